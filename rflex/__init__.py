@@ -1,0 +1,48 @@
+"""R's flexible regression and classification methods, with R's numbers and R's text."""
+
+from . import (
+    additive,
+    backfitting,
+    base,
+    cart,
+    datasets,
+    design,
+    effects,
+    forest,
+    generics,
+    linear,
+    mars,
+    neural,
+    pursuit,
+    smoothers,
+)
+from .additive import *
+from .backfitting import *
+from .base import *
+from .cart import *
+from .datasets import *
+from .design import *
+from .effects import *
+from .forest import *
+from .generics import *
+from .linear import *
+from .mars import *
+from .neural import *
+from .pursuit import *
+from .smoothers import *
+
+__all__: list[str] = []
+__all__ += additive.__all__
+__all__ += backfitting.__all__
+__all__ += base.__all__
+__all__ += cart.__all__
+__all__ += datasets.__all__
+__all__ += design.__all__
+__all__ += effects.__all__
+__all__ += forest.__all__
+__all__ += generics.__all__
+__all__ += linear.__all__
+__all__ += mars.__all__
+__all__ += neural.__all__
+__all__ += pursuit.__all__
+__all__ += smoothers.__all__

@@ -1,0 +1,3 @@
+"""mgcv's gam and bam."""
+
+__all__: list[str] = []

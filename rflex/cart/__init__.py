@@ -1,0 +1,3 @@
+"""rpart: classification and regression trees."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""randomForest."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Functions that work on any fitted model."""
+
+__all__: list[str] = []

@@ -1,0 +1,1 @@
+"""R expressions: parsing, deparsing, the Call line, and the checks of arguments."""

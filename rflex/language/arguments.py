@@ -1,0 +1,134 @@
+"""Checks of the arguments that users pass, with errors that name the argument."""
+
+import functools
+import math
+import numbers
+import sys
+import warnings
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+_TAKES_ANY_KEYWORD = 0x08
+
+
+def warn(message: str) -> None:
+    """R's `warning()`, attributed to the user's line."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("rflex."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A clause to end an error with, naming the nearest known name; empty if none is near."""
+    import difflib
+
+    by_lower_case = {candidate.lower(): candidate for candidate in known}
+    wanted = name.lower()
+    near = difflib.get_close_matches(wanted, by_lower_case, n=1) or [
+        candidate for candidate in by_lower_case if candidate.startswith(wanted) or candidate.endswith(wanted)
+    ]
+    return f"; did you mean {by_lower_case[near[0]]!r}?" if near else ""
+
+
+def refuse_unknown(given: Iterable[str], known: Collection[str], owner: str) -> None:
+    """Raise for the first of the `given` argument names that `owner` does not take."""
+    for name in given:
+        if name not in known:
+            raise TypeError(f"{owner} has no argument {name!r}{suggestion(name, known)}")
+
+
+def keyword_names(function: Callable[..., Any]) -> frozenset[str] | None:
+    """The keywords that a plain function takes, or None if it takes any."""
+    code = function.__code__
+    if code.co_flags & _TAKES_ANY_KEYWORD:
+        return None
+    return frozenset(code.co_varnames[code.co_posonlyargcount : code.co_argcount + code.co_kwonlyargcount]) - {"self"}
+
+
+def public(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Make a misspelt keyword raise with the nearest name."""
+    known = keyword_names(function)
+    if known is None:
+        return function
+
+    @functools.wraps(function)
+    def checked(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        if kwargs:
+            refuse_unknown(kwargs, known, f"{function.__name__}()")
+        return function(*args, **kwargs)
+
+    return checked
+
+
+def match_choice(value: Any, choices: Collection[str], name: str) -> str:
+    """R's `match.arg`: the choice that `value` equals or uniquely begins."""
+    if isinstance(value, str):
+        if value in choices:
+            return value
+        begun = [choice for choice in choices if choice.startswith(value)]
+        if len(begun) == 1 and value:
+            return begun[0]
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
+
+
+def as_number(
+    value: Any,
+    name: str,
+    *,
+    minimum: float | None = None,
+    maximum: float | None = None,
+    above: float | None = None,
+    finite: bool = True,
+) -> float:
+    """One real number within the limits. `above` is a lower limit that is itself excluded."""
+    if type(value) not in (float, int) and not isinstance(value, numbers.Real | np.bool_):
+        if isinstance(value, str) or np.size(value) != 1 or np.asarray(value).dtype.kind not in "fiu":
+            raise TypeError(f"{name} must be a single number; got {_brief(value)}")
+        value = np.asarray(value).item()
+    number = float(value)
+    if math.isnan(number) or (finite and math.isinf(number)):
+        raise ValueError(f"{name} must be a finite number; got {value}")
+    if minimum is not None and number < minimum:
+        raise ValueError(f"{name} must be at least {minimum:.15g}; got {value}")
+    if above is not None and number <= above:
+        raise ValueError(f"{name} must be greater than {above:.15g}; got {value}")
+    if maximum is not None and number > maximum:
+        raise ValueError(f"{name} must be at most {maximum:.15g}; got {value}")
+    return number
+
+
+def as_count(value: Any, name: str, *, minimum: int | None = 0, maximum: int | None = None) -> int:
+    """One whole number within the limits; 3.0 counts as 3."""
+    number = as_number(value, name, minimum=minimum, maximum=maximum)
+    if not number.is_integer():
+        raise ValueError(f"{name} must be a whole number; got {value}")
+    return int(number)
+
+
+def as_flag(value: Any, name: str) -> bool:
+    """True or False; R's 1 and 0 count too."""
+    if value is True or value is False or (isinstance(value, numbers.Real | np.bool_) and value in (0, 1)):
+        return bool(value)
+    raise TypeError(f"{name} must be True or False; got {_brief(value)}")
+
+
+def as_options(options: Any, known: Collection[str], name: str) -> dict[str, Any]:
+    """A dict of options such as `control=`, or None, with `_` for `.` in its keys."""
+    if options is None:
+        return {}
+    if not isinstance(options, Mapping):
+        raise TypeError(f"{name} must be a dict of options; got {_brief(options)}")
+    renamed = {str(key).replace(".", "_"): value for key, value in options.items()}
+    refuse_unknown(renamed, known, name)
+    return renamed
+
+
+def _brief(value: Any) -> str:
+    text = repr(value)
+    return text if len(text) <= 40 else f"a {type(value).__name__}"

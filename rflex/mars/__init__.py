@@ -1,0 +1,3 @@
+"""earth: multivariate adaptive regression splines."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""nnet and multinom."""
+
+__all__: list[str] = []

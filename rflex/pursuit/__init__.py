@@ -1,0 +1,3 @@
+"""ppr: projection pursuit regression."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""One-dimensional smoothers."""
+
+__all__: list[str] = []
