@@ -1,0 +1,180 @@
+"""The call that made a model: its `Call:` text, and the means to run it again with changes."""
+
+import copy
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from types import FrameType
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from rflex.language.arguments import keyword_names, refuse_unknown
+from rflex.language.call_site import CallSite, literal, r_name
+from rflex.language.deparse import deparse_lines
+from rflex.language.expression import Expr, call_of, symbol
+from rflex.language.parse import parse
+from rflex.language.scope import Scope
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+_FITTERS: dict[str, Callable[..., Any]] = {}
+
+
+class Call:
+    """One call of a fitting function.
+
+    `arguments` holds those that were given, in the order typed, under their Python names. `scope` holds the caller's
+    variables while the fit runs, and afterwards those that it used. A fitting function may reassign the attributes that
+    shape the text: `shown_as`, R's name for the function; `order`, R's order of the arguments, where "..." stands for
+    all others in the order typed; and `renamed`, such as {"formula": "x", "data": "y"}, which `order` then refers to.
+    """
+
+    def __init__(self, function: str, arguments: dict[str, Any], scope: Scope, order: Sequence[str] = ("...",)) -> None:
+        self.function = function
+        self.arguments = arguments
+        self.scope = scope
+        self.shown_as = r_name(function)
+        self.order = order
+        self.renamed: Mapping[str, str] = {}
+        self._expressions: dict[str, Expr] = {}
+        self._unread: tuple[CallSite, int] | None = None
+        self._was_global = len(scope.namespaces) == 1
+
+    @classmethod
+    def capture(
+        cls, function: Any, frame: FrameType, positional: Mapping[str, Any], named: Mapping[str, Any]
+    ) -> "Call":
+        """The call of `function` that `frame` is making, with its arguments by name."""
+        call = cls(function.__name__, {**positional, **named}, Scope.of(frame))
+        call._unread = CallSite(frame, call.scope, function, list(call.arguments.values())), len(positional)
+        return call
+
+    @property
+    def expressions(self) -> dict[str, Expr]:
+        """Each argument as R would show it, under its Python name. It may be edited."""
+        if unread := self._unread:
+            site, n_positional = unread
+            items = list(self.arguments.items())
+            self._expressions = site.expressions(items[:n_positional], dict(items[n_positional:]))
+            self._unread = None
+        return self._expressions
+
+    def tree(self) -> Expr:
+        """The whole call in R's spelling and order."""
+        given = {self.renamed.get(name, name): tree for name, tree in self.expressions.items()}
+        others = [name for name in given if name not in self.order]
+        order = self.order if "..." in self.order else (*self.order, "...")
+        names = [name for slot in order for name in (others if slot == "..." else [slot]) if name in given]
+        return call_of(self.shown_as, named={r_name(name): given[name] for name in names})
+
+    def lines(self, cutoff: int = 60) -> list[str]:
+        return deparse_lines(self.tree(), cutoff)
+
+    def r_text(self, digits: int | None = None) -> str:
+        return "\n".join(self.lines())
+
+    __repr__ = r_text
+
+    def changed(
+        self, changes: Mapping[str, Any], expressions: Mapping[str, Expr] | None = None, caller: Scope | None = None
+    ) -> "Call":
+        """A copy with arguments replaced, added or, where None, removed. `expressions` says how to show them."""
+        call = copy.copy(self)
+        call.arguments = {name: value for name, value in {**self.arguments, **changes}.items() if value is not None}
+        shown = {name: _shown(name, value) for name, value in changes.items()} | dict(expressions or {})
+        call._expressions = {
+            name: tree for name, tree in (self.expressions | shown).items() if changes.get(name, True) is not None
+        }
+        call._unread = None
+        # A module's variables may have changed since, as R would see; a function's are gone, and the kept values stand.
+        current = caller.namespaces if caller else ()
+        kept = self.scope.namespaces
+        call.scope = Scope(*current, *kept) if self._was_global else Scope(*kept, *current)
+        return call
+
+    def __copy__(self) -> "Call":
+        call = object.__new__(Call)
+        call.__dict__.update(self.__dict__)
+        return call
+
+    def run(self) -> Any:
+        """Fit again."""
+        fitter = _FITTERS[self.function]
+        known = keyword_names(fitter)
+        lost = [name for name in self.expressions if name not in self.arguments and name in (known or ())]
+        if lost:
+            wanted = " and ".join(f"{name}=" for name in lost)
+            raise ValueError(f"a saved model does not hold all of its call's arguments; pass {wanted} again")
+        if known is not None:
+            refuse_unknown(self.arguments, known, f"{self.function}()")
+        return self._invoke(fitter, (), self.arguments)
+
+    def _invoke(self, fitter: Callable[..., Result], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Result:
+        try:
+            return fitter(self, *args, **kwargs)
+        finally:
+            self.scope = Scope(self.scope.used)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The caller's frames and functions stay behind."""
+        return self.__dict__ | {
+            "_expressions": self.expressions,
+            "_unread": None,
+            "arguments": {name: value for name, value in self.arguments.items() if _travels(value, name)},
+            "scope": Scope({name: value for name, value in self.scope.items() if _travels(value)}),
+        }
+
+
+def _shown(name: str, value: Any) -> Expr:
+    return parse(value) if name == "formula" and isinstance(value, str) else literal(value) or symbol(r_name(name))
+
+
+def _travels(value: Any, argument: str = "") -> bool:
+    if argument in ("data", "x", "y") or (argument == "formula" and not isinstance(value, str)):
+        return False
+    if isinstance(value, Mapping | list | tuple):
+        return all(map(_travels, value.values() if isinstance(value, Mapping) else value))
+    if inspect.isroutine(value) or isinstance(value, functools.partial):
+        return str(getattr(value, "__module__", "")).startswith("rflex.")
+    return not hasattr(type(value), "columns")
+
+
+def fitting_function(
+    order: str = "...", shown_as: str | None = None
+) -> Callable[[Callable[Concatenate[Call, Parameters], Result]], Callable[Parameters, Result]]:
+    """Make `def model(call, /, formula, data=None, *, ...)` a public function that is handed its own `Call`.
+
+    `order` lists the Python names of the arguments as R's `Call:` line orders them, separated by spaces.
+    """
+
+    def decorate(fitter: Callable[Concatenate[Call, Parameters], Result]) -> Callable[Parameters, Result]:
+        name, code, known, slots = fitter.__name__, fitter.__code__, keyword_names(fitter), tuple(order.split())
+        positional = code.co_varnames[1 : code.co_argcount]
+        _FITTERS[name] = fitter
+
+        @functools.wraps(fitter)
+        def front_door(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+            if len(args) > len(positional):
+                raise TypeError(f"{name}() takes only {' and '.join(positional)} by position; name the other arguments")
+            if known is not None:
+                refuse_unknown(kwargs, known, f"{name}()")
+            call = Call.capture(front_door, sys._getframe(1), dict(zip(positional, args)), kwargs)
+            call.order, call.shown_as = slots, shown_as or call.shown_as
+            return call._invoke(fitter, args, kwargs)
+
+        signature = inspect.signature(fitter)
+        shown = signature.replace(parameters=list(signature.parameters.values())[1:])
+        front_door.__dict__["__signature__"] = shown
+        return front_door
+
+    return decorate
+
+
+def argument_expressions(function: Any, values: Sequence[Any], depth: int = 1) -> list[Expr]:
+    """What the user typed for the positional `values` of `function`, for `AIC(a, b)` or `table(pred, truth)`.
+
+    Call it from `function` itself; `depth` counts the frames from there to the user, so it is 2 under `@public`.
+    """
+    positional = {f"..{position + 1}": value for position, value in enumerate(values)}
+    return list(Call.capture(function, sys._getframe(depth + 1), positional, {}).expressions.values())

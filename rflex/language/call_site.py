@@ -1,0 +1,151 @@
+"""The arguments of a Python call as R expressions, from the caller's source text or else from their values."""
+
+import ast
+import itertools
+import linecache
+import math
+import numbers
+import sys
+from collections.abc import Mapping, Sequence
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from rflex.language.expression import Expr, call_of, chain_of, grouped_below, symbol
+from rflex.language.parse import parse
+from rflex.language.scope import Scope
+
+R_TEXT_ARGUMENTS = frozenset({"formula", "subset", "weights", "offset"})
+_MAX_LITERAL_ITEMS = 20
+_SCALARS = (str, int, float, bool, type(None))
+_OPERATORS = {
+    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "^", ast.Mod: "%%", ast.FloorDiv: "%/%",
+    ast.MatMult: "%*%", ast.BitAnd: "&", ast.BitOr: "|", ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=",
+    ast.Gt: ">", ast.GtE: ">=", ast.USub: "-", ast.UAdd: "+", ast.Invert: "!", ast.Not: "!",
+}  # fmt: skip
+
+
+def r_name(name: str) -> str:
+    """R's spelling of one of rflex's own names."""
+    return name.removesuffix("_").replace("_", ".")
+
+
+class CallSite:
+    """Where a call was made. That is all that a fit pays for: the text is read when it is first needed."""
+
+    def __init__(self, frame: FrameType, scope: Scope, function: Any, values: Sequence[Any]) -> None:
+        self.code = frame.f_code
+        self.offset = frame.f_lasti
+        self.callees = {function.__name__}
+        self.variables: dict[int, str] = {}
+        wanted = {id(function), *(id(value) for value in values if type(value) not in _SCALARS)}
+        for name, value in scope.items():
+            if id(value) in wanted and not name.startswith("_"):
+                self.variables.setdefault(id(value), name)
+                if value is function:
+                    self.callees.add(name)
+
+    def expressions(self, positional: Sequence[tuple[str, Any]], named: Mapping[str, Any]) -> dict[str, Expr]:
+        """The expression of each argument, given the names and values of the positional and the named ones."""
+        typed: dict[str | None, ast.expr] = {}
+        if node := self._source():
+            plain = list(itertools.takewhile(lambda arg: not isinstance(arg, ast.Starred), node.args))
+            # A method's first argument is not among those typed.
+            names = [name for name, _ in positional][len(positional) - len(plain) if plain == node.args else 0 :]
+            typed.update(zip(names, plain))
+            typed.update((keyword.arg, keyword.value) for keyword in node.keywords)
+        return {name: self._argument(name, value, typed.get(name)) for name, value in (*positional, *named.items())}
+
+    def _argument(self, name: str, value: Any, node: ast.expr | None) -> Expr:
+        if name in R_TEXT_ARGUMENTS and isinstance(value, str) and not isinstance(node, ast.Name):
+            return parse(value)
+        if node is not None:
+            tree = _from_source(node)
+        elif id(value) in self.variables and not callable(value):
+            tree = symbol(self.variables[id(value)])
+        else:
+            tree = literal(value) or symbol(self.variables.get(id(value), r_name(name)))
+        if name == "control" and tree.kind == "call":
+            return tree._replace(keywords=tuple(keyword and r_name(keyword) for keyword in tree.keywords))
+        return tree
+
+    def _source(self) -> ast.Call | None:
+        first, last, start, end = next(itertools.islice(self.code.co_positions(), self.offset // 2, None))
+        if first is None or last is None or start is None:
+            return None
+        lines = [line.encode() for line in linecache.getlines(self.code.co_filename)[first - 1 : last]]
+        try:
+            lines[-1] = lines[-1][:end]
+            node = ast.parse(b"".join(lines)[start:], mode="eval").body
+        except (IndexError, SyntaxError, ValueError):
+            return None
+        # Under map() or partial() the running call is another function's.
+        is_ours = isinstance(node, ast.Call) and _last_name(node.func) in self.callees
+        return node if is_ours and isinstance(node, ast.Call) else None
+
+
+def literal(value: Any) -> Expr | None:
+    """A small value as R would have it typed; None for anything else."""
+    if value is None or isinstance(value, bool | np.bool_):
+        return Expr("constant", "NULL" if value is None else str(value).upper())
+    if isinstance(value, str):
+        return Expr("string", str(value))
+    if isinstance(value, numbers.Real):
+        number = float(value)
+        if number < 0:
+            return Expr("prefix", "-", (literal(-number) or Expr("constant", "NA"),))
+        return Expr("number", number) if math.isfinite(number) else Expr("constant", "Inf" if number > 0 else "NA")
+    if isinstance(value, range) and value.step == 1 and value:
+        return chain_of([":"], [Expr("number", float(value.start)), Expr("number", float(value.stop - 1))])
+    if isinstance(value, list | tuple | dict) and len(value) <= _MAX_LITERAL_ITEMS:
+        items = [tree for item in (value.values() if isinstance(value, dict) else value) if (tree := literal(item))]
+        if len(items) < len(value):
+            return None
+        return call_of("list", named=dict(zip(map(str, value), items))) if isinstance(value, dict) else _vector(items)
+    name = getattr(value, "__name__", None) if callable(value) else None
+    return symbol(r_name(name)) if name in _exports() else None
+
+
+def _exports() -> list[Any]:
+    return sys.modules["rflex"].__all__
+
+
+def _last_name(node: ast.expr) -> str | None:
+    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else None
+
+
+def _vector(items: list[Expr]) -> Expr:
+    return call_of("list" if any(item.kind == "call" and item.value in ("c", "list") for item in items) else "c", *items)
+
+
+def _from_source(node: ast.expr) -> Expr:
+    """What R has a counterpart for is translated, and the rest is shown as it was typed."""
+    match node:
+        case ast.Constant(value) if tree := literal(value):
+            return tree
+        case ast.Name(name):
+            return symbol(r_name(name) if name in _exports() else name)
+        case ast.Attribute(ast.Name("np" | "numpy" | "math"), name):
+            return {"nan": Expr("constant", "NA"), "inf": Expr("constant", "Inf")}.get(name, symbol(name))
+        case ast.Attribute(ast.Name("rflex" | "rf"), name) if name in _exports():
+            return symbol(r_name(name))
+        case ast.Attribute(owner, name) | ast.Subscript(owner, ast.Constant(str(name))):
+            return chain_of(["$"], [_from_source(owner), symbol(name)])
+        case ast.List(items) | ast.Tuple(items):
+            return _vector([_from_source(item) for item in items])
+        case ast.Dict(keys, values) if all(isinstance(key, ast.Constant) for key in keys):
+            labels = [str(key.value) for key in keys if isinstance(key, ast.Constant)]
+            return call_of("list", named=dict(zip(labels, map(_from_source, values))))
+        case ast.UnaryOp(operator, operand):
+            return Expr("prefix", _OPERATORS[type(operator)], (grouped_below(_from_source(operand), 10),))
+        case ast.BinOp(left, operator, right) | ast.Compare(left, [operator], [right]) if type(operator) in _OPERATORS:
+            return chain_of([_OPERATORS[type(operator)]], [_from_source(left), _from_source(right)])
+        case ast.Call(ast.Name("range"), [ast.Constant(int(start)), ast.Constant(int(stop))], []) if start < stop:
+            return literal(range(start, stop)) or Expr("constant", "NULL")
+        case ast.Call(callee, args, keywords) if (function := _from_source(callee)).kind == "name":
+            spell = r_name if _last_name(callee) in _exports() else str
+            if all(keyword.arg for keyword in keywords):
+                named = {spell(keyword.arg or ""): _from_source(keyword.value) for keyword in keywords}
+                return call_of("list" if function.value == "dict" else function.value, *map(_from_source, args), named=named)
+    return Expr("verbatim", ast.unparse(node))
