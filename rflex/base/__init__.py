@@ -1,3 +1,5 @@
 """Base R: the random stream, numbers as text, printing, factors and tables."""
 
-__all__: list[str] = []
+from rflex.base.random import set_seed
+
+__all__ = ["set_seed"]
