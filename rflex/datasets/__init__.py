@@ -1,3 +1,5 @@
-"""The bundled data sets."""
+"""The data sets that come with rflex."""
 
-__all__: list[str] = []
+from rflex.datasets.loading import data
+
+__all__ = ["data"]
