@@ -1,0 +1,68 @@
+"""Things that many plots draw: bands, rugs, reference lines, legends and axes of categories."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rflex.graphics.colors import color
+
+RUG_RESOLUTION = 4000
+
+
+def escape(text: Any) -> str:
+    """Text that matplotlib shows as it is: it would read what lies between two `$` as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def band(ax: Any, x: Any, lower: Any, upper: Any, col: Any = "gray85") -> Any:
+    """Shade between two curves, beneath everything else."""
+    return ax.fill_between(x, lower, upper, color=color(col), linewidth=0, zorder=0.5)
+
+
+def draw_rug(ax: Any, values: Any, *, side: int = 1, col: Any = "black") -> Any:
+    """A tick at each value, along the bottom (`side=1`) or the left (2). Ticks closer than any pixel are drawn once."""
+    ticks = np.asarray(values, dtype=float).ravel()
+    ticks = ticks[np.isfinite(ticks)]
+    if len(ticks) > RUG_RESOLUTION:
+        low, span = ticks.min(), np.ptp(ticks) or 1.0
+        kept = np.full(RUG_RESOLUTION + 1, np.nan)
+        kept[((ticks - low) * (RUG_RESOLUTION / span)).astype(np.intp)] = ticks
+        ticks = kept[~np.isnan(kept)]
+    edge = np.zeros(len(ticks))
+    look = {"linestyle": "none", "color": color(col), "markersize": 6, "markeredgewidth": 0.5, "label": "_rug"}
+    if side == 1:
+        return ax.plot(ticks, edge, marker=2, transform=ax.get_xaxis_transform(), scaley=False, **look)[0]
+    return ax.plot(edge, ticks, marker=1, transform=ax.get_yaxis_transform(), scalex=False, **look)[0]
+
+
+def reference_line(ax: Any, *, h: float | None = None, v: float | None = None, col: Any = "gray60") -> None:
+    """R's `abline(h=, v=)`, thin and dotted, beneath the data."""
+    look = {"color": color(col), "linestyle": ":", "linewidth": 1, "zorder": 0.8}
+    if h is not None:
+        ax.axhline(h, **look)
+    if v is not None:
+        ax.axvline(v, **look)
+
+
+def legend(ax: Any, handles: Sequence[Any], labels: Sequence[Any], loc: str = "best", **options: Any) -> Any:
+    """A plain legend. `loc` may be matplotlib's or R's, such as "topleft"."""
+    for r_side, side in (("top", "upper"), ("bottom", "lower")):
+        if loc.startswith(r_side):
+            loc = f"{side} {loc.removeprefix(r_side) or 'center'}"
+    loc = f"center {loc}" if loc in ("left", "right") else loc
+    # The texts are set afterwards, since matplotlib leaves out labels that begin with an underscore.
+    box = ax.legend(handles, ["-"] * len(labels), loc=loc, **{"frameon": False, "fontsize": "small", **options})
+    for text, label in zip(box.get_texts(), labels):
+        text.set_text(escape(label))
+    return box
+
+
+def category_axis(ax: Any, levels: Sequence[Any], first: int = 1) -> None:
+    """Label the x axis with levels at `first`, `first + 1`, ..., slanted or thinned where they would collide."""
+    step = -(-len(levels) // 25) or 1
+    shown = [escape(level) for level in levels[::step]]
+    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    crowded = len(shown) * max(map(len, shown), default=0) > 32
+    ax.set_xticks(range(first, first + len(levels), step), shown, **(slant if crowded else {}))
+    ax.set_xlim(first - 0.6, first + len(levels) - 0.4)
