@@ -113,7 +113,9 @@ cdef int order_doubles(const double* values, Py_ssize_t n, int32_t* order, doubl
     cdef double* memory = <double*>malloc(n_doubles * sizeof(double) + (n_integers + 1) * sizeof(int32_t))
     if memory == NULL:
         raise MemoryError("no memory is left for sorting")
-    cdef Items items = Items(memory + n if in_order == NULL else in_order, order)
+    if in_order == NULL:
+        in_order = memory + n
+    cdef Items items = Items(in_order, order)
     cdef Items spare = Items(memory, <int32_t*>(memory + n_doubles))
     cdef Py_ssize_t i, n_numbers = 0
     cdef double value
