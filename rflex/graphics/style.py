@@ -218,7 +218,7 @@ class Style:
             if axis in (style.log or ""):
                 ax.set(**{f"{axis}scale": "log"})
             if limits is not None:
-                ax.set(**{f"{axis}lim": _widened(*as_vector(limits), axis in (style.log or ""))})
+                ax.set(**{f"{axis}lim": _widened(as_vector(limits), axis in (style.log or ""))})
             if ticks == "n":
                 ax.set(**{f"{axis}ticks": []})
         if style.las in (2, 3):
@@ -247,8 +247,9 @@ def _text(value: Any) -> str:
     return "\n".join(map(escape, as_vector(value)))
 
 
-def _widened(low: float, high: float, logarithmic: bool) -> tuple[float, float]:
+def _widened(limits: list[float], logarithmic: bool) -> tuple[float, float]:
     """R draws 4% beyond the limits that it is given, so that marks on them stay whole."""
+    low, high = limits
     if logarithmic:
         return low, high
     margin = 0.04 * (high - low) or 0.4 * abs(low) or 1

@@ -24,7 +24,7 @@ class Response(NamedTuple):
 
 
 def _y_log_ratio(y: np.ndarray, mu: np.ndarray) -> np.ndarray:
-    return np.where(y == 0, 0.0, y * np.log(y / mu))
+    return y * np.log(np.where(y == 0, 1.0, y / mu))
 
 
 def _gamma_deviance(y: np.ndarray, mu: np.ndarray) -> np.ndarray:
@@ -75,6 +75,13 @@ class Family:
     @property
     def is_least_squares(self) -> bool:
         return self.varfun == "constant" and self.link == "identity"
+
+    @property
+    def keeps_means_valid(self) -> bool:
+        """Whether every finite linear predictor gives a valid mean."""
+        if self.link in ("logit", "probit", "cauchit", "cloglog"):
+            return True
+        return self.is_least_squares or (self.link == "log" and self.varfun != "mu(1-mu)")
 
     def linkfun(self, mu: Any) -> Any:
         return self.link_function.linkfun(mu)

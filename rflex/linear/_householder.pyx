@@ -1,0 +1,168 @@
+# vectors: avx2 avx512 fma
+"""Least squares by Householder QR of one cache-sized block of rows at a time, so that the matrix is read only once."""
+
+import numpy as np
+
+from libc.math cimport NAN, copysign, hypot, sqrt
+from libc.string cimport memset
+
+from rflex.numerics._runtime cimport count_work
+from rflex.numerics.portable cimport in_ptr, out_ptr
+
+cdef enum:
+    BLOCK = 128
+
+
+cdef inline double block_dot(in_ptr a, in_ptr b) noexcept nogil:
+    # Separate partial sums let the compiler use vectors without reordering any addition.
+    cdef double sums[16]
+    cdef int i, lane
+    for lane in range(16):
+        sums[lane] = (
+            (a[lane] * b[lane] + a[lane + 16] * b[lane + 16] + a[lane + 32] * b[lane + 32] + a[lane + 48] * b[lane + 48])
+            + (
+                a[lane + 64] * b[lane + 64] + a[lane + 80] * b[lane + 80]
+                + a[lane + 96] * b[lane + 96] + a[lane + 112] * b[lane + 112]
+            )
+        )
+    for i in range(8):
+        sums[i] += sums[i + 8]
+    for i in range(4):
+        sums[i] += sums[i + 4]
+    return (sums[0] + sums[2]) + (sums[1] + sums[3])
+
+
+cdef inline void add_multiple(out_ptr target, in_ptr source, double factor, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        target[i] += factor * source[i]
+
+
+cdef inline void load(out_ptr target, const char* source, Py_ssize_t stride, in_ptr roots, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    if stride == sizeof(double):
+        for i in range(n):
+            target[i] = (<const double*> source)[i] * roots[i]
+    else:
+        for i in range(n):
+            target[i] = (<const double*> (source + i * stride))[0] * roots[i]
+    memset(target + n, 0, (BLOCK - n) * sizeof(double))
+
+
+cdef void absorb(double* triangle, double* block, double* products, Py_ssize_t m) noexcept nogil:
+    """Reflect a block of rows, stored by column, into the m by m triangle, stored by row."""
+    cdef Py_ssize_t j, k, first, last
+    cdef double squares, norm, head, scale
+    cdef double* row
+    cdef double* column
+    for j in range(m):
+        row, column = triangle + j * m, block + j * BLOCK
+        squares = block_dot(column, column)
+        if squares < 1e-305:
+            continue
+        norm = -copysign(sqrt(row[j] * row[j] + squares), row[j])
+        head = row[j] - norm
+        scale = 1 / (norm * head)
+        row[j] = norm
+        # A few products at a time, so that their sums overlap and their columns are still in the nearest cache.
+        for first in range(j + 1, m, 8):
+            last = min(first + 8, m)
+            for k in range(first, last):
+                products[k] = (head * row[k] + block_dot(column, block + k * BLOCK)) * scale
+            for k in range(first, last):
+                row[k] += products[k] * head
+                add_multiple(block + k * BLOCK, column, products[k], BLOCK)
+
+
+def triangle_of(const double[:, :] x, const double[:] y, const double[:] weights):
+    """The triangular factor R of [x, y], with the rows times the roots of `weights`, which may be None."""
+    cdef Py_ssize_t n = x.shape[0], p = x.shape[1], m = p + 1, start = 0, size, i, j, work = 0
+    cdef bint is_weighted = weights is not None
+    if y.shape[0] != n or (is_weighted and weights.shape[0] != n):
+        raise ValueError("the matrix, the response and the weights must have the same number of rows")
+    result = np.zeros((m, m))
+    cdef double[:, ::1] triangle = result
+    cdef double[::1] space = np.empty((m + 1) * BLOCK + m + 8)
+    cdef double* roots = <double*> ((<size_t> &space[0] + 63) & ~(<size_t> 63))
+    cdef double* block = roots + BLOCK
+    with nogil:
+        while start < n:
+            size = min(<Py_ssize_t> BLOCK, n - start)
+            for i in range(size):
+                roots[i] = weights[start + i] if is_weighted else 1.0
+            if is_weighted:
+                for i in range(size):
+                    roots[i] = sqrt(roots[i])
+            for j in range(p):
+                load(block + j * BLOCK, <const char*> &x[start, j], x.strides[0], roots, size)
+            load(block + p * BLOCK, <const char*> &y[start], y.strides[0], roots, size)
+            absorb(&triangle[0, 0], block, block + m * BLOCK, m)
+            count_work(&work, 16 * m * m)
+            start += size
+    return result
+
+
+cdef inline void rotate(out_ptr upper, out_ptr lower, Py_ssize_t n) noexcept nogil:
+    """The Givens rotation of two rows that makes the first entry of the lower one zero."""
+    cdef double norm = hypot(upper[0], lower[0]), cosine = upper[0] / norm, sine = lower[0] / norm, kept
+    cdef Py_ssize_t k
+    for k in range(n):
+        kept = upper[k]
+        upper[k] = cosine * kept + sine * lower[k]
+        lower[k] = cosine * lower[k] - sine * kept
+    lower[0] = 0
+
+
+def solve_triangle(double[:, ::1] triangle, double tolerance, Py_ssize_t most):
+    """Keep columns in order, up to `most`, unless what earlier ones leave of them is below `tolerance` of their norm.
+
+    Returns the coefficients, NaN where aliased, and the kept columns. `triangle` becomes the factor of those columns.
+    """
+    cdef Py_ssize_t m = triangle.shape[0], p = m - 1, rank = 0, i, j, work = 0
+    if m < 1 or triangle.shape[1] != m:
+        raise ValueError("the triangle must be square")
+    solution, columns = np.empty(p), np.empty(p, dtype=np.intp)
+    cdef double[::1] coefficients = solution
+    cdef Py_ssize_t[::1] kept = columns
+    cdef double explained, left, total
+    with nogil:
+        for j in range(p):
+            coefficients[j] = NAN
+            explained = left = 0
+            for i in range(rank):
+                explained += triangle[i, j] * triangle[i, j]
+            for i in range(rank, j + 1):
+                left += triangle[i, j] * triangle[i, j]
+            if rank == most or left == 0 or left < tolerance * tolerance * (explained + left):
+                continue
+            for i in range(j, rank, -1):
+                if triangle[i, j] != 0:
+                    rotate(&triangle[i - 1, j], &triangle[i, j], m - j)
+            count_work(&work, (j - rank) * m)
+            kept[rank] = j
+            rank += 1
+        for i in range(rank - 1, -1, -1):
+            total = triangle[i, p]
+            for j in range(i + 1, rank):
+                total -= triangle[i, kept[j]] * coefficients[kept[j]]
+            coefficients[kept[i]] = total / triangle[i, kept[i]]
+    return solution, columns[:rank]
+
+
+def combine(const double[:, :] x, const double[::1] coefficients, double[::1] out):
+    """Add x times the coefficients to `out`. A NaN coefficient counts as 0."""
+    cdef Py_ssize_t n = x.shape[0], p = x.shape[1], start = 0, size, i, j
+    cdef double coefficient
+    if coefficients.shape[0] != p or out.shape[0] != n:
+        raise ValueError(f"the model has {p} columns but {coefficients.shape[0]} coefficients")
+    with nogil:
+        while start < n:
+            size = min(2048, n - start)
+            for j in range(p):
+                coefficient = coefficients[j] if coefficients[j] == coefficients[j] else 0
+                if x.strides[0] == sizeof(double):
+                    add_multiple(&out[start], &x[start, j], coefficient, size)
+                else:
+                    for i in range(start, start + size):
+                        out[i] += coefficient * x[i, j]
+            start += size

@@ -1,0 +1,182 @@
+"""Iteratively reweighted least squares on arrays.
+
+R stops early and takes standard errors from the weights of the last solve, so its digits need its very steps.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rflex.language.arguments import warn
+from rflex.linear.families import Family, Response
+from rflex.linear.least_squares import ALIASING_TOLERANCE, Solution, kernel, over_blocks, solve_blocks
+from rflex.linear.links import EPS
+
+
+class Control(NamedTuple):
+    epsilon: float = 1e-8
+    maxit: int = 25
+    trace: bool = False
+
+
+DEFAULT_CONTROL = Control()
+
+
+@dataclass(eq=False)
+class GlmFit:
+    """`solution` and `working_weights` are those of the last solve; the rest is at its result."""
+
+    solution: Solution
+    eta: np.ndarray
+    mu: np.ndarray
+    working_weights: np.ndarray
+    deviance: float
+    iterations: int
+    converged: bool
+    boundary: bool  # the last step had to be shortened
+
+    @property
+    def coefficients(self) -> np.ndarray:
+        return self.solution.coefficients
+
+
+class _Scoring:
+    """The current means, and the two passes over the rows that each iteration makes."""
+
+    def __init__(self, x: np.ndarray, response: Response, family: Family, offset: np.ndarray | None) -> None:
+        self.x, self.y, self.prior, self.family, self.offset = x, response.y, response.weights, family, offset
+        self.eta, self.mu, self.weights = np.empty(len(x)), np.empty(len(x)), np.empty(len(x))
+        self.n_used = np.count_nonzero(self.prior)
+        self.curves = family.link_function.curves
+        self.kernel = kernel()
+        self.deviance, self.is_valid = math.nan, False
+
+    def move_to(self, coefficients: np.ndarray | None) -> None:
+        """Update eta, mu and the deviance. Without coefficients, eta is taken as it stands."""
+
+        def evaluate(rows: slice) -> tuple[float, bool]:
+            eta, family = self.eta[rows], self.family
+            if coefficients is not None:
+                eta[:] = 0 if self.offset is None else self.offset[rows]
+                self.kernel.combine(self.x[rows], coefficients, eta)
+            with np.errstate(all="ignore"):
+                mu = self.mu[rows] = self.curves.linkinv(eta)
+            deviance = family.dev_resids(self.y[rows], mu, self.prior[rows]).sum()
+            return deviance, family.keeps_means_valid or (family.valideta(eta) and family.validmu(mu))
+
+        deviances, valid = zip(*over_blocks(evaluate, len(self.x)))
+        self.deviance, self.is_valid = float(sum(deviances)), all(valid)
+
+    def solve(self, tolerance: float) -> Solution:
+        def reduce(rows: slice) -> np.ndarray:
+            eta, mu = self.eta[rows], self.mu[rows]
+            with np.errstate(all="ignore"):
+                slope = self.curves.mu_eta(eta)
+                weights = self.weights[rows] = self.prior[rows] * slope * slope / self.family.variance(mu)
+                working = (eta if self.offset is None else eta - self.offset[rows]) + (self.y[rows] - mu) / slope
+            if not slope.all():
+                working[slope == 0] = 0
+            return self.kernel.triangle_of(self.x[rows], working, weights)
+
+        return solve_blocks(over_blocks(reduce, len(self.x)), tolerance, self.n_used)
+
+
+def irls(
+    x: np.ndarray,
+    response: Response,
+    family: Family,
+    offset: np.ndarray | None = None,
+    control: Control = DEFAULT_CONTROL,
+    *,
+    start: np.ndarray | None = None,
+    etastart: np.ndarray | None = None,
+    warns: bool = True,
+) -> GlmFit:
+    """R's `glm.fit`. `response` comes from `family.prepare`, and `x` holds the intercept's column if there is one."""
+    state = _Scoring(x, response, family, offset)
+    if not x.shape[1]:
+        start, etastart = np.empty(0), None
+    if etastart is not None or start is None:
+        state.eta[:] = family.linkfun(response.mustart) if etastart is None else etastart
+    state.move_to(start if etastart is None else None)
+    if not state.is_valid or math.isnan(state.deviance):
+        raise ValueError(f"cannot find valid starting values for {_described(family)}; give some with start=")
+    tolerance = min(ALIASING_TOLERANCE, control.epsilon / 1000)
+    solution = state.solve(tolerance)
+    previous, iteration, converged, boundary = start, 0, not x.shape[1], False
+    while not converged and iteration < control.maxit:
+        iteration += 1
+        if iteration > 1 and not family.is_least_squares:
+            solution = state.solve(tolerance)
+        if not math.isfinite(solution.triangle.sum()):
+            raise ValueError(f"the weights of {_described(family)} overflowed in iteration {iteration}; try start=")
+        old_deviance = state.deviance
+        state.move_to(solution.coefficients)
+        if control.trace:
+            from rflex.base.formatting import number_text
+
+            print(f"Deviance = {number_text(state.deviance, 7)} Iterations - {iteration}")
+        boundary = not (state.is_valid and math.isfinite(state.deviance))
+        if boundary:
+            _halve_step(state, solution.coefficients, previous, control, warns)
+        converged = abs(state.deviance - old_deviance) / (abs(state.deviance) + 0.1) < control.epsilon
+        previous = solution.coefficients
+    fit = GlmFit(solution, state.eta, state.mu, state.weights, state.deviance, iteration, converged, boundary)
+    if warns:
+        _warn_of_trouble(fit, family)
+    return fit
+
+
+def _described(family: Family) -> str:
+    return f"the {family.family} family with the {family.link} link"
+
+
+def _halve_step(state: _Scoring, step: np.ndarray, previous: np.ndarray | None, control: Control, warns: bool) -> None:
+    """Move the coefficients `step` back towards the previous ones until the means are valid."""
+    if previous is None:
+        raise ValueError(
+            f"no valid set of coefficients has been found for {_described(state.family)}: "
+            "please supply starting values with start="
+        )
+    if warns:
+        warn("step size truncated" + (": out of bounds" if math.isfinite(state.deviance) else " due to divergence"))
+    for _ in range(control.maxit):
+        step[:] = (step + np.nan_to_num(previous)) / 2
+        state.move_to(step)
+        if state.is_valid and math.isfinite(state.deviance):
+            if control.trace:
+                from rflex.base.formatting import number_text
+
+                print(f"Step halved: new deviance = {number_text(state.deviance, 7)}")
+            return
+    raise ValueError(f"cannot correct the step size: no shorter step gives valid means for {_described(state.family)}")
+
+
+def _warn_of_trouble(fit: GlmFit, family: Family) -> None:
+    if not fit.converged:
+        warn(f"glm.fit: algorithm did not converge in {fit.iterations} iterations")
+    if fit.boundary:
+        warn("glm.fit: algorithm stopped at boundary value")
+    if family.family == "binomial" and (fit.mu.min() < 10 * EPS or fit.mu.max() > 1 - 10 * EPS):
+        warn("glm.fit: fitted probabilities numerically 0 or 1 occurred")
+    if family.family == "poisson" and fit.mu.min() < 10 * EPS:
+        warn("glm.fit: fitted rates numerically 0 occurred")
+
+
+def null_deviance(
+    response: Response,
+    family: Family,
+    offset: np.ndarray | None = None,
+    has_intercept: bool = True,
+    control: Control = DEFAULT_CONTROL,
+    mustart: np.ndarray | None = None,
+) -> float:
+    """The deviance with the intercept and the offset alone. R starts that fit from the full model's means, `mustart`."""
+    y, weights = response.y, response.weights
+    if has_intercept and offset is not None:
+        response = response if mustart is None else response._replace(mustart=mustart)
+        return irls(np.ones((len(y), 1)), response, family, offset, control._replace(trace=False), warns=False).deviance
+    mean = weights @ y / weights.sum() if has_intercept else family.linkinv(0.0 if offset is None else offset)
+    return float(family.dev_resids(y, mean, weights).sum())

@@ -1,0 +1,106 @@
+"""Weighted least squares on arrays, with R's rule for aliased columns."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from rflex.numerics.kernels import load_kernel
+from rflex.numerics.threads import parallel_map, row_blocks
+
+Result = TypeVar("Result")
+
+ALIASING_TOLERANCE = 1e-7
+BLOCK_ROWS = 16_384
+
+
+def kernel() -> Any:
+    return load_kernel("rflex.linear._householder")
+
+
+@dataclass(eq=False)
+class Solution:
+    """The least-squares coefficients, and the QR factorisation of the kept columns as far as inference needs it."""
+
+    coefficients: np.ndarray  # NaN where a column is aliased
+    kept: np.ndarray  # the other columns' positions
+    triangle: np.ndarray  # its first `rank` rows hold R of all columns, and then Q'y; each row's sign is arbitrary
+
+    @property
+    def rank(self) -> int:
+        return len(self.kept)
+
+    @property
+    def effects(self) -> np.ndarray:
+        """Q'y: each square is what a kept column explains after those before it."""
+        return self.triangle[: self.rank, -1]
+
+    @functools.cached_property
+    def inverse_root(self) -> np.ndarray:
+        """R^-1, with rows of zeros for aliased columns. sqrt(w) X times it is Q."""
+        inverse = np.zeros((len(self.coefficients), self.rank))
+        inverse[self.kept] = np.linalg.inv(self.triangle[: self.rank, self.kept])
+        return inverse
+
+    def covariance(self) -> np.ndarray:
+        """(X'WX)^-1, with zeros for aliased columns."""
+        return self.inverse_root @ self.inverse_root.T
+
+    def variances(self, x: np.ndarray, columns: Any = slice(None)) -> np.ndarray:
+        """x_i' (X'WX)^-1 x_i for each row, where `x` holds the `columns` alone."""
+        root = self.inverse_root[columns]
+        if len(root) < self.rank:
+            root = np.linalg.qr(root.T, mode="r").T
+        result = np.empty(len(x))
+        for rows in row_blocks(len(x), BLOCK_ROWS // 8):
+            scores = root.T @ x[rows].T
+            np.einsum("ji,ji->i", scores, scores, out=result[rows])
+        return result
+
+    def null_space(self) -> np.ndarray:
+        """Orthonormal columns spanning the combinations of coefficients that the data do not determine."""
+        aliased = np.flatnonzero(np.isnan(self.coefficients))
+        basis = -self.inverse_root @ self.triangle[: self.rank, aliased]
+        basis[aliased, np.arange(len(aliased))] = 1
+        return np.linalg.qr(basis)[0]
+
+
+def over_blocks(task: Callable[[slice], Result], n_rows: int) -> list[Result]:
+    """Run `task` on consecutive slices of the rows, in threads. The slices do not depend on the number of threads."""
+    if n_rows <= BLOCK_ROWS:
+        return [task(slice(None))]
+    return parallel_map(task, row_blocks(n_rows, BLOCK_ROWS))
+
+
+def solve_blocks(triangles: list[np.ndarray], tolerance: float, n_used: int) -> Solution:
+    """The solution from the kernel's `triangle_of` each block of rows. `n_used` rows have a positive weight."""
+    triangle = triangles[0]
+    if len(triangles) > 1:
+        stacked = np.concatenate(triangles)
+        triangle = kernel().triangle_of(stacked[:, :-1], stacked[:, -1], None)
+    coefficients, kept = kernel().solve_triangle(triangle, tolerance, n_used)
+    return Solution(coefficients, kept, triangle)
+
+
+def least_squares(
+    x: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None, tolerance: float = ALIASING_TOLERANCE
+) -> Solution:
+    """Minimise sum(w (y - X b)^2), for float64 arrays in any memory order.
+
+    As in R, columns are taken from left to right, and one is aliased when the norm of what the kept ones leave of it is
+    below `tolerance` times its own.
+    """
+    triangle_of = kernel().triangle_of
+    triangles = over_blocks(
+        lambda rows: triangle_of(x[rows], y[rows], None if weights is None else weights[rows]), len(x)
+    )
+    return solve_blocks(triangles, tolerance, len(x) if weights is None else np.count_nonzero(weights))
+
+
+def linear_predictor(x: np.ndarray, coefficients: np.ndarray, offset: np.ndarray | None = None) -> np.ndarray:
+    """X b + offset, where an aliased coefficient counts as 0."""
+    result = np.zeros(len(x)) if offset is None else offset.copy()
+    kernel().combine(x, coefficients, result)
+    return result
