@@ -1,3 +1,412 @@
-"""Functions that work on any fitted model."""
+"""R's generic functions. Each hands its arguments to the model's own method, whose docstring lists them."""
 
-__all__: list[str] = []
+import math
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from rflex.design.terms import Formula, parse_formula
+from rflex.language.arguments import as_number, public, warn
+from rflex.language.call import argument_expressions
+from rflex.language.deparse import deparse, deparse_lines
+from rflex.language.expression import Expr
+from rflex.language.scope import Scope
+from rflex.model import Components, LogLik, Model, update_model
+
+__all__ = [
+    "AIC", "BIC", "anova", "coef", "confint", "cooks_distance", "deviance", "df_residual", "fitted", "formula",
+    "hatvalues", "influence", "logLik", "model_matrix", "nobs", "plot", "predict", "resid", "residuals", "summary",
+    "update", "vcov",
+]  # fmt: skip
+
+
+def _member(model: Any, name: str, generic: str | None = None) -> Any:
+    is_ours = isinstance(model, Components) or type(model).__module__.startswith("rflex.")
+    if is_ours and (hasattr(type(model), name) or hasattr(model, name)):
+        return getattr(model, name)
+    kind = f"a model from {model.call.function}" if isinstance(model, Model) else f"a {type(model).__name__}"
+    raise TypeError(f"{generic or name}() does not apply to {kind}")
+
+
+def _value(model: Any, name: str) -> Any:
+    """R has both a component and a function of these names, so a model may have either."""
+    member = _member(model, name)
+    return member() if callable(member) else member
+
+
+def summary(object: Any, *args: Any, **kwargs: Any) -> Any:
+    """Summarise a model, a vector or a data frame. The result prints as R's text, and holds R's components.
+
+    Parameters
+    ----------
+    object : model, DataFrame, Series or array
+    *args, **kwargs
+        Those of the model's `summary` method.
+
+    Examples
+    --------
+    >>> round(summary(lm("dist ~ speed", data("cars"))).r_squared, 4)
+    0.6511
+    """
+    if isinstance(object, Components):
+        return _member(object, "summary")(*args, **kwargs)
+    from rflex.base.summaries import summarise_data
+
+    return summarise_data(object, *args, **kwargs)
+
+
+def predict(object: Any, *args: Any, **kwargs: Any) -> Any:
+    """Predict for new rows, or for those of the fit. There is one result for each row, under that row's label.
+
+    Parameters
+    ----------
+    object : model
+    *args, **kwargs
+        `newdata`, and the other arguments of the model's `predict` method, such as `type` and `se_fit`.
+
+    Examples
+    --------
+    >>> predict(lm("dist ~ speed", data("cars")), {"speed": [10, 20]}).round(2).tolist()
+    [21.74, 61.07]
+    """
+    return _member(object, "predict")(*args, **kwargs)
+
+
+def plot(x: Any, *args: Any, **kwargs: Any) -> Any:
+    """Draw a model's usual plot with matplotlib, and return what was drawn on.
+
+    Parameters
+    ----------
+    x : model
+    *args, **kwargs
+        Those of the model's `plot` method: R's own, cosmetic ones such as `col` and `main`, and `ax`.
+
+    Examples
+    --------
+    >>> axes = plot(gam("upo3 ~ s(vdht) + s(sbtp)", data("ozone")), pages=1)
+    """
+    return _member(x, "plot")(*args, **kwargs)
+
+
+def coef(object: Any, *args: Any, **kwargs: Any) -> Any:
+    """The coefficients of a model, or the coefficient table of its summary.
+
+    Parameters
+    ----------
+    object : model or summary
+
+    Examples
+    --------
+    >>> coef(lm("dist ~ speed", data("cars"))).round(3).to_dict()
+    {'(Intercept)': -17.579, 'speed': 3.932}
+    """
+    if not hasattr(object, "coef") and hasattr(object, "coefficients"):
+        return object.coefficients
+    return _member(object, "coef")(*args, **kwargs)
+
+
+def fitted(object: Any, *args: Any, **kwargs: Any) -> Any:
+    """The fitted values. Under `na_exclude`, the rows that were left out are NaN.
+
+    Parameters
+    ----------
+    object : model
+
+    Examples
+    --------
+    >>> fitted(lm("dist ~ speed", data("cars"))).head(2).round(2).tolist()
+    [-1.85, -1.85]
+    """
+    return _member(object, "fitted")(*args, **kwargs)
+
+
+def residuals(object: Any, *args: Any, **kwargs: Any) -> Any:
+    """The residuals. Under `na_exclude`, the rows that were left out are NaN.
+
+    Parameters
+    ----------
+    object : model
+    *args, **kwargs
+        `type`, for the models that have several kinds.
+
+    Examples
+    --------
+    >>> residuals(lm("dist ~ speed", data("cars"))).head(2).round(2).tolist()
+    [3.85, 11.85]
+    """
+    return _member(object, "get_residuals", "residuals")(*args, **kwargs)
+
+
+resid = residuals
+
+
+def anova(object: Any, *others: Any, **kwargs: Any) -> Any:
+    """Test a model's terms, or compare nested models.
+
+    Parameters
+    ----------
+    object, *others : models of one kind
+    **kwargs
+        Those of the model's `anova` method, such as `test`.
+
+    Examples
+    --------
+    >>> anova(lm("dist ~ speed", data("cars")))["Df"].tolist()
+    [1, 48]
+    """
+    return _member(object, "anova")(*others, **kwargs)
+
+
+def update(object: Model, formula: str | None = None, **changes: Any) -> Any:
+    """Fit a model again with a changed formula or arguments.
+
+    Parameters
+    ----------
+    object : model
+    formula : str, optional
+        A `.` stands for the old formula's side.
+    **changes
+        Arguments of the fitting function; None removes one. A model loaded from a pickle needs `data=` again.
+
+    Examples
+    --------
+    >>> formula(update(lm("mpg ~ wt * hp", data("mtcars")), "log(.) ~ . - wt:hp"))
+    log(mpg) ~ wt + hp
+    """
+    _member(object, "refit", "update")
+    return update_model(object, formula, changes, update, sys._getframe(1))
+
+
+@public
+def formula(x: Any) -> Formula:
+    """A model's formula, with `.` written out, as a string that prints as in R.
+
+    Parameters
+    ----------
+    x : model or str
+
+    Examples
+    --------
+    >>> formula(lm("Volume ~ .", data("trees")))
+    Volume ~ Girth + Height
+    """
+    return Formula("\n".join(deparse_lines(parse_formula(x)))) if isinstance(x, str) else _member(x, "formula")
+
+
+@public
+def deviance(object: Any) -> float:
+    """The deviance; for least squares, the weighted residual sum of squares.
+
+    Parameters
+    ----------
+    object : model
+
+    Examples
+    --------
+    >>> round(deviance(lm("dist ~ speed", data("cars"))), 2)
+    11353.52
+    """
+    return _value(object, "deviance")
+
+
+@public
+def df_residual(object: Any) -> float:
+    """The residual degrees of freedom.
+
+    Parameters
+    ----------
+    object : model
+
+    Examples
+    --------
+    >>> df_residual(lm("dist ~ speed", data("cars")))
+    48
+    """
+    return _value(object, "df_residual")
+
+
+@public
+def nobs(object: Any) -> int:
+    """The number of rows that the fit used.
+
+    Parameters
+    ----------
+    object : model
+
+    Examples
+    --------
+    >>> nobs(lm("Ozone ~ Wind", data("airquality")))
+    116
+    """
+    return _value(object, "nobs")
+
+
+def vcov(object: Any, *args: Any, **kwargs: Any) -> Any:
+    """The covariance matrix of the coefficients.
+
+    Parameters
+    ----------
+    object : model
+    *args, **kwargs
+        Those of the model's `vcov` method.
+
+    Examples
+    --------
+    >>> vcov(lm("dist ~ speed", data("cars"))).loc["speed"].round(3).tolist()
+    [-2.659, 0.173]
+    """
+    return _member(object, "vcov")(*args, **kwargs)
+
+
+def confint(object: Any, *args: Any, **kwargs: Any) -> Any:
+    """Confidence intervals for the coefficients.
+
+    Parameters
+    ----------
+    object : model
+    *args, **kwargs
+        `parm`, the coefficients wanted, and `level`.
+
+    Examples
+    --------
+    >>> confint(lm("dist ~ speed", data("cars")), level=0.9).loc["speed"].round(3).to_dict()
+    {'5 %': 3.236, '95 %': 4.629}
+    """
+    return _member(object, "confint")(*args, **kwargs)
+
+
+def logLik(object: Any, *args: Any, **kwargs: Any) -> LogLik:
+    """The log-likelihood, as a float with the attributes `df` and `nobs`.
+
+    Parameters
+    ----------
+    object : model
+
+    Examples
+    --------
+    >>> logLik(lm("dist ~ speed", data("cars")))
+    'log Lik.' -206.5784 (df=3)
+    """
+    return object if isinstance(object, LogLik) else _member(object, "logLik")(*args, **kwargs)
+
+
+def _criteria(name: str, models: Sequence[Any], labels: list[Expr], penalty: Callable[[LogLik], float]) -> Any:
+    likelihoods = [logLik(model) for model in models]
+    values = [-2 * likelihood + penalty(likelihood) * likelihood.df for likelihood in likelihoods]
+    if len(models) == 1:
+        return float(values[0])
+    if len({likelihood.nobs for likelihood in likelihoods}) > 1:
+        warn("models are not all fitted to the same number of observations")
+    degrees = [float(likelihood.df) for likelihood in likelihoods]
+    return pd.DataFrame({"df": degrees, name: values}, [deparse(label) for label in labels])
+
+
+@public
+def AIC(object: Any, *others: Any, k: float = 2) -> Any:
+    """Akaike's criterion of one model, or a table of it for several.
+
+    Parameters
+    ----------
+    object, *others : models
+    k : float
+        The penalty for each degree of freedom.
+
+    Examples
+    --------
+    >>> round(AIC(lm("dist ~ speed", data("cars"))), 4)
+    419.1569
+    """
+    labels = argument_expressions(AIC, (object, *others), depth=2) if others else []
+    return _criteria("AIC", (object, *others), labels, lambda _: as_number(k, "k"))
+
+
+@public
+def BIC(object: Any, *others: Any) -> Any:
+    """Schwarz's criterion of one model, or a table of it for several.
+
+    Parameters
+    ----------
+    object, *others : models
+
+    Examples
+    --------
+    >>> round(BIC(lm("dist ~ speed", data("cars"))), 4)
+    424.8929
+    """
+    labels = argument_expressions(BIC, (object, *others), depth=2) if others else []
+    return _criteria("BIC", (object, *others), labels, lambda likelihood: math.log(likelihood.nobs))
+
+
+def hatvalues(model: Any, *args: Any, **kwargs: Any) -> Any:
+    """The leverage of each row.
+
+    Parameters
+    ----------
+    model : model
+
+    Examples
+    --------
+    >>> round(float(hatvalues(lm("dist ~ speed", data("cars"))).sum()), 8)
+    2.0
+    """
+    return _member(model, "hatvalues")(*args, **kwargs)
+
+
+def cooks_distance(model: Any, *args: Any, **kwargs: Any) -> Any:
+    """Cook's distance of each row.
+
+    Parameters
+    ----------
+    model : model
+
+    Examples
+    --------
+    >>> int(cooks_distance(lm("dist ~ speed", data("cars"))).idxmax())
+    49
+    """
+    return _member(model, "cooks_distance")(*args, **kwargs)
+
+
+def influence(model: Any, *args: Any, **kwargs: Any) -> Any:
+    """The effects of leaving out each row of an `lm` or `glm`; the leverages of a `gam`.
+
+    Parameters
+    ----------
+    model : model
+
+    Examples
+    --------
+    >>> influence(lm("dist ~ speed", data("cars"))).sigma.head(2).round(2).tolist()
+    [15.53, 15.43]
+    """
+    return _member(model, "influence")(*args, **kwargs)
+
+
+def model_matrix(object: Any, *args: Any, **kwargs: Any) -> pd.DataFrame:
+    """The model matrix of a fitted model, or of a formula on data.
+
+    Parameters
+    ----------
+    object : model or str
+    *args, **kwargs
+        With a formula, `data` and `contrasts_arg`; otherwise those of the model's `model_matrix` method.
+
+    Examples
+    --------
+    >>> list(model_matrix("~ Species + log(Sepal.Width)", data("iris")).columns)
+    ['(Intercept)', 'Speciesversicolor', 'Speciesvirginica', 'log(Sepal.Width)']
+    """
+    if isinstance(object, str):
+        return _formula_matrix(Scope.of(sys._getframe(1)), object, *args, **kwargs)
+    return _member(object, "model_matrix")(*args, **kwargs)
+
+
+@public
+def _formula_matrix(scope: Scope, formula: str, /, data: Any = None, contrasts_arg: Any = None) -> pd.DataFrame:
+    from rflex.design.build import Rules, model_frame
+    from rflex.design.matrix import Coding
+
+    frame = model_frame(Rules("model_matrix", needs_response=False, keeps_data=False), scope, formula, data)
+    return Coding.of(frame.spec, contrasts_arg).labelled(frame)

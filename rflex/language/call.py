@@ -81,11 +81,14 @@ class Call:
     ) -> "Call":
         """A copy with arguments replaced, added or, where None, removed. `expressions` says how to show them."""
         call = copy.copy(self)
-        call.arguments = {name: value for name, value in {**self.arguments, **changes}.items() if value is not None}
-        shown = {name: _shown(name, value) for name, value in changes.items()} | dict(expressions or {})
-        call._expressions = {
-            name: tree for name, tree in (self.expressions | shown).items() if changes.get(name, True) is not None
-        }
+        call.arguments, call._expressions = dict(self.arguments), dict(self.expressions)
+        stored_as = {shown: name for name, shown in self.renamed.items() if name in self.expressions}
+        for given, value in changes.items():
+            name = stored_as.get(given, given)
+            call.arguments[name] = value
+            call._expressions[name] = (expressions or {}).get(given) or _shown(given, value)
+            if value is None:
+                del call.arguments[name], call._expressions[name]
         call._unread = None
         # A module's variables may have changed since, as R would see; a function's are gone, and the kept values stand.
         current = caller.namespaces if caller else ()
@@ -104,7 +107,7 @@ class Call:
         known = keyword_names(fitter)
         lost = [name for name in self.expressions if name not in self.arguments and name in (known or ())]
         if lost:
-            wanted = " and ".join(f"{name}=" for name in lost)
+            wanted = " and ".join(f"{self.renamed.get(name, name)}=" for name in lost)
             raise ValueError(f"a saved model does not hold all of its call's arguments; pass {wanted} again")
         if known is not None:
             refuse_unknown(self.arguments, known, f"{self.function}()")

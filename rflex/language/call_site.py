@@ -116,7 +116,9 @@ def _last_name(node: ast.expr) -> str | None:
 
 
 def _vector(items: list[Expr]) -> Expr:
-    return call_of("list" if any(item.kind == "call" and item.value in ("c", "list") for item in items) else "c", *items)
+    return call_of(
+        "list" if any(item.kind == "call" and item.value in ("c", "list") for item in items) else "c", *items
+    )
 
 
 def _from_source(node: ast.expr) -> Expr:
@@ -147,5 +149,7 @@ def _from_source(node: ast.expr) -> Expr:
             spell = r_name if _last_name(callee) in _exports() else str
             if all(keyword.arg for keyword in keywords):
                 named = {spell(keyword.arg or ""): _from_source(keyword.value) for keyword in keywords}
-                return call_of("list" if function.value == "dict" else function.value, *map(_from_source, args), named=named)
+                return call_of(
+                    "list" if function.value == "dict" else function.value, *map(_from_source, args), named=named
+                )
     return Expr("verbatim", ast.unparse(node))

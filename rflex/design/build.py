@@ -1,0 +1,246 @@
+"""From a call's formula, data, weights, subset and na_action to a checked model frame."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rflex.design import checks
+from rflex.design.column import MISSING_CODE, Column
+from rflex.design.evaluate import Evaluator
+from rflex.design.frame import FrameSpec, ModelFrame
+from rflex.design.missing import na_action_name
+from rflex.design.reading import read_column
+from rflex.design.rows import Rows, select_rows
+from rflex.design.source import Source, read_matrix, read_table
+from rflex.design.terms import Terms, Variable, parse_formula, terms_of, terms_of_columns
+from rflex.language.arguments import warn
+from rflex.language.expression import Expr, function_name
+from rflex.language.parse import parse
+from rflex.language.scope import Scope
+
+
+class Rules(NamedTuple):
+    """How one kind of model wants its frame. Make it once, as a constant.
+
+    `specials` maps functions such as `s` to a function from such a call to the expressions of its variables. Those become
+    predictors in its place, and the model matrix leaves out its terms.
+    """
+
+    model: str  # for messages
+    na_action: str = "na.omit"  # the default
+    missing_advice: str = ""  # ends the error of na.fail
+    drops_unused_levels: bool = False
+    needs_response: bool = True
+    needs_predictors: bool = False
+    takes_offset: bool = True
+    only_ranks_predictors: bool = False  # a tree minds no magnitude
+    takes_infinite_predictors: bool = False
+    keeps_data: bool = True  # False saves a copy, where the model holds on to none of the frame's arrays
+    specials: Mapping[str, Callable[[Expr], Sequence[Expr]]] = {}
+
+
+def model_frame(
+    rules: Rules,
+    scope: Scope,
+    formula: Any,
+    data: Any = None,
+    *,
+    weights: Any = None,
+    subset: Any = None,
+    offset: Any = None,
+    na_action: Any = None,
+) -> ModelFrame:
+    """The frame of a formula fit. Under na.pass, NA stays in the rows that `incomplete` marks."""
+    tree = parse_formula(formula)
+    source = read_table(data)
+    terms = terms_of(formula if type(formula) is str else tree, None if data is None else source.names)
+    if rules.needs_response and not terms.has_response:
+        raise ValueError(f"{rules.model} needs a response on the left of the formula's ~")
+    if terms.offsets and not rules.takes_offset:
+        raise ValueError(f"{rules.model} cannot use an offset; remove {terms.variables[terms.offsets[0]].name}")
+    for message in terms.warnings:
+        warn(message)
+    return _build(rules, scope, terms, source, weights, subset, offset, na_action)
+
+
+def xy_frame(
+    rules: Rules,
+    scope: Scope,
+    x: Any,
+    y: Any,
+    *,
+    default_names: Callable[[int], Sequence[str]] | None = None,
+    weights: Any = None,
+    subset: Any = None,
+    na_action: Any = "na.fail",
+) -> ModelFrame:
+    """The frame of an (x, y) fit, as that of `y ~ .`. `default_names(p)` names the columns of an array."""
+    table = read_matrix(x)
+    has_names, names = table.has_names, table.names
+    if not has_names and default_names:
+        names = tuple(default_names(len(names)))
+    response = None
+    if y is not None:
+        response = "y"
+        while response in names:
+            response += "."
+        if isinstance(y, str) or not hasattr(y, "__len__"):
+            raise TypeError(f"y must be a vector or a matrix with a value for each row of x; got {y!r}")
+        if len(y) != table.n_rows:
+            raise ValueError(f"x has {table.n_rows} rows but y has {len(y)}")
+        table.align(y, "y")
+    elif rules.needs_response:
+        raise TypeError(f"{rules.model} needs a formula such as 'y ~ x' and data, or both x and y")
+    columns = (*names, response) if response else names
+    source = Source(columns, lambda j: table.fetch(j) if j < len(names) else y, table.n_rows, table.index)
+    frame = _build(rules, scope, terms_of_columns(response, names), source, weights, subset, None, na_action)
+    frame.spec.is_xy, frame.spec.has_names = True, has_names
+    return frame
+
+
+def _build(
+    rules: Rules, scope: Scope, terms: Terms, source: Source, weights: Any, subset: Any, offset: Any, na_action: Any
+) -> ModelFrame:
+    action = rules.na_action if na_action is None else na_action_name(na_action)
+    spec = _plan(rules, terms, offset)
+    evaluator = Evaluator(source, scope, spec.memory, rules.keeps_data and subset is None)
+    in_use = terms.variables[: terms.has_response] + spec.predictors + spec.offsets
+    columns = _evaluate(evaluator, in_use, spec)
+    n_rows = source.n_rows or 0
+
+    # What the rest takes from the caller is not needed for new rows, so it is not kept.
+    evaluator = Evaluator(source, scope, dict(spec.memory), evaluator.copy)
+    idle = [v for v in terms.variables if v.expr not in columns and function_name(v.expr) not in rules.specials]
+    others = [_missing_only(evaluator, variable, n_rows) for variable in idle]
+    per_row = {"weights": weights, "offset": offset if spec.has_offset_values else None}
+    extras = {name: _per_row(value, name, evaluator) for name, value in per_row.items() if value is not None}
+    index = pd.RangeIndex(n_rows) if source.index is None else source.index
+
+    if subset is not None:
+        positions, incomplete = select_rows(subset, evaluator, index)
+        columns = {expr: column.take(positions) for expr, column in columns.items()}
+        extras = {name: column.take(positions) for name, column in extras.items()}
+        others = [column.take(positions) for column in others]
+        index = index[positions]
+        if incomplete is not None:
+            for column in columns.values():
+                column.values[incomplete] = MISSING_CODE if column.is_factor else np.nan
+    if not len(index):
+        raise ValueError("subset selects no rows" if n_rows else "the data has no rows")
+
+    frame = ModelFrame(spec, columns, Rows(index, pads=action == "na.exclude"), len(index))
+    frame.response = columns[terms.variables[0].expr] if terms.has_response else None
+    frame.weights = extras["weights"].values if "weights" in extras else None
+    offsets = [columns[variable.expr] for variable in spec.offsets]
+    frame.offset = _total_offset([*offsets, extras["offset"]] if "offset" in extras else offsets)
+
+    suspects = [expr for expr, column in columns.items() if not checks.looks_clean(column)]
+    doubtful = [*(columns[expr] for expr in suspects), *extras.values(), *others]
+    frame = _apply_na_action(frame, action, doubtful, rules)
+    _check_values(frame, rules, suspects)
+    _settle_levels(frame, rules)
+    return frame
+
+
+def _plan(rules: Rules, terms: Terms, offset: Any) -> FrameSpec:
+    predictors = [terms.variables[position] for position in sorted({i for term in terms.terms for i in term})]
+    if rules.specials:
+        calls = [v for v in predictors if function_name(v.expr) in rules.specials]
+        inner = [Variable.of(e) for v in calls for e in rules.specials[function_name(v.expr) or ""](v.expr)]
+        predictors = list(dict.fromkeys([v for v in predictors if v not in calls] + inner))
+    if rules.needs_predictors and not predictors:
+        raise ValueError(f"the formula has no predictors, and {rules.model} needs at least one")
+    offsets = [terms.variables[position] for position in terms.offsets]
+    if isinstance(offset, str):
+        offsets.append(Variable(Expr("group", None, (parse(offset),)), "offset", "offset"))
+    has_values = offset is not None and not isinstance(offset, str)
+    return FrameSpec(terms, tuple(predictors), tuple(offsets), has_offset_values=has_values)
+
+
+def _evaluate(evaluator: Evaluator, variables: tuple[Variable, ...], spec: FrameSpec) -> dict[Expr, Column]:
+    source, columns = evaluator.source, {}
+    for variable in variables:
+        column = evaluator.variable(variable.expr)
+        if evaluator.sees_all_rows:
+            spec.unrepeatable.add(variable.expr)
+        if source.n_rows is None:
+            source.n_rows = len(column)
+        if len(column) != source.n_rows:
+            raise ValueError(f"{variable.name!r} has {len(column)} values but the data has {source.n_rows} rows")
+        columns[variable.expr] = Column(column.values, column.type, variable.name)
+    return columns
+
+
+def _missing_only(evaluator: Evaluator, variable: Variable, n_rows: int) -> Column:
+    """A subtracted variable counts for its missing values alone, so it may be a date or an identifier."""
+    if variable.expr.kind == "name" and variable.name in evaluator.source.positions:
+        raw = evaluator.source.raw(variable.name)
+        missing = pd.isna(raw if isinstance(raw, np.ndarray | pd.api.extensions.ExtensionArray) else np.asarray(raw))
+    else:
+        missing = evaluator.variable(variable.expr).missing()
+    if len(missing) != n_rows:
+        raise ValueError(f"{variable.name!r} has {len(missing)} values but the data has {n_rows} rows")
+    return Column(np.where(missing, np.nan, 1.0), name=variable.name)
+
+
+def _per_row(value: Any, name: str, evaluator: Evaluator) -> Column:
+    if isinstance(value, str):
+        column = evaluator.variable(parse(value))
+    else:
+        evaluator.source.align(value, name)
+        column = read_column(value, name)
+    if column.is_factor or (column.values.ndim > 1 and name == "weights"):
+        raise TypeError(f"{name} must be numbers, one for each row")
+    if len(column) != evaluator.source.n_rows:
+        raise ValueError(f"{name} has {len(column)} values but the data has {evaluator.source.n_rows} rows")
+    return Column(column.values, name=name)
+
+
+def _total_offset(offsets: list[Column]) -> np.ndarray | None:
+    for column in offsets:
+        if column.is_factor or column.values.shape != offsets[0].values.shape:
+            raise TypeError(f"the offset {column.name!r} must be numbers, one for each row")
+    return np.sum([column.values for column in offsets], axis=0) if offsets else None
+
+
+def _apply_na_action(frame: ModelFrame, action: str, doubtful: list[Column], rules: Rules) -> ModelFrame:
+    if not doubtful or not (incomplete := np.any([column.missing() for column in doubtful], axis=0)).any():
+        return frame
+    if action == "na.fail":
+        advice = rules.missing_advice or "drop those rows with data.dropna() or na_action=na_omit"
+        raise ValueError(f"missing values in object: {checks.describe_missing(doubtful)}; {advice}")
+    if action == "na.pass":
+        frame.incomplete = incomplete
+        return frame
+    return frame.omit(incomplete, doubtful)
+
+
+def _check_values(frame: ModelFrame, rules: Rules, suspects: list[Expr]) -> None:
+    for expr in suspects:
+        column = frame.columns[expr]
+        is_response = column is frame.response
+        if is_response or not rules.takes_infinite_predictors:
+            checks.refuse_infinite(column, frame.rows, "the response " * is_response)
+        if is_response or not rules.only_ranks_predictors:
+            checks.refuse_extreme(column)
+    if frame.weights is not None:
+        checks.refuse_bad_weights(Column(frame.weights, name="weights"), frame.rows)
+    if frame.offset is not None:
+        checks.refuse_infinite(Column(frame.offset, name="offset"), frame.rows)
+
+
+def _settle_levels(frame: ModelFrame, rules: Rules) -> None:
+    """Strings become factors only now, on the rows that are left."""
+    for expr, column in frame.columns.items():
+        if column.is_factor:
+            if column.type.is_text:
+                checks.refuse_misread_text(column)
+                column = column.as_factor()
+            elif rules.drops_unused_levels:
+                column = column.with_levels(column.used_levels())
+            frame.columns[expr] = column
+        frame.spec.types[expr] = column.type
+    if frame.response is not None:
+        frame.response = frame.columns[frame.terms.variables[0].expr]

@@ -1,0 +1,176 @@
+"""The model matrix: R's coding of factors, and the products of a term's variables."""
+
+import functools
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rflex.design.column import Column, ColumnType
+from rflex.design.frame import FrameSpec, ModelFrame
+from rflex.design.terms import Variable
+from rflex.language.arguments import match_choice, suggestion
+from rflex.language.expression import Expr
+from rflex.numerics.memory import require_memory
+
+CONTRASTS = ("contr.treatment", "contr.poly", "contr.sum", "contr.helmert", "contr.SAS")
+INTERCEPT = "(Intercept)"
+
+
+class Part(NamedTuple):
+    """One variable within one term. A factor has a `table` with a row for each level, or else plain indicators."""
+
+    expr: Expr
+    width: int
+    first_level: int = 0
+    table: np.ndarray | None = None
+
+
+@dataclass(eq=False)
+class Coding:
+    """How a frame becomes a matrix, at the fit and for new data alike.
+
+    `labels` and `parts` describe the terms that have columns. `assign` gives each column's term, counted from 1 among
+    those, and 0 for the intercept. `contrasts` is R's component of that name.
+    """
+
+    names: list[str]
+    assign: list[int]
+    labels: list[str]
+    parts: list[tuple[Part, ...]]
+    has_intercept: bool
+    contrasts: dict[str, Any]
+
+    @classmethod
+    def of(
+        cls, spec: FrameSpec, contrasts: Any = None, *, intercept: bool | None = None, intercept_column: bool = True
+    ) -> "Coding":
+        """`intercept` overrides the formula's. Without `intercept_column`, factors are coded as if it were there."""
+        terms, types = spec.terms, spec.types
+        has_intercept = terms.intercept if intercept is None else intercept
+        chosen = _chosen_contrasts(spec, contrasts)
+        coding = cls([], [], [], [], has_intercept and intercept_column, chosen)
+        if coding.has_intercept:
+            coding.names.append(INTERCEPT)
+            coding.assign.append(0)
+        earlier: list[set[int]] = []
+        lacks_constant = not has_intercept
+        for term, label in zip(terms.terms, terms.labels):
+            variables = [terms.variables[position] for position in term]
+            if any(variable.expr not in types for variable in variables):
+                continue  # a special, such as s()
+            parts, names = [], [""]
+            for position, variable in zip(term, variables):
+                kind = types[variable.expr]
+                if kind.kind == "numeric":
+                    suffixes = [name or ("" if any(kind.names) else str(j + 1)) for j, name in enumerate(kind.names)]
+                    part = Part(variable.expr, len(suffixes) or 1)
+                else:
+                    rest = set(term) - {position}
+                    is_contrasted = not lacks_constant and (not rest or any(rest <= other for other in earlier))
+                    part, suffixes = _code_factor(variable, kind, chosen[variable.name] if is_contrasted else None)
+                    lacks_constant = False
+                require_memory(100 * len(names) * part.width, f"the term {label}")
+                names = [f"{a}{a and ':'}{variable.label}{suffix}" for suffix in suffixes or [""] for a in names]
+                parts.append(part)
+            earlier.append(set(term))
+            coding.labels.append(label)
+            coding.parts.append(tuple(parts))
+            coding.names += names
+            coding.assign += [len(coding.parts)] * len(names)
+        return coding
+
+    def matrix(self, frame: ModelFrame, rows: slice = slice(None), out: np.ndarray | None = None) -> np.ndarray:
+        """The matrix of some or all rows, in Fortran order, or written into `out`. NA gives NaN."""
+        if out is None:
+            n_rows = len(range(*rows.indices(frame.n_rows)))
+            require_memory(8 * n_rows * len(self.names), f"a model matrix of {n_rows:,} by {len(self.names):,}")
+            out = np.empty((n_rows, len(self.names)), order="F")
+        columns = out.T
+        start = int(self.has_intercept)
+        columns[:start] = 1.0
+        for parts in self.parts:
+            stop = start + (parts[0].width if len(parts) == 1 else math.prod(part.width for part in parts))
+            block = _expand(frame.columns[parts[0].expr], parts[0], rows)
+            for part in parts[1:]:
+                other = _expand(frame.columns[part.expr], part, rows)
+                product = np.atleast_2d(block)[None] * np.atleast_2d(other)[:, None]
+                block = product.reshape(product.shape[0] * product.shape[1], len(out))
+            columns[start:stop] = block
+            start = stop
+        return out
+
+    def labelled(self, frame: ModelFrame) -> pd.DataFrame:
+        """R's `model.matrix`."""
+        table = frame.rows.label(self.matrix(frame), self.names)
+        table.attrs["assign"] = list(self.assign)
+        return table
+
+
+def _expand(column: Column, part: Part, rows: slice) -> np.ndarray:
+    """A variable's columns, one in each row of the result."""
+    if column.type.kind == "numeric":
+        return column.values[rows].T
+    codes = column.values[rows] if column.is_factor else column.take(rows).codes
+    if part.table is not None:
+        block = part.table.T[:, codes]
+    else:
+        block = codes == np.arange(part.first_level, part.first_level + part.width, dtype=np.int32)[:, None]
+    return np.where(codes < 0, np.nan, block) if codes.min(initial=0) < 0 else block.astype(np.float64, copy=False)
+
+
+def _chosen_contrasts(spec: FrameSpec, contrasts: Any) -> dict[str, Any]:
+    kinds = {variable.name: spec.types[variable.expr] for variable in spec.predictors}
+    chosen: dict[str, Any] = {name: CONTRASTS[kind.ordered] for name, kind in kinds.items() if kind.kind != "numeric"}
+    if contrasts is not None and not isinstance(contrasts, Mapping):
+        raise TypeError("contrasts must be a dict such as {'wool': 'contr.sum'}")
+    for name, contrast in (contrasts or {}).items():
+        if name not in chosen:
+            raise ValueError(f"contrasts names {name!r}, which is no factor of the model{suggestion(name, chosen)}")
+        if isinstance(contrast, str):
+            chosen[name] = match_choice(contrast.replace("_", "."), CONTRASTS, f"the contrasts of {name!r}")
+        else:
+            chosen[name] = pd.DataFrame(contrast, dtype=np.float64, copy=True)
+            if len(chosen[name]) != len(kinds[name].levels) or chosen[name].isna().any(axis=None):
+                raise ValueError(f"the contrasts of {name!r} need a row of numbers for each of its levels")
+    return chosen
+
+
+def _code_factor(variable: Variable, kind: ColumnType, contrast: Any) -> tuple[Part, Collection[str]]:
+    levels, count = kind.levels, len(kind.levels)
+    if count < 2:
+        raise ValueError(
+            f"contrasts can be applied only to factors with 2 or more levels, and {variable.name!r} has "
+            f"{f'only {levels[0]!r}' if levels else 'none'}; leave it out of the formula"
+        )
+    if contrast is None:
+        return Part(variable.expr, count), levels
+    numbered = [str(j) for j in range(1, count)]
+    if isinstance(contrast, pd.DataFrame):
+        given = contrast.to_numpy()[:, : count - 1]
+        # As in R, too few contrasts are completed by columns orthogonal to them and to the constant.
+        rest = np.linalg.qr(np.column_stack([np.ones(count), given]), mode="complete")[0][:, given.shape[1] + 1 :]
+        names = [*map(str, contrast.columns[: count - 1]), *[""] * rest.shape[1]]
+        part = Part(variable.expr, count - 1, table=np.hstack([given, rest]))
+        return part, numbered if isinstance(contrast.columns, pd.RangeIndex) else names
+    if contrast == "contr.treatment":
+        return Part(variable.expr, count - 1, first_level=1), levels[1:]
+    if contrast == "contr.SAS":
+        return Part(variable.expr, count - 1), levels[:-1]
+    if contrast == "contr.poly" and count > 95:
+        raise ValueError(f"the ordered factor {variable.name!r} has {count} levels, too many for polynomial contrasts")
+    polynomial = [".L", ".Q", ".C", *(f"^{degree}" for degree in range(4, count))][: count - 1]
+    part = Part(variable.expr, count - 1, table=_contrast_table(contrast, count))
+    return part, polynomial if contrast == "contr.poly" else numbered
+
+
+@functools.lru_cache(maxsize=64)
+def _contrast_table(contrast: str, count: int) -> np.ndarray:
+    from formulaic.transforms import contrasts
+
+    kinds = {"contr.poly": contrasts.PolyContrasts, "contr.sum": contrasts.SumContrasts}
+    table = kinds.get(contrast, contrasts.HelmertContrasts)().get_coding_matrix(list(range(count)))
+    return np.array(table, dtype=np.float64)

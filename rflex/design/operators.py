@@ -1,0 +1,124 @@
+"""R's operators on columns: float64 arithmetic, and logic with three values."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rflex.base.collation import sort_key
+from rflex.design._columns import power
+from rflex.design.column import INTEGER, LOGICAL, NUMERIC, Column, ColumnType, recode
+
+MAX_SEQUENCE = 10_000_000
+_ARITHMETIC = {
+    "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": power, "%%": np.mod, "%/%": np.floor_divide,
+}  # fmt: skip
+_COMPARISONS = {
+    "==": np.equal, "!=": np.not_equal, "<": np.less, ">": np.greater, "<=": np.less_equal, ">=": np.greater_equal,
+}  # fmt: skip
+
+
+def numbers_of(column: Column) -> np.ndarray:
+    if column.is_factor:
+        what = repr(column.name) if column.name else "a value"
+        raise TypeError(f"{what} is {'text' if column.type.is_text else 'a factor'}, and a number is needed")
+    return column.values
+
+
+def single_number(column: Column) -> float:
+    if column.values.size != 1:
+        raise ValueError(f"a single number is needed, not {column.values.size}")
+    return float(numbers_of(column).item())
+
+
+def labels_of(column: Column) -> list[str]:
+    """R's `as.character`, without the missing values."""
+    factor = column if column.is_factor else column.as_factor()
+    return [factor.levels[code] for code in factor.values.tolist() if code >= 0]
+
+
+def text_column(labels: Sequence[str]) -> Column:
+    levels = tuple(dict.fromkeys(labels))
+    return Column(recode(np.arange(len(labels)), labels, levels), ColumnType("factor", levels, is_text=True))
+
+
+def aligned(*arrays: np.ndarray) -> list[np.ndarray]:
+    """Arrays that broadcast row by row. Unlike R, only a single value is recycled."""
+    lengths = {len(array) for array in arrays} - {1}
+    if len(lengths) > 1:
+        raise ValueError(f"its parts have different lengths, {' and '.join(map(str, sorted(lengths)))}")
+    is_matrix = any(array.ndim > 1 for array in arrays)
+    return [array[:, None] if is_matrix and array.ndim == 1 else array for array in arrays]
+
+
+def numeric_result(values: np.ndarray, *operands: Column, keeps_integers: bool = False) -> Column:
+    if values.ndim > 1:
+        return Column(values, next(operand.type for operand in operands if operand.values.shape == values.shape))
+    is_integer = keeps_integers and all(operand.type in (INTEGER, LOGICAL) for operand in operands)
+    return Column(values, INTEGER if is_integer else NUMERIC)
+
+
+def logical_result(truth: np.ndarray, missing: np.ndarray | bool = False) -> Column:
+    if truth.ndim > 1:
+        raise ValueError("a matrix cannot be compared")
+    return Column(np.where(missing, np.nan, truth), LOGICAL)
+
+
+def on_common_levels(*columns: Column) -> tuple[list[np.ndarray], tuple[str, ...]]:
+    """Codes into one list of labels."""
+    factors = [column if column.is_factor else column.as_factor() for column in columns]
+    levels = tuple(dict.fromkeys(level for factor in factors for level in factor.levels))
+    return [recode(factor.values, factor.levels, levels) for factor in factors], levels
+
+
+def sequence(start: float, step: float, length: float) -> np.ndarray:
+    if not 0 <= length <= MAX_SEQUENCE:
+        raise ValueError(f"a sequence must have between 0 and {MAX_SEQUENCE:,} values")
+    return start + step * np.arange(int(length), dtype=np.float64)
+
+
+def prefix(operator: str, operand: Column) -> Column:
+    if operator == "~":
+        raise ValueError("a formula cannot be a variable")
+    values = numbers_of(operand)
+    if operator == "!":
+        return logical_result(values == 0, np.isnan(values))
+    return numeric_result(-values if operator == "-" else values, operand, keeps_integers=True)
+
+
+def binary(operator: str, left: Column, right: Column) -> Column:
+    if operator in _ARITHMETIC:
+        values = _ARITHMETIC[operator](*aligned(numbers_of(left), numbers_of(right)))
+        return numeric_result(values, left, right, keeps_integers=operator not in ("/", "^"))
+    if operator in _COMPARISONS:
+        a, b = aligned(*_comparable(left, right, by_order=operator not in ("==", "!=")))
+        return logical_result(_COMPARISONS[operator](a, b), np.isnan(a) | np.isnan(b))
+    if operator == "%in%":
+        a, b = _comparable(left, right, by_order=False)
+        return logical_result(np.isin(a, b) | (np.isnan(a) & np.isnan(b).any()))
+    if operator in ("&", "&&", "|", "||"):
+        a, b = aligned(numbers_of(left), numbers_of(right))
+        missing = np.isnan(a) | np.isnan(b)
+        if operator.startswith("&"):
+            is_false = (a == 0) | (b == 0)
+            return logical_result(~is_false, missing & ~is_false)
+        is_true = (np.abs(a) > 0) | (np.abs(b) > 0)
+        return logical_result(is_true, missing & ~is_true)
+    if operator == ":":
+        start, stop = single_number(left), single_number(right)
+        values = sequence(start, 1 if stop >= start else -1, abs(stop - start) + 1 + 1e-10)
+        return Column(values, INTEGER if start.is_integer() else NUMERIC)
+    raise ValueError(f"the operator {operator} is not available in formulas")
+
+
+def _comparable(left: Column, right: Column, by_order: bool) -> list[np.ndarray]:
+    if not (left.is_factor or right.is_factor):
+        return [left.values, right.values]
+    codes, levels = on_common_levels(left, right)
+    if by_order:
+        order = next((side.levels for side in (left, right) if side.type.ordered), None)
+        if order is None and not (left.type.is_text and right.type.is_text):
+            raise TypeError("< and > need numbers, an ordered factor, or text on both sides")
+        if order is not None and (unknown := set(levels).difference(order)):
+            raise ValueError(f"{min(unknown)!r} is not a level of the ordered factor")
+        codes = [recode(side, levels, order or sorted(levels, key=sort_key)) for side in codes]
+    return [np.where(side < 0, np.nan, side) for side in codes]

@@ -1,0 +1,135 @@
+"""A user's table, in whatever form, as columns by name."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rflex.design.column import Column
+from rflex.design.reading import library_of, read_column
+
+ACCEPTED = "a pandas, polars or pyarrow data frame, or a dict of columns"
+
+# The public way builds a Series for each column, which would be most of a small fit's time.
+_column_at = getattr(pd.DataFrame, "_get_column_array", lambda frame, position: frame.iloc[:, position])
+
+
+class Source:
+    """Columns that are read when they are first asked for. `index` is None until something supplies row labels."""
+
+    def __init__(
+        self,
+        names: Sequence[str] = (),
+        fetch: Callable[[int], Any] = [].__getitem__,
+        n_rows: int | None = None,
+        index: pd.Index | None = None,
+    ) -> None:
+        self.names = tuple(names)
+        self.positions = {name: position for position, name in enumerate(self.names)}
+        self.fetch = fetch
+        self.n_rows = n_rows
+        self.index = index
+        self.has_names = True
+
+    def raw(self, name: str) -> Any:
+        if len(self.positions) < len(self.names) and self.names.count(name) > 1:
+            raise ValueError(f"the data has {self.names.count(name)} columns named {name!r}; rename or drop the copies")
+        return self.fetch(self.positions[name])
+
+    def column(self, name: str, copy: bool) -> Column:
+        return read_column(self.raw(name), name, copy)
+
+    def renamed(self, names: Sequence[str]) -> "Source":
+        return Source(names, self.fetch, self.n_rows, self.index)
+
+    def align(self, values: Any, name: str) -> None:
+        """Refuse a Series with one value for each row but other labels, since position and label would disagree."""
+        if not isinstance(values, pd.Series | pd.DataFrame) or self.n_rows not in (None, len(values)):
+            return
+        if self.index is None:
+            self.index = values.index
+        elif len(values) == len(self.index) and not values.index.equals(self.index):
+            raise ValueError(
+                f"{name!r} has another index than the data; "
+                "match rows by position with .to_numpy(), or by label with .reindex(data.index)"
+            )
+
+
+def read_table(data: Any, argument: str = "data") -> Source:
+    """A table with named columns. A Series or a dict of scalars is one row."""
+    if data is None:
+        return Source()
+    if isinstance(data, pd.DataFrame):
+        source = Source(list(map(str, data.columns.tolist())), lambda j: _column_at(data, j), len(data), data.index)
+        source.has_names = not isinstance(data.columns, pd.RangeIndex)
+        return source
+    if isinstance(data, pd.Series):
+        cells = data.tolist()
+        index = None if data.name is None else pd.Index([data.name])
+        return Source(list(map(str, data.index)), lambda j: [cells[j]], 1, index)
+    if isinstance(data, Mapping):
+        return _read_mapping(data, argument)
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        fields = data.dtype.names
+        return Source(fields, lambda j: data[fields[j]], len(data))
+    if not isinstance(data, np.ndarray | str | list | tuple):
+        import narwhals
+
+        frame = narwhals.from_native(data, eager_only=True, pass_through=True)
+        if isinstance(frame, narwhals.DataFrame):
+            if library_of(data) not in ("polars", "pyarrow"):
+                return read_table(frame.to_pandas())
+            names = frame.columns
+            return Source(names, lambda j: frame.get_column(names[j]).to_native(), len(frame))
+    advice = "; read the file first, with pandas.read_csv or the like" if isinstance(data, str) else ""
+    advice = "; call .collect() first" if hasattr(data, "collect") else advice
+    raise TypeError(f"{argument} must be {ACCEPTED}; got a {type(data).__name__}{advice}")
+
+
+def _read_mapping(data: Mapping[Any, Any], argument: str) -> Source:
+    columns = [[value] if _is_scalar(value) else value for value in data.values()]
+    lengths = {str(name): len(column) for name, column in zip(data, columns)}
+    n_rows = next((length for length in lengths.values() if length != 1), 1 if columns else 0)
+    if odd := [name for name, length in lengths.items() if length not in (1, n_rows)]:
+        raise ValueError(f"{argument} must be {ACCEPTED} of one length; {odd[0]!r} has {lengths[odd[0]]}, not {n_rows}")
+    source = Source(list(map(str, data)), lambda j: _repeated(columns[j], n_rows), n_rows)
+    for name, column in zip(source.names, columns):
+        source.align(column, name)
+    return source
+
+
+def _is_scalar(value: Any) -> bool:
+    return isinstance(value, str) or not hasattr(value, "__len__") or getattr(value, "ndim", 1) == 0
+
+
+def _repeated(column: Any, n_rows: int) -> Any:
+    return column if len(column) == n_rows else read_column(column, "").take(np.zeros(n_rows, dtype=int)).to_pandas()
+
+
+def is_table(data: Any) -> bool:
+    is_records = isinstance(data, np.ndarray) and bool(data.dtype.names)
+    return is_records or isinstance(data, Mapping) or hasattr(type(data), "columns")
+
+
+def read_matrix(x: Any, argument: str = "x") -> Source:
+    """A table, a matrix or one vector. The columns of an array are numbered from 1, and `has_names` is false."""
+    if is_table(x):
+        return read_table(x, argument)
+    if library_of(x) == "scipy" or _is_scalar(x) and not isinstance(x, int | float):
+        raise TypeError(f"{argument} must be a dense matrix, a vector, or {ACCEPTED}; got a {type(x).__name__}")
+    if isinstance(x, list | tuple | int | float):
+        x = np.array(x, dtype=object, ndmin=1)
+    if getattr(x, "ndim", 1) > 2:
+        raise TypeError(f"{argument} must be a dense matrix, a vector, or {ACCEPTED}; got {x.ndim} dimensions")
+    if getattr(x, "ndim", 1) == 1:
+        name = getattr(x, "name", None)
+        source = Source(
+            [str(name) if name else "1"], lambda j: x, len(x), x.index if isinstance(x, pd.Series) else None
+        )
+        source.has_names = bool(name)
+        return source
+    columns = x.T if isinstance(x, np.ma.MaskedArray) else np.asarray(x).T
+    source = Source([str(j + 1) for j in range(len(columns))], columns.__getitem__, len(x))
+    source.has_names = False
+    return source

@@ -1,0 +1,239 @@
+"""A formula's variables and terms, by R's rules on formulaic's term algebra."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from rflex.language.deparse import deparse, deparse_lines
+from rflex.language.expression import DOT, Expr, chain_of, function_name, names_in, symbol
+from rflex.language.parse import parse
+
+MAX_TERMS = 100_000
+_TERM_OPERATORS = frozenset({"+", "-", ":", "*", "/", "^", "%in%"})
+_ONE = Expr("number", 1.0)
+
+
+class Formula(str):
+    """A formula's text, shown as R shows it."""
+
+    def r_text(self, digits: int | None = None) -> str:
+        return str(self)
+
+    __repr__ = r_text
+
+
+class Variable(NamedTuple):
+    expr: Expr
+    name: str  # of its column in the model frame
+    label: str  # in the labels of terms and coefficients
+
+    @classmethod
+    def of(cls, expr: Expr) -> "Variable":
+        return cls(expr, expr.value if expr.kind == "name" else deparse(expr), deparse(expr, integer_suffix=False))
+
+
+class Terms(NamedTuple):
+    """`variables` are in order of appearance, the response first, subtracted ones included; terms hold positions."""
+
+    expanded: Expr  # the formula with `.` written out
+    variables: tuple[Variable, ...]
+    has_response: bool
+    terms: tuple[tuple[int, ...], ...]
+    labels: tuple[str, ...]
+    intercept: bool = True
+    offsets: tuple[int, ...] = ()
+    warnings: tuple[str, ...] = ()
+    repeats_response: bool = False
+
+    @property
+    def formula(self) -> Formula:
+        return Formula("\n".join(deparse_lines(self.expanded)))
+
+    def r_text(self, digits: int | None = None) -> str:
+        return self.formula
+
+
+def parse_formula(formula: Any) -> Expr:
+    if isinstance(formula, Expr):
+        return formula
+    if not isinstance(formula, str):
+        raise TypeError(f"the formula must be a string such as 'y ~ x'; got a {type(formula).__name__}")
+    tree = parse(formula)
+    if (tree.kind, tree.value) not in (("chain", ("~",)), ("prefix", "~")):
+        raise ValueError(f"a formula has exactly one ~, as in 'y ~ x'; got {formula[:80]!r}")
+    return tree
+
+
+@functools.lru_cache(maxsize=128)
+def terms_of(formula: str | Expr, columns: tuple[str, ...] | None = None) -> Terms:
+    """The terms of a formula, where `.` stands for `columns`."""
+    tree = parse_formula(formula)
+    *left, right = tree.args
+    excluded = set(names_in(left[0])) if left else set()
+    dotted = None if columns is None else [symbol(name) for name in columns if name not in excluded]
+    algebra = _Algebra(dotted)
+    if left:
+        algebra.variable(left[0])
+    found = algebra.terms(right, True)
+
+    variables = tuple(algebra.variables)
+    offsets = tuple(i for i, v in enumerate(variables) if i >= len(left) and function_name(v.expr) == "offset")
+    terms = [tuple(sorted(algebra.positions[factor.expr] for factor in term.factors)) for term in found]
+    repeats_response = bool(left) and (0,) in terms
+    if repeats_response:
+        terms.remove((0,))
+        algebra.warnings.append(f"the response {variables[0].label} appeared on the right-hand side and was dropped")
+    terms = sorted((term for term in terms if not any(position in offsets for position in term)), key=len)
+    return Terms(
+        tree._replace(args=(*left, _expand_dot(right, dotted) if dotted else right)),
+        variables,
+        bool(left),
+        tuple(terms),
+        tuple(":".join(variables[position].label for position in term) for term in terms),
+        algebra.intercept,
+        offsets,
+        tuple(algebra.warnings),
+        repeats_response,
+    )
+
+
+@functools.lru_cache(maxsize=128)
+def terms_of_columns(response: str | None, predictors: tuple[str, ...]) -> Terms:
+    """The terms of `response ~ .`, for the (x, y) form."""
+    left = [] if response is None else [symbol(response)]
+    right = [symbol(name) for name in predictors]
+    variables = tuple(map(Variable.of, left + right))
+    tree = Expr("chain", ("~",), (*left, _sum(right))) if left else Expr("prefix", "~", (_sum(right),))
+    terms = tuple((position,) for position in range(len(left), len(variables)))
+    return Terms(tree, variables, bool(left), terms, tuple(variable.label for variable in variables[len(left) :]))
+
+
+def update_formula(old: Expr, new: str | Expr) -> Expr:
+    """R's `update.formula`: the old sides take the place of the dots, and the result is written anew from its terms."""
+    *old_left, old_right = old.args
+    *left, right = parse_formula(new).args
+    left = [_substitute(left[0], old_left[0])] if left and old_left else left or old_left
+    right = _substitute(right, Expr("group", None, (old_right,)))
+    terms = terms_of(Expr("chain", ("~",), (*left, right)) if left else Expr("prefix", "~", (right,)))
+    products = [[terms.variables[position].expr for position in term] for term in terms.terms]
+    products += [[terms.variables[position].expr] for position in terms.offsets]
+    right = _sum([chain_of([":"] * (len(factors) - 1), factors) for factors in products])
+    return terms.expanded._replace(args=(*left, right if terms.intercept else chain_of(["-"], [right, _ONE])))
+
+
+def _sum(operands: Sequence[Expr]) -> Expr:
+    return chain_of(["+"] * (len(operands) - 1), operands) if operands else _ONE
+
+
+def _substitute(expr: Expr, replacement: Expr) -> Expr:
+    if expr == DOT:
+        return replacement
+    args = tuple(_substitute(arg, replacement) for arg in expr.args)
+    return chain_of(expr.value, args) if expr.kind == "chain" and DOT in expr.args else expr._replace(args=args)
+
+
+def _expand_dot(expr: Expr, dotted: list[Expr]) -> Expr:
+    if expr == DOT:
+        return _sum(dotted)
+    if expr.kind not in ("chain", "prefix", "group"):
+        return expr
+    args = [_expand_dot(arg, dotted) for arg in expr.args]
+    for position, arg in enumerate(expr.args):
+        is_bare = expr.kind == "group" or (expr.kind == "chain" and position == 0 and expr.value[0] == "+")
+        if arg == DOT and len(dotted) > 1 and not is_bare:
+            args[position] = Expr("group", None, (args[position],))
+    return expr._replace(args=tuple(args))
+
+
+@functools.cache
+def _binary_operators() -> dict[str, Any]:
+    from formulaic.parser import DefaultOperatorResolver
+
+    return {operator.symbol: operator for operator in DefaultOperatorResolver().operators if operator.arity == 2}
+
+
+class _Algebra:
+    """Walks the right side. Each leaf is a formulaic factor that holds R's label of the variable."""
+
+    def __init__(self, dotted: list[Expr] | None) -> None:
+        from formulaic.parser import types
+
+        self.types = types
+        self.dotted = dotted
+        self.variables: list[Variable] = []
+        self.positions: dict[str, int] = {}
+        self.intercept = True
+        self.warnings: list[str] = []
+        self.products = 0
+
+    def variable(self, expr: Expr) -> Any:
+        variable = Variable.of(expr)
+        if self.positions.setdefault(variable.label, len(self.variables)) == len(self.variables):
+            self.variables.append(variable)
+        return self.types.Term([self.types.Factor(variable.label)])
+
+    def terms(self, expr: Expr, adding: bool) -> Any:
+        ordered_set = self.types.OrderedSet
+        if expr == DOT:
+            if self.dotted is None:
+                raise ValueError("the formula has a '.', which stands for the columns of data; pass data=")
+            return ordered_set(map(self.variable, self.dotted))
+        if expr.kind == "group" or expr.value == "+" and expr.kind == "prefix":
+            return self.terms(expr.args[0], adding)
+        if expr.value == "-" and expr.kind == "prefix":
+            self.terms(expr.args[0], not adding)
+            return ordered_set()
+        if expr.kind in ("number", "integer") and expr.value in (0, 1):
+            self.intercept = adding == (expr.value == 1)
+            return ordered_set()
+        if expr.kind in ("number", "integer", "string", "constant"):
+            advice = "put `backticks` round an odd name" if expr.kind == "string" else "put arithmetic inside I()"
+            raise ValueError(f"{deparse(expr)} cannot be a term of a formula; {advice}")
+        if expr.kind == "chain" and _TERM_OPERATORS.issuperset(expr.value):
+            return self.sum(expr, adding) if expr.value[0] in "+-" else self.product(expr, adding)
+        if function_name(expr) == "offset" and not adding:
+            raise ValueError(f"a formula cannot subtract {deparse(expr)}; negate what is inside it, or leave it out")
+        return ordered_set([self.variable(expr)])
+
+    def sum(self, chain: Expr, adding: bool) -> Any:
+        # In place, since formulaic's + copies its left side, which is quadratic in a long sum.
+        total: dict[Any, None] = {}
+        for operator, operand in zip(("+", *chain.value), chain.args):
+            terms = self.terms(operand, adding == (operator == "+"))
+            if operator == "+":
+                total.update(dict.fromkeys(terms))
+            else:
+                for term in terms:
+                    total.pop(term, None)
+        return self.types.OrderedSet(total)
+
+    def product(self, chain: Expr, adding: bool) -> Any:
+        left = self.terms(chain.args[0], adding)
+        if chain.value[0] == "^":
+            return self.power(left, chain)
+        for operator, operand in zip(chain.value, chain.args[1:]):
+            right = self.terms(operand, adding)
+            if not left and operator in "*/":
+                raise ValueError(f"{deparse(chain)} gives no term of a formula; put arithmetic inside I()")
+            if operator == "%in%":
+                parent = self.types.Term([factor for term in right for factor in term.factors])
+                operator, right = ":", self.types.OrderedSet([parent])
+            left = self.apply(operator, left, right)
+        return left
+
+    def power(self, base: Any, chain: Expr) -> Any:
+        exponent = chain.args[1]
+        if exponent.kind not in ("number", "integer") or exponent.value < 2:
+            raise ValueError(f"invalid power in the formula: {deparse(chain)}; put arithmetic inside I()")
+        if len(base) == 1:
+            self.warnings.append(f"in a formula {deparse(chain)} is no power; write I({deparse(chain)}) for that")
+        result = base
+        for _ in range(min(int(exponent.value) - 1, len(base))):
+            result = self.apply(":", base, result)
+        return result
+
+    def apply(self, operator: str, left: Any, right: Any) -> Any:
+        self.products += len(left) * len(right)
+        if self.products > MAX_TERMS:
+            raise ValueError(f"the formula's interactions expand to more than {MAX_TERMS:,} terms")
+        return _binary_operators()[operator].to_terms(left, right)
