@@ -26,7 +26,9 @@ SHARED_RUNTIME = "rflex.numerics._cython_runtime"
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=undefined"] if SANITIZE else []
 VECTOR_FLAGS = {
     "avx2": ["/arch:AVX2"] if IS_MSVC else ["-mavx2", "-mfma", "-mbmi2"],
-    "avx512": ["/arch:AVX512"] if IS_MSVC else ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw", "-mfma", "-mbmi2"],
+    "avx512": ["/arch:AVX512"]
+    if IS_MSVC
+    else ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw", "-mfma", "-mbmi2"],
 }
 
 
