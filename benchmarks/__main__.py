@@ -1,0 +1,94 @@
+"""Time rflex beside R and its Python peers, and print the ratios.
+
+    RSCRIPT=/path/to/Rscript python -m benchmarks [rpart earth ...] [--match TEXT]
+
+Each file in rows/ has `LIBRARIES`, the R packages to attach, and `ROWS`, a list of `Row`.
+"""
+
+import argparse
+import importlib
+import json
+import multiprocessing
+import os
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from benchmarks.measure import measure_python, measure_r
+
+GROUPS = sorted(path.stem for path in (Path(__file__).parent / "rows").glob("*.py"))
+HEADING = "| Workload | rflex | Peers | Ratio | Goal | Peak MB, rflex / R |\n|---|---|---|---|---|---|"
+
+
+def load(group: str) -> ModuleType:
+    return importlib.import_module(f"benchmarks.rows.{group}")
+
+
+def measure_here(group: str, position: int, contender: str, cpu: bool) -> dict[str, float]:
+    return measure_python(load(group).ROWS[position], contender, cpu)
+
+
+def measure_row(group: str, position: int, cpu: bool) -> dict[str, Any]:
+    row = load(group).ROWS[position]
+    results = {}
+    for contender in ("rflex", *row.peers):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            try:
+                results[contender] = process.submit(measure_here, group, position, contender, cpu).result()
+            except ModuleNotFoundError as error:
+                if contender == "rflex":
+                    raise
+                print(f"{contender} is left out: {error}")
+    in_r = {"R": row.r} if isinstance(row.r, str) else row.r
+    results |= {name: measure_r(row, code, load(group).LIBRARIES, cpu) for name, code in in_r.items()}
+    ours = results.pop("rflex")
+    ratio = min(result["seconds"] for result in results.values()) / ours["seconds"]
+    r_megabytes = results[next(iter(in_r))]["megabytes"] if in_r else float("nan")
+    return {
+        "name": row.name,
+        "goal": row.goal,
+        "ratio": ratio,
+        "rflex": ours,
+        "peers": results,
+        "r_megabytes": r_megabytes,
+    }
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+
+
+def table_line(result: dict[str, Any]) -> str:
+    cells = [
+        result["name"],
+        duration(result["rflex"]["seconds"]),
+        ", ".join(f"{name} {duration(peer['seconds'])}" for name, peer in result["peers"].items()),
+        f"{result['ratio']:.1f}×" + " (short)" * (result["ratio"] < result["goal"]),
+        f"{result['goal']:g}×",
+        f"{result['rflex']['megabytes']:.0f} / {result['r_megabytes']:.0f}",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("groups", nargs="*", default=GROUPS, help=f"any of {', '.join(GROUPS)}; all by default")
+    parser.add_argument("--match", default="", help="only the rows whose name holds this text")
+    parser.add_argument("--cpu", action="store_true", help="CPU time summed over threads, for a busy machine")
+    parser.add_argument("--save", type=Path, help="append each result to this file, as a line of JSON")
+    options = parser.parse_args()
+    os.environ.setdefault("MPLBACKEND", "Agg")
+    print(HEADING)
+    for group in options.groups:
+        for position, row in enumerate(load(group).ROWS):
+            if options.match in row.name:
+                result = measure_row(group, position, options.cpu)
+                print(table_line(result), flush=True)
+                if options.save:
+                    with options.save.open("a", encoding="utf-8") as file:
+                        print(json.dumps({"group": group} | result), file=file)
+
+
+if __name__ == "__main__":
+    main()
