@@ -22,18 +22,21 @@ def sum_of_squares(const double[::1] values):
 LIBM_FUNCTIONS = (
     "log", "log2", "log10", "log1p", "exp", "expm1", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"
 )
-cdef unary[15] _libm
-_libm[:] = [
-    math.log, math.log2, math.log10, math.log1p, math.exp, math.expm1, math.sin, math.cos, math.tan,
-    math.asin, math.acos, math.atan, math.sinh, math.cosh, math.tanh,
-]
+
+
+cdef unary libm_function(int position) noexcept:
+    cdef unary* functions = [
+        math.log, math.log2, math.log10, math.log1p, math.exp, math.expm1, math.sin, math.cos, math.tan,
+        math.asin, math.acos, math.atan, math.sinh, math.cosh, math.tanh,
+    ]
+    return functions[position]
 
 
 def libm(str name, values):
     """The C library's function, as in R. numpy's own differ in the last bit, which nnet and ppr amplify."""
     result = np.array(values, dtype=np.float64, order="C")
     cdef double[::1] cells = result.reshape(-1)
-    cdef unary function = _libm[LIBM_FUNCTIONS.index(name)]
+    cdef unary function = libm_function(LIBM_FUNCTIONS.index(name))
     cdef Py_ssize_t i
     with nogil:
         for i in range(cells.shape[0]):

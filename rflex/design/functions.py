@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.base import sums
-from rflex.base.formatting import r_round, signif
+from rflex.base.rounding import r_round, signif
 from rflex.design._columns import LIBM_FUNCTIONS, libm
 from rflex.design.column import INTEGER, LOGICAL, NUMERIC, Column, ColumnType
 from rflex.design.operators import (
@@ -152,7 +152,7 @@ def _quantile(x: Column, probs: Column | None = None, na_rm: Column | None = Non
     points = np.linspace(0, 1, 5) if probs is None else numbers_of(probs)
     if not present.size or not np.all((points >= 0) & (points <= 1)):
         raise ValueError("quantile() needs some values, and probs between 0 and 1")
-    return Column(np.asarray(sums.quantile(present, points)))
+    return Column(sums.quantiles(present, points))
 
 
 def _relevel(x: Column, ref: Column) -> Column:
@@ -183,13 +183,13 @@ def _identity(x: Column) -> Column:
 
 # These give one result for all rows, so a variable that holds one cannot be computed again for new rows.
 SUMMARIES: dict[str, Function] = {
-    "mean": _summary(sums.mean),
-    "var": _summary(sums.var),
-    "sd": _summary(lambda values: np.sqrt(sums.var(values))),
+    "mean": _summary(sums.r_mean),
+    "var": _summary(sums.r_var),
+    "sd": _summary(sums.r_sd),
     "sum": _summary(sums.r_sum),
     "min": _summary(np.min),
     "max": _summary(np.max),
-    "median": _summary(np.median),
+    "median": _summary(sums.r_median),
     "range": _summary(lambda values: (values.min(), values.max()), width=2),
     "quantile": _quantile,
     "length": lambda x: Column(np.array([float(x.values.size)]), INTEGER),

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rflex.base import sums
-from rflex.base.cutting import cut_codes, cut_intervals
-from rflex.base.scaling import centre_and_spread
+from rflex.base.intervals import cut_breaks, cut_codes, cut_labels
+from rflex.base.scaling import centres_and_spreads
 from rflex.design._columns import power
 from rflex.design.column import NUMERIC, UNSEEN_CODE, Column, ColumnType, recode
 from rflex.design.functions import flag
@@ -98,7 +98,7 @@ def _spline_knots(x: Column, df: Column | None, knots: Column | None, boundary: 
             warn(f"'df' was too small; have used {used_df}")
         if count > 0:
             inside = values[(values >= low) & (values <= high)]
-            inner = np.array(sums.quantile(inside, np.linspace(0, 1, count + 2)[1:-1]))
+            inner = sums.quantiles(inside, np.linspace(0, 1, count + 2)[1:-1])
             if (inner == low).all() or (inner == high).all():
                 raise ValueError("all the inner knots fall on a boundary knot; the values are too heavily tied")
             if inner[0] == low or inner[-1] == high:
@@ -166,8 +166,8 @@ def _learn_scale(x: Column, center: Column | None = None, scale: Column | None =
     def option(given: Column | None) -> Any:
         return flag(given, True) if given is None or given.type.kind == "logical" else numbers_of(given)
 
-    centre, spread = centre_and_spread(numbers_of(x).reshape(len(x), -1), option(center), option(scale))
-    return {"centre": 0.0 if centre is None else centre, "spread": 1.0 if spread is None else spread}
+    centre, spread = centres_and_spreads(numbers_of(x).reshape(len(x), -1), option(center), option(scale))
+    return {"centre": centre, "spread": spread}
 
 
 def _apply_scale(state: State, x: Column) -> Column:
@@ -186,7 +186,8 @@ def _learn_cut(
     ends = {"right": flag(right, True), "include_lowest": flag(include_lowest)}
     wanted = _count(breaks, "breaks", 2) if len(breaks) == 1 else _vector(breaks)
     digits = 3 if dig_lab is None else _count(dig_lab, "dig.lab", maximum=22)
-    points, levels = cut_intervals(_vector(x), wanted, digits=digits, **ends)
+    points = cut_breaks(_vector(x), wanted)
+    levels = cut_labels(points, digits=digits, **ends)
     wants_codes = labels is not None and labels.type.kind == "logical"
     if labels is not None and not wants_codes:
         if len(labels) != len(levels):
