@@ -37,7 +37,13 @@ def extension(name: str, source: Path, flags: list[str], fuse: bool = False) -> 
         common = ["/O2", "/fp:precise"]
     else:
         level = ["-O1", "-g", "-fno-wrapv"] if SANITIZE else ["-O3", "-g0"]
-        common = [*level, "-fno-math-errno", "-fno-trapping-math", f"-ffp-contract={'fast' if fuse else 'off'}"]
+        common = [
+            *level,
+            "-Wno-unused-function",
+            "-fno-math-errno",
+            "-fno-trapping-math",
+            f"-ffp-contract={'fast' if fuse else 'off'}",
+        ]
     return Extension(
         name,
         [source.as_posix()],

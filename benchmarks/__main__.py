@@ -6,27 +6,17 @@ Each file in rows/ has `LIBRARIES`, the R packages to attach, and `ROWS`, a list
 """
 
 import argparse
-import importlib
 import json
 import multiprocessing
 import os
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-from benchmarks.measure import measure_python, measure_r
+from benchmarks.measure import load, measure_python, measure_r
 
 GROUPS = sorted(path.stem for path in (Path(__file__).parent / "rows").glob("*.py"))
 HEADING = "| Workload | rflex | Peers | Ratio | Goal | Peak MB, rflex / R |\n|---|---|---|---|---|---|"
-
-
-def load(group: str) -> ModuleType:
-    return importlib.import_module(f"benchmarks.rows.{group}")
-
-
-def measure_here(group: str, position: int, contender: str, cpu: bool) -> dict[str, float]:
-    return measure_python(load(group).ROWS[position], contender, cpu)
 
 
 def measure_row(group: str, position: int, cpu: bool) -> dict[str, Any]:
@@ -35,7 +25,7 @@ def measure_row(group: str, position: int, cpu: bool) -> dict[str, Any]:
     for contender in ("rflex", *row.peers):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             try:
-                results[contender] = process.submit(measure_here, group, position, contender, cpu).result()
+                results[contender] = process.submit(measure_python, group, position, contender, cpu).result()
             except ModuleNotFoundError as error:
                 if contender == "rflex":
                     raise

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import gc
+import importlib
 import io
 import json
 import os
@@ -13,7 +14,7 @@ import time
 import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,10 @@ from benchmarks.row import Row
 
 SAMPLE_SECONDS = 0.02
 ROW_SECONDS = 1.0
+
+
+def load(group: str) -> ModuleType:
+    return importlib.import_module(f"benchmarks.rows.{group}")
 
 
 def _megabytes(field: str) -> float:
@@ -58,7 +63,8 @@ def _best_seconds(call: Callable[[], Any], clock: Callable[[], float]) -> float:
     return min(samples)
 
 
-def measure_python(row: Row, contender: str, cpu: bool) -> dict[str, float]:
+def measure_python(group: str, position: int, contender: str, cpu: bool) -> dict[str, float]:
+    row = load(group).ROWS[position]
     inputs = SimpleNamespace(**row.inputs())
     step = row.peers.get(contender, row.rflex)
     warnings.simplefilter("ignore")

@@ -159,7 +159,7 @@ class Model(Components):
         return update_model(self, formula, changes, Model.update, sys._getframe(1))
 
     def refit(self, call: Call, changed: Iterable[str], own_name: Expr) -> Any:
-        """Run the call that `update` made. A model that can reuse its work for some `changed` arguments overrides it."""
+        """Run the call that `update` made. A model may reuse its work instead, given the `changed` arguments."""
         return call.run()
 
 

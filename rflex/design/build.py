@@ -24,8 +24,8 @@ from rflex.language.scope import Scope
 class Rules(NamedTuple):
     """How one kind of model wants its frame. Make it once, as a constant.
 
-    `specials` maps functions such as `s` to a function from such a call to the expressions of its variables. Those become
-    predictors in its place, and the model matrix leaves out its terms.
+    `specials` maps functions such as `s` to a function from such a call to the expressions of its variables. Those
+    become predictors in its place, and the model matrix leaves out its terms.
     """
 
     model: str  # for messages

@@ -25,6 +25,7 @@ def evaluate_call(evaluator: Evaluator, expr: Expr, is_outermost: bool) -> Colum
         return _transform(evaluator, expr, name, is_outermost)
     if name not in FUNCTIONS:
         return _callers_function(evaluator, expr, name)
+    named: dict[str, Column]
     if name in ("c", "cbind"):
         args, named = [_labelled(evaluator, arg, keyword) for keyword, arg in zip(expr.keywords, expr.args)], {}
     else:

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -139,8 +139,8 @@ def _chosen_contrasts(spec: FrameSpec, contrasts: Any) -> dict[str, Any]:
     return chosen
 
 
-def _code_factor(variable: Variable, kind: ColumnType, contrast: Any) -> tuple[Part, Collection[str]]:
-    levels, count = kind.levels, len(kind.levels)
+def _code_factor(variable: Variable, kind: ColumnType, contrast: Any) -> tuple[Part, list[str]]:
+    levels, count = list(kind.levels), len(kind.levels)
     if count < 2:
         raise ValueError(
             f"contrasts can be applied only to factors with 2 or more levels, and {variable.name!r} has "

@@ -52,7 +52,7 @@ def _as_array(values: Any, name: str) -> Any:
     if isinstance(values, pd.DataFrame | pd.api.extensions.ExtensionArray):
         return values.to_numpy() if type(values) is pd.arrays.NumpyExtensionArray else values
     if isinstance(values, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(values), None, values.data.astype(object))
+        return np.array(values.tolist(), dtype=object)
     if isinstance(values, Mapping | set | frozenset) or library == "scipy":
         raise TypeError(f"{name!r} must be a vector, a Series or a dense matrix; got a {type(values).__name__}")
     if isinstance(values, list | tuple):
