@@ -1,0 +1,56 @@
+"""The cubic smoothing spline on arrays, for `smooth_spline` and for backfitting.
+
+For ascending distinct points `u` in [0, 1]:
+
+    spline = spline_smoother(u, knot_sequence(u[positions]))    # basis and penalty, once
+    spline.set_weights(w)                                       # B'WB, once for each set of weights
+    spline.search(kernel().MATCH_DF, df=5)                      # or set_spar, set_lambda; False if singular
+    coefficients, fitted = spline.fit(y)                        # for any number of responses
+    spline.leverages()
+    evaluate_spline(knots, coefficients, new_u)
+
+A search leaves the smoother at `spline.last_spar`, as R does; `spline.set_spar(spline.spar)` moves it to the best one.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rflex.numerics.kernels import load_kernel
+
+# The number of knots grows geometrically between these numbers of distinct values.
+_KNOT_COUNTS = ((50, 50), (200, 100), (800, 140), (3200, 200))
+
+
+def kernel() -> Any:
+    return load_kernel("rflex.smoothers._spline")
+
+
+def default_knot_count(n_distinct: int) -> int:
+    """R's `.nknots.smspl`. Its rounding gives 49 knots for 50 values and 99 for 200."""
+    if n_distinct < _KNOT_COUNTS[0][0]:
+        return n_distinct
+    for (start, low), (stop, high) in zip(_KNOT_COUNTS, _KNOT_COUNTS[1:]):
+        if n_distinct < stop:
+            return int(2 ** (math.log2(low) + (math.log2(high) - math.log2(low)) * (n_distinct - start) / (stop - start)))
+    start, low = _KNOT_COUNTS[-1]
+    return int(low + (n_distinct - start) ** 0.2)
+
+
+def knot_sequence(knots: np.ndarray) -> np.ndarray:
+    """The knots with each end repeated four times."""
+    return np.concatenate([knots[:1]] * 3 + [knots] + [knots[-1:]] * 3)
+
+
+def spline_smoother(u: np.ndarray, knots: np.ndarray, third: float = 0.333) -> Any:
+    """A `PenalisedSpline` at the points `u`, for a `knot_sequence`. `third` is what stands for 1/3 in the penalty."""
+    spline = kernel().PenalisedSpline(len(u), len(knots) - 4)
+    spline.set_points(u, knots, third)
+    return spline
+
+
+def evaluate_spline(knots: np.ndarray, coefficients: np.ndarray, u: np.ndarray, derivative: int = 0) -> np.ndarray:
+    """The spline or a derivative at any `u`. It is a straight line beyond the knots, and NaN at NaN."""
+    arrays = (np.ascontiguousarray(values, dtype=np.float64) for values in (knots, coefficients, u))
+    return kernel().evaluate_spline(*arrays, derivative)
