@@ -23,6 +23,7 @@ cdef class RandomStream:
 cdef void seed_stream(Stream* stream, uint32_t seed) noexcept nogil
 cdef void skip_words(Stream* stream, int64_t count) noexcept nogil
 cdef double normal_quantile(double p) noexcept nogil
+cdef void fill_normals(Stream* stream, double* out, Py_ssize_t count, double mean, double sd) noexcept nogil
 
 
 cdef inline uint32_t _twist(uint32_t word, uint32_t following, uint32_t distant) noexcept nogil:
@@ -85,19 +86,23 @@ cdef inline uint64_t index_mask(int64_t n) noexcept nogil:
     return mask | (mask >> 32)
 
 
+cdef inline uint64_t draw_bits(Stream* stream, uint64_t mask) noexcept nogil:
+    """One attempt of the "Rejection" kind: the top halves of as many words as R takes for `mask`."""
+    cdef uint64_t bits = draw_word(stream) >> 16, rest = mask >> 15
+    while rest:
+        bits = (bits << 16) | (draw_word(stream) >> 16)
+        rest >>= 16
+    return bits & mask
+
+
 cdef inline int64_t draw_index(Stream* stream, int64_t n) noexcept nogil:
     """An index from 0 to n - 1, for n >= 1, as R's `sample` draws it under the stream's sample kind."""
-    cdef uint64_t mask, rest, bits
+    cdef uint64_t mask, bits
     if stream.rounding:
         return <int64_t>(n * draw_uniform(stream))
     mask = index_mask(n)
     while True:
-        bits = draw_word(stream) >> 16
-        rest = mask >> 15
-        while rest:
-            bits = (bits << 16) | (draw_word(stream) >> 16)
-            rest >>= 16
-        bits &= mask
+        bits = draw_bits(stream, mask)
         if bits < <uint64_t>n:
             return <int64_t>bits
 

@@ -52,18 +52,43 @@ cdef inline double septic(const double* c, double r) noexcept nogil:
     return ((((((c[0] * r + c[1]) * r + c[2]) * r + c[3]) * r + c[4]) * r + c[5]) * r + c[6]) * r + c[7]
 
 
+cdef inline double central_quantile(double q) noexcept nogil:
+    cdef double r = 0.180625 - q * q
+    return septic(CENTRE, r) * q / septic(&CENTRE[8], r)
+
+
 cdef double normal_quantile(double p) noexcept nogil:
     """The standard normal quantile of 0 < p < 1."""
     cdef double q = p - 0.5, r
     cdef const double* tail
     if fabs(q) <= 0.425:
-        r = 0.180625 - q * q
-        return septic(CENTRE, r) * q / septic(&CENTRE[8], r)
+        return central_quantile(q)
     r = sqrt(-log(p if q <= 0 else 1 - p))
     tail = &NEAR_TAIL[0] if r <= 5 else &FAR_TAIL[0]
     r -= 1.6 if r <= 5 else 5.0
     r = septic(tail, r) / septic(tail + 8, r)
     return -r if q < 0 else r
+
+
+cdef void fill_normals(Stream* stream, double* out, Py_ssize_t count, double mean, double sd) noexcept nogil:
+    """R's `rnorm`. The central formula runs over a whole batch, which vectorises, and the tails are then redone."""
+    cdef double[256] p, z
+    cdef int[256] tails
+    cdef int i, batch, n_tails
+    while count > 0:
+        batch, n_tails = min(count, 256), 0
+        for i in range(batch):
+            p[i] = draw_normal_probability(stream)
+            tails[n_tails] = i
+            n_tails += fabs(p[i] - 0.5) > 0.425
+        for i in range(batch):
+            z[i] = central_quantile(p[i] - 0.5)
+        for i in range(n_tails):
+            z[tails[i]] = normal_quantile(p[tails[i]])
+        for i in range(batch):
+            out[i] = mean + sd * z[i]
+        out += batch
+        count -= batch
 
 
 cdef class RandomStream:
@@ -115,10 +140,9 @@ cdef class RandomStream:
         """R's `rnorm(count)`."""
         result = np.empty(count)
         cdef double[::1] out = result
-        cdef Py_ssize_t i
-        with nogil:
-            for i in range(count):
-                out[i] = draw_normal(&self.state)
+        if count:
+            with nogil:
+                fill_normals(&self.state, &out[0], count, 0, 1)
         return result
 
     def __reduce__(self):

@@ -5,12 +5,22 @@ import unicodedata
 from collections.abc import Iterable
 
 _PUNCTUATION = "\t\n\x0b\x0c\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
-_RANKS = {character: chr(rank) for rank, character in enumerate(_PUNCTUATION + string.digits + string.ascii_lowercase, 1)}
+_RANKS = {
+    character: chr(rank) for rank, character in enumerate(_PUNCTUATION + string.digits + string.ascii_lowercase, 1)
+}
 _ASCII_RANKS = "".join(_RANKS.get(chr(code).lower(), "\0") for code in range(256)).encode("latin-1")
 _PAST_ASCII = 0x80
 # Letters that Unicode does not decompose, as their base letters and an accent.
 _SPELLINGS = str.maketrans(
-    {"ß": "s\u036fs", "æ": "a\u036fe", "Æ": "A\u036fE", "œ": "o\u036fe", "Œ": "O\u036fE", "ø": "o\u0338", "Ø": "O\u0338"}
+    {
+        "ß": "s\u036fs",
+        "æ": "a\u036fe",
+        "Æ": "A\u036fE",
+        "œ": "o\u036fe",
+        "Œ": "O\u036fE",
+        "ø": "o\u0338",
+        "Ø": "O\u0338",
+    }
     | {"đ": "d\u0335", "Đ": "D\u0335", "ł": "l\u0335", "Ł": "L\u0335", "ð": "d\u036f", "Ð": "D\u036f"}
 )
 # Acute, grave, breve, circumflex, caron, ring, diaeresis, double acute, tilde, dot, stroke, cedilla, ogonek, macron.

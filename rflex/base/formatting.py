@@ -1,16 +1,83 @@
-"""Numbers as R writes them."""
+"""Numbers as R writes them.
+
+Python has one NaN for R's NA and NaN, and it is written `NA`. Store `NOT_A_NUMBER` where R is known to show `NaN`.
+"""
 
 import math
+from typing import Any
+
+import numpy as np
+
+from rflex.base._numbers import NOT_A_NUMBER, format_one, format_together
+
+__all__ = ["NOT_A_NUMBER", "as_character", "format_c", "format_numbers", "format_pvalues", "number_text"]
+
+EPSILON = 2.0**-52
+_PENALTIES = {None: 0, True: -100, False: 100}
 
 
 def number_text(x: float, digits: int = 15) -> str:
-    """One number alone, as R's `as.character` and `deparse` give it at 15 digits and `cat` at 7."""
-    x = float(x)
+    """One number alone, as R's `as.character` and `deparse` give it at 15 digits, and `cat` and `format` at 7."""
+    return format_one(x, digits)
+
+
+def as_character(value: Any) -> str:
+    """R's `as.character` of one label or category."""
+    if isinstance(value, bool | np.bool_):
+        return "TRUE" if value else "FALSE"
+    return format_one(value, 15) if isinstance(value, float | np.floating) else str(value)
+
+
+def format_numbers(
+    values: Any,
+    digits: int = 7,
+    nsmall: int = 0,
+    *,
+    scientific: bool | None = None,
+    width: int = 0,
+    trim: bool = False,
+    na_print: str = "NA",
+) -> list[str]:
+    """R's `format`: one notation and one width for all the values, which are read row by row. Integers stay whole."""
+    array = np.asarray(values)
+    if array.dtype.kind in "iu":
+        texts, field = list(map(str, array.ravel().tolist())), 0
+    else:
+        numbers = np.ascontiguousarray(array, dtype=np.float64).ravel()
+        texts, field = format_together(numbers, digits, nsmall, _PENALTIES[scientific], na_print)
+    if trim or not texts:
+        return texts
+    field = max(field, width, max(map(len, texts)))
+    return [text.rjust(field) for text in texts]
+
+
+def format_c(x: float, digits: int, style: str = "g", width: int | None = None, flag: str = "") -> str:
+    """R's `formatC` in C's style "g", "f" or "e". A `width` of None is R's default, which pads to `digits` + 1."""
     if not math.isfinite(x):
-        return "NA" if x != x else "Inf" if x > 0 else "-Inf"
-    if x == 0:
-        return "0"
-    mantissa, _, power = f"{abs(x):.{digits - 1}e}".partition("e")
-    count, exponent = len(mantissa.replace(".", "").rstrip("0")), int(power)
-    fixed, scientific = f"{x:.{max(0, count - exponent - 1)}f}", f"{x:.{count - 1}e}"
-    return fixed if len(fixed) <= len(scientific) else scientific
+        return number_text(x).rjust(digits + 1 if width is None else width)
+    field = (digits + 1 if style == "g" else 0) if width is None else width
+    return f"%{flag}{field or ''}.{digits}{style}" % x
+
+
+def format_pvalues(values: Any, digits: int = 5, eps: float = EPSILON, na_print: str = "NA") -> list[str]:
+    """R's `format.pval`: large and small values are formatted apart, and those below `eps` become a bound."""
+    pvalues = np.asarray(values, dtype=np.float64).ravel().tolist()
+    texts = [na_print] * len(pvalues)
+    groups: tuple[list[int], list[int], list[int]] = ([], [], [])
+    fixed, small, negligible = groups
+    for position, p in enumerate(pvalues):
+        if p < eps:
+            negligible.append(position)
+        elif p == p:
+            is_fixed = p <= 0 or math.log10(p) >= (-4 if digits > 1 else -3)
+            (fixed if is_fixed else small).append(position)
+    widest = 0
+    for group in filter(None, (fixed, small)):
+        for position, text in zip(group, format_numbers([pvalues[position] for position in group], digits)):
+            texts[position], widest = text, max(widest, len(text))
+    bound_digits = max(1, digits - 2)
+    if widest and bound_digits > 1 and bound_digits + 6 > widest:
+        bound_digits = max(1, widest - 7)
+    for position in negligible:
+        texts[position] = ("<" if bound_digits == 1 and widest <= 6 else "< ") + number_text(eps, bound_digits)
+    return texts

@@ -1,11 +1,17 @@
 """The one random stream that `set_seed` starts and every draw and fit shares."""
 
 import os
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
+
 from rflex.base._stream import RandomStream
+from rflex.language.arguments import as_number, match_choice, public, warn
+
+LARGEST_SEED = 2**31 - 1
 
 
 class _SharedStream:
@@ -43,8 +49,91 @@ def is_seeded() -> bool:
     return _shared.seeded
 
 
-def set_seed(seed: int) -> None:
-    """Start R's random stream."""
+def _wants_rounding(kind: str | None, normal_kind: str | None, sample_kind: str | None) -> bool | None:
+    for name, given, only in (("kind", kind, "Mersenne-Twister"), ("normal_kind", normal_kind, "Inversion")):
+        if given is not None and not (given and (given == "default" or only.startswith(str(given)))):
+            raise NotImplementedError(f"{name}={given!r} is not implemented; rflex has R's default, {only!r}")
+    if sample_kind is None:
+        return None
+    if match_choice(sample_kind, ("Rejection", "Rounding", "default"), "sample_kind") != "Rounding":
+        return False
+    warn("non-uniform 'Rounding' sampler used")
+    return True
+
+
+@public
+def set_seed(
+    seed: float | None, kind: str | None = None, normal_kind: str | None = None, sample_kind: str | None = None
+) -> None:
+    """Start R's random stream. Every later draw and fit takes from it what it takes in R.
+
+    Parameters
+    ----------
+    seed : int or None
+        A fraction is dropped. None starts the stream at random, as if it had never been seeded.
+    kind, normal_kind : str, optional
+        Only R's defaults, "Mersenne-Twister" and "Inversion".
+    sample_kind : "Rejection" or "Rounding", optional
+        "Rounding" is `sample` as it was before R 3.6.0. The choice outlasts later seeds.
+
+    Examples
+    --------
+    >>> set_seed(1)
+    >>> rprint(runif(3))
+    [1] 0.2655087 0.3721239 0.5728534
+    """
+    number = int.from_bytes(os.urandom(4)) if seed is None else int(as_number(seed, "seed"))
+    if seed is not None and abs(number) > LARGEST_SEED:
+        raise ValueError(f"seed must be an integer from -{LARGEST_SEED} to {LARGEST_SEED}; got {seed}")
+    rounding = _wants_rounding(kind, normal_kind, sample_kind)
+    with _shared.lock:
+        _shared.stream.seed(number)
+        _shared.seeded = seed is not None
+        if rounding is not None:
+            _shared.stream.rounding = rounding
+
+
+@public
+def RNGkind(kind: str | None = None, normal_kind: str | None = None, sample_kind: str | None = None) -> np.ndarray:
+    """Choose how `sample` draws, and return the three kinds as they were before.
+
+    Parameters
+    ----------
+    kind, normal_kind, sample_kind : str, optional
+        As in `set_seed`. As in R, giving `kind` seeds the stream anew from its next uniform.
+
+    Examples
+    --------
+    >>> RNGkind().tolist()
+    ['Mersenne-Twister', 'Inversion', 'Rejection']
+    """
+    rounding = _wants_rounding(kind, normal_kind, sample_kind)
     with borrowed_stream() as stream:
-        stream.seed(seed)
-        _shared.seeded = True
+        before = np.array(["Mersenne-Twister", "Inversion", "Rounding" if stream.rounding else "Rejection"])
+        if kind is not None:
+            stream.seed(stream.uniforms(1)[0] * (2**32 - 1))
+        if rounding is not None:
+            stream.rounding = rounding
+    return before
+
+
+@public
+def RNGversion(vstr: str) -> np.ndarray:
+    """Draw as a given version of R did by default, and return the three kinds as they were before.
+
+    Parameters
+    ----------
+    vstr : str
+        A version from "1.7.0" on. Those before "3.6.0" choose `sample_kind="Rounding"`.
+
+    Examples
+    --------
+    >>> _ = RNGversion("4.5.3")
+    """
+    found = re.fullmatch(r"(\d+)\.(\d+)(\.\d+)*", str(vstr))
+    if not found:
+        raise ValueError(f"vstr must be a version of R such as '3.5.0'; got {vstr!r}")
+    version = int(found[1]), int(found[2])
+    if version < (1, 7):
+        raise NotImplementedError(f"R {vstr} had other generators; rflex has those of R 1.7.0 and later")
+    return RNGkind("default", "default", "Rounding" if version < (3, 6) else "Rejection")

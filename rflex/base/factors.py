@@ -1,0 +1,149 @@
+"""R's `factor` and `cut`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rflex.base.formatting import as_character
+from rflex.base.intervals import cut_breaks, cut_codes, cut_labels
+from rflex.base.vectors import per_row, read_numbers, read_vector
+from rflex.language.arguments import as_count, as_flag, public
+
+
+def listed(values: Any) -> list[Any]:
+    """One value or several, as a list of Python objects."""
+    if isinstance(values, str) or not hasattr(values, "__iter__"):
+        return [values]
+    return [value.item() if isinstance(value, np.generic) else value for value in values]
+
+
+def _category(value: Any) -> Any:
+    """Whole numbers become integers where that keeps their label, so that pandas shows 4 as R does."""
+    is_whole = isinstance(value, float) and value.is_integer() and as_character(value) == str(int(value))
+    return int(value) if is_whole else value
+
+
+def _match_key(value: Any) -> str:
+    """Values match by their text, in which 100000 and 1e+05 are one."""
+    is_exact_integer = type(value) is int and abs(value) < 10**15
+    return as_character(float(value) if is_exact_integer else value)
+
+
+def coded(x: Any, name: str, keep_unused: bool, exclude: Any = ()) -> tuple[np.ndarray, list[Any], bool]:
+    """The codes of a vector from 0, with -1 for NA; its categories in R's order; and whether they are ordered."""
+    column = read_vector(x, name)
+    was_factor = column.is_factor and not column.type.is_text
+    column = column.as_factor()
+    if was_factor and not keep_unused:
+        column = column.with_levels(column.used_levels())
+    categories = [_category(value) for value in column.type.categories or column.levels]
+    codes = column.values
+    if excluded := {_match_key(value) for value in listed(exclude)}:
+        codes, categories = _matched(codes, categories, [c for c in categories if _match_key(c) not in excluded])
+    return codes, categories, column.type.ordered
+
+
+def _matched(codes: np.ndarray, categories: Sequence[Any], levels: list[Any]) -> tuple[np.ndarray, list[Any]]:
+    positions = {_match_key(level): position for position, level in enumerate(levels)}
+    if len(positions) < len(levels):
+        repeated = next(level for position, level in enumerate(levels) if positions[_match_key(level)] != position)
+        raise ValueError(f"levels must be distinct; {repeated!r} is repeated")
+    lookup = np.array([*(positions.get(_match_key(category), -1) for category in categories), -1], dtype=np.int32)
+    return lookup[codes], levels
+
+
+def _categorical(codes: np.ndarray, labels: list[Any], ordered: bool) -> pd.Categorical:
+    """Levels with the same label are merged, and those labelled NA become missing."""
+    distinct = [label for label in dict.fromkeys(labels) if not pd.isna(label)]
+    if len(distinct) < len(labels):
+        positions = {label: position for position, label in enumerate(distinct)}
+        codes = np.array([*(positions.get(label, -1) for label in labels), -1], dtype=np.int32)[codes]
+    categories = distinct if len(set(map(type, distinct))) < 2 else pd.Index(distinct, dtype=object)
+    return pd.Categorical.from_codes(codes, categories, ordered=ordered, validate=False)
+
+
+@public
+def factor(x: Any, levels: Any = None, labels: Any = None, exclude: Any = (), ordered: bool | None = None) -> pd.Series:
+    """A categorical Series with R's levels: the values that occur, sorted as R sorts them.
+
+    Parameters
+    ----------
+    x : vector
+    levels : vector, optional
+        The values to keep, in order. Others become missing.
+    labels : vector or str, optional
+        New names for the levels; equal names merge levels. One string is numbered, as `L1`, `L2`.
+    exclude : vector
+        Values to leave out of the levels. A missing value is never a level.
+    ordered : bool, optional
+        By default, whether `x` is ordered.
+
+    Examples
+    --------
+    >>> rprint(factor(["b", "A", "a", "b"]))
+    [1] b A a b
+    Levels: a A b
+    """
+    if exclude is None:
+        raise NotImplementedError("exclude=None would make NA a level, which pandas cannot hold; use fillna() first")
+    codes, categories, was_ordered = coded(x, "x", keep_unused=False, exclude=exclude)
+    if levels is not None:
+        excluded = {_match_key(value) for value in listed(exclude)}
+        wanted = [_category(level) for level in listed(levels) if not pd.isna(level)]
+        codes, categories = _matched(codes, categories, [c for c in wanted if _match_key(c) not in excluded])
+    if labels is not None:
+        names = [_category(label) for label in listed(labels)]
+        if len(names) == 1 != len(categories):
+            names = [f"{as_character(names[0])}{position}" for position in range(1, len(categories) + 1)]
+        if len(names) != len(categories):
+            raise ValueError(f"labels must have length 1 or {len(categories)}, the number of levels; got {len(names)}")
+        categories = names
+    return per_row(_categorical(codes, categories, was_ordered if ordered is None else as_flag(ordered, "ordered")), x)
+
+
+@public
+def cut(
+    x: Any,
+    breaks: Any,
+    labels: Any = None,
+    include_lowest: bool = False,
+    right: bool = True,
+    dig_lab: int = 3,
+    ordered_result: bool = False,
+) -> pd.Series:
+    """The interval that each number lies in, as a categorical Series with R's labels.
+
+    Parameters
+    ----------
+    x : vector of numbers
+    breaks : int or vector
+        A number of equal intervals, or the cut points. Values outside them become missing.
+    labels : vector or False, optional
+        Names for the intervals. False gives their numbers, from 1, instead of a factor.
+    include_lowest : bool
+        Close the one open outer end.
+    right : bool
+        Close the intervals on the right, as `(a,b]`, or else on the left.
+    dig_lab : int
+        The least number of digits in the default labels.
+    ordered_result : bool
+
+    Examples
+    --------
+    >>> rprint(cut([1, 5, 9], [0, 5, 10]))
+    [1] (0,5]  (0,5]  (5,10]
+    Levels: (0,5] (5,10]
+    """
+    values = read_numbers(x, "x").ravel(order="F")
+    edges = cut_breaks(values, read_numbers(breaks, "breaks"))
+    ends = as_flag(right, "right"), as_flag(include_lowest, "include_lowest")
+    codes = cut_codes(values, edges, *ends)
+    if labels is False:
+        return per_row(np.where(codes < 0, np.nan, codes + 1.0) if (codes < 0).any() else codes.astype(np.int64) + 1, x)
+    digits = as_count(dig_lab, "dig_lab", minimum=1, maximum=22)
+    names = cut_labels(edges, *ends, digits) if labels is None else [_category(label) for label in listed(labels)]
+    if len(names) != len(edges) - 1:
+        raise ValueError(f"labels must have one entry for each of the {len(edges) - 1} intervals; got {len(names)}")
+    return per_row(_categorical(codes, names, as_flag(ordered_result, "ordered_result")), x)

@@ -1,0 +1,97 @@
+"""R's `scale`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rflex.base._sums import column_spreads
+from rflex.base.sums import column_means
+from rflex.base.vectors import NamedVector, as_frame, is_frame, read_numbers
+from rflex.language.arguments import public
+
+
+def centres_and_spreads(x: np.ndarray, center: Any = True, scale: Any = True) -> tuple[np.ndarray, np.ndarray]:
+    """What `scale` subtracts from each column of a float matrix and then divides it by; 0 and 1 if turned off."""
+    n_columns = x.shape[1]
+    if isinstance(center, bool | np.bool_):
+        centres = column_means(x, na_rm=True) if center else np.zeros(n_columns)
+    else:
+        centres = _one_per_column(center, n_columns, "center")
+    if isinstance(scale, bool | np.bool_):
+        return centres, column_spreads(x, centres) if scale else np.ones(n_columns)
+    return centres, _one_per_column(scale, n_columns, "scale")
+
+
+def scaled(x: np.ndarray, centres: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+    """A new matrix. It divides, as R does: multiplying by the reciprocal rounds differently."""
+    with np.errstate(all="ignore"):
+        result = x - centres
+        result /= spreads
+    return result
+
+
+def _one_per_column(given: Any, n_columns: int, name: str) -> np.ndarray:
+    values = read_numbers(list(given.values()) if isinstance(given, Mapping) else given, name).ravel()
+    if len(values) != n_columns:
+        raise ValueError(f"{name} must be True, False or one number for each of {n_columns} columns; got {len(values)}")
+    return values
+
+
+def _in_column_order(given: Any, columns: Any, name: str) -> Any:
+    """Labelled values go by label where they name the same columns in another order."""
+    if columns is None or not isinstance(given, Mapping | pd.Series):
+        return given
+    labels = list(given.keys())
+    if labels == list(columns) or set(labels).isdisjoint(columns):
+        return given
+    if missing := [column for column in columns if column not in labels]:
+        raise ValueError(f"{name} has no value for the column {missing[0]!r}")
+    return [given[column] for column in columns]
+
+
+@public
+def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
+    """Centre and scale each column, with R's rounding. Missing values are skipped.
+
+    Parameters
+    ----------
+    x : DataFrame, Series or array
+    center : bool or one number for each column
+        True subtracts the means.
+    scale : bool or one number for each column
+        True divides by the root mean square after centring, which is then the standard deviation.
+
+    Returns
+    -------
+    An object shaped like `x`. A DataFrame or Series has `attrs["scaled:center"]` and `attrs["scaled:scale"]`.
+
+    Examples
+    --------
+    >>> rprint(scale([1, 2, 3]))
+    [1] -1  0  1
+    """
+    frame = as_frame(x) if is_frame(x) else None
+    if frame is None:
+        values = read_numbers(x, "x")
+    elif all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.dtypes):
+        values = frame.to_numpy(dtype=np.float64)
+    else:
+        values = np.array([read_numbers(column, str(name)) for name, column in frame.items()]).T
+    matrix = values[:, None] if values.ndim == 1 else values
+    columns = None if frame is None else frame.columns
+    centres, spreads = centres_and_spreads(
+        matrix, _in_column_order(center, columns, "center"), _in_column_order(scale, columns, "scale")
+    )
+    result = scaled(matrix, centres, spreads)
+    if frame is not None:
+        labelled = pd.DataFrame(result, index=frame.index, columns=columns, copy=False)
+    elif isinstance(x, pd.Series):
+        labelled = pd.Series(result[:, 0], index=x.index, name=x.name, copy=False)
+    else:
+        return result.reshape(np.shape(x) or 1)
+    for key, wanted, numbers in (("scaled:center", center, centres), ("scaled:scale", scale, spreads)):
+        if wanted is not False:
+            labelled.attrs[key] = numbers.item() if columns is None else NamedVector(zip(columns, numbers.tolist()))
+    return labelled

@@ -1,0 +1,106 @@
+"""R's `summary` of vectors, factors and frames."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rflex.base.formatting import NOT_A_NUMBER, format_numbers
+from rflex.base.printing import label_texts, matrix_text, vector_text
+from rflex.base.rounding import signif, zapsmall
+from rflex.base.strings import display_width, format_strings, widest
+from rflex.base.sums import quantiles, r_mean
+from rflex.base.vectors import as_frame, is_frame, read_vector
+from rflex.language.arguments import as_count, refuse_unknown
+
+_STATISTICS = ["Min.", "1st Qu.", "Median", "Mean", "3rd Qu.", "Max."]
+_MISSING = "NA's"
+
+
+class VectorSummary(pd.Series):
+    """The summary of one vector. It prints as in R."""
+
+    def r_text(self, digits: int = 4) -> str:
+        texts = _texts(self.to_numpy(), digits)
+        return vector_text(np.array(texts, dtype=object), self.index, quote=False)
+
+    def __repr__(self) -> str:
+        return self.r_text()
+
+
+class FrameSummary(pd.DataFrame):
+    """The summary of a frame: R's table of strings, with None where a column has fewer lines."""
+
+    def r_text(self, digits: int | None = None) -> str:
+        if self.empty:
+            return "< table of extent 0 x 0 >"
+        return matrix_text(self.to_numpy(), [""] * len(self), self.columns, quote=False, na_print="")
+
+    def __repr__(self) -> str:
+        return self.r_text()
+
+
+def summarise_data(x: Any, maxsum: int | None = None, digits: int | None = None, **unknown: Any) -> Any:
+    """`maxsum` limits the lines of a factor, and `digits` the significant digits of numbers."""
+    refuse_unknown(unknown, ("maxsum", "digits"), "summary() of data")
+    maxsum = None if maxsum is None else as_count(maxsum, "maxsum", minimum=1)
+    digits = None if digits is None else as_count(digits, "digits", minimum=1, maximum=22)
+    if isinstance(x, np.ndarray) and x.ndim == 2:
+        x = pd.DataFrame(x, columns=[f"V{j + 1}" for j in range(x.shape[1])])
+    if is_frame(x):
+        return _summarise_frame(as_frame(x), maxsum or 7, digits or 4)
+    labels, values = _summarise(x, "x", maxsum or 100, digits)
+    return VectorSummary(values, index=pd.Index(labels, dtype=object))
+
+
+def _summarise(x: Any, name: str, maxsum: int, digits: int | None) -> tuple[list[str], np.ndarray]:
+    column = read_vector(x, name)
+    if column.type.is_text:
+        return ["Length", "Class", "Mode"], np.array([str(len(column)), "character", "character"], dtype=object)
+    if column.type.kind == "numeric":
+        return _summarise_numbers(column.values, digits)
+    n_missing, *counts = np.bincount(column.codes + 1, minlength=len(column.levels) + 1).tolist()
+    lines = list(zip(column.levels, counts))
+    if column.type.kind == "logical":
+        shown = [(label, str(count)) for label, count in [*lines, (_MISSING, n_missing)] if count]
+        return ["Mode", *dict(shown)], np.array(["logical", *dict(shown).values()], dtype=object)
+    room = max(1, maxsum - (n_missing > 0))
+    if len(lines) > room:
+        lines.sort(key=lambda line: -line[1])
+        lines[room - 1 :] = [("(Other)", sum(count for _, count in lines[room - 1 :]))]
+    lines += [(_MISSING, n_missing)] if n_missing else []
+    return [label for label, _ in lines], np.array([count for _, count in lines], dtype=np.int64)
+
+
+def _summarise_numbers(values: np.ndarray, digits: int | None) -> tuple[list[str], np.ndarray]:
+    missing = np.isnan(values)
+    known = values[~missing] if missing.any() else values
+    low, first, median, third, high = quantiles(known)
+    mean = r_mean(known)
+    statistics = np.array([low, first, median, mean if mean == mean else NOT_A_NUMBER, third, high])
+    statistics = statistics if digits is None else signif(statistics, digits)
+    if len(known) == len(values):
+        return _STATISTICS, statistics
+    return [*_STATISTICS, _MISSING], np.append(statistics, len(values) - len(known))
+
+
+def _texts(values: np.ndarray, digits: int) -> list[str]:
+    if values.dtype.kind != "f":
+        return format_numbers(values) if values.dtype.kind == "i" else values.tolist()
+    statistics, counts = values[: len(_STATISTICS)].copy(), values[len(_STATISTICS) :]
+    finite = np.isfinite(statistics)
+    statistics[finite] = zapsmall(statistics[finite], digits + 4)
+    return format_numbers(statistics, digits) + [str(int(count)) for count in counts]
+
+
+def _summarise_frame(frame: pd.DataFrame, maxsum: int, digits: int) -> FrameSummary:
+    headings, columns = [], []
+    for name, (_, column) in zip(label_texts(frame.columns), frame.items()):
+        labels, values = _summarise(column, name, maxsum, 12)
+        texts = format_strings(_texts(values, digits))
+        columns.append([f"{label}:{text}  " for label, text in zip(format_strings(labels), texts)])
+        headings.append(" " * int(widest(labels) - display_width(name) / 2) + name)
+    cells = np.full((max(map(len, columns), default=0), len(columns)), None, dtype=object)
+    for j, lines in enumerate(columns):
+        cells[: len(lines), j] = lines
+    return FrameSummary(cells, columns=pd.Index(headings, dtype=object), dtype=object)

@@ -1,0 +1,77 @@
+"""Users' vectors and frames as the functions of base R take them.
+
+design/ is the one place that reads data, and it builds on base/, so it is imported here at the time of the call.
+"""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from rflex.base.printing import vector_text
+
+if TYPE_CHECKING:
+    from rflex.design.column import Column
+
+
+class NamedVector(dict[Any, float]):
+    """Named numbers for a frame's `attrs`, where a Series would break `pd.concat` and `to_parquet`."""
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(list(self.values()), dtype=dtype)
+
+    def r_text(self, digits: int = 7) -> str:
+        return vector_text(np.asarray(self), self, digits=digits)
+
+    __repr__ = r_text
+
+
+def is_frame(x: Any) -> bool:
+    return isinstance(x, Mapping) or hasattr(type(x), "columns")
+
+
+def as_frame(x: Any, name: str = "x") -> pd.DataFrame:
+    """Any table as a pandas frame."""
+    from rflex.design.source import read_table
+
+    if isinstance(x, pd.DataFrame):
+        return x
+    source = read_table(x, name)
+    columns = {label: _pandas_values(source.column(label, True)) for label in source.names}
+    return pd.DataFrame(columns, index=source.index)
+
+
+def as_pandas(x: Any) -> Any:
+    """A polars or pyarrow object as a frame, a Categorical or an array."""
+    return as_frame(x) if is_frame(x) else _pandas_values(read_vector(x, "x"))
+
+
+def _pandas_values(column: "Column") -> Any:
+    return np.array([*column.levels, None], dtype=object)[column.values] if column.type.is_text else column.to_pandas()
+
+
+def read_vector(x: Any, name: str, copy: bool = False) -> "Column":
+    """Numbers, logicals, strings or a factor. A matrix is read down its columns."""
+    from rflex.design.reading import read_column
+
+    column = read_column(x, name, copy)
+    column.values = column.values.ravel(order="F")
+    return column
+
+
+def read_numbers(x: Any, name: str, copy: bool = False) -> np.ndarray:
+    """A float64 vector or matrix, with NaN for what is missing."""
+    from rflex.design.reading import read_column
+
+    column = read_column(x, name, copy)
+    if column.is_factor:
+        raise TypeError(f"{name!r} must be numeric; it holds {'strings' if column.type.is_text else 'a factor'}")
+    return column.values
+
+
+def per_row(values: Any, source: Any) -> pd.Series:
+    """A result for each element of `source`, under its index and name if it has them."""
+    if isinstance(source, pd.Series):
+        return pd.Series(values, index=source.index, name=source.name, copy=False)
+    return pd.Series(values, copy=False)
