@@ -1,0 +1,58 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+SANITIZED := build/sanitized-tree
+
+.PHONY: demo test lint kernels bench compare fuzz sanitize vignettes clean
+
+demo: kernels
+	$(BIN)/python vignettes/quick_start.py
+
+test: kernels $(VENV)/.dev
+	$(BIN)/python -m pytest -q -n auto
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check --quiet .
+	$(BIN)/cython-lint $$(find rflex -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
+	$(BIN)/mypy
+
+kernels: $(VENV)/.base
+	$(BIN)/python setup.py -q build_ext --inplace
+
+# These two need R: name its Rscript in RSCRIPT unless it is on the PATH.
+bench: kernels $(VENV)/.dev
+	$(BIN)/python -m benchmarks
+
+compare: kernels $(VENV)/.dev
+	$(BIN)/python -m tests.compare
+
+fuzz: kernels $(VENV)/.dev
+	$(BIN)/pip install -q atheris
+	$(BIN)/python -m tests.fuzz_formulas -max_total_time=120
+
+# In a copy, so that the ordinary kernels stay. Python itself is not instrumented, hence the preload and no leak check.
+sanitize: $(VENV)/.dev
+	mkdir -p $(SANITIZED)
+	git ls-files -z --cached --others --exclude-standard | xargs -0 cp -pu --parents -t $(SANITIZED)
+	cd $(SANITIZED) && RFLEX_SANITIZE=1 $(BIN)/python setup.py -q build_ext --inplace
+	cd $(SANITIZED) && PYTHONPATH=$$PWD PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
+		$(BIN)/python -m pytest -q -n auto --capture=sys -m "not limits_memory"
+
+vignettes: kernels $(VENV)/.dev
+	$(BIN)/python vignettes/render.py
+
+clean:
+	rm -rf build dist *.egg-info
+	find rflex \( -name '*.so' -o -name '*.pyd' \) -delete
+
+# pip installs the dependencies and no kernel, so that `kernels` can rebuild just what has changed.
+$(VENV)/.base: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	RFLEX_ONLY=none $(BIN)/pip install -q -e ".[build]"
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.base
+	RFLEX_ONLY=none $(BIN)/pip install -q --no-build-isolation -e ".[dev]"
+	touch $@
