@@ -124,7 +124,7 @@ cdef double gamma(Stream* stream, double shape, double scale) noexcept nogil:
     if shape < 1:
         return scale * small_gamma(stream, shape)
     root = gamma_root(stream, shape)
-    return scale * root * root
+    return scale * (root * root)
 
 
 cdef double[8] POISSON_A = [-0.5, 0.3333333, -0.2500068, 0.2000118, -0.1661269, 0.1421878, -0.1384794, 0.125006]

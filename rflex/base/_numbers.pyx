@@ -20,7 +20,7 @@ NOT_A_NUMBER = marked_nan
 cdef void fill_powers() noexcept:
     # By repeated squaring, as R: beyond 1e22 these are not always the nearest doubles.
     cdef int exponent, rest
-    cdef long double power, square
+    cdef double power, square
     for exponent in range(LARGEST_POWER + 1):
         power, square, rest = 1, 10, exponent
         while rest:
@@ -28,7 +28,7 @@ cdef void fill_powers() noexcept:
                 power *= square
             square *= square
             rest >>= 1
-        POWERS_OF_TEN[exponent] = <double>power
+        POWERS_OF_TEN[exponent] = power
 
 
 fill_powers()

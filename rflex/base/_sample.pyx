@@ -14,9 +14,16 @@ cdef void fill_indices(Stream* stream, int64_t[::1] out, int64_t n, bint shrinki
     cdef Py_ssize_t filled = 0, last
     cdef uint64_t mask, bits, bound = n
     cdef bint accepted
+    cdef double coarse
     if stream.rounding:
         for filled in range(out.shape[0]):
-            out[filled] = draw_index(stream, n - shrinking * filled)
+            bound = n - shrinking * filled
+            if bound <= 2147483647:
+                out[filled] = draw_index(stream, bound)
+            else:
+                # One uniform is too coarse here, so R joins two.
+                coarse = <int>(33554432.0 * draw_uniform(stream))
+                out[filled] = <int64_t>(bound * ((coarse + draw_uniform(stream)) / 33554432.0))
         return
     while filled < out.shape[0]:
         mask = index_mask(bound)

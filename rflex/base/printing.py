@@ -184,7 +184,7 @@ def factor_text(values: Any, names: Iterable[Any] | None = None, *, quote: bool 
     if not len(factor):
         body = "ordered()" if factor.ordered else "factor()"
     levels, separator = [encode_string(label, quote) for label in labels], " < " if factor.ordered else " "
-    room = options.get("width", LINE_WIDTH) - 16
+    room = options.get("width", LINE_WIDTH) - 15
     ends = itertools.accumulate(display_width(level) + len(separator) for level in levels)
     fitting = max(1, sum(1 for _ in itertools.takewhile(room.__ge__, ends)))
     if fitting >= len(levels):
@@ -239,7 +239,11 @@ def _longest(cells: Sequence[str]) -> str:
 
 
 def array_text(
-    values: np.ndarray, names: Sequence[Any] | None = None, titles: Sequence[str] | None = None, **options: Any
+    values: np.ndarray,
+    names: Sequence[Any] | None = None,
+    titles: Sequence[str] | None = None,
+    together: bool = False,
+    **options: Any,
 ) -> str:
     """An array of three or more dimensions, a matrix at a time. `names` has labels, or None, for each dimension."""
     labels = [None if axis is None else label_texts(axis) for axis in names or [None] * values.ndim]
@@ -247,13 +251,10 @@ def array_text(
         [f"{titles[k]} = {label}" if titles else label for label in labels[k] or map(str, range(1, size + 1))]
         for k, size in enumerate(values.shape)
     ]
-    is_uniform = values.dtype.kind in "fiu"
-    if is_uniform:
+    if together:
         texts = format_numbers(values, options.pop("digits", 7), na_print=options.pop("na_print", "NA"))
         values, options = np.array(texts, dtype=object).reshape(values.shape), options | {"quote": False, "right": True}
     rows, columns = names[:2] if names else (None, None)
-    if columns is None and is_uniform:
-        columns = [f"[,{j + 1}]" for j in range(values.shape[1])]
     parts = []
     for backwards in np.ndindex(values.shape[:1:-1]):
         where = backwards[::-1]

@@ -87,10 +87,11 @@ def _summarise_numbers(values: np.ndarray, digits: int | None) -> tuple[list[str
 def _texts(values: np.ndarray, digits: int) -> list[str]:
     if values.dtype.kind != "f":
         return format_numbers(values) if values.dtype.kind == "i" else values.tolist()
-    statistics, counts = values[: len(_STATISTICS)].copy(), values[len(_STATISTICS) :]
-    finite = np.isfinite(statistics)
-    statistics[finite] = zapsmall(statistics[finite], digits + 4)
-    return format_numbers(statistics, digits) + [str(int(count)) for count in counts]
+    # The count of NA takes part in deciding what is negligible, as in R.
+    zapped, finite = values.copy(), np.isfinite(values)
+    zapped[finite] = zapsmall(values[finite], digits + 4)
+    n_statistics = len(_STATISTICS)
+    return format_numbers(zapped[:n_statistics], digits) + [str(int(count)) for count in values[n_statistics:]]
 
 
 def _summarise_frame(frame: pd.DataFrame, maxsum: int, digits: int) -> FrameSummary:

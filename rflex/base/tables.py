@@ -40,7 +40,7 @@ class Table(pd.Series):
         names = [[levels[code] for code in used] for levels, used in zip(names, labels)]
         if len(titles) == 2:
             return matrix_text(cells, *names, titles=(titles[0], titles[1]), together=True, **options)
-        return array_text(cells, names, titles, **options)
+        return array_text(cells, names, titles, together=True, **options)
 
     def __repr__(self) -> str:
         return self.r_text()
