@@ -10,16 +10,22 @@ from rflex.linear.families import (
     quasibinomial,
     quasipoisson,
 )
+from rflex.linear.fit import glm, glm_control, lm, rstandard, rstudent
 from rflex.linear.links import power
 
 __all__ = [
     "Gamma",
     "binomial",
     "gaussian",
+    "glm",
+    "glm_control",
     "inverse_gaussian",
+    "lm",
     "poisson",
     "power",
     "quasi",
     "quasibinomial",
     "quasipoisson",
+    "rstandard",
+    "rstudent",
 ]

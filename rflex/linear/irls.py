@@ -173,7 +173,7 @@ def null_deviance(
     control: Control = DEFAULT_CONTROL,
     mustart: np.ndarray | None = None,
 ) -> float:
-    """The deviance with the intercept and the offset alone. R starts that fit from the full model's means, `mustart`."""
+    """The deviance with only the intercept and the offset. R starts that fit at the full model's means, `mustart`."""
     y, weights = response.y, response.weights
     if has_intercept and offset is not None:
         response = response if mustart is None else response._replace(mustart=mustart)

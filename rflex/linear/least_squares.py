@@ -1,4 +1,7 @@
-"""Weighted least squares on arrays, with R's rule for aliased columns."""
+"""Weighted least squares on arrays, with R's rule for aliased columns.
+
+A matrix `x` is an array, or anything with a length that gives an array for a slice of its rows.
+"""
 
 import functools
 from collections.abc import Callable
@@ -48,13 +51,13 @@ class Solution:
         """(X'WX)^-1, with zeros for aliased columns."""
         return self.inverse_root @ self.inverse_root.T
 
-    def variances(self, x: np.ndarray, columns: Any = slice(None)) -> np.ndarray:
+    def variances(self, x: Any, columns: Any = slice(None)) -> np.ndarray:
         """x_i' (X'WX)^-1 x_i for each row, where `x` holds the `columns` alone."""
         root = self.inverse_root[columns]
         if len(root) < self.rank:
-            root = np.linalg.qr(root.T, mode="r").T
+            root = np.linalg.qr(root.T, mode="r").T if len(root) > 1 else np.sqrt(root @ root.T)
         result = np.empty(len(x))
-        for rows in row_blocks(len(x), BLOCK_ROWS // 8):
+        for rows in row_blocks(len(x), BLOCK_ROWS):
             scores = root.T @ x[rows].T
             np.einsum("ji,ji->i", scores, scores, out=result[rows])
         return result
@@ -85,7 +88,7 @@ def solve_blocks(triangles: list[np.ndarray], tolerance: float, n_used: int) -> 
 
 
 def least_squares(
-    x: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None, tolerance: float = ALIASING_TOLERANCE
+    x: Any, y: np.ndarray, weights: np.ndarray | None = None, tolerance: float = ALIASING_TOLERANCE
 ) -> Solution:
     """Minimise sum(w (y - X b)^2), for float64 arrays in any memory order.
 
@@ -99,8 +102,8 @@ def least_squares(
     return solve_blocks(triangles, tolerance, len(x) if weights is None else np.count_nonzero(weights))
 
 
-def linear_predictor(x: np.ndarray, coefficients: np.ndarray, offset: np.ndarray | None = None) -> np.ndarray:
+def linear_predictor(x: Any, coefficients: np.ndarray, offset: np.ndarray | None = None) -> np.ndarray:
     """X b + offset, where an aliased coefficient counts as 0."""
     result = np.zeros(len(x)) if offset is None else offset.copy()
-    kernel().combine(x, coefficients, result)
+    over_blocks(lambda rows: kernel().combine(x[rows], coefficients, result[rows]), len(x))
     return result

@@ -1,0 +1,44 @@
+"""Values from outside a model's frame, such as `mustart` or the x of `log(x)`, on the rows that the fit used."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rflex.design.column import Column
+from rflex.design.evaluate import Evaluator
+from rflex.design.frame import FrameSpec
+from rflex.design.reading import read_column
+from rflex.design.rows import Rows, select_rows
+from rflex.design.source import read_table
+from rflex.language.call import Call
+from rflex.language.expression import Expr
+from rflex.language.parse import parse
+
+
+def on_fitted_rows(call: Call, spec: FrameSpec, rows: Rows, value: Any, name: str, data: Any = None) -> Column:
+    """An array or an expression over the call's data, or over `data`, after the call's `subset` and `na_action`."""
+    source = read_table(call.arguments.get("data") if data is None else data)
+    evaluator = Evaluator(source, call.scope, dict(spec.memory), copy=False)
+    if isinstance(value, str | Expr):
+        column = evaluator.variable(parse(value) if isinstance(value, str) else value)
+    else:
+        source.align(value, name)
+        column = read_column(value, name)
+    subset = call.arguments.get("subset")
+    n_rows = len(rows.selected) if subset is None else source.n_rows or len(column)
+    if len(column) != n_rows:
+        raise ValueError(f"{name} has {len(column)} values but the data of the fit had {n_rows} rows")
+    if subset is not None:
+        source.n_rows = n_rows
+        positions, _ = select_rows(subset, evaluator, pd.RangeIndex(n_rows) if source.index is None else source.index)
+        if len(positions) != len(rows.selected):
+            raise ValueError(f"subset now chooses {len(positions)} rows, but chose {len(rows.selected)} at the fit")
+        column = column.take(positions)
+    return column if rows.kept is None else column.take(rows.kept)
+
+
+def finite_vector(column: Column, name: str) -> np.ndarray:
+    if column.is_factor or column.values.ndim > 1 or not np.isfinite(column.values).all():
+        raise ValueError(f"{name} must be a vector of finite numbers")
+    return column.values

@@ -1,0 +1,134 @@
+"""`anova` of one or several linear or generalized linear models."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rflex.language.arguments import as_number, warn
+from rflex.linear.anova_table import (
+    TESTS,
+    AnovaTable,
+    chosen_test,
+    comparison_table,
+    drops,
+    significance_columns,
+    variance_table,
+)
+from rflex.linear.irls import irls
+from rflex.linear.least_squares import least_squares
+
+if TYPE_CHECKING:
+    from rflex.linear.glm_model import Glm
+    from rflex.linear.lm_model import Lm
+
+
+def comparable(models: Sequence[Any], kind: type) -> list[Any]:
+    """The models with the first one's response, checked to be of one kind and on as many rows."""
+    for model in models:
+        if not isinstance(model, kind):
+            shown = model.call.function if hasattr(model, "call") else type(model).__name__
+            advice = "; name the argument, as in test='F'" if isinstance(model, str) else ""
+            raise TypeError(f"anova() cannot compare a model from {models[0].call.function} with a {shown}{advice}")
+    response = models[0].response_name
+    kept = [model for model in models if model.response_name == response]
+    if len(kept) < len(models):
+        others = ", ".join(repr(model.response_name) for model in models if model.response_name != response)
+        warn(f"models with response {others} removed because response differs from model 1")
+    if len(sizes := dict.fromkeys(model.frame.n_rows for model in kept)) > 1:
+        raise ValueError(
+            f"models were not all fitted to the same size of dataset, but to {' and '.join(map(str, sizes))} rows; "
+            "drop the incomplete rows before fitting"
+        )
+    return kept
+
+
+def lm_terms(fit: "Lm") -> AnovaTable:
+    if fit.deviance < 1e-10 * (fit.solution.effects @ fit.solution.effects):
+        warn("ANOVA F-tests on an essentially perfect fit are unreliable")
+    assign = np.array(fit.assign, dtype=np.intp)[fit.solution.kept]
+    heading = ["Analysis of Variance Table\n", f"Response: {fit.response_name}"]
+    return variance_table(fit.coding.labels, assign, fit.solution.effects, fit.deviance, fit.df_residual, heading)
+
+
+def lm_comparison(models: Sequence["Lm"], test: Any, scale: float) -> AnovaTable:
+    largest = min(models, key=lambda model: model.df_residual)
+    return comparison_table(
+        [model.formula for model in models],
+        [model.df_residual for model in models],
+        [model.deviance for model in models],
+        chosen_test(test, ("F", "Chisq", "Cp")),
+        as_number(scale, "scale", minimum=0) or largest.dispersion,
+        largest.df_residual,
+        largest.frame.n_rows,
+        title="Analysis of Variance Table",
+        names=("Res.Df", "RSS", "Df", "Sum of Sq"),
+    )
+
+
+def _test_and_scale(fit: "Glm", test: Any, dispersion: float | None) -> tuple[str | None, float, float]:
+    is_fixed = fit.family.has_fixed_dispersion
+    if test is None:
+        test = "Chisq" if is_fixed or dispersion is not None else "F"
+    test = chosen_test(test, (*TESTS, "Rao"))
+    if test == "F" and is_fixed:
+        warn(f"using F test with a {fit.family.family!r} family is inappropriate")
+    scale = fit.dispersion if dispersion is None else as_number(dispersion, "dispersion", above=0)
+    return test, scale, np.inf if is_fixed else fit.df_residual
+
+
+def _score(x: np.ndarray, residuals: np.ndarray, weights: np.ndarray, has_intercept: bool) -> float:
+    """Rao's statistic: what the columns of a larger model explain of a smaller one's working residuals."""
+    effects = least_squares(x, residuals, weights, 1e-11).effects[has_intercept:]
+    return effects @ effects
+
+
+def glm_terms(fit: "Glm", test: Any, dispersion: float | None) -> AnovaTable:
+    test, scale, scale_df = _test_and_scale(fit, test, dispersion)
+    family, y, x, n_terms = fit.family, fit.response, fit.matrix(), len(fit.coding.labels)
+    response = fit.prepared_response()
+    widths = np.searchsorted(fit.assign, np.arange(n_terms + 1), side="right")
+    deviance, df, scores = [fit.null_deviance], [fit.df_null], [np.nan]
+    for term in range(0 if test == "Rao" else 1, n_terms):
+        part = irls(x[:, : widths[term]], response, family, fit.frame.offset, fit.settings._replace(trace=False))
+        if term:
+            deviance.append(part.deviance)
+            df.append(fit.nobs() - part.solution.rank)
+        if test == "Rao":
+            residuals = family.residuals("working", y, part.mu, part.eta)
+            scores.append(_score(x[:, : widths[term + 1]], residuals, part.working_weights, fit.coding.has_intercept))
+    if n_terms:
+        deviance.append(fit.deviance)
+        df.append(fit.df_residual)
+    change = np.maximum(drops(deviance), 0)
+    columns = {"Df": drops(df), "Deviance": change, "Resid. Df": np.array(df), "Resid. Dev": np.array(deviance)}
+    if test == "Rao":
+        change = columns["Rao"] = np.array(scores)
+    cp = np.array(deviance) + 2 * scale * (len(y) - np.array(df))
+    columns |= significance_columns(test, drops(df), change, scale, scale_df, cp=cp)
+    heading = (
+        f"Analysis of Deviance Table\n\nModel: {family.family}, link: {family.link}\n\n"
+        f"Response: {fit.response_name}\n\nTerms added sequentially (first to last)\n\n"
+    )
+    return AnovaTable.of(columns, ["NULL", *fit.coding.labels], [heading])
+
+
+def glm_comparison(models: Sequence["Glm"], test: Any, dispersion: float | None) -> AnovaTable:
+    largest = min(models, key=lambda model: model.df_residual)
+    test, scale, scale_df = _test_and_scale(largest, test, dispersion)
+    scores = [np.nan]
+    for before, after in zip(models, models[1:]) if test == "Rao" else ():
+        small, large = (before, after) if before.df_residual > after.df_residual else (after, before)
+        residuals = small.residual_array("working")
+        score = _score(large.matrix(), residuals, small.solve_weights, large.coding.has_intercept)
+        scores.append(-score if before.df_residual < after.df_residual else score)
+    return comparison_table(
+        [model.formula for model in models],
+        [model.df_residual for model in models],
+        [model.deviance for model in models],
+        test,
+        scale,
+        scale_df,
+        largest.frame.n_rows,
+        scores=np.array(scores) if test == "Rao" else None,
+    )

@@ -1,0 +1,290 @@
+"""`lm` and `glm`: from a formula and data to a fitted model."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from rflex.base.named_list import NamedList
+from rflex.design import checks
+from rflex.design.build import Rules, model_frame
+from rflex.design.column import Column
+from rflex.design.frame import ModelFrame
+from rflex.design.matrix import Coding
+from rflex.design.reading import read_column
+from rflex.language.arguments import as_count, as_flag, as_number, as_options, public
+from rflex.language.call import Call, fitting_function
+from rflex.linear.alignment import finite_vector, on_fitted_rows
+from rflex.linear.families import Family, Response, as_family, gaussian
+from rflex.linear.glm_model import Glm
+from rflex.linear.irls import Control, irls, null_deviance
+from rflex.linear.least_squares import Solution, least_squares, linear_predictor
+from rflex.linear.lm_model import Lm, MultipleLm
+from rflex.linear.regression import sliceable_matrix
+
+LM_RULES = Rules("lm", drops_unused_levels=True)
+GLM_RULES = Rules("glm", drops_unused_levels=True)
+
+
+@fitting_function("formula data subset weights na_action method model x y qr singular_ok contrasts offset")
+def lm(
+    call: Call,
+    /,
+    formula: str,
+    data: Any = None,
+    *,
+    subset: Any = None,
+    weights: Any = None,
+    na_action: Any = None,
+    method: str = "qr",
+    model: bool = True,
+    x: bool = False,
+    y: bool = False,
+    qr: bool = True,
+    singular_ok: bool = True,
+    contrasts: Any = None,
+    offset: Any = None,
+    tol: float = 1e-7,
+) -> Any:
+    """Fit a linear model by least squares.
+
+    Parameters
+    ----------
+    formula : str
+        R's formula, such as "log(y) ~ x * g". A `cbind()` on the left fits several responses.
+    data : DataFrame, optional
+    subset, weights, offset : array, Series, or str holding an R expression
+    na_action : function or str
+        `na_omit` by default.
+    singular_ok : bool
+        Whether a column that earlier ones determine gets the coefficient NaN, or is an error.
+    contrasts : dict, optional
+        For each factor named, "contr.sum" or the like, or a matrix.
+    tol : float
+        The share of its norm that earlier columns must leave of a column, for it not to be aliased.
+    method, model, qr, x, y
+        The first three can only have their defaults. The components `x` and `y` are always there.
+
+    Examples
+    --------
+    >>> fit = lm("dist ~ speed", data("cars"))
+    >>> coef(fit).round(3).tolist()
+    [-17.579, 3.932]
+    """
+    require_defaults("lm", method=(method, "qr"), model=(model, True), qr=(qr, True))
+    tol = as_number(tol, "tol", minimum=0, maximum=1)
+    frame = model_frame(
+        LM_RULES, call.scope, formula, data, weights=weights, subset=subset, offset=offset, na_action=na_action
+    )
+    response = complete_response(frame)
+    if response.is_factor:
+        raise TypeError(f"the response {response.name} is a factor; use glm(..., family=binomial) or multinom()")
+    coding = Coding.of(frame.spec, contrasts)
+    if not response.type.names or len(response.type.names) == 1:
+        return _fit_lm(call, frame, coding, response.values.ravel(), tol, singular_ok)
+    names = [name or f"Y{j + 1}" for j, name in enumerate(response.type.names)]
+    names = [name if names.count(name) == 1 else f"{name}.{j + 1}" for j, name in enumerate(names)]
+    fits = (_fit_lm(call, frame, coding, values.copy(), tol, singular_ok) for values in response.values.T)
+    return MultipleLm(dict(zip(names, fits)), frame)
+
+
+def _fit_lm(call: Call, frame: ModelFrame, coding: Coding, y: np.ndarray, tol: float, singular_ok: bool) -> Lm:
+    if frame.response is not None and frame.response.values.ndim > 1:
+        frame = dataclasses.replace(frame, response=Column(y, name=frame.response.name))
+    x = sliceable_matrix(coding, frame)
+    solution = least_squares(x, y if frame.offset is None else y - frame.offset, frame.weights, tol)
+    check_solution(solution, coding, singular_ok)
+    fit = Lm(call, frame, coding, solution, linear_predictor(x, solution.coefficients, frame.offset))
+    if not fit.df_residual:
+        # The fit passes through every row, and what is left is rounding.
+        fit.eta = y.copy() if frame.weights is None else np.where(frame.weights > 0, y, fit.eta)
+    return fit
+
+
+def require_defaults(function: str, **given: tuple[Any, Any]) -> None:
+    for name, (value, default) in given.items():
+        if value != default:
+            raise NotImplementedError(f"{function}() supports only {name}={default!r}; got {value!r}")
+
+
+def complete_response(frame: ModelFrame) -> Column:
+    """The response, once it is known that no missing value was passed."""
+    if frame.incomplete is not None:
+        missing = checks.describe_missing(list(frame.columns.values())) or "the weights or the offset have some"
+        raise ValueError(f"a least-squares fit cannot take missing values, and {missing}; use na_action=na_omit")
+    if frame.offset is not None and frame.offset.ndim > 1:
+        raise ValueError("the offset must be a vector, with one number for each row")
+    assert frame.response is not None
+    return frame.response
+
+
+def check_solution(solution: Solution, coding: Coding, singular_ok: bool) -> None:
+    if not np.isfinite(solution.triangle.sum()):
+        raise ValueError("the weighted columns of the model matrix are too large to square; rescale the variables")
+    if not as_flag(singular_ok, "singular_ok") and solution.rank < len(coding.names):
+        first = coding.names[int(np.isnan(solution.coefficients).argmax())]
+        raise ValueError(f"singular fit encountered: the columns before {first!r} determine it")
+
+
+@public
+def glm_control(epsilon: float = 1e-8, maxit: int = 25, trace: bool = False) -> NamedList:
+    """The settings of `glm`'s iteration.
+
+    Parameters
+    ----------
+    epsilon : float
+        It stops when the deviance D changes by less than epsilon (|D| + 0.1).
+    maxit : int
+        The most iterations.
+    trace : bool
+        Print the deviance after each.
+
+    Examples
+    --------
+    >>> glm_control(maxit=50).maxit
+    50
+    """
+    return NamedList(
+        epsilon=as_number(epsilon, "epsilon", above=0),
+        maxit=as_count(maxit, "maxit", minimum=1),
+        trace=as_flag(trace, "trace"),
+    )
+
+
+@fitting_function(
+    "formula family data weights subset na_action start etastart mustart offset control model method x y singular_ok "
+    "contrasts"
+)
+def glm(
+    call: Call,
+    /,
+    formula: str,
+    data: Any = None,
+    *,
+    family: Any = gaussian,
+    weights: Any = None,
+    subset: Any = None,
+    na_action: Any = None,
+    start: Any = None,
+    etastart: Any = None,
+    mustart: Any = None,
+    offset: Any = None,
+    control: Any = None,
+    model: bool = True,
+    method: str = "glm.fit",
+    x: bool = False,
+    y: bool = True,
+    singular_ok: bool = True,
+    contrasts: Any = None,
+    epsilon: float | None = None,
+    maxit: int | None = None,
+    trace: bool | None = None,
+) -> Glm:
+    """Fit a generalized linear model by iteratively reweighted least squares.
+
+    Parameters
+    ----------
+    formula : str
+        R's formula. A binomial response is a factor, 0/1 values, proportions or `cbind(successes, failures)`.
+    data : DataFrame, optional
+    family : function, family, str or statsmodels family
+        As in `binomial`, `binomial(link="probit")` or "binomial".
+    weights, subset, offset, na_action, singular_ok, contrasts, model, method, x, y
+        As for `lm`.
+    start : array, optional
+        Coefficients to start from.
+    etastart, mustart : array or str, optional
+        A linear predictor, or means, to start from.
+    control : dict, optional
+        From `glm_control`, whose `epsilon`, `maxit` and `trace` may also be given directly.
+
+    Examples
+    --------
+    >>> fit = glm("am ~ wt", data("mtcars"), family=binomial)
+    >>> predict(fit, {"wt": [2.5, 3.5]}, type="response").round(3).tolist()
+    [0.879, 0.115]
+    """
+    refuse_family_as_data(data)
+    require_defaults("glm", method=(method, "glm.fit"), model=(model, True))
+    direct = {name: value for name, value in zip(Control._fields, (epsilon, maxit, trace)) if value is not None}
+    options = as_options(control, Control._fields, "control") | direct
+    settings = Control(**glm_control(**options)) if options else Control()
+    family = as_family(family)
+    frame = model_frame(
+        GLM_RULES, call.scope, formula, data, weights=weights, subset=subset, offset=offset, na_action=na_action
+    )
+    coding = Coding.of(frame.spec, contrasts)
+    response, start, etastart = starting_values(call, frame, coding, family, start, etastart, mustart)
+    found = irls(coding.matrix(frame), response, family, frame.offset, settings, start=start, etastart=etastart)
+    check_solution(found.solution, coding, singular_ok)
+
+    fit = Glm(call, frame, coding, found.solution, found.eta)
+    fit.family, fit.settings, fit.response, fit.prior = family, settings, response.y, response.weights
+    fit.mu, fit.working_weights, fit.deviance = found.mu, found.working_weights, found.deviance
+    fit.iter, fit.converged, fit.boundary = found.iterations, found.converged, found.boundary
+    fit.null_deviance = null_deviance(response, family, frame.offset, coding.has_intercept, settings, found.mu)
+    fit.aic = family.aic(response.y, response.trials, found.mu, response.weights, found.deviance) + 2 * fit.rank
+    return fit
+
+
+def refuse_family_as_data(data: Any) -> None:
+    if callable(data) or isinstance(data, Family):
+        raise TypeError("the second argument is the data; give the family by name, as in family=binomial")
+
+
+def starting_values(
+    call: Call, frame: ModelFrame, coding: Coding, family: Family, start: Any, etastart: Any, mustart: Any
+) -> tuple[Response, np.ndarray | None, np.ndarray | None]:
+    """The prepared response with its starting means, and the checked `start` and `etastart`."""
+    has_start = not (start is None and etastart is None and mustart is None)
+    response = family.prepare(complete_response(frame), frame.weights, has_start=has_start)
+    if not response.weights.any():
+        raise ValueError("every row has the weight zero, or no successes and no failures")
+    if start is not None:
+        start = finite_vector(read_column(np.atleast_1d(start), "start"), "start")
+        if len(start) != len(coding.names):
+            raise ValueError(f"start has {len(start)} values; it needs one for each of {', '.join(coding.names)}")
+    if etastart is not None:
+        etastart = finite_vector(on_fitted_rows(call, frame.spec, frame.rows, etastart, "etastart"), "etastart")
+    if mustart is not None:
+        means = on_fitted_rows(call, frame.spec, frame.rows, mustart, "mustart")
+        response = response._replace(mustart=finite_vector(means, "mustart"))
+    return response, start, etastart
+
+
+def rstandard(model: Any, type: str | None = None) -> Any:
+    """The residuals of an `lm` or `glm`, scaled to unit variance.
+
+    Parameters
+    ----------
+    model : model
+    type : str, optional
+        "sd.1" or "predictive" for an `lm`; "deviance" or "pearson" for a `glm`.
+
+    Examples
+    --------
+    >>> rstandard(lm("dist ~ speed", data("cars"))).head(2).round(3).tolist()
+    [0.266, 0.819]
+    """
+    return _single_response(model, "rstandard").rstandard(*[] if type is None else [type])
+
+
+def rstudent(model: Any) -> Any:
+    """The residuals of an `lm` or `glm`, each standardized by the fit without its row.
+
+    Parameters
+    ----------
+    model : model
+
+    Examples
+    --------
+    >>> rstudent(lm("dist ~ speed", data("cars"))).head(2).round(3).tolist()
+    [0.263, 0.816]
+    """
+    return _single_response(model, "rstudent").rstudent()
+
+
+def _single_response(model: Any, function: str) -> Any:
+    if not isinstance(model, Lm | Glm):
+        raise TypeError(f"{function}() needs a model from lm or glm with one response; got a {type(model).__name__}")
+    return model

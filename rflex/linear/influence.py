@@ -1,0 +1,89 @@
+"""Leave-one-out diagnostics (Belsley, Kuh and Welsch, 1980; Williams, 1987, for generalized linear models)."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rflex.base.formatting import NOT_A_NUMBER
+from rflex.base.named_list import NamedList
+from rflex.design.rows import Rows
+from rflex.linear.regression import Regression, sliceable_matrix
+
+# A row that the fit must pass through has leverage 1 but for rounding, and no meaningful standardized residual.
+FULL_LEVERAGE = 1 - 1e-12
+
+
+class Influence:
+    """The measures of one model, as arrays over its rows of positive weight."""
+
+    def __init__(self, fit: Regression) -> None:
+        self.fit = fit
+        self.family = getattr(fit, "family", None)
+        weights = fit.solve_weights
+        self.used: Any = slice(None) if weights is None or weights.all() else weights > 0
+        self.weights = 1.0 if weights is None else weights[self.used]
+        self.hat = fit.solution.variances(sliceable_matrix(fit.coding, fit.frame))[self.used] * self.weights
+        self.hat[self.hat > FULL_LEVERAGE] = 1
+        self.rest = np.where(self.hat < 1, 1 - self.hat, NOT_A_NUMBER)
+
+    @cached_property
+    def deviance(self) -> np.ndarray:
+        return self.fit.residual_array("deviance")[self.used]
+
+    @cached_property
+    def pearson(self) -> np.ndarray:
+        return self.fit.residual_array("pearson")[self.used]
+
+    @cached_property
+    def rows(self) -> Rows:
+        rows = self.fit.rows
+        if isinstance(self.used, slice):
+            return rows
+        if rows.kept is None:
+            return Rows(rows.selected[self.used])
+        shown = ~rows.kept
+        shown[rows.kept] = self.used
+        return Rows(rows.selected[shown], rows.kept[shown], rows.pads)
+
+    def labelled(self, values: np.ndarray, omitted: float | None = None, columns: list[str] | None = None) -> Any:
+        """Under `na_exclude`, omitted rows get the value `omitted`, or NA."""
+        padded, kept = self.rows.pad(values, columns), self.rows.kept
+        if omitted is not None and kept is not None and self.rows.pads:
+            padded.iloc[~kept] = omitted
+        return padded
+
+    @cached_property
+    def sigma(self) -> np.ndarray:
+        squares = self.deviance**2
+        with np.errstate(all="ignore"):
+            return np.sqrt((squares.sum() - np.nan_to_num(squares / self.rest)) / (len(squares) - self.fit.rank - 1))
+
+    def standardized(self, kind: str) -> np.ndarray:
+        if kind == "predictive":
+            return self.deviance / self.rest
+        with np.errstate(all="ignore"):
+            return (self.pearson if kind == "pearson" else self.deviance) / np.sqrt(self.fit.dispersion * self.rest)
+
+    def studentized(self) -> np.ndarray:
+        residuals = np.copysign(np.sqrt(self.deviance**2 + self.hat * self.pearson**2 / self.rest), self.deviance)
+        with np.errstate(all="ignore"):
+            return residuals if self.family and self.family.has_fixed_dispersion else residuals / self.sigma
+
+    def cooks_distance(self) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            return (self.pearson / self.rest) ** 2 * self.hat / (self.fit.dispersion * self.fit.rank)
+
+    def components(self, with_coefficients: bool) -> NamedList:
+        fit, result = self.fit, NamedList(hat=self.labelled(self.hat, 0.0))
+        if with_coefficients:
+            kept = fit.solution.kept
+            changes = fit.solution.covariance()[kept] @ fit.matrix()[self.used].T
+            changes *= np.sqrt(self.weights) * np.nan_to_num(self.deviance / self.rest)
+            result["coefficients"] = self.labelled(changes.T, 0.0, [fit.coding.names[j] for j in kept])
+        result["sigma"] = self.labelled(self.sigma, np.sqrt(fit._mean_square(self.deviance @ self.deviance)))
+        if self.family is None:
+            result["wt.res"] = self.labelled(self.deviance)
+        else:
+            result["dev.res"], result["pear.res"] = self.labelled(self.deviance), self.labelled(self.pearson)
+        return result

@@ -1,0 +1,100 @@
+"""Confidence intervals for coefficients: t intervals, and profile-likelihood ones (Venables and Ripley, 2002, 8.4)."""
+
+import math
+import sys
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from rflex.base.formatting import format_numbers
+from rflex.language.arguments import as_number
+from rflex.linear.irls import irls
+from rflex.linear.regression import Regression, positions_of
+
+if TYPE_CHECKING:
+    from rflex.linear.glm_model import Glm
+
+MOST_PROFILE_STEPS = 9
+
+
+def tail_probabilities(level: Any) -> np.ndarray:
+    level = as_number(level, "level")
+    if not 0 < level < 1:
+        raise ValueError(f"level must be between 0 and 1, such as 0.95; got {level:g}")
+    return np.array([(1 - level) / 2, 1 - (1 - level) / 2])
+
+
+def t_quantile(probability: Any, df: float) -> Any:
+    from scipy.special import ndtri, stdtrit
+
+    return ndtri(probability) if df == math.inf else stdtrit(df, probability)
+
+
+def _table(fit: Regression, chosen: list[int], limits: np.ndarray, tails: np.ndarray) -> pd.DataFrame:
+    heads = [f"{text} %" for text in format_numbers(100 * tails, 3, scientific=False, trim=True)]
+    return pd.DataFrame(limits, [fit.coding.names[j] for j in chosen], heads, copy=False)
+
+
+def wald_intervals(fit: Regression, parm: Any, level: float, df: float) -> pd.DataFrame:
+    chosen, tails = positions_of(parm, fit.coding.names, "parm"), tail_probabilities(level)
+    limits = fit.solution.coefficients[chosen, None] + fit.standard_errors()[chosen, None] * t_quantile(tails, df)
+    return _table(fit, chosen, limits, tails)
+
+
+def profile_intervals(fit: "Glm", parm: Any, level: float) -> Any:
+    """R reads the limits off a coarse profile, which moves their fourth digit, so its grid is followed here."""
+    chosen, tails = positions_of(parm, fit.coding.names, "parm"), tail_probabilities(level)
+    print("Waiting for profiling to be done...", file=sys.stderr)
+    reach = t_quantile(1 - tails[0] / 4, math.inf if fit.family.has_fixed_dispersion else fit.df_residual)
+    cutoffs, x = t_quantile(tails, math.inf), fit.matrix()
+    limits = np.full((len(chosen), 2), np.nan)
+    for row, j in enumerate(chosen):
+        if j in fit.solution.kept and math.isfinite(reach):
+            values, roots = _profile(fit, x, j, reach)
+            grid = np.linspace(values[0], values[-1], 3 * len(values))
+            smooth = _interpolating_spline(values, roots)(grid)
+            order = np.argsort(smooth)
+            limits[row] = np.interp(cutoffs, smooth[order], grid[order], left=np.nan, right=np.nan)
+    table = _table(fit, chosen, limits, tails)
+    return table.iloc[0] if len(table) == 1 else table
+
+
+def _profile(fit: "Glm", x: np.ndarray, j: int, reach: float) -> tuple[np.ndarray, np.ndarray]:
+    """Values of coefficient j either side of its estimate, and the signed roots of the scaled rise in deviance."""
+    others = x[:, fit.solution.kept[fit.solution.kept != j]]
+    estimate, step = fit.solution.coefficients[j], fit.standard_errors()[j] * reach / 5
+    response, offset = fit.prepared_response(), 0.0 if fit.frame.offset is None else fit.frame.offset
+    control, points = fit.settings._replace(trace=False), [(estimate, 0.0)]
+    for sign in (-1, 1):
+        eta = fit.eta
+        for count in range(1, MOST_PROFILE_STEPS + 1):
+            value = estimate + sign * count * step
+            held = irls(others, response, fit.family, offset + value * x[:, j], control, etastart=eta, warns=False)
+            rise, eta = (held.deviance - fit.deviance) / fit.dispersion, held.eta
+            if rise < -1e-3:
+                raise ValueError("profiling has found a better solution, so the fit had not converged; raise maxit")
+            points.append((value, sign * math.sqrt(max(rise, 0))))
+            if rise >= reach * reach:
+                break
+    values, roots = np.array(sorted(points)).T
+    return values, roots
+
+
+def _interpolating_spline(x: np.ndarray, y: np.ndarray) -> Any:
+    """The cubic spline of Forsythe, Malcolm and Moler: at each end it has the third derivative of the last 4 points."""
+    from scipy.interpolate import PPoly
+
+    n, h = len(x), np.diff(x)
+    slopes = np.diff(y) / h
+    system, right = np.zeros((n, n)), np.zeros(n)
+    inner = np.arange(1, n - 1)
+    system[inner, inner - 1], system[inner, inner], system[inner, inner + 1] = h[:-1], 2 * (h[:-1] + h[1:]), h[1:]
+    right[inner] = 3 * np.diff(slopes)
+    system[0, :2] = system[-1, -2:] = -1, 1
+    if n > 3:
+        third = np.diff(np.diff(slopes) / (x[2:] - x[:-2])) / (x[3:] - x[:-3])
+        right[0], right[-1] = 3 * h[0] * third[0], 3 * h[-1] * third[-1]
+    halves = np.linalg.solve(system, right)  # of the second derivatives
+    linear = slopes - h * (2 * halves[:-1] + halves[1:]) / 3
+    return PPoly.construct_fast(np.array([np.diff(halves) / (3 * h), halves[:-1], linear, y[:-1]]), x.copy())

@@ -1,0 +1,138 @@
+"""Predictions from a model matrix and a least-squares solution, with standard errors and intervals."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rflex.base.named_list import NamedList
+from rflex.design.evaluate import Evaluator
+from rflex.design.frame import ModelFrame
+from rflex.design.missing import na_action_name
+from rflex.design.reading import read_column
+from rflex.design.source import read_table
+from rflex.language.arguments import as_number, match_choice, warn
+from rflex.language.parse import parse
+from rflex.linear.least_squares import BLOCK_ROWS, linear_predictor
+from rflex.linear.regression import Regression, positions_of, sliceable_matrix
+
+RANK_DEFICIENT = ("warnif", "simple", "non-estim", "NA", "NAwarn")
+
+
+class Prediction(NamedTuple):
+    """Values on the scale of the linear predictor, for each row, or for each row and term."""
+
+    frame: ModelFrame
+    values: np.ndarray
+    variances: np.ndarray | None  # for a dispersion of 1
+    columns: list[str] | None = None
+    constant: float | None = None
+
+    def labelled(self, values: np.ndarray, columns: list[str] | None = None, has_constant: bool = True) -> Any:
+        rows = self.frame.rows
+        result = (rows.pad if rows.pads else rows.label)(values, columns or self.columns)
+        if self.constant is not None and has_constant:
+            result.attrs["constant"] = self.constant
+        return result
+
+    def errors(self, dispersion: float) -> np.ndarray:
+        assert self.variances is not None
+        return np.sqrt(self.variances * dispersion)
+
+
+def frame_for(fit: Regression, newdata: Any, na_action: Any, with_offset: bool) -> ModelFrame:
+    if newdata is None:
+        return fit.frame
+    frame = fit.new_frame(newdata, with_offset)
+    if na_action is None or frame.incomplete is None:
+        return frame
+    action = na_action_name(na_action)
+    if action == "na.fail":
+        raise ValueError(f"missing values in object: {frame.incomplete.sum()} rows of newdata are incomplete")
+    return frame.take(~frame.incomplete) if action == "na.omit" else frame
+
+
+def predict_linear(
+    fit: Regression, frame: ModelFrame, with_variances: bool, rank_deficient: str = "warnif", tol: float = 1e-6
+) -> Prediction:
+    solution = fit.solution
+    x = sliceable_matrix(fit.coding, frame) if with_variances or frame is not fit.frame else None
+    if frame is fit.frame:
+        values = fit.eta.copy()
+    else:
+        values = linear_predictor(x, solution.coefficients, frame.offset)
+        if solution.rank < len(solution.coefficients):
+            _mark_inestimable(fit, frame, values, match_choice(rank_deficient, RANK_DEFICIENT, "rankdeficient"), tol)
+    return Prediction(frame, values, solution.variances(x) if with_variances else None)
+
+
+def _mark_inestimable(fit: Regression, frame: ModelFrame, values: np.ndarray, policy: str, tol: float) -> None:
+    """A row outside the span of the fitted rows has a prediction that depends on which aliased column was dropped."""
+    undetermined, doubtful = fit.solution.null_space(), np.zeros(frame.n_rows, dtype=bool)
+    for rows, part in frame.blocks(BLOCK_ROWS):
+        x = fit.coding.matrix(part)
+        doubtful[rows] = np.linalg.norm(x @ undetermined, axis=1) > as_number(tol, "tol") * np.linalg.norm(x, axis=1)
+    if policy.startswith("NA"):
+        values[doubtful] = np.nan
+    if policy == "simple":
+        warn("prediction from a rank-deficient fit may be misleading")
+    elif policy in ("warnif", "NAwarn") and doubtful.any():
+        first = frame.rows.index[doubtful].tolist()[0]
+        warn(f"prediction from rank-deficient fit: {doubtful.sum()} rows, such as {first!r}, are not estimable")
+
+
+def predict_terms(fit: Regression, frame: ModelFrame, with_variances: bool, terms: Any) -> Prediction:
+    """Each term's columns, centred at their means in the fit, times their coefficients."""
+    chosen = positions_of(terms, fit.coding.labels, "terms")
+    edges = np.searchsorted(fit.assign, np.arange(len(fit.coding.labels) + 1), side="right").tolist()
+    coefficients = np.nan_to_num(fit.solution.coefficients)
+    values = np.empty((len(chosen), frame.n_rows))
+    variances = np.empty_like(values) if with_variances else None
+    for start in range(0, frame.n_rows, BLOCK_ROWS):
+        rows = slice(start, start + BLOCK_ROWS)
+        x = fit.coding.matrix(frame, rows)
+        x -= fit.column_means
+        for place, term in enumerate(chosen):
+            columns = slice(edges[term], edges[term + 1])
+            values[place, rows] = linear_predictor(x[:, columns], coefficients[columns])
+            if variances is not None:
+                variances[place, rows] = fit.solution.variances(x[:, columns], columns)
+    labels = [fit.coding.labels[term] for term in chosen]
+    constant = float(fit.column_means @ coefficients)
+    return Prediction(frame, values.T, None if variances is None else variances.T, labels, constant)
+
+
+def future_variance(fit: Regression, frame: ModelFrame, newdata: Any, weights: Any, pred_var: Any, scale: float) -> Any:
+    """The variance of a new response about its mean, for prediction intervals."""
+    if newdata is None:
+        warn("predictions on current data refer to _future_ responses")
+    if pred_var is not None:
+        return _per_new_row(fit, pred_var, "pred_var", newdata, frame)
+    if weights is not None:
+        return scale / _per_new_row(fit, weights, "weights", newdata, frame)
+    if fit.frame.weights is not None and newdata is None:
+        warn("assuming prediction variance inversely proportional to weights used for fitting")
+        with np.errstate(divide="ignore"):
+            return scale / fit.frame.weights
+    if fit.frame.weights is not None:
+        warn("assuming constant prediction variance even though model fit is weighted; weights= sets it")
+    return scale
+
+
+def _per_new_row(fit: Regression, value: Any, name: str, newdata: Any, frame: ModelFrame) -> np.ndarray:
+    if isinstance(value, str):
+        source = read_table(fit.frame.to_pandas() if newdata is None else newdata, "newdata")
+        column = Evaluator(source, fit.call.scope, {}, copy=False).variable(parse(value.strip().removeprefix("~")))
+    else:
+        column = read_column(np.atleast_1d(value), name)
+    if column.is_factor or column.values.shape not in ((1,), (frame.n_rows,)) or (column.values < 0).any():
+        raise ValueError(f"{name} must be one positive number, or one for each of the {frame.n_rows} rows")
+    return column.values
+
+
+def with_limits(prediction: Prediction, half_widths: np.ndarray) -> NamedList:
+    """R's `fit`, which is a table of three columns, or for terms, `fit`, `lwr` and `upr`."""
+    values = prediction.values
+    parts = {"fit": values, "lwr": values - half_widths, "upr": values + half_widths}
+    if prediction.columns is None:
+        return NamedList(fit=prediction.labelled(np.array(list(parts.values())).T, list(parts)))
+    return NamedList({name: prediction.labelled(part) for name, part in parts.items()})
