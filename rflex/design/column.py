@@ -1,5 +1,6 @@
 """One variable as the models see it."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -92,7 +93,7 @@ class Column:
             raise ValueError("a matrix cannot be made a factor")
         codes, distinct = pd.factorize(self.values, sort=True)
         as_given = bool if self.type.kind == "logical" else int if self.type.is_integer else float
-        values = [as_given(value) for value in distinct.tolist()]
+        values = [as_given(value) if math.isfinite(value) else value for value in distinct.tolist()]
         # Numbers that agree to 15 digits share a level.
         categories = {level_label(value): value for value in values}
         kind = ColumnType("factor", tuple(categories), categories=tuple(categories.values()))

@@ -136,6 +136,8 @@ class Evaluator:
             raise ValueError(f"{deparse(expr.args[0])} has no such column")
         labels = operators.labels_of(wanted) if wanted.is_factor else None
         chosen = [names.index(label) for label in labels] if labels else r_positions(wanted, len(names)).tolist()
+        if not chosen:
+            raise ValueError("no column is chosen")
         if len(chosen) == 1:
             return Column(column.values[:, chosen[0]].copy())
         return Column(column.values[:, chosen], NUMERIC._replace(names=tuple(names[j] for j in chosen)))

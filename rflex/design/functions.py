@@ -21,6 +21,7 @@ from rflex.design.operators import (
     single_number,
     text_column,
 )
+from rflex.language.arguments import as_count
 
 Function = Callable[..., Column]
 
@@ -96,7 +97,7 @@ def _cbind(*parts: Column) -> Column:
     if len(parts) == 1:
         return Column(parts[0].numbers(), NUMERIC._replace(names=parts[0].type.names))
     arrays = [part.numbers() for part in parts]
-    n_rows = max(map(len, aligned(*arrays)))
+    n_rows = max(map(len, aligned(*(part.missing() for part in parts))))
     names = tuple(name for part in parts for name in part.type.names or (part.name,))
     columns = [np.broadcast_to(array, (n_rows, *array.shape[1:])) for array in arrays]
     return Column(np.column_stack(columns), NUMERIC._replace(names=names))
@@ -129,7 +130,9 @@ def _seq(from_: Column, to: Column | None = None, by: Column | None = None, leng
 
 
 def _rep(x: Column, times: Column | None = None, *, each: Column | None = None) -> Column:
-    repeats, inner = (1 if count is None else int(single_number(count)) for count in (times, each))
+    repeats, inner = (
+        1 if count is None else as_count(single_number(count), "a count of rep()") for count in (times, each)
+    )
     positions = sequence(0, 1, len(x) * repeats * inner).astype(np.intp)
     return x.take(positions // max(inner, 1) % max(len(x), 1))
 
@@ -157,14 +160,15 @@ def _quantile(x: Column, probs: Column | None = None, na_rm: Column | None = Non
 
 def _relevel(x: Column, ref: Column) -> Column:
     factor = x.as_factor()
-    first = labels_of(ref)[0] if ref.is_factor else dict(enumerate(factor.levels, 1)).get(int(single_number(ref)))
-    if first not in factor.levels or first is None:
-        raise ValueError(f"ref = {labels_of(ref)[0]!r} is not an existing level")
+    if not ref.is_factor:
+        first = factor.levels[as_count(single_number(ref), "ref", minimum=1, maximum=len(factor.levels)) - 1]
+    elif (first := " ".join(labels_of(ref))) not in factor.levels:
+        raise ValueError(f"ref = {first!r} is not an existing level")
     return factor.with_levels([first, *(level for level in factor.levels if level != first)])
 
 
 def _interaction(*parts: Column, drop: Column | None = None, sep: Column | None = None) -> Column:
-    separator = "." if sep is None else labels_of(sep)[0]
+    separator = "." if sep is None else "".join(labels_of(sep))
     first, *others = (part.as_factor() for part in parts)
     codes, labels = first.values, list(first.levels)
     for factor in others:

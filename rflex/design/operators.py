@@ -46,13 +46,17 @@ def aligned(*arrays: np.ndarray) -> list[np.ndarray]:
     lengths = {len(array) for array in arrays} - {1}
     if len(lengths) > 1:
         raise ValueError(f"its parts have different lengths, {' and '.join(map(str, sorted(lengths)))}")
-    is_matrix = any(array.ndim > 1 for array in arrays)
-    return [array[:, None] if is_matrix and array.ndim == 1 else array for array in arrays]
+    widths = {array.shape[1] for array in arrays if array.ndim > 1}
+    if len(widths) > 1:
+        raise ValueError("its matrices have different numbers of columns")
+    return [array[:, None] if widths and array.ndim == 1 else array for array in arrays]
 
 
 def numeric_result(values: np.ndarray, *operands: Column, keeps_integers: bool = False) -> Column:
     if values.ndim > 1:
-        return Column(values, next(operand.type for operand in operands if operand.values.shape == values.shape))
+        return Column(
+            values, next(operand.type for operand in operands if operand.values.shape[1:] == values.shape[1:])
+        )
     is_integer = keeps_integers and all(operand.type in (INTEGER, LOGICAL) for operand in operands)
     return Column(values, INTEGER if is_integer else NUMERIC)
 

@@ -46,7 +46,8 @@ def _basis(matrix: np.ndarray, names: list[str] | None = None) -> Column:
 
 
 def _poly_inputs(data: tuple[Column, ...]) -> list[np.ndarray]:
-    return aligned(*(vector for column in data for vector in np.atleast_2d(numbers_of(column).T)))
+    vectors = aligned(*(vector for column in data for vector in np.atleast_2d(numbers_of(column).T)))
+    return list(np.broadcast_arrays(*vectors))
 
 
 def _learn_poly(x: Column, *others: Column, degree: Column | None = None, raw: Column | None = None) -> State:
