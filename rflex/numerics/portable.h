@@ -24,6 +24,13 @@ static inline int rflex_vector_level(void) {
 #endif
 }
 
+/* Whether fma() is one instruction in this build. */
+#if defined(__FP_FAST_FMA) || defined(__AVX2__) || defined(__aarch64__)
+#define rflex_has_fma 1
+#else
+#define rflex_has_fma 0
+#endif
+
 /* Pointers that alias no other argument, which lets the compiler vectorise a loop without run-time checks. */
 typedef double *__restrict rflex_out;
 typedef const double *__restrict rflex_in;

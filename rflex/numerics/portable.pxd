@@ -8,3 +8,4 @@ cdef extern from "portable.h" nogil:
     void prefetch "rflex_prefetch" (const void* address)
     int trailing_zeros "rflex_trailing_zeros" (uint64_t word)
     int popcount "rflex_popcount" (uint64_t word)
+    const bint HAS_FMA "rflex_has_fma"
