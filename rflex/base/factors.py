@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rflex.base.formatting import as_character
+from rflex.base.formatting import as_category, as_character
 from rflex.base.intervals import cut_breaks, cut_codes, cut_labels
 from rflex.base.vectors import per_row, read_numbers, read_vector
 from rflex.language.arguments import as_count, as_flag, public
@@ -17,12 +17,6 @@ def listed(values: Any) -> list[Any]:
     if isinstance(values, str) or not hasattr(values, "__iter__"):
         return [values]
     return [value.item() if isinstance(value, np.generic) else value for value in values]
-
-
-def _category(value: Any) -> Any:
-    """Whole numbers become integers where that keeps their label, so that pandas shows 4 as R does."""
-    is_whole = isinstance(value, float) and value.is_integer() and as_character(value) == str(int(value))
-    return int(value) if is_whole else value
 
 
 def _match_key(value: Any) -> str:
@@ -38,7 +32,7 @@ def coded(x: Any, name: str, keep_unused: bool, exclude: Any = ()) -> tuple[np.n
     column = column.as_factor()
     if was_factor and not keep_unused:
         column = column.with_levels(column.used_levels())
-    categories = [_category(value) for value in column.type.categories or column.levels]
+    categories = list(column.type.categories or column.levels)
     codes = column.values
     if excluded := {_match_key(value) for value in listed(exclude)}:
         codes, categories = _matched(codes, categories, [c for c in categories if _match_key(c) not in excluded])
@@ -91,10 +85,10 @@ def factor(x: Any, levels: Any = None, labels: Any = None, exclude: Any = (), or
     codes, categories, was_ordered = coded(x, "x", keep_unused=False, exclude=exclude)
     if levels is not None:
         excluded = {_match_key(value) for value in listed(exclude)}
-        wanted = [_category(level) for level in listed(levels) if not pd.isna(level)]
+        wanted = [as_category(level) for level in listed(levels) if not pd.isna(level)]
         codes, categories = _matched(codes, categories, [c for c in wanted if _match_key(c) not in excluded])
     if labels is not None:
-        names = [_category(label) for label in listed(labels)]
+        names = [as_category(label) for label in listed(labels)]
         if len(names) == 1 != len(categories):
             names = [f"{as_character(names[0])}{position}" for position in range(1, len(categories) + 1)]
         if len(names) != len(categories):
@@ -143,7 +137,7 @@ def cut(
     if labels is False:
         return per_row(np.where(codes < 0, np.nan, codes + 1.0) if (codes < 0).any() else codes.astype(np.int64) + 1, x)
     digits = as_count(dig_lab, "dig_lab", minimum=1, maximum=22)
-    names = cut_labels(edges, *ends, digits) if labels is None else [_category(label) for label in listed(labels)]
+    names = cut_labels(edges, *ends, digits) if labels is None else [as_category(label) for label in listed(labels)]
     if len(names) != len(edges) - 1:
         raise ValueError(f"labels must have one entry for each of the {len(edges) - 1} intervals; got {len(names)}")
     return per_row(_categorical(codes, names, as_flag(ordered_result, "ordered_result")), x)

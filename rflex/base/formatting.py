@@ -10,7 +10,7 @@ import numpy as np
 
 from rflex.base._numbers import NOT_A_NUMBER, format_one, format_together
 
-__all__ = ["NOT_A_NUMBER", "as_character", "format_c", "format_numbers", "format_pvalues", "number_text"]
+__all__ = ["NOT_A_NUMBER", "as_category", "as_character", "format_c", "format_numbers", "format_pvalues", "number_text"]
 
 EPSILON = 2.0**-52
 _PENALTIES = {None: 0, True: -100, False: 100}
@@ -26,6 +26,12 @@ def as_character(value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return "TRUE" if value else "FALSE"
     return format_one(value, 15) if isinstance(value, float | np.floating) else str(value)
+
+
+def as_category(value: Any) -> Any:
+    """A whole number becomes an integer where that keeps its label, so that pandas shows the level 4 as R does."""
+    is_whole = isinstance(value, float) and value.is_integer() and as_character(value) == str(int(value))
+    return int(value) if is_whole else value
 
 
 def format_numbers(

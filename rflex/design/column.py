@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from rflex.base.collation import sort_key
-from rflex.base.formatting import number_text
+from rflex.base.formatting import as_category
+from rflex.base.formatting import as_character as level_label
 
 MISSING_CODE = -1
 UNSEEN_CODE = -2
@@ -92,7 +93,7 @@ class Column:
         if self.values.ndim > 1:
             raise ValueError("a matrix cannot be made a factor")
         codes, distinct = pd.factorize(self.values, sort=True)
-        as_given = bool if self.type.kind == "logical" else int if self.type.is_integer else float
+        as_given: Any = bool if self.type.kind == "logical" else int if self.type.is_integer else as_category
         values = [as_given(value) if math.isfinite(value) else value for value in distinct.tolist()]
         # Numbers that agree to 15 digits share a level.
         categories = {level_label(value): value for value in values}
@@ -122,10 +123,3 @@ def recode(codes: np.ndarray, labels: Sequence[str], levels: Sequence[str], abse
     """Codes into `labels` as codes into `levels`."""
     position = {level: code for code, level in enumerate(levels)}
     return np.array([*(position.get(label, absent) for label in labels), MISSING_CODE], dtype=np.int32).take(codes)
-
-
-def level_label(value: Any) -> str:
-    """R's `as.character` of one category."""
-    if isinstance(value, bool | np.bool_):
-        return "TRUE" if value else "FALSE"
-    return number_text(float(value)) if isinstance(value, float | np.floating) else str(value)

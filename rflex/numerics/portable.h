@@ -35,6 +35,29 @@ static inline int rflex_vector_level(void) {
 typedef double *__restrict rflex_out;
 typedef const double *__restrict rflex_in;
 
+/* The doubles of one register, at any address, for loops that must keep their sums in registers. Arithmetic works lane
+   by lane, and a double beside it is broadcast. */
+#if defined(__GNUC__)
+#if defined(__AVX512F__)
+#define RFLEX_LANES 8
+#elif defined(__AVX__)
+#define RFLEX_LANES 4
+#else
+#define RFLEX_LANES 2
+#endif
+typedef double rflex_lanes __attribute__((vector_size(8 * RFLEX_LANES), aligned(8), may_alias));
+#else
+#define RFLEX_LANES 1
+typedef double rflex_lanes;
+#endif
+
+/* Whether fma() is one instruction. */
+#if defined(__AVX2__) || defined(__aarch64__) || defined(_M_ARM64)
+#define RFLEX_HAS_FMA 1
+#else
+#define RFLEX_HAS_FMA 0
+#endif
+
 #if defined(__GNUC__)
 #define rflex_prefetch(address) __builtin_prefetch(address)
 #define rflex_trailing_zeros(word) __builtin_ctzll(word)
