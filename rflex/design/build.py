@@ -138,7 +138,10 @@ def _build(
 
     suspects = [expr for expr, column in columns.items() if not checks.looks_clean(column)]
     doubtful = [*(columns[expr] for expr in suspects), *extras.values(), *others]
-    frame = _apply_na_action(frame, action, doubtful, rules)
+    if action == "na.rpart":
+        frame = _omit_uninformative(frame, [*columns.values(), *extras.values(), *others]) if doubtful else frame
+    else:
+        frame = _apply_na_action(frame, action, doubtful, rules)
     _check_values(frame, rules, suspects)
     _settle_levels(frame, rules)
     return frame
@@ -215,6 +218,15 @@ def _apply_na_action(frame: ModelFrame, action: str, doubtful: list[Column], rul
         frame.incomplete = incomplete
         return frame
     return frame.omit(incomplete, doubtful)
+
+
+def _omit_uninformative(frame: ModelFrame, columns: list[Column]) -> ModelFrame:
+    """R's `na.rpart` drops the rows that lack the response, which comes first, or lack everything else."""
+    empty = np.ones(frame.n_rows, dtype=bool)
+    for column in columns[1:]:
+        if empty.any():
+            empty &= column.missing() if column.values.ndim == 1 else np.isnan(column.values).all(axis=1)
+    return frame.omit(empty | columns[0].missing(), columns)
 
 
 def _check_values(frame: ModelFrame, rules: Rules, suspects: list[Expr]) -> None:

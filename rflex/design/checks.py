@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -47,9 +48,20 @@ def refuse_extreme(column: Column) -> None:
 
 
 def refuse_misread_text(column: Column) -> None:
-    """Strings that are really numbers, or an identifier, would silently give a level for each value."""
-    if len(column.levels) <= 10:
-        return
+    """Strings that are really numbers, an identifier, or one label in two spellings would silently add levels."""
+    if len(column.levels) > 10:
+        _refuse_many_levels(column)
+    seen: dict[str, str] = {}
+    for level in column.levels:
+        twin = seen.setdefault(unicodedata.normalize("NFKC", level).strip(), level)
+        if twin != level:
+            raise ValueError(
+                f"{column.name!r} holds {twin!a} and {level!a}, which look alike but would be two levels; "
+                "merge them with .str.strip().str.normalize('NFKC'), or use astype('category') to keep them apart"
+            )
+
+
+def _refuse_many_levels(column: Column) -> None:
     name, counts = column.name, np.bincount(column.values + 1, minlength=len(column.levels) + 1)[1:]
     distinct = np.count_nonzero(counts)
     is_number = np.array([re.fullmatch(_NUMBER_AS_TEXT, level) is not None for level in column.levels])

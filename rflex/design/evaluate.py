@@ -1,5 +1,6 @@
 """The value of an expression, by a walk of its tree."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -113,9 +114,7 @@ class Evaluator:
         except KeyError:
             if name in _BASE_VARIABLES:
                 return _BASE_VARIABLES[name]
-        advice = suggestion(name, self.source.names)
-        if padded := [column for column in self.source.names if column.strip(" \t\ufeff\xa0") == name]:
-            advice = f"; the column {padded[0]!r} has stray characters round its name"
+        advice = _advice_on_name(name, self.source.names)
         raise ValueError(f"object {name!r} not found: it is neither a column of the data nor a variable{advice}")
 
     def extract(self, expr: Expr) -> Column:
@@ -194,6 +193,15 @@ def python_value(column: Column) -> Any:
         whole = bool if column.type.kind == "logical" else int
         items = [whole(x) if x.is_integer() and abs(x) < 2**53 else x for x in column.values.tolist()]
     return items[0] if len(items) == 1 else items
+
+
+def _advice_on_name(name: str, columns: tuple[str, ...]) -> str:
+    if padded := [column for column in columns if column.strip(" \t\ufeff\xa0") == name]:
+        return f"; the column {padded[0]!r} has stray characters round its name"
+    if len(columns) == 1 and name in re.split(r'[;,|\t"]', columns[0]):
+        return f"; the data has the one column {columns[0]!r}, so its file was read with the wrong separator"
+    listed = ", ".join(map(repr, columns[:6])) + ", ..." * (len(columns) > 6)
+    return suggestion(name, columns) or (f"; the columns are {listed}" if columns else "")
 
 
 def _is_member(expr: Expr) -> bool:

@@ -108,6 +108,8 @@ def _surv(time: Column, event: Column | None = None, stop: Column | None = None)
     if stop is not None:
         raise NotImplementedError("Surv(start, stop, event) is not available; use Surv(time, event)")
     status = np.ones(len(time)) if event is None else numbers_of(event)
+    if status.ndim > 1 or time.values.ndim > 1:
+        raise ValueError("Surv() takes vectors")
     status = status - 1 if np.nanmax(status, initial=0) == 2 else status
     if not np.isin(status[~np.isnan(status)], (0, 1)).all():
         raise ValueError("the status in Surv() must be 0 and 1, 1 and 2, or logical")

@@ -1,5 +1,7 @@
 """Random formulas, through the model matrix of `lm` at the fit and its predictions for new rows."""
 
+import re
+
 from tests.compare.draws import pick, random_predictors, random_response, with_missing
 from tests.compare.trial import Trial
 
@@ -31,3 +33,8 @@ def draw(rng):
     arguments = {"subset": f"x2 > {data.x2.quantile(0.15):.3f}"} if rng.random() < 0.2 else {}
     checks = ["fit$call", "formula(fit)", "value(model.matrix(fit), 1e-9)", "update(fit, . ~ . + x3)$call"]
     return Trial("lm", data.assign(y=response), "y", terms, arguments, checks)
+
+
+def explain(trial, detail):
+    if detail.startswith("rprint(update(") and re.search(r"(?<!ifelse)\(x\d > ", trial.call()):
+        return "with a comparison whose parentheses R's update drops"
