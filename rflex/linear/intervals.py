@@ -31,9 +31,12 @@ def t_quantile(probability: Any, df: float) -> Any:
     return ndtri(probability) if df == math.inf else stdtrit(df, probability)
 
 
+def tail_names(tails: np.ndarray) -> list[str]:
+    return [f"{text} %" for text in format_numbers(100 * tails, 3, scientific=False, trim=True)]
+
+
 def _table(fit: Regression, chosen: list[int], limits: np.ndarray, tails: np.ndarray) -> pd.DataFrame:
-    heads = [f"{text} %" for text in format_numbers(100 * tails, 3, scientific=False, trim=True)]
-    return pd.DataFrame(limits, [fit.coding.names[j] for j in chosen], heads, copy=False)
+    return pd.DataFrame(limits, [fit.coding.names[j] for j in chosen], tail_names(tails), copy=False)
 
 
 def wald_intervals(fit: Regression, parm: Any, level: float, df: float) -> pd.DataFrame:

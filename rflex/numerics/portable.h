@@ -51,13 +51,6 @@ typedef double rflex_lanes __attribute__((vector_size(8 * RFLEX_LANES), aligned(
 typedef double rflex_lanes;
 #endif
 
-/* Whether fma() is one instruction. */
-#if defined(__AVX2__) || defined(__aarch64__) || defined(_M_ARM64)
-#define RFLEX_HAS_FMA 1
-#else
-#define RFLEX_HAS_FMA 0
-#endif
-
 #if defined(__GNUC__)
 #define rflex_prefetch(address) __builtin_prefetch(address)
 #define rflex_trailing_zeros(word) __builtin_ctzll(word)
