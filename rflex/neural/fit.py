@@ -1,0 +1,242 @@
+"""`nnet`: from its arguments to a trained network."""
+
+from typing import Any
+
+import numpy as np
+
+from rflex.design.build import Rules, model_frame, xy_frame
+from rflex.design.column import Column, ColumnType
+from rflex.design.frame import ModelFrame
+from rflex.design.matrix import Coding
+from rflex.language.arguments import as_count, as_flag, as_number, public, warn
+from rflex.language.call import Call, fitting_function
+from rflex.language.scope import Scope
+from rflex.neural.classes import indicators
+from rflex.neural.model import NeuralModel, NeuralNet
+from rflex.neural.network import Controls, Layout, check_size, per_weight, train
+
+_RULES = Rules("nnet", needs_predictors=True, takes_offset=False, keeps_data=False)
+_ZERO_OR_ONE = ColumnType("factor", ("0", "1"), categories=(0, 1))
+
+
+@fitting_function("formula data weights ... subset na_action contrasts", shown_as="nnet.formula")
+def nnet(
+    call: Call,
+    /,
+    formula: Any = None,
+    data: Any = None,
+    *,
+    x: Any = None,
+    y: Any = None,
+    weights: Any = None,
+    size: int | None = None,
+    Wts: Any = None,
+    mask: Any = None,
+    linout: bool | None = None,
+    entropy: bool | None = None,
+    softmax: bool | None = None,
+    censored: bool = False,
+    skip: bool = False,
+    rang: float = 0.7,
+    decay: Any = 0,
+    maxit: int = 100,
+    Hess: bool = False,
+    trace: bool = True,
+    MaxNWts: int = 1000,
+    abstol: float = 1e-4,
+    reltol: float = 1e-8,
+    subset: Any = None,
+    na_action: Any = None,
+    contrasts: Any = None,
+    n_jobs: int | None = None,
+) -> NeuralNet:
+    """Fit a neural network with one hidden layer. After `set_seed` its weights are R's, bit for bit.
+
+    Parameters
+    ----------
+    formula, data : str and data frame, or x and y
+        A factor response classifies. Inputs are not scaled, and should be of size about 1.
+    x, y : matrices or data frames
+        Inputs and targets, instead of a formula. `class_ind` makes targets from a factor.
+    weights, subset, na_action, contrasts
+        Case weights, the rows to use, what to do with missing values, and the coding of factors.
+    size : int
+        The number of hidden units, which may be 0 with `skip`.
+    Wts, mask : vectors with an entry for each weight
+        The starting weights, and which of them may change.
+    linout, entropy, softmax, censored : bool
+        Linear outputs with least squares; logistic outputs with the entropy; softmax outputs with the multinomial
+        likelihood; the same where a 1 marks each class that a row may be in. The default is logistic least squares.
+    skip : bool
+        Connect the inputs to the outputs directly too.
+    rang : float
+        Without `Wts`, the starting weights are uniform between -rang and rang.
+    decay : number, or one for each weight
+        The penalty on the squared weights.
+    maxit, abstol, reltol
+        Stop after this many iterations, below this criterion, or at this relative gain.
+    Hess : bool
+        Keep the Hessian of the criterion as `Hessian`.
+    trace : bool
+        Print the progress.
+    MaxNWts : int
+        The most weights allowed. Time and memory grow with their square.
+    n_jobs : int, optional
+        The most threads for a large fit. The result does not depend on it.
+
+    Examples
+    --------
+    >>> set_seed(1)
+    >>> fit = nnet("Species ~ .", data("iris"), size=2, decay=0.01, trace=False)
+    >>> predict(fit, data("iris").loc[[1]], type="class").tolist()
+    ['setosa']
+    """
+    if size is None:
+        raise TypeError("nnet() needs size, the number of hidden units")
+    n_hidden, skip = as_count(size, "size"), as_flag(skip, "skip")
+    if not n_hidden and not skip:
+        raise ValueError("size=0 leaves no weights to fit unless skip=True")
+    spread, wants_hessian = as_number(rang, "rang", minimum=0), as_flag(Hess, "Hess")
+    frame = _frame(call, formula, data, x, y, weights=weights, subset=subset, na_action=na_action)
+    coding = Coding.of(frame.spec, contrasts, intercept_column=False)
+    assert frame.response is not None
+    response, loss = _response_and_loss(frame.response, linout, entropy, softmax, as_flag(censored, "censored"))
+    n_outputs = _n_outputs(response, loss)
+    layout = Layout(len(coding.names), n_hidden, n_outputs, skip, loss)
+    controls = Controls(decay, maxit, trace, MaxNWts, abstol, reltol, n_jobs)
+    check_size(layout, frame.n_rows, controls)
+    start = per_weight(Wts, "Wts", layout) if Wts is not None else spread or np.zeros(layout.n_weights)
+    free = None if mask is None else per_weight(mask, "mask", layout)
+    inputs, targets = coding.matrix(frame), _targets(response, n_outputs)
+
+    fit = NeuralNet(call, frame, coding, layout, train(layout, inputs, targets, frame.weights, start, free, controls))
+    fit.record_outputs(inputs, targets, n_jobs)
+    fit.classes = _classes(response, layout)
+    fit.output_names = list(response.levels if response.is_factor else response.type.names)
+    if wants_hessian:
+        fit.Hessian = fit.hessian_on(inputs, targets, frame.weights)
+    outputs = fit.fitted_array
+    if maxit and (outputs[-1] == outputs[0]).all() and (outputs == outputs[0]).all() and (targets != targets[0]).any():
+        warn("all fitted values are equal: the hidden units are saturated or unused; scale() the inputs")
+    return fit
+
+
+def _frame(call: Call, formula: Any, data: Any, x: Any, y: Any, *, na_action: Any, **rows: Any) -> ModelFrame:
+    if (x is not None and formula is not None) or (y is not None and (data is not None or isinstance(formula, str))):
+        raise TypeError("nnet() takes a formula and data, or x and y, but not both")
+    if isinstance(formula, str):
+        return model_frame(_RULES, call.scope, formula, data, na_action=na_action, **rows)
+    if x is None and formula is None:
+        raise TypeError("nnet() needs a formula such as 'y ~ x' and data, or both x and y")
+    call.shown_as, call.renamed = "nnet.default", {"formula": "x", "data": "y"}
+    call.order = _DEFAULT_ORDER
+    x, y = formula if x is None else x, data if y is None else y
+    frame = xy_frame(_RULES, call.scope, x, y, na_action=na_action or "na.fail", **rows)
+    if frame.response is not None and frame.response.is_factor:
+        raise TypeError("y must be numeric; for classes, pass class_ind(y) with softmax=True, or use a formula")
+    return frame
+
+
+_DEFAULT_ORDER = (
+    "x", "y", "weights", "size", "Wts", "mask", "linout", "entropy", "softmax", "censored", "skip", "rang", "decay",
+    "maxit", "Hess", "trace", "MaxNWts", "abstol", "reltol",
+)  # fmt: skip
+
+
+def used_classes(response: Column) -> Column:
+    """A factor response without its empty levels, of which it warns."""
+    used = response.used_levels()
+    if len(used) < 2:
+        raise ValueError(f"two or more classes are needed, and the response {response.name!r} has only {used[0]!r}")
+    if empty := [level for level in response.levels if level not in used]:
+        listed = " ".join(f"‘{level}’" for level in empty)
+        warn(f"groups {listed} are empty" if len(empty) > 1 else f"group {listed} is empty")
+    return response.with_levels(used)
+
+
+def _response_and_loss(response: Column, linout: Any, entropy: Any, softmax: Any, censored: bool) -> tuple[Column, str]:
+    given = {"linout": linout, "entropy": entropy, "softmax": softmax}
+    chosen = {name for name, value in given.items() if value is not None and as_flag(value, name)}
+    n_columns = response.values.shape[1] if response.values.ndim > 1 else 1
+    if response.is_factor:
+        # As in R, the loss follows the declared levels, even if some are empty.
+        implied = "entropy" if len(response.levels) == 2 else "softmax"
+        if given[implied] is not None:
+            raise TypeError(
+                f"a factor response with {len(response.levels)} levels implies {implied}=True; leave it out"
+            )
+        response = used_classes(response)
+        chosen.add(implied)
+        n_columns = 1 if implied == "entropy" else len(response.levels)
+    if censored or "softmax" in chosen:
+        if n_columns < 2:
+            raise ValueError("softmax and censored need a response with two or more columns, or three or more levels")
+        if not response.is_factor and response.values.min() < 0:
+            raise ValueError(f"softmax needs counts or shares, but the response {response.name!r} has negative values")
+        return response, "censored" if censored else "softmax"
+    if {"linout", "entropy"} <= chosen:
+        cause = "a factor response is fitted by entropy, which" if response.is_factor else "entropy"
+        raise ValueError(f"{cause} needs logistic outputs, so it cannot go with linout=True")
+    if linout is None and not response.is_factor and not 0 <= response.values.min() <= response.values.max() <= 1:
+        raise ValueError(
+            f"the response {response.name!r} runs from {response.values.min():g} to {response.values.max():g}, but "
+            "logistic outputs stay between 0 and 1; pass linout=True for regression, or make the response a factor"
+        )
+    return response, "linear" if "linout" in chosen else "entropy" if "entropy" in chosen else "logistic"
+
+
+def _n_outputs(response: Column, loss: str) -> int:
+    if response.is_factor:
+        return 1 if loss == "entropy" else len(response.levels)
+    return response.values.shape[1] if response.values.ndim > 1 else 1
+
+
+def _targets(response: Column, n_outputs: int) -> np.ndarray:
+    if response.is_factor and n_outputs > 1:
+        return indicators(response.values, n_outputs)
+    return response.values.astype(np.float64, copy=False).reshape(len(response), n_outputs)
+
+
+def _classes(response: Column, layout: Layout) -> ColumnType | None:
+    if response.is_factor:
+        return response.type
+    if layout.loss == "entropy":
+        return _ZERO_OR_ONE
+    is_labelled = layout.loss in ("softmax", "censored") and any(response.type.names)
+    return ColumnType("factor", response.type.names) if is_labelled else None
+
+
+@public
+def nnetHess(net: NeuralModel, x: Any, y: Any, weights: Any = None) -> np.ndarray:
+    """The Hessian of a network's criterion, penalty included, over all its weights.
+
+    Parameters
+    ----------
+    net : a fit from `nnet`
+    x, y : matrices or data frames
+        The inputs, with a column for each input unit, and the targets.
+    weights : vector, optional
+        Case weights.
+
+    Examples
+    --------
+    >>> cars = scale(data("cars"))
+    >>> fit = nnet("dist ~ speed", cars, size=1, linout=True, trace=False)
+    >>> nnetHess(fit, cars["speed"], cars["dist"]).shape
+    (4, 4)
+    """
+    if not isinstance(net, NeuralModel):
+        raise TypeError(f"net must be a fit from nnet; got a {type(net).__name__}")
+    frame = xy_frame(_RULES, Scope(), x, y, weights=weights)
+    assert frame.response is not None
+    if any(column.is_factor for column in frame.columns.values()):
+        raise TypeError("x and y must be numeric: the model matrix without its intercept, and class_ind() of classes")
+    inputs, targets = frame.predictor_array(), frame.response.values.reshape(frame.n_rows, -1)
+    if frame.spec.has_names and sorted(names := [column.name for column in frame.predictors]) == sorted(
+        net.coding.names
+    ):
+        inputs = inputs[:, [names.index(name) for name in net.coding.names]]
+    for name, given, needed in (("x", inputs, net.layout.n_inputs), ("y", targets, net.layout.n_outputs)):
+        if given.shape[1] != needed:
+            raise ValueError(f"{name} has {given.shape[1]} columns but the network needs {needed}")
+    return net.hessian_on(inputs, targets, frame.weights)

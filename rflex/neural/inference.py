@@ -1,0 +1,69 @@
+"""Confidence intervals and likelihood ratio tests for `multinom`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtr, ndtri
+
+from rflex.base.formatting import format_numbers
+from rflex.base.labelled_array import LabelledArray
+from rflex.base.layout import matrix_lines
+from rflex.base.printing import label_texts
+from rflex.language.deparse import deparse
+from rflex.linear.anova_table import AnovaTable, drops
+from rflex.linear.intervals import tail_names, tail_probabilities
+from rflex.linear.regression import positions_of
+from rflex.neural.multinom_model import Multinom
+
+
+def confidence_intervals(fit: Multinom, parm: Any, level: float) -> Any:
+    chosen, tails = positions_of(parm, fit.coding.names, "parm"), tail_probabilities(level)
+    estimates = fit.coefficient_array()
+    with np.errstate(invalid="ignore"):
+        errors = np.sqrt(np.diag(fit.covariance_array())).reshape(estimates.shape)
+    limits = estimates.T[chosen, None, :] + errors.T[chosen, None, :] * ndtri(tails)[:, None]
+    names = [fit.coding.names[j] for j in chosen]
+    if fit.is_binomial:
+        return pd.DataFrame(limits[:, :, 0], names, tail_names(tails))
+    return LabelledArray.of(limits, [names, tail_names(tails), fit.classes.levels[1:]])
+
+
+class LikelihoodRatioTable(AnovaTable):
+    """It prints as a data frame, with NA left blank."""
+
+    def r_text(self, digits: int | None = None) -> str:  # type: ignore[override]
+        columns = [
+            format_numbers(column, digits or 7, na_print="") if column.dtype.kind in "fi" else label_texts(column)
+            for _, column in self.items()
+        ]
+        return "\n".join([*self.heading, *matrix_lines(columns, label_texts(self.index), label_texts(self.columns))])
+
+
+def compare_fits(fits: list[Any], with_test: bool) -> LikelihoodRatioTable:
+    if len(fits) < 2 or not all(isinstance(fit, Multinom) for fit in fits):
+        raise TypeError("anova() compares two or more fits from multinom, and nothing else")
+    responses = list(dict.fromkeys(deparse(fit.terms.expanded.args[0]) for fit in fits))
+    if len(responses) > 1:
+        raise ValueError(f"the models have different responses: {', '.join(responses)}")
+    if len({fit.fitted_array.shape for fit in fits}) > 1:
+        raise ValueError("the models were not all fitted to the same size of dataset")
+    fits = sorted(fits, key=lambda fit: fit.edf)
+    n_rows, n_outputs = fits[0].fitted_array.shape
+    # As in R, this ignores case weights and is negative for two classes; its differences are right.
+    df = np.array([n_rows * (n_outputs - 1) - fit.edf for fit in fits], dtype=np.float64)
+    deviances = np.array([fit.deviance for fit in fits])
+    columns = {
+        "Model": [deparse(fit.terms.expanded.args[1]) for fit in fits],
+        "Resid. df": df,
+        "Resid. Dev": deviances,
+        "Test": ["", *(f"{k} vs {k + 1}" for k in range(1, len(fits)))],
+        "   Df": drops(df),
+        "LR stat.": drops(deviances),
+    }
+    if with_test:
+        gained_df, gain = drops(df), drops(deviances)
+        columns["Pr(Chi)"] = 1 - np.where(gain <= 0, 0, np.where(gained_df == 0, 1, chdtr(gained_df, gain)))
+    table = LikelihoodRatioTable(columns, pd.RangeIndex(1, len(fits) + 1))
+    table.attrs["heading"] = ["Likelihood ratio tests of Multinomial Models\n", f"Response: {responses[0]}"]
+    return table

@@ -1,0 +1,147 @@
+"""`multinom`: multinomial regression as a network without hidden units."""
+
+from typing import Any
+
+import numpy as np
+
+from rflex.base.sums import column_sums
+from rflex.design.build import Rules, model_frame
+from rflex.design.checks import row_label
+from rflex.design.column import ColumnType
+from rflex.design.frame import ModelFrame
+from rflex.design.matrix import Coding
+from rflex.language.arguments import as_flag
+from rflex.language.call import Call, fitting_function
+from rflex.neural.classes import indicators
+from rflex.neural.fit import used_classes
+from rflex.neural.multinom_model import Multinom, with_offset
+from rflex.neural.network import Controls, Layout, check_size, per_weight, train
+
+_RULES = Rules("multinom")
+
+
+@fitting_function("formula data weights subset na_action contrasts Hess summ censored model ...")
+def multinom(
+    call: Call,
+    /,
+    formula: str,
+    data: Any = None,
+    *,
+    weights: Any = None,
+    subset: Any = None,
+    na_action: Any = None,
+    contrasts: Any = None,
+    Hess: bool = False,
+    summ: int = 0,
+    censored: bool = False,
+    model: bool = False,
+    Wts: Any = None,
+    decay: Any = 0,
+    maxit: int = 100,
+    trace: bool = True,
+    MaxNWts: int = 1000,
+    abstol: float = 1e-4,
+    reltol: float = 1e-8,
+    n_jobs: int | None = None,
+) -> Multinom:
+    """Fit a multinomial logistic regression, with the first class as the baseline.
+
+    Parameters
+    ----------
+    formula, data : str and data frame
+        The response is made a factor, unless it is a matrix of counts such as `cbind(a, b, c)`. An offset has a column
+        for each class, or one for two classes.
+    weights, subset, na_action, contrasts
+        Case weights, the rows to use, what to do with missing values, and the coding of factors.
+    Hess : bool
+        Keep the Fisher information as `Hessian`. `summary` and `vcov` work without it.
+    summ : int
+        Only 0: rows are never merged.
+    censored : bool
+        A 1 in the response matrix marks each class that a row may be in.
+    model : bool
+        Keep the model frame as `model`.
+    Wts, decay, maxit, trace, MaxNWts, abstol, reltol, n_jobs
+        As in `nnet`. The starting weights are zeros.
+
+    Examples
+    --------
+    >>> round(multinom("am ~ wt", data("mtcars"), trace=False).deviance, 3)
+    19.176
+    """
+    if summ != 0:
+        raise NotImplementedError("summ is not implemented; the fit is the same without it")
+    wants_hessian, keeps_frame = as_flag(Hess, "Hess"), as_flag(model, "model")
+    frame = model_frame(_RULES, call.scope, formula, data, weights=weights, subset=subset, na_action=na_action)
+    coding = Coding.of(frame.spec, contrasts)
+    if not coding.names:
+        raise ValueError("the formula has neither an intercept nor predictors, so there is nothing to fit")
+    assert frame.response is not None
+    is_counts = frame.response.values.ndim > 1
+    if as_flag(censored, "censored") and not is_counts:
+        raise ValueError("censored=True needs a response matrix, with a 1 for each class that a row may be in")
+    classes = _column_classes(frame.response.type.names) if is_counts else used_classes(frame.response.as_factor())
+    n_outputs = len(classes.levels) if is_counts or len(classes.levels) > 2 else 1
+    n_offsets = _count_offsets(frame, n_outputs)
+    loss = "censored" if censored else "softmax" if n_outputs > 1 else "entropy"
+    layout = Layout(len(coding.names) + n_offsets, 0, n_outputs, True, loss)
+    controls = Controls(decay, maxit, trace, MaxNWts, abstol, reltol, n_jobs)
+    check_size(layout, frame.n_rows, controls)
+
+    case_weights = np.ones(frame.n_rows) if frame.weights is None else frame.weights
+    if isinstance(classes, ColumnType):
+        targets, case_weights = _shares(frame, case_weights, censored)
+    else:
+        targets = indicators(classes.values, len(classes.levels))[:, -n_outputs:]
+    start, free = _start_and_mask(layout, n_offsets)
+    start = start if Wts is None else np.where(free | (start == 0), per_weight(Wts, "Wts", layout), start)
+    inputs = with_offset(coding.matrix(frame), frame.offset)
+
+    fit = Multinom(call, frame, coding, layout, train(layout, inputs, targets, case_weights, start, free, controls))
+    fit.record_outputs(inputs, targets, n_jobs)
+    fit.classes = classes if isinstance(classes, ColumnType) else classes.type._replace(ordered=False)
+    fit.output_names, fit.has_counts = list(classes.levels), is_counts
+    fit.design, fit.weights = inputs[:, : len(coding.names)], case_weights
+    if wants_hessian:
+        fit.Hessian = fit.information
+    if keeps_frame:
+        fit.model = frame.to_pandas()
+    return fit
+
+
+def _column_classes(names: tuple[str, ...]) -> ColumnType:
+    if any(names):
+        return ColumnType("factor", names)
+    numbers = tuple(range(1, len(names) + 1))
+    return ColumnType("factor", tuple(map(str, numbers)), categories=numbers)
+
+
+def _count_offsets(frame: ModelFrame, n_outputs: int) -> int:
+    if frame.offset is None:
+        return 0
+    count = frame.offset.shape[1] if frame.offset.ndim > 1 else 1
+    if count != n_outputs:
+        wanted = "one column for two classes" if n_outputs == 1 else f"a column for each of the {n_outputs} classes"
+        raise ValueError(f"the offset must have {wanted}; got {count}")
+    return count
+
+
+def _shares(frame: ModelFrame, case_weights: np.ndarray, censored: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Counts as shares of each row's total, which multiplies its case weight."""
+    assert frame.response is not None
+    counts = frame.response.values
+    totals = column_sums(counts.T)
+    for problem, marked in (("a negative count", (counts < 0).any(axis=1)), ("no observations", totals == 0)):
+        if marked.any():
+            raise ValueError(f"the response has {problem} in row {row_label(frame.rows, marked)}")
+    return (counts, case_weights) if censored else (counts / totals[:, None], case_weights * totals)
+
+
+def _start_and_mask(layout: Layout, n_offsets: int) -> tuple[np.ndarray, np.ndarray]:
+    """The biases and the baseline class are fixed at 0, and each offset at 1 into its own output."""
+    start = np.zeros((layout.n_outputs, 1 + layout.n_inputs))
+    free = np.zeros(start.shape, dtype=bool)
+    end = start.shape[1] - n_offsets
+    free[layout.n_outputs > 1 :, 1:end] = True
+    start[:n_offsets, end:] = np.eye(n_offsets)
+    return start.ravel(), free.ravel()

@@ -1,0 +1,93 @@
+"""R's text for networks and multinomial regressions."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rflex.base.formatting import NOT_A_NUMBER, format_numbers, number_text
+from rflex.base.layout import named_vector_lines
+from rflex.base.printing import matrix_text, vector_text
+from rflex.base.rounding import r_round
+from rflex.language.deparse import deparse
+
+if TYPE_CHECKING:
+    from rflex.neural.model import NeuralNet
+    from rflex.neural.multinom_model import Multinom, MultinomSummary
+
+_LOSS_WORDS = {
+    "linear": " linear output units ",
+    "logistic": "",
+    "entropy": " entropy fitting ",
+    "softmax": " softmax modelling ",
+    "censored": " softmax modelling ",
+}
+
+
+def _size_line(fit: "NeuralNet") -> str:
+    return f"a {'-'.join(map(str, fit.n))} network with {len(fit.wts)} weights"
+
+
+def _options_line(fit: "NeuralNet") -> str:
+    decay = float(np.ravel(fit.decay)[0])
+    skipping = " skip-layer connections " if fit.layout.skip else ""
+    penalty = f" decay={number_text(decay, 7)}" if decay > 0 else ""
+    return f"options were -{skipping}{_LOSS_WORDS[fit.layout.loss]}{penalty}"
+
+
+def network_text(fit: "NeuralNet") -> str:
+    lines = [_size_line(fit)]
+    if not fit.spec.is_xy:
+        lines += [f"inputs: {' '.join(fit.coding.names)} ", f"output(s): {deparse(fit.terms.variables[0].expr)} "]
+    return "\n".join([*lines, _options_line(fit)])
+
+
+def network_summary_text(fit: "NeuralNet") -> str:
+    lines, cells, start = [_size_line(fit), _options_line(fit)], format_numbers(r_round(fit.wts, 2)), 0
+    for names in fit.layout.weight_names():
+        lines += named_vector_lines(cells[start : start + len(names)], names)
+        start += len(names)
+    return "\n".join(lines)
+
+
+def _computed(values: Any) -> np.ndarray:
+    """Whatever is undefined here comes from arithmetic, so R shows NaN."""
+    numbers = np.asarray(values)
+    return np.where(np.isnan(numbers), NOT_A_NUMBER, numbers)
+
+
+def _coefficients_text(fit: "Multinom", values: Any, digits: int) -> str:
+    if fit.is_binomial:
+        return vector_text(np.ravel(values), fit.coding.names, digits=digits)
+    return matrix_text(_computed(values), fit.classes.levels[1:], fit.coding.names, digits=digits)
+
+
+def _framed(fit: "Multinom", body: str) -> str:
+    criteria = f"Residual Deviance: {number_text(fit.deviance, 7)} \nAIC: {number_text(fit.AIC, 7)} "
+    return f"Call:\n{fit.call.r_text()}\n\nCoefficients:\n{body}\n\n{criteria}"
+
+
+def multinom_text(fit: "Multinom", digits: int) -> str:
+    return _framed(fit, _coefficients_text(fit, fit.coefficient_array(), digits))
+
+
+def multinom_summary_text(summary: "MultinomSummary", digits: int) -> str:
+    parts = [part for part in (summary.coefficients, summary.standard_errors, summary.Wald_ratios) if part is not None]
+    if summary.is_binomial:
+        names = ["Values", "Std. Err.", "Value/SE"][: len(parts)]
+        body = matrix_text(_computed(np.column_stack(parts)), summary.coding.names, names, digits=digits)
+    else:
+        headings = ["", "\n\nStd. Errors:\n", "\n\nValue/SE (Wald statistics):\n"]
+        body = "".join(heading + _coefficients_text(summary, part, digits) for heading, part in zip(headings, parts))
+    text = _framed(summary, body)
+    if summary.correlation is None or len(summary.correlation) < 2:
+        return text
+    return f"{text}\n\nCorrelation of Coefficients:\n{_triangle_text(summary.correlation, digits)}"
+
+
+def _triangle_text(correlation: Any, digits: int) -> str:
+    below = np.tril_indices(len(correlation), -1)
+    cells = np.full(correlation.shape, "", dtype=object)
+    cells[below] = format_numbers(r_round(_computed(correlation)[below], digits))
+    if len(cells) == 2:
+        return vector_text(cells[1, :1], quote=False)
+    return matrix_text(cells[1:, :-1], correlation.index[1:], correlation.columns[:-1], quote=False)
