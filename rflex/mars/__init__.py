@@ -1,3 +1,6 @@
 """earth: multivariate adaptive regression splines."""
 
-__all__: list[str] = []
+from rflex.mars.fit import earth
+from rflex.mars.importance import evimp
+
+__all__ = ["earth", "evimp"]

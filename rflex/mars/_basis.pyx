@@ -1,0 +1,140 @@
+"""An orthonormal basis that grows by one column at a time, and the residuals of the responses off it."""
+
+from libc.math cimport sqrt
+from libc.stdlib cimport calloc, free
+
+from rflex.numerics._runtime cimport count_work
+from rflex.numerics.portable cimport in_ptr, out_ptr
+
+import numpy as np
+
+cdef enum:
+    BLOCK_ROWS = 512
+
+
+cdef inline void subtract(out_ptr target, in_ptr column, double factor, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        target[i] -= factor * column[i]
+
+
+cdef class Basis:
+    """Gram-Schmidt with reorthogonalisation.
+
+    `residuals` has a row for each response and is updated in place. Row k of `projections` holds the responses' inner
+    products with column k.
+    """
+
+    def __cinit__(self, residuals, Py_ssize_t capacity):
+        self.residual_rows = self.residuals = residuals
+        self.projection_rows = self.projections = np.zeros((capacity, len(residuals)))
+        self.n_rows, self.capacity, self.owners = self.residual_rows.shape[1], capacity, []
+        self.columns = <double**> calloc(capacity + 1, sizeof(double*))
+        if not self.columns:
+            raise MemoryError
+
+    def __dealloc__(self):
+        free(self.columns)
+
+    cdef double project_off(self, double* vector, double* coordinates) except -1 nogil:
+        """Leave in `vector` its part off the basis, add the rest to `coordinates`, and return what is left, squared."""
+        cdef Py_ssize_t k, block, start, length, work = 0, size = self.size
+        cdef double left = 0, before = 0, taken
+        cdef double* first = <double*> calloc(2 * size + 1, sizeof(double))
+        cdef double* second = first + size
+        cdef Py_ssize_t n_blocks = (self.n_rows + BLOCK_ROWS - 1) // BLOCK_ROWS
+        if not first:
+            raise MemoryError
+        try:
+            for block in range(n_blocks):
+                start = block * BLOCK_ROWS
+                length = min(<Py_ssize_t> BLOCK_ROWS, self.n_rows - start)
+                before += dot(vector + start, vector + start, length)
+                for k in range(size):
+                    first[k] += dot(self.columns[k] + start, vector + start, length)
+                count_work(&work, size * length)
+            taken = dot(first, first, size)
+            for block in range(n_blocks):
+                start = block * BLOCK_ROWS
+                length = min(<Py_ssize_t> BLOCK_ROWS, self.n_rows - start)
+                for k in range(size):
+                    subtract(vector + start, self.columns[k] + start, first[k], length)
+                # A second round is needed once most of the norm is lost; its products are taken while in cache.
+                if taken > 0.75 * before:
+                    for k in range(size):
+                        second[k] += dot(self.columns[k] + start, vector + start, length)
+                count_work(&work, size * length)
+            for block in range(n_blocks):
+                start = block * BLOCK_ROWS
+                length = min(<Py_ssize_t> BLOCK_ROWS, self.n_rows - start)
+                if taken > 0.75 * before:
+                    for k in range(size):
+                        subtract(vector + start, self.columns[k] + start, second[k], length)
+                left += dot(vector + start, vector + start, length)
+                count_work(&work, size * length)
+            if coordinates:
+                for k in range(size):
+                    coordinates[k] += first[k] + second[k]
+        finally:
+            free(first)
+        return left
+
+    def remainder(self, double[::1] vector):
+        """Leave in `vector` its part off the basis, and return that part's sum of squares."""
+        if vector.shape[0] != self.n_rows:
+            raise ValueError("the vector does not fit the basis")
+        return self.project_off(&vector[0], NULL)
+
+    def add(self, double[::1] column, double[::1] coordinates, double tolerance):
+        """Take over `column` unless its norm off the basis is within `tolerance` of its own, and say whether it did.
+
+        `coordinates`, zero on entry, receives the column in terms of the basis.
+        """
+        cdef Py_ssize_t i, response, n = self.n_rows
+        cdef double left, scale, product
+        cdef double* values = &column[0]
+        if column.shape[0] != n or coordinates.shape[0] < self.capacity:
+            raise ValueError("the column does not fit the basis")
+        with nogil:
+            left = self.project_off(values, &coordinates[0])
+        if self.size == self.capacity:
+            return False
+        if not left > tolerance * tolerance * (left + dot(&coordinates[0], &coordinates[0], self.size)):
+            return False
+        coordinates[self.size] = sqrt(left)
+        scale = 1 / sqrt(left)
+        for i in range(n):
+            values[i] *= scale
+        for response in range(self.residual_rows.shape[0]):
+            product = dot(values, &self.residual_rows[response, 0], n)
+            subtract(&self.residual_rows[response, 0], values, product, n)
+            self.projection_rows[self.size, response] = product
+        self.columns[self.size] = values
+        self.owners.append(column)
+        self.size += 1
+        return True
+
+    def residual_squares(self):
+        """Each response's residual sum of squares."""
+        cdef Py_ssize_t response
+        squares = np.empty(self.residual_rows.shape[0])
+        for response in range(self.residual_rows.shape[0]):
+            squares[response] = dot(&self.residual_rows[response, 0], &self.residual_rows[response, 0], self.n_rows)
+        return squares
+
+
+def triangulate(double[:, ::1] columns, responses, double tolerance):
+    """The QR decomposition of the rows of `columns`, leaving out those that depend on earlier ones.
+
+    Returns the positions kept, the transposed triangle, and the basis. Both arguments are overwritten.
+    """
+    cdef Py_ssize_t position, capacity = min(columns.shape[0], columns.shape[1])
+    cdef Basis basis = Basis(responses, capacity)
+    triangle = np.zeros((capacity + 1, capacity))
+    cdef double[:, ::1] rows = triangle
+    kept = []
+    for position in range(columns.shape[0]):
+        rows[basis.size, :] = 0
+        if basis.add(columns[position], rows[basis.size], tolerance):
+            kept.append(position)
+    return kept, triangle[: basis.size, : basis.size], basis

@@ -1,0 +1,507 @@
+# vectors: avx2
+"""The search for the best knot, from statistics that are kept from step to step.
+
+For a parent b and a predictor x let l = b x, and let h = b (x - t)+ for each candidate knot t. Off the current model,
+D = h.h, C = h.l and s = l.l; with r the residual, N = h.r and rho = l.r. Adding l and h lowers the residual sum of
+squares by
+
+    rho^2 / s + (N - C rho / s)^2 / (D - C^2 / s).
+
+A new orthonormal column q, with c = q.y, changes the statistics by
+
+    D -= (q.h)^2    C -= (q.l)(q.h)    N -= c (q.h)    s -= (q.l)^2    rho -= c (q.l),
+
+and q.h for all knots comes from one pass over the parent's non-zero rows, however large the model is.
+"""
+
+cimport cython
+from libc.math cimport fabs
+from libc.stdint cimport int32_t
+from libc.stdlib cimport calloc, free, malloc
+from libc.string cimport memcpy, memset
+
+from rflex.mars._basis cimport Basis, dot
+from rflex.numerics._runtime cimport count_work
+from rflex.numerics._sort cimport order_doubles
+from rflex.numerics.portable cimport in_ptr, out_ptr
+
+import numpy as np
+
+# Equal gains are common, and the earliest must win whatever the rounding.
+cdef double BEATS = 1 + 1e-11
+# R's absolute limits on a linear candidate's sum of squares and, with weights, on a knot's improvement.
+cdef double LEAST_LINEAR_SQUARES = 0.01, LEAST_WEIGHTED_GAIN = 1e-10
+
+cdef enum:
+    # With so few knots, successive rows would wait for the same sum; each interval then gets several.
+    FEW_KNOTS = 48
+    COPIES = 4
+
+
+cdef struct Candidates:
+    # Those of one parent and predictor. Knots run from the highest down, and interval k lies just above knot k.
+    Py_ssize_t n_knots, copies
+    int32_t* intervals
+    double* knots
+    double* own_squares
+    double* D
+    double* C
+    double* N
+    double* rho
+    double s, exact_s
+    bint is_open
+    double linear_gain, knot_gain, knot
+
+
+cdef struct TopRun:
+    double S0, S1, W0, W1, mean, V
+
+
+cdef inline bint has_spread(TopRun* run, double b, double u, double t, double n) noexcept nogil:
+    """Whether R finds the hinge's sum of squares positive.
+
+    Among the ties at the top it is mathematically 0, and the sign of R's rounding error sets the phase of the grid of
+    knots. So this arithmetic must be neither reordered nor fused.
+    """
+    run.S0 += b
+    run.S1 += b * u
+    run.W0 += b * b
+    run.W1 += b * b * u
+    cdef double mean = run.S1 - run.S0 * t
+    run.V += (u - t) * (2 * run.W1 - run.W0 * (t + u)) + (run.mean * run.mean - mean * mean) / n
+    run.mean = mean
+    return run.V > 0
+
+
+cdef inline void interval_sums(
+    out_ptr sums, in_ptr packed, in_ptr x, double centre, const int32_t* rows, const int32_t* intervals, Py_ssize_t m,
+    const int width,
+) noexcept nogil:
+    cdef Py_ssize_t i, lane
+    cdef double u
+    cdef double* target
+    for i in range(m):
+        u = x[rows[i]] - centre
+        target = sums + 2 * width * <Py_ssize_t> intervals[i]
+        for lane in range(width):
+            target[lane] += packed[width * i + lane]
+        for lane in range(width):
+            target[width + lane] += packed[width * i + lane] * u
+
+
+cdef inline void hinge_products(
+    Candidates* c, out_ptr products, double* sums, in_ptr packed, in_ptr x, double centre, const int32_t* rows,
+    Py_ssize_t m, const int width,
+) noexcept nogil:
+    """Row k of `products` receives the packed columns' inner products with hinge k, and the last row those with l."""
+    cdef Py_ssize_t k, lane, _copy
+    cdef double running[8]
+    cdef double t
+    memset(sums, 0, (c.n_knots + 1) * c.copies * 2 * width * sizeof(double))
+    interval_sums(sums, packed, x, centre, rows, c.intervals, m, width)
+    for lane in range(2 * width):
+        running[lane] = 0
+    for k in range(c.n_knots + 1):
+        for _copy in range(c.copies):
+            for lane in range(2 * width):
+                running[lane] += sums[lane]
+            sums += 2 * width
+        t = c.knots[k] - centre
+        for lane in range(width):
+            products[width * k + lane] = running[width + lane] - t * running[lane]
+
+
+cdef inline void subtract_products(
+    out_ptr target, in_ptr products, const double* factors, Py_ssize_t n, const int width
+) noexcept nogil:
+    cdef Py_ssize_t k, lane
+    cdef double total
+    for k in range(n):
+        total = factors[0] * products[width * k]
+        for lane in range(1, width):
+            total += factors[lane] * products[width * k + lane]
+        target[k] -= total
+
+
+cdef inline void absorb(
+    Candidates* c, in_ptr products, const double* in_basis, const double* factors, Py_ssize_t n_responses,
+    const int width,
+) noexcept nogil:
+    cdef Py_ssize_t k, lane, response, n = c.n_knots
+    cdef double linear[4]
+    cdef double total
+    cdef out_ptr D = c.D
+    for lane in range(width):
+        linear[lane] = in_basis[lane] * products[width * n + lane]
+        c.s -= linear[lane] * linear[lane]
+    for k in range(n):
+        total = in_basis[0] * products[width * k] * products[width * k]
+        for lane in range(1, width):
+            total += in_basis[lane] * products[width * k + lane] * products[width * k + lane]
+        D[k] -= total
+    if c.is_open:
+        subtract_products(c.C, products, linear, n, width)
+    for response in range(n_responses):
+        subtract_products(c.N + response * n, products, factors + 4 * response, n, width)
+        subtract_products(c.rho + response, products + width * n, factors + 4 * response, 1, width)
+
+
+@cython.final
+cdef class Search:
+    """What all parents share: the predictors, the basis, this step's limits and its leading candidate."""
+
+    cdef Basis basis
+    cdef const double[:, ::1] x
+    cdef double[:, ::1] sorted_x
+    cdef int32_t[:, ::1] order
+    cdef const unsigned char[::1] linear_only
+    cdef double[::1] discounts
+    cdef Py_ssize_t n, n_responses
+    cdef bint is_weighted
+    cdef double cap, usable_share
+    cdef readonly double gain, knot
+    cdef readonly Py_ssize_t predictor
+    cdef readonly bint is_linear, is_open, last_knot_was_open
+
+    def __init__(self, x, Basis basis, Py_ssize_t n_responses, linear_only, discounts, bint is_weighted):
+        """`x` has a row for each predictor. `discounts` divide the gains, and may be changed between steps."""
+        self.x, self.basis, self.n, self.n_responses = x, basis, basis.n_rows, n_responses
+        self.linear_only, self.discounts, self.is_weighted = linear_only, discounts, is_weighted
+        self.sorted_x, self.order = np.empty(x.shape), np.empty(x.shape, np.int32)
+
+    def sort(self, Py_ssize_t predictor):
+        with nogil:
+            order_doubles(&self.x[predictor, 0], self.n, &self.order[predictor, 0], &self.sorted_x[predictor, 0])
+
+    def begin_step(self, double cap, double usable_share):
+        """Knots must gain less than `cap`, and have more than `usable_share` of their squares off the model."""
+        self.cap, self.usable_share = cap, usable_share
+        self.gain, self.predictor, self.last_knot_was_open = 0, -1, False
+
+    def compare(self, Parent parent):
+        """Let a searched parent's candidates compete, in R's order. Returns its best gain, and whether it now leads."""
+        cdef Py_ssize_t position
+        cdef Candidates* c
+        cdef double best = -1
+        cdef bint leads = False
+        for position in range(parent.n_predictors):
+            c = &parent.candidates[position]
+            best = max(best, c.linear_gain, c.knot_gain)
+            if c.linear_gain > self.gain * BEATS:
+                self.gain, self.is_linear, leads = c.linear_gain, True, True
+                self.predictor = parent.predictors[position]
+                self.knot = self.sorted_x[self.predictor, 0]
+            if c.knot_gain > self.gain * BEATS:
+                self.gain, self.knot, self.is_linear, leads = c.knot_gain, c.knot, False, True
+                self.predictor = parent.predictors[position]
+                self.is_open = self.last_knot_was_open = c.is_open
+        if leads:
+            self.gain *= self.discounts[self.predictor]
+        parent.columns_seen = self.basis.size
+        return best, leads
+
+
+@cython.final
+cdef class Parent:
+    """A term that others may be built on, with the statistics of its candidates."""
+
+    cdef Search search
+    cdef int32_t* rows
+    cdef int32_t* predictors
+    cdef double* values
+    cdef Candidates* candidates
+    cdef Py_ssize_t end_span, spacing, first_count
+    cdef readonly Py_ssize_t n_rows, n_positive, n_predictors, columns_seen
+
+    def __cinit__(self, Search search, const double[::1] column):
+        cdef Py_ssize_t i, m = 0, positive = 0
+        self.search = search
+        for i in range(search.n):
+            m += column[i] != 0
+            positive += column[i] > 0
+        self.n_rows, self.n_positive = m, positive
+        self.rows = <int32_t*> malloc((m + 1) * sizeof(int32_t))
+        self.values = <double*> malloc((m + 1) * sizeof(double))
+        self.predictors = <int32_t*> malloc(search.x.shape[0] * sizeof(int32_t))
+        self.candidates = <Candidates*> calloc(search.x.shape[0], sizeof(Candidates))
+        if not (self.rows and self.values and self.predictors and self.candidates):
+            raise MemoryError
+        m = 0
+        for i in range(search.n):
+            self.rows[m], self.values[m] = i, column[i]
+            m += column[i] != 0
+
+    def __dealloc__(self):
+        self.forget()
+        free(self.rows)
+        free(self.values)
+        free(self.predictors)
+        free(self.candidates)
+
+    cpdef void forget(self) noexcept:
+        """Free the statistics."""
+        cdef Py_ssize_t position
+        for position in range(self.n_predictors):
+            free(self.candidates[position].intervals)
+            free(self.candidates[position].knots)
+            memset(&self.candidates[position], 0, sizeof(Candidates))
+        self.n_predictors = self.columns_seen = 0
+
+    def prepare(self, list predictors, Py_ssize_t end_span, Py_ssize_t spacing, Py_ssize_t first_count):
+        """Start afresh on these predictors and this grid of knots."""
+        self.forget()
+        self.end_span, self.spacing, self.first_count = end_span, spacing, first_count
+        for predictor in predictors:
+            self.predictors[self.n_predictors] = predictor
+            self.n_predictors += 1
+
+    def times(self, Py_ssize_t predictor, int direction, double knot):
+        """The column of this term times a hinge (direction 1 or -1) or the predictor itself (2)."""
+        column = np.zeros(self.search.n)
+        cdef double[::1] out = column
+        cdef const double* x = &self.search.x[predictor, 0]
+        cdef Py_ssize_t i
+        cdef double u
+        if direction == 2:
+            for i in range(self.n_rows):
+                out[self.rows[i]] = self.values[i] * x[self.rows[i]]
+        else:
+            for i in range(self.n_rows):
+                u = direction * (x[self.rows[i]] - knot)
+                out[self.rows[i]] = self.values[i] * (0.5 * (u + fabs(u)))
+        return column
+
+    def scan(self, Py_ssize_t start, Py_ssize_t stop):
+        """Find the best candidates of this range of the prepared predictors. Ranges may run in several threads."""
+        cdef Py_ssize_t position, n = self.search.n, m = self.n_rows
+        cdef Py_ssize_t room = max(m // self.spacing + 2, <Py_ssize_t> (FEW_KNOTS + 1) * COPIES)
+        cdef double* sums = <double*> malloc((12 * room + 4 * m + 4 * self.search.n_responses + 8) * sizeof(double))
+        if not sums:
+            raise MemoryError
+        # Each interval's sums lie within one cache line.
+        cdef double* aligned = sums + (8 - <size_t> sums // 8 % 8)
+        cdef double* products = aligned + 8 * room
+        cdef double* packed = products + 4 * room
+        try:
+            with nogil:
+                if self.columns_seen == 0:
+                    self.list_knots(start, stop, aligned, room)
+                self.catch_up(start, stop, aligned, products, packed, packed + 4 * m)
+                for position in range(start, stop):
+                    self.settle_linear(position, aligned, products, packed, n)
+                    self.find_best(position, products, aligned)
+        finally:
+            free(sums)
+
+    cdef inline double centre(self, Py_ssize_t position) noexcept nogil:
+        # The parent is in the model, so shifting x changes no gain; it saves digits.
+        return self.search.sorted_x[self.predictors[position], self.search.n // 2]
+
+    cdef int list_knots(self, Py_ssize_t start, Py_ssize_t stop, double* scratch, Py_ssize_t room) except -1 nogil:
+        cdef Py_ssize_t position, i, m, work = 0, n = self.search.n
+        cdef const int32_t* order
+        cdef int32_t* member_of_row = <int32_t*> malloc((n + 2 * self.n_rows + 2) * sizeof(int32_t))
+        if not member_of_row:
+            raise MemoryError
+        cdef int32_t* members = member_of_row + n
+        cdef int32_t* ranks = members + self.n_rows + 1
+        try:
+            memset(member_of_row, 255, n * sizeof(int32_t))
+            for i in range(self.n_rows):
+                member_of_row[self.rows[i]] = i
+            for position in range(start, stop):
+                order, m = &self.search.order[self.predictors[position], 0], 0
+                for i in range(n - 1, -1, -1):
+                    members[m], ranks[m] = member_of_row[order[i]], i
+                    m += members[m] >= 0
+                self.walk_down(position, members, ranks, scratch, room)
+                count_work(&work, 8 * n)
+        finally:
+            free(member_of_row)
+        return 0
+
+    cdef int walk_down(
+        self, Py_ssize_t position, const int32_t* members, const int32_t* ranks, double* scratch, Py_ssize_t room
+    ) except -1 nogil:
+        """Go down the non-zero rows by falling x: pick the knots, and give each row its interval."""
+        cdef Candidates* c = &self.candidates[position]
+        cdef Py_ssize_t n = self.search.n, m = self.n_rows, n_responses = self.search.n_responses
+        cdef const double* x = &self.search.sorted_x[self.predictors[position], 0]
+        cdef const double* values = self.values
+        cdef Py_ssize_t lowest = n if self.search.linear_only[self.predictors[position]] else self.end_span + 1
+        cdef Py_ssize_t i, rank, between, count = 0, countdown = self.first_count
+        cdef double centre = self.centre(position), top = x[ranks[0]] if m else 0
+        cdef double near_top = top - 1e-7 * fabs(top), below_top = top - 1e-11 * max(fabs(top), fabs(centre))
+        # Sums of b and b^2 times powers of x - knot, about the latest knot so that little cancels.
+        cdef double knot = top, B0 = 0, B1 = 0, W0 = 0, W1 = 0, W2 = 0, b, u, t, fall
+        cdef bint counts, in_top_run = not self.search.is_weighted
+        cdef TopRun run = TopRun(0, 0, 0, 0, 0, 0)
+        cdef int32_t* intervals = <int32_t*> malloc((m + 1) * sizeof(int32_t))
+        if not intervals:
+            raise MemoryError
+        c.intervals = intervals
+        for i in range(m):
+            rank, b = ranks[i], values[members[i]]
+            intervals[members[i]] = count
+            u = x[rank] - knot
+            B0 += b
+            B1 += b * u
+            W0 += b * b
+            W1 += b * b * u
+            W2 += b * b * u * u
+            if rank < lowest:
+                continue
+            counts = b > 0
+            if in_top_run:
+                if x[rank - 1] < near_top:
+                    in_top_run = False
+                else:
+                    for between in range(ranks[i - 1] - 1 if i else rank, rank, -1):
+                        has_spread(&run, 0, x[between], x[between - 1], n)
+                    counts &= has_spread(&run, b, x[rank], x[rank - 1], n)
+            countdown -= counts
+            if countdown:
+                continue
+            countdown, t = self.spacing, x[rank - 1]
+            if t < knot and t < below_top:
+                fall, knot = knot - t, t
+                W2 += fall * (2 * W1 + fall * W0)
+                W1 += fall * W0
+                B1 += fall * B0
+                scratch[count] = t
+                scratch[room + count] = W2 if self.search.is_weighted else W2 - B1 * B1 / n
+                scratch[2 * room + count] = W2
+                scratch[3 * room + count] = W2 + (t - centre) * W1
+                count += 1
+        fall = knot - centre
+        c.s = c.exact_s = W2 + fall * (2 * W1 + fall * W0)
+        c.n_knots, c.is_open, c.copies = count, True, COPIES if count <= FEW_KNOTS else 1
+        if count <= FEW_KNOTS:
+            for i in range(m):
+                intervals[i] = COPIES * intervals[i] + (i & (COPIES - 1))
+        c.knots = <double*> calloc((4 + n_responses) * count + 1 + n_responses, sizeof(double))
+        if not c.knots:
+            raise MemoryError
+        c.own_squares = c.knots + count + 1
+        c.D = c.own_squares + count
+        c.C = c.D + count
+        c.N = c.C + count
+        c.rho = c.N + n_responses * count
+        memcpy(c.knots, scratch, count * sizeof(double))
+        c.knots[count] = centre
+        for i in range(3):
+            memcpy(c.own_squares + i * count, scratch + (i + 1) * room, count * sizeof(double))
+        return 0
+
+    cdef int catch_up(
+        self, Py_ssize_t start, Py_ssize_t stop, double* sums, double* products, double* packed, double* factors
+    ) except -1 nogil:
+        """Account for the basis columns not yet seen, four or two at a time.
+
+        On a first visit the residuals go through as further columns, which sets N and rho.
+        """
+        cdef Py_ssize_t n_responses = self.search.n_responses, size = self.search.basis.size, m = self.n_rows
+        cdef bint is_first = self.columns_seen == 0
+        cdef Py_ssize_t column = self.columns_seen, end = size + is_first * n_responses
+        cdef Py_ssize_t position, lane, response, work = 0
+        cdef const double* sources[4]
+        cdef double in_basis[4]
+        cdef const double* x
+        cdef Candidates* c
+        cdef int width
+        while column < end and start < stop:
+            width = 4 if end - column > 2 else 2
+            memset(factors, 0, 4 * n_responses * sizeof(double))
+            for lane in range(width):
+                in_basis[lane] = column < size
+                if column < size:
+                    sources[lane] = self.search.basis.columns[column]
+                    for response in range(0 if is_first else n_responses):
+                        factors[4 * response + lane] = self.search.basis.projection_rows[column, response]
+                elif column < end:
+                    sources[lane] = &self.search.basis.residual_rows[column - size, 0]
+                    factors[4 * (column - size) + lane] = -1
+                else:
+                    sources[lane] = sources[0]
+                column += 1
+            # The width is spelt out so that each call is compiled for its own.
+            if width == 4:
+                self.pack(packed, sources, 4)
+            else:
+                self.pack(packed, sources, 2)
+            for position in range(start, stop):
+                c, x = &self.candidates[position], &self.search.x[self.predictors[position], 0]
+                if width == 4:
+                    hinge_products(c, products, sums, packed, x, self.centre(position), self.rows, m, 4)
+                    absorb(c, products, in_basis, factors, n_responses, 4)
+                else:
+                    hinge_products(c, products, sums, packed, x, self.centre(position), self.rows, m, 2)
+                    absorb(c, products, in_basis, factors, n_responses, 2)
+                count_work(&work, 4 * m)
+        return 0
+
+    cdef inline void pack(self, out_ptr packed, const double** sources, const int width) noexcept nogil:
+        cdef Py_ssize_t i, lane
+        for i in range(self.n_rows):
+            for lane in range(width):
+                packed[width * i + lane] = self.values[i] * sources[lane][self.rows[i]]
+
+    cdef int settle_linear(
+        self, Py_ssize_t position, double* sums, double* products, double* packed, Py_ssize_t n
+    ) except -1 nogil:
+        """Close the linear candidate if too little of it is off the model. Where subtraction has left too few digits
+        to tell, take its statistics again from an explicit vector."""
+        cdef Candidates* c = &self.candidates[position]
+        cdef double noise = 1e-13 * c.exact_s, centre = self.centre(position)
+        cdef double least = 2 * noise if self.search.is_weighted else max(LEAST_LINEAR_SQUARES, 1e-7 * noise)
+        cdef const double* x = &self.search.x[self.predictors[position], 0]
+        cdef const double* sources[2]
+        cdef double* linear
+        cdef Py_ssize_t i
+        if c.is_open and c.s < 1e-6 * c.exact_s and c.s + noise > least:
+            linear = <double*> calloc(n, sizeof(double))
+            if not linear:
+                raise MemoryError
+            try:
+                for i in range(self.n_rows):
+                    linear[self.rows[i]] = self.values[i] * (x[self.rows[i]] - centre)
+                c.s = c.exact_s = self.search.basis.project_off(linear, NULL)
+                for i in range(self.search.n_responses):
+                    c.rho[i] = dot(linear, &self.search.basis.residual_rows[i, 0], n)
+                sources[0] = sources[1] = linear
+                self.pack(packed, sources, 2)
+            finally:
+                free(linear)
+            hinge_products(c, products, sums, packed, x, centre, self.rows, self.n_rows, 2)
+            for i in range(c.n_knots):
+                c.C[i] = products[2 * i]
+        c.is_open &= c.s > least
+        return 0
+
+    cdef void find_best(self, Py_ssize_t position, out_ptr gains, out_ptr squares) noexcept nogil:
+        cdef Candidates* c = &self.candidates[position]
+        cdef Py_ssize_t k, response, n = c.n_knots
+        cdef double inverse = 1 / c.s if c.is_open else 0, linear = 0, slope, left, bar, gain
+        cdef double share = self.search.usable_share, cap = self.search.cap
+        cdef double scale = 1 / self.search.discounts[self.predictors[position]]
+        cdef double margin = LEAST_WEIGHTED_GAIN if self.search.is_weighted else 0
+        cdef in_ptr C = c.C
+        cdef in_ptr D = c.D
+        cdef in_ptr own_squares = c.own_squares
+        cdef in_ptr N
+        memset(squares, 0, n * sizeof(double))
+        for response in range(self.search.n_responses):
+            slope, N = c.rho[response] * inverse, c.N + response * n
+            linear += c.rho[response] * slope
+            for k in range(n):
+                squares[k] += (N[k] - C[k] * slope) * (N[k] - C[k] * slope)
+        for k in range(n):
+            left = D[k] - C[k] * C[k] * inverse
+            gain = (linear + squares[k] / left) * scale
+            gains[k] = gain if (left > share * own_squares[k]) & (gain < cap) else 0
+        c.linear_gain, c.knot_gain = linear * scale, 0
+        bar = c.linear_gain * BEATS + margin
+        for k in range(n):
+            if gains[k] > bar:
+                c.knot_gain, c.knot = gains[k], c.knots[k]
+                bar = gains[k] * BEATS + margin

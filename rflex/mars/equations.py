@@ -1,0 +1,60 @@
+"""`format`: a model as an equation, in R's five styles."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rflex.base.formatting import format_numbers, number_text
+from rflex.base.strings import pad, widest
+from rflex.language.arguments import match_choice
+from rflex.mars.names import DECOMPOSITIONS, Factor, factor_name, term_name, term_order
+
+if TYPE_CHECKING:
+    from rflex.mars.model import Earth
+
+STYLES = ("h", "pmax", "max", "C", "bf")
+
+
+def equations(model: "Earth", style: str, decomp: str, digits: int, use_names: bool = True) -> list[str]:
+    """One for each response, and then one for each GLM. Each ends in a newline."""
+    style = match_choice(style, STYLES, "style")
+    order = term_order(model.mars, match_choice(decomp, DECOMPOSITIONS, "decomp"))
+    terms = [model.factors[term] for term in model.mars.selected[order[1:]]]
+    names, key = model.coding.names, ""
+    if style == "C":
+        names, digits = [f"x[{j}]" for j in range(len(names))], max(5, digits)
+    elif not use_names:
+        names = [f"x[,{j + 1}]" for j in range(len(names))]
+    if style == "h":
+        texts = [term_name(term, names) for term in terms]
+    elif style == "bf":
+        labels = [[factor_name(factor, names) for factor in term] for term in terms]
+        numbers = {name: f"bf{i}" for i, name in enumerate(dict.fromkeys(sum(labels, [])), 1)}
+        texts = [" * ".join(map(numbers.__getitem__, term)) for term in labels]
+        key = "\n" + "".join(f"{number:>6}  {name}\n" for name, number in numbers.items())
+    else:
+        texts = _code(terms, names, "pmax" if style == "pmax" else "max", digits)
+    tables = [model.mars.coefficients, *([model.glms.coefficients] if model.glms else [])]
+    return [_equation(column, texts, digits, style) + key for column in np.hstack(tables)[order].T]
+
+
+def _code(terms: list[list[Factor]], names: list[str], function: str, digits: int) -> list[str]:
+    parts = [(names[factor.predictor], number_text(factor.knot, digits)) for term in terms for factor in term]
+    width = widest(text for pair in parts for text in pair)
+
+    def code(factor: Factor) -> str:
+        name = names[factor.predictor]
+        if factor.direction == 2:
+            return pad(name, 2 * width + 13)
+        sides = [pad(text, width, "right") for text in (name, number_text(factor.knot, digits))]
+        return f"{function}(0, {' - '.join(sides[:: factor.direction])}) "
+
+    return ["* ".join(map(code, term)) for term in terms]
+
+
+def _equation(coefficients: np.ndarray, terms: list[str], digits: int, style: str) -> str:
+    lines = [f"{'' if style == 'C' else '  '}{coefficients[0]:.{digits}g}"]
+    width = widest(format_numbers(np.abs(coefficients[1:]), digits))
+    for value, term in zip(coefficients[1:].tolist(), terms):
+        lines.append(f"  {'-' if value < 0 else '+'} {number_text(abs(value), digits):>{width}} * {term}")
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,183 @@
+"""The pruning pass: a table with the best subset found for each size, and the subset that GCV selects.
+
+All of it works on the small triangular problem that the forward pass leaves, never on the rows.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from rflex.language.arguments import warn
+from rflex.mars import _subsets
+from rflex.mars._basis import triangulate
+from rflex.mars._terms import combine, evaluate
+from rflex.mars.forward import Terms
+from rflex.mars.problem import Settings, gcv
+
+Table = tuple[np.ndarray, np.ndarray]  # subsets (terms from 1, padded with zeros) and their RSS
+
+_IMPROVES = 1 - 1e-12
+
+
+@dataclass(eq=False)
+class Mars:
+    """A pruned model on arrays. `selected` counts terms from 0, and `coefficients` has a column for each response.
+
+    `factor` and `full_rss` are as the forward pass left them, for responses multiplied by `response_scales`.
+    """
+
+    dirs: np.ndarray
+    cuts: np.ndarray
+    termcond: int
+    factor: np.ndarray
+    full_rss: np.ndarray
+    response_scales: np.ndarray
+    subsets: np.ndarray
+    rss_per_subset: np.ndarray
+    gcv_per_subset: np.ndarray
+    selected: np.ndarray
+    coefficients: np.ndarray
+
+    def subset(self, size: int) -> np.ndarray:
+        return self.subsets[size - 1, :size] - 1
+
+    def solve(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Least squares on some terms: the coefficients, each response's RSS, and the transposed triangle."""
+        lower, rotated, rss = _reduce(self.factor, terms)
+        _subsets.back_substitute(lower, rotated)
+        return rotated / self.response_scales, (rss + self.full_rss) / self.response_scales**2, lower
+
+    def select(self, terms: np.ndarray) -> None:
+        self.selected, self.coefficients = terms, self.solve(terms)[0]
+
+    def columns(self, x: np.ndarray, terms: np.ndarray | None = None) -> np.ndarray:
+        """The values of the selected terms, or of others, with a row for each."""
+        terms = self.selected if terms is None else terms
+        return evaluate(x, self.dirs[terms], self.cuts[terms])
+
+    def predict(self, x: np.ndarray, coefficients: np.ndarray | None = None) -> np.ndarray:
+        """A row for each response."""
+        coefficients = self.coefficients if coefficients is None else coefficients
+        return combine(x, self.dirs[self.selected], self.cuts[self.selected], coefficients)
+
+    def used_predictors(self, terms: np.ndarray | None = None) -> np.ndarray:
+        return self.dirs[self.selected if terms is None else terms].any(axis=0)
+
+    def leverages(self, x: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        inverse = np.eye(len(self.selected))
+        _subsets.back_substitute(self.solve(self.selected)[2], inverse)
+        orthonormal = self.predict(x, inverse)
+        leverages = np.einsum("ij,ij->j", orthonormal, orthonormal) * (1 if weights is None else weights)
+        leverages[leverages < 1e-8], leverages[leverages > 1 - 1e-8] = 0, 1
+        return leverages
+
+
+def zap_rss(rss: np.ndarray, null_rss: float) -> np.ndarray:
+    """Perfect fits all get 0, so that the smallest is selected. R's absolute limit shrinks with a tiny response."""
+    return np.where(rss < 1e-10 * min(1, null_rss), 0.0, rss)
+
+
+def prune(terms: Terms, n_rows: int, wp: np.ndarray | None, settings: Settings) -> Mars:
+    count, n_responses = len(terms.factor), len(terms.rss)
+    largest = min(settings.nprune or count, count)
+    subsets, rss = _table(terms.factor, float(terms.rss.sum()), largest, settings)
+    rss = zap_rss(rss, rss[0])
+    gcvs = np.array([gcv(value, size, n_rows, settings.penalty) for size, value in enumerate(rss.tolist(), 1)])
+    scales = np.ones(n_responses) if wp is None else np.sqrt(wp)
+    unset = np.empty(0)
+    mars = Mars(terms.dirs, terms.cuts, terms.termcond, terms.factor, terms.rss, scales, subsets, rss, gcvs, unset, unset)
+    mars.select(np.arange(largest) if settings.pmethod == "none" else mars.subset(int(gcvs[:largest].argmin()) + 1))
+    return mars
+
+
+def _reduce(factor: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The problem on these terms in this order: the transposed triangle, Q'y, and each response's rise in RSS."""
+    _, lower, basis = triangulate(np.ascontiguousarray(factor.T[terms]), factor.T[len(factor) :].copy(), 0)
+    return lower, basis.projections, basis.residual_squares()
+
+
+def _table(factor: np.ndarray, full_rss: float, largest: int, settings: Settings) -> Table:
+    count, method = len(factor), settings.pmethod
+    nested = settings.nested_pruning or count <= 2 or factor.shape[1] > count + 1
+    if method == "exhaustive" and not nested:
+        singular = np.linalg.svd(factor[:, :count], compute_uv=False)
+        if (ratio := singular[-1] / singular[0]) < settings.exhaustive_tol:
+            warn(f'forced pmethod="backward" because the terms are ill conditioned (singular value ratio {ratio:.2g})')
+            method = "backward"
+        elif (n_subsets := sum(math.comb(count, size + 1) for size in range(largest))) > 1e9:
+            print(f"Exhaustive pruning: number of subsets {n_subsets:.2g}   bx sing val ratio {ratio:.2g}")
+    if method in ("forward", "seqrep") and not nested:
+        return _Stepwise(factor, full_rss).forward() if method == "forward" else _Stepwise(factor, full_rss).replace()
+    subsets, rss, ranking = _subsets.backward(factor.copy(), full_rss, nested)
+    if method != "exhaustive" or nested:
+        return subsets, rss
+    lower, rotated, _ = _reduce(factor, ranking - 1)
+    _subsets.exhaustive(np.ascontiguousarray(np.hstack([lower.T, rotated])), ranking, full_rss, subsets, rss, largest)
+    for size in range(1, largest + 1):
+        subsets[size - 1, :size].sort()
+    return subsets[:largest, :largest].copy(), rss[:largest]
+
+
+class _Stepwise:
+    """Searches that grow a subset. Each row of the table starts as the leading terms, and yields to a better set."""
+
+    def __init__(self, factor: np.ndarray, full_rss: float) -> None:
+        self.count = count = len(factor)
+        self.columns, self.y, self.full_rss = factor[:, :count], factor[:, count], full_rss
+        self.subsets = np.tril(np.arange(1, count + 1) * np.ones((count, 1), np.int64))
+        self.rss = full_rss + np.append(np.cumsum(self.y[:0:-1] ** 2)[::-1], 0)
+
+    def _offer(self, terms: list[int], rss: float) -> None:
+        size = len(terms)
+        if rss < self.rss[size - 1] * _IMPROVES and set(terms) != set(self.subsets[size - 1, :size] - 1):
+            self.subsets[size - 1, :size], self.rss[size - 1] = np.add(terms, 1), rss
+
+    def forward(self) -> Table:
+        columns, residual = self.columns.T.copy(), self.y.copy()
+        members, outsiders, entering = [], list(range(self.count)), 0
+        while len(outsiders) > 1:
+            members.append(outsiders.pop(entering))
+            unit = columns[members[-1]] / np.linalg.norm(columns[members[-1]])
+            residual -= unit * (unit @ residual)
+            columns -= np.outer(columns @ unit, unit)
+            self._offer(members, self.full_rss + residual @ residual)
+            others = columns[outsiders]
+            entering = _first_best((others @ residual) ** 2 / np.einsum("ij,ij->i", others, others))
+        return self.subsets, self.rss
+
+    def replace(self) -> Table:
+        """Sequential replacement (Miller 2002, section 3.5): add a term, then swap for as long as that helps."""
+        members, outsiders = [0], list(range(1, self.count))
+        while len(outsiders) > 1:
+            members.append(outsiders.pop(0))
+            latest = None
+            while swap := self._best_swap(members, outsiders, latest):
+                leaving, latest = swap
+                members = [*(term for term in members if term != leaving), latest]
+                outsiders = [leaving, *(term for term in outsiders if term != latest)]
+        return self.subsets, self.rss
+
+    def _best_swap(self, members: list[int], outsiders: list[int], latest: int | None) -> tuple[int, int] | None:
+        size = len(members)
+        upper = np.linalg.qr(np.column_stack([self.columns[:, members + outsiders], self.y]), mode="r")
+        rss = self.full_rss + upper[size:, -1] @ upper[size:, -1]
+        # Row j is the direction that member j alone spans, which returns to the others' residuals when it leaves.
+        directions = np.linalg.inv(upper[:size, :size])
+        freed = directions / np.linalg.norm(directions, axis=1, keepdims=True) @ upper[:size, size:]
+        outside, losses = upper[size:, size:-1], freed[:, -1] ** 2
+        gains = (upper[size:, -1] @ outside + freed[:, :-1] * freed[:, -1:]) ** 2
+        gains /= np.einsum("ij,ij->j", outside, outside) + freed[:, :-1] ** 2
+        best, best_gain = None, 0.0
+        for position in np.flatnonzero(rss + losses - gains.max(axis=1) < rss * _IMPROVES - 1e-20 * self.rss[0]).tolist():
+            if members[position] not in (0, latest):
+                incoming = _first_best(gains[position])
+                gain, others = gains[position, incoming], members[:position] + members[position + 1 :]
+                self._offer(sorted([*others, outsiders[incoming]]), rss + losses[position] - gain)
+                if gain > best_gain:
+                    best, best_gain = (members[position], outsiders[incoming]), gain
+        return best
+
+
+def _first_best(gains: np.ndarray) -> int:
+    return int(np.argmax(gains >= gains.max() * _IMPROVES))

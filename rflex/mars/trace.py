@@ -1,0 +1,147 @@
+"""The log that `trace=` prints."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rflex.base.formatting import number_text
+from rflex.mars import forward
+from rflex.mars.forward import Step
+from rflex.mars.parents import knot_grid
+from rflex.mars.problem import Settings, explained
+from rflex.mars.report import counted, termination_text, values_line
+
+if TYPE_CHECKING:
+    from rflex.mars.model import Earth
+
+_STEP_HEADER = "         GRSq    RSq     DeltaRSq Pred     PredName         Cut  Terms   Par Deg"
+
+
+def passes_text(model: "Earth", settings: Settings, steps: Sequence[Step] | None, level: float) -> str:
+    """`steps` is None if there was no forward pass."""
+    mars, (p, n), names, responses = model.mars, model.problem.x.shape, model.coding.names, model.response_names
+    lines = [_shape_line("x", model.problem.x, names), _shape_line("y", model.problem.y, responses)]
+    if model.weights is not None:
+        lines.append(values_line(f"weights[{n}]: ", model.weights, 4))
+    if steps is not None:
+        if settings.linear_only.any():
+            linear = " ".join(f"{j + 1}={names[j]}" for j in np.flatnonzero(settings.linear_only))
+            lines.append(f"Linear predictors {linear}")
+        lines += _forward_lines(model, settings, steps, level)
+    if level >= 3:
+        lines += _subset_lines(model)
+    grsq, rsq = model.measures(mars.selected)[-1, 2:]
+    method = "backward" if model.pmethod == "cv" else model.pmethod
+    lines.append(
+        f"Prune {method} penalty {model.penalty:g} nprune {model.nprune or 'null'}: selected {len(mars.selected)} of "
+        f"{len(mars.dirs)} terms, and {mars.used_predictors().sum()} of {p} preds"
+    )
+    return "\n".join([*lines, f"After pruning pass GRSq {grsq:.3g} RSq {rsq:.3g}"])
+
+
+def _shape_line(label: str, values: np.ndarray, names: Sequence[str]) -> str:
+    shape = f"{label}[{values.shape[1]},{len(values)}] with colname"
+    if len(values) == 1:
+        return values_line(f"{shape} {names[0]}, and values ", values[0], 4)
+    line = f"{shape}s {' '.join(names)}"
+    return line if len(line) <= 80 else line[:77] + "..."
+
+
+def _size(n_values: int) -> str:
+    size = 8 * n_values
+    power = min(3, (size.bit_length() - 1) // 10)
+    return f"{size / 1024**power:.3g} {('Bytes', 'kB', 'MB', 'GB')[power]}" if power else f"{size} Bytes"
+
+
+def _forward_lines(model: "Earth", settings: Settings, steps: Sequence[Step], level: float) -> list[str]:
+    (p, n), termcond = model.problem.x.shape, model.termcond
+    kept = steps if termcond in (forward.HIGH_RSQ, forward.REACHED_NK) else steps[:-1]
+    slots, used = 1 + 2 * len(kept), 1 + sum(1 + step.is_pair for step in kept)
+    count = counted(slots) + (f", {counted(used)} used" if used < slots else "")
+    if level >= 2:
+        end, spacing, _ = knot_grid(settings, n, p, n, True)
+        sizes = f"x[{n},{p}] {_size(n * p)}   bx[{n},{model.nk}] {_size(n * model.nk)}"
+        weighted = " weighted" * (model.weights is not None)
+        lines = [f"Forward pass: minspan {spacing} endspan {end}   {sizes}{weighted}", "", _STEP_HEADER]
+        lines += ["1      0.0000 0.0000                    (Intercept)", *_step_lines(model, steps), ""]
+    else:
+        lines = ["Forward pass term 1"]
+        for number in range(2, 2 * len(steps) + 1, 2):
+            lines[-1] += ", \n     " + str(number) if number % 30 == 0 else f", {number}"
+    last = steps[-1] if steps else Step(0, 0, 0, None, 0, 0, False)
+    ending = {
+        forward.NK_TOO_SMALL: f"Reached maximum number of terms {model.nk}",
+        forward.GRSQ_INFINITE: f"GRSq -Inf at {count}",
+        forward.GRSQ_LOW: f"Reached minimum GRSq -10 at {count} (GRSq {last.grsq:.2g})",
+        forward.SMALL_CHANGE: f"RSq changed by less than {model.thresh:g} at {count} (DeltaRSq {last.change:.2g})",
+        forward.HIGH_RSQ: f"Reached maximum RSq {1 - model.thresh:.4f} at {count} (RSq {last.rsq:.4f})",
+        forward.NOTHING_FOUND: f"No new term increases RSq (perhaps reached numerical limits) at {count}",
+    }.get(termcond) or termination_text(model)
+    lines += [ending, f"After forward pass GRSq {last.grsq:.3f} RSq {last.rsq:.3f}"]
+    return lines + [f"Forward pass complete: {count}"] * (level >= 2)
+
+
+def _step_lines(model: "Earth", steps: Sequence[Step]) -> list[str]:
+    lines, numbers, count = [], {0: ""}, 1
+    for position, step in enumerate(steps):
+        line = f"{2 * position + 2:<4}{step.grsq:9.4f} {step.rsq:6.4f} {step.change:12.4g} "
+        if step.factor is None:
+            line += "   -" + " " * 39
+        else:
+            predictor, direction, knot = step.factor
+            numbers |= {2 * position + 1: str(count + 1), 2 * position + 2: str(count + 2)}
+            terms = f"{count + 1:<3} {count + 2 if step.is_pair else '':<3}"
+            line += f"{predictor + 1:4} {model.coding.names[predictor][:12]:>12} {knot:11.5g}{' <'[direction == 2]} "
+            line += f"{terms} {numbers[step.parent_slot]:>3} {step.degree:3} "
+            count += 1 + step.is_pair
+        lines.append(line)
+    if steps:
+        lines[-1] += {
+            forward.GRSQ_INFINITE: "reject (negative GRSq)",
+            forward.GRSQ_LOW: "reject (negative GRSq)",
+            forward.HIGH_RSQ: "final (max RSq)",
+            forward.REACHED_NK: f"final (reached nk {model.nk})",
+        }.get(model.termcond, "reject (small DeltaRSq)" if steps[-1].factor else "reject (no DeltaRsq)")
+    return lines
+
+
+def _subset_lines(model: "Earth") -> list[str]:
+    mars, previous = model.mars, 0.0
+    lines = ["", "Subset size        GRSq     RSq  DeltaGRSq nPreds"]
+    gcvs, rss = mars.gcv_per_subset.tolist(), mars.rss_per_subset.tolist()
+    for size in range(1, len(rss) + 1):
+        grsq, rsq = explained(gcvs[size - 1], gcvs[0]), explained(rss[size - 1], rss[0])
+        mark, used = "chosen" * (size == len(mars.selected)), mars.used_predictors(mars.subset(size)).sum()
+        lines.append(f"{mark:6} {size:4} {grsq:11.4f} {rsq:7.4f} {grsq - previous:10.4f} {used:6}  ")
+        previous = grsq
+    return [*lines, ""]
+
+
+def print_later_stages(model: "Earth", level: float) -> None:
+    if model.glms and level >= 1:
+        for name, (_, null_df, _, df, ratio, _, iterations, _) in zip(model.response_names, model.glms.statistics):
+            print(f"GLM {name} devratio {ratio:.2f} dof {df:.0f}/{null_df:.0f} iters {iterations:.0f}")
+    if model.validation and model.validation.tables:
+        grsq, rsq = (number_text(round(value, 3), 3) for value in (model.grsq, model.rsq))
+        print(f'Model with pmethod="{model.pmethod}": GRSq {grsq} RSq {rsq} nterms {len(model.mars.selected)}')
+        print("\n".join(_fold_lines(model)), end="\n\n")
+
+
+def _fold_lines(model: "Earth") -> list[str]:
+    validation, is_nonzero = model.validation, model.problem.y[0] != 0
+    assert validation is not None
+    scores, width = validation.tables["rsq"][:, -1], len(str(len(is_nonzero)))
+
+    def share(label: str, marked: np.ndarray) -> str:
+        return f"   {label} {marked.sum():{width}} {100 * marked.mean():2.0f}%"
+
+    labels = [f"CV fold {' ' * (len(validation.groups) > 1)}{name.removeprefix('fold')}" for name in validation.fold_names]
+    lines, label_width = [], max(map(len, labels))
+    for number, label in enumerate(labels):
+        is_out = validation.held_out(number)
+        size = f"   n.oof {(~is_out).sum():{width}} {100 * is_out.mean():2.0f}%"
+        counts = share("n.infold.nz", is_nonzero[~is_out]) + share("n.oof.nz", is_nonzero[is_out])
+        lines.append(f"{label:{label_width}}  CVRSq {scores[number]:6.3f}{size}{counts}")
+    blank = " " * (width + 13)
+    return [*lines, f"{'CV all':{label_width}}  CVRSq {scores[-1]:6.3f}{blank}{share('n.infold.nz', is_nonzero)}"]

@@ -1,0 +1,199 @@
+"""Cross-validation: R's folds, a complete fit on the rest of each, and the scores of the held-out rows."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from rflex.base.random import borrowed_stream
+from rflex.base.sampling import sample_positions
+from rflex.linear.families import Family, binomial, poisson
+from rflex.linear.irls import irls
+from rflex.mars.glms import GlmProblem, Glms, fit_glms
+from rflex.mars.passes import fit_mars
+from rflex.mars.problem import Problem, Settings, explained
+from rflex.mars.pruning import Mars
+from rflex.numerics.progress import Progress
+from rflex.numerics.threads import parallel_map
+
+# Below this many values of x, a fit is mostly Python, and threads would only wait for one another.
+THREADED_SIZE = 10_000
+
+
+class Fold(NamedTuple):
+    mars: Mars
+    glms: Glms | None
+
+
+@dataclass(eq=False)
+class Validation:
+    """`groups` has a row of fold numbers, from 1, for each repeat.
+
+    Each of `tables` has a row for each fold and a column for each response, then a summary row and column. `curves`
+    holds RSq by number of terms, "oof" and "infold", with a row for each fold and then their mean.
+    """
+
+    groups: np.ndarray
+    folds: list[Fold]
+    tables: dict[str, np.ndarray] = field(default_factory=dict)
+    curves: dict[str, np.ndarray] = field(default_factory=dict)
+    held_out_fits: np.ndarray | None = None
+
+    @property
+    def fold_names(self) -> list[str]:
+        repeats, count = len(self.groups), len(self.folds) // len(self.groups)
+        return [f"fold{f'{i + 1}.' * (repeats > 1)}{j + 1}" for i in range(repeats) for j in range(count)]
+
+    def held_out(self, number: int) -> np.ndarray:
+        """The mask of the rows that one of the folds left out."""
+        repeat, fold = divmod(number, len(self.folds) // len(self.groups))
+        return self.groups[repeat] == fold + 1
+
+    def sizes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each fold's numbers of selected terms and of used predictors."""
+        models = [fold.mars for fold in self.folds]
+        return np.array([len(m.selected) for m in models]), np.array([m.used_predictors().sum() for m in models])
+
+
+def draw_groups(y: np.ndarray, nfold: int, ncross: int, stratify: bool) -> np.ndarray:
+    """R's draws: a permutation of all rows, then a fresh one over the non-zero rows of each response in turn."""
+    n = y.shape[1]
+    groups = np.empty((ncross, n), dtype=np.int32)
+    strata = [np.arange(n), *(map(np.flatnonzero, y) if stratify else ())]
+    with borrowed_stream() as stream:
+        for repeat in groups:
+            for rows in strata:
+                if len(rows):
+                    repeat[rows] = sample_positions(stream, len(rows), len(rows)) % nfold + 1
+    return groups
+
+
+def cross_validate(
+    problem: Problem,
+    glm: GlmProblem | None,
+    settings: Settings,
+    groups: np.ndarray,
+    nfold: int,
+    *,
+    n_terms: int | None,
+    has_classes: bool,
+    keeps_fits: bool,
+) -> Validation:
+    """`n_terms` asks for the curves, up to that size."""
+    is_threaded = problem.x.size >= THREADED_SIZE and settings.allowed is None
+    is_for_selection = settings.pmethod == "cv"
+    fold_settings = settings._replace(nprune=None, n_jobs=1 if is_threaded else settings.n_jobs)
+    fits = np.empty(groups.shape)
+    masks = [(repeat, fold + 1) for repeat in range(len(groups)) for fold in range(nfold)]
+
+    def run(place: tuple[int, int]) -> tuple[Fold, dict[str, np.ndarray]]:
+        is_out = groups[place[0]] == place[1]
+        inside, outside = np.flatnonzero(~is_out), np.flatnonzero(is_out)
+        if len(inside) < 2 or not len(outside):
+            raise ValueError(f"nfold={nfold} leaves {len(outside)} of {len(is_out)} rows in one fold; use fewer folds")
+        train, test = problem.take(inside), problem.take(outside)
+        if glm and glm.is_pair:
+            # The totals weigh the fit, but not the scores.
+            test.weights = None if glm.weights is None else glm.weights[outside]
+        mars = fit_mars(train, fold_settings)[0]
+        glms = None if glm is None or is_for_selection else fit_glms(glm.for_fold(inside), mars.columns(train.x))
+        predicted = mars.predict(test.x)
+        fits[place[0], outside] = predicted[0]
+        scores = {} if n_terms is None else _curves(mars, train, test, n_terms)
+        if not is_for_selection:
+            scores |= _scores(Fold(mars, glms), test, predicted, glm and glm.for_fold(outside), has_classes)
+        progress.advance()
+        return Fold(mars, glms), scores
+
+    with Progress(len(masks), "earth", unit="fold") as progress:
+        results = parallel_map(run, masks, settings.n_jobs if is_threaded else 1)
+    validation = Validation(groups, [fold for fold, _ in results], held_out_fits=fits if keeps_fits else None)
+    for name in results[0][1]:
+        rows = np.array([scores[name] for _, scores in results])
+        if name in ("oof", "infold"):
+            present = np.count_nonzero(~np.isnan(rows), axis=0)
+            means = np.where(2 * present >= len(rows), np.nansum(rows, axis=0) / np.maximum(present, 1), np.nan)
+            validation.curves[name] = np.vstack([rows, means])
+        else:
+            validation.tables[name] = np.vstack([rows, _largest(rows.T) if name == "maxerr" else rows.mean(axis=0)])
+    return validation
+
+
+def _largest(rows: np.ndarray) -> np.ndarray:
+    """Each row's value of largest size, with its sign."""
+    return rows[np.arange(len(rows)), np.abs(rows).argmax(axis=1)]
+
+
+def _rsq(part: Problem, predicted: np.ndarray) -> np.ndarray:
+    weights = np.ones(part.y.shape[1]) if part.weights is None else part.weights
+    with np.errstate(invalid="ignore"):
+        totals = (part.y - (part.y @ weights / weights.sum())[:, None]) ** 2 @ weights
+    return np.array([explained(*pair) for pair in zip(((part.y - predicted) ** 2 @ weights).tolist(), totals.tolist())])
+
+
+def _curves(mars: Mars, train: Problem, test: Problem, n_terms: int) -> dict[str, np.ndarray]:
+    curves = {"oof": np.full(n_terms, np.nan), "infold": np.full(n_terms, np.nan)}
+    columns = mars.columns(test.x, np.arange(len(mars.dirs)))
+    totals = mars.solve(mars.subset(1))[1].tolist()
+    shares = (np.ones(len(totals)) if train.wp is None else train.wp) / len(totals)
+    for size in range(1, min(n_terms, len(mars.subsets)) + 1):
+        terms = mars.subset(size)
+        coefficients, rss, _ = mars.solve(terms)
+        curves["oof"][size - 1] = _rsq(test, coefficients.T @ columns[terms]) @ shares
+        curves["infold"][size - 1] = [explained(*pair) for pair in zip(rss.tolist(), totals)] @ shares
+    return curves
+
+
+def _scores(
+    fold: Fold, test: Problem, predicted: np.ndarray, glm: GlmProblem | None, has_classes: bool
+) -> dict[str, np.ndarray]:
+    """One fold's row of each table."""
+    y = test.y
+
+    def with_mean(values: np.ndarray) -> np.ndarray:
+        return np.append(values, values.mean() if test.wp is None else values @ test.wp / len(values))
+
+    scores = {"rsq": with_mean(_rsq(test, predicted))}
+    is_scored = glm is not None and (glm.family.is_binomial or glm.family.family.endswith("poisson"))
+    if glm and fold.glms and is_scored:
+        predicted = glm.family.linkinv(fold.mars.predict(test.x, np.nan_to_num(fold.glms.coefficients)))
+    errors = _largest(y - predicted)
+    scores["maxerr"] = np.append(errors, _largest(errors[None]))
+    if has_classes and len(y) == 1:
+        scores["class_rate"] = np.full(2, np.mean((y > 0.5) == (predicted > 0.5)))
+    elif has_classes:
+        truth, chosen = y.argmax(axis=0), predicted.argmax(axis=0)
+        rates = [np.mean((truth == level) == (chosen == level)) for level in range(len(y))]
+        scores["class_rate"] = np.append(rates, np.mean(truth == chosen))
+    if glm and is_scored:
+        totals = glm.y.sum(axis=0) if glm.is_pair else None
+        rows = [_glm_scores(glm.family, *pair, totals) for pair in zip(y, predicted)]
+        scores |= {name: with_mean(np.array([row[name] for row in rows])) for name in rows[0]}
+    return scores
+
+
+def _glm_scores(family: Family, y: np.ndarray, mean: np.ndarray, totals: np.ndarray | None) -> dict[str, float]:
+    if family.is_binomial:
+        calibrating = binomial()
+        shifted = np.where(mean + 1e-5 < 1, mean + 1e-5, 0.99999)
+        deviance = -2 * np.mean(y * np.log(mean) + (1 - y) * np.log1p(-mean))
+        scores = {"auc": _area_under_curve(y, mean), "deviance": deviance}
+    else:
+        calibrating, shifted = poisson(), mean
+        spread = y.std() * mean.std() if np.ptp(mean) else 0
+        correlation = np.mean((y - y.mean()) * (mean - mean.mean())) / spread if spread else math.nan
+        scores = {"cor": correlation, "deviance": calibrating.dev_resids(y, mean).mean()}
+    x = np.array([np.ones(len(y)), calibrating.linkfun(shifted)]).T
+    quiet = Family(f"quasi{calibrating.family}", calibrating.link_function, calibrating.varfun)
+    intercept, slope = irls(x, quiet.prepare(y, totals), quiet, warns=False).coefficients
+    return scores | {"calib_int": intercept, "calib_slope": slope}
+
+
+def _area_under_curve(y: np.ndarray, scores: np.ndarray) -> float:
+    """The Mann-Whitney statistic, with ties counting a half."""
+    positive, negative = scores[y > 0.5], np.sort(scores[y <= 0.5])
+    if not (len(positive) and len(negative)):
+        return math.nan
+    beaten = negative.searchsorted(positive, "left").sum() + negative.searchsorted(positive, "right").sum()
+    return float(beaten / (2 * len(positive) * len(negative)))
