@@ -1,3 +1,5 @@
 """Plots of any model's effects, built on predict alone."""
 
-__all__: list[str] = []
+from rflex.effects.termplot import termplot
+
+__all__ = ["termplot"]

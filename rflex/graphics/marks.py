@@ -58,11 +58,13 @@ def legend(ax: Any, handles: Sequence[Any], labels: Sequence[Any], loc: str = "b
     return box
 
 
-def category_axis(ax: Any, levels: Sequence[Any], first: int = 1) -> None:
-    """Label the x axis with levels at `first`, `first + 1`, ..., slanted or thinned where they would collide."""
+def category_axis(ax: Any, levels: Sequence[Any], first: int = 1, places: Any = None) -> None:
+    """Label the x axis with levels at `first`, `first + 1`, ... or at `places`, slanted or thinned if crowded."""
     step = -(-len(levels) // 25) or 1
     shown = [escape(level) for level in levels[::step]]
     slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     crowded = len(shown) * max(map(len, shown), default=0) > 32
-    ax.set_xticks(range(first, first + len(levels), step), shown, **(slant if crowded else {}))
-    ax.set_xlim(first - 0.6, first + len(levels) - 0.4)
+    if places is None:
+        places = range(first, first + len(levels))
+        ax.set_xlim(first - 0.6, first + len(levels) - 0.4)
+    ax.set_xticks(places[::step], shown, **(slant if crowded else {}))

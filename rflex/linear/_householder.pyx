@@ -150,7 +150,7 @@ def solve_triangle(double[:, ::1] triangle, double tolerance, Py_ssize_t most):
 
 
 def combine(const double[:, :] x, const double[::1] coefficients, double[::1] out):
-    """Add x times the coefficients to `out`. A NaN coefficient counts as 0."""
+    """Add x times the coefficients to `out`. The column of a NaN coefficient is left out."""
     cdef Py_ssize_t n = x.shape[0], p = x.shape[1], start = 0, size, i, j
     cdef double coefficient
     if coefficients.shape[0] != p or out.shape[0] != n:
@@ -159,7 +159,9 @@ def combine(const double[:, :] x, const double[::1] coefficients, double[::1] ou
         while start < n:
             size = min(2048, n - start)
             for j in range(p):
-                coefficient = coefficients[j] if coefficients[j] == coefficients[j] else 0
+                coefficient = coefficients[j]
+                if coefficient != coefficient:
+                    continue
                 if x.strides[0] == sizeof(double):
                     add_multiple(&out[start], &x[start, j], coefficient, size)
                 else:

@@ -7,12 +7,14 @@ import pandas as pd
 
 from rflex.design.column import Column
 from rflex.design.evaluate import Evaluator
-from rflex.design.frame import FrameSpec
+from rflex.design.frame import FrameSpec, ModelFrame
 from rflex.design.reading import read_column
 from rflex.design.rows import Rows, select_rows
 from rflex.design.source import read_table
+from rflex.design.terms import Variable
 from rflex.language.call import Call
-from rflex.language.expression import Expr
+from rflex.language.deparse import deparse
+from rflex.language.expression import Expr, symbol
 from rflex.language.parse import parse
 
 
@@ -42,3 +44,31 @@ def finite_vector(column: Column, name: str) -> np.ndarray:
     if column.is_factor or column.values.ndim > 1 or not np.isfinite(column.values).all():
         raise ValueError(f"{name} must be a vector of finite numbers")
     return column.values
+
+
+def fitted_column(model: Any, expr: Expr, data: Any = None) -> Column:
+    """One variable of a model: from its own frame if it keeps one, and otherwise from the data."""
+    frame = getattr(model, "frame", None)
+    if isinstance(frame, ModelFrame) and expr in frame.columns:
+        return frame.columns[expr]
+    column, kind = on_fitted_rows(model.call, model.spec, model.rows, expr, deparse(expr), data), model.spec.types[expr]
+    return Column((column.with_levels(kind.levels) if column.is_factor else column).values, kind, deparse(expr))
+
+
+def horizontal_axis(model: Any, expr: Expr, data: Any = None) -> Column:
+    """What the effect of a variable is drawn against: a factor itself, and for `log(x)` or `ns(x, 3)` the x inside."""
+    column = fitted_column(model, expr, data)
+    inputs = model.spec.data_columns([Variable.of(expr)]) if expr.kind == "call" and "$" not in deparse(expr) else []
+    if column.type.kind != "numeric" or len(inputs) != 1:
+        return column
+    if symbol(inputs[0]) in model.spec.types:
+        return fitted_column(model, symbol(inputs[0]), data)
+    if data is None and "data" in model.call.expressions and "data" not in model.call.arguments:
+        if column.values.ndim == 1:
+            return column
+        raise ValueError(f"a saved model holds {column.name} but not {inputs[0]}; pass data=")
+    again = on_fitted_rows(model.call, model.spec, model.rows, expr, column.name, data)
+    if not np.allclose(again.values, column.values, atol=0, rtol=1e-9):
+        raise ValueError(f"the column {inputs[0]!r} has changed since the fit; pass the data of the fit as data=")
+    raw = on_fitted_rows(model.call, model.spec, model.rows, symbol(inputs[0]), inputs[0], data)
+    return column if raw.is_factor else Column(raw.values, raw.type, inputs[0])

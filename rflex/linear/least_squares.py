@@ -53,12 +53,14 @@ class Solution:
 
     def variances(self, x: Any, columns: Any = slice(None)) -> np.ndarray:
         """x_i' (X'WX)^-1 x_i for each row, where `x` holds the `columns` alone."""
-        root = self.inverse_root[columns]
+        is_kept = ~np.isnan(self.coefficients[columns])
+        kept = slice(None) if is_kept.all() else is_kept
+        root = self.inverse_root[columns][kept]
         if len(root) < self.rank:
             root = np.linalg.qr(root.T, mode="r").T if len(root) > 1 else np.sqrt(root @ root.T)
         result = np.empty(len(x))
         for rows in row_blocks(len(x), BLOCK_ROWS):
-            scores = root.T @ x[rows].T
+            scores = root.T @ x[rows].T[kept]
             np.einsum("ji,ji->i", scores, scores, out=result[rows])
         return result
 

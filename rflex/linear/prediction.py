@@ -84,7 +84,7 @@ def predict_terms(fit: Regression, frame: ModelFrame, with_variances: bool, term
     """Each term's columns, centred at their means in the fit, times their coefficients."""
     chosen = positions_of(terms, fit.coding.labels, "terms")
     edges = np.searchsorted(fit.assign, np.arange(len(fit.coding.labels) + 1), side="right").tolist()
-    coefficients = np.nan_to_num(fit.solution.coefficients)
+    coefficients = fit.solution.coefficients
     values = np.empty((len(chosen), frame.n_rows))
     variances = np.empty_like(values) if with_variances else None
     for start in range(0, frame.n_rows, BLOCK_ROWS):
@@ -97,7 +97,7 @@ def predict_terms(fit: Regression, frame: ModelFrame, with_variances: bool, term
             if variances is not None:
                 variances[place, rows] = fit.solution.variances(x[:, columns], columns)
     labels = [fit.coding.labels[term] for term in chosen]
-    constant = float(fit.column_means @ coefficients)
+    constant = float(fit.column_means @ np.nan_to_num(coefficients))
     return Prediction(frame, values.T, None if variances is None else variances.T, labels, constant)
 
 

@@ -1,0 +1,201 @@
+"""The term plots of a `backfit` model, and the plot of its sweeps."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rflex.backfitting.model import Backfit
+from rflex.base.named_list import NamedList
+from rflex.design.column import Column
+from rflex.graphics import Style, category_axis, draw_rug, drawn, escape, legend, one_panel, panels
+from rflex.language.arguments import as_flag, as_number, public, warn
+from rflex.linear.alignment import horizontal_axis
+from rflex.linear.regression import positions_of
+
+MOST_SURFACE_POINTS = 5000
+
+
+def _axes_of(fit: Backfit, terms: Any) -> dict[str, list[Column]]:
+    """The horizontal axes of each main effect among `terms`."""
+    if not isinstance(fit, Backfit):
+        raise TypeError(f"preplot() needs a model from backfit(); got a {type(fit).__name__}")
+    labels, smooths, found = fit.coding.labels, {term.expr: term.variables for term in fit.smooth_terms}, {}
+    for position in positions_of(terms, labels, "terms"):
+        first, *others = fit.coding.parts[position]
+        if others:
+            warn(f"the interaction {labels[position]} is not plotted")
+            continue
+        columns = [horizontal_axis(fit, expr) for expr in smooths.get(first.expr, [first.expr])]
+        found[labels[position]] = [part for column in columns for part in _vectors(column)]
+    return found
+
+
+def _vectors(column: Column) -> list[Column]:
+    if column.values.ndim == 1:
+        return [column]
+    names = [f"{column.name}{name or j + 1}" for j, name in enumerate(column.type.names)]
+    return [Column(values, name=name) for values, name in zip(column.values.T, names)]
+
+
+def _is_bare(fit: Backfit, label: str) -> bool:
+    return fit.coding.parts[fit.coding.labels.index(label)][0].expr.kind == "name"
+
+
+def _y_label(fit: Backfit, label: str) -> str:
+    return f"partial for {label}" if _is_bare(fit, label) else label
+
+
+@public
+def preplot(object: Backfit, newdata: Any = None, terms: Any = None) -> NamedList:
+    """What `plot` draws for each main effect of a `backfit` model: its `x`, `y`, `se_y`, `xlab` and `ylab`.
+
+    Parameters
+    ----------
+    object : model from `backfit`
+    newdata : None
+        Only the rows of the fit have standard errors, so only None is supported.
+    terms : str, int or list, optional
+        Labels, or numbers from 1.
+
+    Examples
+    --------
+    >>> part = preplot(backfit("mpg ~ s(log(wt)) + hp", data("mtcars")))["s(log(wt))"]
+    >>> part.xlab, len(part.y)
+    ('wt', 32)
+    """
+    if newdata is not None:
+        raise NotImplementedError("preplot() takes no newdata; use predict(fit, newdata, type='terms')")
+    axes, result = _axes_of(object, terms), NamedList()
+    found = object._predicted(object.frame, True, True, list(axes))
+    errors = found.errors(object.dispersion)
+    for j, (label, columns) in enumerate(axes.items()):
+        x = [pd.Series(column.to_pandas()).copy() if column.is_factor else column.values.copy() for column in columns]
+        names = [column.name for column in columns]
+        part = {"x": x[0] if len(x) == 1 else x, "y": object.rows.label(found.values[:, j])}
+        part |= {"se.y": object.rows.label(errors[:, j]), "xlab": names[0] if len(x) == 1 else names}
+        result[label] = NamedList(part, ylab=_y_label(object, label))
+    return result
+
+
+def plot_Gam(
+    x: Backfit,
+    residuals: Any = None,
+    *,
+    rugplot: bool = True,
+    se: bool = False,
+    scale: float = 0,
+    terms: Any = None,
+    ask: bool = False,
+    ax: Any = None,
+    **cosmetics: Any,
+) -> Any:
+    """Draw each main effect, or those of `terms`, against its variable.
+
+    `residuals` is True, to add the deviance residuals to each term, or an array of other ones. `se` adds lines at two
+    standard errors, and `scale` is the least height of a vertical axis. A term in two variables is a surface.
+    """
+    from rflex.base.random import borrowed_stream
+
+    style, scale = Style.of(cosmetics, plot_Gam), as_number(scale, "scale", minimum=0)
+    se, rugplot, n = as_flag(se, "se"), as_flag(rugplot, "rugplot"), x.frame.n_rows
+    if as_flag(ask, "ask"):
+        raise NotImplementedError("plot() draws all its panels at once, so it has no ask=True; choose some with terms=")
+    if np.ndim(residuals) == 0:
+        residuals = x.residual_array("deviance") if residuals is not None and as_flag(residuals, "residuals") else None
+    elif np.shape(residuals := np.asarray(residuals, dtype=float)) != (n,):
+        raise ValueError(f"residuals must be True, or one value for each of the fit's {n} rows")
+    horizontal = _axes_of(x, terms)
+    for label in [label for label, columns in horizontal.items() if len(columns) > 2]:
+        warn(f"{label} has more than two variables, and is not plotted")
+        del horizontal[label]
+    if not horizontal:
+        raise ValueError("the model has no main effects to plot")
+    found = x._predicted(x.frame, True, se, list(horizontal))
+    margins = 2 * found.errors(x.dispersion) if se else None
+    axes = panels(len(horizontal), ax, three_d=[len(columns) == 2 for columns in horizontal.values()])
+    for j, (panel, (label, columns)) in enumerate(zip(axes, horizontal.items())):
+        values, margin = found.values[:, j], None if margins is None else margins[:, j]
+        if len(columns) == 2:
+            _draw_surface(panel, style, columns, values, label)
+            continue
+        is_factor = columns[0].type.kind != "numeric"
+        is_pinched = se and _is_bare(x, label) and not is_factor
+        # R jitters its rugs, so a plot moves its random stream on by as many draws as these.
+        with borrowed_stream() as stream:
+            jitter = stream.uniforms((n + is_pinched) * (is_factor or rugplot))
+        if is_factor:
+            along = _draw_levels(panel, style, columns[0], values, margin, jitter)
+        else:
+            along = columns[0].values
+            _draw_curve(panel, style, along, values, margin, is_pinched)
+        if residuals is not None:
+            style.with_defaults(col="gray40", cex=0.7).points(panel, along, values + residuals, zorder=1)
+        if rugplot:
+            draw_rug(panel, along if is_factor else _jittered(along, jitter[:n]))
+        low, high = panel.dataLim.intervaly
+        spare = max(scale - (high - low), 0) / 2
+        style.finish(panel, xlab=columns[0].name, ylab=_y_label(x, label), ylim=[low - spare, high + spare])
+    return drawn(axes)
+
+
+def _jittered(x: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+    gaps = np.diff(np.unique(x))
+    return x + (2 * uniforms - 1) * (gaps.min() / 5 if len(gaps) else 0)
+
+
+def _draw_curve(ax: Any, style: Style, x: np.ndarray, y: np.ndarray, margin: Any, is_pinched: bool) -> None:
+    along, rows = np.unique(x, return_index=True)
+    style.lines(ax, along, y[rows])
+    for side in () if margin is None else (-1, 1):
+        edge_x, edge = along, y[rows] + side * margin[rows]
+        if is_pinched and len(along) > 1:
+            place = np.searchsorted(along, x.mean())
+            edge_x, edge = np.insert(along, place, x.mean()), np.insert(edge, place, y.mean())
+        style.but(lty=3).lines(ax, edge_x, edge)
+
+
+def _draw_levels(ax: Any, style: Style, factor: Column, y: np.ndarray, margin: Any, jitter: np.ndarray) -> np.ndarray:
+    """A bar for each level, as wide as its share of the rows. Returns each row's place along its bar."""
+    codes, rows, group, counts = np.unique(factor.codes, return_index=True, return_inverse=True, return_counts=True)
+    gap = 0.1 / len(codes)
+    halves = counts / len(y) / 2
+    centres = np.cumsum(2 * halves + gap) - halves
+    look = style.line_options()
+    ax.hlines(y[rows], centres - halves, centres + halves, **look)
+    if margin is not None:
+        ax.vlines(centres, y[rows] - margin[rows], y[rows] + margin[rows], **look | {"linestyle": "--"})
+        for side in (-1, 1):
+            ax.hlines(y[rows] + side * margin[rows], centres - halves / 2, centres + halves / 2, **look)
+    category_axis(ax, [factor.levels[code] for code in codes], places=centres)
+    ax.set_xlim(0, centres[-1] + halves[-1] + gap)
+    return centres[group] + (2 * jitter - 1) * halves[group]
+
+
+def _draw_surface(ax: Any, style: Style, columns: list[Column], values: np.ndarray, label: str) -> None:
+    points, rows = np.unique(np.column_stack([column.values for column in columns]), axis=0, return_index=True)
+    shown = slice(None, None, -(-len(rows) // MOST_SURFACE_POINTS))
+    ax.plot_trisurf(*points[shown].T, values[rows][shown], cmap="viridis", linewidth=0, antialiased=False)
+    ax.set_zlabel(escape(label))
+    ax.set_box_aspect(None, zoom=0.85)
+    style.finish(ax, xlab=columns[0].name, ylab=columns[1].name)
+
+
+def plot_sweeps(fit: Backfit, ax: Any, cosmetics: Mapping[str, Any]) -> Any:
+    from matplotlib.ticker import MaxNLocator
+
+    style, sweeps = Style.of(cosmetics, "plot_sweeps", col=list(range(1, 9))), fit.sweeps
+    if not fit.curves:
+        raise ValueError("the model has no smooth terms, so it was fitted without sweeps")
+    panel = one_panel(ax)
+    lines = [
+        style.lines(panel, sweeps.index, sweeps[label].where(sweeps[label] > 0), j, marker="o", markersize=3)
+        for j, label in enumerate(fit.curves)
+    ]
+    for first in sweeps.index[sweeps["sweep"] == 1][1:]:
+        panel.axvline(first - 0.5, color="0.75", linestyle=":", linewidth=1)
+    panel.xaxis.set_major_locator(MaxNLocator(integer=True))
+    legend(panel, lines, list(fit.curves))
+    style.finish(panel, xlab="Sweep (dotted lines part the scoring steps)", ylab="Relative change", log="y")
+    return panel

@@ -1,0 +1,141 @@
+"""Local scoring around backfitting (Hastie and Tibshirani, 1990, chapters 4 to 6).
+
+Neither loop is run to its limit, so R's digits need these very steps and sweeps, and its stopping rules.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from rflex.backfitting.smoothers import Smoother
+from rflex.base.formatting import number_text
+from rflex.base.rounding import r_round
+from rflex.language.arguments import warn
+from rflex.linear.families import Family, Response
+from rflex.linear.least_squares import Solution, least_squares, linear_predictor
+
+
+class Control(NamedTuple):
+    epsilon: float = 1e-7
+    bf_epsilon: float = 1e-7
+    maxit: int = 30
+    bf_maxit: int = 30
+    trace: bool = False
+
+
+@dataclass
+class History:
+    """One item for each sweep, except in `spreads`, which has one for each scoring step."""
+
+    steps: list[int] = field(default_factory=list)
+    criteria: list[float] = field(default_factory=list)
+    coefficients: list[np.ndarray] = field(default_factory=list)
+    changes: list[list[float]] = field(default_factory=list)  # each smooth's weighted sum of squared changes
+    sizes: list[list[float]] = field(default_factory=list)  # and of squares
+    spreads: list[list[np.ndarray]] = field(default_factory=list)  # R of each smooth's centred polynomials
+
+
+class LocalScoring:
+    """The state of one fit. `method` is R's name for the kind of model, on which a few rules depend."""
+
+    solution: Solution
+    weights: np.ndarray  # of the last step
+    target: np.ndarray  # its working response less the linear part
+
+    def __init__(self, x: np.ndarray, smoothers: Sequence[Smoother], method: str, control: Control) -> None:
+        self.x, self.smoothers, self.method, self.control = x, smoothers, method, control
+        self.total = np.zeros(len(x))  # of the smooths
+        self.history = History()
+        self.steps, self.converged, self.sweeps_converged = 0, False, True
+
+    def run(self, response: Response, family: Family, offset: np.ndarray | None, eta: np.ndarray) -> None:
+        y, prior, control = response.y, response.weights, self.control
+        shift = 0.0 if offset is None else offset
+        mu = family.linkinv(eta)
+        self.deviance = float(family.dev_resids(y, mu, prior).sum())
+        while not self.converged and self.steps < control.maxit:
+            self.steps += 1
+            if self.steps == 1 or not family.is_least_squares:
+                with np.errstate(all="ignore"):
+                    slope = family.mu_eta(eta)
+                    self.weights = prior * slope * slope / family.variance(mu)
+                    working = eta - shift + np.where(self.weights > 0, (y - mu) / slope, 0)
+                if not (math.isfinite(self.weights @ working) and self.weights.min() >= 0):
+                    raise self._divergence(family)
+                for smoother in self.smoothers:
+                    smoother.set_weights(self.weights)
+            self._backfit(working)
+            eta = working - self.target + self.total + shift
+            mu, old_deviance = family.linkinv(eta), self.deviance
+            self.deviance = float(family.dev_resids(y, mu, prior).sum())
+            if not math.isfinite(self.deviance):
+                raise self._divergence(family)
+            if control.trace:
+                shown = number_text(r_round(self.deviance, 1 - math.log10(control.epsilon)), 7)
+                print(f"GAM {self.method} loop {self.steps}: deviance = {shown} ")
+            self.converged = abs(old_deviance - self.deviance) / (old_deviance + 0.1) <= control.epsilon
+        self.eta, self.mu = eta, mu
+        if not self.sweeps_converged:
+            warn(f"{self.method} convergence not obtained in {control.bf_maxit} iterations; raise bf_maxit")
+        elif not self.converged:
+            warn(f"local scoring did not converge in {control.maxit} steps; raise maxit")
+
+    def _divergence(self, family: Family) -> ValueError:
+        return ValueError(
+            f"local scoring left the range of the {family.family} family with the {family.link} link in step "
+            f"{self.steps}; try another link, such as 'log', or give mustart="
+        )
+
+    def _backfit(self, working: np.ndarray) -> None:
+        x, weights, total, history = self.x, self.weights, self.total, self.history
+        solution = self.solution = least_squares(x, working - total, weights)
+        self.target = working - linear_predictor(x, solution.coefficients)
+        if not self.smoothers:
+            return
+        is_traced = self.control.trace and self.method == "general.wam"
+        if is_traced:
+            print("\nWAM   iter   rss/n     term")
+        history.spreads.append([smoother.line.triangle[1:, 1:-1] for smoother in self.smoothers])
+        total_weight, negligible = weights.sum(), 1e-26 * (weights * working) @ working
+        for sweep in range(1, self.control.bf_maxit + 1):
+            if sweep > 1:
+                self._refit_linear_part()
+                self.target = working - linear_predictor(x, solution.coefficients)
+            if is_traced:
+                self._trace(f"\n{sweep:10}", "Parametric -- lm.wfit")
+            for smoother in self.smoothers:
+                if sweep <= 2:
+                    smoother.begin_sweep(uses_best=sweep == 2 and self.method == "s.wam")
+                updater = smoother.updater
+                updater.replace(smoother.smooth(updater.partial_residuals(self.target, total)), total)
+                if is_traced:
+                    self._trace(f"{sweep:10}", f"Nonparametric -- {smoother.term.label}")
+            changes, size = [smoother.updater.change for smoother in self.smoothers], (weights * total) @ total
+            # R divides a mean square by a sum of squares.
+            criterion = math.sqrt(sum(changes) / total_weight / size) if size > negligible else 0.0
+            history.steps.append(self.steps)
+            history.criteria.append(criterion)
+            history.coefficients.append(solution.coefficients.copy())
+            history.changes.append(changes)
+            history.sizes.append([smoother.updater.size for smoother in self.smoothers])
+            if is_traced:
+                print(f"Relative change in functions: {number_text(r_round(criterion, 8), 7)} ")
+            self.sweeps_converged = criterion <= self.control.bf_epsilon
+            if self.sweeps_converged:
+                break
+        if is_traced:
+            print()
+
+    def _refit_linear_part(self) -> None:
+        """Regress the present residuals, which are small, so that the first sweep's factorisation serves."""
+        solution = self.solution
+        effects = (self.weights * (self.target - self.total)) @ self.x @ solution.inverse_root
+        solution.effects[:] += effects
+        solution.coefficients += solution.inverse_root @ effects
+
+    def _trace(self, lead: str, what: str) -> None:
+        mean_square = self.weights @ (self.target - self.total) ** 2 / self.weights.sum()
+        print(f"{lead}   {number_text(r_round(mean_square, 8), 7)}  {what}")

@@ -1,0 +1,237 @@
+"""What backfitting asks of a smoother, and the three kinds: splines, local regression, and the user's own.
+
+A smoother works on a term's points, into which tied rows are merged. It supplies only what is left of a smooth after
+the term's polynomial part, which the linear step fits (the modified backfitting of Buja, Hastie and Tibshirani, 1989).
+"""
+
+import inspect
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from rflex.backfitting._sweeps import TermUpdater, group_sorted
+from rflex.backfitting.curves import Curve, JoinedPoints, LocalSurface, SplineCurve
+from rflex.backfitting.terms import SmoothTerm, polynomials
+from rflex.base.rounding import signif
+from rflex.language.arguments import warn
+from rflex.linear.least_squares import least_squares
+from rflex.numerics._sort import stable_order
+from rflex.smoothers import splines
+from rflex.smoothers.local_regression import InterpolatedSmoother, KdTree, LocalRegression
+
+SINGLE_PRECISION_THIRD = float(np.float32(0.333))
+MOST_PROBES = 200
+
+
+class Smoother:
+    """`points` has a row for each variable, `group` gives each data row's point, and `values` is the function there."""
+
+    weight_floor = 0.0
+
+    def __init__(self, term: SmoothTerm, points: np.ndarray, group: np.ndarray) -> None:
+        self.term, self.points, self.group = term, np.ascontiguousarray(points), group
+        self.values = np.zeros(points.shape[1])
+        self.polynomials = polynomials(points, term.degree)
+
+    def set_weights(self, row_weights: np.ndarray) -> None:
+        self.weights = np.bincount(self.group, row_weights, len(self.values))
+        self.basis_weights = np.where(self.weights > 0, self.weights, self.weight_floor)
+        self.line = least_squares(self.polynomials.T, self.values, self.basis_weights)
+        self.basis = self.line.inverse_root.T @ self.polynomials
+        self.updater = TermUpdater(self.group, row_weights, self.weights, self.basis_weights, self.basis, self.values)
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Do all that depends on the weights but not on the response."""
+
+    def begin_sweep(self, uses_best: bool) -> None:
+        """R's spline is not the same in every sweep; the other smoothers are."""
+
+    def smooth(self, y: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def finish(self, y: np.ndarray) -> tuple[Curve, np.ndarray]:
+        """The curve that predicts new rows, from the last partial residuals, and each point's variance factor."""
+        raise NotImplementedError
+
+    def variance_factors(self, leverages: np.ndarray) -> np.ndarray:
+        is_used = self.weights > 0
+        return np.where(is_used, leverages / np.where(is_used, self.weights, 1) - (self.basis**2).sum(axis=0), 0)
+
+    def polynomial_part(self, smooth: np.ndarray) -> np.ndarray:
+        """Its coefficients on the term's polynomials."""
+        return self.line.inverse_root @ (self.basis @ (self.basis_weights * smooth))
+
+
+def merge_ties(term: SmoothTerm, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """R merges values that agree to 6 digits. Returns the rounded values, each row's point and each point's last row."""
+    rounded = signif(x, 6)
+    group, last_rows = group_sorted(rounded, stable_order(rounded))
+    m = len(last_rows)
+    # Among a million rows many values agree to 6 digits, and merging them does no harm.
+    if m < min(len(x) / 2, 1000) and m < len(np.unique(x)) / 2:
+        warn(f"{term.label} sees only {m} distinct values, since it rounds to 6 digits; centre the variable first")
+    if m < 4:
+        raise ValueError(f"{term.label} has {m} distinct values, and a smooth needs at least 4; make it a plain term")
+    return rounded, group, last_rows
+
+
+class Spline(Smoother):
+    def __init__(self, term: SmoothTerm, x: np.ndarray) -> None:
+        rounded, group, last_rows = merge_ties(term, x[0])
+        distinct = rounded[last_rows]
+        super().__init__(term, distinct[None], group)
+        self.origin, self.width = distinct[0], distinct[-1] - distinct[0]
+        unit, m = (distinct - self.origin) / self.width, len(distinct)
+        count = splines.default_knot_count(m)
+        self.knots = splines.knot_sequence(unit[np.arange(count) * (m - 1) // (count - 1)])
+        self.spline = splines.spline_smoother(unit, self.knots, SINGLE_PRECISION_THIRD)
+
+    def prepare(self) -> None:
+        self.spline.set_weights(self.weights)
+        if "spar" in self.term.settings:
+            self.best = self.last = self.term.settings["spar"]
+            self._require(self.spline.set_spar(self.best))
+        else:
+            goal = self.term.settings["df"] + 1
+            self._require(self.spline.search(splines.kernel().Criterion.MATCH_DF, df=goal, high=2, maxit=200))
+            self.best, self.last = self.spline.spar, self.spline.last_spar
+
+    def _require(self, was_factored: bool) -> None:
+        if not was_factored:
+            raise ValueError(
+                f"the spline of {self.term.label} is singular: its values or weights are too uneven for so much or so "
+                "little smoothing; change df, or transform the variable"
+            )
+
+    def begin_sweep(self, uses_best: bool) -> None:
+        # R's search ends at the last spar that it tried, and only some of its sweeps go back to the best one.
+        spar = self.best if uses_best else self.last
+        if spar != self.spline.last_spar:
+            self._require(self.spline.set_spar(spar))
+
+    def smooth(self, y: np.ndarray) -> np.ndarray:
+        return self.spline.fit(y)[1]
+
+    def finish(self, y: np.ndarray) -> tuple[Curve, np.ndarray]:
+        factors = self.variance_factors(self.spline.leverages())
+        self.begin_sweep(uses_best=False)
+        return SplineCurve(self.origin, self.width, self.knots, self.spline.fit(y)[0]), factors
+
+
+class LocalPolynomial(Smoother):
+    weight_floor = 1e-10
+
+    def __init__(self, term: SmoothTerm, x: np.ndarray) -> None:
+        if len(x) > 2:
+            raise NotImplementedError(f"{term.label} has {len(x)} variables, and lo() takes one or two")
+        if len(x) == 1:
+            _, group, last_rows = merge_ties(term, x[0])
+            super().__init__(term, x[:, last_rows], group)
+        else:
+            super().__init__(term, x, np.arange(x.shape[1], dtype=np.intc))
+            if not np.ptp(x, axis=1).all():
+                raise ValueError(f"a variable of {term.label} is constant")
+        m, span = len(self.values), term.settings["span"]
+        neighbours = min(m, math.floor(m * span))
+        if neighbours <= len(self.polynomials):
+            raise ValueError(
+                f"the span of {term.label} covers {neighbours} of its {m} distinct points, too few for "
+                f"{len(self.polynomials)} local coefficients; raise span"
+            )
+        self.local = LocalRegression(self.points, neighbours, span, term.degree)
+        limit = int(200 + 300 * (1 - 1 / math.log(max(m - 200, 3))))
+        self.tree = KdTree.grow(self.points, math.floor(m * (span / 5)), limit, older=True)
+        if self.tree.limited:
+            warn(f"the span of {term.label} is too small for its tree of {limit} cells, so the fit is coarser")
+
+    def prepare(self) -> None:
+        self.fits = InterpolatedSmoother(self.local, self.tree, self.weights, keep=True)
+        if self.local.empty:
+            raise ValueError(f"{self.term.label} has a neighbourhood of ties or zero weights alone; raise span")
+
+    def smooth(self, y: np.ndarray) -> np.ndarray:
+        return self.tree.blend(self.points, self.fits.at_vertices(y))
+
+    def finish(self, y: np.ndarray) -> tuple[Curve, np.ndarray]:
+        if self.local.singular:
+            warn(f"some local fits of {self.term.label} are singular, and a pseudo-inverse was used; raise span")
+        at_vertices, leverages = self.fits.at_vertices_with_leverages(y)
+        part = self.polynomial_part(self.tree.blend(self.points, at_vertices))
+        return LocalSurface(self.tree, at_vertices, self.term.degree, part), self.variance_factors(leverages)
+
+
+class UsersSmoother(Smoother):
+    """A function of (x, y), which sees every row in the order of x, ties unmerged."""
+
+    def __init__(self, term: SmoothTerm, x: np.ndarray, function: Callable[..., Any]) -> None:
+        order = stable_order(x[0])
+        group = np.empty(len(order), dtype=np.intc)
+        group[order] = np.arange(len(order))
+        super().__init__(term, x[:, order], group)
+        if len(np.unique(x)) < 4:
+            raise ValueError(f"{term.label} has fewer than 4 distinct values; make it a plain term")
+        self.function, self.options = function, term.settings
+        parameters = inspect.signature(function).parameters
+        self.weights_name = next((name for name in ("w", "wt", "weights") if name in parameters), None)
+
+    def prepare(self) -> None:
+        self.used: Any = slice(None) if self.weights.all() else self.weights > 0
+        weights = self.weights[self.used]
+        if self.weights_name:
+            self.options = self.term.settings | {self.weights_name: weights}
+        elif np.ptp(weights) > 1e-12 * weights[0]:
+            raise ValueError(
+                f"the smoother of {self.term.label} takes no weights, which weights= and most families need; "
+                "give it an argument named w"
+            )
+
+    def smooth(self, y: np.ndarray) -> np.ndarray:
+        x = self.points[0][self.used]
+        result = self.function(x.copy(), y[self.used].copy(), **self.options)
+        if isinstance(result, Mapping) or (hasattr(result, "x") and hasattr(result, "y")):
+            along, heights = (np.asarray(result[name], dtype=float) for name in "xy")
+            if along.ndim != 1 or along.shape != heights.shape or (np.diff(along) < 0).any():
+                raise ValueError(
+                    f"the smoother of {self.term.label} must return x in ascending order, with a y for each"
+                )
+            smooth = np.interp(self.points[0], along, heights)
+        elif np.shape(result) != x.shape:
+            raise ValueError(
+                f"the smoother of {self.term.label} must return one value for each of its {len(x)} points, or an object "
+                f"with x and y; it returned a {type(result).__name__} of shape {np.shape(result)}"
+            )
+        else:
+            smooth = np.interp(self.points[0], x, np.asarray(result, dtype=float))
+            smooth[self.used] = result
+        if not np.isfinite(smooth).all():
+            raise ValueError(f"the smoother of {self.term.label} returned missing or infinite values")
+        return smooth
+
+    def _remainder(self, y: np.ndarray) -> np.ndarray:
+        smooth = self.smooth(y)
+        return smooth - self.polynomial_part(smooth) @ self.polynomials
+
+    def finish(self, y: np.ndarray) -> tuple[Curve, np.ndarray]:
+        """A point's leverage is found by nudging its response. Among many points, some are, most densely at the ends."""
+        used = np.flatnonzero(self.weights)
+        probed = used
+        if len(used) > MOST_PROBES:
+            places = (1 - np.cos(np.linspace(0, np.pi, MOST_PROBES))) / 2
+            probed = used[np.unique(np.rint(places * (len(used) - 1)).astype(int))]
+        base, nudge, factors = self._remainder(y), 0.1 * (y[used].std() or 1), []
+        for point in probed:
+            nudged = y.copy()
+            nudged[point] += nudge
+            factors.append((self._remainder(nudged)[point] - base[point]) / nudge / self.weights[point])
+        distinct, tie = np.unique(self.points[0], return_inverse=True)
+        curve = JoinedPoints(distinct, np.bincount(tie, self.values) / np.bincount(tie))
+        return curve, np.interp(np.arange(len(y)), probed, factors) * (self.weights > 0)
+
+
+def smoother_for(term: SmoothTerm, x: np.ndarray, own: Mapping[str, Callable[..., Any]]) -> Smoother:
+    if term.kind in own:
+        return UsersSmoother(term, x, own[term.kind])
+    return Spline(term, x) if term.kind == "s" else LocalPolynomial(term, x)

@@ -1,0 +1,179 @@
+"""`step_Gam`: a stepwise search, by AIC, through the forms that each variable may take."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rflex.backfitting.model import Backfit
+from rflex.base.formatting import number_text
+from rflex.base.rounding import r_round
+from rflex.design.terms import parse_formula
+from rflex.language.arguments import as_count, as_number, match_choice, public
+from rflex.language.deparse import deparse
+from rflex.language.scope import Scope
+from rflex.linear.anova_table import AnovaTable, drops
+
+ABSENT = "1"
+
+
+class StepPath(AnovaTable):
+    """The moves of a search, which print as a data frame under a heading."""
+
+    def r_text(self, digits: int | None = None) -> str:  # type: ignore[override]
+        from rflex.base.printing import frame_text
+
+        return "\n".join([*self.heading, frame_text(pd.DataFrame(self), digits=digits or 7)])
+
+
+@public
+def step_Gam(
+    object: Backfit,
+    scope: Mapping[str, Any] | Sequence[Any],
+    scale: float | None = None,
+    direction: str = "both",
+    trace: bool | int = True,
+    keep: Any = None,
+    steps: int = 1000,
+    parallel: bool = False,
+) -> Backfit:
+    """Search for the `backfit` model of least AIC, moving one variable at a time to its previous or next form.
+
+    Parameters
+    ----------
+    object : model from `backfit`
+        The start. It must hold one of the forms of each variable, or none where "1" is among them.
+    scope : list or dict
+        For each variable, its forms in order: "~ 1 + x + s(x, 4)", or a list of them as strings. "1" means absent.
+    scale : float, optional
+        The dispersion shown above the path.
+    direction : {"both", "backward", "forward"}
+    trace : bool or 2
+        Print each move, or with 2 each trial as well.
+    keep : function, optional
+        Called as `keep(model, aic)` for each model tried. The results are the component `keep`.
+    steps : int
+        The most rounds.
+    parallel : bool
+        Only False is supported.
+
+    Returns
+    -------
+    The best model. Its component `path`, which is R's `anova`, lists the moves.
+
+    Examples
+    --------
+    >>> start = backfit("upo3 ~ sbtp + hmdt", data("ozone"))
+    >>> best = step_Gam(start, ["~ 1 + sbtp + s(sbtp, 4)"])
+    Start:  upo3 ~ sbtp + hmdt; AIC= 1972.721
+    Step:1 upo3 ~ hmdt + s(sbtp, 4) ; AIC= 1940.13
+    """
+    if not isinstance(object, Backfit):
+        raise TypeError(f"step_Gam() needs a model from backfit(); got a {type(object).__name__}")
+    if parallel:
+        raise NotImplementedError("step_Gam() supports only parallel=False")
+    moves = {"both": (-1, 1), "backward": (-1,), "forward": (1,)}
+    search = _Search(object, scope, Scope.of(sys._getframe(2)))
+    shifts, level = moves[match_choice(direction, moves, "direction")], as_count(trace, "trace")
+    scale = object.deviance / object.df_residual if scale is None else as_number(scale, "scale", minimum=0)
+    steps, kept = as_count(steps, "steps"), [keep(object, object.aic)] if keep else None
+    if level:
+        print(f"Start:  {deparse(object.terms.expanded)}; AIC= {_shown(object.aic)} ")
+    path, forms, changes = [object], search.start, [("", "<start>")]
+    tried = {forms}
+    for step in range(1, steps + 1):
+        best, best_forms = path[-1], forms
+        for neighbour in search.neighbours(forms, shifts):
+            if neighbour not in tried:
+                tried.add(neighbour)
+                trial = search.fit(neighbour)
+                if level > 1:
+                    print(f"Trial:  {search.formula(neighbour, shows_absent=True)} ; AIC= {_shown(trial.aic)} ")
+                if kept is not None:
+                    kept.append(keep(trial, trial.aic))
+                if trial.aic < best.aic:
+                    best, best_forms = trial, neighbour
+        if best is path[-1]:
+            break
+        changes += [(old * (old != ABSENT), new * (new != ABSENT)) for old, new in zip(forms, best_forms) if old != new]
+        path.append(best)
+        forms = best_forms
+        if level:
+            print(f"Step:{step} {search.formula(forms)} ; AIC= {_shown(best.aic)} ")
+    result = path[-1].__copy__()
+    result.path, result.keep = _path_table(path, changes, scale), kept
+    return result
+
+
+def _shown(aic: float) -> str:
+    return number_text(r_round(aic, 4), 7)
+
+
+class _Search:
+    """A model is a tuple with one form for each entry of the scope."""
+
+    def __init__(self, model: Backfit, scope: Any, caller: Scope) -> None:
+        if not np.isfinite(model.aic):
+            raise ValueError(
+                "step_Gam() needs a finite AIC, which a quasi family or Gaussian weights of zero do not give"
+            )
+        entries = [scope] if isinstance(scope, str) else scope.values() if isinstance(scope, Mapping) else scope
+        self.model, self.caller, self.entries = model, caller, [_forms(entry) for entry in entries]
+        labels = model.terms.labels
+        self.start = tuple(_present_form(forms, labels) for forms in self.entries)
+        offsets = [model.terms.variables[position].label for position in model.terms.offsets]
+        self.fixed = [label for label in labels if label not in self.start] + offsets
+
+    def neighbours(self, forms: tuple[str, ...], shifts: Sequence[int]) -> Iterator[tuple[str, ...]]:
+        for j, entry in enumerate(self.entries):
+            for place in (entry.index(forms[j]) + shift for shift in shifts):
+                if 0 <= place < len(entry):
+                    yield (*forms[:j], entry[place], *forms[j + 1 :])
+
+    def formula(self, forms: tuple[str, ...], shows_absent: bool = False) -> str:
+        terms = self.fixed + [form for form in forms if shows_absent or form != ABSENT]
+        right = " + ".join(terms or [ABSENT]) + " - 1" * (not self.model.terms.intercept)
+        return f"{self.model.terms.variables[0].label} ~ {right}"
+
+    def fit(self, forms: tuple[str, ...]) -> Backfit:
+        trial = self.model.call.changed({"formula": self.formula(forms), "trace": False}, caller=self.caller).run()
+        if trial.frame.n_rows != self.model.frame.n_rows:
+            raise ValueError(
+                f"{self.formula(forms)} uses {trial.frame.n_rows} rows and the start {self.model.frame.n_rows}, so "
+                "their AICs cannot be compared; drop the rows with missing values first"
+            )
+        return trial
+
+
+def _forms(entry: Any) -> list[str]:
+    if isinstance(entry, str):
+        right = parse_formula(entry).args[-1]
+        is_sum = right.kind == "chain" and set(right.value) == {"+"}
+        forms = right.args if is_sum else [right]
+    elif isinstance(entry, Sequence) and all(isinstance(form, str) for form in entry):
+        forms = [parse_formula(f"~ {form}").args[0] for form in entry]
+    else:
+        raise TypeError(f"each entry of scope must be a formula such as '~ 1 + x + s(x, 4)'; got {entry!r}")
+    return list(dict.fromkeys(deparse(form, integer_suffix=False) for form in forms))
+
+
+def _present_form(forms: list[str], labels: Sequence[str]) -> str:
+    present = [form for form in forms if form in labels] or [form for form in forms if form == ABSENT]
+    if len(present) != 1:
+        raise ValueError(f"the starting model must hold exactly one of the forms {', '.join(forms)}")
+    return present[0]
+
+
+def _path_table(path: list[Backfit], changes: list[tuple[str, str]], scale: float) -> StepPath:
+    df, deviance = [model.df_residual for model in path], [model.deviance for model in path]
+    columns = dict(zip(("From", "To"), zip(*changes))) | {"Df": -drops(df), "Deviance": -drops(deviance)}
+    columns |= {"Resid. Df": df, "Resid. Dev": deviance, "AIC": [model.aic for model in path]}
+    table = StepPath(columns, range(1, len(path) + 1))
+    table.attrs["heading"] = [
+        "Stepwise Model Path \nAnalysis of Deviance Table",
+        f"\nInitial Model:\n{path[0].formula}\n\nFinal Model:\n{path[-1].formula}",
+        f"\nScale: {number_text(scale, 7)}\n",
+    ]
+    return table

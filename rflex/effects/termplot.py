@@ -1,0 +1,201 @@
+"""Each term's part of a model's linear predictor, drawn against its variable."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rflex.base.named_list import NamedList
+from rflex.design.column import Column
+from rflex.language.arguments import as_flag, as_number, match_choice, warn
+from rflex.linear.alignment import fitted_column, horizontal_axis
+from rflex.linear.regression import positions_of
+
+
+class Effect(NamedTuple):
+    """One term on the rows of the fit. `distinct` holds a row for each value of `x`, in ascending order."""
+
+    label: str
+    x: Column
+    values: np.ndarray
+    errors: np.ndarray | None
+    distinct: np.ndarray
+
+
+def termplot(
+    model: Any,
+    data: Any = None,
+    *,
+    partial_resid: bool = False,
+    rug: bool = False,
+    terms: Any = None,
+    se: bool = False,
+    xlabs: Any = None,
+    ylabs: Any = None,
+    main: Any = None,
+    col_term: Any = 2,
+    lwd_term: float = 1.5,
+    col_se: Any = "orange",
+    lty_se: Any = 2,
+    lwd_se: float = 1,
+    col_res: Any = "gray",
+    col_smth: Any = "darkred",
+    lty_smth: Any = 2,
+    span_smth: float = 2 / 3,
+    use_factor_levels: bool = True,
+    smooth: Any = None,
+    ylim: Any = "common",
+    plot: bool = True,
+    transform_x: Any = False,
+    ax: Any = None,
+    **cosmetics: Any,
+) -> Any:
+    """Plot the main-effect terms of an `lm` or `glm`, or the parametric ones of a `gam` or `backfit`.
+
+    Parameters
+    ----------
+    model : model
+    data : DataFrame, optional
+        The data of the fit. A model loaded from a pickle needs it to draw `poly(x, 2)` against x.
+    partial_resid, rug, se : bool
+        Add the partial residuals, a rug, or lines at two standard errors either side.
+    terms : str, int or list, optional
+        Labels, or numbers from 1.
+    xlabs, ylabs, main : str or list, optional
+        One for each panel.
+    col_term, lwd_term, col_se, lty_se, lwd_se, col_res, col_smth, lty_smth
+        The looks of the term, its errors, the residuals and their smooth.
+    smooth : True or "panel.smooth", optional
+        Draw a lowess line of span `span_smth` through the partial residuals.
+    use_factor_levels : bool
+        Label a factor's axis with its levels, not their numbers.
+    ylim : "common", "free" or two numbers
+    plot : bool
+        If false, return a list of frames with the columns `x`, `y` and `se`, and the attribute `constant`.
+    transform_x : bool or list
+        Draw the term `log(x)` against log(x), not x.
+    ax, **cosmetics
+        The axes to draw on, and `pch`, `cex` and the like.
+
+    Examples
+    --------
+    >>> fit = lm("mpg ~ poly(wt, 2) + factor(cyl)", data("mtcars"))
+    >>> axes = termplot(fit, se=True, partial_resid=True)
+    >>> termplot(fit, plot=False).cyl.y.round(2).tolist()
+    [2.58, -0.46, -1.79]
+    """
+    from rflex.graphics import Style, drawn, panels
+
+    limits = match_choice(ylim, ("common", "free"), "ylim") if isinstance(ylim, str) else None
+    style = Style.of(cosmetics | ({} if limits else {"ylim": ylim}), termplot)
+    looks = {
+        "term": Style.of({"col": col_term, "lwd": lwd_term}, termplot),
+        "se": Style.of({"col": col_se, "lty": lty_se, "lwd": lwd_se}, termplot),
+        "residuals": Style.of({"col": col_res, "pch": style.pch, "cex": style.cex, "bg": style.bg}, termplot),
+        "smooth": Style.of({"col": col_smth, "lty": lty_smth}, termplot),
+    }
+    if smooth not in (None, False, True, "panel.smooth", "panel_smooth"):
+        raise NotImplementedError(f"smooth must be True or 'panel.smooth', for a lowess line; got {smooth!r}")
+    span = as_number(span_smth, "span_smth", above=0) if smooth else None
+    effects, constant = _effects(model, data, terms, as_flag(se, "se"), transform_x)
+    if not as_flag(plot, "plot"):
+        return _tables(effects, constant)
+    residuals = (
+        _on_used_rows(model, model.get_residuals("working")) if as_flag(partial_resid, "partial_resid") else None
+    )
+    axes = panels(len(effects), ax)
+    for panel, effect in zip(axes, effects):
+        _draw(panel, effect, residuals, looks, span, as_flag(use_factor_levels, "use_factor_levels"), rug)
+    if limits == "common":
+        ranges = np.array([panel.dataLim.intervaly for panel in axes])
+        style = style.but(ylim=[ranges.min(), ranges.max()])
+    for place, (panel, effect) in enumerate(zip(axes, effects)):
+        xlab, ylab = _item(xlabs, place, effect.x.name), _item(ylabs, place, f"Partial for {effect.label}")
+        style.finish(panel, xlab=xlab, ylab=ylab, main=_item(model.call.r_text() if main is True else main, place))
+    return drawn(axes)
+
+
+def _item(values: Any, place: int, default: Any = None) -> Any:
+    if values is None or values is False:
+        return default
+    return list(values)[place % len(values)] if pd.api.types.is_list_like(values) else values
+
+
+def _on_used_rows(model: Any, values: Any) -> np.ndarray:
+    rows = model.rows
+    is_padded = rows.kept is not None and len(values) == len(rows.kept)
+    return values.to_numpy()[rows.kept] if is_padded else values.to_numpy()
+
+
+def _effects(model: Any, data: Any, terms: Any, with_errors: bool, transform_x: Any) -> tuple[list[Effect], float]:
+    if getattr(getattr(model, "call", None), "function", None) not in ("lm", "glm", "gam", "bam", "backfit"):
+        raise TypeError(
+            "termplot() needs a model from lm, glm, gam or backfit; plotmo() shows the effects of any model"
+        )
+    predicted = model.predict(type="terms", se_fit=with_errors)
+    table = predicted["fit"] if with_errors else predicted
+    variables = {
+        label: [model.terms.variables[i].expr for i in term]
+        for label, term in zip(model.terms.labels, model.terms.terms)
+    }
+    labels = [
+        label for label in table.columns if all(expr in model.spec.types for expr in variables.get(label, [None]))
+    ]
+    labels = [labels[position] for position in positions_of(terms, labels, "terms")]
+    if interactions := [label for label in labels if len(variables[label]) > 1]:
+        warn(f"termplot() leaves out the interactions {', '.join(interactions)}, so main effects can mislead")
+    effects = []
+    for place, label in enumerate(label for label in labels if label not in interactions):
+        x = (fitted_column if _item(transform_x, place) else horizontal_axis)(model, variables[label][0], data)
+        if x.values.ndim > 1:
+            raise ValueError(f"{label} has no single variable to be drawn against; leave it out with terms=")
+        errors = _on_used_rows(model, predicted["se.fit"][label]) if with_errors else None
+        distinct = np.unique(x.values, return_index=True)[1]
+        effects.append(Effect(label, x, _on_used_rows(model, table[label]), errors, distinct))
+    if not effects:
+        raise ValueError("the model has no parametric main-effect terms to plot")
+    return effects, table.attrs.get("constant", 0.0)
+
+
+def _tables(effects: list[Effect], constant: float) -> NamedList:
+    from rflex.language.expression import names_in
+    from rflex.language.parse import parse
+
+    tables = NamedList()
+    for effect in effects:
+        columns = {"x": effect.x.take(effect.distinct).to_pandas(), "y": effect.values[effect.distinct]}
+        if effect.errors is not None:
+            columns["se"] = effect.errors[effect.distinct]
+        name = next(names_in(parse(effect.label)), effect.label)
+        tables[effect.label if name in tables else name] = pd.DataFrame(columns, range(1, len(effect.distinct) + 1))
+    vars(tables)["constant"] = constant
+    return tables
+
+
+def _draw(
+    ax: Any, effect: Effect, residuals: Any, looks: dict[str, Any], span: float | None, has_levels: bool, has_rug: bool
+) -> None:
+    from rflex.graphics import category_axis, draw_rug
+    from rflex.smoothers import lowess
+
+    rows, x = effect.distinct, effect.x.values
+    if is_factor := effect.x.type.kind != "numeric":
+        # Each level's rows are spread evenly along its bar, which leaves the random stream alone.
+        codes = effect.x.codes
+        x = codes + 1 + 0.7 * (np.arange(len(codes)) * 0.6180339887 % 1 - 0.5)
+        along = (codes[rows, None] + np.array([0.6, 1.4, np.nan])).ravel()
+        rows = np.repeat(rows, 3)
+    else:
+        along = x[rows]
+    if residuals is not None:
+        looks["residuals"].points(ax, x, effect.values + residuals)
+        if span and not is_factor:
+            line = lowess(x, effect.values + residuals, f=span)
+            looks["smooth"].lines(ax, line.x, line.y)
+    for side in (-2, 2) if effect.errors is not None else ():
+        looks["se"].lines(ax, along, effect.values[rows] + side * effect.errors[rows])  # type: ignore[index]
+    looks["term"].lines(ax, along, effect.values[rows])
+    if as_flag(has_rug, "rug"):
+        draw_rug(ax, x)
+    if is_factor:
+        category_axis(ax, effect.x.levels if has_levels else range(1, len(effect.x.levels) + 1))
