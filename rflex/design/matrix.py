@@ -169,6 +169,11 @@ def _code_factor(variable: Variable, kind: ColumnType, contrast: Any) -> tuple[P
 
 @functools.lru_cache(maxsize=64)
 def _contrast_table(contrast: str, count: int) -> np.ndarray:
+    # With more levels R's method loses all accuracy, and formulaic's recurrence does not.
+    if contrast == "contr.poly" and count <= 20:
+        from rflex.design.polynomial_contrasts import polynomial_contrasts
+
+        return polynomial_contrasts(count)
     from formulaic.transforms import contrasts
 
     kinds = {"contr.poly": contrasts.PolyContrasts, "contr.sum": contrasts.SumContrasts}

@@ -49,11 +49,18 @@ class Source:
             return
         if self.index is None:
             self.index = values.index
-        elif len(values) == len(self.index) and not values.index.equals(self.index):
+        elif len(values) == len(self.index) and not same_labels(values.index, self.index):
             raise ValueError(
                 f"{name!r} has another index than the data; "
                 "match rows by position with .to_numpy(), or by label with .reindex(data.index)"
             )
+
+
+def same_labels(first: pd.Index, second: pd.Index) -> bool:
+    """Row names are text in R, so the labels 1 and "1" are one."""
+    return first.equals(second) or (
+        first.dtype != second.dtype and all(map(str.__eq__, map(str, first), map(str, second)))
+    )
 
 
 def read_table(data: Any, argument: str = "data") -> Source:
