@@ -119,7 +119,8 @@ def grow_tree(const double[:, ::1] x, int n_cut_axes, Py_ssize_t leaf_size, Py_s
         left, right = runs[cell]
         splits.append((LEAF, 0.0, 0))
         cell += 1
-        if right - left < max(leaf_size, 1):
+        # The older variant cuts even at a cell's only point.
+        if right - left < max(leaf_size, 0 if ties_go_down else 1):
             continue
         if len(runs) + 2 > limit or len(vertices) + n_corners // 2 > limit:
             limited = True
