@@ -1,0 +1,404 @@
+"""GCV and UBRE for least squares (Wood 2004, JASA 99, 673), along R's own path and on p x p matrices alone."""
+
+from libc.math cimport INFINITY, exp, fabs, sqrt
+from libc.string cimport memcpy, memset
+from scipy.linalg.cython_blas cimport dgemm, dsyrk
+from scipy.linalg.cython_lapack cimport dpotrf, dpotri, dpotrs, dpstrf, dsyev
+
+from rflex.numerics._runtime cimport check_interrupt
+
+import numpy as np
+
+cdef double HALF_EPS = 2.0**-53
+cdef double MARKING_LEVEL = (2.0**-52)**0.8
+cdef double START_SHARE = 0.4
+cdef double LONGEST_STEP = 5.0
+cdef int MAX_ITERATIONS = 400
+
+
+cdef inline double dot(const double* a, const double* b, int size) noexcept nogil:
+    cdef double total = 0
+    cdef int i
+    for i in range(size):
+        total += a[i] * b[i]
+    return total
+
+
+cdef void multiply(
+    const double* a, bint a_turned, const double* b, bint b_turned, double* out, int rows, int inner, int columns
+) noexcept nogil:
+    """out = op(a) op(b), all in C order."""
+    cdef double one = 1, zero = 0
+    cdef int a_stride = rows if a_turned else inner, b_stride = inner if b_turned else columns
+    cdef char a_flag = c'T' if a_turned else c'N', b_flag = c'T' if b_turned else c'N'
+    dgemm(
+        &b_flag, &a_flag, &columns, &rows, &inner, &one, <double*>b, &b_stride, <double*>a, &a_stride,
+        &zero, out, &columns,
+    )
+
+
+def starting_values(const double[::1] diagonal, list penalties):
+    """Log smoothing parameters that leave each coefficient about 0.4 of a degree of freedom; `diagonal` is X'WX's."""
+    cdef Py_ssize_t p = diagonal.shape[0], i, j, start, size, count
+    cdef const double[:, :] matrix
+    cdef double largest, row, information, stiffness, scale = 1
+    result = np.empty(len(penalties))
+    cdef double[::1] strengths = result
+    cdef double[:, ::1] work = np.zeros((2, p))
+    cdef double[::1] total = work[0], marked = work[1]
+    for index, penalty in enumerate(penalties):
+        matrix, start = penalty.matrix, penalty.columns.start
+        size = matrix.shape[0]
+        largest = information = stiffness = 0
+        for i in range(size):
+            largest = max(largest, fabs(matrix[i, i]))
+        for i in range(size):
+            row = 0
+            for j in range(size):
+                row += fabs(matrix[i, j])
+            if min(row / size, fabs(matrix[i, i])) > MARKING_LEVEL * largest:
+                marked[start + i] = 1
+                information += diagonal[start + i]
+                stiffness += matrix[i, i]
+        # A term that no weighted row reaches has nothing to be measured against.
+        row = information / stiffness if information > 0 else 1
+        strengths[index] = row
+        for i in range(size):
+            total[start + i] += row * matrix[i, i]
+    count = 0
+    for i in range(p):
+        marked[i] = marked[i] and total[i] > 0 and diagonal[i] > 0
+        count += marked[i] > 0
+    if count:
+        while free_share(diagonal, total, marked, scale) > START_SHARE * count:
+            scale *= 10
+        while free_share(diagonal, total, marked, scale) < START_SHARE * count:
+            scale /= 10
+    return np.log(result * scale)
+
+
+cdef double free_share(const double[::1] diagonal, double[::1] total, double[::1] marked, double scale) noexcept:
+    cdef double share = 0
+    cdef Py_ssize_t i
+    for i in range(diagonal.shape[0]):
+        if marked[i]:
+            share += diagonal[i] / (diagonal[i] + scale * total[i])
+    return share
+
+
+cdef class Term:
+    """The penalties on one term's coefficients, in R's parametrisation, where R cuts off their weakest directions."""
+
+    cdef const double[:, :, ::1] matrices
+    cdef const double[:, ::1] directions
+    cdef list penalties
+    cdef int size, rank, start
+    cdef bint is_diagonal
+    cdef double least_pivot
+    cdef double[::1] work
+    cdef int[::1] order
+
+    def __init__(self, block):
+        self.matrices, self.directions, self.penalties = block.matrices, block.directions, block.penalties
+        self.start, self.is_diagonal = block.start, block.roots is None
+        self.size, self.rank = self.directions.shape[0], self.directions.shape[1]
+        self.work = np.empty(3 * self.size * (self.size + 1))
+        self.order = np.empty(self.size, np.intc)
+        self.least_pivot = 0
+        if len(self.penalties) == 1:
+            memcpy(&self.work[0], &self.matrices[0, 0, 0], self.size * self.size * sizeof(double))
+            if self.factorise(0) >= self.rank:
+                self.least_pivot = self.work[(self.rank - 1) * (self.size + 1)] ** 2
+
+    cdef int factorise(self, double threshold) noexcept:
+        cdef int kept, info
+        dpstrf(
+            "L", &self.size, &self.work[0], &self.size, &self.order[0], &kept, &threshold,
+            &self.work[self.size * self.size], &info,
+        )
+        return kept
+
+    cdef double largest_diagonal(self, const double* strengths):
+        cdef int i, j
+        cdef double largest = 0, strength
+        memset(&self.work[0], 0, self.size * sizeof(double))
+        for j in range(len(self.penalties)):
+            strength = strengths[<int>self.penalties[j]]
+            for i in range(self.size):
+                self.work[i] += strength * self.matrices[j, i, i]
+                largest = max(largest, self.work[i])
+        return largest
+
+    cdef int add_to(self, double* system, int width, const double* strengths, const double* whole, double cut) except -1:
+        """Add this term's penalty, less its Cholesky pivots up to `cut`. `whole` is the diagonal of the uncut one."""
+        cdef int size = self.size, rank = self.rank, kept = rank, i, j
+        cdef double strength, one = 1
+        cdef double* factor = &self.work[0]
+        cdef double* gathered = factor + size * size
+        cdef double* root = gathered + size * size
+        if strengths[<int>self.penalties[0]] * self.least_pivot <= cut:
+            if self.largest_diagonal(strengths) <= cut:
+                return 0
+            memset(factor, 0, size * size * sizeof(double))
+            for j in range(len(self.penalties)):
+                strength = strengths[<int>self.penalties[j]]
+                for i in range(size * size):
+                    factor[i] += strength * (&self.matrices[j, 0, 0])[i]
+            kept = min(self.factorise(cut), rank)
+        system += self.start * (width + 1)
+        if kept == rank and self.is_diagonal:
+            for i in range(rank):
+                system[i * (width + 1)] += whole[self.start + i]
+            return 0
+        for i in range(size):
+            memset(factor + i * size, 0, i * sizeof(double))
+            memcpy(gathered + i * rank, &self.directions[self.order[i] - 1, 0], rank * sizeof(double))
+        multiply(factor, False, gathered, False, root, kept, size, rank)
+        dsyrk("L", "N", &rank, &kept, &one, root, &rank, &one, system, &width)
+        return 0
+
+
+cdef class Search:
+    """The search for the smoothing parameters of one least-squares problem, in the coordinates of a `PenaltyBasis`.
+
+    The residual sum of squares is expanded about a reference fit, which `refer_to` sets, so that it does not cancel.
+    """
+
+    cdef const double[:, ::1] gram, shares, roots
+    cdef const double[::1] target, log_offset, reference, reference_slope
+    cdef const Py_ssize_t[::1] owner
+    cdef list terms
+    cdef int width, n_penalties, n_free, n_roots, n_columns
+    cdef double n, gamma, scale, reference_rss
+    cdef object memory
+    cdef double *system
+    cdef double *beta
+    cdef double *slope
+    cdef double *strengths
+    cdef double *whole
+    cdef double *gradient
+    cdef double *hessian
+    cdef double *scratch
+    cdef readonly double rss, edf
+    cdef readonly int score_calls
+
+    def __init__(self, basis, gram, target, double n, double gamma, double scale):
+        """`scale` is the known scale of UBRE, or 0 for GCV."""
+        self.gram, self.target, self.n, self.gamma, self.scale = gram, target, n, gamma, scale
+        self.shares, self.roots, self.owner, self.log_offset = basis.shares, basis.roots, basis.owner, basis.log_offset
+        self.terms = [Term(block) for block in basis.blocks]
+        self.width, self.n_columns, self.n_free = len(target), len(basis.forward), basis.n_free
+        self.n_penalties, self.n_roots = self.shares.shape[0], self.shares.shape[1]
+        cdef Py_ssize_t r = self.width, c = self.n_roots, m = self.n_penalties
+        self.memory = np.zeros(r * r + 4 * r + c + (m + 4) * (2 * m + 2 * c + 40) + 2 * c * (r + c))
+        cdef double[::1] memory = self.memory
+        self.system = &memory[0]
+        self.beta = self.system + r * r
+        self.slope = self.beta + r
+        self.strengths = self.slope + r
+        self.whole = self.strengths + m
+        self.gradient = self.whole + c
+        self.hessian = self.gradient + m
+        self.scratch = self.hessian + m * m
+
+    def refer_to(self, coefficients, double rss, slope):
+        """The reference fit: its coefficients, its residual sum of squares and X'W times its residuals."""
+        self.reference, self.reference_rss, self.reference_slope = coefficients, rss, slope
+
+    def coefficients_at(self, const double[::1] rho):
+        if not self.solve(&rho[0]):
+            raise np.linalg.LinAlgError("the penalised normal equations are singular")
+        return self.coefficients
+
+    @property
+    def coefficients(self):
+        return self.memory[self.width * self.width : self.width * (self.width + 1)].copy()
+
+    @property
+    def inverse(self):
+        """(X'WX + S)^-1 at the last point scored."""
+        return self.memory[: self.width * self.width].reshape(self.width, self.width)
+
+    cdef int solve(self, const double* rho) except -1:
+        cdef int r = self.width, one = 1, info, i, j
+        cdef double largest = 0
+        cdef Term term
+        check_interrupt()
+        memset(self.whole, 0, self.n_roots * sizeof(double))
+        for j in range(self.n_penalties):
+            self.strengths[j] = exp(self.log_offset[j] + (rho[self.owner[j]] if self.owner[j] >= 0 else 0))
+            for i in range(self.n_roots):
+                self.whole[i] += self.strengths[j] * self.shares[j, i]
+        memcpy(self.system, &self.gram[0, 0], <size_t>r * r * sizeof(double))
+        # R's pivoted Cholesky root of the whole penalty stops at this pivot; the jumps that follow steer its search.
+        for term in self.terms:
+            largest = max(largest, term.largest_diagonal(self.strengths))
+        for term in self.terms:
+            term.add_to(self.system, r, self.strengths, self.whole, self.n_columns * HALF_EPS * largest)
+        memcpy(self.beta, &self.target[0], r * sizeof(double))
+        with nogil:
+            dpotrf("L", &r, self.system, &r, &info)
+            if info:
+                return False
+            dpotrs("L", &r, &one, self.system, &r, self.beta, &r, &info)
+        return True
+
+    cdef double score(self, const double* rho) except? -1:
+        cdef int r = self.width, info, i, j
+        cdef double* change = self.scratch
+        cdef double* traces = change + r
+        cdef const double* row
+        cdef double* inverse = self.system
+        cdef double step
+        if not self.solve(rho):
+            return INFINITY
+        with nogil:
+            dpotri("L", &r, inverse, &r, &info)
+            for i in range(r):
+                change[i] = self.beta[i] - self.reference[i]
+                self.slope[i] = -self.reference_slope[i]
+                traces[i] = 0
+                for j in range(i):
+                    inverse[i * r + j] = inverse[j * r + i]
+            for i in range(r):
+                row, step = &self.gram[i, 0], change[i]
+                for j in range(r):
+                    self.slope[j] += step * row[j]
+                    traces[j] += inverse[i * r + j] * row[j]
+        self.rss = max(self.reference_rss + (dot(change, self.slope, r) - dot(change, &self.reference_slope[0], r)), 0)
+        self.edf = 0
+        for i in range(r):
+            self.edf += traces[i]
+        if self.scale > 0:
+            return self.rss / self.n + 2 * self.gamma * self.edf * self.scale / self.n - self.scale
+        return self.n * self.rss / (self.n - self.gamma * self.edf) ** 2
+
+    cdef void differentiate(self) noexcept nogil:
+        """The gradient and Hessian at the last point scored, with each penalty as a weighted sum over `roots`."""
+        cdef int r = self.width, c = self.n_roots, m = self.n_free, i, j, a, b
+        cdef double* reach = self.scratch  # roots P
+        cdef double* weighted = reach + c * r
+        cdef double* sandwich = weighted + c * r  # roots P A P roots'
+        cdef double* inverse = sandwich + c * c  # roots P roots'
+        cdef double* weights = inverse + c * c
+        cdef double* half = weights + m * c
+        cdef double* beta = half + m * c
+        cdef double* pull = beta + c
+        cdef double* rss_slope = pull + c
+        cdef double* edf_slope = rss_slope + m
+        cdef double spare = self.n - self.gamma * self.edf, by_rss, by_edf, by_both = 0, by_edf_twice = 0
+        if self.scale > 0:
+            by_rss, by_edf = 1 / self.n, 2 * self.gamma * self.scale / self.n
+        else:
+            by_rss = self.n / (spare * spare)
+            by_both = 2 * self.gamma * by_rss / spare
+            by_edf = by_both * self.rss
+            by_edf_twice = 3 * self.gamma * by_edf / spare
+        if self.roots is None:
+            reach, beta = self.system, self.beta
+            for a in range(c):
+                memcpy(inverse + a * c, reach + a * r, c * sizeof(double))
+        else:
+            multiply(&self.roots[0, 0], False, self.system, False, reach, c, r, r)
+            multiply(reach, False, &self.roots[0, 0], True, inverse, c, r, c)
+            multiply(&self.roots[0, 0], False, self.beta, False, beta, c, r, 1)
+        multiply(reach, False, &self.gram[0, 0], False, weighted, c, r, r)
+        multiply(weighted, False, reach, True, sandwich, c, r, c)
+        multiply(reach, False, self.slope, False, pull, c, r, 1)
+        memset(weights, 0, m * c * sizeof(double))
+        for j in range(self.n_penalties):
+            if self.owner[j] >= 0:
+                for a in range(c):
+                    weights[self.owner[j] * c + a] += self.strengths[j] * self.shares[j, a]
+        for j in range(m):
+            rss_slope[j] = edf_slope[j] = 0
+            for a in range(c):
+                rss_slope[j] -= 2 * weights[j * c + a] * pull[a] * beta[a]
+                edf_slope[j] -= weights[j * c + a] * sandwich[a * c + a]
+            self.gradient[j] = by_rss * rss_slope[j] + by_edf * edf_slope[j]
+        for a in range(c):
+            for b in range(c):
+                sandwich[a * c + b] = 2 * (
+                    sandwich[a * c + b] * (by_rss * beta[a] * beta[b] + by_edf * inverse[a * c + b])
+                    + by_rss * inverse[a * c + b] * (pull[a] * beta[b] + beta[a] * pull[b])
+                )
+        multiply(weights, False, sandwich, False, half, m, c, c)
+        multiply(half, False, weights, True, self.hessian, m, c, m)
+        for i in range(m):
+            self.hessian[i * m + i] += self.gradient[i]
+            for j in range(m):
+                self.hessian[i * m + j] += (
+                    by_both * (rss_slope[i] * edf_slope[j] + edf_slope[i] * rss_slope[j])
+                    + by_edf_twice * edf_slope[i] * edf_slope[j]
+                )
+
+    cdef bint find_directions(self, double* newton, double* descent) noexcept:
+        """Whether there is a Newton step, which needs a Hessian with no negative eigenvalue."""
+        cdef int m = self.n_free, room = 34 * m, info, i, j
+        cdef double* values = self.scratch
+        cdef double largest = 0, along
+        with nogil:
+            self.differentiate()
+        for i in range(m):
+            largest = max(largest, fabs(self.gradient[i]))
+        for i in range(m):
+            descent[i] = -self.gradient[i] / largest if largest > 0 else 0
+            newton[i] = 0
+        dsyev("V", "L", &m, self.hessian, &m, values, values + m, &room, &info)
+        if info or not values[0] >= 0:
+            return False
+        for j in range(m):
+            along = dot(self.hessian + j * m, self.gradient, m) / values[j] if values[j] > 0 else 0
+            for i in range(m):
+                newton[i] -= along * self.hessian[j * m + i]
+        largest = LONGEST_STEP
+        for i in range(m):
+            largest = max(largest, fabs(newton[i]))
+        for i in range(m):
+            newton[i] *= LONGEST_STEP / largest
+        return True
+
+    def minimise(self, double[::1] rho, double tolerance, int max_trials):
+        """Move `rho` to R's estimate. Gives the score, iterations, r.m.s. gradient, success and positive curvature."""
+        cdef int m = self.n_free, iteration = 1, trial, i
+        cdef double best = self.score(&rho[0]), value, gain, length, norm = 0
+        cdef bint has_newton = True, failed = False, done = False
+        if m == 0:
+            return best, 0, 0.0, True, True
+        cdef double[:, ::1] rows = np.empty((3, m))
+        cdef double[::1] newton = rows[0], descent = rows[1], point = rows[2], direction
+        self.score_calls = 1
+        has_newton = self.find_directions(&newton[0], &descent[0])
+        while not done:
+            iteration += 1
+            if iteration > MAX_ITERATIONS:
+                raise RuntimeError(f"the GCV/UBRE search did not converge in {MAX_ITERATIONS} iterations")
+            direction, length, failed, gain = newton if has_newton else descent, 1, True, 0
+            for trial in range(max_trials):
+                if trial == 3 and has_newton:
+                    direction, length = descent, 1
+                for i in range(m):
+                    point[i] = rho[i] + length * direction[i]
+                value = self.score(&point[0])
+                self.score_calls += 1
+                if value < best:
+                    gain, best, failed = best - value, value, False
+                    rho[:] = point
+                    break
+                length /= 2
+            norm = sqrt(dot(self.gradient, self.gradient, m))
+            done = iteration >= 4 and (
+                failed or (gain <= tolerance * (1 + best) and norm <= tolerance ** (1.0 / 3) * (1 + fabs(best)))
+            )
+            if not failed:
+                has_newton = self.find_directions(&newton[0], &descent[0])
+        # The last push lets the smoothing parameters of straight terms run on towards infinity.
+        for i in range(m):
+            point[:] = rho
+            for trial in range(5):
+                point[i] += 2 if self.gradient[i] < 0 else -2
+                value = self.score(&point[0])
+                if not value < best:
+                    break
+                best, rho[i] = value, point[i]
+        return self.score(&rho[0]), iteration, norm / sqrt(m), not failed, has_newton

@@ -1,0 +1,200 @@
+"""bam: smoothness is chosen for the working linear model of each reweighting, on p x p matrices alone.
+
+See Wood, Goude and Shaw (2015), Applied Statistics 64, 139, and Wood, Li, Shaddick and Augustin (2017), JASA 112, 1199.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rflex.additive.criteria import MarginalLikelihood, Point, Slopes
+from rflex.additive.derivatives import is_extended
+from rflex.additive.estimate import Task, gcv_estimate, outer_estimate
+from rflex.additive.inference import Estimate
+from rflex.additive.newton import ROOT_EPS, minimise_plainly, moving, newton_step
+from rflex.additive.saturated import normal_likelihood, saturated_likelihood
+from rflex.additive.solution import FitFailure, LeastSquares, Rows
+from rflex.base.named_list import NamedList
+from rflex.language.arguments import warn
+from rflex.numerics.progress import Progress
+
+MAX_HALVINGS = 30
+LONGEST_DISCRETE_STEP = 4.0
+
+
+def fit_bam(task: Task) -> Estimate:
+    """Each reweighting is followed by a whole search for the smoothing parameters."""
+    log_scale = _starting_log_scale(task)
+    if task.family.is_least_squares:
+        found = _search(task, task.least_squares("drop by information"), log_scale)
+        return found if task.method != "fREML" else replace(found, score=found.score - _log_weights(task))
+    problem, rows = _first_working_model(task)
+    previous, beta, converged = math.inf, None, False
+    with Progress(None, "bam", unit="pass") as progress:
+        for passes in range(2, task.control["maxit"] + 2):
+            found = _search(task, problem, log_scale)
+            log_scale = [] if task.scale else [math.log(found.reml_scale or found.scale)]
+            proposed = found.beta if found.transform is None else found.transform @ found.beta
+            beta, rows, deviance = _descend(task, found.rho, beta, rows, proposed)
+            if converged := passes > 2 and _has_settled(task, deviance, previous):
+                break
+            problem, previous = _working_model(task, rows, beta), deviance
+            progress.advance()
+    if task.method == "fREML":
+        working = _criterion(task, problem)
+        solution, scale = problem.solve(task.basis.at(found.rho)), found.scale
+        misfit = deviance + solution.penalised_deviance - solution.deviance
+        found.score = _true_score(task, rows, misfit, scale) + working.complexity(solution, scale)
+    return _finished(task, found, rows, passes, converged)
+
+
+def fit_discrete(task: Task) -> Estimate:
+    """Each reweighting is followed by one Newton step in the smoothing parameters."""
+    is_linear = task.family.is_least_squares
+    problem, rows = (task.least_squares("drop by information"), None) if is_linear else _first_working_model(task)
+    parameters = np.append(task.basis.starting_point(problem.gram), _starting_log_scale(task))
+    step, beta, converged = np.zeros(len(parameters)), None, False
+    misfit = threshold = 0.0
+    with Progress(None, "bam", unit="pass") as progress:
+        for passes in range(2, task.control["maxit"] + 2):
+            criterion = _criterion(task, problem)
+            point, slopes = _shortened(criterion, parameters, step, misfit)
+            parameters, solution, rho = point.parameters, point.solution, criterion.rho(point.parameters)
+            if (active := moving(slopes, threshold)).any():
+                step = newton_step(slopes, active, ROOT_EPS, LONGEST_DISCRETE_STEP)[0]
+            else:
+                step = np.zeros(len(parameters))
+            log_det = solution.log_det_ratio() + task.basis.log_det_offset
+            previous, misfit = misfit, solution.penalised_deviance
+            threshold = ROOT_EPS * abs(previous / point.scale + log_det) / 2
+            if rows is not None:
+                beta, rows, deviance = _descend(task, rho, beta, rows, solution.basis_beta)
+                misfit += deviance - solution.deviance
+            has_scale = task.scale or abs(step[-1]) < task.control["epsilon"] * (1 + abs(parameters[-1]))
+            if converged := bool(passes > 2 and has_scale and _has_settled(task, misfit, previous)):
+                break
+            if rows is not None:
+                problem = _working_model(task, rows, beta)
+            progress.advance()
+    rows = rows or task.rows_at(solution.basis_beta, task.family)
+    found = _estimate(rows, criterion, point, slopes, "chol", NamedList(grad=slopes.gradient, hess=slopes.hessian))
+    found.score = _true_score(task, rows, misfit, point.scale) + log_det / 2
+    return _finished(task, found, rows, passes, converged)
+
+
+def _shortened(criterion: Any, parameters: np.ndarray, step: np.ndarray, misfit: float) -> tuple[Point, Slopes]:
+    """The step, halved until it no longer ends on a rising slope."""
+    for _ in range(MAX_HALVINGS):
+        point = criterion.at(parameters + step)
+        slopes = criterion.slopes(point)
+        if not step.any() or step.max() == 0 or slopes.gradient @ step <= 1e-7 * misfit:
+            break
+        step = step / 2
+    return point, slopes
+
+
+def _starting_log_scale(task: Task) -> list[float]:
+    return [] if task.scale else [math.log(0.05 * task.y.var(ddof=1) or 1.0)]
+
+
+def _log_weights(task: Task) -> float:
+    return 0.0 if task.weights is None else np.log(task.weights[task.weights > 0]).sum() / (2 * task.gamma)
+
+
+def _has_settled(task: Task, deviance: float, previous: float) -> bool:
+    return abs(deviance - previous) < task.control["epsilon"] * (0.1 + abs(deviance))
+
+
+def _criterion(task: Task, problem: LeastSquares) -> MarginalLikelihood:
+    normal = normal_likelihood(task.n, -task.n * math.log(2 * math.pi) / 2)
+    return MarginalLikelihood(
+        problem, task.basis, None, task.n, task.gamma, task.scale, "", normal, task.method != "ML"
+    )
+
+
+def _true_score(task: Task, rows: Rows, misfit: float, scale: float) -> float:
+    """The part of REML that measures misfit, by the family's own likelihood."""
+    saturated = saturated_likelihood(rows.family, task.response)(rows.family, scale)
+    return (misfit / (2 * scale) - saturated.value) / task.gamma
+
+
+def _search(task: Task, problem: LeastSquares, log_scale: list[float]) -> Estimate:
+    rho = task.basis.starting_point(problem.gram)
+    if task.method == "GCV.Cp":
+        return gcv_estimate(task, problem, rho, task.n)
+    criterion, start = _criterion(task, problem), np.append(rho, log_scale)
+    if task.method != "fREML":
+        return outer_estimate(task, criterion, start)
+    optimum = minimise_plainly(criterion, start) if len(start) else None
+    point = criterion.at(start) if optimum is None else optimum.point
+    rows = task.rows_at(point.solution.basis_beta, task.family) if task.family.is_least_squares else None
+    found = _estimate(rows, criterion, point, optimum and optimum.slopes, "newton", optimum and optimum.info)
+    found.covariance_scale = task.scale or criterion.estimated_scale(point.solution)
+    return found
+
+
+def _estimate(rows: Any, criterion: MarginalLikelihood, point: Point, slopes: Any, way: str, info: Any) -> Estimate:
+    solution = point.solution
+    return Estimate(
+        rows,
+        criterion.rho(point.parameters),
+        solution.beta,
+        *solution.fisher,
+        scale=point.scale,
+        score=point.score,
+        method="fREML",
+        optimizer=("perf", way),
+        transform=solution.penalty.transform,
+        outer_info=info if len(point.parameters) else None,
+        slopes=slopes,
+    )
+
+
+def _finished(task: Task, found: Estimate, rows: Rows, passes: int, converged: bool) -> Estimate:
+    if not converged:
+        warn(f"the reweighting iteration did not converge in maxit={task.control['maxit']} passes")
+    return replace(found, rows=rows, steps=passes, converged=converged)
+
+
+def _working_terms(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """The weights and residuals of the working model."""
+    slopes, weights = rows.derivatives(1)[0], rows.fisher_weights()
+    return weights, np.divide(-slopes, weights, out=np.zeros(len(weights)), where=weights != 0)
+
+
+def _first_working_model(task: Task) -> tuple[LeastSquares, Rows]:
+    rows = task.starting_rows()
+    weights, z = _working_terms(rows)
+    z += rows.eta if task.offset is None else rows.eta - task.offset
+    gram, target = task.first_equations(weights, weights * z, "drop by information")
+    return task.centred(gram, target, z, weights), rows
+
+
+def _working_model(task: Task, rows: Rows, beta: Any) -> LeastSquares:
+    weights, residuals = _working_terms(rows)
+    weighted = weights * residuals
+    gram, slope = task.matrix.normal_equations(weights, weighted)
+    return LeastSquares(gram, beta, float(weighted @ residuals), slope)
+
+
+def _descend(task: Task, rho: np.ndarray, old: Any, rows: Rows, beta: np.ndarray) -> tuple[np.ndarray, Rows, float]:
+    """The coefficients `beta`, drawn back towards the `old` ones for as long as they fit worse."""
+    penalty = task.basis.at(rho)
+
+    def roughness(coefficients: np.ndarray) -> float:
+        local = coefficients if penalty.transform is None else np.linalg.solve(penalty.transform, coefficients)
+        return local @ (penalty.diagonal * local)
+
+    ceiling = math.inf if old is None else (rows.deviance() + roughness(old)) * (1 + ROOT_EPS)
+    for _ in range(1 if old is None else MAX_HALVINGS):
+        rows = task.rows_at(beta, rows.family)
+        deviance = rows.deviance()
+        if deviance < math.inf and deviance + roughness(beta) <= ceiling:
+            return beta, rows, deviance
+        beta = beta if old is None else (beta + old) / 2
+    raise FitFailure(
+        f"no coefficients were found that keep the means in the range of the {rows.family.family} family; "
+        f"try gam, or another link than {rows.family.link}"
+    )

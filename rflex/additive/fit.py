@@ -1,0 +1,250 @@
+"""The front doors: gam and bam."""
+
+from typing import TYPE_CHECKING, Any
+
+from rflex.additive.control import read_control, refuse_unimplemented
+from rflex.additive.families import FAMILIES
+from rflex.language.arguments import as_count, as_flag, as_number, match_choice
+from rflex.language.call import Call, fitting_function
+from rflex.linear.families import as_family, gaussian
+
+if TYPE_CHECKING:
+    from rflex.additive.model import Gam
+
+_GAUSSIAN = gaussian()
+_UNIMPLEMENTED_METHODS = ("GACV.Cp", "NCV", "QNCV", "P-REML", "P-ML")
+
+
+def _read_method(method: Any, choices: tuple[str, ...]) -> str:
+    if method in _UNIMPLEMENTED_METHODS:
+        raise NotImplementedError(f"method={method!r} is not implemented; use one of {', '.join(map(repr, choices))}")
+    return match_choice(method, choices, "method")
+
+
+@fitting_function(
+    "formula family data weights subset na_action offset method optimizer control scale select knots sp min_sp H "
+    "gamma fit paraPen G in_out drop_unused_levels drop_intercept nei discrete"
+)
+def gam(
+    call: Call,
+    /,
+    formula: str,
+    data: Any = None,
+    *,
+    family: Any = _GAUSSIAN,
+    weights: Any = None,
+    subset: Any = None,
+    na_action: Any = None,
+    offset: Any = None,
+    method: str = "GCV.Cp",
+    optimizer: Any = ("outer", "newton"),
+    control: Any = None,
+    scale: float = 0,
+    select: bool = False,
+    knots: Any = None,
+    sp: Any = None,
+    min_sp: None = None,
+    H: None = None,
+    gamma: float = 1,
+    fit: bool = True,
+    paraPen: None = None,
+    G: None = None,
+    in_out: None = None,
+    drop_unused_levels: bool = True,
+    drop_intercept: None = None,
+    nei: None = None,
+    discrete: bool = False,
+    n_jobs: int | None = None,
+) -> "Gam":
+    """Fit a generalized additive model, choosing the smoothness of each term from the data, as mgcv's `gam` does.
+
+    Parameters
+    ----------
+    formula : str
+        An R formula whose smooth terms are written with `s()`, `te()`, `ti()` or `t2()`.
+    data : DataFrame
+    family : family, its function or its name
+        One of glm's, or `nb`, `negbin`, `tw`, `Tweedie`, `betar` or `scat`.
+    weights, subset, offset : array, Series, or an R expression as a string
+        An `offset` given here is not used by `predict`; one in the formula is.
+    na_action : function or str
+        `na_omit` by default.
+    method : str
+        "GCV.Cp" (GCV, or UBRE if the scale is known), "REML" or "ML". `nb`, `tw`, `betar` and `scat` take REML for GCV.
+    control : dict
+        See `gam_control`.
+    scale : float
+        A positive value is the known scale. A negative one has it estimated for the binomial and Poisson too.
+    select : bool
+        Penalise the straight part of each smooth as well, so that a term can vanish.
+    knots : dict
+        Knots by covariate name.
+    sp : sequence of float
+        One smoothing parameter for each penalty; a negative one is estimated.
+    gamma : float
+        Above 1, gives smoother fits.
+    drop_unused_levels : bool
+    n_jobs : int, optional
+        The most threads to use on large data. The result does not depend on it.
+    optimizer, min_sp, H, fit, paraPen, G, in_out, drop_intercept, nei, discrete
+        Only their defaults are implemented.
+
+    Examples
+    --------
+    >>> fit = gam("upo3 ~ s(vdht) + s(wdsp) + s(hmdt) + s(sbtp)", data("ozone"))
+    >>> round(fit.gcv_ubre, 3), summary(fit).edf.round(2).tolist()
+    (20.318, [1.0, 1.0, 2.87, 3.85])
+    """
+    from rflex.additive.estimate import Task, fit_gam
+    from rflex.additive.setup import set_up
+
+    refuse_unimplemented(
+        "gam",
+        optimizer=optimizer != "outer" and tuple(optimizer) not in (("outer",), ("outer", "newton")),
+        min_sp=min_sp is not None,
+        H=H is not None,
+        fit=not fit,
+        paraPen=paraPen is not None,
+        G=G is not None,
+        in_out=in_out is not None,
+        drop_intercept=bool(drop_intercept),
+        nei=nei is not None,
+        discrete=bool(discrete),
+    )
+    family, control = as_family(family, FAMILIES), read_control(control)
+    method = _read_method(method, ("GCV.Cp", "REML", "ML"))
+    scale, gamma = as_number(scale, "scale"), as_number(gamma, "gamma", above=0)
+    setup = set_up(
+        call,
+        formula,
+        data,
+        weights=weights,
+        subset=subset,
+        offset=offset,
+        na_action=na_action,
+        knots=knots,
+        sp=sp,
+        select=as_flag(select, "select"),
+        drop_unused_levels=as_flag(drop_unused_levels, "drop_unused_levels"),
+        scale_penalty=control["scalePenalty"],
+        id_links_bases=control["idLinksBases"],
+        n_jobs=n_jobs,
+    )
+    return Task(call, setup, family, method, scale, gamma, control).run(fit_gam)
+
+
+@fitting_function(
+    "formula family data weights subset na_action offset method control select scale gamma knots sp min_sp paraPen "
+    "chunk_size rho AR_start discrete cluster nthreads gc_level use_chol samfrac coef drop_unused_levels G fit "
+    "drop_intercept in_out nei"
+)
+def bam(
+    call: Call,
+    /,
+    formula: str,
+    data: Any = None,
+    *,
+    family: Any = _GAUSSIAN,
+    weights: Any = None,
+    subset: Any = None,
+    na_action: Any = None,
+    offset: Any = None,
+    method: str = "fREML",
+    control: Any = None,
+    select: bool = False,
+    scale: float = 0,
+    gamma: float = 1,
+    knots: Any = None,
+    sp: Any = None,
+    min_sp: None = None,
+    paraPen: None = None,
+    chunk_size: int = 10000,
+    rho: float = 0,
+    AR_start: Any = None,
+    discrete: bool | int = False,
+    cluster: None = None,
+    nthreads: int | None = None,
+    gc_level: int = 0,
+    use_chol: bool = False,
+    samfrac: float = 1,
+    coef: None = None,
+    drop_unused_levels: bool = True,
+    G: None = None,
+    fit: bool = True,
+    drop_intercept: None = None,
+    in_out: None = None,
+    nei: None = None,
+    n_jobs: int | None = None,
+) -> "Gam":
+    """Fit a generalized additive model to many rows, as mgcv's `bam` does, without holding the model matrix.
+
+    Parameters
+    ----------
+    formula, data, family, weights, subset, na_action, offset, control, select, scale, gamma, knots, sp
+        As for `gam`.
+    method : str
+        "fREML", "GCV.Cp", "REML" or "ML". Each is applied to the working model of every reweighting.
+    chunk_size : int
+        The bases are built from a sample of about this many rows.
+    discrete : bool or int
+        Round each covariate to 1,000 values, or to this many, which is faster. It needs "fREML".
+    drop_unused_levels : bool
+    n_jobs, nthreads : int, optional
+        The most threads to use; all cores by default. The result does not depend on it.
+    gc_level, use_chol
+        Accepted for R's sake. They choose among ways to the same result.
+    rho, AR_start, min_sp, paraPen, cluster, samfrac, coef, G, fit, drop_intercept, in_out, nei
+        Only their defaults are implemented.
+
+    Examples
+    --------
+    >>> fit = bam("upo3 ~ s(hmdt, bs='cr') + s(sbtp, bs='cr')", data("ozone"), discrete=True)
+    >>> fit.method, round(summary(fit).r_sq, 2)
+    ('fREML', 0.69)
+    """
+    from rflex.additive.big import fit_bam, fit_discrete
+    from rflex.additive.estimate import Task
+    from rflex.additive.setup import set_up
+
+    refuse_unimplemented(
+        "bam",
+        rho=rho != 0,
+        AR_start=AR_start is not None,
+        min_sp=min_sp is not None,
+        paraPen=paraPen is not None,
+        cluster=cluster is not None,
+        samfrac=samfrac != 1,
+        coef=coef is not None,
+        G=G is not None,
+        fit=not fit,
+        drop_intercept=bool(drop_intercept),
+        in_out=in_out is not None,
+        nei=nei is not None,
+    )
+    as_count(gc_level, "gc_level")
+    as_flag(use_chol, "use_chol")
+    family, control = as_family(family, FAMILIES), read_control(control)
+    method = _read_method(method, ("fREML", "GCV.Cp", "REML", "ML"))
+    scale, gamma = as_number(scale, "scale"), as_number(gamma, "gamma", above=0)
+    grid = as_count(discrete, "discrete")
+    if grid and method != "fREML":
+        raise ValueError(f"discrete needs method='fREML'; got {method!r}")
+    setup = set_up(
+        call,
+        formula,
+        data,
+        weights=weights,
+        subset=subset,
+        offset=offset,
+        na_action=na_action,
+        knots=knots,
+        sp=sp,
+        select=as_flag(select, "select"),
+        drop_unused_levels=as_flag(drop_unused_levels, "drop_unused_levels"),
+        scale_penalty=control["scalePenalty"],
+        id_links_bases=control["idLinksBases"],
+        chunk_size=as_count(chunk_size, "chunk_size", minimum=1),
+        discrete=grid if grid > 1 else bool(grid),
+        n_jobs=nthreads if n_jobs is None else n_jobs,
+    )
+    return Task(call, setup, family, method, scale, gamma, control).run(fit_discrete if grid else fit_bam)

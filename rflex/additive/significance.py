@@ -1,0 +1,120 @@
+"""Tests that a term is zero: Wood (2013), Biometrika 100, 221 for smooths and 1005 for fully penalised ones."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.special import chdtrc, chndtr, fdtrc
+
+from rflex.additive._davies import Mixture
+from rflex.additive.model import Gam
+from rflex.additive.penalties import EPS, eigen
+from rflex.additive.uncertainty import scaled_penalties, semidefinite_root
+from rflex.language.arguments import warn
+
+# The rank of an unpenalised term is a whole number but for rounding, which must not choose the kind of test.
+WHOLE = 1e-11
+
+
+class Test(NamedTuple):
+    statistic: float
+    rank: float
+    p_value: float
+
+
+def plain_tail(statistic: float, rank: float, residual_df: float | None) -> float:
+    """By the chi-squared distribution if the scale is known, when `residual_df` is None, and otherwise by F."""
+    return chdtrc(rank, statistic) if residual_df is None else fdtrc(rank, residual_df, statistic / rank)
+
+
+def mixture_tail(statistic: float, weights: np.ndarray, residual_df: float | None) -> float:
+    """The same for a weighted sum of chi-squared variables on one degree of freedom each."""
+    df = np.ones(len(weights))
+    if residual_df is not None:
+        count = max(1, round(residual_df))
+        weights, df, statistic = np.append(weights, -statistic / count), np.append(df, count), 0.0
+    if not np.isfinite(weights).all() or not math.isfinite(statistic):
+        return math.nan
+    tail = Mixture(weights, df).upper_tail(statistic)
+    if math.isnan(tail):
+        warn("Davies' method failed for a p-value, which is approximated instead")
+        return _moment_tail(statistic, weights, df)
+    return tail
+
+
+def _moment_tail(statistic: float, weights: np.ndarray, df: np.ndarray) -> float:
+    """Liu, Tang and Zhang (2009), CSDA 53, 853: a non-central chi-squared variable of the same skewness."""
+    mean, second, third, fourth = (df @ weights**power for power in (1, 2, 3, 4))
+    if third <= 0:
+        return 1.0
+    skew, excess = third / second**1.5, third**2 / second**3 - fourth / second**2
+    size = 1 / (skew - math.sqrt(max(excess, 0)))
+    centrality = skew * size**3 - size**2 if excess > 0 else 0.0
+    point = (statistic - mean) / math.sqrt(second) * size + size**2 - centrality
+    return 1 - chndtr(max(point, 0), size**2 - 2 * centrality, centrality)
+
+
+def parametric_test(beta: np.ndarray, covariance: np.ndarray, residual_df: float | None) -> Test:
+    values, vectors = eigen(covariance)
+    kept = values > math.sqrt(EPS) * values[-1]
+    statistic, rank = float((np.square(beta @ vectors)[kept] / values[kept]).sum()), max(int(kept.sum()), 1)
+    return Test(statistic, rank, plain_tail(statistic, rank, residual_df)) if kept.any() else Test(np.nan, 1, np.nan)
+
+
+def smooth_test(fit: Gam, columns: slice, covariance: np.ndarray, residual_df: float | None) -> Test:
+    """A Wald test on the term's values, with a pseudo-inverse of fractional rank."""
+    beta = fit.beta[columns]
+    rank = min(len(beta), float(fit.edf1_values[columns].sum()))
+    if abs(rank - round(rank)) < WHOLE and rank > 0.5:
+        rank = round(rank)
+    factor = np.triu(lapack.dgeqrf(fit.R[:, columns])[0][: len(beta)])
+    values, vectors = eigen(factor @ covariance[columns, columns] @ factor.T)
+    usable = int(np.count_nonzero(values > EPS**0.9 * values[-1]))
+    if not usable:
+        return Test(math.nan, rank, math.nan)
+    rank = min(rank, usable)
+    whole, fraction = int(rank), rank % 1
+    values, vectors = values[::-1][:usable], vectors[:, ::-1][:, :usable]
+    # The statistic that R shows depends on the signs of the vectors, though its p-value does not.
+    scores = (factor @ beta) @ vectors * np.where(vectors[0] < 0, -1, 1) / np.sqrt(values)
+    if whole < 1:
+        statistic = scores[0] ** 2
+        p_value = mixture_tail(statistic, np.ones(1), residual_df)
+        rank = rank if p_value <= 1 else 1
+    elif fraction:
+        centre = scores[:whole] @ scores[:whole] + fraction * scores[whole] ** 2
+        cross = math.sqrt(2 * fraction * (1 - fraction)) * scores[whole - 1] * scores[whole]
+        spread = math.sqrt(1 - fraction**2)
+        weights = np.array([1.0] * (whole - 1) + [(1 + fraction + spread) / 2, (1 + fraction - spread) / 2])
+        statistic = centre + cross
+        p_value = (
+            mixture_tail(statistic, weights, residual_df) + mixture_tail(centre - cross, weights, residual_df)
+        ) / 2
+    else:
+        statistic, p_value = scores[:whole] @ scores[:whole], math.inf
+    return Test(statistic, rank, plain_tail(statistic, rank, residual_df) if p_value > 1 else p_value)
+
+
+def penalised_test(fit: Gam, term: Any, residual_df: float | None) -> Test:
+    """A test of a zero variance component, with the other random effects counted as noise."""
+    width, columns, factor = len(fit.beta), term.columns, fit.R
+    is_noise, total = np.zeros(width, bool), np.zeros((width, width))
+    for other in fit.smooth:
+        is_noise[other.columns] = other.is_random and other is not term and len(other.S) > 0
+    for span, matrix in scaled_penalties(fit):
+        total[span, span] += matrix
+    if is_noise.any():
+        noise = factor[:, is_noise] @ np.linalg.pinv(semidefinite_root(total[is_noise][:, is_noise]))
+        factor = np.vstack([factor, noise.T @ factor])
+    is_fixed = ~is_noise
+    is_fixed[columns] = False
+    order = np.r_[np.flatnonzero(is_fixed & (fit.Vp.diagonal() > 0)), columns]
+    stacked = np.vstack([factor[:, order], semidefinite_root(total[order][:, order])])
+    size = columns.stop - columns.start
+    precision = np.linalg.qr(stacked, mode="r")[-size:, -size:]
+    statistic = float(np.square(precision @ fit.beta[columns]).sum() / fit.sig2)
+    spread = factor @ fit.Vp[:, columns] @ precision.T / fit.sig2
+    weights = np.maximum(np.linalg.eigvalsh(spread.T @ spread), 0)
+    rank = int(np.count_nonzero(weights > EPS**0.8 * weights[-1]))
+    return Test(statistic, rank, mixture_tail(statistic, weights, residual_df))
