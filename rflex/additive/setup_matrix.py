@@ -1,0 +1,160 @@
+"""The model matrix X as the fitters use it: through products, a block of rows at a time."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from rflex.additive.smooths.bands import Bands
+from rflex.numerics.kernels import load_kernel
+from rflex.numerics.memory import require_memory
+from rflex.numerics.threads import parallel_map, row_blocks, single_threaded_blas
+
+Result = TypeVar("Result")
+
+# Sums are split into a fixed number of parts, so that their rounding does not depend on the number of threads.
+_PARTS = 8
+_ROWS_PER_PART = 8192
+
+
+class ModelMatrix:
+    """An n x p matrix X = R T, of which R is made, or held, a block of rows at a time.
+
+    `make_block(rows)` gives those rows of R, as a C-ordered array or as `Bands`. T is `transform`, or the identity
+    if that is None. Vectors that are passed in are contiguous doubles.
+    """
+
+    def __init__(
+        self,
+        n_rows: int,
+        n_columns: int,
+        make_block: Callable[[slice], Any],
+        block_rows: int,
+        transform: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_rows, self.n_columns = n_rows, n_columns
+        self.transform = transform
+        self.n_jobs = n_jobs
+        self._make_block = make_block
+        self._block_rows = block_rows
+        self._raw_columns = n_columns if transform is None else transform.shape[0]
+        self._slices = row_blocks(n_rows, block_rows)
+
+    def held(self) -> "ModelMatrix":
+        """The same matrix with every block made once and kept."""
+        parts = self._in_parts(lambda slices: [self._make_block(rows) for rows in slices])
+        blocks, step = [block for part in parts for block in part], self._block_rows
+        return self._with(lambda rows: blocks[rows.start // step], self.n_columns, self.transform)
+
+    def transformed(self, matrix: np.ndarray) -> "ModelMatrix":
+        """X times `matrix`, sharing this one's rows."""
+        transform = matrix if self.transform is None else self.transform @ matrix
+        return self._with(self._make_block, matrix.shape[1], transform)
+
+    def recombined(self, matrix: np.ndarray) -> "ModelMatrix":
+        """As `transformed`, but each block is multiplied before any sum, which is slower and loses less precision."""
+        return self._with(lambda rows: self._expanded(self._make_block(rows)) @ matrix, matrix.shape[1], None)
+
+    def _with(self, make_block: Callable[[slice], Any], n_columns: int, transform: Any) -> "ModelMatrix":
+        return ModelMatrix(self.n_rows, n_columns, make_block, self._block_rows, transform, self.n_jobs)
+
+    def gram(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """X' diag(weights) X. Weights may be negative."""
+        return self.normal_equations(weights, None)[0]
+
+    def normal_equations(self, weights: np.ndarray | None, vector: np.ndarray | None) -> tuple[np.ndarray, Any]:
+        """X' diag(weights) X and X' vector, in one pass. `vector` is not multiplied by the weights."""
+        size = self._raw_columns
+
+        def add_up(slices: list[slice]) -> tuple[np.ndarray, np.ndarray]:
+            gram, cells, product = np.zeros((size, size)), None, np.zeros(size)
+            for rows in slices:
+                block = self._make_block(rows)
+                if isinstance(block, Bands):
+                    cells = np.zeros((size, size, 4)) if cells is None else cells
+                    part = None if weights is None else weights[rows]
+                    _kernel().add_products(block.starts, block.values, part, cells)
+                else:
+                    gram += block.T @ (block if weights is None else block * weights[rows, None])
+                if vector is not None:
+                    product += vector[rows] @ block
+            if cells is not None:
+                _kernel().fold_products(cells, gram)
+            return gram, product
+
+        (gram, product), *others = self._in_parts(add_up)
+        for other_gram, other_product in others:
+            gram += other_gram
+            product += other_product
+        if self.transform is not None:
+            gram, product = self.transform.T @ (self.transform.T @ gram).T, self.transform.T @ product
+        return (gram + gram.T) * 0.5, None if vector is None else product
+
+    def times(self, coefficients: np.ndarray) -> np.ndarray:
+        """X times a vector of length p, or times a p x m matrix."""
+        raw = np.ascontiguousarray(coefficients if self.transform is None else self.transform @ coefficients)
+        return self._by_row(lambda block: block @ raw, raw.shape[1:])
+
+    def transposed_times(self, vector: np.ndarray) -> np.ndarray:
+        """X' times a vector of length n."""
+        parts = self._in_parts(lambda slices: sum(vector[rows] @ self._make_block(rows) for rows in slices))
+        product = sum(parts[1:], parts[0])
+        return product if self.transform is None else self.transform.T @ product
+
+    def row_quadratic(self, matrix: np.ndarray) -> np.ndarray:
+        """The diagonal of X M X' for a symmetric p x p matrix M: leverages, or variances of predictions."""
+        raw = matrix if self.transform is None else np.ascontiguousarray(self.transform @ (self.transform @ matrix).T)
+
+        def diagonal(block: Any) -> np.ndarray:
+            if isinstance(block, Bands):
+                return _kernel().row_quadratic(block.starts, block.values, raw)
+            return np.einsum("ij,ij->i", block @ raw, block)
+
+        return self._by_row(diagonal, ())
+
+    @cached_property
+    def column_means(self) -> np.ndarray:
+        return self.transposed_times(np.full(self.n_rows, 1 / self.n_rows))
+
+    def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """Consecutive rows of X as arrays, each with its slice. They must not be written to."""
+        for rows in self._slices:
+            yield rows, self._expanded(self._make_block(rows))
+
+    def dense(self) -> np.ndarray:
+        """All of X. It must not be written to."""
+        require_memory(8 * self.n_rows * self.n_columns, "the whole model matrix")
+        return self._by_row(self._expanded, (self.n_columns,))
+
+    def _expanded(self, block: Any) -> np.ndarray:
+        if isinstance(block, Bands):
+            return block @ self.transform if isinstance(self.transform, np.ndarray) else block.dense() @ self.transform
+        return block if self.transform is None else block @ self.transform
+
+    def _in_parts(self, task: Callable[[list[slice]], Result]) -> list[Result]:
+        slices = self._slices
+        # Each part has its own accumulator, which must be small beside the rows that it sums.
+        count = min(_PARTS, len(slices), self.n_rows // max(_ROWS_PER_PART, self._raw_columns**2 // 4))
+        if count <= 1 or self.n_rows < 4 * _ROWS_PER_PART:
+            return [task(slices)]
+        parts = [slices[len(slices) * part // count : len(slices) * (part + 1) // count] for part in range(count)]
+        with single_threaded_blas():
+            return parallel_map(task, parts, self.n_jobs)
+
+    def _by_row(self, task: Callable[[Any], np.ndarray], trailing: tuple[int, ...]) -> np.ndarray:
+        if len(self._slices) == 1:
+            return task(self._make_block(self._slices[0]))
+        result = np.empty((self.n_rows, *trailing))
+
+        def fill(slices: list[slice]) -> None:
+            for rows in slices:
+                result[rows] = task(self._make_block(rows))
+
+        self._in_parts(fill)
+        return result
+
+
+def _kernel() -> Any:
+    return load_kernel("rflex.additive.smooths._bands")

@@ -1,0 +1,41 @@
+"""Duchon splines (Duchon 1977), which generalise thin plate splines: bs="ds"."""
+
+from rflex.additive.smooths._lanczos import null_basis
+from rflex.additive.smooths.algebra import EPSILON, congruent
+from rflex.additive.smooths.basis import Construction, Covariates, numeric_values
+from rflex.additive.smooths.radial import (
+    Kernel,
+    Radial,
+    listed_knots,
+    monomial_powers,
+    monomials,
+    n_monomials,
+    padded,
+    truncate,
+)
+from rflex.additive.smooths.spec import SmoothSpec
+from rflex.language.arguments import warn
+
+
+def construct_ds(spec: SmoothSpec, covariates: Covariates) -> Construction:
+    values = numeric_values(spec, covariates)
+    dim = len(values)
+    order, weighting = max(round(spec.order(0, 2)), 1), round(2 * spec.order(1, 0)) / 2
+    if abs(weighting) >= dim / 2:
+        warn(f"{spec.label}: s value {'reduced' if weighting > 0 else 'increased'}")
+        weighting = (dim - 1) / 2 if weighting > 0 else (1 - dim) / 2
+    if order + weighting <= dim / 2:
+        warn(f"{spec.label}: s value modified to give continuous function")
+        weighting = (dim + 1) / 2 - order
+    null_dim = n_monomials(dim, order)
+    k = spec.size(null_dim + (10, 30, 100)[min(dim, 3) - 1], null_dim + 1)
+    knots, shift = listed_knots(spec, values, k, null_dim + 1)
+    power = round(2 * order + 2 * weighting - dim)
+    kernel, powers = Kernel(0, power, (-1.0) ** (power // 2 + 1)), monomial_powers(dim, order)
+    vectors, reduced = truncate(kernel, knots, k, EPSILON**0.5)
+    free = null_basis(vectors.T @ monomials(knots, powers))
+    basis = Radial(kernel, knots, shift, vectors @ free, powers)
+    components = {"bs_dim": k, "knt": knots.T, "shift": shift}
+    made = Construction(basis, [padded(congruent(reduced, free), k)], [k - null_dim], null_dim, True, components)
+    made.rows, made.penalty_names = basis.evaluate(covariates), ["S"]
+    return made

@@ -1,0 +1,122 @@
+"""One smooth for each level of a factor: as random effects, bs="fs", or as deviations that sum to zero, bs="sz"."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from rflex.additive.smooths.algebra import kronecker, natural_form, remap, require_size, rows_of, summarise
+from rflex.additive.smooths.bands import Bands
+from rflex.additive.smooths.basis import Basis, Construction, Covariates, LocalBasis, construct
+from rflex.additive.smooths.spec import SmoothSpec
+from rflex.language.arguments import warn
+
+
+@dataclass(eq=False)
+class Replicated(LocalBasis):
+    """A copy of a basis for each combination of levels of the covariates at `factors`, the last varying fastest."""
+
+    inner: Basis
+    factors: list[int]
+    n_copies: int
+
+    def __post_init__(self) -> None:
+        self.size = self.inner.size * self.n_copies
+
+    @property
+    def n_bands(self) -> int:
+        return self.inner.n_bands
+
+    @property
+    def band_size(self) -> int:
+        return self.inner.band_size * self.n_copies
+
+    def bands(self, covariates: Covariates) -> Bands:
+        bands = self.inner.bands([column for i, column in enumerate(covariates) if i not in self.factors])
+        for position in reversed(self.factors):
+            bands = bands.by_level(covariates[position].codes, len(covariates[position].levels))
+        return bands
+
+    def band_map(self, matrix: np.ndarray | None = None) -> np.ndarray:
+        if matrix is None:
+            return np.kron(np.eye(self.n_copies), self.inner.band_map())
+        blocks = self.inner.band_map() @ matrix.reshape(self.n_copies, self.inner.size, -1)
+        return blocks.reshape(self.band_size, *matrix.shape[1:])
+
+
+def construct_fs(spec: SmoothSpec, covariates: Covariates) -> Construction:
+    factors = _factor_positions(covariates)
+    if len(factors) > 1:
+        raise ValueError(f"{spec.label}: fs smooths can only have one factor argument")
+    if len(factors) == len(covariates):
+        return construct(spec._replace(bs="re", xt=None), covariates)
+    curve, numeric = _curve(spec, covariates, factors)
+    if not factors:
+        warn(f"{spec.label} has no factor, so it is a plain smooth; if a covariate holds groups, use factor() on it")
+        return curve
+    (penalty,), (rank,), size = curve.penalties, curve.ranks, curve.basis.size
+    n_levels = len(covariates[factors[0]].levels)
+    require_size(spec.label, size * n_levels, 1 + size - rank)
+    rows = rows_of(curve, numeric)
+    root = np.linalg.qr(rows, mode="r")
+    if len(root) < size or np.abs(np.diag(root)).min() <= 1e-12 * np.abs(root).max():
+        raise ValueError(f"{spec.label}: the data have too few unique values, or gaps too wide, for k = {size}")
+    remap(curve, natural_form(root, len(rows), penalty, rank, unit=True)[0])
+    blocks = np.maximum(np.arange(size) - rank + 1, 0)
+    penalties = [np.diag(np.tile(blocks == block, n_levels).astype(np.float64)) for block in range(size - rank + 1)]
+    ranks = [rank * n_levels] + [n_levels] * (size - rank)
+    return _replicated(curve, numeric, factors, n_levels, penalties, ranks, 0)
+
+
+def construct_sz(spec: SmoothSpec, covariates: Covariates) -> Construction:
+    factors = _factor_positions(covariates)
+    if not 0 < len(factors) < len(covariates):
+        raise ValueError(f"{spec.label}: bs='sz' needs at least one factor and one numeric covariate")
+    curve, numeric = _curve(spec, covariates, factors)
+    (penalty,), (rank,), size = curve.penalties, curve.ranks, curve.basis.size
+    counts = [len(covariates[position].levels) for position in factors]
+    if min(counts) < 2:
+        raise ValueError(f"{spec.label}: every factor of bs='sz' needs at least two levels")
+    n_copies, n_free = math.prod(counts), math.prod(count - 1 for count in counts)
+    require_size(spec.label, size * n_copies, 1 if spec.id is not None else 2 * n_copies)
+    if spec.id is None:
+        penalties, ranks = [np.kron(np.diag(copy), penalty) for copy in np.eye(n_copies)], [rank] * n_copies
+    else:
+        penalties, ranks = [np.kron(np.eye(n_copies), penalty)], [(size - curve.null_dim) * n_free]
+    made = _replicated(curve, numeric, factors, n_copies, penalties, ranks, curve.null_dim * n_free)
+    contrasts = [np.vstack([np.eye(count - 1), -np.ones(count - 1)]) for count in counts]
+    made.restriction = kronecker([*contrasts, np.eye(size)])
+    return made
+
+
+def _factor_positions(covariates: Covariates) -> list[int]:
+    return [position for position, column in enumerate(covariates) if column.type.kind != "numeric"]
+
+
+def _curve(spec: SmoothSpec, covariates: Covariates, factors: list[int]) -> tuple[Construction, Covariates]:
+    positions = [position for position in range(len(covariates)) if position not in factors]
+    listed = spec.xt[0] if isinstance(spec.xt, list | tuple) and spec.xt else spec.xt
+    bs = listed if isinstance(listed, str) else spec.option("bs", "tp")
+    numeric = [covariates[position] for position in positions]
+    if bs in ("fs", "sz"):
+        raise ValueError(f"{spec.label}: xt must name a basis of numeric covariates; got {bs!r}")
+    curve = construct(spec.on(positions, bs=bs), numeric)
+    if len(curve.penalties) != 1:
+        raise ValueError(f"{spec.label}: bs={spec.bs!r} cannot use a basis with several penalties, such as {bs!r}")
+    return curve, numeric
+
+
+def _replicated(
+    curve: Construction,
+    numeric: Covariates,
+    factors: list[int],
+    n_copies: int,
+    penalties: list[np.ndarray],
+    ranks: list[int],
+    null_dim: int,
+) -> Construction:
+    basis = Replicated(curve.basis, factors, n_copies)
+    made = Construction(basis, penalties, ranks, null_dim, centred=False, components=curve.components)
+    made.column_means, made.row_norm = np.zeros(basis.size), summarise(curve, numeric)[1]
+    made.can_nest = made.can_be_margin = False
+    return made

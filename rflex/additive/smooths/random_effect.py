@@ -1,0 +1,84 @@
+"""Random effects as smooths with a ridge penalty: bs="re"."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from rflex.additive.smooths.algebra import require_size
+from rflex.additive.smooths.bands import WIDTH, Bands
+from rflex.additive.smooths.basis import Basis, Construction, Covariates, LocalBasis
+from rflex.additive.smooths.spec import SmoothSpec
+from rflex.language.arguments import as_count, warn
+
+
+@dataclass(eq=False)
+class Indicators(LocalBasis):
+    """One column for each combination of levels, the first factor varying fastest, times the numeric covariates.
+
+    `positions`, if given, holds the column of each level of a lone factor. A row with an unseen level is zero.
+    """
+
+    size: int
+    positions: np.ndarray | None = None
+
+    @property
+    def n_bands(self) -> int:
+        return 1
+
+    @property
+    def band_size(self) -> int:
+        return self.size + WIDTH - 1
+
+    def bands(self, covariates: Covariates) -> Bands:
+        n_rows, step = len(covariates[0]), 1
+        cells, values = np.zeros(n_rows, np.int32), np.ones(n_rows)
+        for column in covariates:
+            if column.type.kind == "numeric":
+                values *= column.values
+            else:
+                codes = column.codes
+                cells += np.maximum(codes, 0) * np.int32(step)
+                values *= codes >= 0
+                step *= len(column.levels)
+        return Bands.of_runs(values[:, None], cells if self.positions is None else self.positions[cells], self.size)
+
+    def band_map(self, matrix: np.ndarray | None = None) -> np.ndarray:
+        return Basis.band_map(self, matrix)
+
+    def evaluate(self, covariates: Covariates) -> np.ndarray:
+        return np.ascontiguousarray(self.bands(covariates).dense()[:, : self.size])
+
+
+def summarised(made: Construction, covariates: Covariates) -> Construction:
+    """Fill in the summaries of a basis of indicators, without its dense rows."""
+    bands = made.basis.bands(covariates)
+    made.column_means = (np.ones(bands.shape[0]) @ bands)[: made.basis.size] / bands.shape[0]
+    made.row_norm = float(np.abs(bands.values[0, :, 0]).max())
+    return made
+
+
+def construct_re(spec: SmoothSpec, covariates: Covariates) -> Construction:
+    if spec.id is not None:
+        raise ValueError(f"{spec.label}: random effects don't work with ids")
+    factors = [column for column in covariates if column.type.kind != "numeric"]
+    if not factors:
+        warn(f"{spec.label} has no factor, so it is one random slope; for groups, use factor({spec.term[0]})")
+    size = math.prod(len(column.levels) for column in factors)
+    require_size(spec.label, size)
+    penalties, ranks = _given_penalties(spec, size) if spec.option("S") is not None else ([np.eye(size)], [size])
+    made = Construction(Indicators(size), penalties, ranks, 0, centred=False, components={"bs_dim": size})
+    made.can_nest, made.regrids, made.is_random = False, False, True
+    return summarised(made, covariates)
+
+
+def _given_penalties(spec: SmoothSpec, size: int) -> tuple[list[np.ndarray], list[int]]:
+    given = spec.option("S")
+    listed = list(given.values()) if isinstance(given, dict) else given if np.ndim(given[0]) == 2 else [given]
+    penalties = [np.array(penalty, dtype=np.float64) for penalty in listed]
+    if any(penalty.shape != (size, size) or not np.allclose(penalty, penalty.T) for penalty in penalties):
+        raise ValueError(f"{spec.label}: xt$S must be a list of symmetric {size} x {size} matrices")
+    ranks = np.ravel(spec.option("rank", ())).tolist()
+    if len(ranks) != len(penalties):
+        raise ValueError(f"{spec.label}: xt$rank must give the rank of each matrix in xt$S")
+    return penalties, [as_count(rank, f"{spec.label}: xt$rank", minimum=1, maximum=size) for rank in ranks]
