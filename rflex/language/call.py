@@ -135,7 +135,7 @@ def _shown(name: str, value: Any) -> Expr:
 
 def _travels(value: Any, argument: str = "") -> bool:
     if argument in ("data", "x", "y") or (argument == "formula" and not isinstance(value, str)):
-        return False
+        return isinstance(value, bool)  # rpart's and lm's x=True and y=False hold no data
     if isinstance(value, Mapping | list | tuple):
         return all(map(_travels, value.values() if isinstance(value, Mapping) else value))
     if inspect.isroutine(value) or isinstance(value, functools.partial):
