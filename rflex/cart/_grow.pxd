@@ -1,0 +1,35 @@
+from libc.stdint cimport int32_t, uint8_t
+
+from rflex.cart._records cimport Data, Node, Split
+
+
+cdef struct Growth:
+    # Parents come before their children, and a left child just before its sibling. A subtree that proved not to be
+    # worth its complexity is still there, below a node whose `first_split` is -1.
+    Node* nodes
+    double* tallies  # for each node the class weights and their prior mass, or the events
+    Split* splits
+    uint8_t* level_sides
+    Py_ssize_t n_nodes, n_splits, n_level_sides, node_room, split_room, level_room
+    int32_t* rows    # the held-out rows, or all rows if none are held out
+    int32_t* ends    # the node where each of them ends
+    int n_rows
+    double alpha, largest
+
+
+cdef class Problem:
+    cdef Data data
+    cdef object arrays
+    cdef const int32_t* order
+    cdef const uint8_t* incomplete
+    cdef const double* cost
+    cdef Py_ssize_t* first_level
+    cdef uint8_t* lane
+    cdef int minsplit, maxcompete, maxsurrogate, usesurrogate, surrogatestyle, maxdepth, n_tallies, most_levels
+    cdef double shrink, least_mass, slack
+    cdef bint has_costs
+
+
+cdef class Grown:
+    cdef Growth growth
+    cdef Problem problem

@@ -1,0 +1,125 @@
+"""Runs the kernels: the sort, the tree of all rows, and the trees of the folds."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from rflex.base.random import RandomStream
+from rflex.base.sampling import sample_positions
+from rflex.cart import _grow, _order, _pruning
+from rflex.cart.response import Response, Scoring
+from rflex.cart.tree import NODE, SPLIT, Predictors, Tree
+from rflex.design.rows import Rows
+from rflex.language.arguments import warn
+from rflex.numerics.threads import parallel_map, thread_count
+
+CELLS_WORTH_THREADS = 12_000
+FOLDS_AT_ONCE = 64
+LEVELS_WORTH_A_WARNING = 25
+
+
+def draw_folds(xval: Any, rows: Rows, n_rows: int, stream: RandomStream) -> np.ndarray | None:
+    """Each row's fold from 1, or None for no cross-validation. As in R, one fold draws from the stream too."""
+    if isinstance(xval, int):
+        if xval == 0:
+            return None
+        folds = (sample_positions(stream, n_rows) % min(xval, n_rows) + 1).astype(np.int32)
+        return folds if xval > 1 else None
+    if rows.kept is not None and len(xval) == len(rows.kept):
+        xval = xval[rows.kept]
+    if len(xval) != n_rows:
+        raise ValueError(f"xval has {len(xval)} fold numbers, but there are {n_rows} rows")
+    labels = np.unique(xval)
+    if (labels != np.arange(1, len(labels) + 1)).any():
+        raise ValueError(f"the folds in xval must be numbered 1 to {len(labels)}; they are {labels[:12].tolist()}")
+    return xval.astype(np.int32) if len(labels) > 1 else None
+
+
+class Grower:
+    """One fit's sorted data. `x` has a row for each predictor, and its infinite values become NaN."""
+
+    def __init__(
+        self,
+        x: np.ndarray,
+        predictors: Predictors,
+        response: Response,
+        control: Mapping[str, Any],
+        cost: np.ndarray,
+        n_jobs: int | None,
+    ) -> None:
+        threads = 1 if n_jobs is None and x.size < CELLS_WORTH_THREADS else thread_count(n_jobs)
+        self.threads = threads if x.size >= CELLS_WORTH_THREADS else 1
+        self.predictors, self.response, self.control = predictors, response, control
+        self.scoring = Scoring(response)
+        n_levels = np.array(predictors.unordered_levels(), dtype=np.int32)
+        if self.scoring.width > 2:
+            self._warn_of_long_searches(x, n_levels)
+        order, incomplete = np.empty(x.shape, dtype=np.int32), np.zeros(len(x), dtype=np.uint8)
+        step = len(x) if self.threads == 1 else max(1, len(x) // (8 * self.threads))
+        parallel_map(
+            lambda start: _order.order_rows(x, n_levels, order, incomplete, start, min(start + step, len(x))),
+            range(0, len(x), step),
+            self.threads,
+        )
+        self.problem = _grow.Problem(x, order, n_levels, incomplete, cost, self.scoring, control)
+
+    def _warn_of_long_searches(self, x: np.ndarray, n_levels: np.ndarray) -> None:
+        for j in np.flatnonzero(n_levels >= LEVELS_WORTH_A_WARNING):
+            if (count := len(np.unique(x[j][~np.isnan(x[j])]))) >= LEVELS_WORTH_A_WARNING:
+                warn(
+                    f"the factor {self.predictors.names[j]!r} has {count} levels, so with more than two classes each "
+                    f"node tries up to 2^{count - 1} splits; merge some levels or order them, or stop with Ctrl-C"
+                )
+
+    def fit(self, folds: np.ndarray | None) -> tuple[Tree, np.ndarray]:
+        """The tree, and its cp table with a row for each of R's columns."""
+        grown = self.problem.grow(self.control["cp"])
+        nodes, tallies, splits, level_sides, ends, sequence = _pruning.finish(grown, NODE, SPLIT)
+        table = np.zeros((3 if folds is None else 5, sequence.shape[1]))
+        table[:3] = sequence
+        root_weight, root_risk = nodes[0].item()[:2]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            if folds is not None and len(splits):
+                errors, squares = self._held_out_errors(folds, sequence[0], grown)
+                table[3], table[4] = errors, np.sqrt(squares - errors * errors / root_weight)
+            # Multiplying by the reciprocal gives R's bits, which pruning at a tabled cp relies on.
+            scale = 1 / np.float64(root_risk)
+            table *= scale
+            nodes["complexity"] *= scale
+        table[1] = sequence[1]
+        if "ordered" in self.predictors.kinds:
+            # Once fitted, a level that lies exactly on the cut belongs to the lower side.
+            is_ordered = (np.array(self.predictors.kinds) == "ordered")[splits["predictor"]]
+            splits["cut"][is_ordered] = np.floor(splits["cut"][is_ordered]) + 0.5
+        return Tree(nodes, tallies, splits, level_sides, ends), table
+
+    def _held_out_errors(self, folds: np.ndarray, complexities: np.ndarray, grown: Any) -> np.ndarray:
+        parms = self.response.parms or {}
+        held_out = _pruning.HeldOut([10 * complexities[0], *np.sqrt(complexities[:-1] * complexities[1:]).tolist()])
+        for tree, scaling in self._fold_trees(folds, grown.alpha, grown.largest_improvement):
+            held_out.add_errors(tree, scaling, parms.get("method") == 2)
+        if held_out.charged_stale_errors:
+            warn(
+                "with usesurrogate below 2, some held-out rows stop at inner nodes; xerror is R's, which charges them "
+                "the errors of other rows"
+            )
+        if "loss" in parms and (parms["loss"] != parms["loss"].T).any():
+            warn("xerror is R's, which uses the transpose of an asymmetric loss matrix, so it can mislead")
+        return held_out.sums
+
+    def held_out_values(self, folds: np.ndarray, cp: np.ndarray, root_risk: float, width: int) -> np.ndarray:
+        """For each row and cp, the first `width` of its predicting node's value and tallies."""
+        held_out, values = _pruning.HeldOut(cp * root_risk), np.empty((len(folds), len(cp), width))
+        for tree, scaling in self._fold_trees(folds, self.control["cp"] * root_risk, 0):
+            held_out.predict(tree, scaling, values)
+        return values
+
+    def _fold_trees(self, folds: np.ndarray, alpha: float, largest: float) -> Iterator[tuple[Any, float]]:
+        """Each fold's tree in turn, with the factor that takes the last fold's thresholds to its own."""
+        scalings = _pruning.fold_scalings(self.scoring.weights, folds, folds.max())
+        alphas = [alpha := alpha * scaling for scaling in scalings]
+        for start in range(0, len(alphas), FOLDS_AT_ONCE):
+            batch = range(start, min(start + FOLDS_AT_ONCE, len(alphas)))
+            trees = parallel_map(lambda k: self.problem.grow_fold(folds, k + 1, alphas[k], largest), batch, self.threads)
+            yield from zip(trees, scalings[start : batch.stop])
