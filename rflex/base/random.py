@@ -17,6 +17,7 @@ LARGEST_SEED = 2**31 - 1
 class _SharedStream:
     def __init__(self) -> None:
         self.stream = RandomStream()
+        self.shadow: RandomStream | None = None
         self.seeded = False
         self.start_process()
 
@@ -42,6 +43,29 @@ def borrowed_stream() -> Iterator[RandomStream]:
         except BaseException:
             _shared.stream.assign(before)
             raise
+        _shared.shadow = None
+
+
+@contextmanager
+def shadow_stream() -> Iterator[RandomStream]:
+    """Lend the copy that R's C code draws from when it does not save the stream, as a forest's `predict` does not.
+
+    The copy keeps its own position until the stream is seeded or borrowed again.
+    """
+    with _shared.lock:
+        if _shared.shadow is None:
+            _shared.shadow = _shared.stream.copy()
+        yield _shared.shadow
+
+
+@contextmanager
+def seeded_stream(seed: int) -> Iterator[None]:
+    """Run a block as after `set_seed(seed)`, and then put the stream back where it was."""
+    with borrowed_stream() as stream:
+        before = stream.copy()
+        stream.seed(seed)
+        yield
+        stream.assign(before)
 
 
 def is_seeded() -> bool:
@@ -88,6 +112,7 @@ def set_seed(
     rounding = _wants_rounding(kind, normal_kind, sample_kind)
     with _shared.lock:
         _shared.stream.seed(number)
+        _shared.shadow = None
         _shared.seeded = seed is not None
         if rounding is not None:
             _shared.stream.rounding = rounding
