@@ -1,0 +1,93 @@
+"""scikit-learn's protocol around a fitting function of rflex."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from rflex.language.deparse import backticked
+
+
+class Estimator(BaseEstimator):
+    """A subclass fits its model in `_fit(formula, data, weights)`. The fitted rflex model is `model_`."""
+
+    _fewest_rows = 2
+    _prediction: dict[str, str] = {}
+
+    def fit(self, X: Any, y: Any, weights: Any = None) -> Self:
+        """Fit to a frame, whose factors and strings stay factors, or to an array, whose columns are x0, x1, ...
+
+        `weights` are R's case weights. They are not scikit-learn's `sample_weight`, which repeats rows.
+        """
+        columns = self._columns(X, is_fit=True)
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        target = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+        check_consistent_length(next(iter(columns.values())), target)
+        response = "y"
+        while response in columns:
+            response += "."
+        formula = f"{response} ~ {self._right_side(columns)}"
+        data = columns | {response: self._response(target)}
+        self.model_ = self._fit(formula, data, None if weights is None else np.asarray(weights))
+        return self
+
+    def _fit(self, formula: str, data: dict[str, Any], weights: np.ndarray | None) -> Any:
+        raise NotImplementedError
+
+    def _response(self, target: np.ndarray) -> Any:
+        return target.astype(np.float64)
+
+    def _right_side(self, columns: dict[str, Any]) -> str:
+        return " + ".join(map(backticked, columns))
+
+    def _columns(self, X: Any, is_fit: bool) -> dict[str, Any]:
+        if hasattr(type(X), "columns") and not isinstance(X.columns, pd.RangeIndex):
+            validate_data(self, X, reset=is_fit, skip_check_array=True)
+            if hasattr(self, "feature_names_in_") and len(X.columns):
+                columns = (
+                    X.iloc[:, j].array if isinstance(X, pd.DataFrame) else X[name] for j, name in enumerate(X.columns)
+                )
+                return dict(zip(self.feature_names_in_, columns))
+        is_finite = "allow-nan" if self.__sklearn_tags__().input_tags.allow_nan else True
+        fewest = self._fewest_rows if is_fit else 1
+        X = validate_data(self, X, reset=is_fit, ensure_all_finite=is_finite, ensure_min_samples=fewest)
+        return dict(zip(getattr(self, "feature_names_in_", [f"x{j}" for j in range(X.shape[1])]), X.T))
+
+    def _outputs(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.model_.predict(self._columns(X, is_fit=False), **self._prediction).to_numpy(copy=True)
+
+
+class Regressor(RegressorMixin, Estimator):
+    def predict(self, X: Any) -> np.ndarray:
+        return self._outputs(X)
+
+
+class Classifier(ClassifierMixin, Estimator):
+    def _response(self, target: np.ndarray) -> Any:
+        check_classification_targets(target)
+        self.classes_, codes = np.unique(target, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("y has one class, and at least two are needed")
+        if len(self.classes_) > 2 and not self.__sklearn_tags__().classifier_tags.multi_class:
+            raise ValueError(f"Only binary classification is supported. y has {len(self.classes_)} classes.")
+        return pd.Categorical.from_codes(codes, self.classes_)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        outputs = self._outputs(X)
+        if outputs.ndim == 1:
+            return np.column_stack([1 - outputs, outputs])
+        # earth fits each class by itself, so its probabilities need not add up.
+        return outputs / outputs.sum(axis=1, keepdims=True)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likeliest class. A tie goes to the first, where R draws lots."""
+        probabilities = self.predict_proba(X)
+        if np.isnan(probabilities).any():
+            raise ValueError("X has missing values, and no class can be predicted for those rows")
+        return self.classes_[probabilities.argmax(axis=1)]

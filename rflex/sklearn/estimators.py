@@ -1,0 +1,191 @@
+"""Each estimator's parameters are its fitting function's, with its defaults unless the docstring says otherwise."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state
+
+import rflex
+from rflex.base.random import LARGEST_SEED, seeded_stream
+from rflex.language.deparse import backticked
+from rflex.sklearn.base import Classifier, Estimator, Regressor
+
+_DEFAULT_BASIS_SIZE = 10
+
+
+def _seed(random_state: Any) -> int:
+    is_seed = isinstance(random_state, int | np.integer) and 0 <= random_state <= LARGEST_SEED
+    return int(random_state if is_seed else check_random_state(random_state).randint(LARGEST_SEED))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Gam(Estimator):
+    terms: str | None = None
+    family: Any = "gaussian"
+    method: str = "GCV.Cp"
+    gamma: float = 1
+    select: bool = False
+    n_jobs: int | None = None
+
+    def _right_side(self, columns: dict[str, Any]) -> str:
+        def is_smoothed(column: Any) -> bool:
+            series = pd.Series(column)
+            # The first rows nearly always settle it.
+            parts = (series[:100], series) if series.dtype.kind in "fiu" else ()
+            return any(part.nunique() >= _DEFAULT_BASIS_SIZE for part in parts)
+
+        terms = (f"s({backticked(name)})" if is_smoothed(x) else backticked(name) for name, x in columns.items())
+        return self.terms or " + ".join(terms)
+
+    def _fit(self, formula: str, data: dict[str, Any], weights: np.ndarray | None) -> Any:
+        options = self.get_params(deep=False)
+        del options["terms"]
+        return rflex.gam(formula, data, weights=weights, **options)
+
+
+class GamRegressor(Regressor, _Gam):
+    """`gam`. `terms` is the formula's right side; by default it smooths each column with ten distinct numbers."""
+
+    _prediction = {"type": "response"}
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class GamClassifier(Classifier, _Gam):
+    """A binomial `gam` for two classes, with `terms` as in `GamRegressor`."""
+
+    family: Any = "binomial"
+    _prediction = {"type": "response"}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Earth(Estimator):
+    degree: int = 1
+    nk: int | None = None
+    nprune: int | None = None
+    penalty: float | None = None
+    thresh: float = 0.001
+    minspan: int = 0
+    endspan: int = 0
+    fast_k: int = 20
+    pmethod: str = "backward"
+    n_jobs: int | None = None
+
+    def _fit(self, formula: str, data: dict[str, Any], weights: np.ndarray | None) -> Any:
+        glm = {"family": "binomial"} if isinstance(self, Classifier) else None
+        return rflex.earth(formula, data, weights=weights, glm=glm, **self.get_params(deep=False))
+
+
+class EarthRegressor(Regressor, _Earth):
+    """`earth`."""
+
+
+class EarthClassifier(Classifier, _Earth):
+    """`earth` with a binomial GLM for each class."""
+
+    _prediction = {"type": "response"}
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Nnet(Estimator):
+    size: int = 5
+    skip: bool = False
+    decay: float = 0
+    rang: float = 0.7
+    maxit: int = 100
+    MaxNWts: int = 1000
+    random_state: Any = None
+    n_jobs: int | None = None
+
+    def _fit(self, formula: str, data: dict[str, Any], weights: np.ndarray | None) -> Any:
+        options = self.get_params(deep=False) | ({"linout": True} if isinstance(self, Regressor) else {})
+        with seeded_stream(_seed(options.pop("random_state"))):
+            return rflex.nnet(formula, data, weights=weights, trace=False, **options)
+
+
+class NnetRegressor(Regressor, _Nnet):
+    """`nnet` with a linear output and, by default, five hidden units. `random_state=k` gives R's net for seed k."""
+
+
+class NnetClassifier(Classifier, _Nnet):
+    """`nnet` for classes, by default with five hidden units. `random_state=k` gives R's net for seed k."""
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class PprRegressor(Regressor):
+    """`ppr`, by default with two terms."""
+
+    nterms: int = 2
+    max_terms: int | None = None
+    optlevel: int = 2
+    sm_method: str = "supsmu"
+    bass: float = 0
+    span: float = 0
+    df: float = 5
+    gcvpen: float = 1
+
+    def _fit(self, formula: str, data: dict[str, Any], weights: np.ndarray | None) -> Any:
+        return rflex.ppr(formula, data, weights=weights, **self.get_params(deep=False))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Rpart(Estimator):
+    cp: float = 0.01
+    minsplit: int | None = None
+    minbucket: int | None = None
+    maxdepth: int = 30
+    maxsurrogate: int = 5
+    usesurrogate: int = 2
+    parms: Any = None
+    n_jobs: int | None = None
+
+    def _fit(self, formula: str, data: dict[str, Any], weights: np.ndarray | None) -> Any:
+        return rflex.rpart(formula, data, weights=weights, xval=0, **self.get_params(deep=False))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class RpartRegressor(Regressor, _Rpart):
+    """`rpart`, without cross-validation of its own. Missing values go by surrogates."""
+
+
+class RpartClassifier(Classifier, _Rpart):
+    """`rpart` for classes, without cross-validation of its own. Missing values go by surrogates."""
+
+    _prediction = {"type": "prob"}
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _RandomForest(Estimator):
+    ntree: int = 500
+    mtry: int | None = None
+    nodesize: int | None = None
+    maxnodes: int | None = None
+    sampsize: Any = None
+    replace: bool = True
+    importance: bool = False
+    random_state: Any = None
+    n_jobs: int | None = None
+
+    def _fit(self, formula: str, data: dict[str, Any], weights: np.ndarray | None) -> Any:
+        options = self.get_params(deep=False) | {"random_state": _seed(self.random_state)}
+        return rflex.randomForest(formula, data, weights=weights, **options)
+
+
+class RandomForestRegressor(Regressor, _RandomForest):
+    """`randomForest`, with a stream for each tree."""
+
+
+class RandomForestClassifier(Classifier, _RandomForest):
+    """`randomForest` for classes, with a stream for each tree."""
+
+    _prediction = {"type": "prob"}
