@@ -1,0 +1,103 @@
+"""Text on a tree's plot: measured before it is placed, and rescaled with its axes so that it never collides."""
+
+import functools
+from dataclasses import dataclass, field
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+from rflex.graphics.marks import escape
+
+LINE_HEIGHT = 1.2
+POINTS_PER_INCH = 72
+LARGEST_FIGURE = (40.0, 30.0)  # inches
+LEAST_FONT = 1.0  # matplotlib draws nothing smaller
+
+
+def usual_font_size() -> float:
+    return float(matplotlib.rcParams["font.size"])
+
+
+@functools.lru_cache(maxsize=4096)
+def _advance(letter: str, font: FontProperties) -> float:
+    def width(text: str) -> float:
+        return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
+
+    return (width(f"|{letter}|") - width("||")) / font.get_size_in_points()
+
+
+@dataclass
+class Label:
+    """`scale` is relative to the plot's font size, which is also the unit of `width` and `height`.
+
+    `font` is R's: 1 plain, 2 bold, 3 italic and 4 both. `box` holds matplotlib's keywords for the frame.
+    """
+
+    text: str
+    scale: float = 1.0
+    font: int = 1
+    color: str = "black"
+    pad: float = 0.1
+    shape: str = "square"
+    box: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.face = {"weight": "bold" if self.font in (2, 4) else "normal", "style": "italic" if self.font > 2 else "normal"}
+        font, lines = FontProperties(size=100, **self.face), self.text.split("\n")  # type: ignore[arg-type]
+        # Hinting widens small text by a few percent.
+        width = 1.06 * max(sum(_advance(letter, font) for letter in line) for line in lines)
+        swell = 2**0.5 if self.shape == "ellipse" else 1
+        self.width = (width + 2 * self.pad) * self.scale * swell
+        self.height = (LINE_HEIGHT * len(lines) + 2 * self.pad) * self.scale * swell
+
+    def draw(self, ax: Any, x: float, y: float, rise: float = 0) -> Any:
+        """Centre the text `rise` font sizes above a point of the data."""
+        frame = {"facecolor": ax.figure.get_facecolor(), "edgecolor": "none", "linewidth": 0.8} | self.box
+        shape, _, options = self.shape.partition(",")
+        return ax.annotate(
+            escape(self.text),
+            (x, y),
+            (0, rise / self.scale),
+            textcoords="offset fontsize",
+            ha="center",
+            va="center",
+            color=self.color,
+            bbox=frame | {"boxstyle": f"{shape},pad={self.pad}{',' * bool(options)}{options}"},
+            in_layout=False,
+            annotation_clip=True,
+            **self.face,
+        )
+
+
+def axes_points(ax: Any) -> np.ndarray:
+    """The width and height of the axes."""
+    return np.array(ax.bbox.size) * POINTS_PER_INCH / ax.figure.dpi
+
+
+class FontKeeper(Artist):
+    """Shrinks labels in step with their axes, which a layout engine or a resized window may change after drawing."""
+
+    def __init__(self, ax: Any, texts: list[tuple[Any, float]], size: float, largest: float) -> None:
+        super().__init__()
+        self.texts, self.largest = texts, largest
+        self.set(zorder=-np.inf, in_layout=False)
+        ax.add_artist(self)
+        self.size_per_unit = size / self._points_per_unit()
+        self._resize()
+
+    def _points_per_unit(self) -> np.ndarray:
+        ax: Any = self.axes
+        return axes_points(ax) / np.abs(ax.viewLim.size)
+
+    def draw(self, renderer: Any) -> None:
+        self._resize()
+
+    def _resize(self) -> None:
+        size = min(self.largest, *(self.size_per_unit * self._points_per_unit()))
+        for text, scale in self.texts:
+            if (wanted := max(size * scale, LEAST_FONT)) != text.get_fontsize():
+                text.set_fontsize(wanted)

@@ -1,0 +1,190 @@
+"""A tree as one rule for each leaf."""
+
+import math
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from rflex.base.formatting import format_c, format_numbers
+from rflex.base.layout import matrix_lines
+from rflex.base.rounding import signif
+from rflex.base.strings import display_width, format_strings, pad
+from rflex.cart.captions import Condition, decimals, shown_conditions
+from rflex.cart.model import Rpart, as_tree
+from rflex.cart.report import class_names
+from rflex.language.arguments import as_count, as_flag, match_choice, public
+
+TextColumn = tuple[str, list[str]]  # a heading, and a cell for each rule
+
+
+class RuleTable(pd.DataFrame):
+    """The cells of the rules, indexed by node number. It prints as in R."""
+
+    _metadata = ["_text"]
+    _text: str
+
+    def r_text(self, digits: int | None = None) -> str:
+        return self._text
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def _repr_html_(self) -> None:
+        return None
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a rule asks of one predictor."""
+
+    lower: float = math.nan
+    upper: float = math.nan
+    levels: tuple[str, ...] | None = None
+
+
+def _limits_of_nodes(fit: Rpart, conditions: dict[int, Condition]) -> list[dict[int, Limits]]:
+    found: list[dict[int, Limits]] = [{} for _ in fit.tree.nodes]
+    for position, condition in conditions.items():
+        known = found[position].get(condition.predictor, Limits())
+        for child, is_left in ((position + 1, True), (fit.tree.nodes["right"][position], False)):
+            if condition.levels:
+                # R keeps only the deepest condition, which for an ordered factor claims levels that went elsewhere.
+                levels = [name for name in condition.levels[not is_left] if known.levels is None or name in known.levels]
+                limits = Limits(levels=tuple(levels))
+            elif condition.below_goes_left == is_left:
+                limits = replace(known, upper=condition.cut)
+            else:
+                limits = replace(known, lower=condition.cut)
+            found[child] = found[position] | {condition.predictor: limits}
+    return found
+
+
+def _bounds(values: list[float], digits: int) -> list[str]:
+    texts = iter(format_numbers([float(value) for value in values if not math.isnan(value)], digits, trim=True))
+    return ["" if math.isnan(value) else next(texts) for value in values]
+
+
+def _predictor_cells(name: str, asked: list[Limits | None], digits: int, clip_facs: bool) -> list[list[str]]:
+    """For each rule: the name, the operator, a first value, "to" and a second value."""
+    lowers = _bounds([(limits or Limits()).lower for limits in asked], digits)
+    uppers = _bounds([(limits or Limits()).upper for limits in asked], digits)
+    has_range, cells = any(lower and upper for lower, upper in zip(lowers, uppers)), []
+    for limits, lower, upper in zip(asked, lowers, uppers):
+        if limits is None:
+            cells.append([""] * 5)
+        elif limits.levels is not None:
+            cells.append([*(("", "") if clip_facs else (name, "is")), " or ".join(limits.levels), "", ""])
+        elif lower and upper:
+            cells.append([name, "is", lower, "to", upper])
+        elif lower:
+            cells.append([name, ">=", "", "", lower] if has_range else [name, ">=", lower, "", ""])
+        else:
+            cells.append([name, "< ", upper, "", ""])
+    return cells
+
+
+def _fitted_columns(fit: Rpart, leaves: np.ndarray, digits: int) -> tuple[np.ndarray, list[TextColumn]]:
+    """The leaves in the rules' order, and the columns of what they predict."""
+    response = "Surv" if fit.method == "exp" else fit.terms.variables[0].name
+    values = fit.tree.nodes["value"][leaves]
+    if fit.method != "class":
+        texts = format_numbers(values, digits)
+        order = np.argsort(signif(values, 10), kind="stable")
+        return leaves[order], [(response, [texts[i] for i in order])]
+    cells = [[decimals(chance, 2) for chance in row] for row in fit.probabilities[leaves].tolist()]
+    has_two = len(cells[0]) == 2
+    chances = signif(fit.probabilities[leaves], 10)
+    order = np.lexsort((chances[:, 1] if has_two else chances.max(axis=1), values))
+    if has_two:
+        return leaves[order], [(response, [cells[i][1] for i in order])]
+    names, width = class_names(fit), max(len(cell.removeprefix("0")) for row in cells for cell in row)
+    heading = " ".join(pad(level[:width], width, "right") for level in (fit.ylevels or [])[: len(cells[0])])
+    brackets = ["[" + " ".join(cell.removeprefix("0").rjust(width) for cell in cells[i]) + "]" for i in order]
+    return leaves[order], [(response, [names[leaf] for leaf in leaves[order]]), (f" {heading} ", brackets)]
+
+
+def _tall_text(
+    fitted: list[TextColumn], conditions: list[list[str]], covers: list[str] | None, numbers: list[str] | None
+) -> str:
+    (response, values), *brackets = fitted
+    tags = format_strings(f"[{number}] " for number in numbers) if numbers else [""] * len(values)
+    openings = [f"{tag}{response} is {value}" for tag, value in zip(tags, format_strings(values))]
+    blocks = []
+    for i, opening in enumerate(openings):
+        words = [opening, *(cells[i] for _, cells in brackets), *([f"with cover {covers[i].strip()}"] if covers else [])]
+        lines = (" " * (4 + len(tags[i])) + condition for condition in conditions[i])
+        blocks.append("\n".join([" ".join([*words, "when" if conditions[i] else "null model"]), *lines]))
+    heading = "".join(f"{' ' * display_width(openings[0])} {title}\n" for title, _ in brackets)
+    return heading + "\n\n".join(blocks)
+
+
+@public
+def rpart_rules(
+    x: Rpart,
+    style: str = "wide",
+    cover: bool = False,
+    nn: bool = False,
+    roundint: bool = True,
+    clip_facs: bool = False,
+    varorder: str | Sequence[str] | None = None,
+    *,
+    digits: int = 2,
+) -> RuleTable:
+    """One rule for each leaf, as a table of text that prints as in R.
+
+    Parameters
+    ----------
+    x : tree from `rpart`
+    style : {"wide", "tall"}
+        A line for each rule, or for each condition.
+    cover, nn : bool
+        Add each leaf's share of the weight, and its node number.
+    roundint : bool
+        Round the cuts of whole-numbered predictors up to whole numbers.
+    clip_facs : bool
+        Leave out the names of factors.
+    varorder : str or list, optional
+        Predictors to put first. The others go by how many rules use them.
+    digits : int
+
+    Examples
+    --------
+    >>> rpart_rules(rpart("Kyphosis ~ .", data("kyphosis"), cp=0.1), cover=True)
+     Kyphosis                    cover
+         0.10 when Start >= 9      77%
+         0.58 when Start <  9      23%
+    """
+    fit, style = as_tree(x, "rpart_rules"), match_choice(style, ("wide", "tall"), "style")
+    digits, names = abs(as_count(digits, "digits", minimum=-22, maximum=22)) or 7, fit.predictors.names
+    leaves, fitted = _fitted_columns(fit, np.flatnonzero(~fit.tree.is_inner), digits)
+    limits = _limits_of_nodes(fit, shown_conditions(fit, as_flag(roundint, "roundint"), 0))
+    rules = [limits[leaf] for leaf in leaves]
+    uses = Counter(j for rule in rules for j in rule)
+    first = [names.index(match_choice(name, names, "varorder")) for name in ([] if varorder is None else np.ravel(varorder))]
+    by_use = sorted(dict.fromkeys(fit.tree.splits["predictor"].tolist()), key=lambda j: -uses[j])
+
+    columns: list[TextColumn] = [("", ["when" if rule else "null model" for rule in rules])]
+    conditions: list[list[str]] = [[] for _ in rules]
+    for j in (j for j in dict.fromkeys(first + by_use) if uses[j]):
+        cells = _predictor_cells(names[j], [rule.get(j) for rule in rules], digits, as_flag(clip_facs, "clip_facs"))
+        joints = ["&" if earlier and any(row) else "" for earlier, row in zip(conditions, cells)]
+        columns += [("", list(column)) for column in (joints, *zip(*cells)) if any(column)]
+        for earlier, row in zip(conditions, cells):
+            earlier += [" ".join(cell.strip() for cell in row if cell)] * any(row)
+    nodes = fit.tree.nodes
+    numbers = [str(number) for number in nodes["number"][leaves]] if as_flag(nn, "nn") else None
+    shares = 100 * nodes["weight"][leaves] / nodes["weight"][0]
+    covers = [f"{format_c(share, 0, 'f', 3)}%" for share in shares] if as_flag(cover, "cover") else None
+    columns = [*([("nn", numbers)] if numbers else []), *fitted, *columns, *([("  cover", covers)] if covers else [])]
+    headings, body = [heading for heading, _ in columns], [column for _, column in columns]
+    table = RuleTable(list(zip(*body)), nodes["number"][leaves], [heading.strip() for heading in headings])
+    table._text = (
+        _tall_text(fitted, conditions, covers, numbers)
+        if style == "tall"
+        else "\n".join(matrix_lines(body, [""] * len(rules), headings, width=sys.maxsize))
+    )
+    return table
