@@ -1,5 +1,6 @@
 """Plots of any model's effects, built on predict alone."""
 
+from rflex.effects.plotmo import plotmo
 from rflex.effects.termplot import termplot
 
-__all__ = ["termplot"]
+__all__ = ["plotmo", "termplot"]

@@ -23,7 +23,9 @@ def with_responses_bound(formula: str) -> str | Expr:
     if tree.kind != "chain" or left.kind != "chain" or set(left.value) != {"+"}:
         return formula
     if any(part.kind != "name" for part in left.args):
-        raise ValueError("a + on the left of earth's formula joins the names of responses; use I() or cbind() otherwise")
+        raise ValueError(
+            "a + on the left of earth's formula joins the names of responses; use I() or cbind() otherwise"
+        )
     return tree._replace(args=(call_of("cbind", *left.args), tree.args[1]))
 
 

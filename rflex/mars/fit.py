@@ -228,7 +228,9 @@ def _variance(method: Any, exponent: Any, conv: Any, clamp: Any, minspan: Any, n
         return None
     from rflex.mars.variance import METHODS, MISSING_METHODS, VarianceSettings
 
-    method = match_choice(method.replace("_", ".") if isinstance(method, str) else method, METHODS + MISSING_METHODS, "varmod_method")
+    method = match_choice(
+        method.replace("_", ".") if isinstance(method, str) else method, METHODS + MISSING_METHODS, "varmod_method"
+    )
     if method in MISSING_METHODS:
         raise NotImplementedError(f"varmod_method={method!r} is not available; these are: {', '.join(METHODS)}")
     settings = VarianceSettings(

@@ -83,7 +83,9 @@ class _Responses:
         return Terms(dirs, cuts, factor, rss, termcond)
 
 
-def given_terms(problem: Problem, weights: np.ndarray | None, dirs: np.ndarray, cuts: np.ndarray, termcond: int) -> Terms:
+def given_terms(
+    problem: Problem, weights: np.ndarray | None, dirs: np.ndarray, cuts: np.ndarray, termcond: int
+) -> Terms:
     """The terms of an earlier forward pass, on this problem."""
     responses = _Responses(problem, weights, False)
     columns = evaluate(problem.x, dirs, cuts)
@@ -107,7 +109,9 @@ class _ForwardPass:
         count = len(responses.values)
         self.capacity = min(settings.nk, n)
         # With weights, a plain column of ones rides along with the responses: see _second_hinge_counts.
-        self.basis = Basis(np.vstack([responses.values, np.ones(n)]) if self.is_weighted else responses.values, self.capacity)
+        self.basis = Basis(
+            np.vstack([responses.values, np.ones(n)]) if self.is_weighted else responses.values, self.capacity
+        )
         self.hinge_span = Basis(np.empty((0, self.capacity)), self.capacity) if self.is_weighted else None
         self.discounts = np.full(p, 1.0 + settings.newvar_penalty)
         self.kernel = load_kernel("rflex.mars._knots")

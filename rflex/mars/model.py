@@ -75,7 +75,9 @@ class Earth(EarthComponents):
         """
         from rflex.mars.equations import equations
 
-        texts = equations(self, style, decomp, as_count(digits, "digits", minimum=1, maximum=22), as_flag(use_names, "use_names"))
+        texts = equations(
+            self, style, decomp, as_count(digits, "digits", minimum=1, maximum=22), as_flag(use_names, "use_names")
+        )
         texts = [text.replace(":", colon_char) for text in texts]
         return texts[0] if len(texts) == 1 else texts
 
@@ -274,14 +276,6 @@ class Earth(EarthComponents):
         # The changes come last in R's call, and an earlier Object must not outlive a change to the forward pass.
         call = call.changed({"ponly": None} | ({} if "Object" in changed else {"Object": None}))
         return (call.changed({"Object": self}, {"Object": own_name}) if keeps_terms else call).run()
-
-    def plotmo_panels(self) -> tuple[list[str], list[tuple[str, str]]]:
-        """The variables of the selected terms of degree 1, and the pairs in those of degree 2."""
-        sources, variables = self.modvars.to_numpy(dtype=bool), self.namesx
-        terms = [np.flatnonzero(row) for row in self.mars.dirs[self.mars.selected[term_order(self.mars, "anova")]]]
-        used = [(len(term), [variables[j] for j in np.flatnonzero(sources[:, term].any(axis=1))]) for term in terms]
-        singles = [name for degree, names in used if degree == 1 for name in names]
-        return singles, [(names[0], names[1]) for _, names in used if len(names) == 2]
 
 
 def _warn_of_least_squares() -> None:

@@ -22,7 +22,9 @@ def term_factors(mars: Mars, x: np.ndarray) -> list[list[Factor]]:
     terms: list[list[Factor]] = [[] for _ in mars.dirs]
     places = np.nonzero(mars.dirs)
     rows, predictors = places[0].tolist(), places[1].tolist()
-    for row, predictor, direction, knot in zip(rows, predictors, mars.dirs[places].tolist(), mars.cuts[places].tolist()):
+    for row, predictor, direction, knot in zip(
+        rows, predictors, mars.dirs[places].tolist(), mars.cuts[places].tolist()
+    ):
         is_plain, column = direction == 2, x[predictor]
         if direction == 1 and knot == 0:
             is_plain = bool(column.min() == 0 and column.max() < 100 and not (column % 1).any())

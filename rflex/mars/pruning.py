@@ -86,7 +86,9 @@ def prune(terms: Terms, n_rows: int, wp: np.ndarray | None, settings: Settings) 
     gcvs = np.array([gcv(value, size, n_rows, settings.penalty) for size, value in enumerate(rss.tolist(), 1)])
     scales = np.ones(n_responses) if wp is None else np.sqrt(wp)
     unset = np.empty(0)
-    mars = Mars(terms.dirs, terms.cuts, terms.termcond, terms.factor, terms.rss, scales, subsets, rss, gcvs, unset, unset)
+    mars = Mars(
+        terms.dirs, terms.cuts, terms.termcond, terms.factor, terms.rss, scales, subsets, rss, gcvs, unset, unset
+    )
     mars.select(np.arange(largest) if settings.pmethod == "none" else mars.subset(int(gcvs[:largest].argmin()) + 1))
     return mars
 
@@ -169,7 +171,9 @@ class _Stepwise:
         gains = (upper[size:, -1] @ outside + freed[:, :-1] * freed[:, -1:]) ** 2
         gains /= np.einsum("ij,ij->j", outside, outside) + freed[:, :-1] ** 2
         best, best_gain = None, 0.0
-        for position in np.flatnonzero(rss + losses - gains.max(axis=1) < rss * _IMPROVES - 1e-20 * self.rss[0]).tolist():
+        for position in np.flatnonzero(
+            rss + losses - gains.max(axis=1) < rss * _IMPROVES - 1e-20 * self.rss[0]
+        ).tolist():
             if members[position] not in (0, latest):
                 incoming = _first_best(gains[position])
                 gain, others = gains[position, incoming], members[:position] + members[position + 1 :]

@@ -93,15 +93,24 @@ class EarthSummary(Components):
         if self.style != "h":
             titles = [*responses, *(f"GLM {name}" for name in responses)]
             texts = list(zip(titles, equations(model, self.style, decomp, digits)))
-            return [f"{title} =\n{text}" for title, text in texts[len(responses) if model.glms and not details else 0 :]]
+            return [
+                f"{title} =\n{text}" for title, text in texts[len(responses) if model.glms and not details else 0 :]
+            ]
         tables: list[tuple[list[str], np.ndarray]] = [([], model.mars.coefficients)]
         if model.glms:
-            tables = [(["Earth coefficients"], model.mars.coefficients), (["GLM coefficients"], model.glms.coefficients)]
+            tables = [
+                (["Earth coefficients"], model.mars.coefficients),
+                (["GLM coefficients"], model.glms.coefficients),
+            ]
         lines = []
         for title, coefficients in tables if details else tables[-1:]:
             table, names = self._sorted(coefficients, decomp)
             headers = responses if model.glms or len(responses) > 1 else ["coefficients"]
-            lines += [*title, *table_lines(table.T, [*map(spaced, names)], headers, digits, fixed_point and len(table) > 2), ""]
+            lines += [
+                *title,
+                *table_lines(table.T, [*map(spaced, names)], headers, digits, fixed_point and len(table) > 2),
+                "",
+            ]
         return lines
 
 
@@ -153,9 +162,11 @@ def model_lines(model: "Earth", digits: int, fixed_point: bool) -> list[str]:
         inner = model.spec.offsets[0].expr.args[0]
         is_logarithm = function_name(inner) == "log"
         values = np.exp(model.offset.ravel()[:30]) if is_logarithm else model.offset.ravel()
-        lines.append(values_line(f"Offset: {deparse(inner)} with values ", values, digits, "log({})" if is_logarithm else "{}"))
+        lines.append(
+            _values_line(f"Offset: {deparse(inner)} with values ", values, digits, "log({})" if is_logarithm else "{}")
+        )
     if model.shown_weights is not None:
-        lines.append(values_line("Weights: ", model.shown_weights, digits))
+        lines.append(_values_line("Weights: ", model.shown_weights, digits))
     counts = np.bincount(np.count_nonzero(mars.dirs[mars.selected], axis=1))
     kind = {1: " (intercept only model)", 2: " (additive model)"}.get(len(counts), "")
     lines.append(f"Number of terms at each degree of interaction: {' '.join(map(str, counts))}{kind}")
@@ -173,12 +184,13 @@ def _importance_line(model: "Earth") -> str:
     return line
 
 
-def values_line(prefix: str, values: np.ndarray, digits: int, layout: str = "{}", width: int = 75) -> str:
+def values_text(values: np.ndarray, digits: int, room: int, layout: str = "{}") -> str:
     text = ", ".join(layout.format(number_text(value, digits)) for value in values[:30].tolist())
-    room = max(25, width - len(prefix))
-    if len(text) > room:
-        text = text[: room - 3].removesuffix(".") + "..."
-    return prefix + text
+    return text if len(text) <= room else text[: room - 3].removesuffix(".") + "..."
+
+
+def _values_line(prefix: str, values: np.ndarray, digits: int, layout: str = "{}") -> str:
+    return prefix + values_text(values, digits, max(25, 75 - len(prefix)), layout)
 
 
 def _held_out_rsq(model: "Earth", size: int) -> tuple[float, float]:
@@ -213,7 +225,9 @@ def _measure_table(model: "Earth", digits: int, fixed_point: bool) -> list[str]:
     elif model.validation:
         columns["CVRSq"] = model.validation.tables["rsq"][-1]
     cells = [
-        format_numbers(zapsmall(values, digits + 1) if fixed_point else values, digits, na_print="" if "oof" in name else "NA")
+        format_numbers(
+            zapsmall(values, digits + 1) if fixed_point else values, digits, na_print="" if "oof" in name else "NA"
+        )
         for name, values in columns.items()
     ]
     return ["", *["Earth"] * bool(model.glms), *matrix_lines(cells, [*model.response_names, "All"], list(columns))]
@@ -273,7 +287,10 @@ def _glm_detail_lines(model: "Earth", digits: int) -> list[str]:
         tails = ndtr(-np.abs(ratios)) if letter == "z" else stdtr(glms.statistics[j, 3], -np.abs(ratios))
         table, names = np.array([estimates, errors, ratios, 2 * tails]).T, map(spaced, model.selected_names)
         quartiles = format_numbers(quantiles(residuals[:, j]), digits)
-        lines += [f"{title} deviance residuals:", *named_vector_lines(quartiles, ["Min", "1Q", "Median", "3Q", "Max"], 2)]
+        lines += [
+            f"{title} deviance residuals:",
+            *named_vector_lines(quartiles, ["Min", "1Q", "Median", "3Q", "Max"], 2),
+        ]
         lines += ["", f"{title} coefficients ({_family_text(model)})"]
         lines += [coefficient_table_text(table, names, headers, digits, signif_stars=False), ""]
         if glms.dispersions[j] != 1:

@@ -10,7 +10,7 @@ from rflex.mars import forward
 from rflex.mars.forward import Step
 from rflex.mars.parents import knot_grid
 from rflex.mars.problem import Settings, explained
-from rflex.mars.report import counted, termination_text, values_line
+from rflex.mars.report import counted, termination_text, values_text
 
 if TYPE_CHECKING:
     from rflex.mars.model import Earth
@@ -23,7 +23,7 @@ def passes_text(model: "Earth", settings: Settings, steps: Sequence[Step] | None
     mars, (p, n), names, responses = model.mars, model.problem.x.shape, model.coding.names, model.response_names
     lines = [_shape_line("x", model.problem.x, names), _shape_line("y", model.problem.y, responses)]
     if model.weights is not None:
-        lines.append(values_line(f"weights[{n}]: ", model.weights, 4))
+        lines.append(f"weights[{n}]: {values_text(model.weights, 4, 60)}")
     if steps is not None:
         if settings.linear_only.any():
             linear = " ".join(f"{j + 1}={names[j]}" for j in np.flatnonzero(settings.linear_only))
@@ -43,7 +43,7 @@ def passes_text(model: "Earth", settings: Settings, steps: Sequence[Step] | None
 def _shape_line(label: str, values: np.ndarray, names: Sequence[str]) -> str:
     shape = f"{label}[{values.shape[1]},{len(values)}] with colname"
     if len(values) == 1:
-        return values_line(f"{shape} {names[0]}, and values ", values[0], 4)
+        return f"{shape} {names[0]}, and values {values_text(values[0], 4, 32)}"
     line = f"{shape}s {' '.join(names)}"
     return line if len(line) <= 80 else line[:77] + "..."
 
@@ -79,21 +79,23 @@ def _forward_lines(model: "Earth", settings: Settings, steps: Sequence[Step], le
         forward.NOTHING_FOUND: f"No new term increases RSq (perhaps reached numerical limits) at {count}",
     }.get(termcond) or termination_text(model)
     lines += [ending, f"After forward pass GRSq {last.grsq:.3f} RSq {last.rsq:.3f}"]
-    return lines + [f"Forward pass complete: {count}"] * (level >= 2)
+    lines += [f"Forward pass complete: {count}"] * (level >= 2)
+    if (removed := used - len(model.mars.dirs)) > 0:
+        lines.append(f"Fixed rank deficient bx by removing {counted(removed)}, {counted(used - removed)} remain")
+    return lines
 
 
 def _step_lines(model: "Earth", steps: Sequence[Step]) -> list[str]:
-    lines, numbers, count = [], {0: ""}, 1
+    lines, count = [], 1
     for position, step in enumerate(steps):
         line = f"{2 * position + 2:<4}{step.grsq:9.4f} {step.rsq:6.4f} {step.change:12.4g} "
         if step.factor is None:
             line += "   -" + " " * 39
         else:
             predictor, direction, knot = step.factor
-            numbers |= {2 * position + 1: str(count + 1), 2 * position + 2: str(count + 2)}
             terms = f"{count + 1:<3} {count + 2 if step.is_pair else '':<3}"
             line += f"{predictor + 1:4} {model.coding.names[predictor][:12]:>12} {knot:11.5g}{' <'[direction == 2]} "
-            line += f"{terms} {numbers[step.parent_slot]:>3} {step.degree:3} "
+            line += f"{terms} {step.parent_slot + 1 if step.parent_slot else '':>3} {step.degree:3} "
             count += 1 + step.is_pair
         lines.append(line)
     if steps:
@@ -136,7 +138,9 @@ def _fold_lines(model: "Earth") -> list[str]:
     def share(label: str, marked: np.ndarray) -> str:
         return f"   {label} {marked.sum():{width}} {100 * marked.mean():2.0f}%"
 
-    labels = [f"CV fold {' ' * (len(validation.groups) > 1)}{name.removeprefix('fold')}" for name in validation.fold_names]
+    labels = [
+        f"CV fold {' ' * (len(validation.groups) > 1)}{name.removeprefix('fold')}" for name in validation.fold_names
+    ]
     lines, label_width = [], max(map(len, labels))
     for number, label in enumerate(labels):
         is_out = validation.held_out(number)

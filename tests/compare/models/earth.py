@@ -22,7 +22,9 @@ TERMS = ["value(fit$dirs, 0)", "value(fit$cuts, 1e-12)", "value(fit$termcond, 0)
 
 def draw(rng):
     n = pick(rng, 25, 60, 120, 120, 250, 400)
-    data = random_predictors(rng, n, rng.integers(2, 7), pick(rng, 0, 0, 1, 2), max_levels=4, kinds=("factor", "logical"))
+    data = random_predictors(
+        rng, n, rng.integers(2, 7), pick(rng, 0, 0, 1, 2), max_levels=4, kinds=("factor", "logical")
+    )
     if rng.random() < 0.2:
         data["x1"] = np.minimum(data.x1, data.x1.quantile(0.8))
     terms = list(data)

@@ -1,0 +1,264 @@
+"""Any model's response against each predictor, and against pairs of them."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from rflex.language.arguments import as_count, as_flag, as_number, match_choice, warn
+from rflex.model import Model
+
+if TYPE_CHECKING:
+    from rflex.effects.slices import Slicer
+
+
+def plotmo(
+    object: Any,
+    type: str | None = None,
+    nresponse: int | str | None = None,
+    pmethod: str = "plotmo",
+    *,
+    pt_col: Any = 0,
+    jitter: float = 0.5,
+    smooth_col: Any = 0,
+    level: float = 0,
+    func: Callable[[pd.DataFrame], Any] | None = None,
+    inverse_func: Callable[[np.ndarray], Any] | None = None,
+    nrug: int = 0,
+    grid_col: Any = 0,
+    type2: str = "persp",
+    degree1: Any = True,
+    all1: bool = False,
+    degree2: Any = True,
+    all2: bool = False,
+    do_par: bool = True,
+    clip: bool = True,
+    ylim: Any = None,
+    caption: str | None = None,
+    trace: int = 0,
+    grid_func: Callable[[np.ndarray], float] | None = None,
+    grid_levels: Mapping[str, Any] | None = None,
+    extend: float = 0,
+    ngrid1: int = 50,
+    ngrid2: int = 20,
+    ndiscrete: int = 5,
+    npoints: int = 3000,
+    center: bool = False,
+    xflip: bool = False,
+    yflip: bool = False,
+    swapxy: bool = False,
+    int_only_ok: bool = True,
+    data: Any = None,
+    ax: Any = None,
+    **cosmetics: Any,
+) -> Any:
+    """Plot a model's prediction as one variable, or a pair, varies while the others stay at typical values.
+
+    The panels are those of earth's selected terms, rpart's splits or a forest's most important variables, and for
+    other models those of the formula. It prints the typical values, and returns the axes.
+
+    Parameters
+    ----------
+    object : model
+    type : str, optional
+        The type of `predict`; by default the scale of the response.
+    nresponse : int or str, optional
+        Which column, from 1, of a model that predicts several.
+    pmethod : "plotmo", "partdep" or "apartdep"
+        Hold the other variables fixed, average over all rows, or average over `ngrid1` of them.
+    degree1, degree2 : bool, numbers from 1, or regular expressions
+        Which of the curves and of the surfaces. `all1` and `all2` first add the variables and pairs left out.
+    type2 : "persp", "image" or "contour"
+    grid_func, grid_levels : function and dict, optional
+        What replaces the median, and the values of particular variables.
+    level : float
+        Shade prediction intervals (earth, lm) or confidence intervals (glm, gam) of this coverage.
+    pt_col, jitter, npoints, smooth_col, nrug, grid_col
+        Add up to `npoints` observations (-1 for all), their lowess line, a rug of so many quantiles (True for every
+        row), and grid lines. A colour of 0 leaves them out.
+    func, inverse_func : functions, optional
+        Also draw `func` of each curve's frame of predictors; transform the response, for instance by `np.exp`.
+    ylim, clip, center
+        Common limits by default, NaN for each panel's own, or two numbers. `clip` keeps the common limits near the
+        range of the response. `center` takes each curve's mean off.
+    ngrid1, ngrid2, ndiscrete, extend : numbers
+        The points along a curve and along a side of a surface; the most distinct values that are drawn as steps; the
+        share by which to go beyond the range of the data.
+    xflip, yflip, swapxy, caption, do_par, trace, int_only_ok
+        Reverse or swap axes; the figure's title, which `do_par=False` leaves out; -1 prints nothing; whether a model
+        without any variable is drawn.
+    data : DataFrame, optional
+        The data of the fit, for a model loaded from a pickle.
+    ax, **cosmetics
+        The axes or figure to draw on, and `col`, `lwd`, `main` and the like.
+
+    Examples
+    --------
+    >>> axes = plotmo(earth("Volume ~ .", data("trees")))
+     plotmo grid:    Girth Height
+                      12.9     76
+    """
+    from rflex.effects import slice_panels
+    from rflex.effects.slices import Slicer, chosen_panels, model_variables
+    from rflex.graphics import Style, color, drawn, escape, panels
+
+    if not isinstance(object, Model) or not hasattr(object, "spec"):
+        raise TypeError(f"plotmo() needs a model fitted to a formula or to x and y; got a {object.__class__.__name__}")
+    is_free = ylim is not None and np.ndim(ylim) == 0 and pd.isna(ylim)
+    style = Style.of(cosmetics | ({} if is_free else {"ylim": ylim}), plotmo)
+    pmethod = match_choice(pmethod, ("plotmo", "partdep", "apartdep"), "pmethod")
+    type2 = match_choice(type2, ("persp", "image", "contour"), "type2")
+    counts = as_count(ngrid1, "ngrid1", minimum=2, maximum=100_000), as_count(ngrid2, "ngrid2", minimum=2, maximum=500)
+    spacing = as_count(ndiscrete, "ndiscrete"), as_number(extend, "extend", above=-0.5, maximum=10)
+    if as_number(level, "level", minimum=0) >= 1 or (level and pmethod != "plotmo"):
+        raise ValueError(f'level must be below 1, and needs pmethod="plotmo"; got {level}')
+    line_colors = color(smooth_col, "smooth_col"), color("lightgray" if grid_col is True else grid_col, "grid_col")
+    points = Style.of({"col": pt_col}, plotmo, pch=style.pch or 20, cex=style.cex or 0.8)
+    jitter, nrug = as_number(jitter, "jitter", minimum=0), as_count(nrug, "nrug", minimum=-1)
+
+    columns, response = model_variables(object, data)
+    singles, pairs = chosen_panels(object, list(columns), as_flag(all1, "all1"), as_flag(all2, "all2"))
+    if not singles and not pairs:
+        if not columns or not as_flag(int_only_ok, "int_only_ok"):
+            raise ValueError("the model uses no variable, so there is nothing to plot")
+        singles = list(columns)[:1]
+    wanted = _pick(degree1, [(name,) for name in singles], "degree1") + _pick(degree2, pairs, "degree2")
+    if not wanted:
+        raise ValueError("degree1 and degree2 leave nothing to plot; all1=True or all2=True offers more")
+    slicer = Slicer(object, columns, type, inverse_func)
+    slicer.hold(grid_func, grid_levels or {})
+    observed = slicer.choose_response(nresponse, response)
+    if pmethod != "plotmo":
+        evenly = np.linspace(0, len(observed) - 1, min(counts[0], len(observed))).astype(int)
+        slicer.average_over(slice(None) if pmethod == "partdep" else observed.argsort(kind="stable")[evenly])
+    is_swapped = as_flag(swapxy, "swapxy")
+    grids = [
+        [slicer.axis(name, counts[len(names) - 1], *spacing) for name in (names[::-1] if is_swapped else names)]
+        for _, names in wanted
+    ]
+    values = [slicer.along(grid) for grid in grids]
+    bands = [np.array(slicer.band(grid[0], level)) if level and len(grid) == 1 else None for grid in grids]
+    if (
+        as_number(trace, "trace", minimum=-1, maximum=0) == 0
+        and pmethod == "plotmo"
+        and len(columns) > 1
+        and len(grids[0]) == 1
+    ):
+        print(_grid_text(slicer))
+    if as_flag(center, "center"):
+        bands = [limits if limits is None else limits - np.nanmean(part) for limits, part in zip(bands, values)]
+        values, observed = [part - np.nanmean(part) for part in values], observed - np.nanmean(observed)
+    has_points = np.ndim(pt_col) > 0 or color(pt_col, "pt_col") != "none"
+    rows = np.arange(len(observed))
+    if 0 <= as_count(npoints, "npoints", minimum=-1) < len(rows):
+        rows = np.linspace(0, len(rows) - 1, int(npoints)).astype(int)
+    if np.ndim(pt_col):
+        points = points.but(col=_recycled(pt_col, rows))
+    heights = slice_panels.spread(observed[rows], jitter, second=True)
+    shown = [*values, *(limits for limits in bands if limits is not None), *[heights] * has_points]
+    limits = (
+        None
+        if is_free
+        else ylim
+        if ylim is not None
+        else _limits(shown, observed, as_flag(clip, "clip") and type is None and not center)
+    )
+
+    axes = panels(
+        len(grids), ax, pages=-(-len(grids) // 20), three_d=[len(grid) == 2 and type2 == "persp" for grid in grids]
+    )
+    titles = [
+        f"{number}  {names[0]}" if len(names) == 1 else f"{number} {': '.join(names)}" for number, names in wanted
+    ]
+    for place, (panel, grid) in enumerate(zip(axes, grids)):
+        across = [slice_panels.places(axis, columns[axis.name].values) for axis in grid]
+        title = titles[place] if style.main is None else _recycled(np.atleast_1d(style.main), np.array([place]))[0]
+        if len(grid) == 1:
+            slice_panels.draw_curve(panel, grid[0], values[place], bands[place], style)
+            if func is not None:
+                extra = np.asarray(func(slicer.frame(slicer.grid(grid))), dtype=float)
+                panel.plot(slice_panels.places(grid[0]), extra, color=color("lightblue3"))
+            slice_panels.add_guides(panel, across[0], observed, *line_colors, nrug, grid[0].is_discrete)
+            if len(slicer.classes):
+                panel.set_yticks(range(1, len(slicer.classes) + 1), [escape(label) for label in slicer.classes])
+            style.but(main=title, ylim=limits).finish(panel)
+        else:
+            slice_panels.draw_surface(panel, grid, values[place], type2, limits, style)
+            panel.set_title(escape(title), size="medium" if style.cex_main is None else 10 * style.cex_main)
+        if has_points and panel.name != "3d":
+            up = heights if len(grid) == 1 else slice_panels.spread(across[1][rows], jitter, second=True)
+            points.points(panel, slice_panels.spread(across[0][rows], jitter), up, zorder=2)
+        for is_flipped, invert in (
+            (as_flag(xflip, "xflip"), panel.invert_xaxis),
+            (as_flag(yflip, "yflip"), panel.invert_yaxis),
+        ):
+            if is_flipped:
+                invert()
+    if as_number(do_par, "do_par") and (ax is None or caption is not None):
+        for figure in {panel.figure for panel in axes}:
+            figure.suptitle(escape(_caption(object, slicer) if caption is None else caption), size="medium")
+    return drawn(axes)
+
+
+def _recycled(values: Any, rows: np.ndarray) -> list[Any]:
+    from rflex.graphics.colors import as_vector
+
+    items = as_vector(values)
+    return [items[row % len(items)] for row in rows.tolist()]
+
+
+def _pick(choice: Any, offered: list[Any], argument: str) -> list[tuple[int, tuple[str, ...]]]:
+    """The chosen panels, each with its number among those offered."""
+    import re
+
+    numbered = list(enumerate(offered, 1))
+    picks = np.ravel(np.array(choice, dtype=object)).tolist()
+    if not numbered or choice is None or not picks:
+        return []
+    if all(isinstance(pick, bool | np.bool_) for pick in picks):
+        return [panel for position, panel in enumerate(numbered) if picks[position % len(picks)]]
+    if all(isinstance(pick, str) for pick in picks):
+        # Two patterns name the two variables of a surface.
+        combine = all if len(offered[0]) == len(picks) == 2 else any
+        found = [p for p in numbered if combine(any(re.search(pick, name) for name in p[1]) for pick in picks)]
+        if not found:
+            warn(f"{argument}={choice!r} matches none of {', '.join(':'.join(names) for names in offered)}")
+        return found
+    numbers = [as_count(pick, argument, minimum=-len(offered), maximum=len(offered)) for pick in picks]
+    if min(numbers) < 0:
+        return [panel for panel in numbered if -panel[0] not in numbers]
+    return [numbered[number - 1] for number in numbers if number]
+
+
+def _limits(shown: list[np.ndarray], observed: np.ndarray, clip: bool) -> list[float] | None:
+    values = np.concatenate([part.ravel() for part in shown])
+    values, observed = values[np.isfinite(values)], observed[np.isfinite(observed)]
+    if not len(values):
+        return None
+    if clip and len(observed):
+        # A surface can run far off in a corner that holds no data.
+        margin = np.ptp(observed) / 2
+        near = values[(values >= observed.min() - margin) & (values <= observed.max() + margin)]
+        values = near if 2 * len(near) > len(values) else values
+    return [values.min(), values.max()]
+
+
+def _grid_text(slicer: "Slicer") -> str:
+    from rflex.base.formatting import number_text
+    from rflex.base.layout import matrix_lines
+
+    cells = []
+    for name, column in slicer.columns.items():
+        value = slicer.background[name][0]
+        is_number = column.type.kind == "numeric" or not value >= 0
+        cells.append([number_text(value, 7) if is_number else column.levels[int(value)]])
+    first, *others = slicer.columns
+    return "\n".join(matrix_lines(cells, [""], [f"plotmo grid:    {first}", *others]))
+
+
+def _caption(model: Any, slicer: "Slicer") -> str:
+    call = " ".join(" ".join(model.call.lines(500)).split()).replace("formula = ", "").replace(" = ", "=")
+    terms = model.spec.terms
+    response = slicer.response_name or (terms.variables[0].name if terms.has_response else "")
+    return f"{response}     {call if len(call) <= 60 else call[:57] + '...'}"

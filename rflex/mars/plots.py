@@ -1,0 +1,292 @@
+"""The plots of an earth model and of its `evimp`."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from rflex.base.printing import label_texts
+from rflex.graphics import Style, band, color, dashes, drawn, escape, legend, one_panel, panels, reference_line
+from rflex.language.arguments import as_count, as_flag, as_number, match_choice
+from rflex.linear.regression import positions_of
+from rflex.mars.problem import explained
+from rflex.mars.report import call_lines
+from rflex.mars.variance import normal_half_width
+
+if TYPE_CHECKING:
+    from rflex.mars.model import Earth
+
+# By `which`: the title, the name of the vertical axis, what becomes of the residuals, and whether x is logarithmic.
+_SCATTERS = {
+    3: ("Residuals vs {}", "{}", np.positive, False),
+    5: ("Abs Residuals vs {}", "Abs {}", np.abs, False),
+    6: ("Sqrt Abs Residuals vs {}", "Sqrt Abs {}", lambda r: np.sqrt(np.abs(r)), False),
+    7: ("Abs Residuals vs Log {}", "Abs {}", np.abs, True),
+    8: ("Cube Root Sq Residuals vs {}", "Cube Root Sq {}", lambda r: np.cbrt(r * r), False),
+    9: ("Log Abs Residuals vs Log {}", "Log Abs {}", lambda r: np.log10(np.abs(r)), True),
+}
+_CURVE_LOOKS = {
+    "col_grsq": 1, "col_rsq": 2, "col_infold_rsq": 0, "col_mean_infold_rsq": 0, "col_mean_oof_rsq": "palevioletred",
+    "col_oof_rsq": "mistyrose2", "col_npreds": 1, "col_vline": 1, "col_oof_vline": "palevioletred", "lty_grsq": 1,
+    "lty_rsq": 5, "lty_npreds": 2, "lty_vline": "12",
+}  # fmt: skip
+
+
+def plot_earth(
+    model: "Earth",
+    which: Any = (1, 2, 3, 4),
+    *,
+    info: bool = False,
+    versus: int | str = 1,
+    standardize: bool = False,
+    delever: bool = False,
+    level: float = 0,
+    id_n: int = 3,
+    labels_id: Any = None,
+    smooth_col: Any = 2,
+    grid_col: Any = 0,
+    caption: str | None = None,
+    npoints: int = 3000,
+    center: bool = True,
+    type: str = "response",
+    nresponse: int | str = 1,
+    legend_pos: Any = None,
+    ax: Any = None,
+    **cosmetics: Any,
+) -> Any:
+    """Draw the panels numbered in `which`, and return their axes.
+
+    Parameters
+    ----------
+    which : numbers
+        1 model selection; 2 distribution of the absolute residuals; 3 residuals; 4 their normal quantiles; 5 to 9 their
+        absolute values, square roots, and so on.
+    info : bool
+        Note RSq and the rank correlation of the absolute residuals with x.
+    versus : 1, 2, 3, 4 or a predictor's name
+        What residuals are drawn against: fitted values, row numbers, the response or leverages.
+    standardize, delever, level
+        Divide by the variance model's standard deviation and sqrt(1 - leverage), or by the latter alone; shade the
+        prediction interval of this coverage.
+    id_n, labels_id, npoints : int, labels and int
+        How many of the largest residuals are labelled, and how; the most points drawn, or -1 for all.
+    type, nresponse
+        The type of `predict`, and which response.
+    smooth_col, grid_col, center, caption, legend_pos, ax, **cosmetics
+        Looks. The curves of panel 1 take R's `col_grsq`, `lty_rsq`, `col_oof_rsq` and the like; 0 hides one.
+    """
+    looks = _CURVE_LOOKS | {"col_npreds": int(model.cv_oof_rsq_tab is None)}
+    looks |= {name: cosmetics.pop(name) for name in _CURVE_LOOKS if name in cosmetics}
+    looks = {name: color(value, name) if name.startswith("col") else dashes(value) for name, value in looks.items()}
+    style = Style.of(cosmetics, plot_earth, pch=20)
+    numbers = [as_count(number, "which", minimum=1, maximum=9) for number in np.ravel(which).tolist()]
+    grid_color = color("lightgray" if grid_col is True else grid_col, "grid_col")
+    response = positions_of(nresponse, model.response_names, "nresponse")[0]
+    residuals = _Residuals(model, response, type, as_flag(standardize, "standardize"), as_flag(delever, "delever"))
+    residuals.choose_points(as_count(npoints, "npoints", minimum=-1), as_count(id_n, "id_n", minimum=-1), labels_id)
+    across, smooth_color = residuals.horizontal(versus), color(smooth_col, "smooth_col")
+    half_widths = residuals.half_widths(level) if as_number(level, "level") else None
+    axes = panels(len(numbers), ax)
+    for panel, number in zip(axes, numbers):
+        if number == 1:
+            labels = _model_selection(panel, model, looks, legend_pos)
+        elif number in (2, 4):
+            labels = residuals.distribution(panel, style) if number == 2 else residuals.quantiles(panel, style)
+        else:
+            labels = residuals.scatter(panel, number, *across, style, smooth_color, as_flag(info, "info"))
+        if number == 3 and half_widths is not None:
+            order = across[0].argsort()
+            band(panel, across[0][order], -half_widths[order], half_widths[order], "mistyrose2")
+        if number == 3 and as_flag(center, "center"):
+            panel.set_ylim(np.array([-1, 1]) * np.abs(panel.get_ylim()).max())
+        if grid_color != "none":
+            panel.grid(color=grid_color, linewidth=0.5)
+        style.finish(panel, **labels)
+    if caption is not None or (ax is None and len(axes) > 1):
+        call = " ".join(line.strip() for line in call_lines(model.call, "")).replace("formula=", "")
+        default = f"{model.response_names[response]}     {call if len(call) <= 70 else call[:67] + '...'}"
+        axes[0].figure.suptitle(escape(default if caption is None else caption), size="medium")
+    return drawn(axes)
+
+
+def _model_selection(ax: Any, model: "Earth", looks: dict[str, Any], legend_pos: Any) -> dict[str, Any]:
+    from matplotlib.ticker import MaxNLocator
+
+    mars, shown = model.mars, {}
+    sizes = np.arange(1, len(mars.subsets) + 1)
+    grsq, rsq = (
+        np.array([explained(v, values[0]) for v in values.tolist()])
+        for values in (mars.gcv_per_subset, mars.rss_per_subset)
+    )
+
+    def curve(label: str, name: str, values: np.ndarray, on: Any = ax, width: float = 1.2) -> None:
+        if looks[f"col_{name}"] != "none":
+            look = {"color": looks[f"col_{name}"], "linestyle": looks.get(f"lty_{name}", "-"), "linewidth": width}
+            shown[label] = on.plot(np.arange(1, len(values) + 1), values, **look)[0]
+
+    def mark(label: str, name: str, size: int) -> None:
+        if looks[f"col_{name}"] != "none":
+            shown[label] = ax.axvline(size, color=looks[f"col_{name}"], linestyle=looks["lty_vline"], linewidth=1.2)
+
+    visible = [grsq[1:], rsq[1:]]
+    for name, table in model.validation.curves.items() if model.validation else ():
+        words = "out-of-fold RSq" if name == "oof" else "in-fold RSq"
+        for fold in table[:-1]:
+            curve(words, f"{name}_rsq", fold, width=0.8)
+        curve(f"mean {words}", f"mean_{name}_rsq", table[-1], width=1.8)
+        if name == "oof":
+            mark("max mean out-of-fold RSq", "oof_vline", int(np.nan_to_num(table[-1], nan=-np.inf).argmax()) + 1)
+            visible.append(table[:, 1:].ravel())
+    curve("GRSq", "grsq", grsq)
+    curve("RSq", "rsq", rsq)
+    mark("selected model", "vline", len(mars.selected))
+    if looks["col_npreds"] != "none":
+        right = ax.twinx()
+        curve("nbr preds", "npreds", np.array([mars.used_predictors(mars.subset(size)).sum() for size in sizes]), right)
+        right.set_ylabel("Number of used predictors")
+        right.set_ylim(bottom=0)
+        right.yaxis.set_major_locator(MaxNLocator(integer=True))
+        right.spines["top"].set_visible(False)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    if legend_pos is None or isinstance(legend_pos, str):
+        legend(ax, list(shown.values()), list(shown), legend_pos or "bottomright")
+    # The intercept alone, at 0, would squeeze the part of the curves that matters.
+    values = np.concatenate(visible)
+    values = np.maximum(values[np.isfinite(values)], -1)
+    limits = {"ylim": [values.min(), values.max()]} if len(values) else {}
+    return {"main": "Model Selection", "xlab": "Number of terms", "ylab": "GRSq   RSq"} | limits
+
+
+class _Residuals:
+    def __init__(self, model: "Earth", response: int, type: str, standardize: bool, delever: bool) -> None:
+        self.model, self.y = model, model.problem.y[response]
+        self.fitted = model.predicted(None, match_choice(type, ("response", "earth", "link"), "type"))[response]
+        self.scales = np.ones(len(self.y))
+        if standardize or delever:
+            self.scales = np.sqrt(1 - model.hatvalues().to_numpy())
+        if standardize:
+            self.scales *= model.predicted_sd(None, model.least_squares_fit[0])
+        self.name = f"{'Std. ' if standardize else 'Delevered ' if delever else ''}Residuals"
+        self.values = (self.y - self.fitted) / np.where(self.scales > 0, self.scales, np.nan)
+        self.by_size = np.argsort(-np.abs(self.values), kind="stable")
+
+    def choose_points(self, most: int, n_labelled: int, labels: Any) -> None:
+        """Thin the points evenly, but keep the largest residuals."""
+        n = len(self.y)
+        labels = self.model.rows.index if labels is None else pd.Index(labels)
+        if len(labels) != n:
+            raise ValueError(f"labels_id has {len(labels)} labels but the fit used {n} rows")
+        self.labelled = self.by_size[: n if n_labelled < 0 else n_labelled]
+        self.labels = label_texts(labels[self.labelled])
+        evenly = np.linspace(0, n - 1, n if most < 0 else min(most, n)).round().astype(int)
+        self.shown = np.union1d(evenly, self.by_size[: max(20, len(self.labelled))])
+
+    def horizontal(self, versus: int | str) -> tuple[np.ndarray, str]:
+        model = self.model
+        if isinstance(versus, str):
+            return model.problem.x[positions_of(versus, model.coding.names, "versus")[0]], versus
+        number = as_count(versus, "versus", minimum=1, maximum=4)
+        if number == 4:
+            return model.hatvalues().to_numpy(), "Leverage"
+        return ((self.fitted, "Fitted"), (np.arange(1.0, len(self.y) + 1), "Obs Number"), (self.y, "Response"))[
+            number - 1
+        ]
+
+    def half_widths(self, level: float) -> np.ndarray:
+        sd = self.model.predicted_sd(None, self.model.least_squares_fit[0])
+        return normal_half_width(level) * sd / np.where(self.scales > 0, self.scales, np.nan)
+
+    def _points(self, ax: Any, x: np.ndarray, y: np.ndarray, style: Style) -> None:
+        style.points(ax, np.where(np.isin(np.arange(len(x)), self.shown), x, np.nan), y)
+        middle = sum(ax.get_xlim()) / 2
+        for row, label in zip(self.labelled, self.labels):
+            if np.isfinite(x[row] + y[row]):
+                side = {"xytext": (4, 0), "ha": "left"} if x[row] < middle else {"xytext": (-4, 0), "ha": "right"}
+                look = {"textcoords": "offset points", "va": "center", "size": "small", "color": color(2)}
+                ax.annotate(escape(label), (x[row], y[row]), **side, **look)
+
+    def scatter(
+        self, ax: Any, which: int, x: np.ndarray, x_name: str, style: Style, smooth_color: str, info: bool
+    ) -> dict[str, Any]:
+        from rflex.smoothers.curves import lowess
+
+        title, y_name, transform, is_logarithmic = _SCATTERS[which]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            x, y = np.log10(x) if is_logarithmic else x, transform(self.values)
+        self._points(ax, x, y, style)
+        finite = np.isfinite(x) & np.isfinite(y)
+        if smooth_color != "none" and finite.sum() > 1:
+            line = lowess(x[finite], y[finite], iter=0)
+            ax.plot(line.x, line.y, color=smooth_color, linewidth=1.2)
+        if which == 3:
+            reference_line(ax, h=0)
+        if info:
+            ranks = pd.DataFrame({"x": x, "size": np.abs(self.values)}).corr("spearman").iloc[0, 1]
+            rsq = explained(float(((self.y - self.fitted) ** 2).sum()), float(self.y.var() * len(self.y)))
+            ax.text(
+                0.02, 0.98, f"rsq {rsq:.2f}    spearman abs {ranks:.2f}", transform=ax.transAxes, va="top", size="small"
+            )
+        return {
+            "main": title.format(x_name),
+            "xlab": "Log " * is_logarithmic + x_name,
+            "ylab": y_name.format(self.name),
+        }
+
+    def distribution(self, ax: Any, style: Style) -> dict[str, Any]:
+        sizes = np.sort(np.abs(self.values[np.isfinite(self.values)]))
+        shares = np.arange(len(sizes) + 1) / max(1, len(sizes))
+        style.lines(ax, np.append(0, sizes), shares, drawstyle="steps-post")
+        for percent in (25, 50, 75, 90, 95) if len(sizes) else ():
+            place = np.quantile(sizes, percent / 100)
+            reference_line(ax, h=percent / 100, v=place, col="gray80")
+            ax.text(place, 1, f"{percent}%", transform=ax.get_xaxis_transform(), ha="center", va="top", size="x-small")
+        return {"main": "Cumulative Distribution", "xlab": f"abs({self.name})", "ylab": "Proportion", "ylim": [0, 1.03]}
+
+    def quantiles(self, ax: Any, style: Style) -> dict[str, Any]:
+        from scipy.special import ndtri
+
+        n = int(np.isfinite(self.values).sum())
+        shift = 3 / 8 if n <= 10 else 1 / 2
+        x = np.full(len(self.values), np.nan)
+        x[np.argsort(self.values)[:n]] = ndtri((np.arange(1, n + 1) - shift) / (n + 1 - 2 * shift))
+        self._points(ax, x, self.values, style)
+        if n:
+            quartiles = zip(ndtri([0.25, 0.75]), np.nanquantile(self.values, [0.25, 0.75]))
+            ax.axline(*quartiles, color=color("gray50"), linestyle=":", linewidth=1)
+        return {"main": "Residual QQ", "xlab": "Normal Quantiles", "ylab": "Residual Quantiles"}
+
+
+def plot_importance(
+    table: pd.DataFrame,
+    *,
+    col_nsubsets: Any = "black",
+    col_gcv: Any = 2,
+    col_rss: Any = "gray60",
+    lty_nsubsets: Any = 1,
+    lty_gcv: Any = 1,
+    lty_rss: Any = 1,
+    ax: Any = None,
+    **cosmetics: Any,
+) -> Any:
+    style = Style.of(cosmetics, plot_importance).but(
+        col=[col_nsubsets, col_gcv, col_rss], lty=[lty_nsubsets, lty_gcv, lty_rss]
+    )
+    if not len(table):
+        raise ValueError("the model uses no predictor, so there is no importance to plot; try evimp(fit, trim=False)")
+    panel = one_panel(ax)
+    places, most = np.arange(1, len(table) + 1), max(1, table["nsubsets"].max())
+    curves = {"nsubsets": table["nsubsets"], "gcv": table["gcv"] * most / 100, "rss": table["rss"] * most / 100}
+    lines = [
+        style.lines(panel, places, values, i, marker="." * (len(table) == 1))
+        for i, values in enumerate(curves.values())
+    ]
+    labels = [escape(f"{name}  {column:.0f}") for name, column in table["col"].items()]
+    panel.set_xticks(places, labels, rotation=90)
+    panel.secondary_yaxis("right", (lambda v: 100 * v / most, lambda v: v * most / 100)).set_ylabel(
+        "normalized gcv or rss"
+    )
+    legend(panel, lines, list(curves), "topright")
+    style.finish(
+        panel, main="Variable importance", ylab="nsubsets", ylim=[min(0, *(c.min() for c in curves.values())), most]
+    )
+    return panel
