@@ -3,8 +3,6 @@
 import os
 import re
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 
@@ -33,39 +31,21 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_shared.start_process)
 
 
-@contextmanager
-def borrowed_stream() -> Iterator[RandomStream]:
-    """Lend R's stream to this thread alone. If the block raises, the stream goes back to where it was."""
-    with _shared.lock:
-        before = _shared.stream.copy()
-        try:
-            yield _shared.stream
-        except BaseException:
-            _shared.stream.assign(before)
-            raise
-        _shared.shadow = None
+class borrowed_stream:
+    """Lends R's stream to this thread alone. If the block raises, the stream goes back to where it was."""
 
+    __slots__ = ("_before", "_lock")
 
-@contextmanager
-def shadow_stream() -> Iterator[RandomStream]:
-    """Lend the copy that R's C code draws from when it does not save the stream, as a forest's `predict` does not.
+    def __enter__(self) -> RandomStream:
+        self._lock = _shared.lock
+        self._lock.acquire()
+        self._before = _shared.stream.copy()
+        return _shared.stream
 
-    The copy keeps its own position until the stream is seeded or borrowed again.
-    """
-    with _shared.lock:
-        if _shared.shadow is None:
-            _shared.shadow = _shared.stream.copy()
-        yield _shared.shadow
-
-
-@contextmanager
-def seeded_stream(seed: int) -> Iterator[None]:
-    """Run a block as after `set_seed(seed)`, and then put the stream back where it was."""
-    with borrowed_stream() as stream:
-        before = stream.copy()
-        stream.seed(seed)
-        yield
-        stream.assign(before)
+    def __exit__(self, error_type: object, error: object, traceback: object) -> None:
+        if error_type is not None:
+            _shared.stream.assign(self._before)
+        self._lock.release()
 
 
 def is_seeded() -> bool:
