@@ -1,15 +1,18 @@
 """R's non-uniform generators. Each takes the words of the stream in R's order, so that later draws agree too."""
 
 from libc.math cimport INFINITY, NAN, copysign, exp, expm1, fabs, floor, isfinite, log, pow, sqrt
-from libc.stdint cimport uint32_t
+from libc.stdint cimport int64_t, uint32_t
+from libc.string cimport memcpy
 
 from rflex.base._stream cimport (
     RandomStream,
     Stream,
     draw_normal,
+    draw_normal_probability,
     draw_uniform,
     draw_word,
     fill_normals,
+    normal_quantile,
     word_to_uniform,
 )
 from rflex.numerics._runtime cimport count_work
@@ -88,10 +91,10 @@ cdef double small_gamma(Stream* stream, double shape) noexcept nogil:
 
 cdef double gamma_root(Stream* stream, double shape) noexcept nogil:
     """The root of a gamma variate by algorithm GD of Ahrens and Dieter (1982), for shapes from 1."""
-    cdef double s = sqrt(shape - 0.5), t = draw_normal(stream), u, q0, q, b, sigma, c, e
-    if t >= 0:
-        return s + 0.5 * t
-    u = draw_uniform(stream)
+    cdef double s = sqrt(shape - 0.5), p = draw_normal_probability(stream), q0, q, b, sigma, c, e
+    cdef double u = draw_uniform(stream), t = normal_quantile(p)
+    # R draws u only for a negative t. Any other t passes the test, so u is put back, which needs no branch.
+    stream.position -= p >= 0.5
     if (5.656854 - 12 * s) * u <= t * t * t:
         return s + 0.5 * t
     q0 = polynomial(GAMMA_B, 7, 1 / shape) / shape
@@ -252,19 +255,26 @@ cdef double large_binomial(Stream* stream, double n, double p) noexcept nogil:
 
 
 cdef double small_binomial(Stream* stream, double n, double p, Memo* memo) noexcept nogil:
-    cdef double u, odds = p / (1 - p)
-    cdef int k
+    cdef double u, odds
+    cdef int k, passed
     if n != memo.first or p != memo.second:
         memo.first, memo.second, memo.count = n, p, 1
         memo.table[0] = 1 - p if n == 1 else pow(1 - p, n)
     while True:
         u = draw_uniform(stream)
         if n == 1:
-            return u >= memo.table[0]
-        for k in range(BINOMIAL_TERMS):
-            if k == memo.count:
-                memo.table[k] = memo.table[k - 1] * (odds * (n + 1) / k - odds)
-                memo.count += 1
+            return 0.5 + copysign(0.5, u - memo.table[0])
+        # Once the remainder is negative it stays so: counting needs no branch to mispredict.
+        passed = 0
+        for k in range(memo.count):
+            u -= memo.table[k]
+            passed += u >= 0
+        if passed < memo.count:
+            return passed
+        odds = p / (1 - p)
+        for k in range(memo.count, BINOMIAL_TERMS):
+            memo.table[k] = memo.table[k - 1] * (odds * (n + 1) / k - odds)
+            memo.count += 1
             if u < memo.table[k]:
                 return k
             u -= memo.table[k]
@@ -320,19 +330,42 @@ cdef inline double draw(Stream* stream, Distribution kind, double a, double b, M
     return poisson(stream, a, memo) if kind == POISSON else binomial(stream, a, b, memo)
 
 
-def fill(RandomStream source not None, Distribution kind, double[::1] out, const double[:] first,
-         const double[:] second):
-    """Draw with recycled parameters. Returns how many draws are NaN because theirs are invalid."""
+cdef const double* parameter(values, double* single, Py_ssize_t* count) except NULL:
+    """A pointer to the values, valid while the caller holds them. `single` gets the first, or NaN if there is none."""
+    cdef const double[::1] view
+    count[0] = 1
+    if type(values) is float:
+        single[0] = values
+        return single
+    view = values
+    single[0], count[0] = view[0] if view.shape[0] else NAN, max(1, view.shape[0])
+    return &view[0] if view.shape[0] else single
+
+
+def to_integers(double[::1] values):
+    """Overwrite whole numbers with their int64 form, and return True; unless one is NaN or too large."""
+    cdef Py_ssize_t i
+    cdef int64_t whole
+    for i in range(values.shape[0]):
+        if not values[i] < 9e18:
+            return False
+    for i in range(values.shape[0]):
+        whole = <int64_t>values[i]
+        memcpy(&values[i], &whole, 8)
+    return True
+
+
+def fill(RandomStream source not None, Distribution kind, double[::1] out, first_values, second_values):
+    """Draw with recycled parameters, each a float or an array. Returns how many draws are NaN, for invalid ones."""
     cdef Stream* stream = &source.state
-    cdef Py_ssize_t i, j = 0, k = 0, invalid = 0, done = 0, n = out.shape[0]
+    cdef Py_ssize_t i, j = 0, k = 0, invalid = 0, done = 0, n = out.shape[0], n_first, n_second
     cdef Memo memo
     cdef double a, b
-    if not (first.shape[0] and second.shape[0]):
-        out[:] = NAN
-        return n
-    memo.first, a, b = NAN, first[0], second[0]
+    cdef const double* first = parameter(first_values, &a, &n_first)
+    cdef const double* second = parameter(second_values, &b, &n_second)
+    memo.first = NAN
     with nogil:
-        if n and first.shape[0] == 1 == second.shape[0] and isfinite(a) and isfinite(b):
+        if n and n_first == 1 == n_second and isfinite(a) and isfinite(b):
             if kind == UNIFORM and a < b:
                 for i in range(n):
                     out[i] = a + (b - a) * draw_uniform(stream)
@@ -343,7 +376,7 @@ def fill(RandomStream source not None, Distribution kind, double[::1] out, const
         for i in range(n):
             out[i] = draw(stream, kind, first[j], second[k], &memo)
             invalid += out[i] != out[i]
-            j = j + 1 if j + 1 < first.shape[0] else 0
-            k = k + 1 if k + 1 < second.shape[0] else 0
+            j = j + 1 if j + 1 < n_first else 0
+            k = k + 1 if k + 1 < n_second else 0
             count_work(&done, 8)
     return invalid

@@ -94,7 +94,7 @@ cdef void fill_normals(Stream* stream, double* out, Py_ssize_t count, double mea
 cdef class RandomStream:
     """A stream of its own, as after R's `set.seed(seed)`. It has no lock: one thread draws from it at a time."""
 
-    def __cinit__(self, seed=0, bint rounding=False):
+    def __init__(self, seed=0, bint rounding=False):
         self.seed(seed)
         self.state.rounding = rounding
 

@@ -4,31 +4,35 @@ from typing import Any
 
 import numpy as np
 
-from rflex.base._draws import Distribution, fill
+from rflex.base._draws import Distribution, fill, to_integers
 from rflex.base.random import borrowed_stream
 from rflex.base.vectors import read_numbers
 from rflex.language.arguments import as_number, public, warn
 from rflex.numerics.memory import require_memory
 
-_UNUSED = np.zeros(1)
+_FEW = 10**6
 _LARGEST_SIZE = 2**31 - 2
 
 
-def _parameter(values: Any, name: str) -> np.ndarray:
+def _parameter(values: Any, name: str) -> Any:
     if type(values) in (int, float):
-        return np.array([values], dtype=np.float64)
+        return float(values)
     return read_numbers(values, name).ravel(order="F")
 
 
-def _reciprocal(rate: Any) -> np.ndarray:
+def _reciprocal(rate: Any) -> Any:
+    rates = _parameter(rate, "rate")
+    if type(rates) is float and rates:
+        return 1 / rates
     with np.errstate(divide="ignore"):
-        return 1 / _parameter(rate, "rate")
+        return 1 / np.atleast_1d(rates)
 
 
-def _draw(kind: Any, n: Any, first: np.ndarray, second: np.ndarray = _UNUSED) -> np.ndarray:
-    is_count = type(n) is int or np.size(n) == 1
-    count = int(as_number(n, "n", minimum=0)) if is_count else np.size(n)
-    require_memory(8 * count, f"n={count}")
+def _draw(kind: Any, n: Any, first: Any, second: Any = 0.0) -> np.ndarray:
+    count = n
+    if not (type(n) is int and 0 <= n < _FEW):
+        count = int(as_number(n, "n", minimum=0)) if np.size(n) == 1 else np.size(n)
+        require_memory(8 * count, f"n={count}")
     values = np.empty(count)
     with borrowed_stream() as stream:
         n_invalid = fill(stream, kind, values, first, second)
@@ -38,7 +42,7 @@ def _draw(kind: Any, n: Any, first: np.ndarray, second: np.ndarray = _UNUSED) ->
 
 
 def _counts(values: np.ndarray) -> np.ndarray:
-    return values.astype(np.int64) if values.max(initial=0) < 2.0**63 else values
+    return values.view(np.int64) if to_integers(values) else values
 
 
 @public
@@ -206,6 +210,6 @@ def rbinom(n: Any, size: Any, prob: Any) -> np.ndarray:
     [1] 4 4 5 7 4
     """
     sizes = _parameter(size, "size")
-    if (sizes > _LARGEST_SIZE).any():
+    if np.count_nonzero(sizes > _LARGEST_SIZE):
         raise NotImplementedError(f"size must be at most {_LARGEST_SIZE}; got {np.nanmax(sizes):.15g}")
     return _counts(_draw(Distribution.BINOMIAL, n, sizes, _parameter(prob, "prob")))

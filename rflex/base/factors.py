@@ -8,7 +8,7 @@ import pandas as pd
 
 from rflex.base.formatting import as_category, as_character
 from rflex.base.intervals import cut_breaks, cut_codes, cut_labels
-from rflex.base.vectors import per_row, read_numbers, read_vector
+from rflex.base.vectors import categorical_of, per_row, read_numbers, read_vector
 from rflex.language.arguments import as_count, as_flag, public
 
 
@@ -54,8 +54,7 @@ def _categorical(codes: np.ndarray, labels: list[Any], ordered: bool) -> pd.Cate
     if len(distinct) < len(labels):
         positions = {label: position for position, label in enumerate(distinct)}
         codes = np.array([*(positions.get(label, -1) for label in labels), -1], dtype=np.int32)[codes]
-    categories = distinct if len(set(map(type, distinct))) < 2 else pd.Index(distinct, dtype=object)
-    return pd.Categorical.from_codes(codes, categories, ordered=ordered, validate=False)
+    return categorical_of(codes, distinct, ordered)
 
 
 @public

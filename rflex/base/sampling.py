@@ -56,9 +56,11 @@ def _shares(prob: np.ndarray, n: int, n_needed: int) -> np.ndarray:
 
 
 def _population(x: Any) -> Any:
+    if type(x) is range:
+        return x
     if isinstance(x, pd.RangeIndex):
         return range(x.start, x.stop, x.step)
-    if isinstance(x, range | pd.Categorical):
+    if isinstance(x, pd.Categorical):
         return x
     if isinstance(x, numbers.Number):
         raise TypeError(
@@ -105,8 +107,8 @@ def sample(x: Any, size: float | None = None, replace: bool = False, prob: Any =
     count = None if size is None else int(as_number(size, "size", minimum=0))
     weights = None if prob is None else read_numbers(prob, "prob").ravel(order="F")
     if (
-        isinstance(x, pd.Series)
-        and isinstance(prob, pd.Series)
+        isinstance(prob, pd.Series)
+        and isinstance(x, pd.Series)
         and len(x) == len(prob)
         and not x.index.equals(prob.index)
     ):

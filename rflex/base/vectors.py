@@ -3,7 +3,8 @@
 design/ is the one place that reads data, and it builds on base/, so it is imported here at the time of the call.
 """
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from rflex.base.printing import vector_text
 
 if TYPE_CHECKING:
     from rflex.design.column import Column
+
+_FEW_CATEGORIES = 256
 
 
 class NamedVector(dict[Any, float]):
@@ -68,6 +71,22 @@ def read_numbers(x: Any, name: str, copy: bool = False) -> np.ndarray:
     if column.is_factor:
         raise TypeError(f"{name!r} must be numeric; it holds {'strings' if column.type.is_text else 'a factor'}")
     return column.values
+
+
+def categorical_of(codes: np.ndarray, categories: Sequence[Any], ordered: bool) -> pd.Categorical:
+    """Codes from 0, with -1 for NA, as a Categorical."""
+    make = _remembered_dtype if len(categories) <= _FEW_CATEGORIES else _dtype
+    return pd.Categorical.from_codes(codes, dtype=make(ordered, *categories))
+
+
+def _dtype(ordered: bool, *categories: Any) -> pd.CategoricalDtype:
+    kinds = set(map(type, categories))
+    is_mixed = len(kinds) > 1 and kinds != {int, float}
+    return pd.CategoricalDtype(pd.Index(categories, dtype=object) if is_mixed else list(categories), ordered)
+
+
+# Making the dtype is most of the time of a small factor or of one predicted class.
+_remembered_dtype = functools.lru_cache(maxsize=64, typed=True)(_dtype)
 
 
 def per_row(values: Any, source: Any) -> pd.Series:

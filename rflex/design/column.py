@@ -10,6 +10,7 @@ import pandas as pd
 from rflex.base.collation import sort_key
 from rflex.base.formatting import as_category
 from rflex.base.formatting import as_character as level_label
+from rflex.base.vectors import categorical_of
 
 MISSING_CODE = -1
 UNSEEN_CODE = -2
@@ -116,7 +117,7 @@ class Column:
 
 def categorical(codes: np.ndarray, kind: ColumnType) -> pd.Categorical:
     """Codes from 0 as a Categorical of the user's own categories, so that predicted classes compare with the data."""
-    return pd.Categorical.from_codes(codes, list(kind.categories or kind.levels), ordered=kind.ordered)
+    return categorical_of(codes, kind.categories or kind.levels, kind.ordered)
 
 
 def recode(codes: np.ndarray, labels: Sequence[str], levels: Sequence[str], absent: int = MISSING_CODE) -> np.ndarray:

@@ -18,7 +18,8 @@ cdef inline void exp_by_table(out_ptr x, Py_ssize_t count, in_ptr table) noexcep
     `table` has, for each j below 128, the relative error of 2^(j/128) as a double and then that double, less j << 45
     in its bits. The look-up has a loop of its own, so that the two around it vectorise.
     """
-    cdef double[BATCH] shifted, errors, powers
+    cdef double[BATCH] shifted
+    cdef double[2 * BATCH] entries
     cdef double k, r, square, z
     cdef uint64_t bits, power
     cdef Py_ssize_t i
@@ -26,31 +27,36 @@ cdef inline void exp_by_table(out_ptr x, Py_ssize_t count, in_ptr table) noexcep
         shifted[i] = fma(x[i], 184.6649652337873, 6755399441055744.0)
     for i in range(count):
         memcpy(&bits, &shifted[i], 8)
-        errors[i], powers[i] = table[2 * (bits & 127)], table[2 * (bits & 127) + 1]
+        memcpy(&entries[2 * i], &table[2 * (bits & 127)], 16)
     for i in range(count):
         memcpy(&bits, &shifted[i], 8)
-        memcpy(&power, &powers[i], 8)
+        k = entries[2 * i + 1]
+        memcpy(&power, &k, 8)
         power += bits << 45
         k = shifted[i] - 6755399441055744.0
         r = fma(k, -1.2864023111638344e-14, fma(k, -0.005415212348111709, x[i]))
         square = r * r
-        z = fma(square, fma(r, 0.16666666666665886, 0.49999999999996786), errors[i] + r)
+        z = fma(square, fma(r, 0.16666666666665886, 0.49999999999996786), entries[2 * i] + r)
         z = fma(square * square, fma(r, 0.008333335853059549, 0.0416666808410674), z)
         memcpy(&k, &power, 8)
         x[i] = fma(k, z, k)
 
 
 cdef inline void exp_batch(out_ptr x, Py_ssize_t count, in_ptr table, bint is_moderate) noexcept nogil:
-    """Without a `table`, the library does the work."""
+    """The library does the work if there is no `table`, and for arguments beyond the table's range."""
+    cdef double[BATCH] arguments
     cdef Py_ssize_t i, extreme = 0
-    if HAS_FMA and table != NULL:
-        for i in range(0 if is_moderate else count):
-            extreme += not fabs(x[i]) <= 500
-        if not extreme:
-            exp_by_table(x, count, table)
-            return
-    for i in range(count):
-        x[i] = exp(x[i])
+    if not HAS_FMA or table == NULL:
+        for i in range(count):
+            x[i] = exp(x[i])
+        return
+    for i in range(0 if is_moderate else count):
+        arguments[i] = x[i]
+        extreme += fabs(x[i]) > 500
+    exp_by_table(x, count, table)
+    for i in range(count if extreme else 0):
+        if fabs(arguments[i]) > 500:
+            x[i] = 0.0 if arguments[i] < -750 else exp(arguments[i])
 
 
 cdef inline void logistic(out_ptr s, Py_ssize_t count, in_ptr table) noexcept nogil:

@@ -1,18 +1,21 @@
 # The variable metric method of Nash (Compact Numerical Methods, algorithm 21), with R's tests and order of operations.
 
-from libc.math cimport fabs, isfinite
+from libc.math cimport INFINITY, fabs, isfinite
+from libc.string cimport memcpy
 
 from rflex.neural._curvature cimport PANEL, Update, multiply, panel_start, set_identity
 from rflex.numerics._runtime cimport count_work
 
-ctypedef int (*Evaluation)(void* owner, const double* x, double* out) except -1 nogil
+# A criterion may give up, and return 0 instead of 1, as soon as its value is sure to exceed `bound`.
+ctypedef int (*Criterion)(void* owner, const double* x, double bound, double* value) except -1 nogil
+ctypedef int (*Gradient)(void* owner, double* out) except -1 nogil
 ctypedef int (*Report)(void* owner, long iteration, double value) except -1 nogil
 
 
 cdef struct Search:
     void* owner
-    Evaluation criterion
-    Evaluation gradient  # always at the point of the last criterion
+    Criterion criterion
+    Gradient gradient  # always at the point of the last criterion
     Report report
     Py_ssize_t size
     long maxit, iterations
@@ -36,30 +39,36 @@ cdef inline double dot(const double* a, const double* b, Py_ssize_t size) noexce
     return total
 
 
+cdef inline bint move(
+    Py_ssize_t size, double* x, const double* start, const double* direction, double length
+) noexcept nogil:
+    """Whether the new point differs from the start, by R's measure."""
+    cdef Py_ssize_t i, moved = 0
+    for i in range(size):
+        # Only an infinite direction lets the length fall to 0, and R would try it for ever.
+        x[i] = start[i] + length * direction[i] if length else start[i]
+        moved += 10 + x[i] != 10 + start[i]
+    return moved > 0
+
+
 cdef inline int line_search(
     Search* search, double* x, double* start, const double* direction, double slope, double* length, double* value
 ) except -1 nogil:
     """Whether a point was accepted. Either way x stays at the last trial, and `value` at the last one evaluated."""
-    cdef Py_ssize_t i, moved
-    for i in range(search.size):
-        start[i] = x[i]
+    cdef double bound, abandoned = 0
+    memcpy(start, x, search.size * sizeof(double))
     length[0] = 1
-    while True:
-        moved = 0
-        for i in range(search.size):
-            x[i] = start[i] + length[0] * direction[i]
-            moved += 10 + x[i] != 10 + start[i]
-        if not moved:
-            return False
-        search.criterion(search.owner, x, value)
-        if isfinite(value[0]) and value[0] <= search.best + slope * length[0] * 0.0001:
+    while move(search.size, x, start, direction, length[0]):
+        bound = search.best + slope * length[0] * 0.0001
+        abandoned = 0 if search.criterion(search.owner, x, bound, value) else length[0]
+        if not abandoned and isfinite(value[0]) and value[0] <= bound:
             return True
         length[0] *= 0.2
-        if length[0] == 0:
-            # Only an infinite direction gets here, and it would be tried for ever.
-            for i in range(search.size):
-                x[i] = start[i]
-            return False
+    if abandoned:
+        move(search.size, x, start, direction, abandoned)
+        search.criterion(search.owner, x, INFINITY, value)
+        move(search.size, x, start, direction, length[0])
+    return False
 
 
 cdef inline int minimise(Search* search, double* x, double* workspace) except -1 nogil:
@@ -77,7 +86,7 @@ cdef inline int minimise(Search* search, double* x, double* workspace) except -1
     cdef Update update = Update(step, u, 0, 0)
     cdef bint stepped, converged = False
     search.iterations = 1
-    search.gradient(search.owner, x, gradient)
+    search.gradient(search.owner, gradient)
     while True:
         # `steps` counts those since B was the identity. After one, B still awaits its update.
         if steps:
@@ -97,7 +106,7 @@ cdef inline int minimise(Search* search, double* x, double* workspace) except -1
             search.iterations += 1
             for i in range(size):
                 step[i], change[i] = length * direction[i], gradient[i]
-            search.gradient(search.owner, x, gradient)
+            search.gradient(search.owner, gradient)
             for i in range(size):
                 change[i] = gradient[i] - change[i]
             update.divisor = dot(step, change, size)

@@ -2,7 +2,7 @@
 """A network with one hidden layer on its training data: the criterion, its gradient and their minimisation."""
 
 cimport cython
-from libc.math cimport exp, log
+from libc.math cimport INFINITY, exp, fabs, log
 from libc.string cimport memcpy
 
 import numpy as np
@@ -29,6 +29,7 @@ from rflex.neural.exp_table import exp_table
 
 cdef enum:
     CHUNK = 4  # tiles that go through all layers together, within the fastest cache
+    LINE = 8  # doubles in a cache line
 
 cdef double[::1] EXP_TABLE = exp_table()
 
@@ -139,6 +140,9 @@ cdef class Network:
     cdef double* input_rows  # as [row][1, inputs]
     cdef double* terms  # of the criterion, in the order of their sum
     cdef double* scratch
+    cdef double* losses  # each part's sum of its terms so far
+    cdef double limit, slack
+    cdef bint gave_up
 
     def __init__(self, layout, const double[:, :] x, const double[:, :] y, const double[::1] case_weights,
                  const double[::1] decay, const Py_ssize_t[::1] free, spread, Py_ssize_t n_parts):
@@ -157,6 +161,9 @@ cdef class Network:
         self.scratch_size += 16 - self.scratch_size % 8
         self.memory = []
         self.scratch = allocate(self.memory, n_parts * self.scratch_size)
+        self.losses = allocate(self.memory, n_parts * LINE)
+        # No term is negative, except by rounding.
+        self.slack = 1e-13 * q * np.sum(case_weights)
         self.weights = allocate(self.memory, 3 * self.n_weights)
         self.decay, self.slopes = self.weights + self.n_weights, self.weights + 2 * self.n_weights
         cdef Py_ssize_t rows = self.n_tiles * TILE
@@ -230,9 +237,14 @@ cdef class Network:
                     out[i * q + k] = c[i] * (output * output)
 
     cdef int forward_part(self, Py_ssize_t part) except -1 nogil:
+        """The outputs and the terms for a share of the rows, unless the losses so far already exceed the limit."""
         cdef Py_ssize_t first = self.n_tiles * part // self.n_parts, end = self.n_tiles * (part + 1) // self.n_parts
-        cdef Py_ssize_t tile, count, done = 0
+        cdef Py_ssize_t i, tile, count, done = 0
+        cdef double total = 0
         while first < end:
+            if self.exceeds_limit():
+                self.gave_up = True
+                break
             count = min(end - first, CHUNK)
             forward(
                 &self.shape, self.weights, self.inputs + first * self.shape.n_inputs * TILE,
@@ -241,9 +253,20 @@ cdef class Network:
             )
             for tile in range(first, first + count):
                 self.tile_terms(tile)
+            for i in range(self.first_term[first], self.first_term[first + count]):
+                total += self.terms[i]
+            self.losses[part * LINE] = total
             first += count
             count_work(&done, CHUNK * TILE * self.n_weights // 8)
         return 0
+
+    cdef bint exceeds_limit(self) noexcept nogil:
+        # Another thread's sum may be stale, which only makes it smaller.
+        cdef double total = 0
+        cdef Py_ssize_t part
+        for part in range(self.n_parts):
+            total += self.losses[part * LINE]
+        return total > self.limit
 
     cdef int backward_part(self, Py_ssize_t part) except -1 nogil:
         """The gradient for a share of the units. Each weight's sum runs over all rows, in order."""
@@ -311,20 +334,29 @@ cdef class Network:
         with nogil:
             self.backward_part(part)
 
-    cdef int evaluate(self, double* value) except -1 nogil:
-        cdef double total = 0, penalty = 0
+    cdef int evaluate(self, double bound, double* value) except -1 nogil:
+        """Most trials of a line search overshoot by far, and the first rows show it: then this returns 0."""
+        cdef double total, penalty = 0
         cdef Py_ssize_t i
+        count_work(&self.done, self.n_rows * self.n_weights // 4)
+        for i in range(self.n_weights):
+            penalty += self.decay[i] * self.weights[i] * self.weights[i]
+        for i in range(self.n_parts):
+            self.losses[i * LINE] = 0
+        self.gave_up = False
+        self.limit = bound - penalty + 1e-6 * (fabs(bound) + penalty) + self.slack
         if self.n_parts == 1:
             self.forward_part(0)
         else:
             with gil:
                 self.spread(self.run_forward, range(self.n_parts))
-        for i in range(self.first_term[self.n_tiles]):
+        if self.gave_up:
+            return 0
+        total = self.losses[0]
+        for i in range(self.first_term[self.n_tiles // self.n_parts], self.first_term[self.n_tiles]):
             total += self.terms[i]
-        for i in range(self.n_weights):
-            penalty += self.decay[i] * self.weights[i] * self.weights[i]
         value[0] = total + penalty
-        return count_work(&self.done, self.n_rows * self.n_weights // 4)
+        return 1
 
     cdef int differentiate(self) except -1 nogil:
         cdef Py_ssize_t i
@@ -343,7 +375,7 @@ cdef class Network:
             raise ValueError(f"the network has {self.n_weights} weights; got {weights.shape[0]}")
         memcpy(self.weights, &weights[0], self.n_weights * sizeof(double))
         with nogil:
-            self.evaluate(&value)
+            self.evaluate(INFINITY, &value)
         return value
 
     def minimise(self, double value, long maxit, double abstol, double reltol, trace):
@@ -376,12 +408,12 @@ cdef inline void copy(double* padded, double* packed, Py_ssize_t count, bint inw
     memcpy(padded if inward else packed, packed if inward else padded, count * sizeof(double))
 
 
-cdef int criterion_at(void* network, const double* x, double* out) except -1 nogil:
+cdef int criterion_at(void* network, const double* x, double bound, double* value) except -1 nogil:
     (<Network>network).set_free(x)
-    return (<Network>network).evaluate(out)
+    return (<Network>network).evaluate(bound, value)
 
 
-cdef int gradient_at(void* network, const double* x, double* out) except -1 nogil:
+cdef int gradient_at(void* network, double* out) except -1 nogil:
     cdef Py_ssize_t i
     (<Network>network).differentiate()
     for i in range((<Network>network).free.shape[0]):

@@ -20,7 +20,7 @@ def indicators(codes: np.ndarray, n_levels: int) -> np.ndarray:
 
 def chosen_classes(outputs: np.ndarray) -> np.ndarray:
     """Codes from 0, with -1 for a missing row. Several outputs go through R's `max.col`, which draws for near ties."""
-    from rflex.neural._choice import largest_columns
+    from rflex.base._choice import largest_columns
 
     if outputs.shape[1] == 1:
         return np.where(np.isnan(outputs[:, 0]), MISSING_CODE, outputs[:, 0] > 0.5).astype(np.int32)

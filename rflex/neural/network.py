@@ -15,7 +15,8 @@ from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import parallel_map, row_blocks, thread_count
 
 LOSSES = ("linear", "logistic", "entropy", "softmax", "censored")
-_PRODUCTS_PER_THREAD = 1_500_000
+# Threads meet after every pass, which pays only if each has about half a millisecond of work.
+_PRODUCTS_PER_THREAD = 10_000_000
 _MOST_ITERATIONS = 2**31 - 1
 
 
