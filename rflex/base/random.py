@@ -3,6 +3,8 @@
 import os
 import re
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -45,7 +47,21 @@ class borrowed_stream:
     def __exit__(self, error_type: object, error: object, traceback: object) -> None:
         if error_type is not None:
             _shared.stream.assign(self._before)
+        else:
+            _shared.shadow = None
         self._lock.release()
+
+
+@contextmanager
+def shadow_stream() -> Iterator[RandomStream]:
+    """Lend the copy that R's C code draws from when it does not save the stream, as a forest's `predict` does not.
+
+    The copy keeps its own position until the stream is seeded or borrowed again.
+    """
+    with _shared.lock:
+        if _shared.shadow is None:
+            _shared.shadow = _shared.stream.copy()
+        yield _shared.shadow
 
 
 def is_seeded() -> bool:
