@@ -1,0 +1,133 @@
+"""`combine` and `grow`: forests made of the trees of several."""
+
+import contextlib
+import copy
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rflex.base._stream import RandomStream
+from rflex.base.random import borrowed_stream
+from rflex.forest.model import RandomForest, as_forest
+from rflex.forest.outcome import Outcome
+from rflex.forest.trees import Trees
+from rflex.language.arguments import as_count, public, warn
+
+
+def largest_columns(matrix: np.ndarray, stream: RandomStream) -> np.ndarray:
+    """R's `max.col`: each row's largest column from 0, with near-ties broken at random."""
+    from rflex.forest._walker import pick_largest
+
+    return pick_largest(np.ascontiguousarray(matrix, dtype=float), stream)
+
+
+def _average(parts: Sequence[np.ndarray | None], sizes: Sequence[int]) -> Any:
+    """Weighted by the numbers of trees; None unless every forest has the part."""
+    weighted = [part * size for part, size in zip(parts, sizes) if part is not None]
+    return sum(weighted) / sum(sizes) if len(weighted) == len(parts) else None
+
+
+def _check_alike(first: RandomForest, other: RandomForest) -> None:
+    def kinds(model: RandomForest) -> list[Any]:
+        types = (model.spec.types[variable.expr] for variable in model.spec.predictors)
+        return [(kind.kind, kind.levels, kind.ordered) for kind in types]
+
+    if (first.type, first._response.levels) != (other.type, other._response.levels):
+        raise ValueError("the forests to combine must be of one type, with the same classes")
+    if first._predictors.names != other._predictors.names or kinds(first) != kinds(other):
+        raise ValueError(
+            "the forests to combine must have the same predictors, in the same order and of the same levels"
+        )
+    if (first._trees is None) != (other._trees is None):
+        raise ValueError("either all of the forests to combine or none must have been fitted with keep_forest=True")
+
+
+def _combined_outcome(parts: Sequence[Outcome], sizes: Sequence[int], is_test: bool, stream: RandomStream) -> Outcome:
+    joined = dataclasses.replace(parts[0], errors=None, proximity=_average([part.proximity for part in parts], sizes))
+    if parts[0].votes is None:
+        joined.predicted = _average([part.predicted for part in parts], sizes)
+        return joined
+    factors = sizes if is_test else [1] * len(parts)
+    joined.votes = np.sum([np.nan_to_num(np.asarray(p.votes)) * factor for p, factor in zip(parts, factors)], axis=0)
+    joined.times = np.sum([part.times for part in parts], axis=0)
+    joined.predicted = largest_columns(joined.votes, stream)
+    return joined
+
+
+@public
+def combine(*forests: RandomForest) -> RandomForest:
+    """One forest with the trees of several that were fitted to the same rows.
+
+    The first gives the call and the settings. Errors and the confusion matrix are dropped, as in R.
+
+    Parameters
+    ----------
+    *forests : RandomForest
+
+    Examples
+    --------
+    >>> parts = [randomForest("mpg ~ .", data("mtcars"), ntree=20, random_state=k) for k in range(3)]
+    >>> combine(*parts).ntree
+    60
+    """
+    if not forests:
+        raise TypeError("combine() needs at least one forest")
+    first = as_forest(forests[0], "combine")
+    for other in forests[1:]:
+        _check_alike(first, as_forest(other, "combine"))
+        if len(other._oob.times) != len(first._oob.times):
+            raise ValueError(
+                f"the forests to combine were fitted to {len(first._oob.times)} and {len(other._oob.times)} rows, "
+                "so their out-of-bag results cannot be joined"
+            )
+    sizes = [forest.ntree for forest in forests]
+    if first._oob.has_shares and len(set(sizes)) > 1:
+        warn(
+            "as in R, the out-of-bag votes of the combined forest add each forest's shares, whatever its number of "
+            "trees; fit with norm_votes=False to give each tree one vote. Predictions for new rows are not affected"
+        )
+    joined = copy.copy(first)
+    joined.ntree = sum(sizes)
+    if first._trees is not None:
+        joined._trees = Trees.joined([forest.kept_trees() for forest in forests])
+    samples = [forest._inbag for forest in forests if forest._inbag is not None]
+    joined._inbag = np.hstack(samples) if len(samples) == len(forests) else None
+    variances = _average([None if f._importance_sd is None else f._importance_sd**2 for f in forests], sizes)
+    joined._importance_sd = None if variances is None else np.sqrt(variances)
+    joined._importance = _average([f._importance[:, -1 if variances is None else 0 :] for f in forests], sizes)
+    joined._local_importance = _average([forest._local_importance for forest in forests], sizes)
+    tests = [forest._test for forest in forests if forest._test is not None]
+    has_tests = len(tests) == len(forests) and len({len(test.times) for test in tests}) == 1
+    on_r_stream = first._seed is None and first.type != "regression"
+    with borrowed_stream() if on_r_stream else contextlib.nullcontext(RandomStream(first._seed or 0)) as stream:
+        joined._oob = _combined_outcome([forest._oob for forest in forests], sizes, False, stream)
+        joined._test = _combined_outcome(tests, sizes, True, stream) if has_tests else None
+    return joined
+
+
+@public
+def grow(x: RandomForest, how_many: int, *, data: Any = None) -> RandomForest:
+    """Add trees to a forest, by running its call again and combining the two.
+
+    Parameters
+    ----------
+    x : RandomForest
+    how_many : int
+    data : DataFrame, optional
+        The data of the fit, for a forest that was saved without it.
+
+    Examples
+    --------
+    >>> grow(randomForest("mpg ~ .", data("mtcars"), ntree=20), 30).ntree
+    50
+    """
+    model = as_forest(x, "grow")
+    changes: dict[str, Any] = {"ntree": as_count(how_many, "how_many", minimum=1)}
+    if data is not None:
+        changes["data"] = data
+    if model._seed is not None and "random_state" in model.call.expressions:
+        # The same state would give the same trees again.
+        changes["random_state"] = model._seed + (model.ntree << 64)
+    return combine(model, model.call.changed(changes).run())

@@ -1,0 +1,79 @@
+"""`rfImpute`: missing predictors filled in from the rows that a forest finds near."""
+
+import sys
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rflex.design.column import Column
+from rflex.forest.fit import randomForest
+from rflex.forest.reading import is_formula, read_frame
+from rflex.forest.roughfix import filled
+from rflex.language.arguments import as_count
+from rflex.language.call import argument_expressions
+from rflex.language.deparse import deparse
+from rflex.language.scope import Scope
+
+
+def _from_neighbours(column: Column, missing: np.ndarray, proximity: np.ndarray) -> Column:
+    near, known, values = proximity[missing][:, ~missing], column.values[~missing], column.values.copy()
+    if column.is_factor:
+        levels = np.unique(known)
+        # Extended precision, as in R's mean, so that equal means tie.
+        means = [near[:, known == level].mean(axis=1, dtype=np.longdouble).astype(float) for level in levels]
+        values[missing] = levels[np.argmax(means, axis=0)]
+    else:
+        sums = (near * known).sum(axis=1, dtype=np.longdouble).astype(float)
+        values[missing] = sums / (1e-8 + near.sum(axis=1, dtype=np.longdouble).astype(float))
+    return Column(values, column.type._replace(is_integer=False), column.name)
+
+
+def rfImpute(
+    x: Any, y: Any = None, iter: int = 5, ntree: int = 300, *, data: Any = None, subset: Any = None, **options: Any
+) -> pd.DataFrame:
+    """Fill in missing predictors, and return them after the response. Each round prints its out-of-bag error.
+
+    From `na_roughfix` on, each round grows a forest. A missing number becomes the mean of the known ones weighted by
+    proximity, and a missing level becomes the one with the highest mean proximity.
+
+    Parameters
+    ----------
+    x, y, data
+        A formula and its data, or predictors and a response. The response must be complete.
+    iter, ntree : int
+        The number of rounds, and of trees in each.
+    subset : optional
+        The rows to use.
+    **options
+        Further arguments of `randomForest`.
+
+    Examples
+    --------
+    >>> filled = rfImpute("Temp ~ .", data("airquality"), iter=1, ntree=50, do_trace=False)
+    >>> int(filled.isna().sum().sum())
+    0
+    """
+    n_rounds = as_count(iter, "iter", minimum=1)
+    frame = read_frame(Scope.of(sys._getframe(1)), x, y if data is None else data, "na.pass", subset=subset)
+    response = frame.response
+    if response is None:
+        raise ValueError("rfImpute needs a response")
+    if response.missing().any():
+        raise ValueError(f"rfImpute cannot fill the response, and {response.name!r} has missing values")
+    if not is_formula(x):
+        response.name = deparse(argument_expressions(rfImpute, [x, y])[1])
+    if matrices := [column.name for column in frame.predictors if column.values.ndim > 1]:
+        raise ValueError(f"rfImpute needs single columns, and {matrices[0]} is a matrix")
+    gaps = {column.name: column.missing() for column in frame.predictors if column.missing().any()}
+    if not gaps:
+        raise ValueError("there are no missing values among the predictors to impute")
+    columns = {column.name: filled(column) for column in frame.predictors}
+    options = {"ntree": ntree, "do_trace": ntree, "proximity": True, "keep_forest": False} | options
+    for _ in range(n_rounds):
+        table = pd.DataFrame({name: column.to_pandas() for name, column in columns.items()}, frame.rows.index)
+        proximity = np.asarray(randomForest(table, response.to_pandas(), **options).proximity)
+        columns |= {name: _from_neighbours(columns[name], missing, proximity) for name, missing in gaps.items()}
+    table = pd.DataFrame({name: column.to_pandas() for name, column in columns.items()}, frame.rows.index)
+    table.insert(0, response.name, response.to_pandas(), allow_duplicates=True)
+    return table

@@ -1,0 +1,67 @@
+"""Fills missing values with a column's median or its most frequent level."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rflex.base.sums import r_median
+from rflex.base.vectors import as_pandas, is_frame
+from rflex.design.column import Column
+from rflex.design.reading import read_column
+from rflex.language.arguments import public
+
+
+def filled(column: Column) -> Column:
+    if column.values.ndim > 1:
+        parts = [filled(Column(values, name=column.name)).values for values in column.values.T]
+        return Column(np.column_stack(parts), column.type, column.name)
+    missing = column.missing()
+    if not missing.any():
+        return column
+    if missing.all():
+        raise ValueError(f"{column.name!r} has only missing values, so there is nothing to fill them with")
+    if column.type.kind == "logical":
+        raise TypeError(f"na_roughfix only works for numeric or factor columns; make {column.name!r} a factor")
+    if column.is_factor:
+        column = column.as_factor()
+    known = column.values[~missing]
+    fill = np.bincount(known).argmax() if column.is_factor else r_median(known)
+    kind = column.type._replace(is_integer=column.type.is_integer and float(fill).is_integer())
+    return Column(np.where(missing, fill, column.values).astype(known.dtype), kind, column.name)
+
+
+def _filled_series(values: pd.Series, name: str) -> pd.Series:
+    if not values.hasnans:
+        return values
+    column = filled(read_column(values, name))
+    result = pd.Series(column.to_pandas(), values.index, name=values.name)
+    return result.astype(values.dtype) if column.type.is_text else result
+
+
+@public
+def na_roughfix(object: Any) -> Any:
+    """Fill missing numbers with their column's median, and missing levels with the most frequent one.
+
+    It also serves as `na_action=` of `randomForest`, where it fills the response too.
+
+    Parameters
+    ----------
+    object : DataFrame, Series or array
+        It is not changed. Of equally frequent levels the first is taken.
+
+    Examples
+    --------
+    >>> na_roughfix(data("airquality")).Ozone.tolist()[3:6]
+    [18.0, 31.5, 28.0]
+    """
+    if isinstance(object, pd.Series):
+        return _filled_series(object.copy(), str(object.name or "object"))
+    if not is_frame(object):
+        column = filled(read_column(object, "object"))
+        return column.to_pandas()
+    frame = as_pandas(object).copy()
+    for position, (name, values) in enumerate(list(frame.items())):
+        if values.hasnans:
+            frame.isetitem(position, _filled_series(values, str(name)))
+    return frame

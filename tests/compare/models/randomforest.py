@@ -1,0 +1,97 @@
+"""Random forests under R's seed: the same trees, results and text, and the stream left at the same place."""
+
+import numpy as np
+
+from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments, with_missing
+from tests.compare.trial import Trial
+
+LIBRARIES = ["randomForest"]
+TREES = [f"value(fit$forest${part}, 0)" for part in ("ndbigtree", "bestvar", "xbestsplit", "nodestatus")]
+SHARED = [
+    "value(fit$forest$nodepred, 1e-12)", "value(fit$oob.times, 0)", "value(fit$importance, 1e-10)",
+    "value(runif(1), 0)", "fit", "getTree(fit, 1)", "getTree(fit, 1, labelVar = TRUE)", "value(varUsed(fit))",
+]  # fmt: skip
+
+
+def r_numbers(values):
+    return f"c({', '.join(map(str, values))})"
+
+
+def draw_response(rng, predictors, is_regression):
+    if not is_regression:
+        return random_response(rng, predictors, "class", pick(rng, 2, 2, 2, 3, 3, 4, 6, 11)).remove_unused_categories()
+    y = random_response(rng, predictors, pick(rng, "numeric", "numeric", "count", "binary", "positive"))
+    return np.round(y, 1) if rng.random() < 0.3 else y
+
+
+def classification_arguments(rng, y, given):
+    counts = y.value_counts().to_numpy()
+    cutoff = np.floor(rng.dirichlet(np.full(len(counts), 9.0)) * 999) / 1000
+    options = {
+        "classwt": [r_numbers(rng.integers(1, 4, len(counts))), r_numbers(rng.uniform(0.1, 1, len(counts)).round(2))],
+        "cutoff": [r_numbers(cutoff)],
+        "sampsize": [r_numbers(rng.integers(1, counts + 1))],
+        "norm.votes": [False],
+    }
+    arguments = some_arguments(rng, 0.2, options)
+    if "sampsize" in arguments and rng.random() < 0.4:
+        given.append("s <- factor(seq_len(nrow(d)) %% 2)")
+        arguments |= {"strata": "s", "sampsize": r_numbers([len(y) // 3, len(y) // 4])}
+    return arguments
+
+
+def draw(rng):
+    n = int(pick(rng, 12, 30, 60, 100, 150, 300, 700, 2500) * rng.uniform(1, 1.4))
+    kind = pick(rng, *["regression"] * 5, *["classification"] * 5, "unsupervised")
+    numeric, factors = pick(rng, (1, 0), (4, 0), (9, 0), (2, 1), (3, 3), (6, 2), (0, 3), (1, 2))
+    data = random_predictors(rng, n, numeric, factors, ties=pick(rng, 0, 0.5, 1), max_levels=pick(rng, 4, 10, 14, 53))
+    terms, p, given = list(data), data.shape[1], []
+    options = {
+        "mtry": [1, p, max(p // 2, 1)],
+        "nodesize": [0, 1, 2, 3, 10, 40],
+        "maxnodes": [2, 5, 6],
+        "replace": [False],
+        "sampsize": [n // 2, n * 0.8],
+        "importance": [True],
+        "keep.inbag": [True],
+        "do.trace": [True, 2],
+    }
+    options |= {"proximity": [True], "oob.prox": [False]} if n < 200 else {}
+    arguments = {"ntree": str(pick(rng, 1, 2, 4, 9, 20 if n < 500 else 3)), "keep.forest": "TRUE"}
+    arguments |= some_arguments(rng, 0.2, options)
+    checks = [*TREES, *SHARED]
+    if kind == "unsupervised":
+        arguments |= some_arguments(rng, 0.3, {"classwt": ["c(1, 2)", "c(0.3, 0.7)"]})
+        arguments["proximity"] = "TRUE" if n < 200 else "FALSE"
+        checks += ["value(fit$votes)"] + ["value(fit$proximity)"] * (n < 200)
+        return Trial("randomForest", data, None, ["d"], arguments, checks, seed=int(rng.integers(10**6)))
+
+    y = draw_response(rng, data, kind == "regression")
+    arguments |= some_arguments(rng, 0.15, {"localImp": [True], "weights": ["w"]})
+    if kind == "regression":
+        arguments |= some_arguments(rng, 0.15, {"nPerm": [2, 3], "corr.bias": [True]})
+        checks += ["value(fit$mse, 1e-10)", "value(fit$rsq)", "value(predict(fit, new, predict.all = TRUE), 1e-12)"]
+    else:
+        arguments |= classification_arguments(rng, y, given)
+        checks += ["value(fit$err.rate)", "value(fit$votes)", "value(predict(fit, new))", "value(predict(fit, new))"]
+        checks += ['predict(fit, new, type = "prob")', 'value(predict(fit, type = "vote"))']
+    if "weights" in arguments:
+        given.append(f"w <- {r_numbers(random_weights(rng, n))}")
+    # R cannot take an ordered factor in xtest, and its test proximities in regression are wrong.
+    if rng.random() < 0.2 and not any(getattr(column.dtype, "ordered", False) for _, column in data.items()):
+        given += ['xt <- new[names(new) != "y"]', "yt <- new$y"]
+        arguments |= {"xtest": "xt", "ytest": "yt"}
+        checks += ["value(fit$test$predicted)", f"value(fit$test${'mse' if kind == 'regression' else 'err.rate'})"]
+        checks += ["value(fit$test$proximity)"] * ("proximity" in arguments and kind == "classification")
+    elif rng.random() < 0.15 and n > 50 and not arguments.keys() & {"weights", "sampsize"}:
+        data = with_missing(rng, data, 0.03)
+        arguments["na.action"] = pick(rng, "na.omit", "na.exclude", "na.roughfix")
+    checks += ["value(fit$predicted, 1e-10)", "value(predict(fit), 1e-10)", "value(runif(1), 0)"]
+    kept = {
+        "localImp": "localImportance",
+        "proximity": "proximity",
+        "keep.inbag": "inbag",
+        "importance": "importanceSD",
+    }
+    checks += [f"value(fit${part})" for name, part in kept.items() if name in arguments]
+    return Trial("randomForest", data.assign(y=y), "y", terms, arguments, checks, given, int(rng.integers(10**6)))
