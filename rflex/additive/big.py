@@ -12,16 +12,20 @@ import numpy as np
 from rflex.additive.criteria import MarginalLikelihood, Point, Slopes
 from rflex.additive.derivatives import is_extended
 from rflex.additive.estimate import Task, gcv_estimate, outer_estimate
+from rflex.additive.families.extended import Saturated
 from rflex.additive.inference import Estimate
+from rflex.additive.likelihood import family_aic
 from rflex.additive.newton import ROOT_EPS, minimise_plainly, moving, newton_step
 from rflex.additive.saturated import normal_likelihood, saturated_likelihood
-from rflex.additive.solution import FitFailure, LeastSquares, Rows
+from rflex.additive.solution import FitFailure, LeastSquares, Rows, cholesky
 from rflex.base.named_list import NamedList
 from rflex.language.arguments import warn
 from rflex.numerics.progress import Progress
 
 MAX_HALVINGS = 30
-LONGEST_DISCRETE_STEP = 4.0
+LONGEST_STEP = 4.0
+THETA_TOLERANCE = 1e-7
+MAX_THETA_STEPS = 100
 
 
 def fit_bam(task: Task) -> Estimate:
@@ -30,7 +34,7 @@ def fit_bam(task: Task) -> Estimate:
     if task.family.is_least_squares:
         found = _search(task, task.least_squares("drop by information"), log_scale)
         return found if task.method != "fREML" else replace(found, score=found.score - _log_weights(task))
-    problem, rows = _first_working_model(task)
+    problem, rows = _first_working_model(task, False)
     previous, beta, converged = math.inf, None, False
     with Progress(None, "bam", unit="pass") as progress:
         for passes in range(2, task.control["maxit"] + 2):
@@ -38,22 +42,30 @@ def fit_bam(task: Task) -> Estimate:
             log_scale = [] if task.scale else [math.log(found.reml_scale or found.scale)]
             proposed = found.beta if found.transform is None else found.transform @ found.beta
             beta, rows, deviance = _descend(task, found.rho, beta, rows, proposed)
+            reweighted = _working_model(task, rows, beta, False)
             if converged := passes > 2 and _has_settled(task, deviance, previous):
                 break
-            problem, previous = _working_model(task, rows, beta), deviance
+            problem, previous = reweighted, deviance
+            rows = _with_best_theta(task, rows, found.scale, passes)
             progress.advance()
     if task.method == "fREML":
-        working = _criterion(task, problem)
         solution, scale = problem.solve(task.basis.at(found.rho)), found.scale
-        misfit = deviance + solution.penalised_deviance - solution.deviance
-        found.score = _true_score(task, rows, misfit, scale) + working.complexity(solution, scale)
+        # R's degrees of freedom pair the last inverse with the weights that came after it.
+        found.final_gram = reweighted.solve(solution.penalty).gram
+        found.covariance_scale = task.scale or solution.deviance / (task.n - np.vdot(found.final_gram, found.inverse))
+        # R takes the likelihood from the family's AIC where there is one, with the 2 that it adds for a scale.
+        aic = family_aic(rows.family, task.response, rows.mu, deviance, scale, not task.scale)
+        fit = _true_score(task, rows, deviance, scale) if math.isnan(aic) else aic / (2 * task.gamma)
+        found.score = (
+            fit + solution.roughness / (2 * scale * task.gamma) + _criterion(task, problem).complexity(solution, scale)
+        )
     return _finished(task, found, rows, passes, converged)
 
 
 def fit_discrete(task: Task) -> Estimate:
     """Each reweighting is followed by one Newton step in the smoothing parameters."""
     is_linear = task.family.is_least_squares
-    problem, rows = (task.least_squares("drop by information"), None) if is_linear else _first_working_model(task)
+    problem, rows = (task.least_squares("drop by information"), None) if is_linear else _first_working_model(task, True)
     parameters = np.append(task.basis.starting_point(problem.gram), _starting_log_scale(task))
     step, beta, converged = np.zeros(len(parameters)), None, False
     misfit = threshold = 0.0
@@ -63,7 +75,7 @@ def fit_discrete(task: Task) -> Estimate:
             point, slopes = _shortened(criterion, parameters, step, misfit)
             parameters, solution, rho = point.parameters, point.solution, criterion.rho(point.parameters)
             if (active := moving(slopes, threshold)).any():
-                step = newton_step(slopes, active, ROOT_EPS, LONGEST_DISCRETE_STEP)[0]
+                step = newton_step(*slopes[:2], active, ROOT_EPS, LONGEST_STEP)[0]
             else:
                 step = np.zeros(len(parameters))
             log_det = solution.log_det_ratio() + task.basis.log_det_offset
@@ -71,12 +83,13 @@ def fit_discrete(task: Task) -> Estimate:
             threshold = ROOT_EPS * abs(previous / point.scale + log_det) / 2
             if rows is not None:
                 beta, rows, deviance = _descend(task, rho, beta, rows, solution.basis_beta)
-                misfit += deviance - solution.deviance
+                misfit = deviance + solution.roughness
             has_scale = task.scale or abs(step[-1]) < task.control["epsilon"] * (1 + abs(parameters[-1]))
             if converged := bool(passes > 2 and has_scale and _has_settled(task, misfit, previous)):
                 break
             if rows is not None:
-                problem = _working_model(task, rows, beta)
+                rows = _with_best_theta(task, rows, point.scale, passes)
+                problem = _working_model(task, rows, beta, True)
             progress.advance()
     rows = rows or task.rows_at(solution.basis_beta, task.family)
     found = _estimate(rows, criterion, point, slopes, "chol", NamedList(grad=slopes.gradient, hess=slopes.hessian))
@@ -155,27 +168,32 @@ def _estimate(rows: Any, criterion: MarginalLikelihood, point: Point, slopes: An
 def _finished(task: Task, found: Estimate, rows: Rows, passes: int, converged: bool) -> Estimate:
     if not converged:
         warn(f"the reweighting iteration did not converge in maxit={task.control['maxit']} passes")
-    return replace(found, rows=rows, steps=passes, converged=converged)
+    return replace(found, rows=rows, steps=min(passes, task.control["maxit"]), converged=converged)
 
 
-def _working_terms(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-    """The weights and residuals of the working model."""
-    slopes, weights = rows.derivatives(1)[0], rows.fisher_weights()
+def _working_terms(rows: Rows, is_discrete: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The weights and residuals of the working model. Only a discrete fit of an extended family uses Newton's."""
+    if is_discrete and is_extended(rows.family):
+        slopes, weights = rows.derivatives(2)
+    else:
+        slopes, weights = rows.derivatives(1)[0], rows.fisher_weights()
     return weights, np.divide(-slopes, weights, out=np.zeros(len(weights)), where=weights != 0)
 
 
-def _first_working_model(task: Task) -> tuple[LeastSquares, Rows]:
+def _first_working_model(task: Task, is_discrete: bool) -> tuple[LeastSquares, Rows]:
     rows = task.starting_rows()
-    weights, z = _working_terms(rows)
+    weights, z = _working_terms(rows, is_discrete)
     z += rows.eta if task.offset is None else rows.eta - task.offset
     gram, target = task.first_equations(weights, weights * z, "drop by information")
     return task.centred(gram, target, z, weights), rows
 
 
-def _working_model(task: Task, rows: Rows, beta: Any) -> LeastSquares:
-    weights, residuals = _working_terms(rows)
+def _working_model(task: Task, rows: Rows, beta: Any, is_discrete: bool) -> LeastSquares:
+    weights, residuals = _working_terms(rows, is_discrete)
     weighted = weights * residuals
     gram, slope = task.matrix.normal_equations(weights, weighted)
+    if is_discrete and weights.min() < 0 and cholesky(gram, 1e-8 * np.abs(gram.diagonal())) is None:
+        return _working_model(task, rows, beta, False)
     return LeastSquares(gram, beta, float(weighted @ residuals), slope)
 
 
@@ -187,7 +205,8 @@ def _descend(task: Task, rho: np.ndarray, old: Any, rows: Rows, beta: np.ndarray
         local = coefficients if penalty.transform is None else np.linalg.solve(penalty.transform, coefficients)
         return local @ (penalty.diagonal * local)
 
-    ceiling = math.inf if old is None else (rows.deviance() + roughness(old)) * (1 + ROOT_EPS)
+    before = math.inf if old is None else rows.deviance() + roughness(old)
+    ceiling = before + ROOT_EPS * abs(before)
     for _ in range(1 if old is None else MAX_HALVINGS):
         rows = task.rows_at(beta, rows.family)
         deviance = rows.deviance()
@@ -198,3 +217,39 @@ def _descend(task: Task, rho: np.ndarray, old: Any, rows: Rows, beta: np.ndarray
         f"no coefficients were found that keep the means in the range of the {rows.family.family} family; "
         f"try gam, or another link than {rows.family.link}"
     )
+
+
+def _with_best_theta(task: Task, rows: Rows, scale: float, passes: int) -> Rows:
+    """The family's own parameters by maximum likelihood at the present means.
+
+    An unknown scale is estimated with them in the first passes, and later it is that of the working model.
+    """
+    count = getattr(rows.family, "n_theta", 0)
+    if not count:
+        return rows
+    likelihood, size = saturated_likelihood(rows.family, task.response), count + (not task.scale and passes <= 4)
+
+    def evaluate(parameters: np.ndarray) -> tuple[float, np.ndarray, Rows, Saturated]:
+        moved = rows._replace(family=rows.family.at(parameters[:count]))
+        saturated = likelihood(moved.family, np.exp(parameters[-1]))
+        return moved.deviance() / (2 * np.exp(parameters[-1])) - saturated.value, parameters, moved, saturated
+
+    start = scale if size == count else np.var(rows.y) * 0.1
+    value, parameters, best, saturated = evaluate(np.append(rows.family.theta, np.log(start)))
+    for _ in range(MAX_THETA_STEPS):
+        first, second = best.family.theta_derivatives(rows.y, rows.mu)
+        unit, hessian = np.exp(-parameters[-1]), np.zeros((count + 1, count + 1))
+        misfit_slope = np.array([*(unit * rows.weighted(h[0]).sum() for h in first), -value - saturated.value])
+        hessian[:count, :count] = [[unit * rows.weighted(h[0]).sum() for h in row] for row in second]
+        hessian[count] = hessian[:, count] = -misfit_slope
+        gradient = misfit_slope - saturated.gradient
+        active = (np.abs(gradient) > THETA_TOLERANCE * (abs(value) + 1)) & (np.arange(count + 1) < size)
+        if not active.any():
+            break
+        step = newton_step(gradient, hessian - saturated.hessian, active, 1e-5, LONGEST_STEP)[0]
+        trials = (evaluate(parameters + step / 2**halvings) for halvings in range(MAX_HALVINGS))
+        better = next((trial for trial in trials if trial[0] <= value), None)
+        if better is None:
+            break
+        value, parameters, best, saturated = better
+    return best

@@ -8,7 +8,7 @@ import numpy as np
 
 from rflex.additive._gcv import Search
 from rflex.additive.criteria import Criterion, MarginalLikelihood, PredictionError
-from rflex.additive.derivatives import is_extended
+from rflex.additive.derivatives import is_extended, mean_derivatives
 from rflex.additive.identify import Aliasing, identified, is_well_conditioned
 from rflex.additive.inference import Estimate, assemble
 from rflex.additive.model import Gam
@@ -46,7 +46,11 @@ class Task:
         self.weights = None if frame.weights is None and frame.response.values.ndim == 1 else self.response.weights
         self.family = family.started(self.y) if is_extended(family) else family
         self.method = "REML" if is_extended(family) and method == "GCV.Cp" else method
-        self.scale = _known_scale(family, self.method, scale)
+        # R's bam estimates a scale for negbin.
+        is_freed = (
+            call.function == "bam" and scale == 0 and getattr(family, "kind", "") == "nb" and not is_extended(family)
+        )
+        self.scale = 0.0 if is_freed else _known_scale(family, self.method, scale)
         if frame.weights is not None and not frame.weights.all():
             warn("rows of zero weight count in the residual degrees of freedom, as in R; use subset= to leave them out")
         if self.method != "GCV.Cp" and not self.scale and self.offset is None and np.ptp(self.y) == 0:
@@ -155,6 +159,16 @@ def gcv_estimate(task: Task, problem: LeastSquares, rho: np.ndarray, n: int) -> 
     return Estimate(rows, rho, beta, problem.gram, search.inverse, scale, score, method, ("magic",), mgcv_conv=report)
 
 
+def _starting_weights(start: Rows) -> np.ndarray:
+    """Fisher's; but an extended family's curvature in mu is the observed one, if that is nowhere negative."""
+    if is_extended(start.family):
+        (slope, bend), mean = start.derivatives(2), mean_derivatives(start.family, start.eta, start.mu, 2)
+        observed = bend - slope * mean[1] / mean[0]
+        if observed.min() >= 0:
+            return observed
+    return start.fisher_weights()
+
+
 def _outer_estimate(task: Task) -> Estimate:
     family, control = task.family, task.control
     problem: LeastSquares | Pirls
@@ -163,10 +177,7 @@ def _outer_estimate(task: Task) -> Estimate:
         gram = problem.gram
     else:
         start = task.starting_rows()
-        weights = start.derivatives(2)[1] if is_extended(family) else None
-        gram = task.first_equations(
-            start.fisher_weights() if weights is None or weights.min() < 0 else weights, None, "drop"
-        )[0]
+        gram = task.first_equations(_starting_weights(start), None, "drop")[0]
         epsilon = min(control["epsilon"], control["newton"]["conv_tol"] / 100)
         problem = Pirls(task.matrix, task.offset, start, epsilon, control["maxit"])
     shared = problem, task.basis, family, task.n, task.gamma, task.scale, control["scale_est"]

@@ -37,6 +37,7 @@ class Estimate:
     slopes: Slopes | None = None  # under REML and ML
     reml_scale: float | None = None
     covariance_scale: float | None = None  # where it is not `scale`
+    final_gram: np.ndarray | None = None  # where the degrees of freedom use later weights than `inverse`
     steps: int = 1
     converged: bool = True
 
@@ -50,10 +51,13 @@ def assemble(task: "Task", found: Estimate) -> Gam:
     # The unpenalised coordinates are exactly unshrunk, and their rounding would be magnified on the way back.
     shrinkage[:, basis.n_penalised :] = 0
     shrinkage.reshape(-1)[:: len(shrinkage) + 1][basis.n_penalised :] = 1
+    gram = found.gram
+    if found.final_gram is not None:
+        gram, shrinkage = found.final_gram, shrinkage + found.inverse @ (found.final_gram - gram)
     shrunk = forward @ shrinkage
     fit.edf_values = np.einsum("ij,ji->i", shrunk, backward)
     fit.edf1_values = 2 * fit.edf_values - np.einsum("ij,ji->i", shrunk @ shrinkage, backward)
-    fit.working_gram, fit.working_map, fit.reporting = found.gram, backward, setup.reporting
+    fit.working_gram, fit.working_map, fit.reporting = gram, backward, setup.reporting
     fit.jacobian = None if found.slopes is None else found.slopes.jacobian @ forward.T
     if setup.reporting is not None:
         forward, shrunk = setup.reporting @ forward, setup.reporting @ shrunk
@@ -74,7 +78,9 @@ def assemble(task: "Task", found: Estimate) -> Gam:
         setup.links.full_names,
         basis.owner,
     )
-    fit.scale_estimated, fit.reml_scale, fit.gcv_ubre = not task.scale, found.reml_scale, float(found.score)
+    # R's bam tests the terms of every extended family as if it had estimated a scale.
+    fit.scale_estimated = not task.scale or (fit.is_bam and is_extended(family))
+    fit.reml_scale, fit.gcv_ubre = found.reml_scale, float(found.score)
     fit.method, fit.optimizer, fit.rank = found.method, found.optimizer, len(found.beta)
     fit.mgcv_conv, fit.outer_info = found.mgcv_conv, found.outer_info
     fit.iter, fit.converged = found.steps, found.converged

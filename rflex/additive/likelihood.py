@@ -1,5 +1,7 @@
 """A fitted model's likelihood and null deviance."""
 
+from typing import Any
+
 import numpy as np
 
 from rflex.additive.derivatives import is_extended
@@ -7,17 +9,22 @@ from rflex.additive.model import Gam
 from rflex.additive.penalties import Penalty
 from rflex.additive.setup_matrix import ModelMatrix
 from rflex.additive.solution import Pirls, Rows
+from rflex.linear.families import Response
 
 
-def family_aic(fit: Gam) -> float:
-    """-2 log-likelihood, plus 2 if the family has a scale, which is the fit's own unless it is the Gaussian's."""
-    family, weights = fit.family, fit.prior
-    if fit.is_bam or (family.family == "gaussian" and fit.scale_estimated):
-        deviance = fit.deviance
-    else:
-        deviance = (fit.reml_scale or fit.sig2) * weights.sum()
-    trials = np.ones(len(weights)) if fit.trials is None else fit.trials
-    return family.aic(fit.response_values, trials, fit.mu, weights, deviance)
+def family_aic(
+    family: Any, response: Response, mu: np.ndarray, deviance: float, scale: float, is_estimated: bool
+) -> float:
+    """-2 log-likelihood, plus 2 if the family has a scale. The Gaussian's estimate of that is the mean deviance."""
+    y, weights, trials, _ = response
+    total = deviance if family.family == "gaussian" and is_estimated else scale * weights.sum()
+    return family.aic(y, trials, mu, weights, total)
+
+
+def model_aic(fit: Gam) -> float:
+    trials = np.ones(len(fit.mu)) if fit.trials is None else fit.trials
+    response, scale = Response(fit.response_values, fit.prior, trials, fit.mu), fit.reml_scale or fit.sig2
+    return family_aic(fit.family, response, fit.mu, fit.deviance, scale, fit.scale_estimated) + 2 * fit.edf_values.sum()
 
 
 def null_deviance(fit: Gam) -> float:
@@ -37,6 +44,7 @@ def null_deviance(fit: Gam) -> float:
 
 def _best_constant(fit: Gam) -> np.ndarray:
     start = Rows(fit.family, fit.response_values, fit.prior_values, fit.eta, fit.mu)
-    problem = Pirls(ModelMatrix.holding(np.ones((len(fit.mu), 1))), fit.frame.offset, start, 1e-10, 200)
+    ones = np.ones((len(fit.mu), 1))
+    problem = Pirls(ModelMatrix(len(ones), 1, ones.__getitem__, len(ones)), fit.frame.offset, start, 1e-10, 200)
     with np.errstate(all="ignore"):
         return problem.solve(Penalty(np.zeros(1), np.zeros((0, 0)), None, None), fit.family, None, 1.0).rows.mu

@@ -180,9 +180,9 @@ class Gam(Model):
 
     @cached_property
     def aic(self) -> float:
-        from rflex.additive.likelihood import family_aic
+        from rflex.additive.likelihood import model_aic
 
-        return family_aic(self) + 2 * float(self.edf_values.sum())
+        return float(model_aic(self))
 
     @cached_property
     def R(self) -> np.ndarray:

@@ -35,13 +35,15 @@ class Optimum(NamedTuple):
         )
 
 
-def newton_step(slopes: Slopes, active: np.ndarray, floor: float, longest: float) -> tuple[np.ndarray, np.ndarray]:
+def newton_step(
+    gradient: np.ndarray, hessian: np.ndarray, active: np.ndarray, floor: float, longest: float
+) -> tuple[np.ndarray, np.ndarray]:
     """The step of the active parameters, with their Hessian's eigenvalues, which are used by magnitude and raised to
     `floor` times the largest."""
-    values, vectors = eigen(slopes.hessian[active][:, active])
+    values, vectors = eigen(hessian[active][:, active])
     sizes = np.abs(values)
     step = np.zeros(len(active))
-    step[active] = -vectors @ (slopes.gradient[active] @ vectors / np.maximum(sizes, max(floor * sizes.max(), 1e-300)))
+    step[active] = -vectors @ (gradient[active] @ vectors / np.maximum(sizes, max(floor * sizes.max(), 1e-300)))
     return step * (longest / max(np.abs(step).max(), longest)), values
 
 
@@ -60,7 +62,7 @@ def minimise(criterion: Criterion, start: np.ndarray, options: Any) -> Optimum:
         for iteration in range(1, MAX_ITERATIONS + 1):
             if not active.any():
                 active[np.abs(slopes.gradient).argmax()] = True
-            step, values = newton_step(slopes, active, EPS**0.7, options["maxNstep"])
+            step, values = newton_step(*slopes[:2], active, EPS**0.7, options["maxNstep"])
             is_clean = values[0] >= EPS**0.7 * np.abs(values).max()
             is_indefinite = values[0] < -ROOT_EPS * (abs(values[-1]) if len(values) > 1 else size)
             search = _LineSearch(criterion, point, slopes, options["conv_tol"] * size)
@@ -142,7 +144,7 @@ def minimise_plainly(criterion: Criterion, start: np.ndarray) -> Optimum:
     for iteration in range(1, MAX_ITERATIONS + 1):
         tolerance = tolerance_at(point)
         active |= not active.any()
-        step, stalls = newton_step(slopes, active, ROOT_EPS, 5.0)[0], 0
+        step, stalls = newton_step(*slopes[:2], active, ROOT_EPS, 5.0)[0], 0
         for halvings in range(26):
             trial = criterion.at(point.parameters + step / 2**halvings, point)
             stalls = stalls + 1 if trial.score - point.score < tolerance else 0

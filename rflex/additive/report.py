@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from rflex.base.coefficient_table import coefficient_table_text
-from rflex.base.formatting import format_c, format_numbers, number_text
+from rflex.base.formatting import NOT_A_NUMBER, format_c, format_numbers, number_text
 from rflex.base.rounding import r_round
 
 if TYPE_CHECKING:
@@ -25,6 +25,12 @@ class Table(NamedTuple):
 
 def _cat(*numbers: float) -> str:
     return ",".join(number_text(float(number), 7) for number in numbers)
+
+
+def _table_text(table: Table, digits: int, **layout: Any) -> str:
+    """A statistic of 0 / 0 shows as NaN."""
+    values = np.where(np.isnan(table.values), NOT_A_NUMBER, table.values)
+    return coefficient_table_text(values, table.rows, table.columns, digits, **layout)
 
 
 def _heading(model: Any) -> list[str]:
@@ -47,11 +53,11 @@ def model_text(fit: "Gam") -> str:
 def summary_text(summary: "GamSummary", digits: int, signif_stars: bool) -> str:
     lines = _heading(summary)
     if len(summary.coefficient_tests.rows):
-        table = coefficient_table_text(*summary.coefficient_tests, digits, signif_stars=signif_stars)
+        table = _table_text(summary.coefficient_tests, digits, signif_stars=signif_stars)
         lines += ["", "Parametric coefficients:", table]
     lines.append("")
     if summary.m:
-        table = coefficient_table_text(*summary.smooth_tests, digits, estimates=[0], signif_stars=signif_stars)
+        table = _table_text(summary.smooth_tests, digits, estimates=[0], signif_stars=signif_stars)
         lines += [SMOOTHS_HEADING, table]
     lines.append("")
     if summary.rank < summary.np:
@@ -66,11 +72,11 @@ def summary_text(summary: "GamSummary", digits: int, signif_stars: bool) -> str:
 def anova_text(summary: "GamSummary", digits: int) -> str:
     lines = _heading(summary)
     if len(summary.term_tests.rows):
-        table = coefficient_table_text(*summary.term_tests, digits, has_pvalue=True, signif_stars=False)
+        table = _table_text(summary.term_tests, digits, has_pvalue=True, signif_stars=False)
         lines += ["", "Parametric Terms:", table]
     lines.append("")
     if summary.m:
-        lines += [SMOOTHS_HEADING, coefficient_table_text(*summary.smooth_tests, digits, signif_stars=False)]
+        lines += [SMOOTHS_HEADING, _table_text(summary.smooth_tests, digits, signif_stars=False)]
     return "\n".join(lines)
 
 

@@ -92,8 +92,12 @@ class Solution:
     converged: bool = True
 
     @cached_property
+    def roughness(self) -> float:
+        return self.beta @ (self.penalty.diagonal * self.beta)
+
+    @property
     def penalised_deviance(self) -> float:
-        return self.deviance + self.beta @ (self.penalty.diagonal * self.beta)
+        return self.deviance + self.roughness
 
     @property
     def basis_beta(self) -> np.ndarray:

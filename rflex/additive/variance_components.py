@@ -75,7 +75,7 @@ def gam_vcomp(x: Any, rescale: bool = True, conf_lev: float = 0.95) -> VarianceC
     values, vectors = np.linalg.eigh(x.outer_info["hess"][skipped:, skipped:])
     # log sd = (log scale - log sp) / 2
     contrasts = -np.eye(len(values)) / 2
-    if x.scale_estimated:
+    if len(values) > len(free):
         contrasts[:, -1] = 0.5
         free, names = np.append(free, np.sqrt(scale)), [*names, "scale"]
     errors = np.sqrt(np.square(contrasts @ vectors[:, values > 0]) @ (1 / values[values > 0]))

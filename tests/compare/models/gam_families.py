@@ -1,0 +1,58 @@
+"""gam's and bam's families, links, methods and arguments, on plain smooths."""
+
+import numpy as np
+
+from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments
+from tests.compare.trial import Trial
+
+LIBRARIES = ["mgcv"]
+FAMILIES = {
+    "numeric": ["gaussian", "gaussian", "gaussian", "scat()"],
+    "positive": [
+        "Gamma", "Gamma(link = 'log')", "inverse.gaussian(link = 'log')", "gaussian(link = 'log')", "tw()",
+        "quasi(link = 'log', variance = 'mu^2')", "Gamma(link = 'identity')",
+    ],
+    "count": [
+        "poisson", "poisson", "poisson(link = 'sqrt')", "quasipoisson", "nb()", "nb(theta = 4)", "negbin(3)", "tw()",
+        "Tweedie(1.3)",
+    ],
+    "binary": [
+        "binomial", "binomial", "binomial(link = 'probit')", "binomial(link = 'cloglog')", "quasibinomial",
+        "binomial(link = 'cauchit')",
+    ],
+    "proportion": ["betar()", "betar(link = 'probit')", "quasibinomial"],
+}  # fmt: skip
+CHECKS = [
+    "value(fitted(fit), 1e-5)",
+    "fit",
+    "summary(fit)",
+    "value(predict(fit, new, se.fit = TRUE), 1e-5)",
+    "value(c(logLik(fit), AIC(fit), fit$null.deviance), 1e-5)",
+]
+
+
+def draw(rng):
+    n = pick(rng, 120, 250, 400, 700)
+    data = random_predictors(rng, n, int(rng.integers(1, 5)), int(rng.integers(2)), ties=0, kinds=("factor",))
+    kind = pick(rng, "numeric", "numeric", "positive", "count", "count", "binary", "proportion")
+    terms = [_term(rng, name, position) for position, name in enumerate(data)]
+    data["y"] = random_response(rng, data, kind)
+    data["w"], data["o"] = random_weights(rng, n), rng.normal(0, 0.1, n)
+    if kind in ("binary", "count"):
+        data["w"] = np.ceil(data["w"])
+    function, family = pick(rng, "gam", "gam", "bam"), pick(rng, *FAMILIES[kind])
+    arguments = {"family": family} | some_arguments(rng, 0.15, {"weights": ["w"], "gamma": [1.4], "select": [True]})
+    if function == "gam":
+        arguments["method"] = pick(rng, "'GCV.Cp'", "'REML'", "'REML'", "'ML'")
+    else:
+        arguments |= pick(rng, {}, {}, {"discrete": "TRUE"}, {"discrete": "TRUE"}, {"method": "'GCV.Cp'"})
+    if family != "Gamma" and rng.random() < 0.15:
+        terms.append("offset(o)")
+    return Trial(function, data, "y", terms, arguments, CHECKS)
+
+
+def _term(rng, name, position):
+    if name.startswith("f"):
+        return pick(rng, name, name, f"s({name}, bs = 're')")
+    smooths = f"s({name})", f"s({name}, bs = 'cr')", f"s({name}, k = 6)", f"s({name}, bs = 'ps')"
+    return pick(rng, *smooths, *[name] * (position > 0))
