@@ -20,7 +20,7 @@ cdef struct Growth:
 cdef class Problem:
     cdef Data data
     cdef object arrays
-    cdef const int32_t* order
+    cdef int32_t* order
     cdef const uint8_t* incomplete
     cdef const double* cost
     cdef Py_ssize_t* first_level

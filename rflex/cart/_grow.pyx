@@ -31,7 +31,7 @@ cdef class Problem:
     """What all the trees of one fit share. `x`, `order` and `incomplete` are as `order_rows` leaves them."""
 
     def __init__(
-        self, const double[:, ::1] x, const int32_t[:, ::1] order, const int32_t[::1] n_levels,
+        self, const double[:, ::1] x, int32_t[:, ::1] order, const int32_t[::1] n_levels,
         const uint8_t[::1] incomplete, const double[::1] cost, response, control,
     ):
         cdef Data* data = &self.data
@@ -83,13 +83,13 @@ cdef class Problem:
         free(self.first_level)
         free(self.lane)
 
-    def grow(self, double cp):
-        """The tree of all rows, with its competitors and surrogates."""
-        return Grower(self).grow(NULL, 0, cp, 0)
+    def grow(self, double cp, bint is_last):
+        """The tree of all rows, with its competitors and surrogates. The last tree uses up `order` in place."""
+        return Grower(self, is_last).grow(NULL, 0, cp, 0)
 
     def grow_fold(self, const int32_t[::1] folds, int fold, double alpha, double largest):
         """The tree without one fold, whose rows it follows to their ends. `alpha` is cp times a risk."""
-        return Grower(self).grow(&folds[0], fold, alpha, largest)
+        return Grower(self, False).grow(&folds[0], fold, alpha, largest)
 
 
 cdef const double* held(Problem problem, const double[::1] values) except? NULL:
@@ -153,7 +153,7 @@ cdef class Grower:
     cdef Search search
     cdef Screen screen
     cdef Mimic mimic
-    cdef bint is_fold
+    cdef bint is_fold, in_place
     cdef int p, n_lists
     cdef RatePrior prior
     cdef Rows* lists        # those of the two children at each depth
@@ -167,8 +167,8 @@ cdef class Grower:
     cdef Split* ranked
     cdef uint8_t* candidate_sides
 
-    def __init__(self, Problem problem):
-        self.problem, self.data = problem, &problem.data
+    def __init__(self, Problem problem, bint in_place):
+        self.problem, self.data, self.in_place = problem, &problem.data, in_place
         self.p, self.n_lists = self.data.n_predictors, self.data.n_predictors + 2
         self.search.data = self.screen.data = self.mimic.data = self.data
         self.mimic.among_present = problem.surrogatestyle
@@ -223,11 +223,11 @@ cdef class Grower:
         cdef const Data* data = self.data
         cdef int i, j, n = data.n_rows, n_held = 0
         cdef const double* x
-        cdef Rows training, ordered
+        cdef Rows training
         if self.is_fold:
             for i in range(n):
                 n_held += folds[i] == fold
-        cdef int32_t* room = self.allocate(<Py_ssize_t>(self.p + 1) * (n - n_held) + n_held + 1)
+        cdef int32_t* room = self.allocate(n + 1 + (0 if self.in_place else <Py_ssize_t>self.p * (n - n_held)))
         self.tree.n_rows = n_held if self.is_fold else n
         self.tree.rows = <int32_t*>resized(NULL, 2 * <Py_ssize_t>self.tree.n_rows * sizeof(int32_t))
         self.tree.ends = self.tree.rows + self.tree.n_rows
@@ -237,9 +237,10 @@ cdef class Grower:
         keep(Rows(self.spare, n), self.side, RIGHT_SHIFT if self.is_fold else 0, self.tree.rows)
         training = keep(Rows(self.spare, n), self.side, 0, self.spare)
         for j in range(self.p + 1):
-            ordered = Rows(<int32_t*>self.problem.order + <Py_ssize_t>(j % self.p) * n, n)
-            self.lists[j] = keep(ordered, self.side, 0, room)
-            room += training.n
+            self.lists[j] = Rows(self.problem.order + <Py_ssize_t>(j % self.p) * n, n)
+            if j == self.p or not self.in_place:
+                self.lists[j] = keep(self.lists[j], self.side, 0, room)
+                room += training.n
             count_work(&self.search.work, n)
         self.lists[self.p + 1] = Rows(room, n_held)
         memcpy(room, self.tree.rows, n_held * sizeof(int32_t))
@@ -335,7 +336,7 @@ cdef class Grower:
             self.leaders[i] = improve
         return self.leaders[places - 1]
 
-    cdef int rank_splits(self, const Node* node, const Rows* lists) except -1 nogil:
+    cdef int rank_splits(self, const Node* node, const Rows* lists, bint screens) except -1 nogil:
         """Fill `ranked` with the primary split and its competitors, and return their number."""
         cdef const Data* data = self.data
         cdef int j, n_ranked = 0, places = 1 if self.is_fold else self.problem.maxcompete + 1
@@ -343,9 +344,6 @@ cdef class Grower:
         cdef Rows rows
         cdef Split* split
         cdef Promise* promise
-        self.prepare_screen(node, lists[self.p])
-        # Weights of wildly different sizes leave the result to rounding, and only the exact search can follow that.
-        cdef bint screens = self.problem.slack < 1e-3 and self.screen.tolerance < INFINITY
         # With costs, or with a list of two, even a predictor that takes no place can change the result.
         cdef bint eliminates = screens and places <= self.p and places != 2 and not self.problem.has_costs
         memset(self.leaders, 0, self.p * sizeof(double))
@@ -459,7 +457,14 @@ cdef class Grower:
     cdef bint split_node(self, int index, const Rows* lists) except -1 nogil:
         """Choose the node's splits and each row's side; False if no split qualifies."""
         cdef Node* node = &self.tree.nodes[index]
-        cdef int n_ranked = self.rank_splits(node, lists)
+        self.prepare_screen(node, lists[self.p])
+        # Weights of wildly different sizes leave the result to rounding, and only the exact search can follow that.
+        cdef bint screens = self.problem.slack < 1e-3 and self.screen.tolerance < INFINITY
+        self.search.met_nan = False
+        cdef int n_ranked = self.rank_splits(node, lists, screens)
+        if screens and self.search.met_nan:
+            # R passes over a cut where rounding has left a class a negative weight, so a lesser one may win.
+            n_ranked = self.rank_splits(node, lists, False)
         if n_ranked == 0:
             return False
         node.first_split, node.n_competitors = self.tree.n_splits, n_ranked - 1

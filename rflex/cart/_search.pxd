@@ -10,6 +10,7 @@ cdef struct Search:
     double* sums2
     double* level_sums         # room for `width` + 2 numbers for each level
     int32_t* level_counts      # room for 3 numbers for each level
+    bint met_nan               # a cut had no score
     Py_ssize_t work
 
 

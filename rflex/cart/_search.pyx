@@ -139,6 +139,7 @@ cdef void search_number(Search* search, Rows rows, int first_cut, int last_cut, 
         move_rows(search, rows.at + moved, cut - moved)
         moved = cut
         score = merit(search)
+        search.met_nan |= score != score
         if score > best:
             best = score
             split.cut = (x[rows.at[cut - 1]] + x[rows.at[cut]]) / 2

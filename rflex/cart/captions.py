@@ -23,7 +23,7 @@ class Condition:
     levels: tuple[list[str], list[str]] | None = None
 
 
-def shown_conditions(fit: Rpart, roundint: bool, faclen: int) -> dict[int, Condition]:
+def shown_conditions(fit: Rpart, roundint: bool, faclen: int, nudge_at_zero: float = 0) -> dict[int, Condition]:
     """The condition of each inner node, by position."""
     primaries, levels, found = fit.tree.primaries(), level_lists(fit, faclen), {}
     is_whole, is_binary = {}, {}
@@ -38,7 +38,8 @@ def shown_conditions(fit: Rpart, roundint: bool, faclen: int) -> dict[int, Condi
             found[position] = Condition(j, levels=(["0"], ["1"]) if direction < 0 else (["1"], ["0"]))
         else:
             # The nudge makes halves round up.
-            found[position] = Condition(j, math.ceil(cut) if is_whole[j] else cut + abs(cut) * 1e-10, direction < 0)
+            shown = math.ceil(cut) if is_whole[j] else cut * (1 + math.copysign(1e-10, cut))
+            found[position] = Condition(j, nudge_at_zero if cut == 0 else shown, direction < 0)
     return found
 
 
@@ -86,7 +87,7 @@ def _class_lines(fit: Rpart, position: int, name: str, kind: int, digits: int) -
     if kind == 1:
         detail = "  ".join(brief(count, digits) for count in counts)
     elif kind <= 3:
-        detail = f"{brief(counts[fitted] if kind == 2 else total - counts[fitted], digits)} / {brief(total, digits)}"
+        detail = f"{brief(counts[fitted] if kind == 2 else total - counts[fitted], -places)} / {brief(total, -places)}"
     elif kind in (4, 5, 9):
         detail = "  ".join(decimals(chance, places).removeprefix("0") for chance in chances.tolist())
     else:

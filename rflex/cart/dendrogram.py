@@ -36,11 +36,12 @@ class Drawing(NamedTuple):
 _drawings: "WeakKeyDictionary[Any, Drawing]" = WeakKeyDictionary()
 
 
-def spread(tree: Tree, outlines: list[dict[int, tuple[float, float]]], least: np.ndarray | None = None) -> np.ndarray:
+def spread(tree: Tree, outlines: list[dict[int, tuple[float, float]]], least: np.ndarray | None = None, shoulder: float = 0) -> np.ndarray:
     """Each node's x, with the root at 0 and every parent midway between its children.
 
     `outlines` has each node's own extent on each row that it occupies. Sibling subtrees are pushed together until
-    their outlines touch, or until they are the parent's `least` apart.
+    their outlines touch, or until they are the parent's `least` apart. An inner node's own extent then grows by the
+    share `shoulder` of the distance between its children.
     """
     rights, x = tree.nodes["right"].tolist(), np.zeros(len(outlines))
     outlines = [dict(outline) for outline in outlines]
@@ -49,6 +50,7 @@ def spread(tree: Tree, outlines: list[dict[int, tuple[float, float]]], least: np
         apart = max((left[row][1] - right[row][0] for row in left.keys() & right.keys()), default=0)
         half = max(apart, 0 if least is None else least[position]) / 2
         x[position + 1], x[rights[position]] = -half, half
+        outlines[position] = {row: (low - shoulder * half, high + shoulder * half) for row, (low, high) in outlines[position].items()}
         for outline, shift in ((left, -half), (right, half)):
             for row, (low, high) in outline.items():
                 known = outlines[position].get(row, (np.inf, -np.inf))
@@ -90,15 +92,18 @@ def draw_branches(
         raise ValueError("this fit is just a root, with no branches to draw; lower cp or minsplit, or use rpart_plot")
     depths, is_inner = tree.nodes["depth"].tolist(), tree.is_inner.tolist()
     if as_flag(compress, "compress") and room >= 0:
-        outlines = [{depth: (-0.5 - room * inner, 0.5 + room * inner)} for depth, inner in zip(depths, is_inner)]
+        outlines = [{depth: (-0.5, 0.5)} for depth in depths]
     else:
         outlines = [{} if inner else {0: (-0.5, 0.5)} for inner in is_inner]
-    x = spread(tree, outlines)
+    x = spread(tree, outlines, shoulder=room)
     x += 1 - x.min()
     y = _heights(tree, as_flag(uniform, "uniform"), as_number(minbranch, "minbranch", minimum=0))
 
-    panel = one_panel(ax, size=(min(max(6.0, 0.4 * x.max()), 16.0), min(max(4.5, 0.6 * max(depths)), 10.0)))
     parents = tree.nodes["parent"][1:]
+    # The shortest branch to an inner node should have room for that node's label.
+    shortest = ((y[parents] - y[1:])[tree.is_inner[1:]] / (np.ptp(y) or 1)).min(initial=1)
+    height = min(max(4.5, 0.8 + 0.22 / max(shortest, 0.01)), 10.0)
+    panel = one_panel(ax, size=(min(max(6.0, 0.4 * x.max()), 16.0), height))
     gaps = np.full(len(parents), np.nan)
     across = np.column_stack([x[parents], x[parents] + branch * (x[1:] - x[parents]), x[1:], gaps])
     style.lines(panel, across.ravel(), np.column_stack([y[parents], y[parents], y[1:], gaps]).ravel(), clip_on=False)

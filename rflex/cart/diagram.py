@@ -157,7 +157,7 @@ class Diagram:
                 if slot == self.split_slot and i in self.answers:
                     least[i] = width = width + 2 * (TAG_GAP + max(tag.width for tag in self.answers[i]))
                 elif slot == self.split_slot:
-                    least[i] = min(width, 9) + 1
+                    least[i] = min(width, 4.5)
                 widths[self.row(i, slot)] = max(widths[self.row(i, slot)], width)
             half_widths[i] = max(widths.values()) / 2
             if not (look.compress and look.uniform):
@@ -184,6 +184,8 @@ class Diagram:
         middles[1:, BRANCH] -= 0.45 * (self.look.type >= 3)
         y = tops[:, None] + middles[self.depths]
         y[self.has_fallen, BRANCH + 1 :] = tops.max() + middles[self.bottom, BRANCH + 1 :]
+        # A number sits right on top of its node, even in a row where others have a split in between.
+        y[:, NUMBER] += [self.heights[self.row(i, BOX), ABOVE] * (ABOVE not in stack) for i, stack in enumerate(self.stacks)]
         return y, float((y[:, -1] + self.heights[[self.row(i, BOX) for i in range(len(y))], -1] / 2).max())
 
     def draw(self, ax: Any, x: np.ndarray, y: np.ndarray) -> list[tuple[Any, float]]:

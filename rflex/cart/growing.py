@@ -14,7 +14,7 @@ from rflex.design.rows import Rows
 from rflex.language.arguments import warn
 from rflex.numerics.threads import parallel_map, thread_count
 
-CELLS_WORTH_THREADS = 12_000
+CELLS_WORTH_A_THREAD = 12_000
 FOLDS_AT_ONCE = 64
 LEVELS_WORTH_A_WARNING = 25
 
@@ -48,8 +48,7 @@ class Grower:
         cost: np.ndarray,
         n_jobs: int | None,
     ) -> None:
-        threads = 1 if n_jobs is None and x.size < CELLS_WORTH_THREADS else thread_count(n_jobs)
-        self.threads = threads if x.size >= CELLS_WORTH_THREADS else 1
+        self.threads = min(thread_count(n_jobs), 1 + x.size // CELLS_WORTH_A_THREAD)
         self.predictors, self.response, self.control = predictors, response, control
         self.scoring = Scoring(response)
         n_levels = np.array(predictors.unordered_levels(), dtype=np.int32)
@@ -74,7 +73,7 @@ class Grower:
 
     def fit(self, folds: np.ndarray | None) -> tuple[Tree, np.ndarray]:
         """The tree, and its cp table with a row for each of R's columns."""
-        grown = self.problem.grow(self.control["cp"])
+        grown = self.problem.grow(self.control["cp"], folds is None)
         nodes, tallies, splits, level_sides, ends, sequence = _pruning.finish(grown, NODE, SPLIT)
         table = np.zeros((3 if folds is None else 5, sequence.shape[1]))
         table[:3] = sequence

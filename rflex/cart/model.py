@@ -358,7 +358,7 @@ class Rpart(Model):
         branch : float
             From 0, for branches like a V, to 1, for square shoulders.
         compress : bool
-            Let subtrees slide under one another, with `nspace` (by default `branch`) more room around inner nodes.
+            Let subtrees slide under one another, keeping clear the share `nspace` (by default `branch`) of each shoulder.
         margin : float
             More room on each side, as a share of the tree's extent.
         minbranch : float

@@ -1,5 +1,6 @@
 """The regions that a tree makes of two predictors, over the training data."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -111,13 +112,13 @@ def plot_partition(
     (_paint_classes if fit.method == "class" else _paint_values)(panel, fit, edges, leaves, spots, style)
     _outline(panel, edges, leaves)
     held = ", ".join(f"{names[j]} = {typical[j][1]}" for j in used if j not in pair)
-    panel.set(xlim=edges[0][[0, -1]], ylim=edges[1][[0, -1]])
-    style.finish(panel, xlab=names[pair[0]], ylab=names[pair[1]], sub=f"(at {held})" if held else None, bty="o")
     (x_levels, x_first), (y_levels, y_first) = (_levels(fit, j) for j in pair)
     if x_levels:
         category_axis(panel, x_levels, x_first)
     if y_levels:
         panel.set_yticks(np.arange(len(y_levels)) + y_first, [escape(level) for level in y_levels])
+    panel.set(xlim=edges[0][[0, -1]], ylim=edges[1][[0, -1]])
+    style.finish(panel, xlab=names[pair[0]], ylab=names[pair[1]], sub=textwrap.wrap(f"(at {held})", 70) if held else None, bty="o")
     if labels:
         _name_regions(panel, fit, edges, leaves)
     return panel

@@ -32,12 +32,13 @@ def _limits(errors: np.ndarray, spreads: np.ndarray) -> tuple[float, float]:
 
 
 def _label_rows(axis: Any, texts: Sequence[str], ax: Any) -> None:
-    """A label for each row of the cp table, or for as many as fit."""
+    """A label for each row of the cp table: level if they fit, and otherwise upright, as many as do."""
     from rflex.cart.lettering import Label, axes_points, usual_font_size
 
-    needed = (Label(max(texts, key=len)).width + 0.3) * 0.9 * usual_font_size() * len(texts)
-    step = int(np.ceil(needed / axes_points(ax)[0]))
-    axis.set_xticks(range(1, len(texts) + 1, step), texts[::step])
+    room, width = axes_points(ax)[0] / (0.9 * usual_font_size() * len(texts)), Label(max(texts, key=len)).width
+    is_upright = width > max(room, 2.5)
+    step = int(np.ceil((1.3 if is_upright else width) / room))
+    axis.set_xticks(range(1, len(texts) + 1, step), texts[::step], rotation=90 * is_upright)
 
 
 def plotcp(
@@ -64,7 +65,7 @@ def plotcp(
     errors, spreads = validated_errors(fit, "plotcp()")
     upper, minline = match_choice(upper, ("size", "splits", "none"), "upper"), as_flag(minline, "minline")
     cp, n_splits = fit.cp_columns[:2]
-    panel = one_panel(ax, size=(min(max(6.0, 0.55 * len(cp)), 9.0), 4.5))
+    panel = one_panel(ax, size=(min(max(6.0, 0.65 * len(cp)), 9.0), 4.5))
     _error_bars(panel, np.arange(1, len(cp) + 1), errors, spreads, style)
     if minline:
         panel.axhline(errors[lowest(errors)] + spreads[lowest(errors)], **line.line_options())

@@ -117,7 +117,7 @@ def _tall_text(
     for i, opening in enumerate(openings):
         words = [opening, *(cells[i] for _, cells in brackets), *([f"with cover {covers[i].strip()}"] if covers else [])]
         lines = (" " * (4 + len(tags[i])) + condition for condition in conditions[i])
-        blocks.append("\n".join([" ".join([*words, "when" if conditions[i] else "null model"]), *lines]))
+        blocks.append("\n".join([" ".join([*words, "when" if conditions[i] else "null model\n"]), *lines]))
     heading = "".join(f"{' ' * display_width(openings[0])} {title}\n" for title, _ in brackets)
     return heading + "\n\n".join(blocks)
 
@@ -161,7 +161,7 @@ def rpart_rules(
     fit, style = as_tree(x, "rpart_rules"), match_choice(style, ("wide", "tall"), "style")
     digits, names = abs(as_count(digits, "digits", minimum=-22, maximum=22)) or 7, fit.predictors.names
     leaves, fitted = _fitted_columns(fit, np.flatnonzero(~fit.tree.is_inner), digits)
-    limits = _limits_of_nodes(fit, shown_conditions(fit, as_flag(roundint, "roundint"), 0))
+    limits = _limits_of_nodes(fit, shown_conditions(fit, as_flag(roundint, "roundint"), 0, 10.0 ** -(digits + 8)))
     rules = [limits[leaf] for leaf in leaves]
     uses = Counter(j for rule in rules for j in rule)
     first = [names.index(match_choice(name, names, "varorder")) for name in ([] if varorder is None else np.ravel(varorder))]
@@ -173,8 +173,10 @@ def rpart_rules(
         cells = _predictor_cells(names[j], [rule.get(j) for rule in rules], digits, as_flag(clip_facs, "clip_facs"))
         joints = ["&" if earlier and any(row) else "" for earlier, row in zip(conditions, cells)]
         columns += [("", list(column)) for column in (joints, *zip(*cells)) if any(column)]
+        widths = [0 if fit.predictors.levels[j] else max(map(len, column)) - 1 for column in zip(*cells)]
         for earlier, row in zip(conditions, cells):
-            earlier += [" ".join(cell.strip() for cell in row if cell)] * any(row)
+            # On lines of their own, numbers keep all of their column's padding but one blank.
+            earlier += [" ".join(cell.strip().rjust(width) for cell, width in zip(row, widths) if cell)] * any(row)
     nodes = fit.tree.nodes
     numbers = [str(number) for number in nodes["number"][leaves]] if as_flag(nn, "nn") else None
     shares = 100 * nodes["weight"][leaves] / nodes["weight"][0]
