@@ -10,6 +10,7 @@ import pandas as pd
 from benchmarks.row import Row, simulated
 from rflex import anova, confint, cooks_distance, data, glm, lm, predict, summary
 
+LIBRARIES: list[str] = []
 Inputs = Callable[[], dict[str, pd.DataFrame]]
 
 

@@ -130,7 +130,7 @@ class Backfit(Glm):
     def matrix(self) -> np.ndarray:
         return fitting_matrix(self.coding, self.frame, list(self.curves) if self.method == "s.wam" else [])
 
-    def _fitted_by_solve(self) -> np.ndarray:
+    def solve_response(self) -> np.ndarray:
         return linear_predictor(self.matrix(), self.solution.coefficients, self.working_residuals)
 
     def new_frame(self, newdata: Any, with_offset: bool = True) -> ModelFrame:

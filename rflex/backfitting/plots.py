@@ -27,7 +27,7 @@ def _axes_of(fit: Backfit, terms: Any) -> dict[str, list[Column]]:
         if others:
             warn(f"the interaction {labels[position]} is not plotted")
             continue
-        columns = [horizontal_axis(fit, expr) for expr in smooths.get(first.expr, [first.expr])]
+        columns = [horizontal_axis(fit, expr, keeps_factors=False) for expr in smooths.get(first.expr, [first.expr])]
         found[labels[position]] = [part for column in columns for part in _vectors(column)]
     return found
 

@@ -68,12 +68,15 @@ class BackfitSummary(Components):
         df, chisq = np.full((2, len(rows)), np.nan)
         places = [rows.index(label) for label in fit.curves]
         df[places], chisq[places] = fit.smooth_df, fit.smooth_chisq / self.dispersion
-        # R takes 1 less the lower tail, so that its smallest p-values are multiples of 1.1e-16.
+        # R takes 1 less the lower tail, which it rounds thus, so that its smallest p-values are multiples of 1.1e-16.
         if self.is_known:
             tests = {"Npar Chisq": chisq, "P(Chi)": 1 - (1 - chdtrc(df, np.maximum(chisq, 0)))}
         else:
             with np.errstate(all="ignore"):
-                tests = {"Npar F": chisq / df, "Pr(F)": 1 - (1 - fdtrc(df, fit.df_residual, np.maximum(chisq / df, 0)))}
+                tests = {
+                    "Npar F": chisq / df,
+                    "Pr(F)": 1 - (0.5 - fdtrc(df, fit.df_residual, np.maximum(chisq / df, 0)) + 0.5),
+                }
         return AnovaTable.of({"Npar Df": r_round(df, 1), **tests}, rows, ["Anova for Nonparametric Effects"])
 
     def r_text(self, digits: int | None = None) -> str:
@@ -85,9 +88,9 @@ class BackfitSummary(Components):
         elif fit.df_residual > 0:
             residuals = self.deviance_resid
             lines += ["Deviance Residuals:", vector_text(residuals, residuals.index, digits=digits)]
-        deviance, df = _rounded(self.deviance, digits), _rounded(fit.df_residual, digits)
+        deviance, df, dispersion = (_rounded(x, digits) for x in (self.deviance, fit.df_residual, self.dispersion))
         lines += [
-            f"\n(Dispersion Parameter for {fit.family.family} family taken to be {_rounded(self.dispersion, digits)})\n",
+            f"\n(Dispersion Parameter for {fit.family.family} family taken to be {dispersion})\n",
             f"    Null Deviance: {_rounded(self.null_deviance, digits)} on {fit.df_null} degrees of freedom",
             f"Residual Deviance: {deviance} on {df} degrees of freedom",
             f"AIC: {_rounded(self.aic, digits)} ",

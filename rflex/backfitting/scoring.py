@@ -68,7 +68,7 @@ class LocalScoring:
                 for smoother in self.smoothers:
                     smoother.set_weights(self.weights)
             self._backfit(working)
-            eta = working - self.target + self.total + shift
+            eta = linear_predictor(self.x, self.solution.coefficients, self.total + shift)
             mu, old_deviance = family.linkinv(eta), self.deviance
             self.deviance = float(family.dev_resids(y, mu, prior).sum())
             if not math.isfinite(self.deviance):
@@ -103,7 +103,6 @@ class LocalScoring:
         for sweep in range(1, self.control.bf_maxit + 1):
             if sweep > 1:
                 self._refit_linear_part()
-                self.target = working - linear_predictor(x, solution.coefficients)
             if is_traced:
                 self._trace(f"\n{sweep:10}", "Parametric -- lm.wfit")
             for smoother in self.smoothers:
@@ -131,10 +130,12 @@ class LocalScoring:
 
     def _refit_linear_part(self) -> None:
         """Regress the present residuals, which are small, so that the first sweep's factorisation serves."""
-        solution = self.solution
-        effects = (self.weights * (self.target - self.total)) @ self.x @ solution.inverse_root
+        solution, root = self.solution, self.solution.inverse_root
+        effects = (self.weights * (self.target - self.total)).dot(self.x).dot(root)
+        change = root.dot(effects)
         solution.effects[:] += effects
-        solution.coefficients += solution.inverse_root @ effects
+        solution.coefficients += change
+        self.target -= self.x.dot(change)
 
     def _trace(self, lead: str, what: str) -> None:
         mean_square = self.weights @ (self.target - self.total) ** 2 / self.weights.sum()

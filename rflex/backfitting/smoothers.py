@@ -23,6 +23,7 @@ from rflex.smoothers.local_regression import InterpolatedSmoother, KdTree, Local
 
 SINGLE_PRECISION_THIRD = float(np.float32(0.333))
 MOST_PROBES = 200
+MOST_DENSE_ENTRIES = 10_000
 
 
 class Smoother:
@@ -66,12 +67,12 @@ class Smoother:
 
 
 def merge_ties(term: SmoothTerm, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """R merges values that agree to 6 digits. Returns the rounded values, each row's point and each point's last row."""
+    """R merges values that agree to 6 digits. Returns those, each row's point and each point's last row."""
     rounded = signif(x, 6)
     group, last_rows = group_sorted(rounded, stable_order(rounded))
     m = len(last_rows)
     # Among a million rows many values agree to 6 digits, and merging them does no harm.
-    if m < min(len(x) / 2, 1000) and m < len(np.unique(x)) / 2:
+    if m < min(len(x) / 2, 1000) and (x != x[last_rows][group]).any() and m < len(np.unique(x)) / 2:
         warn(f"{term.label} sees only {m} distinct values, since it rounds to 6 digits; centre the variable first")
     if m < 4:
         raise ValueError(f"{term.label} has {m} distinct values, and a smooth needs at least 4; make it a plain term")
@@ -146,13 +147,22 @@ class LocalPolynomial(Smoother):
         self.tree = KdTree.grow(self.points, math.floor(m * (span / 5)), limit, older=True)
         if self.tree.limited:
             warn(f"the span of {term.label} is too small for its tree of {limit} cells, so the fit is coarser")
+        # With few points, two small matrices are quicker in each sweep than a walk of the tree.
+        size = len(self.tree.vertices) * (len(x) + 1)
+        self.from_vertices = None
+        if m * size <= MOST_DENSE_ENTRIES:
+            self.from_vertices = self.tree.blend(self.points, np.eye(size).reshape(-1, len(x) + 1, size))
 
     def prepare(self) -> None:
         self.fits = InterpolatedSmoother(self.local, self.tree, self.weights, keep=True)
         if self.local.empty:
             raise ValueError(f"{self.term.label} has a neighbourhood of ties or zero weights alone; raise span")
+        if self.from_vertices is not None:
+            self.to_vertices = self.fits.dense().reshape(-1, len(self.values))
 
     def smooth(self, y: np.ndarray) -> np.ndarray:
+        if self.from_vertices is not None:
+            return self.from_vertices @ (self.to_vertices @ y)
         return self.tree.blend(self.points, self.fits.at_vertices(y))
 
     def finish(self, y: np.ndarray) -> tuple[Curve, np.ndarray]:
@@ -200,8 +210,8 @@ class UsersSmoother(Smoother):
             smooth = np.interp(self.points[0], along, heights)
         elif np.shape(result) != x.shape:
             raise ValueError(
-                f"the smoother of {self.term.label} must return one value for each of its {len(x)} points, or an object "
-                f"with x and y; it returned a {type(result).__name__} of shape {np.shape(result)}"
+                f"the smoother of {self.term.label} must return one value for each of its {len(x)} points, or an "
+                f"object with x and y; it returned a {type(result).__name__} of shape {np.shape(result)}"
             )
         else:
             smooth = np.interp(self.points[0], x, np.asarray(result, dtype=float))
@@ -215,7 +225,7 @@ class UsersSmoother(Smoother):
         return smooth - self.polynomial_part(smooth) @ self.polynomials
 
     def finish(self, y: np.ndarray) -> tuple[Curve, np.ndarray]:
-        """A point's leverage is found by nudging its response. Among many points, some are, most densely at the ends."""
+        """A point's leverage is found by nudging its response. Of many points only some are, the ends most densely."""
         used = np.flatnonzero(self.weights)
         probed = used
         if len(used) > MOST_PROBES:

@@ -168,7 +168,8 @@ def _present_form(forms: list[str], labels: Sequence[str]) -> str:
 
 def _path_table(path: list[Backfit], changes: list[tuple[str, str]], scale: float) -> StepPath:
     df, deviance = [model.df_residual for model in path], [model.deviance for model in path]
-    columns = dict(zip(("From", "To"), zip(*changes))) | {"Df": -drops(df), "Deviance": -drops(deviance)}
+    columns: dict[str, Any] = dict(zip(("From", "To"), zip(*changes)))
+    columns |= {"Df": -drops(df), "Deviance": -drops(deviance)}
     columns |= {"Resid. Df": df, "Resid. Dev": deviance, "AIC": [model.aic for model in path]}
     table = StepPath(columns, range(1, len(path) + 1))
     table.attrs["heading"] = [

@@ -13,18 +13,16 @@ cdef enum:
     BLOCK = 128
 
 
+cdef inline double dot_of_four(in_ptr a, in_ptr b) noexcept nogil:
+    return a[0] * b[0] + a[16] * b[16] + a[32] * b[32] + a[48] * b[48]
+
+
 cdef inline double block_dot(in_ptr a, in_ptr b) noexcept nogil:
     # Separate partial sums let the compiler use vectors without reordering any addition.
     cdef double sums[16]
     cdef int i, lane
     for lane in range(16):
-        sums[lane] = (
-            (a[lane] * b[lane] + a[lane + 16] * b[lane + 16] + a[lane + 32] * b[lane + 32] + a[lane + 48] * b[lane + 48])
-            + (
-                a[lane + 64] * b[lane + 64] + a[lane + 80] * b[lane + 80]
-                + a[lane + 96] * b[lane + 96] + a[lane + 112] * b[lane + 112]
-            )
-        )
+        sums[lane] = dot_of_four(a + lane, b + lane) + dot_of_four(a + lane + 64, b + lane + 64)
     for i in range(8):
         sums[i] += sums[i + 8]
     for i in range(4):
@@ -168,3 +166,24 @@ def combine(const double[:, :] x, const double[::1] coefficients, double[::1] ou
                     for i in range(start, start + size):
                         out[i] += coefficient * x[i, j]
             start += size
+
+
+def invert_triangle(const double[:, ::1] triangle, const Py_ssize_t[::1] kept):
+    """The inverse of the factor that `solve_triangle` leaves, with a row of zeros for each aliased column."""
+    cdef Py_ssize_t p = triangle.shape[1] - 1, rank = kept.shape[0], i, j, work = 0
+    cdef double* row
+    for i in range(rank):
+        if not i <= kept[i] < min(p, triangle.shape[0]) or (i and kept[i] <= kept[i - 1]):
+            raise ValueError("the kept columns must be ascending positions in the triangle")
+    result = np.zeros((p, rank))
+    cdef double[:, ::1] inverse = result
+    with nogil:
+        for i in range(rank - 1, -1, -1):
+            row = &inverse[kept[i], 0]
+            row[i] = 1
+            for j in range(i + 1, rank):
+                add_multiple(row + j, &inverse[kept[j], j], -triangle[i, kept[j]], rank - j)
+            for j in range(i, rank):
+                row[j] /= triangle[i, kept[i]]
+            count_work(&work, (rank - i) * (rank - i) // 8)
+    return result

@@ -55,11 +55,11 @@ def fitted_column(model: Any, expr: Expr, data: Any = None) -> Column:
     return Column((column.with_levels(kind.levels) if column.is_factor else column).values, kind, deparse(expr))
 
 
-def horizontal_axis(model: Any, expr: Expr, data: Any = None) -> Column:
-    """What the effect of a variable is drawn against: a factor itself, and for `log(x)` or `ns(x, 3)` the x inside."""
+def horizontal_axis(model: Any, expr: Expr, data: Any = None, *, keeps_factors: bool = True) -> Column:
+    """What an effect is drawn against: the x inside `log(x)` or `ns(x, 3)`, and unless `keeps_factors`, `cut(x, 3)`."""
     column = fitted_column(model, expr, data)
     inputs = model.spec.data_columns([Variable.of(expr)]) if expr.kind == "call" and "$" not in deparse(expr) else []
-    if column.type.kind != "numeric" or len(inputs) != 1:
+    if (keeps_factors and column.type.kind != "numeric") or len(inputs) != 1:
         return column
     if symbol(inputs[0]) in model.spec.types:
         return fitted_column(model, symbol(inputs[0]), data)
@@ -68,7 +68,9 @@ def horizontal_axis(model: Any, expr: Expr, data: Any = None) -> Column:
             return column
         raise ValueError(f"a saved model holds {column.name} but not {inputs[0]}; pass data=")
     again = on_fitted_rows(model.call, model.spec, model.rows, expr, column.name, data)
-    if not np.allclose(again.values, column.values, atol=0, rtol=1e-9):
+    if not np.allclose(
+        (again.with_levels(column.levels) if again.is_factor else again).values, column.values, atol=0, rtol=1e-9
+    ):
         raise ValueError(f"the column {inputs[0]!r} has changed since the fit; pass the data of the fit as data=")
     raw = on_fitted_rows(model.call, model.spec, model.rows, symbol(inputs[0]), inputs[0], data)
     return column if raw.is_factor else Column(raw.values, raw.type, inputs[0])

@@ -120,4 +120,4 @@ def variance_table(
         means = squares / df
     tests = significance_columns("F", df, np.append(squares[:-1], np.nan), means[-1], residual_df)
     columns = {"Df": df, "Sum Sq": squares, "Mean Sq": means, "F value": tests["F"], "Pr(>F)": tests["Pr(>F)"]}
-    return AnovaTable.of(columns, [*(labels[term] for term in shown), "Residuals"], heading)
+    return AnovaTable.of(columns, [*(labels[term] for term in shown.tolist()), "Residuals"], heading)

@@ -82,10 +82,8 @@ def lm(
     coding = Coding.of(frame.spec, contrasts)
     if not response.type.names or len(response.type.names) == 1:
         return _fit_lm(call, frame, coding, response.values.ravel(), tol, singular_ok)
-    names = [name or f"Y{j + 1}" for j, name in enumerate(response.type.names)]
-    names = [name if names.count(name) == 1 else f"{name}.{j + 1}" for j, name in enumerate(names)]
-    fits = (_fit_lm(call, frame, coding, values.copy(), tol, singular_ok) for values in response.values.T)
-    return MultipleLm(dict(zip(names, fits)), frame)
+    fits = [_fit_lm(call, frame, coding, values.copy(), tol, singular_ok) for values in response.values.T]
+    return MultipleLm(fits, list(response.type.names))
 
 
 def _fit_lm(call: Call, frame: ModelFrame, coding: Coding, y: np.ndarray, tol: float, singular_ok: bool) -> Lm:
@@ -207,7 +205,7 @@ def glm(
     refuse_family_as_data(data)
     require_defaults("glm", method=(method, "glm.fit"), model=(model, True))
     direct = {name: value for name, value in zip(Control._fields, (epsilon, maxit, trace)) if value is not None}
-    options = as_options(control, Control._fields, "control") | direct
+    options: dict[str, Any] = as_options(control, Control._fields, "control") | direct
     settings = Control(**glm_control(**options)) if options else Control()
     family = as_family(family)
     frame = model_frame(
@@ -221,6 +219,7 @@ def glm(
     fit = Glm(call, frame, coding, found.solution, found.eta)
     fit.family, fit.settings, fit.response, fit.prior = family, settings, response.y, response.weights
     fit.mu, fit.working_weights, fit.deviance = found.mu, found.working_weights, found.deviance
+    fit.working_response = found.working_response
     fit.iter, fit.converged, fit.boundary = found.iterations, found.converged, found.boundary
     fit.null_deviance = null_deviance(response, family, frame.offset, coding.has_intercept, settings, found.mu)
     fit.aic = family.aic(response.y, response.trials, found.mu, response.weights, found.deviance) + 2 * fit.rank

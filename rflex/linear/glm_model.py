@@ -35,6 +35,7 @@ class Glm(Regression):
     prior: np.ndarray  # the prior weights, times a binomial response's totals
     mu: np.ndarray
     working_weights: np.ndarray
+    working_response: np.ndarray
     deviance: float
     null_deviance: float
     aic: float
@@ -45,6 +46,9 @@ class Glm(Regression):
     @property
     def solve_weights(self) -> np.ndarray:
         return self.working_weights
+
+    def solve_response(self) -> np.ndarray:
+        return self.working_response
 
     @property
     def y(self) -> pd.Series:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.base.formatting import format_numbers
-from rflex.language.arguments import as_number
+from rflex.language.arguments import as_number, warn
 from rflex.linear.irls import irls
 from rflex.linear.regression import Regression, positions_of
 
@@ -75,6 +75,8 @@ def _profile(fit: "Glm", x: np.ndarray, j: int, reach: float) -> tuple[np.ndarra
             value = estimate + sign * count * step
             held = irls(others, response, fit.family, offset + value * x[:, j], control, etastart=eta, warns=False)
             rise, eta = (held.deviance - fit.deviance) / fit.dispersion, held.eta
+            if not held.converged:
+                warn(f"a fit in the profile of {fit.coding.names[j]} did not converge, so its limits are doubtful")
             if rise < -1e-3:
                 raise ValueError("profiling has found a better solution, so the fit had not converged; raise maxit")
             points.append((value, sign * math.sqrt(max(rise, 0))))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rflex.language.arguments import warn
-from rflex.linear.families import Family, Response
+from rflex.linear.families import VARIANCES, Family, Response
 from rflex.linear.least_squares import ALIASING_TOLERANCE, Solution, kernel, over_blocks, solve_blocks
 from rflex.linear.links import EPS
 
@@ -26,12 +26,13 @@ DEFAULT_CONTROL = Control()
 
 @dataclass(eq=False)
 class GlmFit:
-    """`solution` and `working_weights` are those of the last solve; the rest is at its result."""
+    """`solution` and the working weights and response are those of the last solve; the rest is at its result."""
 
     solution: Solution
     eta: np.ndarray
     mu: np.ndarray
     working_weights: np.ndarray
+    working_response: np.ndarray
     deviance: float
     iterations: int
     converged: bool
@@ -47,10 +48,12 @@ class _Scoring:
 
     def __init__(self, x: np.ndarray, response: Response, family: Family, offset: np.ndarray | None) -> None:
         self.x, self.y, self.prior, self.family, self.offset = x, response.y, response.weights, family, offset
-        self.eta, self.mu, self.weights = np.empty(len(x)), np.empty(len(x)), np.empty(len(x))
-        self.n_used = np.count_nonzero(self.prior)
+        self.eta, self.mu, self.weights, self.working = np.empty((4, len(x)))
+        self.n_used = int(np.count_nonzero(self.prior))
         self.curves = family.link_function.curves
-        self.kernel = kernel()
+        self.kernel, self.variance, self.is_always_valid = kernel(), VARIANCES[family.varfun], family.keeps_means_valid
+        # For responses of 0 and 1 the deviance is -2 log of each outcome's probability, at a third of the work.
+        self.failures = 1 - self.y if family.is_binomial and not np.count_nonzero(self.y * (1 - self.y)) else None
         self.deviance, self.is_valid = math.nan, False
 
     def move_to(self, coefficients: np.ndarray | None) -> None:
@@ -63,8 +66,11 @@ class _Scoring:
                 self.kernel.combine(self.x[rows], coefficients, eta)
             with np.errstate(all="ignore"):
                 mu = self.mu[rows] = self.curves.linkinv(eta)
-            deviance = family.dev_resids(self.y[rows], mu, self.prior[rows]).sum()
-            return deviance, family.keeps_means_valid or (family.valideta(eta) and family.validmu(mu))
+                if self.failures is None:
+                    deviance = family.dev_resids(self.y[rows], mu, self.prior[rows]).sum()
+                else:
+                    deviance = -2 * np.add.reduce(self.prior[rows] * np.log(np.abs(self.failures[rows] - mu)))
+            return deviance, self.is_always_valid or (family.valideta(eta) and family.validmu(mu))
 
         deviances, valid = zip(*over_blocks(evaluate, len(self.x)))
         self.deviance, self.is_valid = float(sum(deviances)), all(valid)
@@ -74,9 +80,10 @@ class _Scoring:
             eta, mu = self.eta[rows], self.mu[rows]
             with np.errstate(all="ignore"):
                 slope = self.curves.mu_eta(eta)
-                weights = self.weights[rows] = self.prior[rows] * slope * slope / self.family.variance(mu)
-                working = (eta if self.offset is None else eta - self.offset[rows]) + (self.y[rows] - mu) / slope
-            if not slope.all():
+                weights = self.weights[rows] = self.prior[rows] * slope * slope / self.variance(mu)
+                linear = eta if self.offset is None else eta - self.offset[rows]
+                working = np.add(linear, (self.y[rows] - mu) / slope, out=self.working[rows])
+            if np.count_nonzero(slope) < len(slope):
                 working[slope == 0] = 0
             return self.kernel.triangle_of(self.x[rows], working, weights)
 
@@ -123,7 +130,9 @@ def irls(
             _halve_step(state, solution.coefficients, previous, control, warns)
         converged = abs(state.deviance - old_deviance) / (abs(state.deviance) + 0.1) < control.epsilon
         previous = solution.coefficients
-    fit = GlmFit(solution, state.eta, state.mu, state.weights, state.deviance, iteration, converged, boundary)
+    fit = GlmFit(
+        solution, state.eta, state.mu, state.weights, state.working, state.deviance, iteration, converged, boundary
+    )
     if warns:
         _warn_of_trouble(fit, family)
     return fit

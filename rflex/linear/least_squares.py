@@ -19,6 +19,7 @@ ALIASING_TOLERANCE = 1e-7
 BLOCK_ROWS = 16_384
 
 
+@functools.cache
 def kernel() -> Any:
     return load_kernel("rflex.linear._householder")
 
@@ -43,9 +44,7 @@ class Solution:
     @functools.cached_property
     def inverse_root(self) -> np.ndarray:
         """R^-1, with rows of zeros for aliased columns. sqrt(w) X times it is Q."""
-        inverse = np.zeros((len(self.coefficients), self.rank))
-        inverse[self.kept] = np.linalg.inv(self.triangle[: self.rank, self.kept])
-        return inverse
+        return kernel().invert_triangle(self.triangle, self.kept)
 
     def covariance(self) -> np.ndarray:
         """(X'WX)^-1, with zeros for aliased columns."""
@@ -57,7 +56,7 @@ class Solution:
         kept = slice(None) if is_kept.all() else is_kept
         root = self.inverse_root[columns][kept]
         if len(root) < self.rank:
-            root = np.linalg.qr(root.T, mode="r").T if len(root) > 1 else np.sqrt(root @ root.T)
+            root = np.linalg.qr(root.T)[1].T if len(root) > 1 else np.sqrt(root @ root.T)
         result = np.empty(len(x))
         for rows in row_blocks(len(x), BLOCK_ROWS):
             scores = root.T @ x[rows].T[kept]
@@ -101,7 +100,7 @@ def least_squares(
     triangles = over_blocks(
         lambda rows: triangle_of(x[rows], y[rows], None if weights is None else weights[rows]), len(x)
     )
-    return solve_blocks(triangles, tolerance, len(x) if weights is None else np.count_nonzero(weights))
+    return solve_blocks(triangles, tolerance, len(x) if weights is None else int(np.count_nonzero(weights)))
 
 
 def linear_predictor(x: Any, coefficients: np.ndarray, offset: np.ndarray | None = None) -> np.ndarray:

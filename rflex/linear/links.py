@@ -24,18 +24,17 @@ class Curves(NamedTuple):
     mu_eta: Curve
 
 
-def _odds(eta: np.ndarray) -> np.ndarray:
-    return np.where(np.abs(eta) > LOGIT_LIMIT, np.where(eta > 0, 1 / EPS, EPS), np.exp(eta))
-
-
 def _logit_inverse(eta: np.ndarray) -> np.ndarray:
-    odds = _odds(eta)
+    odds, is_extreme = np.exp(eta), np.abs(eta) > LOGIT_LIMIT
+    if np.count_nonzero(is_extreme):
+        odds = np.where(is_extreme, np.where(eta > 0, 1 / EPS, EPS), odds)
     return odds / (1 + odds)
 
 
 def _logit_slope(eta: np.ndarray) -> np.ndarray:
-    odds = np.exp(eta)
-    return np.where(np.abs(eta) > LOGIT_LIMIT, EPS, odds / (1 + odds) ** 2)
+    odds, is_extreme = np.exp(eta), np.abs(eta) > LOGIT_LIMIT
+    slope = odds / np.square(1 + odds)
+    return np.where(is_extreme, EPS, slope) if np.count_nonzero(is_extreme) else slope
 
 
 def _probit(mu: np.ndarray) -> np.ndarray:

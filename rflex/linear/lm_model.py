@@ -37,6 +37,9 @@ class Lm(Regression):
     def solve_weights(self) -> np.ndarray | None:
         return self.frame.weights
 
+    def solve_response(self) -> np.ndarray:
+        return self.response if self.frame.offset is None else self.response - self.frame.offset
+
     @property
     def y(self) -> pd.Series:
         return self._per_row(self.response)
@@ -179,55 +182,52 @@ class Lm(Regression):
 class MultipleLm(Model):
     """A model from `lm` with a `cbind()` of responses. `fits` holds a single-response model for each."""
 
-    def __init__(self, fits: dict[str, Lm], joint: Any) -> None:
-        self.fits = fits
-        self.call, self.spec, self.rows = self._first.call, joint.spec, joint.rows
-
-    @property
-    def _first(self) -> Lm:
-        return next(iter(self.fits.values()))
+    def __init__(self, fits: list[Lm], names: list[str]) -> None:
+        self.fits, self.response_names = fits, names
+        self.call, self.spec, self.rows = fits[0].call, fits[0].spec, fits[0].rows
 
     def _side_by_side(self, columns: list[pd.Series]) -> pd.DataFrame:
-        return pd.DataFrame(np.column_stack(columns), columns[0].index, list(self.fits))
+        names = self.response_names if any(self.response_names) else None
+        return pd.DataFrame(np.column_stack(columns), columns[0].index, names)
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        return self._side_by_side([fit.coefficients for fit in self.fits.values()])
+        return self._side_by_side([fit.coefficients for fit in self.fits])
 
     @property
     def fitted_values(self) -> pd.DataFrame:
-        return self._side_by_side([fit.fitted_values for fit in self.fits.values()])
+        return self._side_by_side([fit.fitted_values for fit in self.fits])
 
     @property
     def deviance(self) -> pd.Series:
-        return pd.Series({name: fit.deviance for name, fit in self.fits.items()})
+        return pd.Series([fit.deviance for fit in self.fits], self.response_names)
 
     @property
     def rank(self) -> int:
-        return self._first.rank
+        return self.fits[0].rank
 
     @property
     def df_residual(self) -> int:
-        return self._first.df_residual
+        return self.fits[0].df_residual
 
     def nobs(self) -> int:
-        return self._first.nobs()
+        return self.fits[0].nobs()
 
     def stored_residuals(self) -> pd.DataFrame:
-        return self._side_by_side([fit.stored_residuals() for fit in self.fits.values()])
+        return self._side_by_side([fit.stored_residuals() for fit in self.fits])
 
     def model_matrix(self) -> pd.DataFrame:
-        return self._first.model_matrix()
+        return self.fits[0].model_matrix()
 
     def predict(self, newdata: Any = None) -> pd.DataFrame:
         """A column of predictions for each response."""
-        return self._side_by_side([fit.predict(newdata) for fit in self.fits.values()])
+        return self._side_by_side([fit.predict(newdata) for fit in self.fits])
 
     def summary(self) -> Any:
         """A list of the summaries of the responses."""
         from rflex.linear.summaries import SummaryList
 
-        return SummaryList({f"Response {name}": fit.summary() for name, fit in self.fits.items()}).with_own_responses()
+        return SummaryList.of(self.fits, self.response_names)
 
     def r_text(self, digits: int | None = None) -> str:
         from rflex.linear.report import multiple_lm_text

@@ -136,11 +136,9 @@ class Regression(Model):
         blocks = (self.coding.matrix(part).sum(axis=0) for _, part in self.frame.blocks(BLOCK_ROWS))
         return sum(blocks) / self.frame.n_rows  # type: ignore[return-value]
 
-    def _fitted_by_solve(self) -> np.ndarray:
+    def solve_response(self) -> np.ndarray:
         """The response of the least-squares problem."""
-        return (self.eta if self.frame.offset is None else self.eta - self.frame.offset) + self.residual_array(
-            "working"
-        )
+        raise NotImplementedError
 
     @cached_property
     def _whole_qr(self) -> np.ndarray:
@@ -148,7 +146,7 @@ class Regression(Model):
         from scipy.linalg import lapack
 
         roots = np.ones(self.frame.n_rows) if self.solve_weights is None else np.sqrt(self.solve_weights)
-        weighted = (np.column_stack([self.matrix()[:, self.solution.kept], self._fitted_by_solve()]).T * roots).T
+        weighted = (np.column_stack([self.matrix()[:, self.solution.kept], self.solve_response()]).T * roots).T
         weighted = weighted[roots > 0]
         if self.rank:
             reflections, factors, *_ = lapack.dgeqrf(weighted[:, :-1])

@@ -43,7 +43,8 @@ def multiple_lm_text(fit: "MultipleLm", digits: int) -> str:
     table = fit.coefficients
     cells = format_numbers(table.to_numpy(), digits)
     columns = [cells[j :: table.shape[1]] for j in range(table.shape[1])]
-    body = matrix_lines(columns, label_texts(table.index), label_texts(table.columns), right=False, gap=2)
+    names = label_texts(fit.response_names) if any(fit.response_names) else None
+    body = matrix_lines(columns, label_texts(table.index), names, right=False, gap=2)
     body = ["Coefficients:", *body] if cells else ["No coefficients"]
     return "\n".join(["", "Call:", *fit.call.lines(), "", *body, ""])
 

@@ -129,15 +129,18 @@ class GlmSummary(CoefficientSummary):
 class SummaryList(NamedList):
     """The summaries of a model with several responses, under the names "Response y1" and so on."""
 
-    def with_own_responses(self) -> "SummaryList":
-        """Have each call show its own response in place of the `cbind()`."""
-        for title, summary in self.items():
-            tree = summary.fit.terms.expanded
-            if summary.call.expressions["formula"].kind == "chain":
-                tree = summary.call.expressions["formula"]
-            own = tree._replace(args=(symbol(title.removeprefix("Response ")), *tree.args[1:]))
-            summary.call = summary.call.changed({}, {"formula": own})
-        return self
+    @classmethod
+    def of(cls, fits: list[Lm], names: list[str]) -> "SummaryList":
+        summaries = cls()
+        for j, (fit, name) in enumerate(zip(fits, names)):
+            name = name if name and names.index(name) == j else f"Y{j + 1}"
+            summary = summaries[f"Response {name}"] = fit.summary()
+            # Each call shows its own response in place of the cbind().
+            typed = fit.call.expressions["formula"]
+            tree = typed if typed.kind == "chain" else fit.terms.expanded
+            summary.call = fit.call.changed({})
+            summary.call.expressions["formula"] = tree._replace(args=(symbol(name), *tree.args[1:]))
+        return summaries
 
     def r_text(self, digits: int | None = None, **options: Any) -> str:
         return "\n".join(f"{title} :\n{summary.r_text(digits, **options)}\n" for title, summary in self.items())

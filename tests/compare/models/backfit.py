@@ -28,7 +28,9 @@ def draw(rng):
     if rng.random() < 0.2:
         data = with_missing(rng, data, 0.03)
     data = data.assign(o=rng.uniform(0, 0.3, n), w=random_weights(rng, n))
-    options = {"subset": ["o > 0.03"], "bf.maxit": [3], "epsilon": [1e-3]} | ({} if kind == "binary" else {"weights": ["w"]})
+    options = {"subset": ["o > 0.03"], "bf.maxit": [3], "epsilon": [1e-3]}
+    if kind != "binary":
+        options["weights"] = ["w"]
     arguments = {"family": pick(rng, *FAMILIES[kind])} | some_arguments(rng, 0.2, options)
     checks = [
         "fit", "summary(fit)", "value(coef(fit), 1e-6)", "value(fitted(fit), 1e-6)", "value(fit$nl.df, 1e-6)",
