@@ -220,7 +220,7 @@ def covariance_of(fit: "Gam", unconditional: Any) -> np.ndarray:
 
 def mean_row(fit: "Gam", kind: int | None = None) -> np.ndarray:
     """The column means of the model matrix; of `kind` 2, with zeros for the smooths."""
-    means = fit.cmX.to_numpy().copy()
+    means = fit.additive_terms.column_means(fit.frame).copy()
     if kind is not None and as_count(kind, "iterms_type", minimum=1, maximum=2) == 2:
         means[fit.nsdf :] = 0
     return means

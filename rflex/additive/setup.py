@@ -54,6 +54,7 @@ class AdditiveTerms:
     smooths: list[Smooth]
     groups: list[Group] | None = None
     grid: int | None = None
+    sample_means: np.ndarray | None = None
 
     @property
     def n_parametric(self) -> int:
@@ -85,6 +86,10 @@ class AdditiveTerms:
 
     def matrix_for(self, frame: ModelFrame) -> ModelMatrix:
         return model_matrix(self.coding, *self.on(frame), self.n_columns)
+
+    def column_means(self, frame: ModelFrame) -> np.ndarray:
+        """R's cmX: the means on the fit's frame, or on the sample of it that bam built its bases on."""
+        return self.matrix_for(frame).column_means if self.sample_means is None else self.sample_means
 
 
 class Setup(NamedTuple):
@@ -156,7 +161,13 @@ def set_up(
     matrix = model_matrix(coding, *sources, n_columns, _HELD_BY_GAM if chunk_size is None else _HELD_BY_BAM, n_jobs)
     penalties = list_penalties(terms)
     links = link_penalties(terms, penalties, sp, matrix)
-    return Setup(frame, kept, matrix, penalties, links, _switch_to_reported(kept, terms, sample))
+    reporting = _switch_to_reported(kept, terms, sample)
+    if sample is not frame and not discrete:
+        rows = {number: term.rows for number, term in enumerate(terms) if term.reported_basis is None}
+        kept.sample_means = model_matrix(
+            coding, sample, term_rows(kept.smooths, sample.columns, rows), n_columns
+        ).column_means
+    return Setup(frame, kept, matrix, penalties, links, reporting)
 
 
 def _read_specs(call: Call, frame: ModelFrame, knots: Any) -> list[SmoothSpec]:

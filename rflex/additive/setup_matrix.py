@@ -123,6 +123,13 @@ class ModelMatrix:
         for rows in self._slices:
             yield rows, self._expanded(self._make_block(rows))
 
+    def triangular_factor(self) -> np.ndarray:
+        """R with R'R = X'X, by QR, which keeps the precision that the cross-product would lose."""
+        root = np.empty((0, self.n_columns))
+        for _, block in self.blocks():
+            root = np.linalg.qr(np.concatenate([root, block]), mode="r")
+        return root
+
     def dense(self) -> np.ndarray:
         """All of X. It must not be written to."""
         require_memory(8 * self.n_rows * self.n_columns, "the whole model matrix")

@@ -1,0 +1,247 @@
+"""Checks of a fitted gam: its residuals, and whether its bases are large enough."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from rflex.additive.overlap import require_gam
+from rflex.base.named_list import NamedList
+from rflex.base.random import borrowed_stream
+from rflex.base.sampling import sample_positions
+from rflex.base.sums import quantiles
+from rflex.design.column import Column
+from rflex.language.arguments import as_count, as_flag, as_number, match_choice, public
+from rflex.numerics.memory import require_memory
+
+if TYPE_CHECKING:
+    from rflex.additive.model import Gam
+    from rflex.additive.smooths.smooth import Smooth
+
+_TYPES = ("deviance", "pearson", "response")
+_NEIGHBOURS = 3
+_HEADING = """
+Basis dimension (k) checking results. Low p-value (k-index<1) may
+indicate that k is too low, especially if edf is close to k'.
+"""
+
+
+@public
+def k_check(b: "Gam", subsample: int = 5000, n_rep: int = 400) -> pd.DataFrame | None:
+    """Test whether residuals that are neighbours in each smooth's covariates are too alike, as when k is too low.
+
+    `k-index` is their variance from differences over their whole variance. The test draws from R's random stream.
+
+    Parameters
+    ----------
+    b : gam
+    subsample : int
+        The most rows to use.
+    n_rep : int
+        The number of permutations behind each p-value.
+
+    Examples
+    --------
+    >>> k_check(gam("accel ~ s(times, k=6)", data("mcycle")))["k-index"].round(2).tolist()
+    [0.66]
+    """
+    require_gam(b, "k_check")
+    subsample, n_rep = as_count(subsample, "subsample", minimum=2), as_count(n_rep, "n_rep", minimum=1)
+    if not b.smooth:
+        return None
+    residuals, table = b.residual_values("deviance"), np.full((len(b.smooth), 4), np.nan)
+    with borrowed_stream() as stream:
+        rows = sample_positions(stream, len(residuals), subsample) if len(residuals) > subsample else slice(None)
+        residuals = residuals[rows]
+        for entry, smooth in zip(table, b.smooth):
+            entry[:2] = smooth.df, b.edf_values[smooth.columns].sum()
+            covariates = [b.frame.columns[expr].take(rows) for expr in smooth.covariates]
+            if any(column.is_factor or column.values.ndim > 1 for column in covariates):
+                continue
+            statistic, order = _roughness(b, smooth, covariates)
+            observed = statistic(residuals[order])
+            lower = sum(statistic(residuals[sample_positions(stream, len(residuals))]) < observed for _ in range(n_rep))
+            with np.errstate(invalid="ignore"):
+                entry[2:] = observed / np.mean(residuals**2), lower / n_rep
+    return pd.DataFrame(table, [smooth.label for smooth in b.smooth], ["k'", "edf", "k-index", "p-value"])
+
+
+def _roughness(fit: "Gam", smooth: "Smooth", covariates: list[Column]) -> tuple[Callable[[np.ndarray], Any], Any]:
+    """Half the mean squared difference between neighbours, and the order in which it takes the residuals."""
+
+    def half_mean_square(differences: np.ndarray) -> Any:
+        return np.vdot(differences, differences) / (2 * differences.size)
+
+    if len(covariates) == 1:
+        return lambda e: half_mean_square(e[1:] - e[:-1]), np.argsort(covariates[0].values, kind="stable")
+    from scipy.spatial import KDTree
+
+    points = np.column_stack([column.values for column in covariates])
+    if "margin" in smooth.components:
+        # A tensor product has no common unit, so each axis is stretched by how fast the term changes along it.
+        beta, spans = smooth.basis_coefficients(fit.beta), np.ptp(points, axis=0)
+        values = smooth.basis.times(covariates, beta)
+        stepped = [smooth.basis.times([Column(x) for x in (points + step).T], beta) for step in np.diag(spans / 1000)]
+        spans[spans == 0] = 1
+        slopes = np.array([np.abs(moved - values).mean() for moved in stepped]) * 1000 / spans
+        points = (points - points.min(axis=0)) * (slopes / spans)
+    found = KDTree(points).query(points, min(_NEIGHBOURS + 1, len(points)))[1]
+    # Among tied points, a point need not come first in its own list.
+    is_self = found == np.arange(len(points))[:, None]
+    is_self[~is_self.any(axis=1), -1] = True
+    neighbours = np.ascontiguousarray(found[~is_self].reshape(len(points), -1).T)
+    return lambda e: half_mean_square(e.take(neighbours) - e), slice(None)
+
+
+def qq_gam(
+    object: "Gam",
+    rep: int = 0,
+    level: float = 0.9,
+    s_rep: int = 10,
+    type: str = "deviance",
+    pch: Any = ".",
+    rl_col: Any = 2,
+    rep_col: Any = "gray80",
+    ax: Any = None,
+    **cosmetics: Any,
+) -> Any:
+    """Plot the sorted residuals against what the fitted distribution would give. It draws from R's random stream.
+
+    The axes' `plot_data` holds the theoretical quantiles `x` and the residuals `y`.
+
+    Parameters
+    ----------
+    object : gam
+    rep : int
+        The number of responses to simulate. 0 uses the family's quantiles, where it has them.
+    level : float
+        Of the band round simulated quantiles. 0 draws none, and 1 draws each replicate.
+    s_rep : int
+        How many assignments of quantiles to rows are averaged.
+    type : str
+        "deviance", "pearson" or "response" residuals.
+    pch, rl_col, rep_col, ax, **cosmetics
+        The symbol, the colours of the reference line and of the band, the axes, and `main` and the like.
+
+    Examples
+    --------
+    >>> ax = qq_gam(gam("upo3 ~ s(sbtp)", data("ozone"), family=poisson), rep=20)
+    """
+    from rflex.graphics import Style, band, color, one_panel
+
+    require_gam(object, "qq_gam")
+    style, type = Style.of(cosmetics | {"pch": pch}, qq_gam), match_choice(type, _TYPES, "type")
+    rep, s_rep = as_count(rep, "rep"), as_count(s_rep, "s_rep", minimum=1)
+    level, rl_col, rep_col = as_number(level, "level"), color(rl_col, "rl_col"), color(rep_col, "rep_col")
+    observed, panel = np.sort(object.residual_values(type)), one_panel(ax)
+    expected, replicates = _reference(object, type, rep, s_rep)
+    if expected is None:
+        _normal_plot(panel, style, observed, f"{type} residuals", None)
+        return panel
+    if replicates is not None and level >= 1:
+        panel.plot(expected, replicates.T, color=rep_col, linewidth=0.5, zorder=0.5)
+    elif replicates is not None and level > 0:
+        band(panel, expected, *np.quantile(replicates, [0.5 - level / 2, 0.5 + level / 2], axis=0), rep_col)
+    style.points(panel, expected, observed)
+    panel.axline((0, 0), slope=1, color=rl_col, linewidth=1)
+    style.finish(panel, xlab="theoretical quantiles", ylab=f"{type} residuals")
+    panel.plot_data = NamedList(x=expected, y=observed)
+    return panel
+
+
+def _reference(fit: "Gam", type: str, rep: int, s_rep: int) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """The expected sorted residuals, and the sorted replicates if they were simulated."""
+    from rflex.additive.replicates import quantile_function, sampler
+
+    def sorted_residuals(y: np.ndarray) -> np.ndarray:
+        return np.sort(fit.family.residuals(type, y.astype(np.float64), fit.mu, fit.eta, fit.prior))
+
+    n_rows = len(fit.mu)
+    probabilities = (np.arange(n_rows) + 0.5) / n_rows
+    at_order, draw = None if rep else quantile_function(fit, probabilities), sampler(fit)
+    with borrowed_stream() as stream:
+        if at_order is not None:
+            order, total = np.arange(n_rows), np.zeros(n_rows)
+            for _ in range(s_rep):
+                order = order[sample_positions(stream, n_rows)]
+                total += sorted_residuals(at_order(order))
+            return total / s_rep, None
+        if draw is None:
+            return None, None
+        require_memory(24 * n_rows * (rep or 50), f"rep={rep or 50}")
+        replicates = np.array([sorted_residuals(draw()) for _ in range(rep or 50)])
+    return quantiles(replicates.ravel(), probabilities), replicates if rep else None
+
+
+def _normal_plot(panel: Any, style: Any, observed: np.ndarray, ylab: str, main: str | None) -> None:
+    from rflex.additive.plots import normal_quantile_plot
+
+    normal_quantile_plot(panel, style, observed, with_line=False)
+    style.finish(panel, xlab="Theoretical Quantiles", ylab=ylab, main=main or "Normal Q-Q Plot")
+
+
+def gam_check(
+    b: "Gam",
+    old_style: bool = False,
+    type: str = "deviance",
+    k_sample: int = 5000,
+    k_rep: int = 200,
+    rep: int = 0,
+    level: float = 0.9,
+    rl_col: Any = 2,
+    rep_col: Any = "gray80",
+    ax: Any = None,
+    **cosmetics: Any,
+) -> Any:
+    """Draw four plots of the residuals, and print how the fit converged and the table of `k_check`.
+
+    Parameters
+    ----------
+    b : gam
+    old_style : bool
+        A normal quantile plot in place of that of `qq_gam`.
+    type : str
+        "deviance", "pearson" or "response" residuals.
+    k_sample, k_rep : int
+        `subsample` and `n_rep` of `k_check`.
+    rep, level, rl_col, rep_col
+        As for `qq_gam`.
+    ax, **cosmetics
+        Four axes to draw on, and `pch`, `cex` and the like.
+
+    Examples
+    --------
+    >>> set_seed(1)
+    >>> axes = gam_check(gam("dist ~ s(speed, k=4, fx=TRUE)", data("cars")))  # doctest: +ELLIPSIS
+    <BLANKLINE>
+    Method: GCV   Optimizer: magic
+    ...
+    """
+    from rflex.additive.report import convergence_text
+    from rflex.base.coefficient_table import coefficient_table_text
+    from rflex.graphics import Style, color, drawn, panels
+
+    require_gam(b, "gam_check")
+    style, type = Style.of(cosmetics, gam_check), match_choice(type, _TYPES, "type")
+    k_sample, k_rep = as_count(k_sample, "k_sample", minimum=2), as_count(k_rep, "k_rep", minimum=1)
+    is_old, residuals, axes = as_flag(old_style, "old_style"), b.residual_values(type), panels(4, ax)
+    with borrowed_stream():
+        if is_old:
+            _normal_plot(axes[0], style, np.sort(residuals), "Sample Quantiles", None)
+        else:
+            qq_gam(b, rep, level, type=type, rl_col=rl_col, rep_col=rep_col, ax=axes[0], **cosmetics)
+        table = k_check(b, k_sample, k_rep)
+    style.points(axes[1], b.eta, residuals)
+    style.finish(axes[1], main="Resids vs. linear pred.", xlab="linear predictor", ylab="residuals")
+    axes[2].hist(residuals, bins="sturges", color=color("lightgray"), edgecolor="black", linewidth=0.6)
+    style.finish(axes[2], main="Histogram of residuals", xlab="Residuals", ylab="Frequency")
+    style.points(axes[3], b.mu, b.response_values)
+    style.finish(axes[3], main="Response vs. Fitted Values", xlab="Fitted Values", ylab="Response")
+    text = convergence_text(b) + "\n"
+    if table is not None:
+        text += (
+            _HEADING[1:] + "\n" + coefficient_table_text(table.to_numpy(), table.index, list(table.columns), 3) + "\n"
+        )
+    print(text, end="")
+    return drawn(axes)

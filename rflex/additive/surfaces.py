@@ -1,0 +1,63 @@
+"""Drawing a function of two variables: contours, heat maps and perspective. `z[i, j]` is at x[i] and y[j]."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rflex.graphics import color, escape
+
+
+def finite_range(*arrays: Any) -> tuple[float, float]:
+    values = np.concatenate([np.ravel(array) for array in arrays])
+    values = values[np.isfinite(values)]
+    return (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
+
+
+def contour_levels(z: np.ndarray, count: int = 10) -> np.ndarray:
+    from matplotlib.ticker import MaxNLocator
+
+    low, high = finite_range(z)
+    levels = np.asarray(MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(low, high))
+    return levels[(levels > low) & (levels < high)]
+
+
+def draw_contours(
+    panel: Any, x: Any, y: Any, z: np.ndarray, levels: np.ndarray, col: Any, labelled: bool = True, **options: Any
+) -> None:
+    if len(levels) and np.isfinite(z).any():
+        options = {"linewidths": 0.9, "linestyles": "solid"} | options
+        lines = panel.contour(x, y, z.T, levels, colors=[color(col)], **options)
+        if labelled:
+            panel.clabel(lines, fontsize="x-small", fmt="%g")
+
+
+def draw_heat(panel: Any, x: Any, y: Any, z: np.ndarray, colors: Sequence[str], limits: Any = None) -> Any:
+    from matplotlib.colors import ListedColormap
+
+    low, high = finite_range(z) if limits is None else limits
+    return panel.pcolormesh(x, y, z.T, cmap=ListedColormap(colors), vmin=low, vmax=high, rasterized=True)
+
+
+def draw_perspective(
+    panel: Any, x: Any, y: Any, z: np.ndarray, colors: Sequence[str] | None, border: Any, limits: Any = None
+) -> None:
+    """Facets coloured by height, or without `colors` a mesh that can be seen through."""
+    from matplotlib.colors import ListedColormap
+
+    grid = np.meshgrid(x, y, indexing="ij")
+    look = {"rstride": 1, "cstride": 1, "linewidth": 0.3}
+    if colors is None:
+        panel.plot_wireframe(*grid, z, color=color(border), **look)
+    else:
+        low, high = finite_range(z) if limits is None else limits
+        panel.plot_surface(*grid, z, cmap=ListedColormap(colors), vmin=low, vmax=high, edgecolor=color(border), **look)
+
+
+def set_view(panel: Any, theta: float, phi: float, zlab: Any, zlim: Any = None) -> None:
+    """R's `theta` turns the view about the vertical, from in front of the x axis, and `phi` raises it."""
+    panel.view_init(elev=phi, azim=theta - 90)
+    panel.set_box_aspect((1, 1, 0.8), zoom=0.85)
+    panel.set_zlabel(escape(zlab))
+    if zlim is not None:
+        panel.set_zlim(*zlim)
