@@ -140,6 +140,7 @@ class Slicer:
     def hold(self, grid_func: Callable[..., Any] | None, grid_levels: Mapping[str, Any]) -> None:
         """Fix each variable at its median or its most frequent level, unless told otherwise."""
         refuse_unknown(grid_levels, self.columns, "grid_levels")
+        value: Any
         for name, column in self.columns.items():
             present = column.values[~column.missing()]
             if name in grid_levels and column.type.kind != "numeric":

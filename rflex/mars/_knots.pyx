@@ -21,6 +21,9 @@ from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy, memset
 
 from rflex.mars._basis cimport Basis, dot
+from rflex.mars._statistics cimport (
+    Candidates, Moments, TopRun, absorb, add_row, has_spread, hinge_products, move_origin,
+)
 from rflex.numerics._runtime cimport count_work
 from rflex.numerics._sort cimport order_doubles
 from rflex.numerics.portable cimport in_ptr, out_ptr
@@ -36,114 +39,6 @@ cdef enum:
     # With so few knots, successive rows would wait for the same sum; each interval then gets several.
     FEW_KNOTS = 48
     COPIES = 4
-
-
-cdef struct Candidates:
-    # Those of one parent and predictor. Knots run from the highest down, and interval k lies just above knot k.
-    Py_ssize_t n_knots, copies
-    int32_t* intervals
-    double* knots
-    double* own_squares
-    double* D
-    double* C
-    double* N
-    double* rho
-    double s, exact_s
-    bint is_open
-    double linear_gain, knot_gain, knot
-
-
-cdef struct TopRun:
-    double S0, S1, W0, W1, mean, V
-
-
-cdef inline bint has_spread(TopRun* run, double b, double u, double t, double n) noexcept nogil:
-    """Whether R finds the hinge's sum of squares positive.
-
-    Among the ties at the top it is mathematically 0, and the sign of R's rounding error sets the phase of the grid of
-    knots. So this arithmetic must be neither reordered nor fused.
-    """
-    run.S0 += b
-    run.S1 += b * u
-    run.W0 += b * b
-    run.W1 += b * b * u
-    cdef double mean = run.S1 - run.S0 * t
-    run.V += (u - t) * (2 * run.W1 - run.W0 * (t + u)) + (run.mean * run.mean - mean * mean) / n
-    run.mean = mean
-    return run.V > 0
-
-
-cdef inline void interval_sums(
-    out_ptr sums, in_ptr packed, in_ptr x, double centre, const int32_t* rows, const int32_t* intervals, Py_ssize_t m,
-    const int width,
-) noexcept nogil:
-    cdef Py_ssize_t i, lane
-    cdef double u
-    cdef double* target
-    for i in range(m):
-        u = x[rows[i]] - centre
-        target = sums + 2 * width * <Py_ssize_t> intervals[i]
-        for lane in range(width):
-            target[lane] += packed[width * i + lane]
-        for lane in range(width):
-            target[width + lane] += packed[width * i + lane] * u
-
-
-cdef inline void hinge_products(
-    Candidates* c, out_ptr products, double* sums, in_ptr packed, in_ptr x, double centre, const int32_t* rows,
-    Py_ssize_t m, const int width,
-) noexcept nogil:
-    """Row k of `products` receives the packed columns' inner products with hinge k, and the last row those with l."""
-    cdef Py_ssize_t k, lane, _copy
-    cdef double running[8]
-    cdef double t
-    memset(sums, 0, (c.n_knots + 1) * c.copies * 2 * width * sizeof(double))
-    interval_sums(sums, packed, x, centre, rows, c.intervals, m, width)
-    for lane in range(2 * width):
-        running[lane] = 0
-    for k in range(c.n_knots + 1):
-        for _copy in range(c.copies):
-            for lane in range(2 * width):
-                running[lane] += sums[lane]
-            sums += 2 * width
-        t = c.knots[k] - centre
-        for lane in range(width):
-            products[width * k + lane] = running[width + lane] - t * running[lane]
-
-
-cdef inline void subtract_products(
-    out_ptr target, in_ptr products, const double* factors, Py_ssize_t n, const int width
-) noexcept nogil:
-    cdef Py_ssize_t k, lane
-    cdef double total
-    for k in range(n):
-        total = factors[0] * products[width * k]
-        for lane in range(1, width):
-            total += factors[lane] * products[width * k + lane]
-        target[k] -= total
-
-
-cdef inline void absorb(
-    Candidates* c, in_ptr products, const double* in_basis, const double* factors, Py_ssize_t n_responses,
-    const int width,
-) noexcept nogil:
-    cdef Py_ssize_t k, lane, response, n = c.n_knots
-    cdef double linear[4]
-    cdef double total
-    cdef out_ptr D = c.D
-    for lane in range(width):
-        linear[lane] = in_basis[lane] * products[width * n + lane]
-        c.s -= linear[lane] * linear[lane]
-    for k in range(n):
-        total = in_basis[0] * products[width * k] * products[width * k]
-        for lane in range(1, width):
-            total += in_basis[lane] * products[width * k + lane] * products[width * k + lane]
-        D[k] -= total
-    if c.is_open:
-        subtract_products(c.C, products, linear, n, width)
-    for response in range(n_responses):
-        subtract_products(c.N + response * n, products, factors + 4 * response, n, width)
-        subtract_products(c.rho + response, products + width * n, factors + 4 * response, 1, width)
 
 
 @cython.final
@@ -300,6 +195,7 @@ cdef class Parent:
     cdef int list_knots(self, Py_ssize_t start, Py_ssize_t stop, double* scratch, Py_ssize_t room) except -1 nogil:
         cdef Py_ssize_t position, i, m, work = 0, n = self.search.n
         cdef const int32_t* order
+        cdef int32_t member
         cdef int32_t* member_of_row = <int32_t*> malloc((n + 2 * self.n_rows + 2) * sizeof(int32_t))
         if not member_of_row:
             raise MemoryError
@@ -312,13 +208,34 @@ cdef class Parent:
             for position in range(start, stop):
                 order, m = &self.search.order[self.predictors[position], 0], 0
                 for i in range(n - 1, -1, -1):
-                    members[m], ranks[m] = member_of_row[order[i]], i
-                    m += members[m] >= 0
+                    member = member_of_row[order[i]]
+                    members[m], ranks[m] = member, i
+                    m += member >= 0
                 self.walk_down(position, members, ranks, scratch, room)
                 count_work(&work, 8 * n)
         finally:
             free(member_of_row)
         return 0
+
+    cdef Py_ssize_t rows_to_first_knot(
+        self, Py_ssize_t position, const int32_t* members, const int32_t* ranks
+    ) noexcept nogil:
+        """The positive rows down to the first knot that lies below the ties at the top, where a hinge is all zero."""
+        cdef const double* x = &self.search.sorted_x[self.predictors[position], 0]
+        cdef Py_ssize_t i, rank, between, passed = 0, countdown = self.first_count, n = self.search.n
+        cdef TopRun run = TopRun(0, 0, 0, 0, 0, 0)
+        cdef double b, top = x[ranks[0]] if self.n_rows else 0
+        cdef double near_top = top - 1e-11 * max(fabs(top), fabs(self.centre(position)))
+        for i in range(self.n_rows):
+            rank, b = ranks[i], self.values[members[i]]
+            if rank == 0 or x[rank - 1] < near_top:
+                break
+            for between in range(ranks[i - 1] - 1 if i else rank, rank, -1):
+                has_spread(&run, 0, x[between], x[between - 1], n)
+            passed += b > 0
+            if (has_spread(&run, b, x[rank], x[rank - 1], n) or self.search.is_weighted) and b > 0:
+                countdown = countdown - 1 if countdown > 1 else self.spacing
+        return passed + countdown
 
     cdef int walk_down(
         self, Py_ssize_t position, const int32_t* members, const int32_t* ranks, double* scratch, Py_ssize_t room
@@ -329,52 +246,30 @@ cdef class Parent:
         cdef const double* x = &self.search.sorted_x[self.predictors[position], 0]
         cdef const double* values = self.values
         cdef Py_ssize_t lowest = n if self.search.linear_only[self.predictors[position]] else self.end_span + 1
-        cdef Py_ssize_t i, rank, between, count = 0, countdown = self.first_count
-        cdef double centre = self.centre(position), top = x[ranks[0]] if m else 0
-        cdef double near_top = top - 1e-7 * fabs(top), below_top = top - 1e-11 * max(fabs(top), fabs(centre))
-        # Sums of b and b^2 times powers of x - knot, about the latest knot so that little cancels.
-        cdef double knot = top, B0 = 0, B1 = 0, W0 = 0, W1 = 0, W2 = 0, b, u, t, fall
-        cdef bint counts, in_top_run = not self.search.is_weighted
-        cdef TopRun run = TopRun(0, 0, 0, 0, 0, 0)
+        cdef Py_ssize_t i = 0, count = 0, countdown = self.rows_to_first_knot(position, members, ranks)
+        cdef double centre = self.centre(position), knot = x[ranks[0]] if m else 0, t
+        cdef Moments sums = Moments(0, 0, 0, 0, 0)
         cdef int32_t* intervals = <int32_t*> malloc((m + 1) * sizeof(int32_t))
         if not intervals:
             raise MemoryError
         c.intervals = intervals
-        for i in range(m):
-            rank, b = ranks[i], values[members[i]]
-            intervals[members[i]] = count
-            u = x[rank] - knot
-            B0 += b
-            B1 += b * u
-            W0 += b * b
-            W1 += b * b * u
-            W2 += b * b * u * u
-            if rank < lowest:
-                continue
-            counts = b > 0
-            if in_top_run:
-                if x[rank - 1] < near_top:
-                    in_top_run = False
-                else:
-                    for between in range(ranks[i - 1] - 1 if i else rank, rank, -1):
-                        has_spread(&run, 0, x[between], x[between - 1], n)
-                    counts &= has_spread(&run, b, x[rank], x[rank - 1], n)
-            countdown -= counts
-            if countdown:
-                continue
-            countdown, t = self.spacing, x[rank - 1]
-            if t < knot and t < below_top:
-                fall, knot = knot - t, t
-                W2 += fall * (2 * W1 + fall * W0)
-                W1 += fall * W0
-                B1 += fall * B0
-                scratch[count] = t
-                scratch[room + count] = W2 if self.search.is_weighted else W2 - B1 * B1 / n
-                scratch[2 * room + count] = W2
-                scratch[3 * room + count] = W2 + (t - centre) * W1
+        while i < m:
+            while countdown and i < m:
+                add_row(&sums, values[members[i]], x[ranks[i]] - knot)
+                countdown -= values[members[i]] > 0
+                intervals[members[i]] = count
+                i += 1
+            if not countdown and ranks[i - 1] >= lowest and x[ranks[i - 1] - 1] < knot:
+                t = x[ranks[i - 1] - 1]
+                move_origin(&sums, knot - t)
+                scratch[count] = knot = t
+                scratch[room + count] = sums.W2 if self.search.is_weighted else sums.W2 - sums.B1 * sums.B1 / n
+                scratch[2 * room + count] = sums.W2
+                scratch[3 * room + count] = sums.W2 + (t - centre) * sums.W1
                 count += 1
-        fall = knot - centre
-        c.s = c.exact_s = W2 + fall * (2 * W1 + fall * W0)
+            countdown = self.spacing
+        move_origin(&sums, knot - centre)
+        c.s = c.exact_s = sums.W2
         c.n_knots, c.is_open, c.copies = count, True, COPIES if count <= FEW_KNOTS else 1
         if count <= FEW_KNOTS:
             for i in range(m):

@@ -32,7 +32,7 @@ def with_responses_bound(formula: str) -> str | Expr:
 def expand_response(response: Column) -> np.ndarray:
     """A row for each response: a factor of two levels gives one, and of more levels an indicator for each."""
     if not response.is_factor:
-        return np.ascontiguousarray(np.atleast_2d(response.values.T))
+        return np.array(response.values.T, order="C", ndmin=2)
     codes = np.arange(len(response.levels), dtype=np.int32)
     return (response.values == (codes[1:] if len(codes) == 2 else codes)[:, None]).astype(np.float64)
 

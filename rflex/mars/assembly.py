@@ -51,7 +51,7 @@ def assemble(
     _check_combinations(problem, coding, settings, options)
 
     net = problem if frame.offset is None else replace(problem, y=y - frame.offset.T)
-    mars, steps = fit_mars(net, settings, options.earlier and options.earlier.mars)
+    mars, steps = fit_mars(net, settings, options.earlier.mars if options.earlier else None)
     if settings.scale_y and not mars.rss_per_subset[0]:
         warn(f"cannot scale y, since its values are all equal to {net.y[0, 0]:g}")
     model = Earth(call, frame, coding, problem, mars, settings, glm, shown_weights, options.has_leverages)

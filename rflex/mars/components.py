@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from rflex.base.formatting import NOT_A_NUMBER
-from rflex.base.named_list import NamedList
 from rflex.design.column import ColumnType
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
@@ -229,7 +228,7 @@ class EarthComponents(Model):
         if (table := validation.tables.get(name)) is None:
             return None
         column = "max" if name == "maxerr" else "mean"
-        row = "all" if name == "maxerr" and len(validation.groups) == 1 else column
+        row = "all" if name == "maxerr" and "class_rate" in validation.tables else column
         index = None if name == "class_rate" else [*validation.fold_names, row]
         return pd.DataFrame(table.copy(), index, [*self.response_names, column])
 
@@ -256,17 +255,17 @@ class EarthComponents(Model):
     cv_nvars_selected_by_gcv = property(lambda self: self._cv_sizes(1))
 
     @cached_property
-    def cv_list(self) -> NamedList | None:
-        """The model of each fold, by the fold's name."""
+    def cv_list(self) -> list[Any] | None:
+        """The model of each fold."""
         if self.validation is None:
             return None
-        models = NamedList()
-        for number, (name, fold) in enumerate(zip(self.validation.fold_names, self.validation.folds)):
+        models = []
+        for number, fold in enumerate(self.validation.folds):
             rows, model = np.flatnonzero(~self.validation.held_out(number)), copy.copy(self)
             model.mars, model.glms, model.problem = fold.mars, fold.glms, self.problem.take(rows)
             model.glm_problem = self.glm_problem.for_fold(rows) if self.glm_problem and fold.glms else None
             model.rows, model.pmethod = Rows(self.rows.index[rows]), self.pmethod.replace("cv", "backward")
             model.shown_weights = None if self.shown_weights is None else self.shown_weights[rows]
             model.validation = model.variance = model.selected_by_gcv = model.nprune = model.offset = None
-            models[name] = model
+            models.append(model)
         return models

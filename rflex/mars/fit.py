@@ -114,7 +114,7 @@ def earth(
         exists only to point here.
     nfold, ncross, stratify
         Cross-validate `ncross` times over `nfold` folds, drawn from R's stream. `keepxy` adds RSq by number of terms.
-    varmod_method : "none", "const", "lm", "earth", "x.lm" or "x.earth"
+    varmod_method : "none", "const", "power", "power0", "lm", "earth", "x.lm" or "x.earth"
         A variance model for prediction intervals, tuned by `varmod_exponent`, `varmod_conv`, `varmod_clamp` and
         `varmod_minspan`. It needs `nfold` and `ncross` of 3 or more.
     Scale_y : bool, optional

@@ -25,7 +25,9 @@ class Step(NamedTuple):
     factor: Factor | None
     parent_slot: int
     degree: int
+    is_linear: bool
     is_pair: bool
+    n_added: int  # may include a second hinge that is all zero
 
 
 class Terms(NamedTuple):
@@ -141,7 +143,8 @@ class _ForwardPass:
             n_terms += 1 + is_pair
             grsq = 1 - gcv(rss, n_terms, n, settings.penalty) / null_gcv
             factors = added[0].factors if added else ()
-            steps.append(Step(grsq, rsq, change, factors[-1] if added else None, leader, len(factors), is_pair))
+            newest = factors[-1] if added else None
+            steps.append(Step(grsq, rsq, change, newest, leader, len(factors), search.is_linear, is_pair, len(added)))
             termcond = _stopping_rule(settings.thresh, grsq, rsq, change, bool(added))
             if termcond in (HIGH_RSQ, REACHED_NK) and added:
                 self.slots += [*added, None][:2]
@@ -217,7 +220,7 @@ class _ForwardPass:
         self.hinge_span.add(term.coordinates.copy(), np.zeros(self.capacity), DEPENDENT)
 
     def _second_hinge_counts(self, term: Term) -> bool:
-        """R's test with weights: it projects the hinge off the other terms and a column of ones that is not weighted."""
+        """R's test with weights projects the hinge off the other terms and an unweighted column of ones."""
         assert self.hinge_span is not None
         hinge, ones = term.coordinates.copy(), self.basis.projections[:, -1].copy()
         hinge_squares = self.hinge_span.remainder(hinge)

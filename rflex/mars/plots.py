@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from rflex.mars.model import Earth
 
 # By `which`: the title, the name of the vertical axis, what becomes of the residuals, and whether x is logarithmic.
-_SCATTERS = {
+_SCATTERS: dict[int, tuple[str, str, Any, bool]] = {
     3: ("Residuals vs {}", "{}", np.positive, False),
     5: ("Abs Residuals vs {}", "Abs {}", np.abs, False),
     6: ("Sqrt Abs Residuals vs {}", "Sqrt Abs {}", lambda r: np.sqrt(np.abs(r)), False),
@@ -142,7 +142,12 @@ def _model_selection(ax: Any, model: "Earth", looks: dict[str, Any], legend_pos:
     mark("selected model", "vline", len(mars.selected))
     if looks["col_npreds"] != "none":
         right = ax.twinx()
-        curve("nbr preds", "npreds", np.array([mars.used_predictors(mars.subset(size)).sum() for size in sizes]), right)
+        curve(
+            "nbr preds",
+            "npreds",
+            np.array([mars.used_predictors(mars.subset(size)).sum() for size in sizes.tolist()]),
+            right,
+        )
         right.set_ylabel("Number of used predictors")
         right.set_ylim(bottom=0)
         right.yaxis.set_major_locator(MaxNLocator(integer=True))

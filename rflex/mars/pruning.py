@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rflex.language.arguments import warn
-from rflex.mars import _subsets
+from rflex.linear.least_squares import kernel
 from rflex.mars._basis import triangulate
+from rflex.mars._subsets import back_substitute, backward, exhaustive
 from rflex.mars._terms import combine, evaluate
 from rflex.mars.forward import Terms
 from rflex.mars.problem import Settings, gcv
@@ -45,7 +46,7 @@ class Mars:
     def solve(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Least squares on some terms: the coefficients, each response's RSS, and the transposed triangle."""
         lower, rotated, rss = _reduce(self.factor, terms)
-        _subsets.back_substitute(lower, rotated)
+        back_substitute(lower, rotated)
         return rotated / self.response_scales, (rss + self.full_rss) / self.response_scales**2, lower
 
     def select(self, terms: np.ndarray) -> None:
@@ -66,7 +67,7 @@ class Mars:
 
     def leverages(self, x: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         inverse = np.eye(len(self.selected))
-        _subsets.back_substitute(self.solve(self.selected)[2], inverse)
+        back_substitute(self.solve(self.selected)[2], inverse)
         orthonormal = self.predict(x, inverse)
         leverages = np.einsum("ij,ij->j", orthonormal, orthonormal) * (1 if weights is None else weights)
         leverages[leverages < 1e-8], leverages[leverages > 1 - 1e-8] = 0, 1
@@ -111,11 +112,11 @@ def _table(factor: np.ndarray, full_rss: float, largest: int, settings: Settings
             print(f"Exhaustive pruning: number of subsets {n_subsets:.2g}   bx sing val ratio {ratio:.2g}")
     if method in ("forward", "seqrep") and not nested:
         return _Stepwise(factor, full_rss).forward() if method == "forward" else _Stepwise(factor, full_rss).replace()
-    subsets, rss, ranking = _subsets.backward(factor.copy(), full_rss, nested)
+    subsets, rss, ranking = backward(factor.copy(), full_rss, nested)
     if method != "exhaustive" or nested:
         return subsets, rss
     lower, rotated, _ = _reduce(factor, ranking - 1)
-    _subsets.exhaustive(np.ascontiguousarray(np.hstack([lower.T, rotated])), ranking, full_rss, subsets, rss, largest)
+    exhaustive(np.ascontiguousarray(np.hstack([lower.T, rotated])), ranking, full_rss, subsets, rss, largest)
     for size in range(1, largest + 1):
         subsets[size - 1, :size].sort()
     return subsets[:largest, :largest].copy(), rss[:largest]
@@ -162,11 +163,12 @@ class _Stepwise:
 
     def _best_swap(self, members: list[int], outsiders: list[int], latest: int | None) -> tuple[int, int] | None:
         size = len(members)
-        upper = np.linalg.qr(np.column_stack([self.columns[:, members + outsiders], self.y]), mode="r")
+        upper = kernel().triangle_of(self.columns[:, members + outsiders], self.y, None)
         rss = self.full_rss + upper[size:, -1] @ upper[size:, -1]
         # Row j is the direction that member j alone spans, which returns to the others' residuals when it leaves.
-        directions = np.linalg.inv(upper[:size, :size])
-        freed = directions / np.linalg.norm(directions, axis=1, keepdims=True) @ upper[:size, size:]
+        directions = np.eye(size)
+        back_substitute(upper[:size, :size].T, directions)
+        freed = directions @ upper[:size, size:] / np.sqrt(np.einsum("ij,ij->i", directions, directions))[:, None]
         outside, losses = upper[size:, size:-1], freed[:, -1] ** 2
         gains = (upper[size:, -1] @ outside + freed[:, :-1] * freed[:, -1:]) ** 2
         gains /= np.einsum("ij,ij->j", outside, outside) + freed[:, :-1] ** 2

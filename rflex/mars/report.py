@@ -33,7 +33,7 @@ _CV_COLUMNS = {
 
 
 class EarthSummary(Components):
-    """The model's components, with the coefficients in the summary's order."""
+    """How to print a model, whose components it shares."""
 
     def __init__(
         self, model: "Earth", details: bool, style: str, decomp: str, digits: int, fixed_point: bool, newdata: Any
@@ -42,28 +42,15 @@ class EarthSummary(Components):
         self.details, self.fixed_point = as_flag(details, "details"), as_flag(fixed_point, "fixed_point")
         self.style, self.decomp = match_choice(style, STYLES, "style"), match_choice(decomp, DECOMPOSITIONS, "decomp")
         self.digits = as_count(digits, "digits", minimum=1, maximum=22)
-        self.newrsq, self.newdata_lines = (None, None) if newdata is None else _on_newdata(model, newdata)
+        self.newrsq: float | None = None
+        self.newdata_lines: list[str] = []
+        if newdata is not None:
+            self.newrsq, self.newdata_lines = _on_newdata(model, newdata)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name in ("model", "coef"):
             raise AttributeError(name)
         return getattr(self.model, name)
-
-    def _sorted(self, table: np.ndarray, decomp: str) -> tuple[np.ndarray, list[str]]:
-        order, names = term_order(self.model.mars, decomp), self.model.selected_names
-        return table[order], [names[position] for position in order]
-
-    @property
-    def coefficients(self) -> Any:
-        table, names = self._sorted(self.model.mars.coefficients, self.decomp)
-        return self.model.by_response(table.T, names)
-
-    @property
-    def glm_coefficients(self) -> Any:
-        if self.model.glms is None:
-            return None
-        table, names = self._sorted(self.model.glms.coefficients, self.decomp)
-        return self.model.by_response(table.T, names)
 
     def r_text(
         self,
@@ -102,13 +89,14 @@ class EarthSummary(Components):
                 (["Earth coefficients"], model.mars.coefficients),
                 (["GLM coefficients"], model.glms.coefficients),
             ]
-        lines = []
+        order, selected, lines = term_order(model.mars, decomp), model.selected_names, []
+        names = [spaced(selected[position]) for position in order]
         for title, coefficients in tables if details else tables[-1:]:
-            table, names = self._sorted(coefficients, decomp)
+            table = coefficients[order]
             headers = responses if model.glms or len(responses) > 1 else ["coefficients"]
             lines += [
                 *title,
-                *table_lines(table.T, [*map(spaced, names)], headers, digits, fixed_point and len(table) > 2),
+                *table_lines(table.T, names, headers, digits, fixed_point and len(table) > 2),
                 "",
             ]
         return lines
@@ -221,7 +209,7 @@ def _measure_table(model: "Earth", digits: int, fixed_point: bool) -> list[str]:
     if model.pmethod == "cv":
         blank = np.full(len(model.problem.y), np.nan)
         mean, sd = _held_out_rsq(model, len(model.mars.selected))
-        columns |= {"mean.oof.RSq": np.append(blank, mean), "sd(mean.oof.RSq)": np.append(blank, sd)}
+        columns |= {"  mean.oof.RSq": np.append(blank, mean), "sd(mean.oof.RSq)": np.append(blank, sd)}
     elif model.validation:
         columns["CVRSq"] = model.validation.tables["rsq"][-1]
     cells = [
@@ -244,6 +232,7 @@ def _backward_lines(model: "Earth", digits: int) -> list[str]:
         f'pmethod="backward" would have selected{" the same model" * (len(terms) == len(model.mars.selected))}:',
         f"    {len(terms)} terms {model.mars.used_predictors(terms).sum()} preds,  "
         f"GRSq {grsq}  RSq {rsq}  mean.oof.RSq {held_out}",
+        *[f"    (mean.oof.RSq is NA because most fold models have less than {len(terms)} terms)"] * (held_out == "NA"),
     ]
 
 
@@ -302,7 +291,8 @@ def _glm_detail_lines(model: "Earth", digits: int) -> list[str]:
 def _validation_lines(model: "Earth") -> list[str]:
     assert model.validation is not None
     tables, is_single = model.validation.tables, len(model.problem.y) == 1
-    columns, headers = [], []
+    columns: list[np.ndarray] = []
+    headers = []
     for name in filter(tables.__contains__, _CV_COLUMNS):
         table = tables[name][:, -1:] if is_single else tables[name]
         pair = table[-1], _sd(table[:-1])

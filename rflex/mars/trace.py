@@ -22,13 +22,25 @@ def passes_text(model: "Earth", settings: Settings, steps: Sequence[Step] | None
     """`steps` is None if there was no forward pass."""
     mars, (p, n), names, responses = model.mars, model.problem.x.shape, model.coding.names, model.response_names
     lines = [_shape_line("x", model.problem.x, names), _shape_line("y", model.problem.y, responses)]
-    if model.weights is not None:
+    if (glm := model.glm_problem) and glm.is_pair:
+        pair = " and ".join(model.response_type.names)
+        lines[1:] = [
+            _shape_line("y", glm.y, model.response_type.names),
+            f"weights used by earth internally: {_weights_text(model.weights, 50)}",
+            f"weights passed to glm (which will adjust by rowsums): {_weights_text(glm.weights, 50)}",
+            f"Response columns {pair} are a binomial pair ({glm.y.sum():g} obs in total)",
+            _shape_line("yfrac", model.problem.y, responses),
+        ]
+    elif model.weights is not None:
         lines.append(f"weights[{n}]: {values_text(model.weights, 4, 60)}")
     if steps is not None:
-        if settings.linear_only.any():
+        if settings.linear_only.any() and level >= 2:
             linear = " ".join(f"{j + 1}={names[j]}" for j in np.flatnonzero(settings.linear_only))
             lines.append(f"Linear predictors {linear}")
         lines += _forward_lines(model, settings, steps, level)
+    if level >= 2 and (len(responses) > 1 or len(mars.dirs) <= 2):
+        cause = "this is a multiple response model" if len(responses) > 1 else "ncol(bx) <= 2"
+        lines.append(f"Using EvalSubsetsUsingXtx (rather than leaps) because {cause}")
     if level >= 3:
         lines += _subset_lines(model)
     grsq, rsq = model.measures(mars.selected)[-1, 2:]
@@ -38,6 +50,10 @@ def passes_text(model: "Earth", settings: Settings, steps: Sequence[Step] | None
         f"{len(mars.dirs)} terms, and {mars.used_predictors().sum()} of {p} preds"
     )
     return "\n".join([*lines, f"After pruning pass GRSq {grsq:.3g} RSq {rsq:.3g}"])
+
+
+def _weights_text(weights: np.ndarray | None, room: int) -> str:
+    return "NULL" if weights is None else values_text(weights, 4, room)
 
 
 def _shape_line(label: str, values: np.ndarray, names: Sequence[str]) -> str:
@@ -50,14 +66,14 @@ def _shape_line(label: str, values: np.ndarray, names: Sequence[str]) -> str:
 
 def _size(n_values: int) -> str:
     size = 8 * n_values
-    power = min(3, (size.bit_length() - 1) // 10)
+    power = min(3, (len(str(size)) - 1) // 3)
     return f"{size / 1024**power:.3g} {('Bytes', 'kB', 'MB', 'GB')[power]}" if power else f"{size} Bytes"
 
 
 def _forward_lines(model: "Earth", settings: Settings, steps: Sequence[Step], level: float) -> list[str]:
     (p, n), termcond = model.problem.x.shape, model.termcond
     kept = steps if termcond in (forward.HIGH_RSQ, forward.REACHED_NK) else steps[:-1]
-    slots, used = 1 + 2 * len(kept), 1 + sum(1 + step.is_pair for step in kept)
+    slots, used = 1 + 2 * len(kept), 1 + sum(step.n_added for step in kept)
     count = counted(slots) + (f", {counted(used)} used" if used < slots else "")
     if level >= 2:
         end, spacing, _ = knot_grid(settings, n, p, n, True)
@@ -69,7 +85,7 @@ def _forward_lines(model: "Earth", settings: Settings, steps: Sequence[Step], le
         lines = ["Forward pass term 1"]
         for number in range(2, 2 * len(steps) + 1, 2):
             lines[-1] += ", \n     " + str(number) if number % 30 == 0 else f", {number}"
-    last = steps[-1] if steps else Step(0, 0, 0, None, 0, 0, False)
+    last = steps[-1] if steps else Step(0, 0, 0, None, 0, 0, False, False, 0)
     ending = {
         forward.NK_TOO_SMALL: f"Reached maximum number of terms {model.nk}",
         forward.GRSQ_INFINITE: f"GRSq -Inf at {count}",
@@ -80,6 +96,7 @@ def _forward_lines(model: "Earth", settings: Settings, steps: Sequence[Step], le
     }.get(termcond) or termination_text(model)
     lines += [ending, f"After forward pass GRSq {last.grsq:.3f} RSq {last.rsq:.3f}"]
     lines += [f"Forward pass complete: {count}"] * (level >= 2)
+    lines += [""] * (level >= 3)
     if (removed := used - len(model.mars.dirs)) > 0:
         lines.append(f"Fixed rank deficient bx by removing {counted(removed)}, {counted(used - removed)} remain")
     return lines
@@ -92,9 +109,9 @@ def _step_lines(model: "Earth", steps: Sequence[Step]) -> list[str]:
         if step.factor is None:
             line += "   -" + " " * 39
         else:
-            predictor, direction, knot = step.factor
+            predictor, _, knot = step.factor
             terms = f"{count + 1:<3} {count + 2 if step.is_pair else '':<3}"
-            line += f"{predictor + 1:4} {model.coding.names[predictor][:12]:>12} {knot:11.5g}{' <'[direction == 2]} "
+            line += f"{predictor + 1:4} {model.coding.names[predictor][:12]:>12} {knot:11.5g}{' <'[step.is_linear]} "
             line += f"{terms} {step.parent_slot + 1 if step.parent_slot else '':>3} {step.degree:3} "
             count += 1 + step.is_pair
         lines.append(line)
@@ -104,13 +121,16 @@ def _step_lines(model: "Earth", steps: Sequence[Step]) -> list[str]:
             forward.GRSQ_LOW: "reject (negative GRSq)",
             forward.HIGH_RSQ: "final (max RSq)",
             forward.REACHED_NK: f"final (reached nk {model.nk})",
-        }.get(model.termcond, "reject (small DeltaRSq)" if steps[-1].factor else "reject (no DeltaRsq)")
+        }.get(
+            model.termcond if steps[-1].factor else 0,
+            "reject (small DeltaRSq)" if steps[-1].factor else "reject (no DeltaRsq)",
+        )
     return lines
 
 
 def _subset_lines(model: "Earth") -> list[str]:
     mars, previous = model.mars, 0.0
-    lines = ["", "Subset size        GRSq     RSq  DeltaGRSq nPreds"]
+    lines = ["Subset size        GRSq     RSq  DeltaGRSq nPreds"]
     gcvs, rss = mars.gcv_per_subset.tolist(), mars.rss_per_subset.tolist()
     for size in range(1, len(rss) + 1):
         grsq, rsq = explained(gcvs[size - 1], gcvs[0]), explained(rss[size - 1], rss[0])

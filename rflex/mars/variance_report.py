@@ -20,13 +20,15 @@ COVERAGES = (68, 80, 90, 95)
 
 
 class Varmod(Components):
-    """The variance model of `parent`. Its coefficients are on the scale of the standard deviation."""
+    """The variance model of `parent`. Its coefficients and their errors are on the scale of the standard deviation."""
 
     def __init__(self, parent: "EarthComponents") -> None:
         variance = parent.variance
         assert variance and variance.coefficients is not None and variance.errors is not None
         self.parent: Any = parent
-        self.method, self.exponent, self.min_sd = variance.method, variance.exponent, variance.min_sd
+        self.method, self.min_sd = variance.method, variance.min_sd
+        is_power = self.method.startswith("power")
+        self.exponent = 1 if is_power else variance.exponent
         self.iters, self.converged, self.iter_rsq = variance.iterations, variance.converged, variance.rsq
         self.model_var, self.abs_resids = variance.model_variances, variance.targets
         response = parent.response_names[0]
@@ -39,7 +41,11 @@ class Varmod(Components):
             labels = [names.spaced(names.term_name(factors[term], inputs)) for term in mars.selected]
             order = names.term_order(mars, "anova")
         self.coefficients = pd.Series(SD_PER_ABSOLUTE * variance.coefficients[order], [labels[i] for i in order])
-        self.iter_stderr = variance.errors[order]
+        self.iter_stderr = SD_PER_ABSOLUTE * variance.errors[order]
+        if is_power:
+            self.coefficients.index = ["(Intercept)", "coef"][-len(order) :]
+            self.coefficients["exponent"] = variance.exponent
+            self.iter_stderr = np.append(self.iter_stderr, variance.errors[-1])
 
     def predict(self, newdata: Any = None, type: str = "pint", level: float = 0.95) -> Any:
         """The parent's `predict` with `interval=type`."""
@@ -50,7 +56,7 @@ class Varmod(Components):
         parts = [f'method "{self.method}"', f"min.sd {self.min_sd:.3g}", f"iter.rsq {self.iter_rsq:.3f}"]
         parts[1:1] = [f"exponent {self.exponent:.3f}"] * (self.exponent != 1)
         heading = ("    " if self.exponent == 1 else "  ").join(parts[: 2 if self.method == "const" else None])
-        coefficients, errors = self.coefficients.to_numpy(), SD_PER_ABSOLUTE * self.iter_stderr
+        coefficients, errors = self.coefficients.to_numpy(), self.iter_stderr
         with np.errstate(divide="ignore", invalid="ignore"):
             percentages = np.abs(100 * errors / coefficients).tolist()
         cells = [

@@ -1,7 +1,12 @@
 """earth on random data and arguments: the same terms and knots, the same subsets, and the same text."""
 
+import re
+import sys
+from dataclasses import replace
+
 import numpy as np
 
+from tests.compare.__main__ import grades
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments
 from tests.compare.trial import Trial
 
@@ -39,6 +44,8 @@ def draw(rng):
     if is_single:
         methods = ['"forward"', '"seqrep"', '"exhaustive"'] + ['"none"'] * ("nprune" not in arguments)
         arguments |= some_arguments(rng, 0.3, {"pmethod": methods})
+    if n < 120 and "pmethod" not in arguments:
+        arguments |= some_arguments(rng, 0.3, {"trace": [1, 2, 3]})
     checks = [*TERMS, "value(fit$rss.per.subset, 1e-6)", "value(fit$gcv, 1e-6)", "value(predict(fit, new), 1e-6)"]
     if n >= 120 and rng.random() < 0.3:
         checks += add_validation(rng, kind, arguments)
@@ -82,3 +89,36 @@ def add_validation(rng, kind, arguments):
         arguments |= {"ncross": "3", "varmod.method": pick(rng, '"const"', '"lm"', '"earth"', '"x.lm"', '"x.earth"')}
         return ['value(predict(fit, new, type = "earth", interval = "pint"), 1e-6)']
     return ["value(fit$cv.rsq.tab, 1e-6)", "value(runif(1))"]
+
+
+def explain(trial, detail):
+    """Find the fit or fold whose terms differ, and refit it with 1, 2, ... steps of the forward pass.
+
+    It is a tie if, at the first step that differs, the other term gives the same RSS.
+    """
+    if re.search(r"^-.*h\([^)]*bf\d", detail, re.MULTILINE):
+        return "R garbles the bf style"
+    later = {"nfold", "ncross", "stratify", "keepxy", "varmod.method", "pmethod", "trace"}
+    later |= set() if trial.response == "cbind(y, z)" else {"glm"}
+    plain = replace(trial, arguments={name: value for name, value in trial.arguments.items() if name not in later})
+    fits = [replace(plain, checks=TERMS, given=given) for given in ([], *fold_rows(trial))]
+    if (differing := first_failure(fits)[0]) is None:
+        return None
+    checks = ["value(min(fit$rss.per.subset), 1e-10)", *TERMS]
+    sizes = range(3, int(trial.arguments.get("nk", 27)) + 1, 2)
+    shorter = [replace(differing, arguments=plain.arguments | {"nk": str(nk)}, checks=checks) for nk in sizes]
+    return "exact ties" if first_failure(shorter)[1].startswith(("fit.dirs", "fit.cuts")) else None
+
+
+def fold_rows(trial):
+    """For each fold, the R lines that cut the data down to its rows."""
+    drawing = replace(trial, arguments={name: value for name, value in trial.arguments.items() if name != "pmethod"})
+    groups = f"{{set.seed({trial.seed}); as.data.frame({drawing.call()}$cv.groups)}}"
+    for cross in range(1, int(trial.arguments.get("ncross", 1)) + 1):
+        for fold in range(1, int(trial.arguments.get("nfold", 0)) + 1):
+            yield [f"d <- d[with({groups}, fold[cross == {cross}] != {fold}), ]"]
+
+
+def first_failure(trials):
+    graded = zip(trials, grades(sys.modules[__name__], trials))
+    return next(((trial, detail) for trial, (grade, detail) in graded if grade == "failed"), (None, ""))
