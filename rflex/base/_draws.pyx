@@ -232,7 +232,8 @@ cdef double large_binomial(Stream* stream, double n, double p) noexcept nogil:
     """Algorithm BTPE of Kachitvichyanukul and Schmeiser (1988), for n p from 30."""
     cdef double q = 1 - p, peak = n * p + p, mode = <long long>peak, middle = mode + 0.5
     cdef double p1 = <long long>(2.195 * sqrt(n * p * q) - 4.6 * q) + 0.5, left = middle - p1, right = middle + p1
-    cdef double c = 0.134 + 20.5 / (15.3 + mode), a = (peak - left) / (peak - left * p), b = (right - peak) / (right * q)
+    cdef double c = 0.134 + 20.5 / (15.3 + mode)
+    cdef double a = (peak - left) / (peak - left * p), b = (right - peak) / (right * q)
     cdef double left_rate = a * (1 + 0.5 * a), right_rate = b * (1 + 0.5 * b)
     cdef double p2 = p1 * (1 + c + c), p3 = p2 + c / left_rate, p4 = p3 + c / right_rate, u, v, x, y
     while True:

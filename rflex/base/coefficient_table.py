@@ -115,5 +115,6 @@ def anova_table_text(
     has_pvalue = bool(re.match(r"(P|Pr)\(", names[-1]))
     statistics = [j for j, name in enumerate(names) if name[1:7] == " value" or name in ("F", "Cp", "Chisq")]
     zapped = [j for j, name in enumerate(names[: len(names) - has_pvalue]) if j not in statistics and name[-2:] != "Df"]
-    layout = {"estimates": (), "statistics": statistics, "zapped": zapped, "has_pvalue": has_pvalue, "na_print": ""}
-    return coefficient_table_text(values, row_names, names, digits, **(layout | options))
+    roles: dict[str, Any] = {"estimates": (), "statistics": statistics, "zapped": zapped, "has_pvalue": has_pvalue}
+    options.setdefault("na_print", "")
+    return coefficient_table_text(values, row_names, names, digits, **(roles | options))

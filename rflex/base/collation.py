@@ -26,12 +26,15 @@ _SPELLINGS = str.maketrans(
 # Acute, grave, breve, circumflex, caron, ring, diaeresis, double acute, tilde, dot, stroke, cedilla, ogonek, macron.
 _ACCENTS = "\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\u0307\u0338\u0327\u0328\u0304"
 _ACCENT_RANKS = {accent: chr(rank) for rank, accent in enumerate(_ACCENTS, 2)}
+_FOLLOWS = dict.fromkeys("°©®", "^") | dict.fromkeys("±÷×", "+") | dict.fromkeys("‘’", "'") | dict.fromkeys("“”", '"')
 _LAST_PUNCTUATION, _LAST_SYMBOL = _RANKS["%"], _RANKS["~"]
 
 
 def _base_rank(character: str) -> str:
     if character in _RANKS:
         return _RANKS[character]
+    if character in _FOLLOWS:
+        return _RANKS[_FOLLOWS[character]] + character
     kind = unicodedata.category(character)
     if kind == "Pd":
         return _RANKS["-"] + character

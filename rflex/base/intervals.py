@@ -38,6 +38,7 @@ def cut_breaks(x: np.ndarray, breaks: Any) -> np.ndarray:
 
 def cut_codes(x: np.ndarray, breaks: np.ndarray, right: bool = True, include_lowest: bool = False) -> np.ndarray:
     """Each value's interval as int32 from 0, and -1 for NaN and for values outside."""
+    passed: np.ndarray
     if len(breaks) <= _FEW_BREAKS and len(x) > 1000:
         # Counting comparisons has no branches to mispredict.
         passed = np.zeros(len(x), dtype=np.int8)

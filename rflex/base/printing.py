@@ -91,7 +91,9 @@ def _is_scalar(item: Any) -> bool:
 def _plain_array(values: Any) -> np.ndarray:
     """Numbers as a numeric array, and anything else as an array of objects."""
     if isinstance(values, np.ma.MaskedArray):
-        values = np.where(np.ma.getmaskarray(values), None, values.data.astype(object))
+        values = values.tolist()
+    if isinstance(values, list | tuple | range) and not values:
+        return np.empty(0)
     is_native = isinstance(getattr(values, "dtype", None), np.dtype) and values.dtype.kind in _MODES
     array = np.atleast_1d(np.asarray(values, dtype=None if is_native else object))
     if is_native or (array.size and isinstance(array.flat[0], str)):
@@ -100,7 +102,6 @@ def _plain_array(values: Any) -> np.ndarray:
     missing = pd.isna(array)
     if kind in ("floating", "mixed-integer-float", "decimal") or (kind in ("integer", "integer-na") and missing.any()):
         return array if kind == "integer" else np.where(missing, np.nan, array).astype(np.float64)
-    # Python's integers stand for R's doubles too, but nobody who writes 100000 in a list expects 1e+05.
     return array.astype(bool) if kind == "boolean" and not missing.any() else array
 
 
@@ -161,7 +162,7 @@ def vector_text(
     """A vector of numbers, logicals or strings, named or not."""
     array = _plain_array(values)
     if not array.size:
-        mode = _MODES.get(array.dtype.kind, "numeric" if isinstance(values, list | tuple) else "character")
+        mode = _MODES.get(array.dtype.kind, "character")
         return f"{mode}(0)" if names is None else f"named {mode}(0)"
     shown = array if len(array) <= max + 1 else array[:max]
     is_text = _is_text(shown)

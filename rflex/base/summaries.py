@@ -39,10 +39,15 @@ class FrameSummary(pd.DataFrame):
     def __repr__(self) -> str:
         return self.r_text()
 
+    def _repr_html_(self) -> None:
+        """A notebook shows R's text too."""
+
 
 def summarise_data(x: Any, maxsum: int | None = None, digits: int | None = None, **unknown: Any) -> Any:
     """`maxsum` limits the lines of a factor, and `digits` the significant digits of numbers."""
     refuse_unknown(unknown, ("maxsum", "digits"), "summary() of data")
+    if not hasattr(x, "__len__") and not np.isscalar(x):
+        raise TypeError(f"summary() takes a model, a vector or a data frame; got a {type(x).__name__}")
     maxsum = None if maxsum is None else as_count(maxsum, "maxsum", minimum=1)
     digits = None if digits is None else as_count(digits, "digits", minimum=1, maximum=22)
     if isinstance(x, np.ndarray) and x.ndim == 2:
@@ -54,6 +59,8 @@ def summarise_data(x: Any, maxsum: int | None = None, digits: int | None = None,
 
 
 def _summarise(x: Any, name: str, maxsum: int, digits: int | None) -> tuple[list[str], np.ndarray]:
+    if isinstance(x, pd.Series) and x.dtype.kind in "mM":
+        return _summarise_times(x)
     column = read_vector(x, name)
     if column.type.is_text:
         return ["Length", "Class", "Mode"], np.array([str(len(column)), "character", "character"], dtype=object)
@@ -82,6 +89,15 @@ def _summarise_numbers(values: np.ndarray, digits: int | None) -> tuple[list[str
     if len(known) == len(values):
         return _STATISTICS, statistics
     return [*_STATISTICS, _MISSING], np.append(statistics, len(values) - len(known))
+
+
+def _summarise_times(times: pd.Series) -> tuple[list[str], np.ndarray]:
+    low, first, median, third, high = times.quantile([0, 0.25, 0.5, 0.75, 1])
+    statistics = pd.Series([low, first, median, times.mean(), third, high], dtype=times.dtype)
+    is_whole_days = times.dropna().equals(times.dropna().dt.floor("D"))
+    texts = statistics.dt.floor("D" if is_whole_days else "s").astype(str).fillna("NA").tolist()
+    counts = [str(count) for count in [times.isna().sum()] if count]
+    return [*_STATISTICS, *[_MISSING] * len(counts)], np.array(texts + counts, dtype=object)
 
 
 def _texts(values: np.ndarray, digits: int) -> list[str]:

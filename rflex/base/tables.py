@@ -94,6 +94,7 @@ def table(*vectors: Any, exclude: Any = (), useNA: str | None = None, dnn: Any =
     for name, value in named.items():
         if value is None or isinstance(value, str | bool):
             raise TypeError(f"table() has no argument {name!r}{suggestion(name, ('exclude', 'useNA', 'dnn'))}")
+    variables: list[tuple[Any, Any]]
     if len(vectors) == 1 and not named and is_frame(vectors[0]):
         variables = [(str(name), column) for name, column in as_frame(vectors[0]).items()]
     else:

@@ -384,7 +384,9 @@ cdef class Network:
         cdef list owner = []
         cdef double* workspace = allocate(owner, workspace_size(size) + size)
         cdef double* x = workspace + workspace_size(size)
-        cdef Search search = Search(<void*>self, criterion_at, gradient_at, report, size, maxit, 0, abstol, reltol, value)
+        cdef Search search = Search(
+            <void*>self, criterion_at, gradient_at, report, size, maxit, 0, abstol, reltol, value
+        )
         self.trace = trace
         for i in range(size):
             x[i] = self.weights[self.free[i]]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from rflex.design.build import Rules, model_frame, xy_frame
+from rflex.design.checks import describe_missing
 from rflex.design.column import Column, ColumnType
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
@@ -98,6 +99,7 @@ def nnet(
         raise ValueError("size=0 leaves no weights to fit unless skip=True")
     spread, wants_hessian = as_number(rang, "rang", minimum=0), as_flag(Hess, "Hess")
     frame = _frame(call, formula, data, x, y, weights=weights, subset=subset, na_action=na_action)
+    refuse_incomplete(frame)
     coding = Coding.of(frame.spec, contrasts, intercept_column=False)
     assert frame.response is not None
     response, loss = _response_and_loss(frame.response, linout, entropy, softmax, as_flag(censored, "censored"))
@@ -141,6 +143,12 @@ _DEFAULT_ORDER = (
     "x", "y", "weights", "size", "Wts", "mask", "linout", "entropy", "softmax", "censored", "skip", "rang", "decay",
     "maxit", "Hess", "trace", "MaxNWts", "abstol", "reltol",
 )  # fmt: skip
+
+
+def refuse_incomplete(frame: ModelFrame) -> None:
+    if frame.incomplete is not None:
+        missing = describe_missing(list(frame.columns.values())) or "weights"
+        raise ValueError(f"a network cannot be fitted to missing values, which na_pass left in: {missing}")
 
 
 def used_classes(response: Column) -> Column:

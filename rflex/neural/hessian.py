@@ -6,7 +6,7 @@ from rflex.neural.network import Layout, outputs_of
 from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import row_blocks
 
-_BLOCK_CELLS = 2**19
+_BLOCK_CELLS = 2**17
 
 
 def criterion_hessian(

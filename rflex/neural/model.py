@@ -25,7 +25,6 @@ class NeuralModel(Model):
 
     classes: ColumnType | None
     output_names: list[str]
-    Hessian: Any = None
 
     def __init__(self, call: Call, frame: ModelFrame, coding: Coding, layout: Layout, trained: Trained) -> None:
         self.call, self.spec, self.rows = call, frame.spec, frame.rows
@@ -126,6 +125,8 @@ class NeuralModel(Model):
 class NeuralNet(NeuralModel):
     """A fit from `nnet`."""
 
+    Hessian: np.ndarray | None = None
+
     def coef(self) -> pd.Series:
         """The weights, named `b->h1`, `i1->h1` and so on."""
         return pd.Series(self.wts, list(itertools.chain(*self.layout.weight_names())), copy=True)
@@ -141,8 +142,10 @@ class NeuralNet(NeuralModel):
         outputs, rows = self._outputs(newdata, n_jobs)
         if not wants_classes or self.classes is None:
             return self._labelled(outputs, rows)
-        labels = pd.Index(self.classes.categories or self.classes.levels)
-        return rows.label(labels.array.take(chosen_classes(outputs), allow_fill=True))
+        codes = chosen_classes(outputs)
+        # As objects, since beside NaN the integer labels would become floats.
+        labels = pd.Index(self.classes.categories or self.classes.levels, object if (codes < 0).any() else None)
+        return rows.label(labels.array.take(codes, allow_fill=True))
 
     def r_text(self, digits: int | None = None) -> str:
         from rflex.neural.report import network_text

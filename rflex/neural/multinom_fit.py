@@ -13,7 +13,7 @@ from rflex.design.matrix import Coding
 from rflex.language.arguments import as_flag
 from rflex.language.call import Call, fitting_function
 from rflex.neural.classes import indicators
-from rflex.neural.fit import used_classes
+from rflex.neural.fit import refuse_incomplete, used_classes
 from rflex.neural.multinom_model import Multinom, with_offset
 from rflex.neural.network import Controls, Layout, check_size, per_weight, train
 
@@ -73,6 +73,7 @@ def multinom(
         raise NotImplementedError("summ is not implemented; the fit is the same without it")
     wants_hessian, keeps_frame = as_flag(Hess, "Hess"), as_flag(model, "model")
     frame = model_frame(_RULES, call.scope, formula, data, weights=weights, subset=subset, na_action=na_action)
+    refuse_incomplete(frame)
     coding = Coding.of(frame.spec, contrasts)
     if not coding.names:
         raise ValueError("the formula has neither an intercept nor predictors, so there is nothing to fit")
@@ -99,11 +100,10 @@ def multinom(
 
     fit = Multinom(call, frame, coding, layout, train(layout, inputs, targets, case_weights, start, free, controls))
     fit.record_outputs(inputs, targets, n_jobs)
-    fit.classes = classes if isinstance(classes, ColumnType) else classes.type._replace(ordered=False)
+    fit.classes = classes if isinstance(classes, ColumnType) else classes.type
     fit.output_names, fit.has_counts = list(classes.levels), is_counts
     fit.design, fit.weights = inputs[:, : len(coding.names)], case_weights
-    if wants_hessian:
-        fit.Hessian = fit.information
+    fit.has_hessian = wants_hessian
     if keeps_frame:
         fit.model = frame.to_pandas()
     return fit
@@ -131,7 +131,7 @@ def _shares(frame: ModelFrame, case_weights: np.ndarray, censored: bool) -> tupl
     assert frame.response is not None
     counts = frame.response.values
     totals = column_sums(counts.T)
-    for problem, marked in (("a negative count", (counts < 0).any(axis=1)), ("no observations", totals == 0)):
+    for problem, marked in (("a negative count", counts < 0), ("no observations", totals == 0)):
         if marked.any():
             raise ValueError(f"the response has {problem} in row {row_label(frame.rows, marked)}")
     return (counts, case_weights) if censored else (counts / totals[:, None], case_weights * totals)

@@ -31,6 +31,7 @@ class Multinom(NeuralModel):
     design: np.ndarray
     weights: np.ndarray
     has_counts: bool
+    has_hessian: bool
     model: pd.DataFrame | None = None
 
     @property
@@ -90,17 +91,20 @@ class Multinom(NeuralModel):
         return [f"{level}:{name}" for level in self.classes.levels[1:] for name in self.coding.names]
 
     @functools.cached_property
-    def information(self) -> pd.DataFrame:
+    def information(self) -> np.ndarray:
         """The Fisher information. As in R, it ignores decay and censoring."""
         fitted = self.fitted_array
         probabilities = np.hstack([1 - fitted, fitted]) if self.is_binomial else fitted
+        return multinomial_information(self.design, probabilities, self.weights)
+
+    @property
+    def Hessian(self) -> pd.DataFrame | None:
         names = self.coefficient_names()
-        return pd.DataFrame(multinomial_information(self.design, probabilities, self.weights), names, names)
+        return pd.DataFrame(self.information, names, names, copy=True) if self.has_hessian else None
 
     def covariance_array(self) -> np.ndarray:
         """R's pseudo-inverse of the information."""
-        information = self.information if self.Hessian is None else self.Hessian
-        values, vectors = np.linalg.eigh(np.asarray(information))
+        values, vectors = np.linalg.eigh(self.information)
         kept = np.abs(values) > _SMALLEST_SINGULAR_SHARE * np.abs(values).max()
         if not kept.all():
             warn(

@@ -123,7 +123,7 @@ def train(
     mask: np.ndarray | None,
     controls: Controls,
 ) -> Trained:
-    """Minimise the criterion over the weights that `mask` frees. `start` is the weights, or the range to draw them in."""
+    """Minimise the criterion over the weights that `mask` frees. `start` is the weights, or `rang` to draw them."""
     count = layout.n_weights
     decay = per_weight(controls.decay, "decay", layout, allow_one=True)
     if decay.min() < 0:

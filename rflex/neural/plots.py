@@ -58,17 +58,17 @@ def plot_network(fit: "NeuralModel", *, ax: Any = None, **cosmetics: Any) -> Any
     edges = LineCollection(
         list(ends[order]),
         colors=np.where(weights[order] > 0, positive, negative).tolist(),
-        linewidths=scale * (0.3 + _WIDEST_EDGE * shares[order]),
+        linewidths=scale * (0.6 + (_WIDEST_EDGE - 0.6) * shares[order]),
         linestyles=[":" if skip else "-" for skip in skips[order]],
     )
     if len(order):
-        edges.set_alpha(0.3 + 0.65 * shares[order])
+        edges.set_alpha(0.45 + 0.5 * shares[order])
     ax.add_collection(edges)
 
     look = {"marker": "o", "linestyle": "none", "markerfacecolor": "white", "markeredgecolor": "black", "zorder": 3}
     size = cex * min(20.0, max(2.0, 300 / tallest))
     ax.plot(*places.T, markersize=size, **look)
-    used_biases = biases[not counts[1] :]
+    used_biases = biases[[layer[:, 0].any() for layer in fit.layout.layers(weights)]]
     ax.plot(*used_biases.T, markersize=20 * cex, **look | {"marker": "s"})
     inside = [*zip(used_biases, "bb"), *(zip(places, fit.layout.unit_names()[1:]) if size >= 18 * cex else ())]
     for (x, y), name in inside:

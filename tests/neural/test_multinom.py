@@ -1,0 +1,75 @@
+import pickle
+
+import numpy as np
+import pytest
+
+from rflex import anova, coef, confint, data, fitted, glm, multinom, plot, predict, summary, vcov
+
+IRIS, CARS = data("iris"), data("mtcars")
+
+
+def test_two_classes_are_a_logistic_regression():
+    fit, logistic = multinom("am ~ wt", CARS, trace=False, reltol=1e-14), glm("am ~ wt", CARS, family="binomial")
+    assert coef(fit).to_numpy() == pytest.approx(coef(logistic).to_numpy(), rel=1e-4)
+    assert vcov(fit).to_numpy() == pytest.approx(vcov(logistic).to_numpy(), rel=1e-3)
+
+
+def test_counts_fit_as_their_rows_do():
+    rows = multinom("gear ~ vs", CARS, trace=False, decay=0.1)
+    counts = {"vs": [0, 1], "a": [12, 3], "b": [2, 10], "c": [4, 1]}
+    assert multinom("cbind(a, b, c) ~ vs", counts, trace=False, decay=0.1).deviance == pytest.approx(rows.deviance)
+
+
+@pytest.mark.parametrize("formula", ["vs ~ wt + offset(qsec - 18)", "gear ~ hp + offset(cbind(0 * wt, wt, 2 * wt))"])
+def test_new_rows_use_the_offset(formula):
+    fit = multinom(formula, CARS, trace=False)
+    assert predict(fit, CARS, type="probs").equals(fitted(fit))
+
+
+def test_dropped_directions_are_reported():
+    fit = multinom("am ~ I(1e4 * wt)", CARS, trace=False)
+    with pytest.warns(UserWarning, match="standard errors are too small"):
+        summary(fit)
+
+
+def test_a_saved_fit_keeps_its_inference():
+    fit = multinom("Species ~ Sepal.Length", IRIS, trace=False)
+    loaded = pickle.loads(pickle.dumps(fit))
+    assert str(summary(loaded)) == str(summary(fit))
+    assert str(pickle.loads(pickle.dumps(confint(loaded)))) == str(confint(fit))
+    assert np.array_equal(confint(fit).mean(axis=1).round(9), coef(fit).T.round(9))
+    assert (predict(loaded, IRIS) == IRIS.Species).mean() > 0.7
+
+
+def test_the_plot_leaves_out_fixed_weights():
+    assert len(plot(multinom("Species ~ Sepal.Length", IRIS, trace=False)).collections[0].get_segments()) == 4
+
+
+@pytest.mark.parametrize(
+    ("formula", "arguments", "error", "words"),
+    [
+        ("am ~ wt", {"subset": "am == 1"}, ValueError, "two or more classes"),
+        ("am ~ wt", {"summ": 1}, NotImplementedError, "summ"),
+        ("am ~ wt", {"rang": 0.5}, TypeError, "rang"),
+        ("am ~ wt", {"censored": True}, ValueError, "matrix"),
+        ("am ~ 0", {}, ValueError, "nothing to fit"),
+        ("gear ~ wt + offset(hp)", {}, ValueError, "each of the 3 classes"),
+        ("cbind(am, vs) ~ wt", {}, ValueError, "no observations in row 'Hornet Sportabout'"),
+        ("cbind(am, -wt) ~ wt", {}, ValueError, "negative count"),
+    ],
+)
+def test_bad_input_names_its_cause(formula, arguments, error, words, capsys):
+    with pytest.raises(error, match=words):
+        multinom(formula, CARS, **arguments)
+    assert not capsys.readouterr().out
+
+
+def test_anova_needs_comparable_fits():
+    fit = multinom("am ~ wt", CARS, trace=False)
+    for others, words in (
+        ([], "two or more"),
+        ([multinom("vs ~ wt", CARS, trace=False)], "different responses"),
+        ([multinom("am ~ wt", CARS[1:], trace=False)], "same size"),
+    ):
+        with pytest.raises((TypeError, ValueError), match=words):
+            anova(fit, *others)
