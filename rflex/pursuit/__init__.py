@@ -1,3 +1,5 @@
-"""ppr: projection pursuit regression."""
+"""Projection pursuit regression."""
 
-__all__: list[str] = []
+from rflex.pursuit.fit import ppr
+
+__all__ = ["ppr"]

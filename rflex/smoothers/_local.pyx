@@ -9,10 +9,10 @@ from libc.string cimport memcpy, memset
 
 from rflex.numerics._runtime cimport count_work
 from rflex.numerics.portable cimport in_ptr, out_ptr
+from rflex.smoothers._loops cimport LANES, dot, ranked_value
 
 cdef enum:
     MAX_TERMS = 15
-    LANES = 16
     MAX_SWEEPS = 60
 
 cpdef enum Trouble:
@@ -22,47 +22,10 @@ cpdef enum Trouble:
 ctypedef double Square[MAX_TERMS][MAX_TERMS]
 
 
-cdef double dot(in_ptr a, in_ptr b, Py_ssize_t padded) noexcept nogil:
-    """Columns are padded with zeros to whole sets of lanes, whose separate sums vectorise."""
-    cdef double sums[LANES]
-    cdef Py_ssize_t block, lane
-    for lane in range(LANES):
-        sums[lane] = 0
-    for block in range(padded // LANES):
-        for lane in range(LANES):
-            sums[lane] += a[LANES * block + lane] * b[LANES * block + lane]
-    for lane in range(4):
-        sums[lane] = (sums[lane] + sums[lane + 4]) + (sums[lane + 8] + sums[lane + 12])
-    return (sums[0] + sums[1]) + (sums[2] + sums[3])
-
-
 cdef inline void add_multiple(out_ptr target, double factor, in_ptr source, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(count):
         target[i] += factor * source[i]
-
-
-cdef double ranked_value(double* values, double* spare, Py_ssize_t count, Py_ssize_t rank) noexcept nogil:
-    """Quickselect without branches on the data. It overwrites both arrays, and `rank` counts from 0."""
-    cdef Py_ssize_t i, n_below, n_above
-    cdef double a, b, value, pivot
-    cdef size_t state = 1
-    while True:
-        state = state * 1103515245 + 12345
-        a, b = values[(state >> 8) % count], values[count // 2]
-        pivot = max(min(a, b), min(max(a, b), values[rank]))
-        n_below = n_above = 0
-        for i in range(count):
-            value = values[i]
-            values[n_below] = spare[n_above] = value
-            n_below += value < pivot
-            n_above += value > pivot
-        if rank < n_below:
-            count = n_below
-        elif rank < count - n_above:
-            return pivot
-        else:
-            values, spare, rank, count = spare, values, rank - (count - n_above), n_above
 
 
 cdef void orthogonalise(double* columns, Py_ssize_t padded, int k, Square r, double* norms) noexcept nogil:
@@ -238,7 +201,7 @@ def local_operators(
 
 def apply_operators(const int[:, ::1] neighbours, const double[:, :, ::1] rows, const double[::1] y):
     """rows[c] @ y[neighbours[c]] for each centre c."""
-    cdef Py_ssize_t q = neighbours.shape[1], whole = q // LANES * LANES, fit, row, i
+    cdef Py_ssize_t q = neighbours.shape[1], fit, row, i
     result = np.empty((rows.shape[0], rows.shape[1]))
     cdef double[:, ::1] out = result
     cdef double[::1] near = np.empty(q)
@@ -247,9 +210,7 @@ def apply_operators(const int[:, ::1] neighbours, const double[:, :, ::1] rows, 
             for i in range(q):
                 near[i] = y[neighbours[fit, i]]
             for row in range(rows.shape[1]):
-                out[fit, row] = dot(&rows[fit, row, 0], &near[0], whole)
-                for i in range(whole, q):
-                    out[fit, row] += rows[fit, row, i] * near[i]
+                out[fit, row] = dot(&rows[fit, row, 0], &near[0], q)
     return result
 
 

@@ -85,7 +85,7 @@ class LocalRegression:
             fits = LocalFits(block.start, *kernel.local_operators(self.x, w, centres[block], *settings, 1 + d * slopes))
             if worst := fits.trouble.max():
                 self.singular = True
-                self.empty = self.empty or bool(worst & kernel.NO_WEIGHT)
+                self.empty = self.empty or bool(worst & kernel.Trouble.NO_WEIGHT)
             return task(fits)
 
         return parallel_map(run, row_blocks(len(centres), max(1, _BLOCK_VALUES // (len(w) * d))))

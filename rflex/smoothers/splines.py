@@ -4,7 +4,7 @@ For ascending distinct points `u` in [0, 1]:
 
     spline = spline_smoother(u, knot_sequence(u[positions]))    # basis and penalty, once
     spline.set_weights(w)                                       # B'WB, once for each set of weights
-    spline.search(kernel().MATCH_DF, df=5)                      # or set_spar, set_lambda; False if singular
+    spline.search(kernel().Criterion.MATCH_DF, df=5)            # or set_spar, set_lambda; False if singular
     coefficients, fitted = spline.fit(y)                        # for any number of responses
     spline.leverages()
     evaluate_spline(knots, coefficients, new_u)
@@ -33,7 +33,9 @@ def default_knot_count(n_distinct: int) -> int:
         return n_distinct
     for (start, low), (stop, high) in zip(_KNOT_COUNTS, _KNOT_COUNTS[1:]):
         if n_distinct < stop:
-            return int(2 ** (math.log2(low) + (math.log2(high) - math.log2(low)) * (n_distinct - start) / (stop - start)))
+            return int(
+                2 ** (math.log2(low) + (math.log2(high) - math.log2(low)) * (n_distinct - start) / (stop - start))
+            )
     start, low = _KNOT_COUNTS[-1]
     return int(low + (n_distinct - start) ** 0.2)
 

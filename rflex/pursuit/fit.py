@@ -1,0 +1,168 @@
+"""`ppr`: from a formula, or x and y, to arrays and a smoother."""
+
+from typing import Any
+
+import numpy as np
+
+from rflex.design.build import Rules, model_frame, xy_frame
+from rflex.design.frame import ModelFrame
+from rflex.design.matrix import Coding
+from rflex.language.arguments import as_count, as_flag, as_number, match_choice, warn
+from rflex.language.call import Call, fitting_function
+from rflex.numerics.memory import require_memory
+from rflex.pursuit.model import Ppr
+from rflex.pursuit.stages import pursue
+from rflex.smoothers import splines
+from rflex.smoothers.curves import super_smoother
+from rflex.smoothers.points import numeric_vector
+
+_RULES = Rules("ppr", takes_offset=False, keeps_data=False, missing_advice="drop those rows, or use a formula")
+_XY_ORDER = tuple("x y weights ww nterms max_terms optlevel sm_method bass span df gcvpen trace".split())
+_LEAST_SPLINE_ROWS = 6
+
+
+@fitting_function(order="formula data weights subset na_action contrasts ... model")
+def ppr(
+    call: Call,
+    /,
+    formula: Any = None,
+    data: Any = None,
+    *,
+    x: Any = None,
+    y: Any = None,
+    weights: Any = None,
+    subset: Any = None,
+    na_action: Any = None,
+    contrasts: Any = None,
+    ww: Any = None,
+    nterms: int | None = None,
+    max_terms: int | None = None,
+    optlevel: int = 2,
+    sm_method: str = "supsmu",
+    bass: float = 0,
+    span: float = 0,
+    df: float = 5,
+    gcvpen: float = 1,
+    trace: bool = False,
+    model: bool = False,
+) -> Ppr:
+    """Projection pursuit regression: a sum of smooth functions of linear combinations of the predictors.
+
+    Parameters
+    ----------
+    formula, data
+        Or, in their place, `x` and `y`. The response is numeric, and may have several columns.
+    weights, subset, na_action, contrasts : optional
+    ww : array-like, optional
+        A weight for each response.
+    nterms : int
+        The number of terms in the model.
+    max_terms : int, optional
+        Fit this many terms, and then drop the least important ones.
+    optlevel : {0, 1, 2, 3}
+        What backfitting refits: nothing; the functions; the directions too, by one step; or by a full search.
+    sm_method : {"supsmu", "spline", "gcvspline"}
+    bass, span : float
+        As in `supsmu`; a `span` of 0 is chosen by cross-validation.
+    df : float
+        The degrees of freedom of each term under "spline".
+    gcvpen : float
+        The cost of each degree of freedom under "gcvspline".
+    trace : bool
+        Not implemented.
+    model : bool
+        Keep the model frame as the component `model`.
+
+    Examples
+    --------
+    >>> fit = ppr("Volume ~ Girth + Height", data("trees"), nterms=1)
+    >>> fit.alpha.round(4).to_dict()
+    {'Girth': 0.9954, 'Height': 0.0956}
+    """
+    if as_flag(trace, "trace"):
+        raise NotImplementedError("ppr(trace=True) is not implemented")
+    if nterms is None:
+        raise TypeError("ppr needs nterms, the number of ridge terms in the model")
+    fit = Ppr()
+    fit.mu = as_count(nterms, "nterms", minimum=1)
+    fit.ml = fit.mu if max_terms is None else as_count(max_terms, "max_terms")
+    optlevel = as_count(optlevel, "optlevel")
+    if fit.ml < fit.mu:
+        raise ValueError(f"max_terms is {fit.ml}, which is fewer than the {fit.mu} of nterms")
+    if fit.ml > fit.mu and not optlevel:
+        raise ValueError("optlevel=0 drops no terms, so max_terms must equal nterms")
+    method = match_choice(sm_method, ("supsmu", "spline", "gcvspline"), "sm_method")
+    fit.df, gcvpen = as_number(df, "df"), as_number(gcvpen, "gcvpen", minimum=0)
+
+    frame = _frame(call, formula, data, x, y, weights=weights, subset=subset, na_action=na_action)
+    fit.call, fit.spec, fit.rows = call, frame.spec, frame.rows
+    fit.response, fit.ynames = _responses(frame, y if y is not None else data)
+    fit.coding = Coding.of(frame.spec, contrasts, intercept=False)
+    fit.model = frame.to_pandas() if as_flag(model, "model") else None
+    (n, q), p = fit.response.shape, len(fit.coding.names)
+    require_memory(8 * ((fit.ml + 1) * (2 * n + p + q) + p * p), f"max_terms={fit.ml} with {p:,} predictors")
+    if method == "supsmu":
+        smoother = super_smoother(n, span, bass)
+    elif n < _LEAST_SPLINE_ROWS:
+        raise ValueError(f"{n} rows are too few for a spline; use sm_method='supsmu'")
+    else:
+        kernel = splines.kernel()
+        smoother = kernel.ProjectionSpline(
+            n, kernel.Criterion.MATCH_DF if method == "spline" else kernel.Criterion.GCV, fit.df, gcvpen
+        )
+    w = np.ones(n) if frame.weights is None else frame.weights
+    settings = _response_weights(ww, q), fit.mu, fit.ml, optlevel, smoother
+    fit.ridges = pursue(fit.coding.matrix(frame), fit.response.T, w, *settings)
+    if 0 < (found := len(fit.ridges.directions)) < fit.mu:
+        warn(f"ppr stopped at {found} of {fit.mu} terms, since the last one gained nothing; the others are zero")
+    return fit
+
+
+def _frame(call: Call, formula: Any, data: Any, x: Any, y: Any, *, na_action: Any, **per_row: Any) -> ModelFrame:
+    if isinstance(formula, str):
+        if x is not None or y is not None:
+            raise TypeError("give ppr either a formula and data, or x and y")
+        frame = model_frame(_RULES, call.scope, formula, data, na_action=na_action, **per_row)
+    else:
+        if (formula is None) == (x is None) or (data is None) == (y is None):
+            raise TypeError("ppr needs a formula such as 'y ~ x' and data, or both x and y")
+        call.renamed, call.order = {"formula": "x", "data": "y"}, _XY_ORDER
+        frame = xy_frame(
+            _RULES,
+            call.scope,
+            formula if x is None else x,
+            data if y is None else y,
+            default_names=lambda p: [f"X{j + 1}" for j in range(p)],
+            na_action=na_action or "na.fail",
+            **per_row,
+        )
+        if factors := [column.name for column in frame.predictors if column.is_factor]:
+            raise TypeError(f"x must be numeric, and {factors[0]!r} is not; a formula codes factors")
+    if frame.incomplete is not None:
+        raise ValueError("ppr cannot fit rows with missing values; use na_action=na_omit or na_exclude")
+    return frame
+
+
+def _responses(frame: ModelFrame, y: Any) -> tuple[np.ndarray, list[str] | None]:
+    """A copy of the responses, one in each column, and their names."""
+    response = frame.response
+    if response is None or response.type.kind != "numeric":
+        name = response.name if response is not None else "y"
+        raise TypeError(f"the response of ppr must be numeric, and {name!r} is a factor, text or logical")
+    values = np.array(response.values.reshape(frame.n_rows, -1), order="F")
+    if any(response.type.names):
+        return values, list(response.type.names)
+    if not frame.spec.is_xy:
+        return values, None
+    return values, [str(name) for name in getattr(y, "columns", [f"Y{k + 1}" for k in range(values.shape[1])])]
+
+
+def _response_weights(ww: Any, q: int) -> np.ndarray:
+    if ww is None:
+        return np.ones(q)
+    weights = numeric_vector(ww, "ww")
+    if len(weights) != q:
+        raise ValueError(f"ww has {len(weights)} values, and needs one for each of the {q} responses")
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise ValueError("ww must be finite and not negative, and not all zero")
+    return weights

@@ -1,0 +1,120 @@
+"""The forward and backward stages of projection pursuit, on arrays.
+
+The fit is chaotic, so sums here run from left to right and products keep R's order, as in the kernel.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rflex.numerics.kernels import load_kernel
+
+_LEAST_DIFFERENCE = 1 / float(np.float32(1e20))
+
+
+@dataclass(eq=False)
+class Ridges:
+    """y = means + scale * sum over terms of coefficients * values, with a row for each term in every array.
+
+    `values` are the standardised ridge functions at the `projections` of the rows. `errors` are the weighted mean squares
+    of the scaled residuals for 1, 2, ... terms, and `error` is that of this model.
+    """
+
+    means: np.ndarray
+    scale: float
+    directions: np.ndarray
+    coefficients: np.ndarray
+    projections: np.ndarray
+    values: np.ndarray
+    edf: np.ndarray
+    errors: np.ndarray
+    error: float
+
+    def combine(self, values: np.ndarray) -> np.ndarray:
+        """The predictions, with a column for each response, from a row of ridge values for each term."""
+        return (self.scale * _sum_of_terms(self.coefficients, values) + self.means[:, None]).T
+
+
+def _total(values: np.ndarray) -> Any:
+    return np.add.accumulate(values, axis=-1)[..., -1]
+
+
+def _sum_of_terms(coefficients: np.ndarray, values: np.ndarray) -> np.ndarray:
+    total = np.zeros((coefficients.shape[1], values.shape[1]))
+    for b, f in zip(coefficients, values):
+        total += b[:, None] * f
+    return total
+
+
+def pursue(
+    x: np.ndarray,
+    y: np.ndarray,
+    w: np.ndarray,
+    ww: np.ndarray,
+    nterms: int,
+    max_terms: int,
+    optlevel: int,
+    smoother: Any,
+) -> Ridges:
+    """Fit the responses `y`, one in each row. Fewer than `nterms` come back if further terms gain nothing."""
+    (n, p), total_weight = x.shape, float(_total(w))
+    means = _total(w * y) / total_weight
+    centred = np.subtract(y, means[:, None], order="C")
+    scale = math.sqrt(_total(ww * _total(w * (centred * centred)) / total_weight))
+    errors = np.zeros(max_terms)
+    if scale == 0 or p == 0:
+        no_terms = (np.zeros((0, size)) for size in (p, len(y), n, n))
+        return Ridges(means, scale, *no_terms, np.zeros(max_terms), errors, float(scale > 0))
+
+    kernel = load_kernel("rflex.pursuit._terms")
+    first_varying = next((j for j in range(p) if (x[:, j] != x[0, j]).any()), None)
+    if first_varying is None:
+        raise ValueError("no predictor varies, so there is no direction to project on")
+    fitter = kernel.TermFitter(x, centred * (1 / scale), w, ww, total_weight, max_terms, smoother, first_varying)
+    count, error = _forward_stage(kernel, fitter, ww, max_terms, optlevel)
+    while optlevel:
+        errors[count - 1] = error = fitter.backfit(count, min(optlevel, kernel.Search.FULL), error)
+        if count <= nterms:
+            break
+        fitter.residuals[:] = centred / scale - _sum_of_terms(fitter.coefficients[:count], fitter.values)
+        fitter.drop_term(_least_important(fitter.coefficients[:count], ww), count - 1)
+        error = float(_total((w * ww[:, None] * (fitter.residuals * fitter.residuals)).ravel("F"))) / total_weight
+        count -= 1
+    terms = (
+        part[:count].copy() for part in (fitter.directions, fitter.coefficients, fitter.projections, fitter.values)
+    )
+    return Ridges(means, scale, *terms, fitter.edf, errors, error)
+
+
+def _forward_stage(kernel: Any, fitter: Any, ww: np.ndarray, max_terms: int, optlevel: int) -> tuple[int, float]:
+    error = math.inf
+    for count in range(1, max_terms + 1):
+        fitter.coefficients[count - 1] = _starting_coefficients(fitter.coefficients[: count - 1], ww)
+        earlier, error = error, fitter.add_term(count - 1)
+        if optlevel and 1 < count < max_terms:
+            fitter.backfit(count, kernel.Search.SMOOTH_ONLY, error)
+        if count > 1 and kernel.is_converged(earlier, error):
+            break
+    return count, error
+
+
+def _starting_coefficients(earlier: np.ndarray, ww: np.ndarray) -> Any:
+    """A new term starts on the responses that the earlier ones have neglected."""
+    q = len(ww)
+    if q > 1 and len(earlier):
+        used = _total(np.abs(earlier).T)
+        start = ww * (_total(used) - used)
+        for b in earlier[1 - q :]:
+            if size := _total(ww * (b * b)):
+                start = start - b * (_total(ww * start * b) / math.sqrt(size))
+        if (np.abs(np.diff(start)) > _LEAST_DIFFERENCE).any():
+            return start
+    return np.arange(1, q + 1)
+
+
+def _least_important(coefficients: np.ndarray, ww: np.ndarray) -> int:
+    from rflex.pursuit._projections import singleton_order
+
+    return int(singleton_order(-_total(ww * np.abs(coefficients)))[-1])

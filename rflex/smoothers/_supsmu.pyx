@@ -1,0 +1,293 @@
+# vectors: avx2 avx512
+"""Friedman's super smoother (1984): running lines, with the span chosen at each point by cross-validation.
+
+ppr amplifies the last bit of these results, so the windows are updated point by point in R's order of operations.
+Each update waits on a division. Independent windows therefore slide in one loop, and divisions by the total weight go
+through its reciprocal, which still rounds correctly.
+"""
+
+import numpy as np
+
+from libc.math cimport fabs, fma, pow
+
+from rflex.numerics.portable cimport HAS_FMA, out_ptr
+from rflex.smoothers._smoother cimport SortedSmoother, fill_with_mean, single, spread
+
+cdef enum:
+    N_SPANS = 3
+
+cdef double TWEETER = single(0.05), MIDRANGE = single(0.2), WOOFER = 0.5
+
+# The two kinds of points get separate code, since without weights the totals are constant whole numbers.
+cdef struct Unweighted:
+    const double* x
+    Py_ssize_t n
+    double least_sxx
+    bint periodic
+
+cdef struct Weighted:
+    const double* x
+    Py_ssize_t n
+    double least_sxx
+    bint periodic
+    const double* w
+
+ctypedef fused Points:
+    Unweighted
+    Weighted
+
+cdef struct Divisor:
+    double value, reciprocal, reciprocal_rest
+
+# A window over one to three series, which lie n apart in memory.
+cdef struct Window:
+    Py_ssize_t half_width
+    Divisor total, one_fewer
+    double mean_x, sxx
+    double mean_y[N_SPANS]
+    double sxy[N_SPANS]
+
+
+cdef inline Divisor divisor(double value) noexcept nogil:
+    cdef double reciprocal = 1 / value if value > 0 else 0
+    return Divisor(value, reciprocal, fma(-reciprocal, value, 1) * reciprocal if HAS_FMA else 0)
+
+
+cdef inline double quotient(const Points* points, double a, const Divisor* b) noexcept nogil:
+    """Exactly a / b, or 0 unless b is positive (Brisebarre, Muller and Raina, 2004)."""
+    cdef double estimate
+    if not HAS_FMA:
+        return a / b.value if b.value > 0 else 0
+    if Points is Unweighted:
+        return fma(a, b.reciprocal, a * b.reciprocal_rest)
+    estimate = a * b.reciprocal
+    return fma(fma(-estimate, b.value, a), b.reciprocal, estimate)
+
+
+cdef inline double weight_at(const Points* points, Py_ssize_t i) noexcept nogil:
+    if Points is Weighted:
+        return points.w[i]
+    else:
+        return 1
+
+
+cdef inline void add_point(
+    const Points* points, Window* window, double x, double w, const double* y, int n_series
+) noexcept nogil:
+    """The window's weight goes from `one_fewer` to `total`."""
+    cdef double before = window.one_fewer.value, gain
+    cdef int s
+    if Points is Unweighted or window.total.value > 0:
+        window.mean_x = quotient(points, before * window.mean_x + w * x, &window.total)
+        for s in range(n_series):
+            window.mean_y[s] = quotient(points, before * window.mean_y[s] + w * y[s * points.n], &window.total)
+    gain = quotient(points, window.total.value * w * (x - window.mean_x), &window.one_fewer)
+    window.sxx += gain * (x - window.mean_x)
+    for s in range(n_series):
+        window.sxy[s] += gain * (y[s * points.n] - window.mean_y[s])
+
+
+cdef inline void remove_point(
+    const Points* points, Window* window, double x, double w, const double* y, int n_series
+) noexcept nogil:
+    """The window's weight goes from `total` to `one_fewer`."""
+    cdef double before = window.total.value, loss = quotient(points, before * w * (x - window.mean_x), &window.one_fewer)
+    cdef int s
+    window.sxx -= loss * (x - window.mean_x)
+    for s in range(n_series):
+        window.sxy[s] -= loss * (y[s * points.n] - window.mean_y[s])
+    if Points is Unweighted or window.one_fewer.value > 0:
+        window.mean_x = quotient(points, before * window.mean_x - w * x, &window.one_fewer)
+        for s in range(n_series):
+            window.mean_y[s] = quotient(points, before * window.mean_y[s] - w * y[s * points.n], &window.one_fewer)
+
+
+cdef inline Window first_window(const Points* points, double span, const double* y, int n_series) noexcept nogil:
+    cdef Window window
+    cdef Py_ssize_t step, i, n = points.n
+    cdef double shift
+    window.half_width = max(2, <Py_ssize_t>(0.5 * span * n + 0.5))
+    window.total = window.one_fewer = divisor(0)
+    window.mean_x = window.sxx = 0
+    for i in range(N_SPANS):
+        window.mean_y[i] = window.sxy[i] = 0
+    for step in range(min(2 * window.half_width + 1, n)):
+        i = step - window.half_width - 1 if points.periodic else step
+        i, shift = (i + n, -1) if i < 0 else (i, 0)
+        window.one_fewer = window.total
+        window.total = divisor(window.one_fewer.value + weight_at(points, i))
+        add_point(points, &window, points.x[i] + shift, weight_at(points, i), y + i, n_series)
+    return window
+
+
+cdef inline void slide(const Points* points, Window* window, Py_ssize_t to, const double* y, int n_series) noexcept nogil:
+    cdef Py_ssize_t leaving = to - window.half_width - 1, entering = to + window.half_width
+    cdef double x_leaving, x_entering
+    if leaving >= 0 and entering < points.n:
+        x_leaving, x_entering = points.x[leaving], points.x[entering]
+    elif points.periodic:
+        x_leaving = points.x[leaving + points.n] - 1 if leaving < 0 else points.x[leaving]
+        x_entering = points.x[entering - points.n] + 1 if entering >= points.n else points.x[entering]
+        leaving += points.n if leaving < 0 else 0
+        entering -= points.n if entering >= points.n else 0
+    else:
+        return
+    if Points is Weighted:
+        window.one_fewer = divisor(window.total.value - points.w[leaving])
+    remove_point(points, window, x_leaving, weight_at(points, leaving), y + leaving, n_series)
+    if Points is Weighted:
+        window.total = divisor(window.one_fewer.value + points.w[entering])
+    add_point(points, window, x_entering, weight_at(points, entering), y + entering, n_series)
+
+
+cdef inline double line_at(const Points* points, const Window* window, Py_ssize_t i, int series) noexcept nogil:
+    cdef double slope = window.sxy[series] / window.sxx if window.sxx > points.least_sxx else 0
+    return slope * (points.x[i] - window.mean_x) + window.mean_y[series]
+
+
+cdef inline void cross_validate(
+    const Points* points, const Window* window, Py_ssize_t i, const double* y, double* fit, double* residual
+) noexcept nogil:
+    cdef double leverage = window.total.reciprocal, offset = points.x[i] - window.mean_x, value, kept
+    fit[i] = value = line_at(points, window, i, 0)
+    if window.sxx > points.least_sxx:
+        leverage += offset * offset / window.sxx
+    kept = 1 - weight_at(points, i) * leverage
+    residual[i] = fabs(y[i] - value) / kept if kept > 0 else residual[i - 1] if i else 0
+
+
+cdef void smooth_one(Points points, double span, const double* y, out_ptr fit) noexcept nogil:
+    cdef Window window = first_window(&points, span, y, 1)
+    cdef Py_ssize_t i
+    for i in range(points.n):
+        slide(&points, &window, i, y, 1)
+        fit[i] = line_at(&points, &window, i, 0)
+
+
+cdef void smooth_three(Points points, double span, const double* y, out_ptr fits) noexcept nogil:
+    cdef Window window = first_window(&points, span, y, N_SPANS)
+    cdef Py_ssize_t i
+    cdef int series
+    for i in range(points.n):
+        slide(&points, &window, i, y, N_SPANS)
+        for series in range(N_SPANS):
+            fits[series * points.n + i] = line_at(&points, &window, i, series)
+
+
+cdef void try_three_spans(Points points, const double* y, out_ptr fits, out_ptr residuals) noexcept nogil:
+    cdef Window narrow = first_window(&points, TWEETER, y, 1), middle = first_window(&points, MIDRANGE, y, 1)
+    cdef Window wide = first_window(&points, WOOFER, y, 1)
+    cdef Py_ssize_t i, n = points.n
+    for i in range(n):
+        slide(&points, &narrow, i, y, 1)
+        cross_validate(&points, &narrow, i, y, fits, residuals)
+        slide(&points, &middle, i, y, 1)
+        cross_validate(&points, &middle, i, y, fits + n, residuals + n)
+        slide(&points, &wide, i, y, 1)
+        cross_validate(&points, &wide, i, y, fits + 2 * n, residuals + 2 * n)
+
+
+cdef void choose_spans(const double* errors, Py_ssize_t n, double bass, out_ptr spans) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef double least, span, narrow = TWEETER, middle = MIDRANGE, wide = WOOFER
+    for i in range(n):
+        span = middle if errors[n + i] < errors[i] else narrow
+        spans[i] = wide if errors[2 * n + i] < min(errors[i], errors[n + i]) else span
+    for i in range(n if 0 < bass <= 10 else 0):
+        least = min(errors[i], errors[n + i])
+        if 0 < least < errors[2 * n + i]:
+            spans[i] += (wide - spans[i]) * pow(max(single(1e-7), least / errors[2 * n + i]), 10 - bass)
+
+
+cdef void blend_spans(const double* fits, const double* spans, Py_ssize_t n, out_ptr blend) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef double excess, share, narrow_fit, wide_fit, narrow = TWEETER, middle = MIDRANGE, wide = WOOFER
+    for i in range(n):
+        excess, narrow_fit, wide_fit = min(max(spans[i], narrow), wide) - middle, fits[i], fits[2 * n + i]
+        share = fabs(excess) / (wide - middle if excess >= 0 else middle - narrow)
+        blend[i] = (1 - share) * fits[n + i] + share * (wide_fit if excess >= 0 else narrow_fit)
+
+
+cdef class SuperSmoother(SortedSmoother):
+    """A `span` of 0 is chosen by cross-validation. Periodic x lie in [0, 1], and there are at least four of them."""
+
+    cdef double span, bass
+    cdef bint periodic
+    cdef double[:, ::1] work
+    cdef Py_ssize_t[:, ::1] tied_runs
+    cdef Py_ssize_t n_tied_runs
+
+    def __init__(self, Py_ssize_t n, double span, double bass, bint periodic=False):
+        if n < (4 if periodic else 1) or not 0 <= span <= 1:
+            raise ValueError("too few points, or a span outside [0, 1]")
+        self.n, self.span, self.bass, self.periodic = n, span, bass, periodic
+        self.work, self.tied_runs = np.empty((3 * N_SPANS * (span == 0), n)), np.empty((n // 2, 2), dtype=np.intp)
+
+    def smooth(self, const double[::1] x, const double[::1] y, const double[::1] w):
+        """The smooth at each of the ascending `x`."""
+        if not x.shape[0] == y.shape[0] == w.shape[0] == self.n:
+            raise ValueError(f"the smoother needs {self.n} points")
+        result = np.empty(self.n)
+        cdef double[::1] fit = result
+        with nogil:
+            self.smooth_sorted(&x[0], &y[0], &w[0], &fit[0])
+        return result
+
+    cdef int smooth_sorted(self, const double* x, const double* y, const double* w, double* fit) except -1 nogil:
+        cdef Py_ssize_t i, n = self.n, n_weighted = 0
+        if not x[n - 1] > x[0]:
+            fill_with_mean(y, w, n, fit)
+            return True
+        cdef double least = single(0.001) * spread(x, n)
+        cdef Unweighted unweighted = Unweighted(x, n, least * least, self.periodic)
+        cdef Weighted weighted = Weighted(x, n, least * least, self.periodic, w)
+        self.find_ties(x)
+        for i in range(n):
+            n_weighted += w[i] != 1
+        if n_weighted:
+            run_passes(self, weighted, y, w, fit)
+        else:
+            run_passes(self, unweighted, y, w, fit)
+        return True
+
+    cdef void find_ties(self, const double* x) noexcept nogil:
+        cdef Py_ssize_t start = 0, i, count = 0
+        for i in range(1, self.n + 1):
+            if i == self.n or x[i] > x[i - 1]:
+                if i - start > 1:
+                    self.tied_runs[count, 0], self.tied_runs[count, 1] = start, i - start
+                    count += 1
+                start = i
+        self.n_tied_runs = count
+
+    cdef void average_ties(self, const double* w, double* fits, int n_series) noexcept nogil:
+        cdef Py_ssize_t run, series
+        cdef double* tied
+        for series in range(n_series):
+            for run in range(self.n_tied_runs):
+                tied = fits + series * self.n + self.tied_runs[run, 0]
+                fill_with_mean(tied, w + self.tied_runs[run, 0], self.tied_runs[run, 1], tied)
+
+
+cdef void run_passes(SuperSmoother smoother, Points points, const double* y, const double* w, double* fit) noexcept nogil:
+    if smoother.span > 0:
+        smooth_one(points, smoother.span, y, fit)
+        smoother.average_ties(w, fit, 1)
+        return
+    cdef double* fits = &smoother.work[0, 0]
+    cdef double* residuals = &smoother.work[N_SPANS, 0]
+    cdef double* errors = &smoother.work[2 * N_SPANS, 0]
+    # The later passes reuse these arrays.
+    cdef double* spans = residuals
+    cdef double* smooth_spans = errors
+    cdef double* blend = residuals
+    try_three_spans(points, y, fits, residuals)
+    smoother.average_ties(w, fits, N_SPANS)
+    smooth_three(points, MIDRANGE, residuals, errors)
+    smoother.average_ties(w, errors, N_SPANS)
+    choose_spans(errors, points.n, smoother.bass, spans)
+    smooth_one(points, MIDRANGE, spans, smooth_spans)
+    smoother.average_ties(w, smooth_spans, 1)
+    blend_spans(fits, smooth_spans, points.n, blend)
+    smooth_one(points, TWEETER, blend, fit)
+    smoother.average_ties(w, fit, 1)

@@ -1,0 +1,214 @@
+"""`loess` and `loess_control`: the arguments, and the scaling of the predictors."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from rflex.base.named_list import NamedList
+from rflex.base.sums import r_sd
+from rflex.design.build import Rules, model_frame
+from rflex.design.frame import ModelFrame
+from rflex.language.arguments import as_count, as_flag, as_number, as_options, match_choice, public, suggestion
+from rflex.language.call import Call, fitting_function
+from rflex.smoothers.loess_model import Loess
+from rflex.smoothers.loess_surface import fit_surface, local_terms
+
+_RULES = Rules("loess", needs_predictors=True, takes_offset=False)
+_CONTROLS = ("surface", "statistics", "trace_hat", "cell", "iterations", "iterTrace")
+_ORDER = (
+    "formula data weights subset na_action model span enp_target degree parametric drop_square normalize family "
+    "method control ..."
+)
+
+
+@public
+def loess_control(
+    surface: str = "interpolate",
+    statistics: str = "approximate",
+    trace_hat: str = "exact",
+    cell: float = 0.2,
+    iterations: int = 4,
+    iterTrace: bool = False,
+) -> NamedList:
+    """How `loess` computes.
+
+    Parameters
+    ----------
+    surface : {"interpolate", "direct"}
+        Fit at the vertices of a k-d tree and interpolate, or fit at every point, which can also extrapolate.
+    statistics : {"approximate", "exact", "none"}
+        How to find the residual degrees of freedom. "exact" takes time cubic in the number of rows.
+    trace_hat : {"exact", "approximate"}
+        How to find the trace of an interpolated smoother.
+    cell : float
+        A cell of the tree is cut if it holds more than `span * cell` of the rows.
+    iterations : int
+        The number of fits under `family="symmetric"`.
+    iterTrace : bool
+        Not implemented.
+
+    Examples
+    --------
+    >>> fit = loess("dist ~ speed", data("cars"), control=loess_control(surface="direct"))
+    >>> predict(fit, {"speed": [30]}).round(1).tolist()
+    [135.8]
+    """
+    if as_flag(iterTrace, "iterTrace"):
+        raise NotImplementedError("loess_control(iterTrace=True) is not implemented")
+    return NamedList(
+        surface=match_choice(surface, ("interpolate", "direct"), "surface"),
+        statistics=match_choice(statistics, ("approximate", "exact", "none"), "statistics"),
+        trace_hat=match_choice(trace_hat, ("exact", "approximate"), "trace_hat"),
+        cell=as_number(cell, "cell", above=0),
+        iterations=as_count(iterations, "iterations", minimum=1),
+        iterTrace=False,
+    )
+
+
+@fitting_function(order=_ORDER)
+def loess(
+    call: Call,
+    /,
+    formula: str,
+    data: Any = None,
+    *,
+    weights: Any = None,
+    subset: Any = None,
+    na_action: Any = None,
+    model: bool = False,
+    span: float | None = None,
+    enp_target: float | None = None,
+    degree: int = 2,
+    parametric: Any = False,
+    drop_square: Any = False,
+    normalize: bool = True,
+    family: str = "gaussian",
+    method: str = "loess",
+    control: Mapping[str, Any] | None = None,
+    surface: str | None = None,
+    statistics: str | None = None,
+    trace_hat: str | None = None,
+    cell: float | None = None,
+    iterations: int | None = None,
+    iterTrace: bool | None = None,
+) -> Any:
+    """Fit a local polynomial regression on one to four numeric predictors.
+
+    Parameters
+    ----------
+    formula : str
+    data : DataFrame, optional
+    weights, subset, na_action : optional
+    model : bool
+        Keep the model frame as the component `model`.
+    span : float
+        The share of the rows in each neighbourhood, 0.75 by default. Above 1 it widens the radius.
+    enp_target : float, optional
+        Sets `span` for about this equivalent number of parameters.
+    degree : {0, 1, 2}
+    parametric, drop_square : names, positions from 1, or a flag for each predictor
+        The predictors that are fitted globally, and those whose squares are left out.
+    normalize : bool
+        Divide each of several predictors by its trimmed standard deviation.
+    family : {"gaussian", "symmetric"}
+        "symmetric" weighs outliers down.
+    method : {"loess", "model.frame"}
+    control : dict, optional
+        From `loess_control`, whose arguments (`surface` to `iterTrace`) may also be given here.
+
+    Examples
+    --------
+    >>> loess("dist ~ speed", data("cars"), span=0.5)
+    Call:
+    loess(formula = dist ~ speed, data = data("cars"), span = 0.5)
+    <BLANKLINE>
+    Number of Observations: 50
+    Equivalent Number of Parameters: 7.01
+    Residual Standard Error: 15.05
+    """
+    given = {name: value for name, value in call.arguments.items() if name in _CONTROLS and value is not None}
+    settings = loess_control(**as_options(control, _CONTROLS, "control") | given)
+    family = match_choice(family, ("gaussian", "symmetric"), "family")
+    degree = as_count(degree, "degree", maximum=2)
+    frame = model_frame(_RULES, call.scope, formula, data, weights=weights, subset=subset, na_action=na_action)
+    if match_choice(method, ("loess", "model.frame"), "method") != "loess":
+        return frame.to_pandas()
+
+    fit = Loess()
+    fit.call, fit.spec, fit.rows, fit.n = call, frame.spec, frame.rows, frame.n_rows
+    fit.xnames, fit.response = _checked_variables(frame)
+    fit.points = frame.predictor_array().T
+    fit.weights = np.ones(fit.n) if frame.weights is None else frame.weights
+    fit.model = frame.to_pandas() if as_flag(model, "model") else None
+    fit.pars = pars = NamedList(
+        span=0.75 if span is None else as_number(span, "span", above=0),
+        degree=degree,
+        normalize=as_flag(normalize, "normalize"),
+        parametric=_marked(parametric, fit.xnames, "parametric"),
+        drop_square=_marked(drop_square, fit.xnames, "drop_square"),
+        surface=settings["surface"],
+        cell=settings["cell"],
+        family=family,
+        trace_hat=settings["trace_hat"],
+        iterations=settings["iterations"] if family == "symmetric" else 1,
+    )
+    if all(pars["parametric"]):
+        raise ValueError("parametric must leave at least one predictor to be fitted locally")
+    if any(pars["drop_square"]) and (degree < 2 or len(fit.xnames) == 1):
+        raise ValueError("drop_square needs degree=2 and at least two predictors")
+    if enp_target is not None:
+        if span is not None:
+            raise ValueError("give either span or enp_target, not both")
+        pars["span"] = 1.2 * local_terms(pars) / as_number(enp_target, "enp_target", above=0)
+    fit.divisor = _divisors(fit.points, fit.xnames) if pars["normalize"] else np.ones(len(fit.xnames))
+    fit_surface(fit, settings["statistics"])
+    return fit
+
+
+def _checked_variables(frame: ModelFrame) -> tuple[list[str], np.ndarray]:
+    response = frame.response
+    if response is None or response.is_factor or response.values.ndim > 1:
+        raise TypeError("the response of loess must be one numeric variable")
+    if frame.incomplete is not None:
+        raise ValueError("loess cannot fit rows with missing values; use na_action=na_omit or na_exclude")
+    names = []
+    for column in frame.predictors:
+        if column.is_factor:
+            raise TypeError(f"the predictors of loess must be numeric, and {column.name!r} is a factor")
+        names += [f"{column.name}.{name or j + 1}" for j, name in enumerate(column.type.names)] or [column.name]
+    if len(names) > 4:
+        raise ValueError(f"loess takes one to four predictors, and the formula has {len(names)}")
+    return names, response.values
+
+
+def _marked(chosen: Any, names: list[str], argument: str) -> list[bool]:
+    """A flag for each predictor, from names, positions or flags."""
+    items = [chosen] if isinstance(chosen, str | int | float | np.generic) else list(() if chosen is None else chosen)
+    if items and all(isinstance(item, bool | np.bool_) for item in items):
+        if len(items) not in (1, len(names)):
+            raise ValueError(f"{argument} has {len(items)} flags for {len(names)} predictors")
+        return [bool(item) for item in items] * (len(names) // len(items))
+    for item in items:
+        if isinstance(item, str) and item not in names:
+            raise ValueError(f"{argument} names {item!r}, which is not a predictor{suggestion(item, names)}")
+    wanted = {
+        item if isinstance(item, str) else names[as_count(item, argument, minimum=1, maximum=len(names)) - 1]
+        for item in items
+    }
+    return [name in wanted for name in names]
+
+
+def _divisors(points: np.ndarray, names: list[str]) -> np.ndarray:
+    """Standard deviations after a tenth is trimmed from each end."""
+    if len(points) == 1:
+        return np.ones(1)
+    trim = math.ceil(0.1 * points.shape[1])
+    divisors = [r_sd(ordered[trim:-trim]) for ordered in np.sort(points)]
+    for name, divisor in zip(names, divisors):
+        if not divisor > 0:
+            raise ValueError(
+                f"{name!r} does not vary once its tails are trimmed, so it has no scale; use normalize=False"
+            )
+    return np.array(divisors)

@@ -1,0 +1,222 @@
+"""`smooth_spline`: merges ties, places the knots and chooses the smoothing parameter."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rflex.base.named_list import NamedList
+from rflex.base.sums import quantiles, r_mean, r_sum
+from rflex.language.arguments import as_count, as_flag, as_number, as_options, warn
+from rflex.language.call import Call, fitting_function
+from rflex.smoothers import splines
+from rflex.smoothers.points import ascending, numeric_vector, read_points, run_starts
+from rflex.smoothers.spline_model import SmoothSpline
+
+_ORDER = "x y w df spar lambda_ cv all_knots nknots keep_data df_offset penalty control_spar tol keep_stuff"
+_SEARCH = {"low": -1.5, "high": 1.5, "tol": 1e-4, "eps": 2e-8, "maxit": 500, "trace": False}
+
+
+class Merged(NamedTuple):
+    """The distinct x with their total weights and mean responses. `group` says where each point went."""
+
+    x: np.ndarray
+    w: np.ndarray
+    y: np.ndarray
+    group: np.ndarray
+    within_squares: float
+    tol: float
+
+
+@fitting_function(order=_ORDER)
+def smooth_spline(
+    call: Call,
+    /,
+    x: Any,
+    y: Any = None,
+    w: Any = None,
+    df: float | None = None,
+    spar: float | None = None,
+    lambda_: float | None = None,
+    cv: bool | float | None = False,
+    all_knots: Any = False,
+    nknots: int | Callable[[int], int] | None = None,
+    keep_data: bool = True,
+    df_offset: float = 0,
+    penalty: float = 1,
+    control_spar: Mapping[str, Any] | None = None,
+    tol: float | None = None,
+    keep_stuff: bool = False,
+) -> SmoothSpline:
+    """Fit a cubic smoothing spline.
+
+    Parameters
+    ----------
+    x, y : array-like
+        Without `y`, `x` is two columns, or a series to smooth against its positions.
+    w : array-like, optional
+        Weights.
+    df, spar, lambda_ : float, optional
+        The smoothness, as degrees of freedom, on R's scale from about 0 to 1, or as the penalty's factor. `spar` and
+        `lambda_` override `df`. With none of them, cross-validation chooses.
+    cv : bool or nan
+        Leave-one-out in place of generalised cross-validation; nan skips the leverages.
+    all_knots : bool or array-like
+        A knot at every distinct x; or the knots themselves, on a scale where x runs from 0 to 1.
+    nknots : int or callable, optional
+        The number of knots, or a function from the number of distinct x to it.
+    keep_data : bool
+        Whether to keep the points, which `fitted`, `residuals` and `hatvalues` need.
+    df_offset, penalty : float
+        GCV charges `df_offset + penalty * df` degrees of freedom.
+    control_spar : dict, optional
+        The search's `low`, `high`, `tol`, `eps` and `maxit`.
+    tol : float, optional
+        Values of x closer than this are merged; by default a millionth of their interquartile range.
+    keep_stuff : bool
+        Not implemented.
+
+    Examples
+    --------
+    >>> cars = data("cars")
+    >>> fit = smooth_spline(cars.speed, cars.dist)
+    >>> round(fit.df, 6), predict(fit, [10, 20]).y.round(2).tolist()
+    (2.635278, [21.95, 60.67])
+    """
+    if as_flag(keep_stuff, "keep_stuff"):
+        raise NotImplementedError("smooth_spline(keep_stuff=True) is not implemented")
+    cv = None if cv is None or (isinstance(cv, float) and math.isnan(cv)) else as_flag(cv, "cv")
+    if spar is not None and lambda_ is not None:
+        raise ValueError("give either spar or lambda_, not both")
+    if cv is None and (df is not None or (spar is None and lambda_ is None)):
+        raise ValueError("cv=nan computes no leverages, so it needs spar or lambda_, and no df")
+    search = _search_options(control_spar)
+    costs = {"offset": as_number(df_offset, "df_offset"), "penalty": as_number(penalty, "penalty")}
+    points = read_points(x, y, w)
+    weights = None if points.w is None else points.w * np.count_nonzero(points.w) / r_sum(points.w)
+    merged = _merge_ties(points.x, points.y, weights, tol)
+    if np.count_nonzero(merged.w) < 2:
+        raise ValueError("w must be positive at two or more distinct values of x")
+    if cv and len(merged.x) < len(points.x):
+        warn("cross-validation with non-unique 'x' values seems doubtful")
+
+    start, width = float(merged.x[0]), float(merged.x[-1] - merged.x[0])
+    u = (merged.x - start) / width
+    knots = splines.knot_sequence(_knots(u, all_knots, nknots))
+    spline = splines.spline_smoother(u, knots)
+    spline.set_weights(merged.w)
+    criterion, target = _criterion(cv, df, len(u))
+    goal = {"df": target, "start": merged.within_squares, **costs}
+
+    model = SmoothSpline()
+    model.searched = spar is None and lambda_ is None
+    if model.searched:
+        succeeded = spline.search(criterion, merged.y, **goal, **search)
+    elif spar is not None:
+        succeeded = spline.set_spar(as_number(spar, "spar"))
+    else:
+        succeeded = spline.set_lambda(as_number(lambda_, "lambda_", minimum=0))
+    if succeeded:
+        coefficients, model.y = spline.fit(merged.y)
+    if not succeeded or not np.isfinite(coefficients).all():
+        cure = "narrow control_spar's low and high, or use fewer knots" if model.searched else "choose a milder one"
+        raise ValueError(
+            f"the spline is singular at spar = {spline.last_spar:.4g}, lambda = {spline.lambda_:.4g}; {cure}"
+        )
+
+    model.call, model.rows, model.n, model.cv, model.no_weights = call, points.rows, len(points.x), cv, w is None
+    model.x, model.w, model.yin, model.tol = merged.x, merged.w, merged.y, merged.tol
+    model.spar, model.lambda_, model.iterations = spline.spar, spline.lambda_, spline.iterations
+    model.ratio = spline.ratio if lambda_ is None else math.nan
+    model.fit = NamedList(knot=knots, nk=len(coefficients), min=start, range=width, coef=coefficients)
+    model.pen_crit = r_sum(merged.w * (merged.y - model.y) ** 2)
+    model.lev, model.df, model.cv_crit, model.crit = math.nan, math.nan, math.nan, 0.0
+    if cv is not None:
+        model.crit = spline.criterion if model.searched else spline.score(criterion, merged.y, **goal)
+        model.lev = spline.leverages()
+        model.df = r_sum(model.lev)
+        model.cv_crit = _cross_validation(model, points.y, weights, merged.group, **costs)
+    model.data, model.group = None, None
+    if as_flag(keep_data, "keep_data"):
+        model.data, model.group = NamedList(x=points.x, y=points.y, w=1.0 if weights is None else weights), merged.group
+    return model
+
+
+def _search_options(control_spar: Any) -> dict[str, Any]:
+    options = _SEARCH | as_options(control_spar, _SEARCH, "control_spar")
+    if options.pop("trace"):
+        raise NotImplementedError("the trace of control_spar is not implemented")
+    if control_spar:
+        options = {name: as_number(value, f"control_spar's {name}") for name, value in options.items()}
+        options["maxit"] = as_count(options["maxit"], "control_spar's maxit", maximum=2**31)
+        if options["low"] >= options["high"] or min(options["tol"], options["eps"]) < 0:
+            raise ValueError("control_spar needs low below high, and tol and eps that are not negative")
+    return options
+
+
+def _merge_ties(x: np.ndarray, y: np.ndarray, w: np.ndarray | None, tol: float | None) -> Merged:
+    mean, order = r_mean(x), ascending(x)
+    x, y, w = x.take(order), y.take(order), np.ones(len(x)) if w is None else w.take(order)
+    if tol is None:
+        lower, upper = quantiles(x, (0.25, 0.75), is_sorted=True).tolist()
+        tol = 1e-6 * (upper - lower)
+        if tol == 0 and np.count_nonzero(run_starts(x)) >= 4:
+            raise ValueError("the middle half of x is one value, so the default tol is 0; give a small positive tol")
+    else:
+        tol = as_number(tol, "tol", above=0)
+    starts = run_starts(np.rint((x - mean) / tol) if tol else x)
+    first = starts.nonzero()[0]
+    if len(first) < 4:
+        raise ValueError(f"a smoothing spline needs at least four distinct values of x, and there are {len(first)}")
+    sums: Any = w, w * y, w * (y * y)
+    if len(first) < len(x):
+        # In long double as in R, since a flat criterion lets the last bit steer the search.
+        sums = [np.add.reduceat(values, first, dtype=np.longdouble).astype(np.float64) for values in sums]
+    means = sums[1] / np.where(sums[0] > 0, sums[0], 1)
+    group = np.empty(len(x), dtype=np.int32)
+    group[order] = starts.cumsum(dtype=np.int32) - 1
+    return Merged(x.take(first), sums[0], means, group, r_sum(sums[2] - sums[0] * (means * means)), tol)
+
+
+def _knots(u: np.ndarray, all_knots: Any, nknots: Any) -> np.ndarray:
+    is_flag = isinstance(all_knots, int | np.bool_)
+    if not is_flag or as_flag(all_knots, "all_knots"):
+        if nknots is not None:
+            warn("all_knots is given, so nknots is disregarded")
+        knots = u if is_flag else numeric_vector(all_knots, "all_knots")
+        if not is_flag and not (
+            len(knots) >= 4 and (np.diff(knots) > 0).all() and -math.inf < knots[0] <= 0 and 1 <= knots[-1] < math.inf
+        ):
+            raise ValueError("numeric all_knots must be four or more increasing values that cover [0, 1]")
+        return knots
+    wanted = splines.default_knot_count if nknots is None else nknots
+    count = as_count(wanted(len(u)) if callable(wanted) else wanted, "nknots", minimum=4)
+    if count > len(u):
+        raise ValueError(f"nknots is {count}, but x has only {len(u)} distinct values")
+    positions = (1 + np.arange(count) * ((len(u) - 1) / (count - 1))).astype(np.intp) - 1
+    positions[-1] = len(u) - 1
+    return u.take(positions)
+
+
+def _criterion(cv: bool | None, df: float | None, n_distinct: int) -> tuple[Any, float]:
+    kernel = splines.kernel()
+    if df is not None:
+        if 1 < (target := as_number(df, "df")) <= n_distinct:
+            return kernel.Criterion.MATCH_DF, target
+        warn(f"not using invalid df; it must be above 1 and at most {n_distinct}, the number of distinct x")
+    return kernel.Criterion.LEAVE_ONE_OUT if cv else kernel.Criterion.GCV, 0.0
+
+
+def _cross_validation(
+    model: SmoothSpline, y: np.ndarray, w: np.ndarray | None, group: np.ndarray, offset: float, penalty: float
+) -> float:
+    """The criterion on the points before merging."""
+    errors = y - model.y.take(group)
+    if model.cv:
+        kept = 1 - (model.lev / np.where(model.w > 0, model.w, 1)).take(group) * (1 if w is None else w)
+    else:
+        kept = 1 - (offset + penalty * model.df) / len(y)
+    with np.errstate(all="ignore"):
+        squares = np.square(errors / kept)
+    return float(squares.sum() / len(y) if w is None else (w * squares).sum(where=w > 0) / w.sum())

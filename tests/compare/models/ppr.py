@@ -1,0 +1,46 @@
+"""Random projection pursuit fits. They are chaotic, so their directions must have R's very bits."""
+
+import numpy as np
+import pandas as pd
+
+from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments, with_missing
+from tests.compare.trial import Trial
+
+LIBRARIES = []
+
+
+def draw(rng):
+    n, numeric, factors = pick(rng, 20, 45, 90, 200, 450), int(rng.integers(1, 9)), pick(rng, 0, 0, 0, 1, 2)
+    # The polynomial contrasts of an ordered factor come from a QR factorisation, whose last bits are not R's.
+    data = random_predictors(rng, n, numeric, factors, max_levels=4, kinds=("factor", "logical"))
+    terms, q = list(data.columns), pick(rng, 1, 1, 1, 2, 3)
+    responses = {f"y{k + 1}": random_response(rng, data, pick(rng, "numeric", "numeric", "count")) for k in range(q)}
+    data = data.assign(**responses)
+    if rng.random() < 0.15:
+        data = data.iloc[rng.integers(n, size=n)].reset_index(drop=True)
+    nterms, method = int(rng.integers(1, 4)), pick(rng, "supsmu", "supsmu", "spline", "gcvspline")
+    options = {
+        "supsmu": {"bass": (2, 7, 10), "span": (0.1, 0.3, 1)},
+        "spline": {"df": (3, 6, 9.5)},
+        "gcvspline": {"gcvpen": (1.4, 2)},
+    }
+    arguments = {"nterms": str(nterms), "sm.method": f'"{method}"'} | some_arguments(rng, 0.3, options[method])
+    arguments |= some_arguments(rng, 0.4, {"optlevel": (0, 1, 3, 3)})
+    if arguments.get("optlevel") != "0":
+        arguments |= some_arguments(rng, 0.6, {"max.terms": (nterms + 1, nterms + 3)})
+    if q > 1 and rng.random() < 0.4:
+        arguments["ww"] = f"c({', '.join(map(str, rng.uniform(0.5, 3, q).round(2)))})"
+    if rng.random() < 0.3:
+        data["w"], arguments["weights"] = random_weights(rng, n) * (rng.random(n) > pick(rng, 0, 0, 0.1)), "w"
+    checks = ["summary(fit)", *(f"value(fit${name}, 0)" for name in ("alpha", "beta", "gofn", "edf"))]
+    checks.append("value(fitted(fit), 1e-12)")
+    if rng.random() < 0.1:
+        data = pd.concat([with_missing(rng, data[terms], 0.03), data.drop(columns=terms)], axis=1)
+        arguments |= some_arguments(rng, 0.5, {"na.action": ("na.exclude",)})
+    if not np.any(data.isna()):
+        checks.append("value(predict(fit, new), 1e-12)")
+    return Trial("ppr", data, "y1" if q == 1 else f"cbind({', '.join(responses)})", terms, arguments, checks)
+
+
+def explain(trial, detail):
+    return "R goes on after its spline fails" if "the spline failed" in detail else None
