@@ -270,6 +270,8 @@ cdef class Parent:
             countdown = self.spacing
         move_origin(&sums, knot - centre)
         c.s = c.exact_s = sums.W2
+        move_origin(&sums, centre)
+        c.least_s = 1e-16 * sums.W2 if self.search.is_weighted else LEAST_LINEAR_SQUARES
         c.n_knots, c.is_open, c.copies = count, True, COPIES if count <= FEW_KNOTS else 1
         if count <= FEW_KNOTS:
             for i in range(m):
@@ -348,7 +350,7 @@ cdef class Parent:
         to tell, take its statistics again from an explicit vector."""
         cdef Candidates* c = &self.candidates[position]
         cdef double noise = 1e-13 * c.exact_s, centre = self.centre(position)
-        cdef double least = 2 * noise if self.search.is_weighted else max(LEAST_LINEAR_SQUARES, 1e-7 * noise)
+        cdef double least = max(c.least_s, noise * (2 if self.search.is_weighted else 1e-7))
         cdef const double* x = &self.search.x[self.predictors[position], 0]
         cdef const double* sources[2]
         cdef double* linear

@@ -16,7 +16,7 @@ cdef struct Candidates:
     double* C
     double* N
     double* rho
-    double s, exact_s
+    double s, exact_s, least_s
     bint is_open
     double linear_gain, knot_gain, knot
 

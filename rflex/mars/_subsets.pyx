@@ -164,6 +164,8 @@ def exhaustive(
 def back_substitute(const double[:, :] lower, double[:, ::1] values):
     """Overwrite each column of `values` with the solution of `lower.T @ solution = column`."""
     cdef Py_ssize_t row, later, column
+    if not lower.shape[0] == lower.shape[1] == values.shape[0]:
+        raise ValueError("the model's terms are not independent")
     for row in range(lower.shape[0] - 1, -1, -1):
         for later in range(row + 1, lower.shape[0]):
             for column in range(values.shape[1]):

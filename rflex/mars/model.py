@@ -14,7 +14,7 @@ from rflex.language.expression import Expr
 from rflex.mars._terms import combine
 from rflex.mars.components import EarthComponents
 from rflex.mars.names import DECOMPOSITIONS, spaced, term_order
-from rflex.numerics.threads import parallel_map, row_blocks
+from rflex.numerics.threads import parallel_map, row_blocks, thread_count
 
 if TYPE_CHECKING:
     from rflex.mars.report import EarthSummary
@@ -87,7 +87,9 @@ class Earth(EarthComponents):
 
         return plot_earth(self, which, **options)
 
-    def _over_rows(self, frame: ModelFrame | None, task: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    def _over_rows(
+        self, frame: ModelFrame | None, task: Callable[[np.ndarray], np.ndarray], n_jobs: int | None = None
+    ) -> np.ndarray:
         """`task` of the predictors, in blocks for many new rows. Both have a column for each row."""
         if frame is None:
             return task(self.problem.x)
@@ -99,7 +101,7 @@ class Earth(EarthComponents):
         def fill(rows: slice) -> None:
             result[:, rows] = task(self.coding.matrix(frame, rows).T)
 
-        parallel_map(fill, row_blocks(frame.n_rows, block_rows))
+        parallel_map(fill, row_blocks(frame.n_rows, block_rows), n_jobs)
         return result
 
     def new_frame(self, newdata: Any, with_offset: bool = True) -> ModelFrame | None:
@@ -107,11 +109,11 @@ class Earth(EarthComponents):
             return None
         return self.spec.new_frame(newdata, allow_infinite=True, by_position=True, with_offset=with_offset)
 
-    def predicted(self, frame: ModelFrame | None, type: str) -> np.ndarray:
+    def predicted(self, frame: ModelFrame | None, type: str, n_jobs: int | None = None) -> np.ndarray:
         """A row for each response, of the type "earth", "link" or "response"."""
         glms = None if type == "earth" else self.glms
         coefficients = self.mars.coefficients if glms is None else np.nan_to_num(glms.coefficients)
-        values = self._over_rows(frame, lambda x: self.mars.predict(x, coefficients))
+        values = self._over_rows(frame, lambda x: self.mars.predict(x, coefficients), n_jobs)
         offset = self.offset if frame is None else frame.offset
         if offset is not None:
             values += offset.T
@@ -124,6 +126,8 @@ class Earth(EarthComponents):
         interval: str = "none",
         level: float = 0.95,
         thresh: float | None = None,
+        *,
+        n_jobs: int | None = None,
     ) -> Any:
         """Predict for new rows, or for those of the fit. NA gives NA only where a selected term uses its column.
 
@@ -140,17 +144,20 @@ class Earth(EarthComponents):
             The coverage of an interval.
         thresh : float, optional
             The response above which the second of two classes is predicted; by default, half way between them.
+        n_jobs : int, optional
+            The most threads for many rows.
         """
         type, interval = match_choice(type, TYPES, "type"), match_choice(interval, INTERVALS, "interval")
+        n_jobs = None if n_jobs is None else thread_count(n_jobs)
         frame = self.new_frame(newdata, with_offset=type != "terms")
         index = (self if frame is None else frame).rows.index
         if interval != "none":
-            return self._intervals(frame, index, type, interval, level)
+            return self._intervals(frame, self.predicted(frame, "earth", n_jobs)[0], type, interval, level)
         if type == "terms":
-            return self._additive_terms(frame, index)
+            return self._additive_terms(frame, index, n_jobs)
         if type == "class":
-            return pd.Series(self._classes(self.predicted(frame, "response"), thresh), index)
-        return self.by_response(self.predicted(frame, type), index)
+            return pd.Series(self._classes(self.predicted(frame, "response", n_jobs), thresh), index)
+        return self.by_response(self.predicted(frame, type, n_jobs), index)
 
     def _classes(self, values: np.ndarray, thresh: float | None) -> Any:
         kind, levels, missing = self.response_type, self.levels, np.isnan(values).any(axis=0)
@@ -168,7 +175,7 @@ class Earth(EarthComponents):
             return numbers.astype(np.int64) if kind.is_integer and not missing.any() else numbers
         return pd.arrays.BooleanArray(codes == 1, missing) if missing.any() else codes == 1
 
-    def _additive_terms(self, frame: ModelFrame | None, index: pd.Index) -> pd.DataFrame:
+    def _additive_terms(self, frame: ModelFrame | None, index: pd.Index, n_jobs: int | None) -> pd.DataFrame:
         if self.glms:
             warn('predict(type="terms") gives the least-squares terms, not those of the GLM')
         mars = self.mars
@@ -180,7 +187,7 @@ class Earth(EarthComponents):
             sums = [combine(x, dirs[own], cuts[own], mars.coefficients[own, :1])[0] for own in uses.T[predictors]]
             return np.array(sums).reshape(len(predictors), x.shape[1])
 
-        return pd.DataFrame(self._over_rows(frame, parts).T, index, [self.coding.names[j] for j in predictors])
+        return pd.DataFrame(self._over_rows(frame, parts, n_jobs).T, index, [self.coding.names[j] for j in predictors])
 
     def predicted_sd(self, frame: ModelFrame | None, fitted: np.ndarray) -> np.ndarray:
         variance = self.variance
@@ -189,11 +196,10 @@ class Earth(EarthComponents):
         needs_x = frame is not None and variance.method.startswith("x.")
         return variance.sd(self.coding.matrix(frame).T if frame and needs_x else self.problem.x, fitted)
 
-    def _intervals(self, frame: ModelFrame | None, index: pd.Index, type: str, interval: str, level: float) -> Any:
+    def _intervals(self, frame: ModelFrame | None, fitted: np.ndarray, type: str, interval: str, level: float) -> Any:
         from rflex.mars.variance import SD_PER_ABSOLUTE, normal_half_width
 
-        fitted = self.predicted(frame, "earth")[0]
-        sd = self.predicted_sd(frame, fitted)
+        sd, index = self.predicted_sd(frame, fitted), (self if frame is None else frame).rows.index
         if type in ("class", "terms") or (self.glms and type != "earth"):
             raise ValueError(f'intervals are for the least-squares prediction; use type="earth", not {type!r}')
         if interval in ("se", "abs.residual"):

@@ -50,6 +50,11 @@ def knot_grid(settings: Settings, n: int, p: int, n_positive: int, is_intercept:
     return end, spacing, end + (inner if inner <= spacing else inner % spacing or spacing) // 2
 
 
+def cache_budget(n: int, p: int, nk: int) -> int:
+    """The bytes that all parents' statistics may take: about as much as the basis and three copies of x."""
+    return 2**24 + 8 * n * (nk + 3 * p)
+
+
 class Queue:
     """The order in which parents are tried (Friedman 1993).
 
@@ -79,7 +84,7 @@ class Scanner:
     def __init__(self, search: Any, settings: Settings, n: int, p: int, n_responses: int) -> None:
         self.search, self.settings, self.n, self.p = search, settings, n, p
         self.knot_bytes = 8 * (4 + n_responses)
-        self.spare_bytes = 2**24 + 8 * n * (settings.nk + 3 * p)
+        self.spare_bytes = cache_budget(n, p, settings.nk)
         self.cached: list[Term] = []
         self.threads = thread_count(settings.n_jobs) if n * p >= THREADED_WORK // 20 else 1
         parallel_map(search.sort, range(p), self.threads if 20 * n * p >= THREADED_WORK else 1)
