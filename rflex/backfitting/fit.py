@@ -81,7 +81,7 @@ def backfit(
     >>> ozone = data("ozone")
     >>> fit = backfit("upo3 ~ s(sbtp, 4) + lo(hmdt, span=0.7)", ozone)
     >>> fit.nl_df.round(1).tolist()
-    [3.0, 1.1]
+    [3.0, 1.4]
     >>> own = backfit("upo3 ~ low(sbtp, f=0.5) + low(hmdt)", ozone, smoothers={"low": lowess})
     >>> list(own.sweeps.columns)
     ['step', 'sweep', 'criterion', 'low(sbtp, f = 0.5)', 'low(hmdt)']
@@ -154,8 +154,8 @@ def _read_terms(call: Call, frame: ModelFrame, own: Mapping[str, Any]) -> tuple[
             if any(position in other and len(other) > 1 for other in formula.terms):
                 warn(f"in an interaction, {term.label} stands for its linear part alone")
             smooths += [term] * ((position,) in formula.terms)
-    kinds = [*BUILT_IN, *own]
-    return terms, sorted(smooths, key=lambda term: (kinds.index(term.kind), formula.labels.index(term.label)))
+    kinds = {"s": 0, "lo": 1}
+    return terms, sorted(smooths, key=lambda term: (kinds.get(term.kind, 2), formula.labels.index(term.label)))
 
 
 def _require_constant(matrix: np.ndarray) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.backfitting.curves import Curve, LocalSurface
-from rflex.backfitting.terms import SmoothTerm
+from rflex.backfitting.terms import BUILT_IN, SmoothTerm
 from rflex.base.named_list import NamedList
 from rflex.base.rounding import signif
 from rflex.design.frame import ModelFrame
@@ -103,7 +103,9 @@ class Backfit(Glm):
 
     @property
     def iter(self) -> Any:  # type: ignore[override]
-        return self.bf_iter[-1].item() if self.curves else self.steps
+        """R's: NaN for one kind of smoother and the last step's sweeps for both. Otherwise, the scoring steps."""
+        is_built_in = self.curves and all(term.kind in BUILT_IN for term in self.smooth_terms)
+        return self.bf_iter[-1].item() if is_built_in else self.steps
 
     @property
     def sweeps(self) -> pd.DataFrame:
@@ -178,7 +180,7 @@ class Backfit(Glm):
         from rflex.linear import anova
         from rflex.linear.anova_table import chosen_test
 
-        models = anova.comparable([self, *others], Glm)
+        models = anova.comparable([self, *others])
         if len(models) == 1:
             return self.summary().anova
         return anova.glm_comparison(models, chosen_test(test, ("Chisq", "F", "Cp")) or False, None)

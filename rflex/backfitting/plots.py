@@ -178,6 +178,7 @@ def _draw_surface(ax: Any, style: Style, columns: list[Column], values: np.ndarr
     shown = slice(None, None, -(-len(rows) // MOST_SURFACE_POINTS))
     ax.plot_trisurf(*points[shown].T, values[rows][shown], cmap="viridis", linewidth=0, antialiased=False)
     ax.set_zlabel(escape(label))
+    ax.locator_params(nbins=4)
     ax.set_box_aspect(None, zoom=0.85)
     style.finish(ax, xlab=columns[0].name, ylab=columns[1].name)
 

@@ -104,7 +104,7 @@ class Spline(Smoother):
         if not was_factored:
             raise ValueError(
                 f"the spline of {self.term.label} is singular: its values or weights are too uneven for so much or so "
-                "little smoothing; change df, or transform the variable"
+                "little smoothing; change df or spar, or transform the variable"
             )
 
     def begin_sweep(self, uses_best: bool) -> None:

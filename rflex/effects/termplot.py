@@ -8,6 +8,7 @@ import pandas as pd
 from rflex.base.named_list import NamedList
 from rflex.design.column import Column
 from rflex.language.arguments import as_flag, as_number, match_choice, warn
+from rflex.language.expression import names_in
 from rflex.linear.alignment import fitted_column, horizontal_axis
 from rflex.linear.regression import positions_of
 
@@ -82,7 +83,7 @@ def termplot(
     >>> fit = lm("mpg ~ poly(wt, 2) + factor(cyl)", data("mtcars"))
     >>> axes = termplot(fit, se=True, partial_resid=True)
     >>> termplot(fit, plot=False).cyl.y.round(2).tolist()
-    [2.58, -0.46, -1.79]
+    [2.67, -0.14, -2.03]
     """
     from rflex.graphics import Style, drawn, panels
 
@@ -138,9 +139,8 @@ def _effects(model: Any, data: Any, terms: Any, with_errors: bool, transform_x: 
         label: [model.terms.variables[i].expr for i in term]
         for label, term in zip(model.terms.labels, model.terms.terms)
     }
-    labels = [
-        label for label in table.columns if all(expr in model.spec.types for expr in variables.get(label, [None]))
-    ]
+    plain = {variable.expr for variable in model.spec.predictors}
+    labels = [label for label in table.columns if all(expr in plain for expr in variables.get(label, [None]))]
     labels = [labels[position] for position in positions_of(terms, labels, "terms")]
     if interactions := [label for label in labels if len(variables[label]) > 1]:
         warn(f"termplot() leaves out the interactions {', '.join(interactions)}, so main effects can mislead")
@@ -149,6 +149,8 @@ def _effects(model: Any, data: Any, terms: Any, with_errors: bool, transform_x: 
         x = (fitted_column if _item(transform_x, place) else horizontal_axis)(model, variables[label][0], data)
         if x.values.ndim > 1:
             raise ValueError(f"{label} has no single variable to be drawn against; leave it out with terms=")
+        name = next(names_in(variables[label][0]), label) if x.is_factor else x.name
+        x = Column(x.values, x.type, name)
         errors = _on_used_rows(model, predicted["se.fit"][label]) if with_errors else None
         distinct = np.unique(x.values, return_index=True)[1]
         effects.append(Effect(label, x, _on_used_rows(model, table[label]), errors, distinct))
@@ -158,15 +160,12 @@ def _effects(model: Any, data: Any, terms: Any, with_errors: bool, transform_x: 
 
 
 def _tables(effects: list[Effect], constant: float) -> NamedList:
-    from rflex.language.expression import names_in
-    from rflex.language.parse import parse
-
     tables = NamedList()
     for effect in effects:
         columns = {"x": effect.x.take(effect.distinct).to_pandas(), "y": effect.values[effect.distinct]}
         if effect.errors is not None:
             columns["se"] = effect.errors[effect.distinct]
-        name = next(names_in(parse(effect.label)), effect.label)
+        name = effect.x.name
         tables[effect.label if name in tables else name] = pd.DataFrame(columns, range(1, len(effect.distinct) + 1))
     vars(tables)["constant"] = constant
     return tables
@@ -175,12 +174,13 @@ def _tables(effects: list[Effect], constant: float) -> NamedList:
 def _draw(
     ax: Any, effect: Effect, residuals: Any, looks: dict[str, Any], span: float | None, has_levels: bool, has_rug: bool
 ) -> None:
+    from rflex.base.random import borrowed_stream
     from rflex.graphics import category_axis, draw_rug
     from rflex.smoothers import lowess
 
     rows, x = effect.distinct, effect.x.values
     if is_factor := effect.x.type.kind != "numeric":
-        # Each level's rows are spread evenly along its bar, which leaves the random stream alone.
+        # Each level's rows are spread evenly along its bar.
         codes = effect.x.codes
         x = codes + 1 + 0.7 * (np.arange(len(codes)) * 0.6180339887 % 1 - 0.5)
         along = (codes[rows, None] + np.array([0.6, 1.4, np.nan])).ravel()
@@ -197,5 +197,10 @@ def _draw(
     looks["term"].lines(ax, along, effect.values[rows])
     if as_flag(has_rug, "rug"):
         draw_rug(ax, x)
+        if residuals is not None:
+            draw_rug(ax, effect.values + residuals, side=2)
+        # R jitters its rug, so the plot moves its random stream on by a draw for each row.
+        with borrowed_stream() as stream:
+            stream.skip(len(x))
     if is_factor:
         category_axis(ax, effect.x.levels if has_levels else range(1, len(effect.x.levels) + 1))

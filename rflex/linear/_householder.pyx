@@ -3,6 +3,8 @@
 
 import numpy as np
 
+from rflex.numerics.memory import require_memory
+
 from libc.math cimport NAN, copysign, hypot, sqrt
 from libc.string cimport memset
 
@@ -78,6 +80,7 @@ def triangle_of(const double[:, :] x, const double[:] y, const double[:] weights
     cdef bint is_weighted = weights is not None
     if y.shape[0] != n or (is_weighted and weights.shape[0] != n):
         raise ValueError("the matrix, the response and the weights must have the same number of rows")
+    require_memory(8 * int(m) * int(m), f"a least-squares fit of {p:,} columns")
     result = np.zeros((m, m))
     cdef double[:, ::1] triangle = result
     cdef double[::1] space = np.empty((m + 1) * BLOCK + m + 8)

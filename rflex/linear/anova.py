@@ -15,31 +15,43 @@ from rflex.linear.anova_table import (
     significance_columns,
     variance_table,
 )
+from rflex.linear.families import gaussian
 from rflex.linear.irls import irls
 from rflex.linear.least_squares import least_squares
+from rflex.linear.regression import Regression
 
 if TYPE_CHECKING:
     from rflex.linear.glm_model import Glm
     from rflex.linear.lm_model import Lm
 
 
-def comparable(models: Sequence[Any], kind: type) -> list[Any]:
-    """The models with the first one's response, checked to be of one kind and on as many rows."""
+def _family(model: Any) -> Any:
+    return getattr(model, "family", None) or gaussian()
+
+
+def _n_rows(model: Any) -> int:
+    return len(model.rows.selected) - model.rows.n_omitted
+
+
+def comparable(models: Sequence[Any]) -> list[Any]:
+    """The models with the first one's response, checked to have deviances of one kind on as many rows."""
     for model in models:
-        if not isinstance(model, kind):
-            shown = model.call.function if hasattr(model, "call") else type(model).__name__
+        function = getattr(getattr(model, "call", None), "function", None)
+        if function not in ("lm", "glm", "backfit", "gam", "bam") or not np.isscalar(model.deviance):
             advice = "; name the argument, as in test='F'" if isinstance(model, str) else ""
+            shown = function or type(model).__name__
             raise TypeError(f"anova() cannot compare a model from {models[0].call.function} with a {shown}{advice}")
-    response = models[0].response_name
-    kept = [model for model in models if model.response_name == response]
-    if len(kept) < len(models):
-        others = ", ".join(repr(model.response_name) for model in models if model.response_name != response)
-        warn(f"models with response {others} removed because response differs from model 1")
-    if len(sizes := dict.fromkeys(model.frame.n_rows for model in kept)) > 1:
+    responses = [model.terms.variables[0].name for model in models]
+    kept = [model for model, response in zip(models, responses) if response == responses[0]]
+    if others := [repr(response) for response in responses if response != responses[0]]:
+        warn(f"models with response {', '.join(others)} removed because response differs from model 1")
+    if len(sizes := dict.fromkeys(map(_n_rows, kept))) > 1:
         raise ValueError(
             f"models were not all fitted to the same size of dataset, but to {' and '.join(map(str, sizes))} rows; "
             "drop the incomplete rows before fitting"
         )
+    if len(names := {getattr(family, "varfun", None): family.family for family in map(_family, kept)}) > 1:
+        raise ValueError(f"the deviances of the families {' and '.join(names.values())} cannot be compared")
     return kept
 
 
@@ -58,22 +70,26 @@ def lm_comparison(models: Sequence["Lm"], test: Any, scale: float) -> AnovaTable
         [model.df_residual for model in models],
         [model.deviance for model in models],
         chosen_test(test, ("F", "Chisq", "Cp")),
-        as_number(scale, "scale", minimum=0) or largest.dispersion,
+        as_number(scale, "scale", minimum=0)
+        or (largest.deviance / largest.df_residual if largest.df_residual else np.nan),
         largest.df_residual,
-        largest.frame.n_rows,
+        _n_rows(largest),
         title="Analysis of Variance Table",
         names=("Res.Df", "RSS", "Df", "Sum of Sq"),
     )
 
 
-def _test_and_scale(fit: "Glm", test: Any, dispersion: float | None) -> tuple[str | None, float, float]:
-    is_fixed = fit.family.has_fixed_dispersion
+def _test_and_scale(fit: Any, test: Any, dispersion: float | None) -> tuple[str | None, float, float]:
+    is_fixed = _family(fit).has_fixed_dispersion
     if test is None:
         test = "Chisq" if is_fixed or dispersion is not None else "F"
     test = chosen_test(test, (*TESTS, "Rao"))
     if test == "F" and is_fixed:
         warn(f"using F test with a {fit.family.family!r} family is inappropriate")
-    scale = fit.dispersion if dispersion is None else as_number(dispersion, "dispersion", above=0)
+    if dispersion is not None:
+        scale = as_number(dispersion, "dispersion", above=0)
+    else:
+        scale = fit.dispersion if isinstance(fit, Regression) else fit.sig2
     return test, scale, np.inf if is_fixed else fit.df_residual
 
 
@@ -116,6 +132,8 @@ def glm_terms(fit: "Glm", test: Any, dispersion: float | None) -> AnovaTable:
 def glm_comparison(models: Sequence["Glm"], test: Any, dispersion: float | None) -> AnovaTable:
     largest = min(models, key=lambda model: model.df_residual)
     test, scale, scale_df = _test_and_scale(largest, test, dispersion)
+    if test == "Rao" and not all(model.call.function in ("lm", "glm") for model in models):
+        raise ValueError("test='Rao' compares only models from lm and glm")
     scores = [np.nan]
     for before, after in zip(models, models[1:]) if test == "Rao" else ():
         small, large = (before, after) if before.df_residual > after.df_residual else (after, before)
@@ -129,6 +147,6 @@ def glm_comparison(models: Sequence["Glm"], test: Any, dispersion: float | None)
         test,
         scale,
         scale_df,
-        largest.frame.n_rows,
+        _n_rows(largest),
         scores=np.array(scores) if test == "Rao" else None,
     )

@@ -123,7 +123,7 @@ class Glm(Regression):
         """
         from rflex.linear import anova
 
-        models = anova.comparable([self, *others], Glm)
+        models = anova.comparable([self, *others])
         if len(models) == 1:
             return anova.glm_terms(self, test, dispersion)
         return anova.glm_comparison(models, test, dispersion)

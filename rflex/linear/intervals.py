@@ -49,11 +49,12 @@ def profile_intervals(fit: "Glm", parm: Any, level: float) -> Any:
     """R reads the limits off a coarse profile, which moves their fourth digit, so its grid is followed here."""
     chosen, tails = positions_of(parm, fit.coding.names, "parm"), tail_probabilities(level)
     print("Waiting for profiling to be done...", file=sys.stderr)
-    reach = t_quantile(1 - tails[0] / 4, math.inf if fit.family.has_fixed_dispersion else fit.df_residual)
+    df = math.inf if fit.family.has_fixed_dispersion else max(fit.frame.n_rows - len(fit.coding.names), 1)
+    reach = t_quantile(1 - tails[0] / 4, df)
     cutoffs, x = t_quantile(tails, math.inf), fit.matrix()
     limits = np.full((len(chosen), 2), np.nan)
     for row, j in enumerate(chosen):
-        if j in fit.solution.kept and math.isfinite(reach):
+        if j in fit.solution.kept and fit.dispersion > 0:
             values, roots = _profile(fit, x, j, reach)
             grid = np.linspace(values[0], values[-1], 3 * len(values))
             smooth = _interpolating_spline(values, roots)(grid)

@@ -86,7 +86,7 @@ class Lm(Regression):
         """
         from rflex.linear import anova
 
-        models = anova.comparable([self, *others], Regression)
+        models = anova.comparable([self, *others])
         return anova.lm_terms(self) if len(models) == 1 else anova.lm_comparison(models, test, scale)
 
     def vcov(self, complete: bool = True) -> pd.DataFrame:

@@ -101,11 +101,17 @@ class _Diagnostics:
     def _name_extremes(self, ax: Any, x: np.ndarray, y: np.ndarray, extremity: np.ndarray) -> None:
         rows = np.argsort(-np.abs(extremity))[: self.n_labelled]
         middle = sum(ax.get_xlim()) / 2
+        size = 10 * self.label_size
+        placed: list[tuple[float, float]] = []
         for row, label in zip(rows, label_texts(self.labels[rows])):
             if np.isfinite(x[row] + y[row]):
-                side = {"xytext": (5, 0), "ha": "left"} if x[row] < middle else {"xytext": (-5, 0), "ha": "right"}
-                size = 10 * self.label_size
-                ax.annotate(escape(label), (x[row], y[row]), textcoords="offset points", va="center", size=size, **side)
+                # A label that would cover an earlier one moves by a line towards the middle of the panel.
+                across, up = ax.transLimits.transform((x[row], y[row]))
+                crowd = sum(abs(across - a) < 0.035 * len(label) + 0.1 and abs(up - b) < 0.05 for a, b in placed)
+                placed.append((across, up))
+                shift = (5 if x[row] < middle else -5, crowd * size * (1.2 if up < 0.5 else -1.2))
+                look = {"textcoords": "offset points", "ha": "left" if x[row] < middle else "right", "va": "center"}
+                ax.annotate(escape(label), (x[row], y[row]), shift, size=size, **look)
 
     def residuals(self, ax: Any) -> dict[str, Any]:
         values = self.measures.pearson if self.is_glm else self.fit.residual_array("response")[self.measures.used]

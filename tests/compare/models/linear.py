@@ -55,3 +55,9 @@ def draw(rng):
     if not arguments.keys() & {"maxit", "epsilon"}:
         checks.append("value(confint(fit), 1e-6)")
     return Trial("glm", data, response, terms, arguments, [*checks, "value(fit$weights)", "value(fit$null.deviance)"])
+
+
+def explain(trial, detail):
+    if "hatvalues" in detail and trial.arguments.get("na.action") == "na.exclude":
+        return "R misplaces excluded rows among those of positive weight"
+    return None

@@ -1,0 +1,45 @@
+library(gam)
+
+## case: traces
+both <- gam(Ozone ~ s(Wind) + lo(Temp) + Day, data = airquality, trace = TRUE, maxit = 2, bf.maxit = 3)
+value(both$bf.iter)
+logLik(both)
+splines <- gam(am ~ s(wt, 2) + s(hp, 2):factor(vs), family = binomial, data = mtcars, trace = TRUE, maxit = 2)
+summary(splines)
+value(predict(splines, type = "terms"), 1e-6)
+plain <- gam(mpg ~ wt, data = mtcars, trace = TRUE)
+
+## case: known-dispersion
+fit <- gam(mpg ~ s(wt, 3) + hp, data = mtcars)
+summary(fit, dispersion = 3)
+summary(fit, dispersion = 0)
+line <- gam(mpg ~ wt + hp, data = mtcars)
+anova(line, fit, test = "Cp")
+anova(lm(mpg ~ wt + hp, data = mtcars), fit)
+anova(glm(mpg ~ wt + hp, data = mtcars), fit)
+AIC(line, fit)
+value(fit$effects[1:3], 1e-6)
+value(summary(fit)$df, 1e-6)
+
+## case: few-distinct-values
+given(d <- data.frame(x = rep(0:7, 6), z = rnorm(48), y = rnorm(48)))
+fit <- gam(y ~ lo(x) + z + I(2 * z), data = d)
+fit
+value(coef(fit))
+value(fit$var)
+
+## case: search-path
+given(air <- na.omit(airquality))
+start <- gam(Ozone ~ Wind + Day, data = air)
+best <- step.Gam(start, list(~1 + Wind + s(Wind, 3), ~1 + Solar.R + lo(Solar.R), ~1 + Temp), trace = 2)
+best
+step.Gam(best, list(~1 + Day, ~1 + Wind + s(Wind, 3)), direction = "backward")
+
+## case: plots-and-the-stream
+fit <- gam(mpg ~ s(log(wt)) + factor(cyl) + I(am == 1) + hp + poly(disp, 2), data = mtcars)
+parts <- preplot(fit)
+value(parts, 1e-6)
+draws(plot(fit, se = TRUE))
+value(runif(1), 0)
+draws(plot(fit, rugplot = FALSE))
+value(runif(1), 0)
