@@ -229,9 +229,9 @@ class Slicer:
             )
             table = self._predict(rows, level=level, **kind)
             return self._inverted(table["lwr"].to_numpy()), self._inverted(table["upr"].to_numpy())
-        if "se_fit" not in self.parameters:
+        if not (names := {"se_fit", "se"} & set(self.parameters)):
             raise ValueError(f"level needs intervals or standard errors, and {self.model.call.function} has neither")
-        result = self._predict(rows, se_fit=True)
+        result = self._predict(rows, **{max(names): True})
         fit, half = result["fit"].to_numpy(), NormalDist().inv_cdf(0.5 + level / 2) * result["se.fit"].to_numpy()
         return self._inverted(fit - half), self._inverted(fit + half)
 

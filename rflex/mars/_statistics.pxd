@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
-from rflex.numerics.portable cimport in_ptr, out_ptr
+from rflex.numerics.portable cimport in_ptr, out_ptr, prefetch
 
 
 cdef struct Candidates:
@@ -67,7 +67,13 @@ cdef inline void interval_sums(
     cdef Py_ssize_t i, lane
     cdef double u
     cdef double* target
+    cdef bint is_large = m > 60_000  # beyond the caches
     for i in range(m):
+        if is_large and i + 256 < m:
+            prefetch(x + rows[i + 128])
+            prefetch(packed + width * (i + 128))
+            prefetch(intervals + i + 256)
+            prefetch(sums + 2 * width * <Py_ssize_t> intervals[i + 24])
         u = x[rows[i]] - centre
         target = sums + 2 * width * <Py_ssize_t> intervals[i]
         for lane in range(width):

@@ -39,6 +39,8 @@ def assemble(
     call: Call, frame: ModelFrame, coding: Coding, y: np.ndarray, settings: Settings, options: Options
 ) -> Earth:
     n = frame.n_rows
+    # The frame's arrays may be the caller's own.
+    frame.weights = None if frame.weights is None else frame.weights.copy()
     weights = effective_weights(frame.weights, n, settings.force_weights)
     glm = None if options.glm is None else glm_problem(options.glm, y, frame.weights, frame.offset)
     expanded, shown_weights = y, None if weights is None else weights if frame.weights is None else frame.weights

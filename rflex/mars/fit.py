@@ -19,7 +19,13 @@ if TYPE_CHECKING:
     from rflex.mars.variance import VarianceSettings
 
 PMETHODS = ("backward", "none", "exhaustive", "forward", "seqrep", "cv")
-_RULES = Rules("earth", na_action="na.fail", missing_advice="drop those rows with data.dropna()", needs_predictors=True)
+_RULES = Rules(
+    "earth",
+    na_action="na.fail",
+    missing_advice="drop those rows with data.dropna()",
+    needs_predictors=True,
+    keeps_data=False,
+)
 _ORDER = (
     "formula data x y weights wp subset na_action pmethod keepxy trace glm degree nprune nfold ncross stratify "
     "varmod_method varmod_exponent varmod_conv varmod_clamp varmod_minspan Scale_y ..."

@@ -95,6 +95,7 @@ def test_bands_points_and_transformations():
     drawn = runif(1)
     set_seed(1)
     assert drawn == runif(1)
+    assert len(plotmo(rflex.loess("mpg ~ wt", CARS), level=0.9).collections) == 1
     logged = lm("log(mpg) ~ wt", CARS)
     np.testing.assert_allclose(curve(plotmo(logged, inverse_func=np.exp))[1], np.exp(curve(plotmo(logged))[1]))
 
