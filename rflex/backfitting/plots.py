@@ -4,79 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from rflex.backfitting.model import Backfit
-from rflex.base.named_list import NamedList
+from rflex.backfitting.parts import horizontal_axes, is_bare, y_label
 from rflex.design.column import Column
 from rflex.graphics import Style, category_axis, draw_rug, drawn, escape, legend, one_panel, panels
-from rflex.language.arguments import as_flag, as_number, public, warn
-from rflex.linear.alignment import horizontal_axis
-from rflex.linear.regression import positions_of
+from rflex.language.arguments import as_flag, as_number, warn
 
 MOST_SURFACE_POINTS = 5000
-
-
-def _axes_of(fit: Backfit, terms: Any) -> dict[str, list[Column]]:
-    """The horizontal axes of each main effect among `terms`."""
-    if not isinstance(fit, Backfit):
-        raise TypeError(f"preplot() needs a model from backfit(); got a {type(fit).__name__}")
-    labels, smooths, found = fit.coding.labels, {term.expr: term.variables for term in fit.smooth_terms}, {}
-    for position in positions_of(terms, labels, "terms"):
-        first, *others = fit.coding.parts[position]
-        if others:
-            warn(f"the interaction {labels[position]} is not plotted")
-            continue
-        columns = [horizontal_axis(fit, expr, keeps_factors=False) for expr in smooths.get(first.expr, [first.expr])]
-        found[labels[position]] = [part for column in columns for part in _vectors(column)]
-    return found
-
-
-def _vectors(column: Column) -> list[Column]:
-    if column.values.ndim == 1:
-        return [column]
-    names = [f"{column.name}{name or j + 1}" for j, name in enumerate(column.type.names)]
-    return [Column(values, name=name) for values, name in zip(column.values.T, names)]
-
-
-def _is_bare(fit: Backfit, label: str) -> bool:
-    return fit.coding.parts[fit.coding.labels.index(label)][0].expr.kind == "name"
-
-
-def _y_label(fit: Backfit, label: str) -> str:
-    return f"partial for {label}" if _is_bare(fit, label) else label
-
-
-@public
-def preplot(object: Backfit, newdata: Any = None, terms: Any = None) -> NamedList:
-    """What `plot` draws for each main effect of a `backfit` model: its `x`, `y`, `se_y`, `xlab` and `ylab`.
-
-    Parameters
-    ----------
-    object : model from `backfit`
-    newdata : None
-        Only the rows of the fit have standard errors, so only None is supported.
-    terms : str, int or list, optional
-        Labels, or numbers from 1.
-
-    Examples
-    --------
-    >>> part = preplot(backfit("mpg ~ s(log(wt)) + hp", data("mtcars")))["s(log(wt))"]
-    >>> part.xlab, len(part.y)
-    ('wt', 32)
-    """
-    if newdata is not None:
-        raise NotImplementedError("preplot() takes no newdata; use predict(fit, newdata, type='terms')")
-    axes, result = _axes_of(object, terms), NamedList()
-    found = object._predicted(object.frame, True, True, list(axes))
-    errors = found.errors(object.dispersion)
-    for j, (label, columns) in enumerate(axes.items()):
-        x = [pd.Series(column.to_pandas()).copy() if column.is_factor else column.values.copy() for column in columns]
-        names = [column.name for column in columns]
-        part = {"x": x[0] if len(x) == 1 else x, "y": object.rows.label(found.values[:, j])}
-        part |= {"se.y": object.rows.label(errors[:, j]), "xlab": names[0] if len(x) == 1 else names}
-        result[label] = NamedList(part, ylab=_y_label(object, label))
-    return result
 
 
 def plot_Gam(
@@ -106,7 +41,7 @@ def plot_Gam(
         residuals = x.residual_array("deviance") if residuals is not None and as_flag(residuals, "residuals") else None
     elif np.shape(residuals := np.asarray(residuals, dtype=float)) != (n,):
         raise ValueError(f"residuals must be True, or one value for each of the fit's {n} rows")
-    horizontal = _axes_of(x, terms)
+    horizontal = horizontal_axes(x, terms)
     for label in [label for label, columns in horizontal.items() if len(columns) > 2]:
         warn(f"{label} has more than two variables, and is not plotted")
         del horizontal[label]
@@ -121,7 +56,7 @@ def plot_Gam(
             _draw_surface(panel, style, columns, values, label)
             continue
         is_factor = columns[0].type.kind != "numeric"
-        is_pinched = se and _is_bare(x, label) and not is_factor
+        is_pinched = se and is_bare(x, label) and not is_factor
         # R jitters its rugs, so a plot moves its random stream on by as many draws as these.
         with borrowed_stream() as stream:
             jitter = stream.uniforms((n + is_pinched) * (is_factor or rugplot))
@@ -136,7 +71,7 @@ def plot_Gam(
             draw_rug(panel, along if is_factor else _jittered(along, jitter[:n]))
         low, high = panel.dataLim.intervaly
         spare = max(scale - (high - low), 0) / 2
-        style.finish(panel, xlab=columns[0].name, ylab=_y_label(x, label), ylim=[low - spare, high + spare])
+        style.finish(panel, xlab=columns[0].name, ylab=y_label(x, label), ylim=[low - spare, high + spare])
     return drawn(axes)
 
 

@@ -1,0 +1,74 @@
+"""The main effects of a `backfit` model, each with what it is plotted against."""
+
+from typing import Any
+
+import pandas as pd
+
+from rflex.backfitting.model import Backfit
+from rflex.base.named_list import NamedList
+from rflex.design.column import Column
+from rflex.language.arguments import public, warn
+from rflex.linear.alignment import horizontal_axis
+from rflex.linear.regression import positions_of
+
+
+def horizontal_axes(fit: Backfit, terms: Any) -> dict[str, list[Column]]:
+    """The horizontal axes of each main effect among `terms`."""
+    if not isinstance(fit, Backfit):
+        raise TypeError(f"preplot() needs a model from backfit(); got a {type(fit).__name__}")
+    labels, smooths, found = fit.coding.labels, {term.expr: term.variables for term in fit.smooth_terms}, {}
+    for position in positions_of(terms, labels, "terms"):
+        first, *others = fit.coding.parts[position]
+        if others:
+            warn(f"the interaction {labels[position]} is not plotted")
+            continue
+        columns = [horizontal_axis(fit, expr, keeps_factors=False) for expr in smooths.get(first.expr, [first.expr])]
+        found[labels[position]] = [part for column in columns for part in _vectors(column)]
+    return found
+
+
+def _vectors(column: Column) -> list[Column]:
+    if column.values.ndim == 1:
+        return [column]
+    names = [f"{column.name}{name or j + 1}" for j, name in enumerate(column.type.names)]
+    return [Column(values, name=name) for values, name in zip(column.values.T, names)]
+
+
+def is_bare(fit: Backfit, label: str) -> bool:
+    return fit.coding.parts[fit.coding.labels.index(label)][0].expr.kind == "name"
+
+
+def y_label(fit: Backfit, label: str) -> str:
+    return f"partial for {label}" if is_bare(fit, label) else label
+
+
+@public
+def preplot(object: Backfit, newdata: Any = None, terms: Any = None) -> NamedList:
+    """What `plot` draws for each main effect of a `backfit` model: its `x`, `y`, `se_y`, `xlab` and `ylab`.
+
+    Parameters
+    ----------
+    object : model from `backfit`
+    newdata : None
+        Only the rows of the fit have standard errors, so only None is supported.
+    terms : str, int or list, optional
+        Labels, or numbers from 1.
+
+    Examples
+    --------
+    >>> part = preplot(backfit("mpg ~ s(log(wt)) + hp", data("mtcars")))["s(log(wt))"]
+    >>> part.xlab, len(part.y)
+    ('wt', 32)
+    """
+    if newdata is not None:
+        raise NotImplementedError("preplot() takes no newdata; use predict(fit, newdata, type='terms')")
+    axes, result = horizontal_axes(object, terms), NamedList()
+    found = object._predicted(object.frame, True, True, list(axes))
+    errors = found.errors(object.dispersion)
+    for j, (label, columns) in enumerate(axes.items()):
+        x = [pd.Series(column.to_pandas()).copy() if column.is_factor else column.values.copy() for column in columns]
+        names = [column.name for column in columns]
+        part = {"x": x[0] if len(x) == 1 else x, "y": object.rows.label(found.values[:, j])}
+        part |= {"se.y": object.rows.label(errors[:, j]), "xlab": names[0] if len(x) == 1 else names}
+        result[label] = NamedList(part, ylab=y_label(object, label))
+    return result
