@@ -92,7 +92,9 @@ ROWS = [
     fit_row("poisson, 20,000 × 10", 2, large(20_000, 10, "count"), ', method = "poisson"', method="poisson"),
     fit_row("3 classes, a factor of 22 levels", 2, many_levels, ", maxdepth = 2, xval = 0", maxdepth=2, xval=0),
     use_row("predict of a tree, one row", ozone, lambda v: predict(v.fit, v.one), "predict(fit, one)"),
-    use_row("predict of a tree, 1,000,000 × 10", large(10**6, 10), lambda v: predict(v.fit, v.d), "predict(fit, d)", 1e-4),
+    use_row(
+        "predict of a tree, 1,000,000 × 10", large(10**6, 10), lambda v: predict(v.fit, v.d), "predict(fit, d)", 1e-4
+    ),
     use_row("prune", ozone, lambda v: prune(v.fit, 0.02), "prune(fit, 0.02)"),
     use_row("xpred_rpart, 330 × 9", ozone, lambda v: xpred_rpart(v.fit), "xpred.rpart(fit)"),
     use_row("print of a tree", ozone, lambda v: printed(v.fit), "capture.output(print(fit))"),

@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t, uint8_t
 
-from rflex.cart._records cimport Data, Node, Split
+from rflex.cart._problem cimport Problem
+from rflex.cart._records cimport Node, Split
 
 
 cdef struct Growth:
@@ -14,20 +15,8 @@ cdef struct Growth:
     int32_t* rows    # the held-out rows, or all rows if none are held out
     int32_t* ends    # the node where each of them ends
     int n_rows
-    double alpha, largest
-
-
-cdef class Problem:
-    cdef Data data
-    cdef object arrays
-    cdef int32_t* order
-    cdef const uint8_t* incomplete
-    cdef const double* cost
-    cdef Py_ssize_t* first_level
-    cdef uint8_t* lane
-    cdef int minsplit, maxcompete, maxsurrogate, usesurrogate, surrogatestyle, maxdepth, n_tallies, most_levels
-    cdef double shrink, least_mass, slack
-    cdef bint has_costs
+    double alpha
+    double largest, smallest  # of the improvements that qualified
 
 
 cdef class Grown:

@@ -10,9 +10,10 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from rflex.cart._nodes cimport RatePrior, describe_node, rate_prior
+from rflex.cart._problem cimport Problem
 from rflex.cart._records cimport (
     ANOVA, LEFT, NEITHER, POISSON, RIGHT, RIGHT_SHIFT, Data, Node, Rows, Split,
-    column_of, has_classes, insert_ranked, resized, side_of,
+    column_of, insert_ranked, resized, side_of,
 )
 from rflex.cart._screen cimport Promise, Screen, screen_cuts, screen_room
 from rflex.cart._search cimport Search, search_factor, search_number
@@ -27,76 +28,14 @@ cdef struct Summary:
     int n_splits
 
 
-cdef class Problem:
-    """What all the trees of one fit share. `x`, `order` and `incomplete` are as `order_rows` leaves them."""
-
-    def __init__(
-        self, const double[:, ::1] x, int32_t[:, ::1] order, const int32_t[::1] n_levels,
-        const uint8_t[::1] incomplete, const double[::1] cost, response, control,
-    ):
-        cdef Data* data = &self.data
-        cdef int i
-        cdef double total = 0
-        self.arrays = [x, order, n_levels, incomplete, cost]
-        self.incomplete = &incomplete[0]
-        data.rule, data.width, self.shrink = response.rule, response.width, response.shrink
-        data.n_predictors, data.n_rows = x.shape[0], x.shape[1]
-        data.x, self.order, data.n_levels, self.cost = &x[0, 0], &order[0, 0], &n_levels[0], &cost[0]
-        data.y, data.exposure = held(self, response.y), held(self, response.exposure)
-        data.weight, data.mass = held(self, response.weights), held(self, response.mass)
-        data.amount, data.loss = held(self, response.amount), held(self, response.loss)
-        data.class_mass, data.class_scale = held(self, response.class_mass), held(self, response.class_scale)
-        data.minbucket = max(1, min(control["minbucket"], data.n_rows))
-        self.minsplit = min(control["minsplit"], data.n_rows + 1)
-        self.maxcompete = min(control["maxcompete"], data.n_predictors + 2)
-        self.maxsurrogate = min(control["maxsurrogate"], data.n_predictors + 2)
-        self.usesurrogate, self.surrogatestyle = control["usesurrogate"], control["surrogatestyle"]
-        self.maxdepth = control["maxdepth"]
-        self.n_tallies = data.width + 1 if has_classes(data) else data.rule == POISSON
-
-        self.first_level = <Py_ssize_t*>resized(NULL, (data.n_predictors + 1) * sizeof(Py_ssize_t))
-        self.first_level[0] = 0
-        for i in range(data.n_predictors):
-            self.first_level[i + 1] = self.first_level[i] + n_levels[i]
-            self.most_levels = max(self.most_levels, n_levels[i])
-            self.has_costs |= cost[i] != 1
-        data.unit_weights, self.least_mass = True, INFINITY
-        for i in range(data.n_rows):
-            data.unit_weights &= data.weight[i] == 1
-            data.zero_weights |= data.weight[i] == 0
-            total += data.mass[i]
-            if data.weight[i] > 0:
-                self.least_mass = min(self.least_mass, data.mass[i])
-        # R finds a side's mass by subtraction, so the lightest row sets the relative error of an improvement.
-        self.slack = 1e-9 + 1e-14 * total / self.least_mass
-        cdef const int32_t[::1] classes
-        if has_classes(data):
-            classes = response.classes
-            self.arrays.append(classes)
-            data.classes = &classes[0]
-            if data.unit_weights and data.width <= 8:
-                data.lane = self.lane = <uint8_t*>resized(NULL, data.n_rows)
-                for i in range(data.n_rows):
-                    self.lane[i] = 8 * classes[i]
-
-    def __dealloc__(self):
-        free(self.first_level)
-        free(self.lane)
-
-    def grow(self, double cp, bint is_last):
-        """The tree of all rows, with its competitors and surrogates. The last tree uses up `order` in place."""
-        return Grower(self, is_last).grow(NULL, 0, cp, 0)
-
-    def grow_fold(self, const int32_t[::1] folds, int fold, double alpha, double largest):
-        """The tree without one fold, whose rows it follows to their ends. `alpha` is cp times a risk."""
-        return Grower(self, False).grow(&folds[0], fold, alpha, largest)
+def grow_whole(Problem problem, double cp, bint is_last):
+    """The tree of all rows, with its competitors and surrogates. The last tree uses up `order` in place."""
+    return Grower(problem, is_last).grow(NULL, 0, cp, 0)
 
 
-cdef const double* held(Problem problem, const double[::1] values) except? NULL:
-    if values is None:
-        return NULL
-    problem.arrays.append(values)
-    return &values[0]
+def grow_fold(Problem problem, const int32_t[::1] folds, int fold, double alpha, double largest):
+    """The tree without one fold, whose rows it follows to their ends. `alpha` is cp times a risk."""
+    return Grower(problem, False).grow(&folds[0], fold, alpha, largest)
 
 
 cdef class Grown:
@@ -116,6 +55,14 @@ cdef class Grown:
     @property
     def largest_improvement(self):
         return self.growth.largest
+
+    def stands_beside(self, double largest):
+        """Whether all its splits would have qualified, had that improvement been seen before."""
+        return qualifies(self.growth.smallest, largest) or self.growth.smallest == INFINITY
+
+
+cdef inline bint qualifies(double improve, double largest) noexcept nogil:
+    return improve > largest * 1e-10
 
 
 cdef inline Rows keep(Rows rows, const uint8_t* side, int shift, int32_t* kept) noexcept nogil:
@@ -158,6 +105,7 @@ cdef class Grower:
     cdef RatePrior prior
     cdef Rows* lists        # those of the two children at each depth
     cdef int32_t* spare
+    cdef int32_t* favourites  # predictors, the latest winners first: they set a high bar for the rest
     cdef int32_t* end       # by row
     cdef uint8_t* side      # by row
     cdef double* residual   # by row
@@ -181,7 +129,7 @@ cdef class Grower:
         cdef Py_ssize_t n = self.data.n_rows, p = self.p, width = self.data.width, levels = self.problem.most_levels
         cdef Py_ssize_t n_doubles = n + p + 2 * width + levels * (width + 2) + screen_room(self.data)
         cdef Py_ssize_t n_heads = 2 * (self.problem.maxdepth + 1) * self.n_lists
-        cdef Py_ssize_t n_ints = 2 * n + 1 + 3 * levels + n // 16 + 1 + n_listed
+        cdef Py_ssize_t n_ints = p + 2 * n + 1 + 3 * levels + n // 16 + 1 + n_listed
         self.memory = <char*>resized(
             NULL,
             n_doubles * sizeof(double) + n_heads * sizeof(Rows) + p * (sizeof(Promise) + 2 * sizeof(Split))
@@ -198,7 +146,8 @@ cdef class Grower:
         self.candidates = <Split*>(self.promises + p)
         self.ranked = self.candidates + p
         self.end = <int32_t*>(self.ranked + p)
-        self.spare = self.end + n
+        self.favourites = self.end + n
+        self.spare = self.favourites + p
         self.mimic.counts = self.search.level_counts = self.spare + n + 1
         self.mimic.side = self.side = <uint8_t*>(self.end + n_ints)
         self.candidate_sides = self.side + n
@@ -212,7 +161,7 @@ cdef class Grower:
         with nogil:
             self.plant(folds, fold)
             self.tree.alpha = alpha if self.is_fold else alpha * self.tree.nodes[0].risk
-            self.tree.largest = largest
+            self.tree.largest, self.tree.smallest = largest, INFINITY
             self.grow_node(0, self.lists, self.tree.nodes[0].risk, &summary)
             for i in range(self.tree.n_rows):
                 self.tree.ends[i] = self.end[self.tree.rows[i]]
@@ -245,6 +194,7 @@ cdef class Grower:
         self.lists[self.p + 1] = Rows(room, n_held)
         memcpy(room, self.tree.rows, n_held * sizeof(int32_t))
         for j in range(self.p):
+            self.favourites[j] = j
             if self.problem.incomplete[j]:
                 x = column_of(data, j)
                 for i in range(n):
@@ -347,7 +297,7 @@ cdef class Grower:
         # With costs, or with a list of two, even a predictor that takes no place can change the result.
         cdef bint eliminates = screens and places <= self.p and places != 2 and not self.problem.has_costs
         memset(self.leaders, 0, self.p * sizeof(double))
-        for j in range(self.p):
+        for j in self.favourites[:self.p]:
             rows, split, promise = self.weighty(lists[j]), &self.candidates[j], &self.promises[j]
             split[0] = Split(0, 0, 0, j, rows.n, 0, 0)
             promise[0] = Promise(0, data.minbucket, rows.n - data.minbucket)
@@ -371,10 +321,18 @@ cdef class Grower:
             if data.rule == ANOVA:
                 split.improve /= node.risk
             self.tree.largest = max(self.tree.largest, split.improve)
-            if split.improve > self.tree.largest * 1e-10:
+            if qualifies(split.improve, self.tree.largest):
+                self.tree.smallest = min(self.tree.smallest, split.improve)
                 split.improve /= self.problem.cost[j]
                 n_ranked = insert_ranked(self.ranked, n_ranked, places, split)
         return n_ranked
+
+    cdef inline void favour(self, int32_t winner) noexcept nogil:
+        cdef int i = 0
+        cdef int32_t displaced = winner
+        while i == 0 or displaced != winner:
+            displaced, self.favourites[i] = self.favourites[i], displaced
+            i += 1
 
     cdef bint apply_primary(self, const Split* primary, const Rows* lists) noexcept nogil:
         """Give each row its side, and return whether any row still needs one."""
@@ -469,6 +427,7 @@ cdef class Grower:
             return False
         node.first_split, node.n_competitors = self.tree.n_splits, n_ranked - 1
         self.add_splits(n_ranked)
+        self.favour(self.ranked[0].predictor)
         cdef bint unplaced = self.apply_primary(&self.tree.splits[node.first_split], lists)
         if self.problem.maxsurrogate and (not self.is_fold or (unplaced and self.problem.usesurrogate)):
             node.n_surrogates = self.rank_surrogates(self.tree.splits[node.first_split].predictor, lists)

@@ -9,9 +9,11 @@ from libc.stdlib cimport free
 
 from rflex.cart._records cimport resized
 from rflex.numerics._runtime cimport count_work
+from rflex.numerics._sort cimport order_doubles
 
 cdef enum:
     SHORT_RANGE = 11
+    PROBED_ROWS = 256
 
 
 cdef struct Entry:
@@ -89,6 +91,17 @@ cdef int quicksort(Entry* entries, int n, Stops* stops) except -1 nogil:
     return 0
 
 
+cdef bint order_if_distinct(const double* x, int n, double* room, int32_t* order) except -1 nogil:
+    cdef int i
+    for i in range(n):
+        room[i] = x[i] if x[i] == x[i] else 0
+    order_doubles(room, n, order, room)
+    for i in range(1, n):
+        if room[i] == room[i - 1]:
+            return False
+    return True
+
+
 def order_rows(
     double[:, ::1] x, const int32_t[::1] n_levels, int32_t[:, ::1] order, uint8_t[::1] incomplete, int start, int stop
 ):
@@ -102,12 +115,20 @@ def order_rows(
     try:
         with nogil:
             for j in range(start, stop):
+                count_work(&stops.work, n)
                 for i in range(n):
-                    entries[i].row = i
-                    entries[i].value = x[j, i]
                     if not isfinite(x[j, i]):
                         x[j, i], incomplete[j] = NAN, True
-                        entries[i].value = 0
+                # Distinct values have only one order, which a faster sort can find. Most ties show in the first rows.
+                if (
+                    n > 4 * PROBED_ROWS
+                    and n_levels[j] == 0
+                    and order_if_distinct(&x[j, 0], PROBED_ROWS, <double*>entries, &order[j, 0])
+                    and order_if_distinct(&x[j, 0], n, <double*>entries, &order[j, 0])
+                ):
+                    continue
+                for i in range(n):
+                    entries[i] = Entry(x[j, i] if x[j, i] == x[j, i] else 0, i)
                 if n_levels[j] == 0:
                     quicksort(entries, n, &stops)
                 for i in range(n):

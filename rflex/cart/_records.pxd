@@ -67,6 +67,19 @@ cdef inline uint8_t side_of(const Split* split, const uint8_t* level_sides, doub
     return LEFT + (RIGHT - LEFT) * ((value < split.cut) != (split.direction < 0))
 
 
+cdef inline uint64_t packed_counts(const uint8_t* lane, const int32_t* rows, int n) noexcept nogil:
+    """One byte for each class's count, among at most 255 rows."""
+    cdef uint64_t packed = 0, one = 1
+    cdef Py_ssize_t i = 0
+    while i + 4 <= n:
+        packed += (one << lane[rows[i]]) + (one << lane[rows[i + 1]])
+        packed += (one << lane[rows[i + 2]]) + (one << lane[rows[i + 3]])
+        i += 4
+    for i in range(i, n):
+        packed += one << lane[rows[i]]
+    return packed
+
+
 cdef inline void tally(const Data* data, const int32_t* rows, int n, double sign, double* sums) noexcept nogil:
     """Add `sign` times each row's weight to the sum of its class."""
     cdef int i, k, start = 0
@@ -77,9 +90,7 @@ cdef inline void tally(const Data* data, const int32_t* rows, int n, double sign
             sums[data.classes[rows[i]]] += sign * data.weight[rows[i]]
         return
     while start < n:
-        packed = 0
-        for i in range(start, min(start + 255, n)):
-            packed += <uint64_t>1 << lane[rows[i]]
+        packed = packed_counts(lane, rows + start, min(255, n - start))
         for k in range(data.width):
             sums[k] += sign * <int>((packed >> (8 * k)) & 255)
         start += 255

@@ -6,9 +6,11 @@ Over a block of rows S_k strays no further than the block's absolute sum allows,
 """
 
 from libc.math cimport fabs, log, sqrt
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint64_t
 
-from rflex.cart._records cimport ANOVA, GINI, INFORMATION, POISSON, Data, Rows, column_of, has_classes, tally
+from rflex.cart._records cimport (
+    ANOVA, GINI, INFORMATION, POISSON, Data, Rows, column_of, has_classes, packed_counts, tally
+)
 
 cdef enum:
     LONGEST_BLOCK = 128
@@ -35,15 +37,19 @@ cdef Py_ssize_t screen_room(const Data* data) noexcept nogil:
     return most_blocks(data.n_rows) * (data.width + 3) + 3 * data.width
 
 
+cdef inline int rows_before(const Data* data, Rows rows, const Blocks* blocks, int block) noexcept nogil:
+    return rows.n if block > blocks.n else min(data.minbucket + block * blocks.length, rows.n - data.minbucket)
+
+
 cdef inline void sum_residuals(const Screen* screen, Rows rows, Blocks* blocks) noexcept nogil:
     """Entry i of `mass` and `excess` sums the rows before block i, and one more entry sums them all."""
     cdef const Data* data = screen.data
     cdef const double* residual = screen.residual
     cdef const int32_t* at = rows.at
-    cdef int block, i = 0, first, stop
+    cdef Py_ssize_t block, i = 0, first, stop
     cdef double a, b, c, d, travel, mass = 0, total = 0
     for block in range(blocks.n + 2):
-        stop = rows.n if block > blocks.n else min(data.minbucket + block * blocks.length, rows.n - data.minbucket)
+        stop = rows_before(data, rows, blocks, block)
         first, travel = i, 0
         while i + 4 <= stop:
             a, b, c, d = residual[at[i]], residual[at[i + 1]], residual[at[i + 2]], residual[at[i + 3]]
@@ -63,23 +69,35 @@ cdef inline void sum_residuals(const Screen* screen, Rows rows, Blocks* blocks) 
 
 
 cdef inline void sum_classes(const Data* data, Rows rows, Blocks* blocks) noexcept nogil:
-    cdef int block, k, start = 0, stop
-    cdef double mass
+    cdef int block, k, count, start = 0, stop, n_sums = blocks.n + 2
+    cdef uint64_t* packed = <uint64_t*>blocks.travel
+    cdef double* sums
+    cdef double class_mass
+    cdef bint packs = data.lane != NULL and data.minbucket <= 255
     for k in range(data.width):
         blocks.running[k] = 0
-    for block in range(blocks.n + 2):
-        stop = rows.n if block > blocks.n else min(data.minbucket + block * blocks.length, rows.n - data.minbucket)
-        tally(data, rows.at + start, stop - start, 1, blocks.running)
-        start, mass = stop, 0
-        for k in range(data.width):
-            blocks.excess[k * blocks.stride + block] = data.class_mass[k] * blocks.running[k]
-            mass += data.class_mass[k] * blocks.running[k]
-        blocks.mass[block] = mass
+    for block in range(n_sums):
+        stop = rows_before(data, rows, blocks, block)
+        if packs:
+            packed[block] = packed_counts(data.lane, rows.at + start, stop - start)
+        else:
+            tally(data, rows.at + start, stop - start, 1, blocks.running)
+            for k in range(data.width):
+                blocks.excess[k * blocks.stride + block] = blocks.running[k]
+        start, blocks.mass[block] = stop, 0
+    for k in range(data.width):
+        sums, class_mass, count = blocks.excess + k * blocks.stride, data.class_mass[k], 0
+        for block in range(n_sums):
+            if packs:
+                count += (packed[block] >> (8 * k)) & 255
+            sums[block] = class_mass * (count if packs else sums[block])
+            blocks.mass[block] += sums[block]
 
 
 cdef inline void bound_blocks(const Screen* screen, Blocks* blocks) noexcept nogil:
     """Bound the improvement of any cut in each block."""
-    cdef int i, k, n = blocks.n, rule = screen.data.rule
+    cdef Py_ssize_t i, k, n = blocks.n
+    cdef int rule = screen.data.rule
     cdef double* mass = blocks.mass
     cdef double* bound = blocks.bound
     cdef double* excess
@@ -117,11 +135,11 @@ cdef inline double log_ratio_term(double expected, double excess) noexcept nogil
     return (expected + excess) * log(1 + excess / expected) if expected + excess > 1e-14 * expected > 0 else 0
 
 
-cdef double log_likelihood_gain(const Screen* screen, const Blocks* blocks, double mass) noexcept nogil:
+cdef double log_likelihood_gain(const Screen* screen, const Blocks* blocks, double mass, double added) noexcept nogil:
     cdef double rate, excess, total = 0
     cdef int k
     for k in range(screen.data.width):
-        rate, excess = blocks.share[k] + screen.centre, blocks.running[k] - blocks.share[k] * mass
+        rate, excess = blocks.share[k] + screen.centre, blocks.running[k] - blocks.share[k] * added
         total += log_ratio_term(rate * mass, excess) + log_ratio_term(rate * (blocks.total_mass - mass), -excess)
     return 2 * total if screen.data.rule == POISSON else total
 
@@ -129,45 +147,59 @@ cdef double log_likelihood_gain(const Screen* screen, const Blocks* blocks, doub
 cdef void refine(
     const Screen* screen, const Blocks* blocks, int block, const double* x, Rows rows, double bar, Promise* promise
 ) noexcept nogil:
-    """Score each cut of one block."""
+    """Score each cut of one block.
+
+    S_k is `running[k] - share[k] * added`, so for classes the sum of squares is a quadratic in the mass added since the
+    block began. A row changes its coefficients in constant time.
+    """
     cdef const Data* data = screen.data
-    cdef int k, row, cut, first = data.minbucket + block * blocks.length
-    cdef int last = min(first + blocks.length, rows.n - data.minbucket)
-    cdef double mass = blocks.mass[block], total = blocks.total_mass, running = blocks.excess[block]
-    cdef double squares, excess, improve, least = max(bar, promise.improve) - screen.tolerance
+    cdef int k, row, cut, first = rows_before(data, rows, blocks, block)
+    cdef int last = rows_before(data, rows, blocks, block + 1)
+    cdef double start = blocks.mass[block], total = blocks.total_mass, added = 0
+    cdef double constant = 0, linear = 0, quadratic = 0
+    cdef double mass, step, squares, improve, least = max(bar, promise.improve) - screen.tolerance
     cdef bint by_class = has_classes(data), counts_rows = data.unit_weights and data.rule == ANOVA
     if x[rows.at[first - 1]] == x[rows.at[last]]:
         return
     for k in range(data.width):
-        blocks.running[k] = blocks.excess[k * blocks.stride + block]
+        blocks.running[k] = blocks.excess[k * blocks.stride + block] - blocks.share[k] * start
+        constant += blocks.factor[k] * blocks.running[k] * blocks.running[k]
+        linear -= 2 * blocks.factor[k] * blocks.running[k] * blocks.share[k]
+        quadratic += blocks.factor[k] * blocks.share[k] * blocks.share[k]
+    cdef double running = blocks.running[0], share = blocks.share[0], factor = blocks.factor[0]
     for cut in range(first, last + 1):
-        row = rows.at[cut]
+        row, mass = rows.at[cut], start + added
         if by_class:
-            squares = 0
-            for k in range(data.width):
-                excess = blocks.running[k] - blocks.share[k] * mass
-                squares += blocks.factor[k] * excess * excess
+            squares = constant + added * (linear + added * quadratic)
         else:
-            excess = running - blocks.share[0] * mass
-            squares = blocks.factor[0] * excess * excess
+            squares = factor * (running - share * added) * (running - share * added)
         if squares * total >= least * mass * (total - mass) and x[rows.at[cut - 1]] != x[row]:
             if data.rule == ANOVA or data.rule == GINI:
                 improve = squares * total / (mass * (total - mass))
             else:
                 if not by_class:
                     blocks.running[0] = running
-                improve = log_likelihood_gain(screen, blocks, mass)
-            if improve > promise.improve + screen.tolerance:
-                promise.first_cut = promise.last_cut = cut
-            if improve >= promise.improve - screen.tolerance:
-                promise.first_cut, promise.last_cut = min(promise.first_cut, cut), max(promise.last_cut, cut)
-                promise.improve = max(promise.improve, improve)
-                least = max(least, improve - screen.tolerance)
+                improve = log_likelihood_gain(screen, blocks, mass, added)
+            admit(promise, cut, improve, screen.tolerance)
+            least = max(least, improve - screen.tolerance)
         if by_class:
-            blocks.running[data.classes[row]] += data.mass[row]
+            k = data.classes[row]
+            step = data.class_mass[k] if data.unit_weights else data.mass[row]
+            constant += blocks.factor[k] * step * (2 * blocks.running[k] + step)
+            linear -= 2 * blocks.factor[k] * step * blocks.share[k]
+            blocks.running[k] += step
+            added += step
         else:
             running += screen.residual[row]
-        mass += 1 if counts_rows else data.mass[row]
+            added += 1 if counts_rows else data.mass[row]
+
+
+cdef inline void admit(Promise* promise, int cut, double improve, double tolerance) noexcept nogil:
+    if improve > promise.improve + tolerance:
+        promise.first_cut = promise.last_cut = cut
+    if improve >= promise.improve - tolerance:
+        promise.first_cut, promise.last_cut = min(promise.first_cut, cut), max(promise.last_cut, cut)
+        promise.improve = max(promise.improve, improve)
 
 
 cdef Promise screen_cuts(const Screen* screen, int predictor, Rows rows, double bar) noexcept nogil:

@@ -5,7 +5,7 @@ Tied splits are common and rounding picks the winner, so every sum and product h
 """
 
 from libc.math cimport log
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memset
 
 from rflex.cart._records cimport (
@@ -13,6 +13,7 @@ from rflex.cart._records cimport (
 )
 from rflex.numerics._runtime cimport count_work
 from rflex.numerics._sort cimport order_doubles
+from rflex.numerics.portable cimport trailing_zeros
 
 
 cdef inline double impurity(int rule, double share) noexcept nogil:
@@ -194,17 +195,14 @@ cdef double best_subset(
     cdef const Data* data = search.data
     cdef int i, step, n1 = 0, n_moving = n_present - (present[n_present - 1] == n_levels - 1)
     cdef int32_t* moved = <int32_t*>present + n_present
-    cdef int lowest = 0
-    cdef bint odd = False, is_left
+    cdef int lowest
+    cdef uint64_t n_steps = 0
+    cdef bint is_left
     cdef double score
     memset(moved, 0, n_present * sizeof(int32_t))
     while True:
-        odd = not odd
-        lowest = 0
-        if not odd:
-            while not moved[lowest]:
-                lowest += 1
-            lowest += 1
+        n_steps += 1
+        lowest = trailing_zeros(n_steps)
         if lowest >= n_moving:
             return best
         step = 1 - 2 * moved[lowest]

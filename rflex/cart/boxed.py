@@ -103,7 +103,9 @@ class Look:
             elif name.endswith(("cex", "tweak")):
                 as_number(value, name, above=0)
             elif field.type in (float, float | None) and name != "legend_x":
-                as_number(value, name, minimum=None if name == "pal_thresh" else 0, maximum=1 if name == "branch" else None)
+                as_number(
+                    value, name, minimum=None if name == "pal_thresh" else 0, maximum=1 if name == "branch" else None
+                )
         self.digits = self.digits or 7
 
 

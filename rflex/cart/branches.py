@@ -50,7 +50,9 @@ def conditions(fit: Rpart, digits: int, minlength: int) -> dict[int, tuple[str, 
             found[position] = f"{name}=", left, right
         else:
             number = format_c(cut, digits, width=0)
-            found[position] = (name, f"< {number}", f">={number}") if direction < 0 else (name, f">={number}", f"< {number}")
+            found[position] = (
+                (name, f"< {number}", f">={number}") if direction < 0 else (name, f">={number}", f"< {number}")
+            )
     return found
 
 
@@ -70,7 +72,9 @@ def level_length(minlength: Any, pretty: Any) -> int:
 
 
 @public
-def labels(object: Rpart, digits: int = 4, minlength: int | None = None, pretty: Any = None, collapse: bool = True) -> Any:
+def labels(
+    object: Rpart, digits: int = 4, minlength: int | None = None, pretty: Any = None, collapse: bool = True
+) -> Any:
     """The condition on the branch into each node of a tree.
 
     Parameters

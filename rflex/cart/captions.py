@@ -15,7 +15,7 @@ from rflex.cart.report import class_names
 
 @dataclass
 class Condition:
-    """A primary split. `levels` holds those that go left and right; a logical or 0/1 predictor has the levels 0 and 1."""
+    """A primary split. `levels` holds those that go left and right; a 0/1 predictor has the levels 0 and 1."""
 
     predictor: int
     cut: float = math.nan
@@ -31,7 +31,9 @@ def shown_conditions(fit: Rpart, roundint: bool, faclen: int, nudge_at_zero: flo
         values = fit.predictor_values[j][~np.isnan(fit.predictor_values[j])]
         is_whole[j] = roundint and (values == np.floor(values)).all()
         is_binary[j] = fit.predictors.kinds[j] == "logical" or (is_whole[j] and (values.min(), values.max()) == (0, 1))
-    for position, (_, cut, _, j, _, direction, _) in zip(np.flatnonzero(fit.tree.is_inner).tolist(), primaries.tolist()):
+    for position, (_, cut, _, j, _, direction, _) in zip(
+        np.flatnonzero(fit.tree.is_inner).tolist(), primaries.tolist()
+    ):
         if position in levels:
             found[position] = Condition(j, levels=levels[position])
         elif is_binary[j]:
@@ -68,7 +70,9 @@ def node_captions(fit: Rpart, extra: int, digits: int, varlen: int) -> list[list
         captions = [[brief(value, digits)] for value in nodes["value"].tolist()]
         for lines, size, tally in zip(captions, nodes["size"].tolist(), fit.tree.tallies.tolist()):
             if kind == 1:
-                lines.append(f"{brief(tally[0], digits)} / {brief(size, digits)}" if tally else f"n={brief(size, digits)}")
+                lines.append(
+                    f"{brief(tally[0], digits)} / {brief(size, digits)}" if tally else f"n={brief(size, digits)}"
+                )
             elif kind == 2:
                 lines.append(brief(tally[0], digits))
     for lines, share in zip(captions, (nodes["weight"] / nodes["weight"][0]).tolist()) if extra >= 100 else ():

@@ -7,7 +7,17 @@ import numpy as np
 from rflex.base.named_list import NamedList
 from rflex.language.arguments import as_count, as_number, public, warn
 
-NAMES = ("minsplit", "minbucket", "cp", "maxcompete", "maxsurrogate", "usesurrogate", "surrogatestyle", "maxdepth", "xval")
+NAMES = (
+    "minsplit",
+    "minbucket",
+    "cp",
+    "maxcompete",
+    "maxsurrogate",
+    "usesurrogate",
+    "surrogatestyle",
+    "maxdepth",
+    "xval",
+)
 
 
 @public

@@ -36,7 +36,9 @@ class Drawing(NamedTuple):
 _drawings: "WeakKeyDictionary[Any, Drawing]" = WeakKeyDictionary()
 
 
-def spread(tree: Tree, outlines: list[dict[int, tuple[float, float]]], least: np.ndarray | None = None, shoulder: float = 0) -> np.ndarray:
+def spread(
+    tree: Tree, outlines: list[dict[int, tuple[float, float]]], least: np.ndarray | None = None, shoulder: float = 0
+) -> np.ndarray:
     """Each node's x, with the root at 0 and every parent midway between its children.
 
     `outlines` has each node's own extent on each row that it occupies. Sibling subtrees are pushed together until
@@ -50,7 +52,9 @@ def spread(tree: Tree, outlines: list[dict[int, tuple[float, float]]], least: np
         apart = max((left[row][1] - right[row][0] for row in left.keys() & right.keys()), default=0)
         half = max(apart, 0 if least is None else least[position]) / 2
         x[position + 1], x[rights[position]] = -half, half
-        outlines[position] = {row: (low - shoulder * half, high + shoulder * half) for row, (low, high) in outlines[position].items()}
+        outlines[position] = {
+            row: (low - shoulder * half, high + shoulder * half) for row, (low, high) in outlines[position].items()
+        }
         for outline, shift in ((left, -half), (right, half)):
             for row, (low, high) in outline.items():
                 known = outlines[position].get(row, (np.inf, -np.inf))
@@ -84,7 +88,15 @@ def _heights(tree: Tree, uniform: bool, minbranch: float) -> np.ndarray:
 
 
 def draw_branches(
-    fit: Rpart, uniform: Any, branch: Any, compress: Any, nspace: Any, margin: Any, minbranch: Any, style: Style, ax: Any
+    fit: Rpart,
+    uniform: Any,
+    branch: Any,
+    compress: Any,
+    nspace: Any,
+    margin: Any,
+    minbranch: Any,
+    style: Style,
+    ax: Any,
 ) -> NamedList:
     tree, branch = fit.tree, as_number(branch, "branch", minimum=0, maximum=1)
     margin, room = as_number(margin, "margin", above=-0.5), branch if nspace is None else as_number(nspace, "nspace")
@@ -193,7 +205,9 @@ def text(
     spots = np.column_stack([drawing.x, drawing.y])
     placed: list[tuple[Any, np.ndarray, float]] = []
     for position, (name, left, right) in conditions(fit, 4, level_length(minlength, pretty)).items():
-        for child, condition in ((position + 1, left), (nodes["right"][position], right))[: as_flag(splits, "splits") * (1 + fancy)]:
+        for child, condition in ((position + 1, left), (nodes["right"][position], right))[
+            : as_flag(splits, "splits") * (1 + fancy)
+        ]:
             label = Label(name + condition, font=font, color=colors[position])
             shoulder = spots[position] + [drawing.branch * (spots[child, 0] - spots[position, 0]), 0]
             along = 0.5 if child > position + 1 or drawing.branch > 0.5 else 0.62
@@ -201,8 +215,12 @@ def text(
             placed.append((label, spot, 0 if fancy else label.height / 2 + 0.1))
     texts = _node_texts(fit, as_count(digits, "digits", maximum=22), as_flag(use_n, "use_n"))
     frame = {"edgecolor": "black"} | ({} if bg is None else {"facecolor": color(bg, "bg")})
-    for position in np.flatnonzero(~fit.tree.is_inner | as_flag(all, "all")):
-        look: dict[str, Any] = {"pad": 0.3, "shape": "ellipse" if fit.tree.is_inner[position] else "square", "box": frame}
+    for position in np.flatnonzero(~fit.tree.is_inner | as_flag(all, "all")).tolist():
+        look: dict[str, Any] = {
+            "pad": 0.3,
+            "shape": "ellipse" if fit.tree.is_inner[position] else "square",
+            "box": frame,
+        }
         label = Label(texts[position], font=font, color=colors[position], **look if fancy else {})
         is_centred = fancy and fit.tree.is_inner[position]
         placed.append((label, spots[position], 0 if is_centred else -label.height / 2 - 0.1))

@@ -13,12 +13,12 @@ from matplotlib.patches import Patch
 from matplotlib.patheffects import withSimplePatchShadow
 
 from rflex.cart.abbreviation import shorten
+from rflex.cart.boxed import Look
 from rflex.cart.captions import Condition, brief, node_captions, shown_conditions
 from rflex.cart.dendrogram import falls, hide_axes, spread
 from rflex.cart.lettering import LARGEST_FIGURE, POINTS_PER_INCH, FontKeeper, Label, axes_points, usual_font_size
 from rflex.cart.model import Rpart
 from rflex.cart.palettes import palette_fills
-from rflex.cart.boxed import Look
 from rflex.graphics.colors import NO_COLOR, as_vector, color_list
 from rflex.graphics.marks import legend
 from rflex.graphics.pages import one_panel
@@ -104,10 +104,14 @@ def _add_splits(stacks: list[Stack], fit: Rpart, look: Look) -> None:
             continue
         is_clipped = (clips_left, look.clip_right_labs or look.type == 5)[:: -1 if look.xflip else 1]
         places.append((i + 1, BRANCH, _condition_text(condition, name, True, is_clipped[0], look)))
-        places.append((fit.tree.nodes["right"][i], BRANCH, _condition_text(condition, name, False, is_clipped[1], look)))
+        places.append(
+            (fit.tree.nodes["right"][i], BRANCH, _condition_text(condition, name, False, is_clipped[1], look))
+        )
         if look.type == 5:
             stacks[i][BOX] = Label(name, 1, look.font, inks[i], 0.3, "square", frames[i] | {"edgecolor": inks[i]})
-    texts = _edited(look.split_fun, "split_fun", fit, [text for *_, text in places], look.digits, look.varlen, look.faclen)
+    texts = _edited(
+        look.split_fun, "split_fun", fit, [text for *_, text in places], look.digits, look.varlen, look.faclen
+    )
     for (i, slot, _), text in zip(places, texts):
         stacks[i][slot] = Label(text, look.split_cex, look.split_font, inks[i], 0.15, "square", frames[i])
 
@@ -120,7 +124,10 @@ class Diagram:
         self.stacks: list[Stack] = [{} for _ in range(n)]
         self.key = _add_boxes(self.stacks, fit, look)
         _add_splits(self.stacks, fit, look)
-        frames, inks = _frames(n, "nn_box_col", look.nn_box_col, look.nn_border_col), color_list(look.nn_col, n, "nn_col")
+        frames, inks = (
+            _frames(n, "nn_box_col", look.nn_box_col, look.nn_border_col),
+            color_list(look.nn_col, n, "nn_col"),
+        )
 
         def tag(text: str, i: int, scale: float) -> Label:
             return Label(text, scale, look.nn_font, inks[i], 0.25, "round", frames[i] | {"linewidth": 0.5})
@@ -185,7 +192,9 @@ class Diagram:
         y = tops[:, None] + middles[self.depths]
         y[self.has_fallen, BRANCH + 1 :] = tops.max() + middles[self.bottom, BRANCH + 1 :]
         # A number sits right on top of its node, even in a row where others have a split in between.
-        y[:, NUMBER] += [self.heights[self.row(i, BOX), ABOVE] * (ABOVE not in stack) for i, stack in enumerate(self.stacks)]
+        y[:, NUMBER] += [
+            self.heights[self.row(i, BOX), ABOVE] * (ABOVE not in stack) for i, stack in enumerate(self.stacks)
+        ]
         return y, float((y[:, -1] + self.heights[[self.row(i, BOX) for i in range(len(y))], -1] / 2).max())
 
     def draw(self, ax: Any, x: np.ndarray, y: np.ndarray) -> list[tuple[Any, float]]:

@@ -7,7 +7,10 @@ import numpy as np
 
 from rflex.base.random import RandomStream
 from rflex.base.sampling import sample_positions
-from rflex.cart import _grow, _order, _pruning
+from rflex.cart._grow import grow_fold, grow_whole
+from rflex.cart._order import order_rows
+from rflex.cart._problem import Problem
+from rflex.cart._pruning import HeldOut, finish, fold_scalings
 from rflex.cart.response import Response, Scoring
 from rflex.cart.tree import NODE, SPLIT, Predictors, Tree
 from rflex.design.rows import Rows
@@ -52,16 +55,30 @@ class Grower:
         self.predictors, self.response, self.control = predictors, response, control
         self.scoring = Scoring(response)
         n_levels = np.array(predictors.unordered_levels(), dtype=np.int32)
+        self._refuse_mismatch(x, n_levels)
         if self.scoring.width > 2:
             self._warn_of_long_searches(x, n_levels)
         order, incomplete = np.empty(x.shape, dtype=np.int32), np.zeros(len(x), dtype=np.uint8)
         step = len(x) if self.threads == 1 else max(1, len(x) // (8 * self.threads))
         parallel_map(
-            lambda start: _order.order_rows(x, n_levels, order, incomplete, start, min(start + step, len(x))),
+            lambda start: order_rows(x, n_levels, order, incomplete, start, min(start + step, len(x))),
             range(0, len(x), step),
             self.threads,
         )
-        self.problem = _grow.Problem(x, order, n_levels, incomplete, cost, self.scoring, control)
+        self.problem = Problem(x, order, n_levels, incomplete, cost, self.scoring, control)
+
+    def _refuse_mismatch(self, x: np.ndarray, n_levels: np.ndarray) -> None:
+        """`xpred_rpart` brings arrays from a fitted model, which the kernels trust."""
+        scoring = self.scoring
+        if (
+            not x.size
+            or x.shape != (len(n_levels), len(self.response.y))
+            or not len(scoring.mass) == len(scoring.amount) == len(scoring.weights) == x.shape[1]
+            or (scoring.exposure is not None and len(scoring.exposure) != x.shape[1])
+            or (scoring.loss is not None and (len(scoring.loss) != scoring.width**2 or scoring.classes.min() < 0))
+            or any(((x[j] < 1) | (x[j] > count)).any() for j, count in enumerate(n_levels.tolist()) if count)
+        ):
+            raise ValueError("the tree's training data do not fit together; were they edited?")
 
     def _warn_of_long_searches(self, x: np.ndarray, n_levels: np.ndarray) -> None:
         for j in np.flatnonzero(n_levels >= LEVELS_WORTH_A_WARNING):
@@ -73,8 +90,8 @@ class Grower:
 
     def fit(self, folds: np.ndarray | None) -> tuple[Tree, np.ndarray]:
         """The tree, and its cp table with a row for each of R's columns."""
-        grown = self.problem.grow(self.control["cp"], folds is None)
-        nodes, tallies, splits, level_sides, ends, sequence = _pruning.finish(grown, NODE, SPLIT)
+        grown = grow_whole(self.problem, self.control["cp"], folds is None)
+        nodes, tallies, splits, level_sides, ends, sequence = finish(grown, NODE, SPLIT)
         table = np.zeros((3 if folds is None else 5, sequence.shape[1]))
         table[:3] = sequence
         root_weight, root_risk = nodes[0].item()[:2]
@@ -94,8 +111,8 @@ class Grower:
         return Tree(nodes, tallies, splits, level_sides, ends), table
 
     def _held_out_errors(self, folds: np.ndarray, complexities: np.ndarray, grown: Any) -> np.ndarray:
-        parms = self.response.parms or {}
-        held_out = _pruning.HeldOut([10 * complexities[0], *np.sqrt(complexities[:-1] * complexities[1:]).tolist()])
+        parms: Mapping[str, Any] = self.response.parms or {}
+        held_out = HeldOut([10 * complexities[0], *np.sqrt(complexities[:-1] * complexities[1:]).tolist()])
         for tree, scaling in self._fold_trees(folds, grown.alpha, grown.largest_improvement):
             held_out.add_errors(tree, scaling, parms.get("method") == 2)
         if held_out.charged_stale_errors:
@@ -109,16 +126,23 @@ class Grower:
 
     def held_out_values(self, folds: np.ndarray, cp: np.ndarray, root_risk: float, width: int) -> np.ndarray:
         """For each row and cp, the first `width` of its predicting node's value and tallies."""
-        held_out, values = _pruning.HeldOut(cp * root_risk), np.empty((len(folds), len(cp), width))
+        held_out, values = HeldOut(cp * root_risk), np.empty((len(folds), len(cp), width))
         for tree, scaling in self._fold_trees(folds, self.control["cp"] * root_risk, 0):
             held_out.predict(tree, scaling, values)
         return values
 
     def _fold_trees(self, folds: np.ndarray, alpha: float, largest: float) -> Iterator[tuple[Any, float]]:
         """Each fold's tree in turn, with the factor that takes the last fold's thresholds to its own."""
-        scalings = _pruning.fold_scalings(self.scoring.weights, folds, folds.max())
+        scalings = fold_scalings(self.scoring.weights, folds, folds.max())
         alphas = [alpha := alpha * scaling for scaling in scalings]
+
+        def grow(k: int) -> Any:
+            return grow_fold(self.problem, folds, k + 1, alphas[k], largest)
+
         for start in range(0, len(alphas), FOLDS_AT_ONCE):
             batch = range(start, min(start + FOLDS_AT_ONCE, len(alphas)))
-            trees = parallel_map(lambda k: self.problem.grow_fold(folds, k + 1, alphas[k], largest), batch, self.threads)
-            yield from zip(trees, scalings[start : batch.stop])
+            for k, tree in zip(batch, parallel_map(grow, batch, self.threads)):
+                # R measures a split against the largest improvement in all earlier trees, which seldom matters.
+                tree = tree if tree.stands_beside(largest) else grow(k)
+                largest = max(largest, tree.largest_improvement)
+                yield tree, scalings[k]

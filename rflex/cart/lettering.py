@@ -46,7 +46,10 @@ class Label:
     box: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.face = {"weight": "bold" if self.font in (2, 4) else "normal", "style": "italic" if self.font > 2 else "normal"}
+        self.face = {
+            "weight": "bold" if self.font in (2, 4) else "normal",
+            "style": "italic" if self.font > 2 else "normal",
+        }
         font, lines = FontProperties(size=100, **self.face), self.text.split("\n")  # type: ignore[arg-type]
         # Hinting widens small text by a few percent.
         width = 1.06 * max(sum(_advance(letter, font) for letter in line) for line in lines)

@@ -149,7 +149,9 @@ class Rpart(Model):
             return pd.DataFrame(columns, numbers)
         width = self.node_values.shape[1]
         parts = [*(f"V{j}" for j in range(1, width)), "nodeprob"] if self.method == "class" else ["1", "2"]
-        return NodeTable(columns | {f"yval2.{part}": values for part, values in zip(parts, self.node_values.T)}, numbers)
+        return NodeTable(
+            columns | {f"yval2.{part}": values for part, values in zip(parts, self.node_values.T)}, numbers
+        )
 
     def _factor_splits(self) -> np.ndarray:
         """The splits that the rows of `csplit` describe. Until a tree is snipped, R lists ordered factors last."""
@@ -192,7 +194,9 @@ class Rpart(Model):
             return self.kept_importance
         nodes, splits = self.tree.nodes, self.tree.splits
         owner, is_surrogate = self.tree.split_roles()
-        earned = splits["improve"][nodes["first_split"][owner]] * (nodes["risk"][owner] if self.method == "anova" else 1)
+        earned = splits["improve"][nodes["first_split"][owner]] * (
+            nodes["risk"][owner] if self.method == "anova" else 1
+        )
         earned[is_surrogate] *= splits["adj"][is_surrogate]
         earning = np.concatenate([nodes["first_split"][self.tree.is_inner], np.flatnonzero(is_surrogate)])
         earned, earner = earned[earning], splits["predictor"][earning]
@@ -209,7 +213,9 @@ class Rpart(Model):
         from rflex.cart._descend import Router
 
         tree, n_levels = self.tree, self.predictors.unordered_levels()
-        return Router(tree.nodes, tree.splits, tree.level_sides, n_levels, self.control["usesurrogate"])
+        return Router(
+            tree.nodes.copy(), tree.splits.copy(), tree.level_sides.copy(), n_levels, self.control["usesurrogate"]
+        )
 
     def ends_of(self, vectors: list[np.ndarray], ends: np.ndarray | None = None) -> np.ndarray:
         """The position of the node where each row ends, given the values of every predictor."""
@@ -258,7 +264,7 @@ class Rpart(Model):
             rows, ends = frame.rows, self._route(frame, n_jobs)
         columns = None
         if classes and kind == "class":
-            values: Any = categorical((self.tree.nodes["value"].astype(np.int32) - 1).take(ends), classes._replace(ordered=False))
+            values: Any = categorical((self.tree.nodes["value"].astype(np.int32) - 1).take(ends), classes)
         elif classes and kind == "prob":
             values, columns = self._all_probabilities.take(ends, axis=0), self._class_index.copy()
         elif kind == "matrix" and self.method != "anova":
@@ -358,7 +364,7 @@ class Rpart(Model):
         branch : float
             From 0, for branches like a V, to 1, for square shoulders.
         compress : bool
-            Let subtrees slide under one another, keeping clear the share `nspace` (by default `branch`) of each shoulder.
+            Slide subtrees together, keeping clear the share `nspace` (by default `branch`) of each shoulder.
         margin : float
             More room on each side, as a share of the tree's extent.
         minbranch : float

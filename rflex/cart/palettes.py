@@ -67,7 +67,9 @@ def _by_class(fit: Rpart, palette: Any) -> tuple[list[str], dict[str, str]]:
             key[f"{name} (unused)"] = NO_COLOR
             continue
         run, chances = runs[predicted.index(k) % len(runs)], np.nan_to_num(fit.probabilities[fitted == k, k])
-        fills[fitted == k] = [run[i] for i in np.rint((len(run) - 1) * (chances / (chances.max() or 1)) ** 1.5).astype(int)]
+        fills[fitted == k] = [
+            run[i] for i in np.rint((len(run) - 1) * (chances / (chances.max() or 1)) ** 1.5).astype(int)
+        ]
         key[name] = run[-1]
     return fills.tolist(), key
 
@@ -82,7 +84,11 @@ def palette_fills(fit: Rpart, palette: Any, threshold: float | None) -> tuple[li
     parts = _parts(("BuGn" if is_class else "Blues") if is_auto else palette)
     has_two_classes = is_class and fit.probabilities.shape[1] == 2
     values = np.nan_to_num(fit.probabilities[:, 1] if has_two_classes else fit.tree.nodes["value"])
-    if len(parts) == 1 and len(parts[0]) > 1 and (threshold is not None or (has_two_classes and not isinstance(palette, str))):
+    if (
+        len(parts) == 1
+        and len(parts[0]) > 1
+        and (threshold is not None or (has_two_classes and not isinstance(palette, str)))
+    ):
         parts = [parts[0][: len(parts[0]) // 2], parts[0][len(parts[0]) // 2 :]]
     if len(parts) == 1:
         return _by_quantile(values, parts[0]), {}

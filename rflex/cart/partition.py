@@ -100,7 +100,10 @@ def plot_partition(
     edges = [_edges(fit, j) for j in pair]
     centres = np.meshgrid(*((side[:-1] + side[1:]) / 2 for side in edges))
     typical = [_typical(fit, j) for j in range(len(names))]
-    cells = [centres[pair.index(j)] if j in pair else np.broadcast_to(value, centres[0].shape) for j, (value, _) in enumerate(typical)]
+    cells = [
+        centres[pair.index(j)] if j in pair else np.broadcast_to(value, centres[0].shape)
+        for j, (value, _) in enumerate(typical)
+    ]
     leaves = fit.ends_of([values.ravel() for values in cells]).reshape(centres[0].shape)
 
     panel = one_panel(ax, size=(6.8, 4.8))
@@ -118,13 +121,21 @@ def plot_partition(
     if y_levels:
         panel.set_yticks(np.arange(len(y_levels)) + y_first, [escape(level) for level in y_levels])
     panel.set(xlim=edges[0][[0, -1]], ylim=edges[1][[0, -1]])
-    style.finish(panel, xlab=names[pair[0]], ylab=names[pair[1]], sub=textwrap.wrap(f"(at {held})", 70) if held else None, bty="o")
+    style.finish(
+        panel,
+        xlab=names[pair[0]],
+        ylab=names[pair[1]],
+        sub=textwrap.wrap(f"(at {held})", 70) if held else None,
+        bty="o",
+    )
     if labels:
         _name_regions(panel, fit, edges, leaves)
     return panel
 
 
-def _paint_classes(ax: Any, fit: Rpart, edges: list[np.ndarray], leaves: np.ndarray, spots: np.ndarray, style: Style) -> None:
+def _paint_classes(
+    ax: Any, fit: Rpart, edges: list[np.ndarray], leaves: np.ndarray, spots: np.ndarray, style: Style
+) -> None:
     from matplotlib.colors import to_rgba_array
     from matplotlib.patches import Patch
 
@@ -132,7 +143,10 @@ def _paint_classes(ax: Any, fit: Rpart, edges: list[np.ndarray], leaves: np.ndar
     colors = color_list(CLASS_COLORS if style.col is None else style.col, len(names))
     tints = 1 - 0.2 * (1 - to_rgba_array(colors)[:, :3])
     ax.pcolormesh(*edges, tints[fit.tree.nodes["value"].astype(int)[leaves] - 1], zorder=0)
-    symbols, handles = np.resize(np.array(CLASS_MARKERS if style.pch is None else style.pch, dtype=object), len(names)), []
+    symbols, handles = (
+        np.resize(np.array(CLASS_MARKERS if style.pch is None else style.pch, dtype=object), len(names)),
+        [],
+    )
     for k, shade in enumerate(colors):
         look = style.with_defaults(cex=1 if spots.shape[1] < 1000 else 0.4).but(col=shade, pch=symbols[k])
         marks = look.points(ax, *spots[:, fit.response.y[: spots.shape[1]] == k], alpha=0.85)
@@ -140,7 +154,9 @@ def _paint_classes(ax: Any, fit: Rpart, edges: list[np.ndarray], leaves: np.ndar
     legend(ax, handles, names, "upper left", bbox_to_anchor=(1.01, 1), title=escape(fit.terms.variables[0].name))
 
 
-def _paint_values(ax: Any, fit: Rpart, edges: list[np.ndarray], leaves: np.ndarray, spots: np.ndarray, style: Style) -> None:
+def _paint_values(
+    ax: Any, fit: Rpart, edges: list[np.ndarray], leaves: np.ndarray, spots: np.ndarray, style: Style
+) -> None:
     response, values = fit.response, fit.tree.nodes["value"][leaves]
     observed = response.y if response.exposure is None else response.y / response.exposure
     low, high = np.quantile(observed, (0.02, 0.98))
@@ -148,7 +164,15 @@ def _paint_values(ax: Any, fit: Rpart, edges: list[np.ndarray], leaves: np.ndarr
     mesh = ax.pcolormesh(*edges, values, zorder=0, **scale)
     n = spots.shape[1]
     size = (22 if n < 1000 else 4) * np.square(style.cex or 1)
-    ax.scatter(*spots, size, observed[:n], edgecolors="0.2", linewidths=0.4 * (n < 1000), rasterized=n > RASTERIZE_ABOVE, **scale)
+    ax.scatter(
+        *spots,
+        size,
+        observed[:n],
+        edgecolors="0.2",
+        linewidths=0.4 * (n < 1000),
+        rasterized=n > RASTERIZE_ABOVE,
+        **scale,
+    )
     name = fit.terms.variables[0].name if response.exposure is None else "rate"
     ax.figure.colorbar(mesh, ax=ax, label=escape(name), extend="both" if n else "neither")
 

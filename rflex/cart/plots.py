@@ -136,7 +136,9 @@ def meanvar(
     if fit.method != "anova":
         raise ValueError("meanvar() needs a regression tree")
     leaves, panel = fit.tree.nodes[~fit.tree.is_inner], one_panel(ax)
-    found = NamedList(x=leaves["value"].copy(), y=leaves["risk"] / leaves["size"], label=leaves["number"].copy(), ax=panel)
+    found = NamedList(
+        x=leaves["value"].copy(), y=leaves["risk"] / leaves["size"], label=leaves["number"].copy(), ax=panel
+    )
     panel.plot(found.x, found.y, linestyle="none")
     for x, y, number in zip(found.x, found.y, found.label):
         panel.text(x, y, str(number), ha="center", va="center", color=style.line_options()["color"])

@@ -7,7 +7,7 @@ import numpy as np
 
 from rflex.base.formatting import format_numbers
 from rflex.base.random import borrowed_stream
-from rflex.cart.control import checked_xval
+from rflex.cart.control import checked_xval, rpart_control
 from rflex.cart.model import Rpart, as_tree
 from rflex.language.arguments import as_count, as_flag, as_number, match_choice, public, warn
 from rflex.numerics.memory import require_memory
@@ -108,7 +108,7 @@ def xpred_rpart(
     xval : int or array
         The number of folds, which are drawn from R's stream, or each row's fold from 1.
     cp : array, optional
-        In descending order. By default there is one value for each row of the cp table.
+        By default there is one value for each row of the cp table.
     return_all : bool
         For other methods than anova, return an array of row by cp by the node's value and its class weights or events.
     n_jobs : int, optional
@@ -121,20 +121,23 @@ def xpred_rpart(
     from rflex.cart.growing import Grower, draw_folds
 
     fit, xval = as_tree(fit, "xpred_rpart"), checked_xval(xval)
+    order: Any = slice(None)
     if cp is None:
         tabled = fit.cp_columns[0]
         with np.errstate(invalid="ignore"):
             cp = np.append((1 + tabled[0]) / 2, np.sqrt(tabled[:-1] * tabled[1:]))
     else:
         cp = np.array([as_number(value, "cp", finite=False) for value in np.ravel(cp).tolist()])
-        if not len(cp) or (cp[1:] > cp[:-1]).any():
-            raise ValueError("cp must hold one or more values in descending order")
+        if not len(cp):
+            raise ValueError("cp must hold one or more values")
+        order = np.argsort(-cp, kind="stable")
     x, width = fit.predictor_values, fit.numresp if as_flag(return_all, "return_all") else 1
     require_memory(8 * x.shape[1] * len(cp) * width, f"a prediction for each row at {len(cp)} values of cp")
-    grower = Grower(x.copy(), fit.predictors, fit.response, fit.control, np.ones(len(x)), n_jobs)
+    grower = Grower(x.copy(), fit.predictors, fit.response, rpart_control(**fit.control), np.ones(len(x)), n_jobs)
     with borrowed_stream() as stream:
         folds = draw_folds(xval, fit.rows, x.shape[1], stream)
         if folds is None:
             raise ValueError("xval must give at least two folds")
-    values = grower.held_out_values(folds, cp, float(fit.tree.nodes["risk"][0]), width)
+    values = grower.held_out_values(folds, cp[order], float(fit.tree.nodes["risk"][0]), width)
+    values[:, order] = values
     return values if width > 1 else fit.rows.label(values[:, :, 0], format_numbers(cp))

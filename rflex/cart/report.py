@@ -18,7 +18,12 @@ from rflex.cart.tree import LEFT, NEITHER, RIGHT
 from rflex.language.arguments import as_count, public
 from rflex.model import Components
 
-_TITLES = {"anova": "Regression", "class": "Classification", "poisson": "Rates regression", "exp": "Survival regression"}
+_TITLES = {
+    "anova": "Regression",
+    "class": "Classification",
+    "poisson": "Rates regression",
+    "exp": "Survival regression",
+}
 _SIDE_LETTERS = {LEFT: "L", NEITHER: "-", RIGHT: "R"}
 
 
@@ -46,7 +51,9 @@ def tree_text(fit: Rpart, digits: int, minlength: int, spaces: int, nsmall: int)
     nodes = fit.tree.nodes
     if fit.method == "class":
         chances, width = fit.probabilities, fit.probabilities.shape[1]
-        cells = format_numbers(chances, digits, nsmall) if width < 5 else [format_c(p, 2, width=0) for p in chances.flat]
+        cells = (
+            format_numbers(chances, digits, nsmall) if width < 5 else [format_c(p, 2, width=0) for p in chances.flat]
+        )
         values = [f"{name} ({' '.join(cells[i * width : (i + 1) * width])})" for i, name in enumerate(class_names(fit))]
     else:
         values = _jointly(nodes["value"], digits)
@@ -127,8 +134,8 @@ class TreeSummary(Components):
 
 def _node_lines(fit: Rpart, cp: float, digits: int) -> Iterator[str]:
     nodes = fit.tree.nodes
-    shown = np.flatnonzero(nodes["complexity"][np.maximum(nodes["parent"], 0)] > cp)
-    shown = shown[np.argsort(nodes["number"][shown])].tolist() or [0]
+    wanted = np.flatnonzero(nodes["complexity"][np.maximum(nodes["parent"], 0)] > cp)
+    shown = wanted[np.argsort(nodes["number"][wanted])].tolist() or [0]
     sizes, rounded = nodes["size"].tolist(), signif(nodes["complexity"], digits).tolist()
     blocks = _SplitBlocks(fit, digits)
     for position, statistics in zip(shown, _statistics(fit, shown, digits)):
@@ -141,7 +148,8 @@ def _node_lines(fit: Rpart, cp: float, digits: int) -> Iterator[str]:
             continue
         staying = size - sizes[position + 1] - sizes[right]
         rest = f", {staying} observations remain" if staying > 1 else ", 1 observation remains" * staying
-        yield f"  left son={2 * number} ({sizes[position + 1]} obs) right son={2 * number + 1} ({sizes[right]} obs){rest}"
+        sons = f"left son={2 * number} ({sizes[position + 1]} obs) right son={2 * number + 1} ({sizes[right]} obs)"
+        yield f"  {sons}{rest}"
         middle = first + 1 + n_competitors
         yield from blocks.primary(slice(first, middle), size)
         if n_surrogates:
@@ -160,7 +168,8 @@ def _statistics(fit: Rpart, shown: list[int], digits: int) -> Iterator[str]:
         yield from (f"  mean={brief(row[0])}, MSE={brief(risk)} " for row, risk in zip(values, mean_risks))
     elif fit.method != "class":
         for (rate, events), risk in zip(values, mean_risks):
-            yield f"  events={format_c(events, 7, width=0)},  estimated rate={brief(rate)} , mean deviance={brief(risk)} "
+            count = format_c(events, 7, width=0)
+            yield f"  events={count},  estimated rate={brief(rate)} , mean deviance={brief(risk)} "
     else:
         names, width = class_names(fit), fit.probabilities.shape[1]
         for name, row, risk in zip(format_strings(names[position] for position in shown), values, mean_risks):
@@ -197,7 +206,9 @@ class _SplitBlocks:
 
     def primary(self, block: slice, size: int) -> Iterator[str]:
         yield "  Primary splits:"
-        for opening, gain, count in zip(self._openings(block), format_numbers(self.improvements[block]), self.counts[block]):
+        for opening, gain, count in zip(
+            self._openings(block), format_numbers(self.improvements[block]), self.counts[block]
+        ):
             yield f"{opening} improve={gain}, ({size - count} missing)"
 
     def surrogate(self, block: slice) -> Iterator[str]:

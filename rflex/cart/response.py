@@ -65,9 +65,10 @@ class Scoring:
 def read_response(frame: ModelFrame, method: Any, parms: Any) -> Response:
     column = frame.response
     assert column is not None
-    for name, values in ((f"the response {column.name!r}", column), ("weights", frame.weights), ("offset", frame.offset)):
-        if values is not None and (missing := (column if values is column else Column(values)).missing()).any():
-            raise ValueError(f"{name} must not be missing, as it is in row {row_label(frame.rows, missing)}")
+    extras = {"weights": frame.weights, "the offset": frame.offset}
+    for checked in (column, *(Column(values, name=name) for name, values in extras.items() if values is not None)):
+        if (missing := checked.missing()).any():
+            raise ValueError(f"{checked.name} must not be missing, as it is in row {row_label(frame.rows, missing)}")
     if column.values.ndim > 1 and column.values.shape[1] == 1:
         column = Column(column.values.ravel(), name=column.name)
     is_survival = column.type.names == ("time", "status") and function_name(frame.terms.variables[0].expr) != "cbind"
@@ -120,7 +121,9 @@ def _class_response(frame: ModelFrame, column: Column, parms: Any) -> Response:
     class_weights = np.bincount(codes).astype(float)
     n_classes = len(class_weights)
     if np.count_nonzero(class_weights) < 2:
-        raise ValueError(f"a classification tree needs two classes, but {column.name!r} has only {factor.levels[codes[0]]!r}")
+        raise ValueError(
+            f"a classification tree needs two classes, but {column.name!r} has only {factor.levels[codes[0]]!r}"
+        )
     if frame.weights is not None:
         class_weights = np.array([r_sum(frame.weights[codes == k]) for k in range(n_classes)])
         if ((class_weights > 0) & (class_weights < 1)).any():

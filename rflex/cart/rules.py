@@ -53,7 +53,9 @@ def _limits_of_nodes(fit: Rpart, conditions: dict[int, Condition]) -> list[dict[
         for child, is_left in ((position + 1, True), (fit.tree.nodes["right"][position], False)):
             if condition.levels:
                 # R keeps only the deepest condition, which for an ordered factor claims levels that went elsewhere.
-                levels = [name for name in condition.levels[not is_left] if known.levels is None or name in known.levels]
+                levels = [
+                    name for name in condition.levels[not is_left] if known.levels is None or name in known.levels
+                ]
                 limits = Limits(levels=tuple(levels))
             elif condition.below_goes_left == is_left:
                 limits = replace(known, upper=condition.cut)
@@ -115,7 +117,11 @@ def _tall_text(
     openings = [f"{tag}{response} is {value}" for tag, value in zip(tags, format_strings(values))]
     blocks = []
     for i, opening in enumerate(openings):
-        words = [opening, *(cells[i] for _, cells in brackets), *([f"with cover {covers[i].strip()}"] if covers else [])]
+        words = [
+            opening,
+            *(cells[i] for _, cells in brackets),
+            *([f"with cover {covers[i].strip()}"] if covers else []),
+        ]
         lines = (" " * (4 + len(tags[i])) + condition for condition in conditions[i])
         blocks.append("\n".join([" ".join([*words, "when" if conditions[i] else "null model\n"]), *lines]))
     heading = "".join(f"{' ' * display_width(openings[0])} {title}\n" for title, _ in brackets)
@@ -164,7 +170,9 @@ def rpart_rules(
     limits = _limits_of_nodes(fit, shown_conditions(fit, as_flag(roundint, "roundint"), 0, 10.0 ** -(digits + 8)))
     rules = [limits[leaf] for leaf in leaves]
     uses = Counter(j for rule in rules for j in rule)
-    first = [names.index(match_choice(name, names, "varorder")) for name in ([] if varorder is None else np.ravel(varorder))]
+    first = [
+        names.index(match_choice(name, names, "varorder")) for name in ([] if varorder is None else np.ravel(varorder))
+    ]
     by_use = sorted(dict.fromkeys(fit.tree.splits["predictor"].tolist()), key=lambda j: -uses[j])
 
     columns: list[TextColumn] = [("", ["when" if rule else "null model" for rule in rules])]

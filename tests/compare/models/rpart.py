@@ -46,7 +46,7 @@ def class_parms(rng, n_classes):
 
 
 def draw(rng):
-    n, method = pick(rng, 25, 60, 150, 400, 1500), pick(rng, *["anova", "class"] * 3, "poisson", "exp")
+    n, method = pick(rng, 16, 25, 60, 150, 400, 1500), pick(rng, *["anova", "class"] * 3, "poisson", "exp")
     kinds = ("factor", "factor", "ordered", "logical", "string")
     data = random_predictors(
         rng, n, rng.integers(1, 8), rng.integers(0, 4), ties=pick(rng, 0, 0.5, 1), max_levels=9, kinds=kinds
