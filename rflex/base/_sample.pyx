@@ -1,7 +1,6 @@
 """The positions, from 0, that R's `sample` draws."""
 
 from libc.stdint cimport int64_t, uint64_t
-from libc.stdlib cimport calloc, free
 from libc.string cimport memmove
 
 import numpy as np
@@ -41,11 +40,8 @@ def uniform_positions(RandomStream source not None, int64_t n, Py_ssize_t size, 
     if size > (0 if n < 1 else size if replace else n):
         raise ValueError("the sample is larger than the population")
     result = np.empty(size, dtype=np.int64)
-    cdef int64_t[::1] out = result
     # Zero stands for an item in its own place, so a small sample never touches most of this memory.
-    cdef int64_t* moved = <int64_t*>calloc(1 if replace else n + 1, sizeof(int64_t))
-    if moved == NULL:
-        raise MemoryError(f"there is no memory to sample from {n} values without replacement")
+    cdef int64_t[::1] out = result, moved = np.zeros(0 if replace else n, dtype=np.int64)
     cdef Py_ssize_t i
     cdef int64_t place
     with nogil:
@@ -55,7 +51,6 @@ def uniform_positions(RandomStream source not None, int64_t n, Py_ssize_t size, 
             n -= 1
             out[i] = place + moved[place]
             moved[place] = n + moved[n] - place
-        free(moved)
     return result
 
 
