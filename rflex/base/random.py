@@ -64,6 +64,16 @@ def shadow_stream() -> Iterator[RandomStream]:
         yield _shared.shadow
 
 
+@contextmanager
+def seeded_stream(seed: int) -> Iterator[None]:
+    """Run a block as after `set_seed(seed)`, and then put the stream back where it was."""
+    with borrowed_stream() as stream:
+        before = stream.copy()
+        stream.seed(seed)
+        yield
+        stream.assign(before)
+
+
 def is_seeded() -> bool:
     """Whether `set_seed` has started the stream."""
     return _shared.seeded
