@@ -51,7 +51,7 @@ def knot_grid(settings: Settings, n: int, p: int, n_positive: int, is_intercept:
 
 
 def cache_budget(n: int, p: int, nk: int) -> int:
-    """The bytes that all parents' statistics may take: two copies of the basis and three of x, which keeps the peak below R's."""
+    """The bytes that all parents' statistics may take: twice the basis and three times x."""
     return 2**24 + 8 * n * (2 * nk + 3 * p)
 
 

@@ -84,7 +84,8 @@ def add_validation(rng, kind, arguments):
         return ["value(fit$cv.oof.rsq.tab, 1e-6)"]
     if purpose == "curves" and "pmethod" not in arguments:
         arguments["keepxy"] = "TRUE"
-        return ["value(fit$cv.oof.rsq.tab, 1e-6)", "value(fit$cv.infold.rsq.tab, 1e-6)"]
+        # R's in-fold table is wrong for a pair of counts.
+        return ["value(fit$cv.oof.rsq.tab, 1e-6)", *["value(fit$cv.infold.rsq.tab, 1e-6)"] * (kind != "pair")]
     if purpose == "variance" and kind not in ("several", "class", "pair"):
         arguments |= {"ncross": "3", "varmod.method": pick(rng, '"const"', '"lm"', '"earth"', '"x.lm"', '"x.earth"')}
         return ['value(predict(fit, new, type = "earth", interval = "pint"), 1e-6)']
@@ -98,6 +99,9 @@ def explain(trial, detail):
     """
     if re.search(r"^-.*h\([^)]*bf\d", detail, re.MULTILINE):
         return "R garbles the bf style"
+    changed = re.findall(r"^[-+](?![-+]{2} ).*", detail, re.MULTILINE)
+    if changed and all(re.fullmatch(r"[-+] +-?[\d.]+e-1[5-9]", line) for line in changed):
+        return "rounding noise in an intercept of 0"
     later = {"nfold", "ncross", "stratify", "keepxy", "varmod.method", "pmethod", "trace"}
     later |= set() if trial.response == "cbind(y, z)" else {"glm"}
     plain = replace(trial, arguments={name: value for name, value in trial.arguments.items() if name not in later})
