@@ -26,14 +26,19 @@ MAX_HALVINGS = 30
 LONGEST_STEP = 4.0
 THETA_TOLERANCE = 1e-7
 MAX_THETA_STEPS = 100
+# The tolerance and the trials of each step, which R's bam does not take from its control.
+GCV_LIMITS = 1e-6, 24
 
 
 def fit_bam(task: Task) -> Estimate:
     """Each reweighting is followed by a whole search for the smoothing parameters."""
     log_scale = _starting_log_scale(task)
     if task.family.is_least_squares:
-        found = _search(task, task.least_squares("drop by information"), log_scale)
-        return found if task.method != "fREML" else replace(found, score=found.score - _log_weights(task))
+        problem = task.least_squares("share" if task.method == "GCV.Cp" else "drop")
+        found = _search(task, problem, log_scale)
+        if task.method in ("REML", "ML"):
+            found.score = _score_by_aic(task, problem, found, found.rows, found.rows.deviance())
+        return found
     problem, rows = _first_working_model(task, False)
     previous, beta, converged = math.inf, None, False
     with Progress(None, "bam", unit="pass") as progress:
@@ -49,29 +54,25 @@ def fit_bam(task: Task) -> Estimate:
             rows = _with_best_theta(task, rows, found.scale, passes)
             progress.advance()
     if task.method == "fREML":
-        solution, scale = problem.solve(task.basis.at(found.rho)), found.scale
         # R's degrees of freedom pair the last inverse with the weights that came after it.
-        found.final_gram = reweighted.solve(solution.penalty).gram
+        solution = problem.solve(task.basis.at(found.rho))
+        found.final_gram = reweighted.gram_in(solution.penalty)
         found.covariance_scale = task.scale or solution.deviance / (task.n - np.vdot(found.final_gram, found.inverse))
-        # R takes the likelihood from the family's AIC where there is one, with the 2 that it adds for a scale.
-        aic = family_aic(rows.family, task.response, rows.mu, deviance, scale, not task.scale)
-        fit = _true_score(task, rows, deviance, scale) if math.isnan(aic) else aic / (2 * task.gamma)
-        found.score = (
-            fit + solution.roughness / (2 * scale * task.gamma) + _criterion(task, problem).complexity(solution, scale)
-        )
+    if task.method != "GCV.Cp":
+        found.score = _score_by_aic(task, problem, found, rows, deviance)
     return _finished(task, found, rows, passes, converged)
 
 
 def fit_discrete(task: Task) -> Estimate:
     """Each reweighting is followed by one Newton step in the smoothing parameters."""
     is_linear = task.family.is_least_squares
-    problem, rows = (task.least_squares("drop by information"), None) if is_linear else _first_working_model(task, True)
+    problem, rows = (task.least_squares("drop"), None) if is_linear else _first_working_model(task, True)
     parameters = np.append(task.basis.starting_point(problem.gram), _starting_log_scale(task))
     step, beta, converged = np.zeros(len(parameters)), None, False
     misfit = threshold = 0.0
     with Progress(None, "bam", unit="pass") as progress:
         for passes in range(2, task.control["maxit"] + 2):
-            criterion = _criterion(task, problem)
+            criterion = _criterion(task, problem, counts_aliased=True)
             point, slopes = _shortened(criterion, parameters, step, misfit)
             parameters, solution, rho = point.parameters, point.solution, criterion.rho(point.parameters)
             if (active := moving(slopes, threshold)).any():
@@ -85,14 +86,15 @@ def fit_discrete(task: Task) -> Estimate:
                 beta, rows, deviance = _descend(task, rho, beta, rows, solution.basis_beta)
                 misfit = deviance + solution.roughness
             has_scale = task.scale or abs(step[-1]) < task.control["epsilon"] * (1 + abs(parameters[-1]))
-            if converged := bool(passes > 2 and has_scale and _has_settled(task, misfit, previous)):
-                break
             if rows is not None:
                 rows = _with_best_theta(task, rows, point.scale, passes)
                 problem = _working_model(task, rows, beta, True)
+            if converged := bool(passes > 2 and has_scale and _has_settled(task, misfit, previous)):
+                break
             progress.advance()
     rows = rows or task.rows_at(solution.basis_beta, task.family)
     found = _estimate(rows, criterion, point, slopes, "chol", NamedList(grad=slopes.gradient, hess=slopes.hessian))
+    found.final_gram = problem.gram_in(solution.penalty)
     found.score = _true_score(task, rows, misfit, point.scale) + log_det / 2
     return _finished(task, found, rows, passes, converged)
 
@@ -112,18 +114,16 @@ def _starting_log_scale(task: Task) -> list[float]:
     return [] if task.scale else [math.log(0.05 * task.y.var(ddof=1) or 1.0)]
 
 
-def _log_weights(task: Task) -> float:
-    return 0.0 if task.weights is None else np.log(task.weights[task.weights > 0]).sum() / (2 * task.gamma)
-
-
 def _has_settled(task: Task, deviance: float, previous: float) -> bool:
     return abs(deviance - previous) < task.control["epsilon"] * (0.1 + abs(deviance))
 
 
-def _criterion(task: Task, problem: LeastSquares) -> MarginalLikelihood:
-    normal = normal_likelihood(task.n, -task.n * math.log(2 * math.pi) / 2)
+def _criterion(task: Task, problem: LeastSquares, counts_aliased: bool = False) -> MarginalLikelihood:
+    """The REML or ML of a working model. Only R's discrete fit counts aliased coefficients as unpenalised."""
+    basis, normal = task.basis, normal_likelihood(task.n, -task.n * math.log(2 * math.pi) / 2)
+    nulls = basis.null_dimension if counts_aliased else len(problem.gram) - basis.n_penalised
     return MarginalLikelihood(
-        problem, task.basis, None, task.n, task.gamma, task.scale, "", normal, task.method != "ML"
+        problem, basis, None, task.n, task.gamma, task.scale, "", normal, task.method != "ML", nulls
     )
 
 
@@ -133,10 +133,17 @@ def _true_score(task: Task, rows: Rows, misfit: float, scale: float) -> float:
     return (misfit / (2 * scale) - saturated.value) / task.gamma
 
 
+def _score_by_aic(task: Task, problem: LeastSquares, found: Estimate, rows: Rows, deviance: float) -> float:
+    """R takes the likelihood from the family's AIC, with the 2 that it adds for a scale; a quasi family has none."""
+    solution, scale = problem.solve(task.basis.at(found.rho)), found.reml_scale or found.scale
+    aic = family_aic(rows.family, task.response, rows.mu, deviance, scale, not task.scale)
+    return (aic + solution.roughness / scale) / (2 * task.gamma) + _criterion(task, problem).complexity(solution, scale)
+
+
 def _search(task: Task, problem: LeastSquares, log_scale: list[float]) -> Estimate:
     rho = task.basis.starting_point(problem.gram)
     if task.method == "GCV.Cp":
-        return gcv_estimate(task, problem, rho, task.n)
+        return gcv_estimate(task, problem, rho, task.n, *GCV_LIMITS)
     criterion, start = _criterion(task, problem), np.append(rho, log_scale)
     if task.method != "fREML":
         return outer_estimate(task, criterion, start)
@@ -184,7 +191,7 @@ def _first_working_model(task: Task, is_discrete: bool) -> tuple[LeastSquares, R
     rows = task.starting_rows()
     weights, z = _working_terms(rows, is_discrete)
     z += rows.eta if task.offset is None else rows.eta - task.offset
-    gram, target = task.first_equations(weights, weights * z, "drop by information")
+    gram, target = task.first_equations(weights, weights * z, "drop")
     return task.centred(gram, target, z, weights), rows
 
 

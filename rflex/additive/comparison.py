@@ -11,26 +11,33 @@ from rflex.linear.anova import comparable
 from rflex.linear.anova_table import AnovaTable, chosen_test, comparison_table
 
 
-def compare_models(models: Sequence[Gam], dispersion: float | None, test: Any) -> AnovaTable:
-    models = comparable(models, Gam)
+def compare_models(models: Sequence[Any], dispersion: float | None, test: Any) -> AnovaTable:
+    """The first model is a gam; the others may come from lm, glm or backfit too."""
+    models = comparable(models)
     residual_df = [_residual_df(model) for model in models]
     largest = models[residual_df.index(min(residual_df))]
-    scale = largest.sig2 if dispersion is None else as_number(dispersion, "dispersion", above=0)
-    is_known = dispersion is not None or not largest.scale_estimated
+    is_fixed = models[0].family.has_fixed_dispersion
+    scale, is_known = (
+        (largest.sig2, not largest.scale_estimated) if isinstance(largest, Gam) else (largest.dispersion, is_fixed)
+    )
+    if dispersion is not None:
+        scale, is_known = as_number(dispersion, "dispersion", above=0), True
     deviances = [model.deviance for model in models]
     if is_extended(models[0].family):
         # Deviances under different values of theta cannot be compared, but likelihoods can.
         deviances = [-2 * model.logLik() * models[0].sig2 for model in models]
         test = chosen_test(test) and "Chisq"
     elif test is None:
-        test = "Chisq" if largest.family.has_fixed_dispersion or dispersion is not None else "F"
+        test = "Chisq" if is_fixed or dispersion is not None else "F"
     test = chosen_test(test)
     if test == "F" and is_known:
         warn("using F test with a fixed dispersion is inappropriate")
     formulas, scale_df = [model.formula for model in models], math.inf if is_known else min(residual_df)
-    return comparison_table(formulas, residual_df, deviances, test, scale, scale_df, len(largest.mu))
+    return comparison_table(formulas, residual_df, deviances, test, scale, scale_df, len(models[0].mu))
 
 
-def _residual_df(fit: Gam) -> float:
+def _residual_df(fit: Any) -> float:
+    if not isinstance(fit, Gam):
+        return float(fit.df_residual)
     correction = 0.0 if fit.edf2 is None else fit.edf2.sum() - fit.edf_values.sum()
     return float(len(fit.mu) - fit.edf1_values.sum() - correction)

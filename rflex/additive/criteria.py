@@ -197,6 +197,7 @@ class MarginalLikelihood(Criterion):
 
     saturated: Callable[[Any, float], Saturated]
     is_restricted: bool
+    null_dimension: int
 
     def _evaluate(self, parameters: np.ndarray, previous: Solution | None) -> Point:
         family = self.family.at(parameters[: self.n_theta]) if self.n_theta else self.family
@@ -209,7 +210,7 @@ class MarginalLikelihood(Criterion):
     def complexity(self, solution: Solution, scale: float) -> float:
         if not self.is_restricted:
             return solution.log_det_ratio(self.basis.n_penalised) / 2
-        volume = self.basis.null_dimension * np.log(2 * np.pi * scale / self.gamma)
+        volume = self.null_dimension * np.log(2 * np.pi * scale / self.gamma)
         return (solution.log_det_ratio() + self.basis.log_det_offset - volume) / 2
 
     def size(self, point: Point) -> float:
@@ -233,7 +234,7 @@ class MarginalLikelihood(Criterion):
         hessian[:count, :count] = unit * misfit_bend + det_bend / 2
         hessian[count, :count] = hessian[:count, count] = -unit * misfit_slope
         hessian[count, count] = unit * solution.penalised_deviance / 2
-        gradient[count] = -hessian[count, count] - self.is_restricted * self.basis.null_dimension / 2
+        gradient[count] = -hessian[count, count] - self.is_restricted * self.null_dimension / 2
         own, theirs = np.array([*range(split), count]), np.array([*range(split), -1])
         gradient[own] -= point.saturated.gradient[theirs] / self.gamma
         hessian[own[:, None], own] -= point.saturated.hessian[theirs[:, None], theirs] / self.gamma

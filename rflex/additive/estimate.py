@@ -45,7 +45,7 @@ class Task:
         self.y, self.n = self.response.y, frame.n_rows
         self.weights = None if frame.weights is None and frame.response.values.ndim == 1 else self.response.weights
         self.family = family.started(self.y) if is_extended(family) else family
-        self.method = "REML" if is_extended(family) and method == "GCV.Cp" else method
+        self.method = "REML" if is_extended(family) and method == "GCV.Cp" and call.function == "gam" else method
         # R's bam estimates a scale for negbin.
         is_freed = (
             call.function == "bam" and scale == 0 and getattr(family, "kind", "") == "nb" and not is_extended(family)
@@ -131,16 +131,16 @@ def fit_gam(task: Task) -> Estimate:
         # R's start ignores the sizes of the weights.
         gram = problem.gram if weights is None else task.matrix.gram((weights > 0).astype(float))
         n = task.n if weights is None else np.count_nonzero(weights)
-        return gcv_estimate(task, problem, task.basis.starting_point(gram), n)
+        limits = task.control["mgcv_tol"], task.control["mgcv_half"] - 1
+        return gcv_estimate(task, problem, task.basis.starting_point(gram), n, *limits)
     return _outer_estimate(task)
 
 
-def gcv_estimate(task: Task, problem: LeastSquares, rho: np.ndarray, n: int) -> Estimate:
+def gcv_estimate(task: Task, problem: LeastSquares, rho: np.ndarray, n: int, tolerance: float, trials: int) -> Estimate:
     """Least squares with its smoothing parameters by GCV or UBRE, searched for from `rho`."""
     search = Search(task.basis, problem.gram, problem.target, n, task.gamma, task.scale)
     search.refer_to(problem.reference, problem.rss, problem.slope)
-    limits = task.control["mgcv_tol"], task.control["mgcv_half"] - 1
-    score, iterations, gradient, has_converged, is_convex = search.minimise(rho, *limits)
+    score, iterations, gradient, has_converged, is_convex = search.minimise(rho, tolerance, trials)
     if score == np.inf:
         raise ValueError("the data do not determine all the coefficients; use a smaller k, a larger sp or fewer terms")
     width, rank = task.basis.forward.shape
@@ -178,13 +178,16 @@ def _outer_estimate(task: Task) -> Estimate:
     else:
         start = task.starting_rows()
         gram = task.first_equations(_starting_weights(start), None, "drop")[0]
-        epsilon = min(control["epsilon"], control["newton"]["conv_tol"] / 100)
+        epsilon = control["epsilon"]
+        if task.basis.n_free or is_extended(family) or (task.method != "GCV.Cp" and not task.scale):
+            epsilon = min(epsilon, control["newton"]["conv_tol"] / 100)
         problem = Pirls(task.matrix, task.offset, start, epsilon, control["maxit"])
     shared = problem, task.basis, family, task.n, task.gamma, task.scale, control["scale_est"]
     parameters = task.basis.starting_point(gram)
     if task.method == "GCV.Cp":
         return outer_estimate(task, PredictionError(*shared), parameters)
-    criterion = MarginalLikelihood(*shared, saturated_likelihood(family, task.response), task.method == "REML")
+    saturated = saturated_likelihood(family, task.response)
+    criterion = MarginalLikelihood(*shared, saturated, task.method == "REML", task.basis.null_dimension)
     if criterion.n_theta:
         parameters = np.append(family.theta, parameters)
     if not task.scale:

@@ -111,7 +111,7 @@ def gam(
         nei=nei is not None,
         discrete=bool(discrete),
     )
-    family, control = as_family(family, FAMILIES), read_control(control)
+    family, control = as_family(family, FAMILIES), read_control(control, call.function)
     method = _read_method(method, ("GCV.Cp", "REML", "ML"))
     scale, gamma = as_number(scale, "scale"), as_number(gamma, "gamma", above=0)
     setup = set_up(
@@ -223,7 +223,7 @@ def bam(
     )
     as_count(gc_level, "gc_level")
     as_flag(use_chol, "use_chol")
-    family, control = as_family(family, FAMILIES), read_control(control)
+    family, control = as_family(family, FAMILIES), read_control(control, call.function)
     method = _read_method(method, ("fREML", "GCV.Cp", "REML", "ML"))
     scale, gamma = as_number(scale, "scale"), as_number(gamma, "gamma", above=0)
     grid = as_count(discrete, "discrete")

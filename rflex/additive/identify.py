@@ -13,7 +13,7 @@ from rflex.additive.setup_matrix import ModelMatrix
 WELL_CONDITIONED = 1e-5
 DEPENDENT = 1e-11
 
-Aliasing = Literal["share", "drop", "drop by information"]
+Aliasing = Literal["share", "drop"]
 
 
 def is_well_conditioned(basis: PenaltyBasis, gram: np.ndarray) -> bool:
@@ -50,8 +50,7 @@ def identified(
     elif aliasing == "share":
         kept = _complement(lost)
     else:
-        choose = _dropped_by_qr if aliasing == "drop" else _dropped_by_information
-        kept = np.delete(np.eye(size), choose(basis, gram, lost), axis=1)
+        kept = np.delete(np.eye(size), _dropped(basis, gram, lost), axis=1)
     orthonormal, factor = np.linalg.qr(triangle @ kept)
     whitening = solve_triangular(factor, np.eye(len(factor))) if len(factor) else factor
     width = split + len(factor)
@@ -81,8 +80,8 @@ def _last_dependent(order: np.ndarray, lost: np.ndarray) -> list[int]:
     return dropped
 
 
-def _dropped_by_qr(basis: PenaltyBasis, gram: np.ndarray, lost: np.ndarray) -> list[int]:
-    """gam's choice: the trailing pivots of X stacked on a balanced penalty, in the eigenvectors of that penalty."""
+def _dropped(basis: PenaltyBasis, gram: np.ndarray, lost: np.ndarray) -> list[int]:
+    """R's choice: the trailing pivots of X stacked on a balanced penalty, in the eigenvectors of that penalty."""
     split, size = basis.n_penalised, len(basis.forward)
     total = np.zeros((size, size))
     for penalty in basis.penalties:
@@ -97,10 +96,3 @@ def _dropped_by_qr(basis: PenaltyBasis, gram: np.ndarray, lost: np.ndarray) -> l
     stacked *= 1 - 1e-10 * np.arange(size)
     order = qr(stacked, mode="r", pivoting=True)[1]
     return _last_dependent(order[order >= split] - split, lost)
-
-
-def _dropped_by_information(basis: PenaltyBasis, gram: np.ndarray, lost: np.ndarray) -> list[int]:
-    """bam's choice: the trailing pivots of the cross-product scaled to a unit diagonal."""
-    block = gram[basis.n_penalised :, basis.n_penalised :]
-    scales = (1 - 1e-10 * np.arange(len(block))) / np.sqrt(np.maximum(block.diagonal(), 1e-300))
-    return _last_dependent(lapack.dpstrf(block * scales * scales[:, None])[1] - 1, lost)

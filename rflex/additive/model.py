@@ -84,10 +84,6 @@ class Gam(Model):
         return self.sig2
 
     @property
-    def response_name(self) -> str:
-        return self.terms.variables[0].name
-
-    @property
     def is_bam(self) -> bool:
         return self.call.function == "bam"
 
@@ -108,7 +104,7 @@ class Gam(Model):
 
     @cached_property
     def cmX(self) -> pd.Series:
-        return self._by_coefficient(self.additive_terms.matrix_for(self.frame).column_means)
+        return self._by_coefficient(self.additive_terms.column_means(self.frame))
 
     @cached_property
     def sp(self) -> pd.Series:

@@ -1,6 +1,6 @@
 """The coefficients that minimise the penalised deviance at given smoothing parameters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,6 +14,8 @@ from rflex.additive.setup_matrix import ModelMatrix
 MAX_HALVINGS = 100
 # A Newton step that would gain less than this share of the objective changes nothing that is reported.
 NEGLIGIBLE_GAIN = 1e-18
+# Gains that fall by this factor from step to step show that Newton's method has reached its quadratic phase.
+FAST_RATE = 1e-3
 
 
 class FitFailure(ValueError):
@@ -147,10 +149,14 @@ class LeastSquares:
     def target(self) -> np.ndarray:
         return self.gram @ self.reference + self.slope
 
+    def gram_in(self, penalty: Penalty) -> np.ndarray:
+        return self.gram if penalty.transform is None else penalty.transform.T @ self.gram @ penalty.transform
+
     def solve(self, penalty: Penalty, *_: Any) -> Solution:
-        gram, target, transform = self.gram, self.target, penalty.transform
-        if transform is not None:
-            gram, target = transform.T @ gram @ transform, target @ transform
+        gram, target = (
+            self.gram_in(penalty),
+            self.target if penalty.transform is None else self.target @ penalty.transform,
+        )
         factor = required_cholesky(gram, penalty.diagonal)
         solution = Solution(penalty, lapack.dpotrs(factor, target)[0], 0.0, gram, factor)
         change = solution.basis_beta - self.reference
@@ -169,38 +175,44 @@ class Pirls:
     maxit: int
 
     def solve(self, penalty: Penalty, family: Any, previous: Solution | None, scale: float) -> Solution:
-        """The fit, from the `previous` one if there is one. `scale` is the yardstick of a deviance near zero."""
+        """The fit, from the `previous` one if there is one. `scale` is the yardstick of a deviance near zero.
+
+        The stopping rules are R's. They show only where convergence is slow, as when coefficients diverge.
+        """
         matrix = self.matrix if penalty.transform is None else self.matrix.transformed(penalty.transform)
         if previous is None:
             fit = self._first_step(matrix, penalty, self.start._replace(family=family))
-        elif penalty.transform is None and previous.rows.family is family:
-            fit = Solution(
-                penalty, previous.beta, previous.deviance, previous.gram, None, previous.rows, matrix, previous.slope
-            )  # type: ignore[arg-type]
-            fit.factor = cholesky(fit.gram, penalty.diagonal)  # type: ignore[assignment]
-            if fit.factor is None:
-                fit = self._linearised(matrix, penalty, fit.beta, fit.rows, fit.deviance)
         else:
-            beta, rows = previous.basis_beta, previous.rows._replace(family=family)
-            beta = beta if penalty.transform is None else np.linalg.solve(penalty.transform, beta)
-            fit = self._linearised(matrix, penalty, beta, rows, rows.deviance())
-        change = np.inf
+            fit = self._resumed(matrix, penalty, family, previous)
+        change, floor = np.inf, 0.1 if is_extended(family) else scale
         for steps in range(1, self.maxit + 1):
             objective, gradient = fit.penalised_deviance, fit.slope + penalty.diagonal * fit.beta
             step = -lapack.dpotrs(fit.factor, gradient)[0]
-            tolerance = self.epsilon * (abs(objective) + (0.1 if is_extended(family) else scale))
-            has_settled = change < tolerance and not (is_extended(family) and 2 * np.abs(gradient).max() > tolerance)
-            if has_settled or -step @ gradient <= NEGLIGIBLE_GAIN * abs(objective):
-                break
-            fit = self._linearised(
-                matrix, penalty, *self._descend(matrix, penalty, fit.rows, fit.beta, step, objective)
-            )
+            gain, tolerance = -step @ gradient, self.epsilon * (abs(objective) + floor)
+            fit.steps = steps - (previous is not None)
+            if gain <= NEGLIGIBLE_GAIN * abs(objective) or gain < FAST_RATE * change < FAST_RATE * tolerance:
+                return fit
+            has_settled = max(change, 2 * np.abs(gradient).max()) < tolerance
+            if has_settled and is_extended(family):
+                return fit
+            beta, rows, deviance = self._descend(matrix, penalty, fit.rows, fit.beta, step, objective)
+            if has_settled:
+                # R reports one more step than it has weighted for.
+                return replace(fit, beta=beta, rows=rows, slope=None)
+            fit = self._linearised(matrix, penalty, beta, rows, deviance)
             # R measures its first step against the constant fit, so it always takes a second.
             change = abs(fit.penalised_deviance - objective) if steps > 1 or previous is None else np.inf
-        else:
-            fit.converged = False
-        fit.steps = steps - (previous is not None)
-        return fit
+        return replace(fit, steps=self.maxit, converged=False)
+
+    def _resumed(self, matrix: ModelMatrix, penalty: Penalty, family: Any, previous: Solution) -> Solution:
+        """The previous coefficients under a new penalty and family, with no pass over the rows if none is needed."""
+        if penalty.transform is None and previous.rows.family is family and previous.slope is not None:
+            factor = cholesky(previous.gram, penalty.diagonal)
+            if factor is not None:
+                return replace(previous, penalty=penalty, factor=factor, converged=True)
+        beta, rows = previous.basis_beta, previous.rows._replace(family=family)
+        beta = beta if penalty.transform is None else np.linalg.solve(penalty.transform, beta)
+        return self._linearised(matrix, penalty, beta, rows, rows.deviance())
 
     def _rows_at(self, matrix: ModelMatrix, rows: Rows, beta: np.ndarray) -> Rows:
         eta = matrix.times(beta)

@@ -32,14 +32,14 @@ def scaled_penalties(fit: Gam) -> list[tuple[slice, np.ndarray]]:
 
 
 def corrected_for_smoothing(fit: Gam) -> tuple[np.ndarray, np.ndarray]:
-    """Vc and edf2 (Wood, Pya and Saefken 2016, JASA 111, 1548, section 4). bam makes the first correction only."""
+    """Vc and edf2 (Wood, Pya and Saefken 2016, JASA 111, 1548, section 4). fREML makes the first correction only."""
     if fit.jacobian is None or not len(fit.jacobian) or fit.outer_info is None:
         return fit.Vp, fit.edf_values
     values, vectors = eigen(fit.outer_info["hess"])
     values, vectors = np.maximum(values, 0), vectors[: len(fit.jacobian)]
     spread = fit.jacobian.T @ (vectors[:, values > 0] / np.sqrt(values[values > 0]))
     correction = spread @ spread.T
-    if not fit.is_bam and len(fit.sp_values):
+    if fit.method != "fREML" and len(fit.sp_values):
         root = vectors[-len(fit.sp_values) :] / np.sqrt(values + PRIOR_PRECISION)
         correction += fit.covariance_scale * _factor_variation(fit, root)
     edf2 = fit.edf_values + np.einsum("ij,ji->i", correction @ fit.R.T, fit.R) / fit.covariance_scale

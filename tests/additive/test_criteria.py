@@ -51,7 +51,7 @@ def criterion_for(family, method):
     shared = problem, basis, family, N, 1.3, scale, "fletcher"
     if method == "GCV":
         return PredictionError(*shared), rng.normal(size=4)
-    criterion = MarginalLikelihood(*shared, saturated_likelihood(family, response), method == "REML")
+    criterion = MarginalLikelihood(*shared, saturated_likelihood(family, response), method == "REML", 4)
     return criterion, np.r_[getattr(family, "theta", ())[: criterion.n_theta], rng.normal(size=4), [-1.0] * (not scale)]
 
 
