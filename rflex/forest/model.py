@@ -12,7 +12,7 @@ from rflex.base.sums import r_var
 from rflex.design.column import ColumnType, categorical
 from rflex.design.frame import FrameSpec
 from rflex.design.rows import Rows
-from rflex.forest.outcome import Outcome, Votes
+from rflex.forest.outcome import Outcome, Votes, undefined_as_nan
 from rflex.forest.trees import Predictors, Trees
 from rflex.language.call import Call
 from rflex.model import Model
@@ -76,7 +76,7 @@ class RandomForest(Model):
 
     def label_votes(self, votes: np.ndarray, rows: Rows) -> Votes:
         """The columns are the user's own categories, so that `votes[1]` works for a factor of 0 and 1."""
-        return Votes(rows.pad(votes, list(self._response.categories or self._response.levels)))
+        return Votes(rows.pad(undefined_as_nan(votes), list(self._response.categories or self._response.levels)))
 
     def _predicted(self, outcome: Outcome) -> pd.Series:
         return outcome.rows.label(self.as_response(outcome.predicted))
@@ -87,7 +87,8 @@ class RandomForest(Model):
     def _error_rates(self, outcome: Outcome, overall: str) -> pd.DataFrame | None:
         if self.type != "classification" or outcome.errors is None:
             return None
-        return pd.DataFrame(outcome.errors, pd.RangeIndex(1, self.ntree + 1), [overall, *self._response.levels])
+        trees = pd.RangeIndex(1, self.ntree + 1)
+        return pd.DataFrame(undefined_as_nan(outcome.errors), trees, [overall, *self._response.levels])
 
     def _explained(self, outcome: Outcome) -> np.ndarray | None:
         if self.type != "regression" or outcome.errors is None:
@@ -159,7 +160,7 @@ class RandomForest(Model):
     @cached_property
     def localImportance(self) -> pd.DataFrame | None:
         local = self._local_importance
-        return None if local is None else pd.DataFrame(local, self._predictors.names, self.rows.index)
+        return None if local is None else pd.DataFrame(undefined_as_nan(local), self._predictors.names, self.rows.index)
 
     @cached_property
     def test(self) -> NamedList | None:

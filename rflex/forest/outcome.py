@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rflex.base.formatting import NOT_A_NUMBER
+from rflex.base.printing import matrix_text, vector_text
 from rflex.design.rows import Rows
+
+
+def undefined_as_nan(values: np.ndarray) -> np.ndarray:
+    """A copy in which what came from 0/0 prints as NaN, not as NA."""
+    return np.where(np.isnan(values), NOT_A_NUMBER, values)
 
 
 @dataclass(eq=False)
@@ -29,7 +36,8 @@ class Outcome:
         counts = np.bincount(cells, minlength=n * n).reshape(n, n)
         totals = counts.sum(axis=1)
         table = pd.DataFrame(counts, classes, classes)
-        table.insert(n, "class.error", 1 - counts.diagonal() / np.where(totals > 0, totals, np.nan), True)
+        errors = 1 - counts.diagonal() / np.where(totals > 0, totals, np.nan)
+        table.insert(n, "class.error", undefined_as_nan(errors), allow_duplicates=True)
         return table
 
 
@@ -37,9 +45,7 @@ class Votes(pd.DataFrame):
     """Rows by classes. It prints as R's matrix of votes, and any part of it is a plain DataFrame."""
 
     def r_text(self, digits: int | None = None) -> str:
-        from rflex.forest.report import numbers_text
-
-        text = numbers_text(self.to_numpy(), self.index, self.columns, digits)
+        text = matrix_text(self.to_numpy(), self.index, self.columns, digits=digits or 7)
         return f'{text}\nattr(,"class")\n[1] "matrix" "array"  "votes" '
 
 
@@ -47,8 +53,6 @@ class Margins(pd.Series):
     """Each row's margin, labelled by its true class."""
 
     def r_text(self, digits: int | None = None) -> str:
-        from rflex.base.printing import vector_text
-
         return vector_text(self.to_numpy(), self.index, digits=digits or 7) + '\nattr(,"class")\n[1] "margin"'
 
     def plot(self, sort: bool = True, *, ax: Any = None, **cosmetics: Any) -> Any:

@@ -34,7 +34,7 @@ def plot_errors(model: RandomForest, ax: Any, cosmetics: dict[str, Any]) -> Any:
         own = as_vector(style.col)
         style.but(col=own[index % len(own)]).draw(ax, np.arange(1, model.ntree + 1), curve, index)
     if 1 < len(curves) <= MOST_IN_A_LEGEND and style.type == "l":
-        legend(ax, ax.lines[-len(curves) :], ["OOB", *model._response.levels], "topright")
+        legend(ax, ax.lines[-len(curves) :], ["OOB", *model._response.levels])
     style.finish(ax, xlab="trees", ylab="Error")
     return ax
 

@@ -36,7 +36,7 @@ def shared_leaves(
 def add_proximities(
     model: RandomForest, cells: np.ndarray, test_cells: np.ndarray, inbag: np.ndarray | None, n_jobs: int | None
 ) -> None:
-    """Those of the training rows, out of bag if `inbag` is given, and of the test rows to the test and training rows."""
+    """Those of the training rows, out of bag if `inbag` is given, and of the test rows to all rows."""
     both = np.vstack([test_cells, cells])
     leaves = walk(model, both.__getitem__, len(both), True, n_jobs)[2]
     trees, n_test = model.kept_trees(), len(test_cells)

@@ -6,17 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rflex.base.formatting import NOT_A_NUMBER, format_c, format_numbers, number_text
+from rflex.base.formatting import format_c, format_numbers, number_text
 from rflex.base.printing import matrix_text
 from rflex.base.rounding import r_round
 from rflex.forest.model import RandomForest
 from rflex.model import Components
-
-
-def numbers_text(values: np.ndarray, row_names: Any, column_names: Any, digits: int | None = None) -> str:
-    """A matrix whose missing values come from 0/0, and so print as NaN."""
-    values = np.where(np.isnan(values), NOT_A_NUMBER, values)
-    return matrix_text(values, row_names, column_names, digits=digits or 7)
 
 
 def cat(value: float) -> str:
@@ -49,7 +43,7 @@ def forest_text(model: RandomForest) -> str:
 
 
 def _error_lines(label: str, rates: pd.DataFrame, confusion: pd.DataFrame) -> list[str]:
-    table = numbers_text(confusion.to_numpy(float), confusion.index, confusion.columns)
+    table = matrix_text(confusion.to_numpy(float), confusion.index, confusion.columns)
     return [f"{label}: {cat(r_round(rates.iat[-1, 0] * 100, 2))}%", "Confusion matrix:", table]
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.base.named_list import NamedList
+from rflex.base.sums import r_mean
 from rflex.forest.model import RandomForest, as_forest
 from rflex.forest.trees import Trees
 from rflex.language.arguments import as_count, as_flag, public
@@ -36,6 +37,8 @@ def forest_component(model: RandomForest) -> NamedList:
         return matrix.T
 
     left, right, variable, point, status, value = map(padded, _node_columns(model, trees).values())
+    if model.type == "regression":
+        value[~filled.T] = r_mean(model._oob.truth)  # R adds the mean to its padding too
     ncat = pd.Series(predictors.n_levels, predictors.names)
     levels = model.xlevels
     forest = NamedList(ndbigtree=trees.sizes, nodestatus=status)

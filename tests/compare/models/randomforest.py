@@ -40,6 +40,27 @@ def classification_arguments(rng, y, given):
     return arguments
 
 
+def companion_checks(rng, data, is_regression, given):
+    """The functions around a forest, on complete data and a fit with proximities."""
+    given += ['x <- d[names(d) != "y"]', "y <- d$y", "gaps <- d", "gaps[c(2, 5, 7), 1] <- NA"]
+    choices = [
+        [f'value(partialPlot(fit, d, "{pick(rng, *data)}", plot = FALSE))'],
+        ["more <- grow(fit, 3)", "more", "value(more$predicted)", "value(more$proximity)", "value(importance(more))"],
+        ["res <- tuneRF(x, y, ntreeTry = 8, stepFactor = 1.5, plot = FALSE)", "res"],
+    ]
+    if data.shape[1] > 1:
+        choices.append(
+            [f"value(rfcv(x, y, cv.fold = 3, ntree = 4, recursive = {pick(rng, 'TRUE', 'FALSE')})$error.cv)"]
+        )
+    if not any(column.dtype.kind == "b" for _, column in data.items()):
+        choices.append(["filled <- rfImpute(y ~ ., data = gaps, iter = 2, ntree = 15)", "value(filled)"])
+    if not is_regression:
+        choices.append(["value(margin(fit))", "value(outlier(fit))"])
+        if all(column.dtype.kind == "f" for _, column in data.items()):
+            choices.append(["value(classCenter(x, y, fit$proximity, 5))"])
+    return [*pick(rng, *choices), "value(runif(1), 0)"]
+
+
 def draw(rng):
     n = int(pick(rng, 12, 30, 60, 100, 150, 300, 700, 2500) * rng.uniform(1, 1.4))
     kind = pick(rng, *["regression"] * 5, *["classification"] * 5, "unsupervised")
@@ -51,7 +72,7 @@ def draw(rng):
         "nodesize": [0, 1, 2, 3, 10, 40],
         "maxnodes": [2, 5, 6],
         "replace": [False],
-        "sampsize": [n // 2, n * 0.8],
+        "sampsize": [n // 2, n * 4 // 5],
         "importance": [True],
         "keep.inbag": [True],
         "do.trace": [True, 2],
@@ -67,6 +88,10 @@ def draw(rng):
         return Trial("randomForest", data, None, ["d"], arguments, checks, seed=int(rng.integers(10**6)))
 
     y = draw_response(rng, data, kind == "regression")
+    if 50 < n < 200 and rng.random() < 0.4:
+        arguments = {"ntree": "40", "proximity": "TRUE", "importance": "TRUE"}
+        checks = ["summary(fit)", *companion_checks(rng, data, kind == "regression", given)]
+        return Trial("randomForest", data.assign(y=y), "y", terms, arguments, checks, given, int(rng.integers(10**6)))
     arguments |= some_arguments(rng, 0.15, {"localImp": [True], "weights": ["w"]})
     if kind == "regression":
         arguments |= some_arguments(rng, 0.15, {"nPerm": [2, 3], "corr.bias": [True]})
