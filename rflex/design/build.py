@@ -115,7 +115,7 @@ def _build(
     idle = [v for v in terms.variables if v.expr not in columns and function_name(v.expr) not in rules.specials]
     others = [_missing_only(evaluator, variable, n_rows) for variable in idle]
     per_row = {"weights": weights, "offset": offset if spec.has_offset_values else None}
-    extras = {name: _per_row(value, name, evaluator) for name, value in per_row.items() if value is not None}
+    extras = {name: row_values(value, name, evaluator) for name, value in per_row.items() if value is not None}
     index = pd.RangeIndex(n_rows) if source.index is None else source.index
 
     if subset is not None:
@@ -188,7 +188,7 @@ def _missing_only(evaluator: Evaluator, variable: Variable, n_rows: int) -> Colu
     return Column(np.where(missing, np.nan, 1.0), name=variable.name)
 
 
-def _per_row(value: Any, name: str, evaluator: Evaluator) -> Column:
+def row_values(value: Any, name: str, evaluator: Evaluator) -> Column:
     if isinstance(value, str):
         column = evaluator.variable(parse(value))
     else:
