@@ -4,10 +4,11 @@
 # weights, and R's defaults are often one bit off 1, the sums below keep R's order.
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from rflex.forest._draws cimport Contest, elect, new_contest, own_word, skip, takes_lead, uniform
+from rflex.base._stream cimport BLOCK_WORDS, Stream, draw_word
+from rflex.forest._draws cimport Contest, elect, new_contest, own_word, scramble, skip, takes_lead
 from rflex.forest._growth cimport (
     MAX_LEVELS,
     Candidate,
@@ -263,9 +264,32 @@ cdef inline uint64_t random_subset(Growth* g, Py_ssize_t n_levels) noexcept nogi
     cdef Py_ssize_t level
     if not g.follows_r:
         return own_word(&g.draws) >> (64 - n_levels)
-    for level in range(n_levels):
-        levels |= <uint64_t>(uniform(&g.draws) > 0.5) << level
+    cdef Stream* stream = g.draws.stream
+    cdef const uint32_t* words = &stream.words[0] + stream.position
+    # A level goes left if its uniform exceeds 1/2.
+    if stream.position + n_levels <= BLOCK_WORDS:
+        for level in range(n_levels):
+            levels |= <uint64_t>(words[level] > 0x80000000U) << level
+        stream.position += n_levels
+    else:
+        for level in range(n_levels):
+            levels |= <uint64_t>(draw_word(stream) > 0x80000000U) << level
     return levels
+
+
+cdef inline void try_random_subsets(
+    Growth* g, const Mixture* mixture, Candidate* candidate, uint64_t present
+) noexcept nogil:
+    # Where few levels are present most subsets repeat, and a repeat cannot lead.
+    cdef uint64_t[RANDOM_SUBSETS] seen
+    cdef uint64_t levels, place
+    memset(seen, 0, sizeof(seen))
+    for _ in range(RANDOM_SUBSETS):
+        levels = random_subset(g, g.n_ranks[candidate.variable])
+        place = scramble(levels & present) % RANDOM_SUBSETS
+        if seen[place] != levels & present:
+            seen[place] = levels & present
+            offer_subset(candidate, score_subset(g, mixture, levels & present), levels)
 
 
 cdef inline void try_levels_by_share(Growth* g, const Mixture* mixture, Candidate* candidate) noexcept nogil:
@@ -325,9 +349,7 @@ cdef inline void score_factor(Growth* g, const Mixture* mixture, Candidate* cand
     elif g.n_classes == 2:
         try_levels_by_share(g, mixture, candidate)
     else:
-        for i in range(RANDOM_SUBSETS):
-            levels = random_subset(g, n_levels)
-            offer_subset(candidate, score_subset(g, mixture, levels & present), levels)
+        try_random_subsets(g, mixture, candidate, present)
 
 
 cdef inline Py_ssize_t divide_by_best(Growth* g, const Mixture* mixture, Cell* split) noexcept nogil:
@@ -353,7 +375,7 @@ cdef inline Py_ssize_t divide_by_best(Growth* g, const Mixture* mixture, Cell* s
     return upper if best.is_ordered else divide_members(g, members, m, best)
 
 
-cdef inline bint split_classification_node(Growth* g, Py_ssize_t node, Py_ssize_t left, bint has_room) noexcept nogil:
+cdef inline bint split_classification_node(Growth* g, Py_ssize_t node, Py_ssize_t left, bint has_room) except -1 nogil:
     """Returns whether the node now has the children `left` and `left + 1`."""
     cdef Stretch stretch = g.stretches[node]
     g.values[node] = 0
@@ -377,7 +399,7 @@ cdef inline bint split_classification_node(Growth* g, Py_ssize_t node, Py_ssize_
     cdef Contest contest = new_contest(-1e25)
     cdef bint found = False, leads
     for turn in range(g.mtry):
-        g.trial.variable = draw_variable(g, turn)
+        g.trial.variable = draw_variable(g, turn, mixture.n_members)
         if g.is_factor[g.trial.variable]:
             score_factor(g, &mixture, g.trial)
             leads = g.trial.score > contest.leader

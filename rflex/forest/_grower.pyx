@@ -80,7 +80,6 @@ cdef Py_ssize_t grow_nodes(Growth* g, bint depth_first) except -1 nogil:
             n_nodes += 2
         else:
             g.nodes[node] = leaf_at(node)
-        count_work(&g.work, 4 * (g.stretches[node].n_members + g.level_work) * g.mtry)
     return n_nodes
 
 

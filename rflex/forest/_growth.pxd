@@ -5,6 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from rflex.forest._draws cimport Draws, index_among
 from rflex.forest._nodes cimport Cell, Node
 from rflex.forest._ordering cimport LANES, Bitmap, Keyed, find_places
+from rflex.numerics._runtime cimport count_work
 
 
 cdef enum:
@@ -108,7 +109,8 @@ cdef inline Py_ssize_t whole_vectors(Py_ssize_t n) noexcept nogil:
     return (n + 7) & ~<Py_ssize_t>7
 
 
-cdef inline int32_t draw_variable(Growth* g, Py_ssize_t turn) noexcept nogil:
+cdef inline int32_t draw_variable(Growth* g, Py_ssize_t turn, Py_ssize_t n_members) except -1 nogil:
+    count_work(&g.work, 4 * (n_members + g.level_work))
     cdef Py_ssize_t n_left = g.n_columns - turn
     cdef int32_t hole = index_among(&g.draws, n_left), variable = g.variable_pool[hole]
     g.variable_pool[hole] = g.variable_pool[n_left - 1]

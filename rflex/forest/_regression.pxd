@@ -290,7 +290,9 @@ cdef inline bint varies(const Candidate* candidate, Py_ssize_t m) noexcept nogil
     return False
 
 
-cdef inline bint choose_split(Growth* g, Search* search, bint response_varies, double* cut, bint* parts) noexcept nogil:
+cdef inline bint choose_split(
+    Growth* g, Search* search, bint response_varies, double* cut, bint* parts
+) except -1 nogil:
     """Try `mtry` variables, and leave the winner, if there is one, in `g.best`."""
     cdef Contest contest = new_contest(0.0)
     cdef Py_ssize_t turn, i
@@ -299,7 +301,7 @@ cdef inline bint choose_split(Growth* g, Search* search, bint response_varies, d
         g.deviations[i].count = search.members[i].tag
         g.deviations[i].total = search.members[i].tag * (search.members[i].amount - search.mean)
     for turn in range(g.mtry):
-        search.last_variable = draw_variable(g, turn)
+        search.last_variable = draw_variable(g, turn, search.n_members)
         place_candidate(g, search, g.trial, search.last_variable)
         if response_varies:
             estimate_gains(g, search, g.trial)
@@ -409,7 +411,7 @@ cdef inline bint is_short_decimal(const Growth* g, double mean) noexcept nogil:
     return digits - <int64_t>digits < 2e-3
 
 
-cdef inline bint split_regression_node(Growth* g, Py_ssize_t node, Py_ssize_t left, bint has_room) noexcept nogil:
+cdef inline bint split_regression_node(Growth* g, Py_ssize_t node, Py_ssize_t left, bint has_room) except -1 nogil:
     """Set the node's value. Returns whether it now has the children `left` and `left + 1`."""
     cdef Stretch stretch = g.stretches[node]
     cdef Search search

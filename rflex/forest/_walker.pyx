@@ -94,7 +94,7 @@ def hash_rows(const uint64_t[:, ::1] cells, uint64_t seed):
 
 
 def decide_votes(
-    const double[:, ::1] votes, double n_trees, const double[::1] cutoff, RandomStream stream, const uint64_t[::1] hashes
+    const double[:, ::1] votes, double ntree, const double[::1] cutoff, RandomStream stream, const uint64_t[::1] hashes
 ):
     """Each row's class from 0. Without R's `stream`, each row draws from a stream that starts at its hash."""
     cdef Py_ssize_t row, n_classes = votes.shape[1]
@@ -106,7 +106,7 @@ def decide_votes(
     with nogil:
         for row in range(votes.shape[0]):
             draws.state = hashes[row]
-            score_votes(&votes[row, 0], n_trees, &cutoff[0], n_classes, &scores[0])
+            score_votes(&votes[row, 0], ntree, &cutoff[0], n_classes, &scores[0])
             classes[row] = elect(&scores[0], n_classes, &draws)
     return np.asarray(classes)
 
@@ -149,7 +149,7 @@ def count_shared_leaves(
 
 
 def group_by_leaf(const int64_t[:, ::1] leaves, Py_ssize_t n_nodes):
-    """The rows, leaf by leaf, and where each leaf's rows start. `leaves` numbers nodes across trees, with -1 for none."""
+    """The rows, leaf by leaf, and where each leaf's rows start. `leaves` numbers nodes across trees; -1 is none."""
     cdef int64_t[::1] starts = np.zeros(n_nodes + 2, np.int64)
     cdef Py_ssize_t row, tree, leaf
     with nogil:

@@ -116,7 +116,7 @@ def grow(x: RandomForest, how_many: int, *, data: Any = None) -> RandomForest:
     x : RandomForest
     how_many : int
     data : DataFrame, optional
-        The data of the fit, for a forest that was saved without it.
+        The data of the fit, or its `(x, y)`, for a forest that was saved without them.
 
     Examples
     --------
@@ -125,7 +125,9 @@ def grow(x: RandomForest, how_many: int, *, data: Any = None) -> RandomForest:
     """
     model = as_forest(x, "grow")
     changes: dict[str, Any] = {"ntree": as_count(how_many, "how_many", minimum=1)}
-    if data is not None:
+    if data is not None and model.spec.is_xy:
+        changes |= dict(zip("xy", data if isinstance(data, tuple) else [data]))
+    elif data is not None:
         changes["data"] = data
     if model._seed is not None and "random_state" in model.call.expressions:
         # The same state would give the same trees again.

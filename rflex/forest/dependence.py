@@ -16,9 +16,10 @@ from rflex.forest.importances import class_number
 from rflex.forest.model import RandomForest, as_forest
 from rflex.forest.trees import encode, level_cells
 from rflex.language.arguments import as_count, as_flag, suggestion
-from rflex.language.expression import symbol
+from rflex.language.expression import function_name, symbol
 
 MOST_POINTS = 51
+FACTOR_MAKERS = ("factor", "as.factor", "ordered", "as.ordered")
 
 
 def partialPlot(
@@ -85,16 +86,18 @@ def partialPlot(
     fitted = model.spec.types.get(symbol(name))
     if variable.is_factor:
         variable = variable.with_levels(fitted.levels) if fitted and fitted.levels else variable.as_factor()
-    is_derived = any(v.name != name and name in model.spec.data_columns([v]) for v in model.spec.predictors)
-    if variable.is_factor and (is_derived or not (fitted or variable.type).ordered):
+    derived = [v for v in model.spec.predictors if v.name != name and name in model.spec.data_columns([v])]
+    if variable.is_factor and (derived or not (fitted or variable.type).ordered):
         grid, ticks = np.array(variable.levels, dtype=object), None
     else:
         values = variable.numbers()[~variable.missing()]
         size = min(len(pd.unique(values)), MOST_POINTS) if n_pt is None else as_count(n_pt, "n_pt", minimum=1)
         grid = np.linspace(values.min(), values.max(), size)
+        if any(function_name(v.expr) in FACTOR_MAKERS for v in derived):
+            grid = np.unique(values)  # the values between them are no levels
         ticks = quantiles(values, np.arange(1, 10) / 10) if size > 10 else np.unique(values)
 
-    tables = (_derived_cells if is_derived else _direct_cells)(model, source, variable, grid)
+    tables = (_derived_cells if derived else _direct_cells)(model, source, variable, grid)
     means = np.array([_mean_effect(model, cells, weights[kept], focus, n_jobs) for cells, kept in tables])
     if plot:
         from rflex.forest.plots import plot_dependence

@@ -122,7 +122,7 @@ def randomForest(
     oob_prox = proximity if oob_prox is None else as_flag(oob_prox, "oob_prox")
     keep_forest = not is_unsupervised and test is None if keep_forest is None else as_flag(keep_forest, "keep_forest")
     keep_inbag, norm_votes = as_flag(keep_inbag, "keep_inbag"), as_flag(norm_votes, "norm_votes")
-    n_shuffles = as_count(nPerm, "nPerm", minimum=1) ** is_regression * (as_flag(importance, "importance") or localImp)
+    nPerm, importance = as_count(nPerm, "nPerm", minimum=1), as_flag(importance, "importance") or localImp
     nodesize = (5 if is_regression else 1) if nodesize is None else as_count(nodesize, "nodesize")
     sampling = _sampling(call, frame, response, sampsize, strata, as_flag(replace, "replace"), first, second, subset)
 
@@ -133,7 +133,8 @@ def randomForest(
         model._class_weights = settings.class_weights(classwt, response, model._seed is None)
         model._cutoff = settings.checked_cutoff(cutoff, response.levels)
     problem = _problem(model, frame, test, response, sampling, min(nodesize, len(response)), maxnodes, n_jobs)
-    problem.n_shuffles, problem.has_local_importance = n_shuffles, bool(localImp)
+    problem.n_shuffles = 0 if not importance else nPerm if is_regression else 1
+    problem.has_local_importance = bool(localImp)
     problem.keeps_inbag = keep_inbag or (proximity and oob_prox)
     _check_memory(problem, ntree, keep_forest or proximity, proximity)
 

@@ -44,7 +44,7 @@ class Harvest:
         if len(batch.effects):
             self.effects += batch.effects.sum(axis=0)
             self.squared_effects += np.square(batch.effects).sum(axis=0)
-        if self.local_effects is not None:
+        if self.local_effects is not None and batch.local_effects is not None:
             self.local_effects += batch.local_effects
         self.inbag[numbers.start : numbers.stop] = batch.inbag
         if self._parts is not None:
@@ -109,8 +109,10 @@ def _grow_in_threads(problem: Problem, spans: list[range], seed: int, n_jobs: in
 
 def _has_joblib_workers() -> bool:
     """Whether the caller is inside `joblib.parallel_config` with a backend of other processes."""
-    joblib = sys.modules.get("joblib")
-    return joblib is not None and not joblib.parallel.get_active_backend(prefer="threads")[0].supports_sharedmem
+    if (joblib := sys.modules.get("joblib")) is None:
+        return False
+    backend, _ = joblib.parallel.get_active_backend(prefer="threads")
+    return not getattr(backend, "supports_sharedmem", False)
 
 
 def grow_spans(spans: Sequence[range], seed: int, **fields: Any) -> list[Batch]:

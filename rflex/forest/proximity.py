@@ -26,7 +26,7 @@ def shared_leaves(
         shares /= len(trees)
     else:
         # Single precision counts exactly up to 2^24.
-        marks = counted.astype(np.float32 if len(trees) < 2**24 else np.float64)
+        marks: np.ndarray = counted.astype(np.float32 if len(trees) < 2**24 else np.float64)
         for rows in blocks:
             shares[rows] /= np.maximum(marks[rows] @ marks.T, 1)
     np.fill_diagonal(shares, 1)

@@ -95,11 +95,11 @@ def stratified_sampling(sampsize: Any, strata: Column, replace: bool, weights: n
     if strata.missing().any():
         raise ValueError("strata has missing values")
     strata = strata.as_factor()
-    sizes = per_level(sampsize, strata.levels, "sampsize", "stratum").astype(np.int64)
+    sizes = per_level(sampsize, strata.levels, "sampsize", "stratum") // 1
     populations = np.bincount(strata.values, minlength=len(sizes))
     for level, size, population in zip(strata.levels, sizes, populations):
         if not 1 <= size <= population:
-            raise ValueError(f"sampsize for {level!r} must be from 1 to its {population} rows; got {size}")
+            raise ValueError(f"sampsize for {level!r} must be from 1 to its {population} rows; got {size:g}")
     rows = np.argsort(strata.values, kind="stable").astype(np.int32)
     return Sampling(rows, populations.astype(np.int32), sizes.astype(np.int32), weights, replace)
 

@@ -86,7 +86,7 @@ def tuneRF(
     trace, plot, doBest = as_flag(trace, "trace"), as_flag(plot, "plot"), as_flag(doBest, "doBest")
     if clashes := options.keys() & {"mtry", "ntree"}:
         raise TypeError(f"tuneRF() sets {min(clashes)} itself; use mtryStart and ntreeTry")
-    trial = {"ntree": as_count(ntreeTry, "ntreeTry", minimum=1), "keep_forest": False} | options
+    trial: dict[str, Any] = {"ntree": as_count(ntreeTry, "ntreeTry", minimum=1), "keep_forest": False} | options
     errors: dict[int, float] = {}
 
     def measure(mtry: int, gap: str) -> float:

@@ -144,6 +144,8 @@ def test_terms_that_r_refuses_work():
     curve = partialPlot(fit, cars, "hp", plot=False)
     assert curve.y[0] == pytest.approx(predict(fit, cars.assign(hp=cars.hp.min())).mean())
     assert curve.y[0] > curve.y[-1]
+    by_level = partialPlot(randomForest("mpg ~ factor(carb)", cars, ntree=5), cars, "carb", plot=False)
+    assert by_level.x.tolist() == [1, 2, 3, 4, 6, 8]
 
 
 def test_strata_follow_subset():
