@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.additive.overlap import require_gam
+from rflex.additive.plots import normal_quantile_plot
 from rflex.base.named_list import NamedList
 from rflex.base.random import borrowed_stream
 from rflex.base.sampling import sample_positions
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 _TYPES = ("deviance", "pearson", "response")
 _NEIGHBOURS = 3
-_HEADING = """
+_HEADING = """\
 Basis dimension (k) checking results. Low p-value (k-index<1) may
 indicate that k is too low, especially if edf is close to k'.
 """
@@ -57,6 +58,8 @@ def k_check(b: "Gam", subsample: int = 5000, n_rep: int = 400) -> pd.DataFrame |
         for entry, smooth in zip(table, b.smooth):
             entry[:2] = smooth.df, b.edf_values[smooth.columns].sum()
             covariates = [b.frame.columns[expr].take(rows) for expr in smooth.covariates]
+            if smooth.bs == "fs":
+                covariates = [column for column in covariates if not column.is_factor] or covariates
             if any(column.is_factor or column.values.ndim > 1 for column in covariates):
                 continue
             statistic, order = _roughness(b, smooth, covariates)
@@ -137,12 +140,13 @@ def qq_gam(
     observed, panel = np.sort(object.residual_values(type)), one_panel(ax)
     expected, replicates = _reference(object, type, rep, s_rep)
     if expected is None:
-        _normal_plot(panel, style, observed, f"{type} residuals", None)
+        _normal_plot(panel, style, observed, f"{type} residuals")
         return panel
     if replicates is not None and level >= 1:
         panel.plot(expected, replicates.T, color=rep_col, linewidth=0.5, zorder=0.5)
     elif replicates is not None and level > 0:
-        band(panel, expected, *np.quantile(replicates, [0.5 - level / 2, 0.5 + level / 2], axis=0), rep_col)
+        lower, upper = np.quantile(replicates, [0.5 - level / 2, 0.5 + level / 2], axis=0)
+        band(panel, expected, lower, upper, rep_col)
     style.points(panel, expected, observed)
     panel.axline((0, 0), slope=1, color=rl_col, linewidth=1)
     style.finish(panel, xlab="theoretical quantiles", ylab=f"{type} residuals")
@@ -174,11 +178,9 @@ def _reference(fit: "Gam", type: str, rep: int, s_rep: int) -> tuple[np.ndarray 
     return quantiles(replicates.ravel(), probabilities), replicates if rep else None
 
 
-def _normal_plot(panel: Any, style: Any, observed: np.ndarray, ylab: str, main: str | None) -> None:
-    from rflex.additive.plots import normal_quantile_plot
-
+def _normal_plot(panel: Any, style: Any, observed: np.ndarray, ylab: str) -> None:
     normal_quantile_plot(panel, style, observed, with_line=False)
-    style.finish(panel, xlab="Theoretical Quantiles", ylab=ylab, main=main or "Normal Q-Q Plot")
+    style.finish(panel, xlab="Theoretical Quantiles", ylab=ylab, main="Normal Q-Q Plot")
 
 
 def gam_check(
@@ -228,7 +230,7 @@ def gam_check(
     is_old, residuals, axes = as_flag(old_style, "old_style"), b.residual_values(type), panels(4, ax)
     with borrowed_stream():
         if is_old:
-            _normal_plot(axes[0], style, np.sort(residuals), "Sample Quantiles", None)
+            _normal_plot(axes[0], style, np.sort(residuals), "Sample Quantiles")
         else:
             qq_gam(b, rep, level, type=type, rl_col=rl_col, rep_col=rep_col, ax=axes[0], **cosmetics)
         table = k_check(b, k_sample, k_rep)
@@ -240,8 +242,6 @@ def gam_check(
     style.finish(axes[3], main="Response vs. Fitted Values", xlab="Fitted Values", ylab="Response")
     text = convergence_text(b) + "\n"
     if table is not None:
-        text += (
-            _HEADING[1:] + "\n" + coefficient_table_text(table.to_numpy(), table.index, list(table.columns), 3) + "\n"
-        )
+        text += _HEADING + "\n" + coefficient_table_text(table.to_numpy(), table.index, list(table.columns), 3) + "\n"
     print(text, end="")
     return drawn(axes)

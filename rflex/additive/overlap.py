@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from rflex.additive.predict import prediction_matrix
 from rflex.base.named_list import NamedList
 from rflex.language.arguments import as_flag, public
 
@@ -43,7 +44,7 @@ def concurvity(b: "Gam", full: bool = True) -> Any:
         raise ValueError("the model has no smooths, so there is no concurvity to measure")
     labels = ["para"] * bool(b.nsdf) + [smooth.label for smooth in b.smooth]
     spans = [slice(0, 1)] * bool(b.nsdf) + [smooth.columns for smooth in b.smooth]
-    root = b.additive_terms.matrix_for(b.frame).triangular_factor()
+    root = prediction_matrix(b, b.additive_terms.on(b.frame)).triangular_factor()
     if as_flag(full, "full"):
         shares = [_shares(root[:, span], np.delete(root, span, axis=1), b.beta[span]) for span in spans]
         return pd.DataFrame(np.array(shares).T, _MEASURES, labels)
@@ -54,11 +55,20 @@ def concurvity(b: "Gam", full: bool = True) -> Any:
 
 
 def _shares(own: np.ndarray, others: np.ndarray, coefficients: np.ndarray) -> tuple[float, float, float]:
-    rotated = np.linalg.qr(np.hstack([others, own]), mode="r")[:, others.shape[1] :]
-    shared = rotated[: others.shape[1]]
-    if not shared.size:
-        return 0.0, 0.0, 0.0
-    worst = np.linalg.norm(shared @ np.linalg.pinv(np.linalg.qr(rotated, mode="r")), 2) ** 2
+    space = _span(others)
+    shared, cosines = space.T @ own, space.T @ _span(own)
+    worst = min(float(np.linalg.norm(cosines, 2)) ** 2, 1.0) if cosines.size else 0.0
     with np.errstate(invalid="ignore"):
-        observed = np.square(shared @ coefficients).sum() / np.square(rotated @ coefficients).sum()
-        return float(worst), observed, np.square(shared).sum() / np.square(rotated).sum()
+        observed = np.square(shared @ coefficients).sum() / np.square(own @ coefficients).sum()
+        return worst, observed, np.square(shared).sum() / np.square(own).sum()
+
+
+def _span(columns: np.ndarray) -> np.ndarray:
+    """An orthonormal basis. Dependent columns add nothing to it, where R lets their rounding errors add a direction."""
+    from scipy.linalg import qr
+
+    if not columns.size:
+        return columns
+    lengths = np.linalg.norm(columns, axis=0)
+    basis, triangle, _ = qr(columns / np.where(lengths > 0, lengths, 1), mode="economic", pivoting=True)
+    return basis[:, np.abs(triangle.diagonal()) > 1e-12]

@@ -59,7 +59,8 @@ def smooth_data(request: Request, smooth: Smooth) -> NamedList | None:
 
 
 def _axis(values: np.ndarray, count: int, limits: Any = None) -> np.ndarray:
-    return np.linspace(*((values.min(), values.max()) if limits is None else limits), count)
+    low, high = (values.min(), values.max()) if limits is None else limits
+    return np.linspace(low, high, count)
 
 
 def _estimate(request: Request, smooth: Smooth, rows: np.ndarray, with_mean: bool = True) -> tuple[np.ndarray, Any]:
@@ -131,8 +132,8 @@ def _surfaces(request: Request, smooth: Smooth, covariates: list[Column]) -> dic
     else:
         values, errors = _estimate(request, smooth, smooth.basis.evaluate(points))
     is_far, shape = too_far_from(x, y, raw[0], raw[1], request.too_far), (-1,) * bool(others) + (len(x), len(y))
-    shown = {"x": x, "y": y, "fit": np.where(is_far, np.nan, values.reshape(shape)), "raw": np.column_stack(raw[:2])}
-    shown |= {"xlab": smooth.term[order[0]], "ylab": smooth.term[order[1]]}
+    shown: dict[str, Any] = {"x": x, "y": y, "fit": np.where(is_far, np.nan, values.reshape(shape))}
+    shown |= {"raw": np.column_stack(raw[:2]), "xlab": smooth.term[order[0]], "ylab": smooth.term[order[1]]}
     if not others:
         return {"kind": "surface", "se": None if errors is None else errors.reshape(shape), **shown}
     names = [[f"{smooth.term[i]} = {number_text(at, 3)}" for at in axis.tolist()] for i, axis in zip(order[2:], others)]

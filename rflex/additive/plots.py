@@ -105,9 +105,15 @@ def plot_gam(
         x,
         None if levels is None else covariance_of(x, unconditional),
         mean_row(x, mean_kind) if mean_kind else None,
-        *(as_count(n, "n", minimum=2), as_count(n2, "n2", minimum=2), as_count(n3, "n3", minimum=1)),
-        *(as_number(too_far, "too_far", minimum=0), style.xlim, style.ylim, _residuals(x, residuals)),
-        *(as_flag(by_resids, "by_resids"), as_flag(deriv, "deriv")),
+        n=as_count(n, "n", minimum=2),
+        n2=as_count(n2, "n2", minimum=2),
+        n3=as_count(n3, "n3", minimum=1),
+        too_far=as_number(too_far, "too_far", minimum=0),
+        xlim=style.xlim,
+        ylim=style.ylim,
+        residuals=_residuals(x, residuals),
+        by_residuals=as_flag(by_resids, "by_resids"),
+        derivative=as_flag(deriv, "deriv"),
     )
     painter = _Painter(
         style,
@@ -129,7 +135,11 @@ def plot_gam(
     terms: list[Any] = [*x.smooth, *(effects if as_flag(all_terms, "all_terms") else ())]
     wanted = range(len(terms)) if select is None else [as_count(select, "select", minimum=1, maximum=len(terms)) - 1]
     is_shared = as_number(scale, "scale") != 0 and style.ylim is None
-    needed = [i for i, smooth in enumerate(x.smooth) if i in wanted or (is_shared and smooth.dim == 1)]
+    needed = [
+        i
+        for i, smooth in enumerate(x.smooth)
+        if i in wanted or (is_shared and (smooth.dim == 1 or smooth.bs in ("fs", "sz")))
+    ]
     found = {i: data for i in needed if (data := smooth_data(request, x.smooth[i])) is not None}
     shown = [i for i in wanted if i in found or i >= len(x.smooth)]
     if not shown:
@@ -139,7 +149,7 @@ def plot_gam(
     for i, data in found.items():
         data["scheme"] = schemes[i % len(schemes)] or int(as_flag(shade, "shade") and data["kind"].startswith("curve"))
     if is_shared:
-        painter.share_limits([data for data in found.values() if data["kind"] == "curve"])
+        painter.share_limits([data for data in found.values() if data["kind"].startswith("curve")])
     solid = [i in found and found[i]["kind"] == "surface" and found[i]["scheme"] == 1 for i in shown]
     axes = panels(len(shown), ax, pages=min(as_count(pages, "pages"), len(shown)), three_d=solid)
     for panel, i in zip(axes, shown):
@@ -215,7 +225,9 @@ class _Painter:
     def share_limits(self, curves: list[NamedList]) -> None:
         from rflex.additive.surfaces import finite_range
 
-        extents = [self._shown(data[name]) for data in curves for name in ("fit", "p.resid") if data[name] is not None]
+        extents = [
+            self._shown(data[name]) for data in curves for name in ("fit", "p.resid") if data.get(name) is not None
+        ]
         if extents:
             self.ylim = finite_range(*extents, *(pair for data in curves for pair in self._limits(data, [0.95])))
 
@@ -256,7 +268,7 @@ class _Painter:
         if count <= 8:
             legend(panel, lines, data["levels"])
         self._mark_data(panel, data["raw"])
-        style.finish(panel, xlab=data["xlab"], ylab=data["label"])
+        style.finish(panel, xlab=data["xlab"], ylab=data["label"], ylim=self.ylim)
 
     def effects(self, panel: Any, data: NamedList) -> None:
         normal_quantile_plot(panel, self.style, self._shown(data["fit"]), with_line=True)
@@ -296,13 +308,15 @@ class _Painter:
             self.style.but(main=None).finish(panel, xlab=data["xlab"], ylab=data["ylab"])
             return
         limits = [] if scheme else self._limits(data, [0.68])
-        levels = surfaces.contour_levels(z, 7 if limits else 10)
+        levels = surfaces.contour_levels(z, 10)
         if scheme:
             surfaces.draw_heat(panel, x, y, z, self._colors(scheme > 2))
         for pair in limits:
-            for limit, col, dashes in zip(pair, (2, 3), ("dashed", "dotted")):
+            for limit, col, dashes in zip(pair, (2, 4), ("dashed", "dotted")):
                 surfaces.draw_contours(panel, x, y, limit, levels, col, False, linestyles=dashes)
-        surfaces.draw_contours(panel, x, y, z, levels, self.contour_col or (4 if scheme == 2 else 1))
+        surfaces.draw_contours(
+            panel, x, y, z, levels, self.contour_col or (4 if scheme == 2 else 1), linewidths=1.3 if limits else 0.9
+        )
         if self.rug:
             self.style.with_defaults(pch=".").points(panel, *data["raw"].T)
         self.style.finish(panel, main=data["label"], xlab=data["xlab"], ylab=data["ylab"])

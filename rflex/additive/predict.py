@@ -71,7 +71,10 @@ def predict_gam(
     [3.16, 3.0]
     """
     type = match_choice(type, TYPES, "type")
-    level = _level(se_fit)
+    level, rounds = _level(se_fit), as_flag(discrete, "discrete") and self.additive_terms.groups is not None
+    if type == "iterms" and rounds:
+        warn("iterms reset to terms, as for every discrete fit; pass discrete=False to get them")
+        type = "terms"
     if block_size is not None:
         as_count(block_size, "block_size", minimum=None)
     spans = term_spans(self)
@@ -86,19 +89,19 @@ def predict_gam(
         frame = self.frame
     else:
         frame = _new_frame(self, newdata, na_action, mask, as_flag(newdata_guaranteed, "newdata_guaranteed"))
-    parts = self.additive_terms.on(frame, as_flag(discrete, "discrete"))
+    parts = self.additive_terms.on(frame, rounds)
     covariance = None if level is None else covariance_of(self, unconditional)
     offset = _formula_offset(frame)
 
     if type == "lpmatrix":
-        dense = _matrix(self, parts, n_jobs).dense()
+        dense = prediction_matrix(self, parts, n_jobs).dense()
         table = _labelled(frame, dense if mask is None else dense * mask, self.additive_terms.names)
         table.attrs["model.offset"] = 0.0 if offset is None else offset
         return table
     if type in ("terms", "iterms"):
         chosen = [(label, span) for label, span in chosen if label != INTERCEPT]
         means = mean_row(self, iterms_type) if type == "iterms" and covariance is not None else None
-        values, errors = _by_term(self, _matrix(self, parts, n_jobs), chosen, covariance, means)
+        values, errors = _by_term(self, prediction_matrix(self, parts, n_jobs), chosen, covariance, means)
         names: Any = [label for label, _ in chosen]
     else:
         values, errors, names = linear_predictor(self, parts, beta, n_jobs), None, None
@@ -106,7 +109,7 @@ def predict_gam(
             values += offset
         if covariance is not None:
             kept = covariance if mask is None else covariance * np.outer(mask, mask)
-            errors = np.sqrt(np.maximum(_matrix(self, parts, n_jobs).row_quadratic(kept), 0))
+            errors = np.sqrt(np.maximum(prediction_matrix(self, parts, n_jobs).row_quadratic(kept), 0))
 
     results = _results(self.family if type == "response" else None, values, errors, level)
     labelled = NamedList({name: _labelled(frame, result, names) for name, result in results.items()})
@@ -167,7 +170,8 @@ def _chosen_spans(spans: list[tuple[str, slice]], terms: Any, exclude: Any) -> l
 
 def _variables(fit: "Gam", mask: np.ndarray | None, with_random: bool) -> set[Expr]:
     """The variables of the terms whose columns `mask` keeps."""
-    terms, found = fit.additive_terms, set()
+    terms = fit.additive_terms
+    found: set[Expr] = set()
     for parts, span in zip(terms.coding.parts, terms.parametric_columns.values()):
         if mask is None or mask[span.start]:
             found.update(part.expr for part in parts)
@@ -237,7 +241,7 @@ def term_errors(rows: np.ndarray, span: slice, covariance: np.ndarray, means: np
     return np.sqrt(np.maximum(variances, 0))
 
 
-def _matrix(fit: "Gam", parts: tuple[ModelFrame, list[Any]], n_jobs: int | None) -> Any:
+def prediction_matrix(fit: "Gam", parts: tuple[ModelFrame, list[Any]], n_jobs: int | None = None) -> Any:
     from rflex.additive.setup_columns import model_matrix
 
     return model_matrix(fit.additive_terms.coding, *parts, len(fit.beta), n_jobs=n_jobs)

@@ -61,7 +61,7 @@ def _count_quantiles(
     variance: np.ndarray,
     at_most: Callable[[np.ndarray, np.ndarray], np.ndarray],
 ) -> np.ndarray:
-    """The least counts whose probability of not being exceeded reaches `probabilities`, searched from a normal guess."""
+    """The least counts at which `at_most` reaches `probabilities`, searched from a normal guess."""
     trial = np.maximum(np.rint(mean + np.sqrt(variance) * special.ndtri(probabilities)), 0)
     low, high = np.full(len(mean), -1.0), np.full(len(mean), np.inf)
     rows, step = np.arange(len(mean)), 1.0
@@ -79,7 +79,7 @@ def _count_quantiles(
 def sampler(fit: "Gam") -> Callable[[], np.ndarray] | None:
     """A function that draws a response for each row, or None for the quasi families."""
     mu, weights, scale, n = fit.mu, fit.prior, fit.sig2, len(fit.mu)
-    theta = getattr(fit.family, "natural", ())
+    theta: tuple[float, ...] = getattr(fit.family, "natural", ())
     samplers: dict[str, Callable[[], np.ndarray]] = {
         "gaussian": lambda: rnorm(n, mu, np.sqrt(scale / np.where(weights > 0, weights, np.inf))),
         "poisson": lambda: rpois(n, mu),

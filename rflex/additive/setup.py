@@ -77,15 +77,16 @@ class AdditiveTerms:
         """The columns of each parametric term, by its label."""
         return dict(zip(self.coding.labels, parametric_spans(self.coding)))
 
-    def on(self, frame: ModelFrame, rounds: bool = True) -> tuple[ModelFrame, list[TermRows]]:
-        """The frame for the parametric part, and the smooth terms on its rows."""
+    def on(self, frame: ModelFrame, rounds: bool = True, grid: int | None = None) -> tuple[ModelFrame, list[TermRows]]:
+        """The frame for the parametric part, and the smooth terms on its rows. R predicts with the default `grid`."""
         if self.groups is None or not rounds or not frame.n_rows:
             return frame, term_rows(self.smooths, frame.columns)
         groups = [group for group in self.groups if all(expr in frame.columns for expr in group)]
-        return rounded_terms(self.smooths, self.coding, frame, round_groups(frame, groups, self.grid))
+        return rounded_terms(self.smooths, self.coding, frame, round_groups(frame, groups, grid))
 
     def matrix_for(self, frame: ModelFrame) -> ModelMatrix:
-        return model_matrix(self.coding, *self.on(frame), self.n_columns)
+        """The model matrix as it was fitted, in the basis that is reported."""
+        return model_matrix(self.coding, *self.on(frame, grid=self.grid), self.n_columns)
 
     def column_means(self, frame: ModelFrame) -> np.ndarray:
         """R's cmX: the means on the fit's frame, or on the sample of it that bam built its bases on."""
@@ -137,9 +138,9 @@ def set_up(
         specs = [reordered(spec, frame) for spec in specs]
         kept.groups, kept.grid = rounding_groups(specs, frame), None if discrete is True else discrete
         rounded = round_groups(frame, kept.groups, kept.grid)
-        sample = short_frame(frame, rounded)
+        sample = short_frame(frame, rounded, kept.grid)
     else:
-        sample = frame if chunk_size is None else sample_frame(frame, chunk_size, frame.spec.has_offset_values)
+        sample = frame if chunk_size is None else sample_frame(frame, chunk_size)
 
     settings = Settings(scale_penalty, select, sweeps=chunk_size is not None and not discrete)
     terms = _build_terms(specs, sample, settings, id_links_bases)
@@ -162,7 +163,7 @@ def set_up(
     penalties = list_penalties(terms)
     links = link_penalties(terms, penalties, sp, matrix)
     reporting = _switch_to_reported(kept, terms, sample)
-    if sample is not frame and not discrete:
+    if sample is not frame:
         rows = {number: term.rows for number, term in enumerate(terms) if term.reported_basis is None}
         kept.sample_means = model_matrix(
             coding, sample, term_rows(kept.smooths, sample.columns, rows), n_columns

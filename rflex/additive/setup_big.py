@@ -1,5 +1,6 @@
 """What bam builds its bases on: a sample of the rows, or with `discrete` a short frame of rounded values."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -29,12 +30,12 @@ _DISCRETE_SEED = 8547
 Group = tuple[Expr, ...]
 
 
-def sample_frame(frame: ModelFrame, size: int, has_offset_argument: bool) -> ModelFrame:
+def sample_frame(frame: ModelFrame, size: int) -> ModelFrame:
     """About `size` random rows, among them each variable's least and greatest values and every level."""
     columns = list(frame.columns.values())
     if frame.weights is not None:
         columns.append(Column(frame.weights))
-    if has_offset_argument and frame.offset is not None:
+    if frame.spec.has_offset_values and frame.offset is not None:
         columns.append(Column(frame.offset))
     size = max(size, sum(len(column.levels) if column.is_factor else 2 for column in columns))
     if frame.n_rows <= size:
@@ -77,7 +78,9 @@ def reordered(spec: SmoothSpec, frame: ModelFrame) -> SmoothSpec:
 
 
 def rounding_groups(specs: Sequence[SmoothSpec], frame: ModelFrame) -> list[Group]:
-    """The variables that are rounded together, in the order in which R takes them. Matrices stay as they are."""
+    """The variables that are rounded together, in the order in which R takes them. A matrix keeps its values."""
+
+    plain = [variable.expr for variable in frame.terms.variables if variable.expr in frame.columns]
 
     def candidates() -> Iterator[Group]:
         for spec in specs:
@@ -87,16 +90,19 @@ def rounding_groups(specs: Sequence[SmoothSpec], frame: ModelFrame) -> list[Grou
                 yield from (margin.covariates for margin in spec.margins)
             elif spec.bs == "re":
                 yield from zip(spec.covariates)
-            elif spec.bs == "fs":
+            elif spec.bs in ("fs", "sz"):
                 factors = tuple(expr for expr in spec.covariates if frame.columns[expr].is_factor)
-                yield from (factors, tuple(expr for expr in spec.covariates if expr not in factors))
+                yield from (*zip(factors), tuple(expr for expr in spec.covariates if expr not in factors))
             else:
                 yield spec.covariates
-        yield from zip(variable.expr for variable in frame.terms.variables if variable.expr in frame.columns)
+        yield from zip(plain)
 
-    groups, seen = [], set()
+    groups: list[Group] = []
+    seen: set[Expr] = set()
     for candidate in candidates():
-        if fresh := tuple(expr for expr in candidate if expr not in seen and frame.columns[expr].values.ndim == 1):
+        if fresh := tuple(
+            expr for expr in candidate if expr not in seen and (frame.columns[expr].values.ndim == 1 or expr in plain)
+        ):
             groups.append(fresh)
             seen.update(fresh)
     return groups
@@ -106,12 +112,13 @@ class Rounded(NamedTuple):
     """The distinct rounded rows of a group of variables, and which of them each row of the data is."""
 
     distinct: list[Column]
-    index: np.ndarray
+    positions: np.ndarray
 
 
 def round_groups(frame: ModelFrame, groups: Sequence[Group], grid: int | None) -> dict[Group, Rounded]:
     def round_group(group: Group) -> Rounded:
-        return _round([frame.columns[expr] for expr in group], grid)
+        columns = [frame.columns[expr] for expr in group]
+        return _round(columns if columns[0].values.ndim == 1 else list(map(Column, columns[0].values.T)), grid)
 
     return dict(zip(groups, parallel_map(round_group, groups, None if frame.n_rows > 50_000 else 1)))
 
@@ -119,9 +126,9 @@ def round_groups(frame: ModelFrame, groups: Sequence[Group], grid: int | None) -
 def _round(columns: list[Column], grid: int | None) -> Rounded:
     dim, n_rows = len(columns), len(columns[0])
     count = (1000, 100, 25)[min(dim, 3) - 1] if grid is None else grid if dim == 1 else round(grid ** (1 / dim)) + 1
-    limit = int(np.prod([len(column.used_levels()) if column.is_factor else count for column in columns], dtype=float))
+    limit = math.prod(len(column.used_levels()) if column.is_factor else count for column in columns)
     # The first rows nearly always show that there are too many distinct ones, which saves sorting them all.
-    is_coarse = all(_n_distinct(columns, rows) <= limit for rows in (2 * limit, n_rows)[n_rows <= 2 * limit :])
+    is_coarse = n_rows <= limit or all(_n_distinct(columns, rows) <= limit for rows in (2 * limit, n_rows))
     if is_coarse and dim == 1:
         index, values = pd.factorize(columns[0].values, sort=True)
         return Rounded([Column(values, columns[0].type)], index.astype(np.int32))
@@ -130,11 +137,17 @@ def _round(columns: list[Column], grid: int | None) -> Rounded:
         return Rounded([column.take(first) for column in columns], index.astype(np.int32))
     axes, codes = zip(*(_on_grid(column, count) for column in columns))
     shape = [len(axis) for axis in axes]
-    cells = codes[0] if dim == 1 else np.ravel_multi_index(codes, shape)
-    index, used = pd.factorize(cells, sort=True)
-    places = np.unravel_index(used, shape)
+    if math.prod(shape) > max(n_rows, 2**16):
+        first, index = sorted_distinct_rows(codes)
+        places = [code[first] for code in codes]
+    else:
+        cells = codes[0] if dim == 1 else np.ravel_multi_index(codes, shape)
+        is_used = np.zeros(math.prod(shape), dtype=bool)
+        is_used[cells] = True
+        index = cells if is_used.all() else (np.cumsum(is_used, dtype=np.int32) - 1).take(cells)
+        places = list(np.unravel_index(np.flatnonzero(is_used), shape))
     distinct = [Column(axis[place], column.type) for axis, place, column in zip(axes, places, columns)]
-    return Rounded(distinct, index.astype(np.int32))
+    return Rounded(distinct, index.astype(np.int32, copy=False))
 
 
 def _n_distinct(columns: list[Column], n_rows: int) -> int:
@@ -151,25 +164,39 @@ def _on_grid(column: Column, count: int) -> tuple[np.ndarray, np.ndarray]:
     return axis, np.rint(steps, out=steps).astype(np.int32)
 
 
-def short_frame(frame: ModelFrame, rounded: dict[Group, Rounded]) -> ModelFrame:
+def short_frame(frame: ModelFrame, rounded: dict[Group, Rounded], grid: int | None) -> ModelFrame:
     """Each group's distinct rows in R's random order, filled up to one length by drawing from themselves."""
     stream = private_stream(_DISCRETE_SEED)
+    # The weights and the offset argument are not rounded for the fit, but they use up draws and can set the length.
+    others = [
+        ((), _round([Column(values)], grid))
+        for values in (frame.weights, _offset_argument(frame))
+        if values is not None
+    ]
     short: dict[Expr, Column] = {}
-    for group, (distinct, index) in rounded.items():
+    length = 1
+    for group, (distinct, index) in [*rounded.items(), *others]:
         count = len(distinct[0])
         if count == frame.n_rows:
             order = index
         else:
             order = np.empty(count, dtype=np.intp)
             order[sample_positions(stream, count)] = listed_rows([_as_listed(column) for column in distinct])[0]
-        short.update(zip(group, (column.take(order) for column in distinct)))
-    length = max(map(len, short.values()), default=frame.n_rows)
+        if group and frame.columns[group[0]].values.ndim == 1:
+            short.update(zip(group, (column.take(order) for column in distinct)))
+        length = max(length, count)
     for expr, column in short.items():
         if len(column) < length:
             extra = sample_positions(stream, len(column), length - len(column), replace=True)
             short[expr] = column.take(np.concatenate([np.arange(len(column)), extra]))
     short |= {expr: column.take(slice(length)) for expr, column in frame.columns.items() if expr not in short}
     return ModelFrame(frame.spec, short, Rows(pd.RangeIndex(length)), length)
+
+
+def _offset_argument(frame: ModelFrame) -> np.ndarray | None:
+    in_formula = [frame.columns[frame.terms.variables[position].expr].values for position in frame.terms.offsets]
+    is_given = frame.spec.has_offset_values or len(frame.spec.offsets) > len(in_formula)
+    return frame.offset - sum(in_formula) if is_given and frame.offset is not None else None
 
 
 def _as_listed(column: Column) -> np.ndarray:
@@ -223,14 +250,14 @@ def rounded_terms(
     homes = {expr: (group, position) for group in rounded for position, expr in enumerate(group)}
 
     def column(expr: Expr) -> Column:
-        if expr not in homes or frame.columns[expr].type.kind != "numeric":
+        if expr not in homes or frame.columns[expr].type.kind != "numeric" or frame.columns[expr].values.ndim > 1:
             return frame.columns[expr]
         group, position = homes[expr]
-        return rounded[group].distinct[position].take(rounded[group].index)
+        return rounded[group].distinct[position].take(rounded[group].positions)
 
     def tabulate(basis: Basis, exprs: Group) -> tuple[Basis, list[Column]]:
         if exprs in rounded and frame.columns[exprs[0]].type.kind == "numeric":
-            return Tabulated(basis, rounded[exprs].distinct), [Column(rounded[exprs].index)]
+            return Tabulated(basis, rounded[exprs].distinct), [Column(rounded[exprs].positions)]
         if isinstance(basis, Mapped):
             inner, covariates = tabulate(basis.inner, exprs)
             return replace(basis, inner=inner), covariates

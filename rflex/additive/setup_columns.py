@@ -137,8 +137,14 @@ def _banded(
     """The parametric terms at `wide`, factors of many levels, take one band each."""
     spans = parametric_spans(coding)
     narrow_columns = [column for column, term in enumerate(coding.assign) if term - 1 not in wide]
+    # A lone intercept needs no band where some smooth's local functions add up to 1.
+    constants = {i: term.basis.band_constant() for i, term in enumerate(terms) if term.by is None}
+    hosts = [i for i, constant in constants.items() if constant is not None]
+    is_hosted = bool(hosts) and coding.has_intercept and len(narrow_columns) == 1
+    narrow_columns = [] if is_hosted else narrow_columns
     narrow = replace(
         coding,
+        has_intercept=coding.has_intercept and not is_hosted,
         names=[coding.names[column] for column in narrow_columns],
         parts=[parts for i, parts in enumerate(coding.parts) if i not in wide],
     )
@@ -161,6 +167,8 @@ def _banded(
         strip[: basis.size, spans[i]] = table
     for term, strip in zip(terms, strips[len(wide) :]):
         term.write_band_map(strip)
+    if is_hosted:
+        strips[len(wide) + hosts[0]][:, 0] = constants[hosts[0]]
     if len(transform) > _SPARSE_SIZE and np.count_nonzero(transform) < transform.size / 30:
         from scipy import sparse
 

@@ -33,7 +33,8 @@ class Links(NamedTuple):
 def list_penalties(terms: list[Term]) -> list[Penalty]:
     """It also tells each smooth where its penalties begin."""
     penalties: list[Penalty] = []
-    for position, (term, smooth) in enumerate((term, smooth) for term in terms for smooth in term.smooths):
+    owned = [(term, smooth) for term in terms for smooth in term.smooths]
+    for position, (term, smooth) in enumerate(owned):
         smooth.first_sp = len(penalties) + 1
         endings = term.penalty_names if len(smooth.S) > 1 else [""]
         for matrix, rank, scale, ending in zip(smooth.S, smooth.rank, smooth.S_scale, endings):

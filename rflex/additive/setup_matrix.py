@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from rflex.additive.smooths.algebra import upper_factor
 from rflex.additive.smooths.bands import Bands
 from rflex.numerics.kernels import load_kernel
 from rflex.numerics.memory import require_memory
@@ -46,7 +47,13 @@ class ModelMatrix:
         """The same matrix with every block made once and kept."""
         parts = self._in_parts(lambda slices: [self._make_block(rows) for rows in slices])
         blocks, step = [block for part in parts for block in part], self._block_rows
-        return self._with(lambda rows: blocks[rows.start // step], self.n_columns, self.transform)
+
+        def held_block(rows: slice) -> Any:
+            position, first = divmod(rows.start, step)
+            block, count = blocks[position], rows.stop - rows.start
+            return block if count == block.shape[0] else block[first : first + count]
+
+        return self._with(held_block, self.n_columns, self.transform)
 
     def transformed(self, matrix: np.ndarray) -> "ModelMatrix":
         """X times `matrix`, sharing this one's rows."""
@@ -56,6 +63,21 @@ class ModelMatrix:
     def recombined(self, matrix: np.ndarray) -> "ModelMatrix":
         """As `transformed`, but each block is multiplied before any sum, which is slower and loses less precision."""
         return self._with(lambda rows: self._expanded(self._make_block(rows)) @ matrix, matrix.shape[1], None)
+
+    def lagged(self, own: np.ndarray, previous: np.ndarray) -> "ModelMatrix":
+        """The matrix whose row i is `own[i]` times row i of X plus `previous[i]` times row i - 1; previous[0] is 0."""
+
+        def make_block(rows: slice) -> Any:
+            block = self._make_block(rows)
+            last = block[:1] if rows.start == 0 else self._make_block(slice(rows.start - 1, rows.start))
+            if not isinstance(block, Bands):
+                return block * own[rows, None] + np.concatenate([last, block[:-1]]) * previous[rows, None]
+            starts = np.concatenate([last.starts, block.starts[:, :-1]], axis=1)
+            values = np.concatenate([last.values, block.values[:, :-1]], axis=1) * previous[rows, None]
+            both = np.concatenate([block.starts, starts]), np.concatenate([block.scaled(own[rows]).values, values])
+            return Bands(*both, block.size)
+
+        return self._with(make_block, self.n_columns, self.transform)
 
     def _with(self, make_block: Callable[[slice], Any], n_columns: int, transform: Any) -> "ModelMatrix":
         return ModelMatrix(self.n_rows, n_columns, make_block, self._block_rows, transform, self.n_jobs)
@@ -73,7 +95,7 @@ class ModelMatrix:
             for rows in slices:
                 block = self._make_block(rows)
                 if isinstance(block, Bands):
-                    cells = np.zeros((size, size, 4)) if cells is None else cells
+                    cells = _aligned_cells(size) if cells is None else cells
                     part = None if weights is None else weights[rows]
                     _kernel().add_products(block.starts, block.values, part, cells)
                 else:
@@ -99,7 +121,7 @@ class ModelMatrix:
 
     def transposed_times(self, vector: np.ndarray) -> np.ndarray:
         """X' times a vector of length n."""
-        parts = self._in_parts(lambda slices: sum(vector[rows] @ self._make_block(rows) for rows in slices))
+        parts: list[Any] = self._in_parts(lambda slices: sum(vector[rows] @ self._make_block(rows) for rows in slices))
         product = sum(parts[1:], parts[0])
         return product if self.transform is None else self.transform.T @ product
 
@@ -127,7 +149,7 @@ class ModelMatrix:
         """R with R'R = X'X, by QR, which keeps the precision that the cross-product would lose."""
         root = np.empty((0, self.n_columns))
         for _, block in self.blocks():
-            root = np.linalg.qr(np.concatenate([root, block]), mode="r")
+            root = upper_factor(np.concatenate([root, block]))
         return root
 
     def dense(self) -> np.ndarray:
@@ -161,6 +183,13 @@ class ModelMatrix:
 
         self._in_parts(fill)
         return result
+
+
+def _aligned_cells(size: int) -> np.ndarray:
+    """Zeros that begin on a cache line, since a sum that straddles two takes twice as long."""
+    spare = np.zeros(4 * size * size + 8)
+    skipped = -spare.__array_interface__["data"][0] % 64 // 8
+    return spare[skipped : skipped + 4 * size * size].reshape(size, size, 4)
 
 
 def _kernel() -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from rflex.additive.setup_columns import term_rows
-from rflex.additive.smooths.algebra import EPSILON, numerical_rank
+from rflex.additive.smooths.algebra import EPSILON, numerical_rank, upper_factor
 from rflex.additive.smooths.smooth import Smooth, Term
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
@@ -64,7 +64,7 @@ def _reduce(smooths: list[Smooth], terms: list[Term], frame: ModelFrame) -> tupl
         for source in sources:
             source.fill(rows, block)
         magnitudes += np.abs(block).sum(axis=0)
-        root = np.linalg.qr(np.concatenate([root, block]), mode="r")
+        root = upper_factor(np.concatenate([root, block]))
     return root, [smooth.columns for smooth in placed], magnitudes / frame.n_rows
 
 
@@ -88,7 +88,7 @@ def _dependent_columns(
     whole = np.vstack([upper, np.pad(lower, [(0, 0), (constant.shape[1], 0)])])
     size = rows.shape[1]
     limit = _TOLERANCE * np.linalg.norm(whole[:, :-size], axis=0).max()
-    remainder = np.linalg.qr(whole, mode="r")[-size:, -size:]
+    remainder = upper_factor(whole)[-size:, -size:]
     triangle, pivots = linalg.qr(remainder, mode="r", pivoting=True)
     count = 0
     while count < size and np.abs(triangle[-count - 1 :, -count - 1 :]).mean() < limit:

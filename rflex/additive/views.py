@@ -93,10 +93,10 @@ def vis_gam(
     variables = _variables(x)
     names = _view(variables, view)
     columns, count = [variables[name] for name in names], as_count(n_grid, "n_grid", minimum=2)
-    places = [_places(column, count) for column in columns]
+    places = _places(columns[0], count), _places(columns[1], count)
     predicted = x.predict(_grid(variables, names, places, cond), type=type, se_fit=se > 0)
     z = (predicted["fit"] if se > 0 else predicted).to_numpy().reshape(count, count)
-    data = [column.values.astype(np.float64) for column in columns]
+    data = columns[0].values.astype(np.float64), columns[1].values.astype(np.float64)
     z = np.where(too_far_from(*places, *data, as_number(too_far, "too_far", minimum=0)), np.nan, z)
     errors = predicted["se.fit"].to_numpy().reshape(count, count) if se > 0 else None
 
@@ -159,7 +159,7 @@ def _places(column: Column, count: int) -> np.ndarray:
     return (np.arange(count) + 0.5) * (len(column.levels) / count) - 0.5
 
 
-def _grid(variables: dict[str, Column], names: list[str], places: list[np.ndarray], cond: Any) -> dict[str, Any]:
+def _grid(variables: dict[str, Column], names: list[str], places: tuple[np.ndarray, ...], cond: Any) -> dict[str, Any]:
     if cond is not None and not isinstance(cond, Mapping):
         raise TypeError(f"cond must be a dict from variables to values; got {cond!r}")
     cond, grid = cond or {}, {}

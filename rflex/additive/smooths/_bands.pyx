@@ -5,12 +5,13 @@ import numpy as np
 
 from libc.math cimport fabs
 from libc.stdint cimport int32_t
+from libc.string cimport memset
 
 from rflex.numerics._runtime cimport count_work
 from rflex.numerics.portable cimport in_ptr, out_ptr
 
 cdef enum:
-    BATCH = 64
+    BATCH = 128
 
 
 cdef int check_bands(const int32_t[:, :] starts, const double[:, :, :] values, Py_ssize_t size) except -1:
@@ -39,33 +40,45 @@ cdef inline void add_cell(out_ptr cell, in_ptr left, in_ptr right) noexcept nogi
             cell[4 * column + row] += left[row] * right[column]
 
 
+cdef inline void scale_runs(out_ptr out, in_ptr runs, in_ptr factors, double common, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t row, r
+    for row in range(count):
+        for r in range(4):
+            out[4 * row + r] = runs[4 * row + r] * (factors[row] * common)
+
+
 def add_products(const int32_t[:, :] starts, const double[:, :, :] values, const double[::1] weights,
                  double[:, :, ::1] cells):
     """Add half of R'WR to `cells`, whose entry [s, j, r] stands for row s + r and column j.
 
     In this layout the product of two runs is 16 adjacent numbers.
     """
-    cdef Py_ssize_t n_bands = starts.shape[0], size = cells.shape[0], row, a, b, r, done = 0
+    cdef Py_ssize_t n_bands = starts.shape[0], n_rows = starts.shape[1], size = cells.shape[0]
+    cdef Py_ssize_t batch, first, count, row, a, b, done = 0
     cdef bint weighted = weights is not None
-    cdef double weight
-    cdef double left[4]
-    cdef double half[4]
+    cdef double ones[BATCH]
+    cdef double left[4 * BATCH]
+    cdef double half[4 * BATCH]
     cdef double* strip
     check_bands(starts, values, size)
-    if cells.shape[1] != size or cells.shape[2] != 4 or (weighted and weights.shape[0] != starts.shape[1]):
+    if cells.shape[1] != size or cells.shape[2] != 4 or (weighted and weights.shape[0] != n_rows):
         raise ValueError("the weights or cells do not fit the bands")
     with nogil:
-        for row in range(starts.shape[1]):
-            weight = weights[row] if weighted else 1.0
+        for row in range(BATCH):
+            ones[row] = 1
+        for batch in range((n_rows + BATCH - 1) // BATCH):
+            first = batch * BATCH
+            count = min(<Py_ssize_t>BATCH, n_rows - first)
             for a in range(n_bands):
-                for r in range(4):
-                    left[r] = weight * (&values[a, row, 0])[r]
-                    half[r] = 0.5 * left[r]
-                strip = &cells[starts[a, row], 0, 0]
-                add_cell(strip + 4 * starts[a, row], half, &values[a, row, 0])
-                for b in range(a + 1, n_bands):
-                    add_cell(strip + 4 * starts[b, row], left, &values[b, row, 0])
-            count_work(&done, n_bands * n_bands)
+                scale_runs(left, &values[a, first, 0], &weights[first] if weighted else &ones[0], 1.0, count)
+                scale_runs(half, left, ones, 0.5, count)
+                for row in range(count):
+                    strip = &cells[0, 0, 0] + 4 * size * starts[a, first + row]
+                    add_cell(strip + 4 * <Py_ssize_t>starts[a, first + row], half + 4 * row, &values[a, first + row, 0])
+                    for b in range(a + 1, n_bands):
+                        add_cell(strip + 4 * <Py_ssize_t>starts[b, first + row], left + 4 * row,
+                                 &values[b, first + row, 0])
+            count_work(&done, count * n_bands * n_bands)
 
 
 def fold_products(const double[:, :, ::1] cells, double[:, ::1] gram):
@@ -96,53 +109,72 @@ cdef inline void add_multiple(out_ptr total, double factor, in_ptr run, Py_ssize
         total[r] += factor * run[r]
 
 
+cdef inline void add_pair(out_ptr total, in_ptr left, in_ptr right, in_ptr corner, Py_ssize_t size) noexcept nogil:
+    cdef int r
+    for r in range(4):
+        total[r] += left[r] * (
+            right[0] * corner[r] + right[1] * corner[size + r]
+            + right[2] * corner[2 * size + r] + right[3] * corner[3 * size + r]
+        )
+
+
+cdef inline void sum_runs(out_ptr out, out_ptr totals, double factor, Py_ssize_t count) noexcept nogil:
+    """Add `factor` times the sum of each run, and clear the runs."""
+    cdef Py_ssize_t row
+    for row in range(count):
+        out[row] += factor * ((totals[4 * row] + totals[4 * row + 1]) + (totals[4 * row + 2] + totals[4 * row + 3]))
+    for row in range(4 * count):
+        totals[row] = 0
+
+
 def row_quadratic(const int32_t[:, :] starts, const double[:, :, :] values, const double[:, ::1] matrix):
     """The diagonal of R M R' for a symmetric M."""
-    cdef Py_ssize_t n_bands = starts.shape[0], size = matrix.shape[0], row, a, b, r, done = 0
-    cdef double total[4]
-    cdef double inner[4]
-    cdef double factor
-    cdef const double* run
-    cdef const double* corner
-    check_bands(starts, values, min(size, matrix.shape[1]))
-    size = matrix.shape[1]
-    result = np.empty(starts.shape[1])
+    cdef Py_ssize_t n_bands = starts.shape[0], n_rows = starts.shape[1], size = matrix.shape[1]
+    cdef Py_ssize_t batch, first, count, row, a, gap, done = 0
+    cdef double totals[4 * BATCH]
+    cdef const double* left
+    cdef const double* right
+    cdef const int32_t* columns
+    cdef const int32_t* rows
+    check_bands(starts, values, min(size, matrix.shape[0]))
+    result = np.zeros(n_rows)
     cdef double[::1] out = result
     with nogil:
-        for row in range(starts.shape[1]):
-            for r in range(4):
-                total[r] = 0
-            for a in range(n_bands):
-                for r in range(4):
-                    inner[r] = 0
-                for b in range(a, n_bands):
-                    run = &values[b, row, 0]
-                    corner = &matrix[starts[b, row], starts[a, row]]
-                    factor = 1.0 if a == b else 2.0
-                    for r in range(4):
-                        inner[r] += factor * (
-                            (run[0] * corner[r] + run[1] * corner[size + r])
-                            + (run[2] * corner[2 * size + r] + run[3] * corner[3 * size + r])
-                        )
-                add_four(total, inner, &values[a, row, 0])
-            out[row] = (total[0] + total[1]) + (total[2] + total[3])
-            count_work(&done, n_bands * n_bands)
+        memset(totals, 0, sizeof(totals))
+        for batch in range((n_rows + BATCH - 1) // BATCH):
+            first = batch * BATCH
+            count = min(<Py_ssize_t>BATCH, n_rows - first)
+            for gap in range(n_bands):
+                for a in range(n_bands - gap):
+                    left, columns = &values[a, first, 0], &starts[a, first]
+                    right, rows = &values[a + gap, first, 0], &starts[a + gap, first]
+                    for row in range(count):
+                        add_pair(totals + 4 * row, left + 4 * row, right + 4 * row,
+                                 &matrix[0, 0] + size * rows[row] + columns[row], size)
+                if gap == 0 or gap == n_bands - 1:
+                    sum_runs(&out[first], totals, 2.0 if gap else 1.0, count)
+            count_work(&done, count * n_bands * n_bands)
     return result
 
 
 def times_vector(const int32_t[:, :] starts, const double[:, :, :] values, const double[::1] vector):
-    cdef Py_ssize_t row, band, r
-    cdef double total[4]
+    cdef Py_ssize_t n_rows = starts.shape[1], batch, first, count, row, band
+    cdef double totals[4 * BATCH]
+    cdef const double* runs
+    cdef const int32_t* columns
     check_bands(starts, values, vector.shape[0])
-    result = np.empty(starts.shape[1])
+    result = np.zeros(n_rows)
     cdef double[::1] out = result
     with nogil:
-        for row in range(starts.shape[1]):
-            for r in range(4):
-                total[r] = 0
+        memset(totals, 0, sizeof(totals))
+        for batch in range((n_rows + BATCH - 1) // BATCH):
+            first = batch * BATCH
+            count = min(<Py_ssize_t>BATCH, n_rows - first)
             for band in range(starts.shape[0]):
-                add_four(total, &values[band, row, 0], &vector[starts[band, row]])
-            out[row] = (total[0] + total[2]) + (total[1] + total[3])
+                runs, columns = &values[band, first, 0], &starts[band, first]
+                for row in range(count):
+                    add_four(totals + 4 * row, runs + 4 * row, &vector[0] + columns[row])
+            sum_runs(&out[first], totals, 1.0, count)
     return result
 
 
@@ -172,6 +204,7 @@ def times_matrix(const int32_t[:, :] starts, const double[:, :, :] values, const
 def transposed_times(const int32_t[:, :] starts, const double[:, :, :] values, const double[::1] vector,
                      Py_ssize_t size):
     cdef Py_ssize_t row, band, r
+    cdef double factors[4]
     check_bands(starts, values, size)
     if vector.shape[0] != starts.shape[1]:
         raise ValueError("the vector does not fit the bands")
@@ -181,8 +214,10 @@ def transposed_times(const int32_t[:, :] starts, const double[:, :, :] values, c
     cdef double[::1] out = result
     with nogil:
         for row in range(starts.shape[1]):
+            for r in range(4):
+                factors[r] = vector[row]
             for band in range(starts.shape[0]):
-                add_multiple(&sums[starts[band, row], 0], vector[row], &values[band, row, 0], 4)
+                add_four(&sums[0, 0] + 4 * <Py_ssize_t>starts[band, row], factors, &values[band, row, 0])
         for row in range(size - 3):
             for r in range(4):
                 out[row + r] += sums[row, r]

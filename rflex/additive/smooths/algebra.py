@@ -74,6 +74,11 @@ def remap(made: Construction, matrix: np.ndarray, offset: np.ndarray | None = No
         made.rows = made.rows @ matrix if offset is None else made.rows @ matrix - offset
 
 
+def upper_factor(matrix: np.ndarray) -> np.ndarray:
+    """The R of an unpivoted QR."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 def numerical_rank(penalty: np.ndarray, tolerance: float) -> int:
     values = np.linalg.eigvalsh(penalty)
     return int((values > tolerance * values[-1]).sum())

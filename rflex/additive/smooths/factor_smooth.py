@@ -5,7 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rflex.additive.smooths.algebra import kronecker, natural_form, remap, require_size, rows_of, summarise
+from rflex.additive.smooths.algebra import (
+    kronecker,
+    natural_form,
+    remap,
+    require_size,
+    rows_of,
+    summarise,
+    upper_factor,
+)
 from rflex.additive.smooths.bands import Bands
 from rflex.additive.smooths.basis import Basis, Construction, Covariates, LocalBasis, construct
 from rflex.additive.smooths.spec import SmoothSpec
@@ -58,7 +66,7 @@ def construct_fs(spec: SmoothSpec, covariates: Covariates) -> Construction:
     n_levels = len(covariates[factors[0]].levels)
     require_size(spec.label, size * n_levels, 1 + size - rank)
     rows = rows_of(curve, numeric)
-    root = np.linalg.qr(rows, mode="r")
+    root = upper_factor(rows)
     if len(root) < size or np.abs(np.diag(root)).min() <= 1e-12 * np.abs(root).max():
         raise ValueError(f"{spec.label}: the data have too few unique values, or gaps too wide, for k = {size}")
     remap(curve, natural_form(root, len(rows), penalty, rank, unit=True)[0])

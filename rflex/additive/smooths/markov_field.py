@@ -31,13 +31,15 @@ def construct_mrf(spec: SmoothSpec, covariates: Covariates) -> Construction:
         raise ValueError(f"{spec.label}: k = {k} is more than the {size} regions")
     penalty = _penalty(spec, regions)
     rank = numerical_rank(penalty, EPSILON**0.8)
-    basis = Indicators(size, np.array([position[level] for level in levels], dtype=np.int32))
+    positions = np.array([position[level] for level in levels], dtype=np.int32)
     components = {"bs_dim": k, "regions": tuple(regions), "polys": _polygons(spec)}
-    made = Construction(basis, [penalty], [rank], size - rank, components=components, regrids=False)
+    made = Construction(
+        Indicators(size, positions), [penalty], [rank], size - rank, components=components, regrids=False
+    )
     if k == size:
         return summarised(made, covariates)
     # An empty region counts as one row, so that the natural form exists.
-    counts = np.maximum(np.bincount(np.take(basis.positions, covariates[0].codes), minlength=size), 1)
+    counts = np.maximum(np.bincount(positions[covariates[0].codes], minlength=size), 1)
     change, diagonal = natural_form(np.diag(np.sqrt(counts)), int(counts.sum()), penalty, rank, unit=False)
     if k <= made.null_dim:
         raise ValueError(f"{spec.label}: k must exceed the {made.null_dim} groups of connected regions")
@@ -88,9 +90,11 @@ def _penalty(spec: SmoothSpec, regions: list[str]) -> np.ndarray:
 
 def _polygons(spec: SmoothSpec) -> dict[str, np.ndarray] | None:
     given = spec.option("polys")
-    if given is not None and not isinstance(given, Mapping):
+    if given is None:
+        return None
+    if not isinstance(given, Mapping):
         raise TypeError(f"{spec.label}: xt$polys must be a dict from each region to its vertices")
-    return given and {level_label(name): np.array(vertices, dtype=np.float64) for name, vertices in given.items()}
+    return {level_label(name): np.array(vertices, dtype=np.float64) for name, vertices in given.items()}
 
 
 def _neighbours(spec: SmoothSpec) -> dict[str, list[Any]]:

@@ -1,6 +1,6 @@
 """From a raw basis to the smooths of a model: scaled penalties, the constraint, `by` and `select`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -194,8 +194,22 @@ def finish_term(
 
     smooths = [
         Smooth(
-            *(label, spec.term, spec.bs, spec.covariates, number, made.basis, made.penalties, scales, made.ranks),
-            *(null_dim, is_centred, made.is_random, spec.id, spec.by, level, code),
+            label,
+            spec.term,
+            spec.bs,
+            spec.covariates,
+            number,
+            made.basis,
+            S=made.penalties,
+            S_scale=scales,
+            rank=made.ranks,
+            null_space_dim=null_dim,
+            is_centred=is_centred or made.restriction is not None,
+            is_random=made.is_random,
+            id=spec.id,
+            by_variable=spec.by,
+            by_level=level,
+            by_code=code,
             components=made.components,
         )
         for label, level, code in _levels(spec, by)
@@ -211,7 +225,7 @@ def _by_varies(by: Column | None) -> bool:
     return bool(len(totals) > 1 and totals.std(ddof=1) > 1000 * EPSILON * totals.mean())
 
 
-def _levels(spec: SmoothSpec, by: Column | None) -> list[tuple[str, str | None, int | None]]:
+def _levels(spec: SmoothSpec, by: Column | None) -> Sequence[tuple[str, str | None, int | None]]:
     if by is None or spec.by is None:
         return [(spec.label, None, None)]
     label = f"{spec.label}:{Variable.of(spec.by).label}"

@@ -70,9 +70,9 @@ class SmoothSpec(NamedTuple):
 
     def on(self, positions: list[int], **changes: Any) -> "SmoothSpec":
         """A plain smooth of some of the covariates."""
-        chosen = {name: tuple(getattr(self, name)[i] for i in positions) for name in ("covariates", "term")}
+        covariates, term = tuple(self.covariates[i] for i in positions), tuple(self.term[i] for i in positions)
         knots = tuple(self.knots[i] for i in positions) if self.knots else ()
-        return self._replace(function="s", margins=(), knots=knots, **chosen, **changes)
+        return self._replace(function="s", margins=(), knots=knots, covariates=covariates, term=term, **changes)
 
     def with_knots(self, knots: Mapping[str, Any]) -> "SmoothSpec":
         names = [expr.value if expr.kind == "name" else text for expr, text in zip(self.covariates, self.term)]

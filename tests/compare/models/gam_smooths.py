@@ -1,5 +1,11 @@
 """Random Gaussian gam and bam models over every kind of smooth, with their predictions and checks."""
 
+import re
+import warnings
+
+import numpy as np
+
+from rflex import gam
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments, with_missing
 from tests.compare.trial import Trial
 
@@ -93,3 +99,25 @@ def draw(rng):
         ),
     ]
     return Trial(function, data.assign(w=random_weights(rng, n), y=response), "y", terms, arguments, checks)
+
+
+def explain(trial, detail):
+    call = trial.call()
+    if detail.startswith("concurvity") and _is_collinear(trial):
+        return "with dependent columns, where R's concurvity is rounding noise"
+    if re.search("'(ds|gp)'", call) and _has_wide_covariate(trial):
+        return "with a ds or gp covariate in large units, where R loses precision"
+    if "t2(" in call and "select" in call:
+        return "with select on t2, whose null columns R orders by rounding"
+    return None
+
+
+def _is_collinear(trial):
+    with warnings.catch_warnings(action="ignore"):
+        matrix = gam(f"y ~ {' + '.join(trial.terms)}", trial.data).model_matrix().to_numpy()
+    return np.linalg.matrix_rank(matrix / np.maximum(np.linalg.norm(matrix, axis=0), 1e-300), 1e-9) < matrix.shape[1]
+
+
+def _has_wide_covariate(trial):
+    names = {name for term in trial.terms if re.search("'(ds|gp)'", term) for name in re.findall(r"x\d", term)}
+    return trial.data[list(names)].std().max() > 10
