@@ -19,6 +19,7 @@ lint: $(VENV)/.dev
 
 kernels: $(VENV)/.base
 	$(BIN)/python setup.py -q build_ext --inplace
+	$(BIN)/python -m compileall -q rflex
 
 # These two need R: name its Rscript in RSCRIPT unless it is on the PATH.
 bench: kernels $(VENV)/.dev
