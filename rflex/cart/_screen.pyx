@@ -11,6 +11,7 @@ from libc.stdint cimport int32_t, uint64_t
 from rflex.cart._records cimport (
     ANOVA, GINI, INFORMATION, POISSON, Data, Rows, column_of, has_classes, packed_counts, tally
 )
+from rflex.numerics.portable cimport out_ptr
 
 cdef enum:
     LONGEST_BLOCK = 128
@@ -99,29 +100,27 @@ cdef inline void bound_blocks(const Screen* screen, Blocks* blocks) noexcept nog
     cdef Py_ssize_t i, k, n = blocks.n
     cdef int rule = screen.data.rule
     cdef double* mass = blocks.mass
-    cdef double* bound = blocks.bound
+    cdef out_ptr bound = blocks.bound
+    cdef const double* absolute_sums = blocks.travel + 1
     cdef double* excess
     cdef double share, rate, factor, step, travel, reach, total = blocks.total_mass
-    cdef bint by_class = has_classes(screen.data)
+    cdef bint by_class = has_classes(screen.data), is_likelihood = rule == INFORMATION or rule == POISSON
     for i in range(n):
         bound[i] = 0
     for k in range(screen.data.width):
         excess = blocks.excess + k * blocks.stride
         share = excess[n + 1] / total
         rate, factor = share + screen.centre, 1
-        if rule == INFORMATION or rule == POISSON:
+        if is_likelihood:
             factor = (2 if rule == POISSON else 1) / rate if rate > 0 else 0
         blocks.share[k], blocks.factor[k] = share, factor
         if rule == INFORMATION and share == 0:
             continue
         for i in range(n):
-            step = mass[i + 1] - mass[i]
-            if by_class:
-                travel = (excess[i + 1] - excess[i]) * (1 - 2 * share) + share * step
-            else:
-                travel = blocks.travel[i + 1] + fabs(share) * step
+            travel = (excess[i + 1] - excess[i]) * (1 - 2 * share) if by_class else absolute_sums[i]
+            travel += fabs(share) * (mass[i + 1] - mass[i])
             reach = 0.5 * (fabs(excess[i] + excess[i + 1] - share * (mass[i] + mass[i + 1])) + travel)
-            if rule == INFORMATION or rule == POISSON:
+            if is_likelihood:
                 # (1 + u) log(1 + u) - u is at most u^2 / (2 - min(1, |u|)).
                 step = fabs(rate) * min(mass[i], total - mass[i + 1]) + 1e-300
                 bound[i] += factor * reach * reach / (2 - min(1.0, reach / step))
@@ -210,8 +209,12 @@ cdef Promise screen_cuts(const Screen* screen, int predictor, Rows rows, double 
     cdef Blocks blocks
     cdef int block, peak = 0
     cdef double highest = -1
-    blocks.length = min(<int>LONGEST_BLOCK, 8 + 4 * <int>(sqrt(rows.n) / 12))
-    blocks.n = max(1, (rows.n - 2 * data.minbucket + blocks.length - 1) // blocks.length)
+    # Small nodes are the most common, and should not wait for a square root and a division.
+    if rows.n < 144:
+        blocks.length, blocks.n = 8, max(1, (rows.n - 2 * data.minbucket + 7) // 8)
+    else:
+        blocks.length = min(<int>LONGEST_BLOCK, 8 + 4 * <int>(sqrt(rows.n) / 12))
+        blocks.n = max(1, (rows.n - 2 * data.minbucket + blocks.length - 1) // blocks.length)
     blocks.stride = blocks.n + 2
     blocks.share = screen.room
     blocks.factor = blocks.share + data.width

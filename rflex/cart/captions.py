@@ -12,6 +12,8 @@ from rflex.cart.branches import level_lists
 from rflex.cart.model import Rpart
 from rflex.cart.report import class_names
 
+CLASSES_ON_A_LINE = 4
+
 
 @dataclass
 class Condition:
@@ -23,7 +25,7 @@ class Condition:
     levels: tuple[list[str], list[str]] | None = None
 
 
-def shown_conditions(fit: Rpart, roundint: bool, faclen: int, nudge_at_zero: float = 0) -> dict[int, Condition]:
+def shown_conditions(fit: Rpart, roundint: bool, faclen: int) -> dict[int, Condition]:
     """The condition of each inner node, by position."""
     primaries, levels, found = fit.tree.primaries(), level_lists(fit, faclen), {}
     is_whole, is_binary = {}, {}
@@ -41,7 +43,7 @@ def shown_conditions(fit: Rpart, roundint: bool, faclen: int, nudge_at_zero: flo
         else:
             # The nudge makes halves round up.
             shown = math.ceil(cut) if is_whole[j] else cut * (1 + math.copysign(1e-10, cut))
-            found[position] = Condition(j, nudge_at_zero if cut == 0 else shown, direction < 0)
+            found[position] = Condition(j, shown, direction < 0)
     return found
 
 
@@ -81,6 +83,12 @@ def node_captions(fit: Rpart, extra: int, digits: int, varlen: int) -> list[list
     return captions
 
 
+def _in_lines(cells: list[str]) -> str:
+    """Many classes take lines of equal length, so that their boxes stay narrow."""
+    length = math.ceil(len(cells) / math.ceil(len(cells) / CLASSES_ON_A_LINE))
+    return "\n".join("  ".join(cells[start : start + length]) for start in range(0, len(cells), length))
+
+
 def _class_lines(fit: Rpart, position: int, name: str, kind: int, digits: int) -> list[str]:
     counts, chances = fit.tree.tallies[position, :-1].tolist(), fit.probabilities[position]
     fitted, total, places = int(fit.tree.nodes["value"][position]) - 1, sum(counts), abs(digits)
@@ -89,11 +97,11 @@ def _class_lines(fit: Rpart, position: int, name: str, kind: int, digits: int) -
     if kind == 0:
         return [name]
     if kind == 1:
-        detail = "  ".join(brief(count, digits) for count in counts)
+        detail = _in_lines([brief(count, digits) for count in counts])
     elif kind <= 3:
         detail = f"{brief(counts[fitted] if kind == 2 else total - counts[fitted], -places)} / {brief(total, -places)}"
     elif kind in (4, 5, 9):
-        detail = "  ".join(decimals(chance, places).removeprefix("0") for chance in chances.tolist())
+        detail = _in_lines([decimals(chance, places).removeprefix("0") for chance in chances.tolist()])
     else:
         detail = decimals(chances[fitted if kind == 8 else 1], places)
     return [detail] if kind in (5, 7, 11) else [name, detail]

@@ -114,7 +114,7 @@ def draw_branches(
     parents = tree.nodes["parent"][1:]
     # The shortest branch to an inner node should have room for that node's label.
     shortest = ((y[parents] - y[1:])[tree.is_inner[1:]] / (np.ptp(y) or 1)).min(initial=1)
-    height = min(max(4.5, 0.8 + 0.22 / max(shortest, 0.01)), 10.0)
+    height = min(max(4.5, 0.8 + 0.28 / max(shortest, 0.01)), 10.0)
     panel = one_panel(ax, size=(min(max(6.0, 0.4 * x.max()), 16.0), height))
     gaps = np.full(len(parents), np.nan)
     across = np.column_stack([x[parents], x[parents] + branch * (x[1:] - x[parents]), x[1:], gaps])

@@ -254,7 +254,7 @@ def draw_diagram(fit: Rpart, look: Look, titles: Style, ax: Any) -> Any:
     if key:
         patches = [Patch(facecolor=fill, edgecolor="0.4", linewidth=0.5) for fill in key.values()]
         corner = "lower right" if look.yflip else "upper right"
-        legend(panel, patches, list(key), corner, fontsize=0.9 * size * look.legend_cex, handlelength=1)
+        legend(panel, patches, list(key), corner, fontsize=max(0.9 * size, 5) * look.legend_cex, handlelength=1)
     # A given cex fixes the size, as in R, even if the labels then collide.
     FontKeeper(panel, [(text, scale * look.tweak) for text, scale in texts], np.inf if look.cex else size, largest)
     return panel

@@ -66,8 +66,8 @@ def _limits_of_nodes(fit: Rpart, conditions: dict[int, Condition]) -> list[dict[
 
 
 def _bounds(values: list[float], digits: int) -> list[str]:
-    texts = iter(format_numbers([float(value) for value in values if not math.isnan(value)], digits, trim=True))
-    return ["" if math.isnan(value) else next(texts) for value in values]
+    texts = iter(format_numbers([float(value) for value in values if not math.isnan(value)], digits))
+    return ["" if math.isnan(value) else next(texts).removeprefix(" ") for value in values]
 
 
 def _predictor_cells(name: str, asked: list[Limits | None], digits: int, clip_facs: bool) -> list[list[str]]:
@@ -167,7 +167,7 @@ def rpart_rules(
     fit, style = as_tree(x, "rpart_rules"), match_choice(style, ("wide", "tall"), "style")
     digits, names = abs(as_count(digits, "digits", minimum=-22, maximum=22)) or 7, fit.predictors.names
     leaves, fitted = _fitted_columns(fit, np.flatnonzero(~fit.tree.is_inner), digits)
-    limits = _limits_of_nodes(fit, shown_conditions(fit, as_flag(roundint, "roundint"), 0, 10.0 ** -(digits + 8)))
+    limits = _limits_of_nodes(fit, shown_conditions(fit, as_flag(roundint, "roundint"), 0))
     rules = [limits[leaf] for leaf in leaves]
     uses = Counter(j for rule in rules for j in rule)
     first = [

@@ -1,5 +1,7 @@
 """Random trees of all four methods, on data with ties, factors, missing values and weights."""
 
+import re
+
 import numpy as np
 
 from tests.compare.draws import (
@@ -94,3 +96,8 @@ def draw(rng):
         shown = "".join(f", {name} = {value}" for name, value in some_arguments(rng, 0.3, options).items())
         checks.append(f"rpart.rules(fit{shown})")
     return Trial("rpart", data.assign(y=y), response, terms, arguments, checks, GIVEN, int(rng.integers(1000)))
+
+
+def explain(trial, detail):
+    if detail.startswith("rprint(rpart_rules") and re.search(r"^-.* 1(\.0+)?e-1[0-2]\b", detail, re.MULTILINE):
+        return "R's rules show a cut of 0 as 1e-10"

@@ -73,7 +73,7 @@ value(plot(fit, minbranch = 1))
 
 ## case: rules-padding
 given({
-  d <- data.frame(x = rep(c(-1, 1, 3, 50, 300, 4000), each = 10), y = rep(c(0, 7, 20, 300, 4000, 15000), each = 10))
+  d <- data.frame(x = rep(c(0, 1, 3, 50, 300, 4000), each = 10), y = rep(c(0, 7, 20, 300, 4000, 15000), each = 10))
 })
 fit <- rpart(y ~ x, data = d, cp = 1e-6, minsplit = 2)
 rpart.rules(fit, style = "tall")
