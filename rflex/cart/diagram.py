@@ -13,10 +13,10 @@ from matplotlib.patches import Patch
 from matplotlib.patheffects import withSimplePatchShadow
 
 from rflex.cart.abbreviation import shorten
-from rflex.cart.boxed import Look
 from rflex.cart.captions import Condition, brief, node_captions, shown_conditions
 from rflex.cart.dendrogram import falls, hide_axes, spread
 from rflex.cart.lettering import LARGEST_FIGURE, POINTS_PER_INCH, FontKeeper, Label, axes_points, usual_font_size
+from rflex.cart.look import Look
 from rflex.cart.model import Rpart
 from rflex.cart.palettes import palette_fills
 from rflex.graphics.colors import NO_COLOR, as_vector, color_list

@@ -125,7 +125,7 @@ def plot_partition(
         panel,
         xlab=names[pair[0]],
         ylab=names[pair[1]],
-        sub=textwrap.wrap(f"(at {held})", 70) if held else None,
+        sub=textwrap.fill(f"(at {held})", 70) if held else None,
         bty="o",
     )
     if labels:

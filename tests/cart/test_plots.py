@@ -169,5 +169,5 @@ def test_partition_of_more_predictors_states_its_slice(fits):
     with pytest.raises(ValueError, match="vars="):
         plot_partition(fits["mean"])
     ax = plot_partition(fits["mean"], ["weight_in_grams", "gears"])
-    assert "vs = 0" in ax.get_xlabel()
+    assert ax.get_xlabel().startswith("weight_in_grams\n(at vs = 0, ")
     assert [label.get_text() for label in ax.get_yticklabels()] == ["three", "four", "five"]

@@ -99,5 +99,7 @@ def draw(rng):
 
 
 def explain(trial, detail):
-    if detail.startswith("rprint(rpart_rules") and re.search(r"^-.* 1(\.0+)?e-1[0-2]\b", detail, re.MULTILINE):
+    # The other cuts of that predictor then take an exponent too, and a shortened difference may show only those.
+    in_r, in_rflex = (re.search(rf"^[{sign}].* -?\d(\.\d+)?e[-+]\d\d", detail, re.MULTILINE) for sign in "-+")
+    if detail.startswith("rprint(rpart_rules") and in_r and not in_rflex:
         return "R's rules show a cut of 0 as 1e-10"
