@@ -163,6 +163,18 @@ class Model(Components):
         return call.run()
 
 
+class SummaryOfFit(Components):
+    """A summary that, as in R, has just the components of its `fit`, and prints more of them."""
+
+    def __init__(self, fit: Any) -> None:
+        self.fit = fit
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "fit" or name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.fit, name)
+
+
 def update_model(model: Model, formula: str | None, changes: Mapping[str, Any], function: Any, frame: FrameType) -> Any:
     """The work of `update`, for the call of `function` that `frame` is making."""
     typed = Call.capture(

@@ -116,7 +116,7 @@ cdef class TermFitter:
     cdef SortedSmoother smoother
     cdef Py_ssize_t n, p, q, width, spare, first_varying, work
     cdef double total_weight
-    cdef bint has_equal_weights, had_ties
+    cdef bint has_equal_weights, ties_matter
     # These have rows, and columns where needed, padded with zeros to whole blocks.
     cdef double[:, ::1] x, gram, centred
     cdef double[::1] w, response, slopes, misfit
@@ -309,32 +309,38 @@ cdef class TermFitter:
                     sums[r] += a[j] * self.x[ROWS_AT_ONCE * i + r, j]
             for r in range(ROWS_AT_ONCE):
                 self.trial_projections[ROWS_AT_ONCE * i + r] = sums[r]
-        self.sort_projections()
-        for i in range(n):
-            y[i] = self.response[self.order[i]]
-        for i in range(0 if self.has_equal_weights else n):
-            w[i] = max(self.w[self.order[i]], 1 / BIG)
+        self.sort_rows()
         if not self.smoother.smooth_sorted(&self.sorted_z[0], y, w, smooth):
             return BIG
         for i in range(n):
             total += w[i] * ((y[i] - smooth[i]) * (y[i] - smooth[i]))
         return total / self.total_weight
 
-    cdef int sort_projections(self) except -1 nogil:
-        """Any sort will do without ties. Data that gave ties once usually does so again."""
-        if not self.had_ties:
+    cdef int sort_rows(self) except -1 nogil:
+        """Any sort will do unless the order of some ties matters. Where it did once, it usually does again."""
+        if not self.ties_matter:
             order_doubles(&self.trial_projections[0], self.n, &self.order[0], &self.sorted_z[0])
-            if not self.has_ties():
+            if not self.gather_rows():
                 return 0
         memcpy(&self.sorted_z[0], &self.trial_projections[0], self.n * sizeof(double))
         singleton_sort(&self.sorted_z[0], &self.order[0], self.n)
-        self.had_ties = self.has_ties()
+        self.ties_matter = self.gather_rows()
         return 0
 
-    cdef bint has_ties(self) noexcept nogil:
+    cdef bint gather_rows(self) noexcept nogil:
+        """Put the response and the weights in order. Returns whether they differ between rows with tied projections."""
         cdef Py_ssize_t i, count = 0
+        cdef const int32_t* order = &self.order[0]
+        cdef const double* response = &self.response[0]
+        cdef const double* z = &self.sorted_z[0]
+        cdef double* y = &self.sorted_y[0]
+        cdef double* w = &self.sorted_w[0]
+        for i in range(self.n):
+            y[i] = response[order[i]]
+        for i in range(0 if self.has_equal_weights else self.n):
+            w[i] = max(self.w[order[i]], 1 / BIG)
         for i in range(1, self.n):
-            count += self.sorted_z[i] == self.sorted_z[i - 1]
+            count += (z[i] == z[i - 1]) & ((y[i] != y[i - 1]) | (w[i] != w[i - 1]))
         return count > 0
 
     cdef void standardise(self, double* f) noexcept nogil:

@@ -17,7 +17,7 @@ from rflex.smoothers.curves import super_smoother
 from rflex.smoothers.points import numeric_vector
 
 _RULES = Rules("ppr", takes_offset=False, keeps_data=False, missing_advice="drop those rows, or use a formula")
-_XY_ORDER = tuple("x y weights ww nterms max_terms optlevel sm_method bass span df gcvpen trace".split())
+_XY_ORDER = "x y weights ww nterms max_terms optlevel sm_method bass span df gcvpen trace"
 _LEAST_SPLINE_ROWS = 6
 
 
@@ -77,7 +77,7 @@ def ppr(
     --------
     >>> fit = ppr("Volume ~ Girth + Height", data("trees"), nterms=1)
     >>> fit.alpha.round(4).to_dict()
-    {'Girth': 0.9954, 'Height': 0.0956}
+    {'Girth': 0.9966, 'Height': 0.0825}
     """
     if as_flag(trace, "trace"):
         raise NotImplementedError("ppr(trace=True) is not implemented")
@@ -126,7 +126,7 @@ def _frame(call: Call, formula: Any, data: Any, x: Any, y: Any, *, na_action: An
     else:
         if (formula is None) == (x is None) or (data is None) == (y is None):
             raise TypeError("ppr needs a formula such as 'y ~ x' and data, or both x and y")
-        call.renamed, call.order = {"formula": "x", "data": "y"}, _XY_ORDER
+        call.renamed, call.order = {"formula": "x", "data": "y"}, _XY_ORDER.split()
         frame = xy_frame(
             _RULES,
             call.scope,

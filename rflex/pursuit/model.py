@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.design.matrix import Coding
-from rflex.model import Components, Model
+from rflex.model import Model, SummaryOfFit
 from rflex.numerics.threads import parallel_map, row_blocks
 from rflex.pursuit.stages import Ridges
 
@@ -145,16 +145,8 @@ class Ppr(Model):
         return plot_ridges(self, ax, Style.of(cosmetics, Ppr.plot, type="o", cex=0.5))
 
 
-class PprSummary(Components):
+class PprSummary(SummaryOfFit):
     """A fit's own components, printed with its directions and coefficients."""
-
-    def __init__(self, fit: Ppr) -> None:
-        self.fit = fit
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "fit" or name.startswith("_"):
-            raise AttributeError(name)
-        return getattr(self.fit, name)
 
     def r_text(self, digits: int | None = None) -> str:
         from rflex.pursuit.report import summary_text

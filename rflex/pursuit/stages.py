@@ -18,8 +18,8 @@ _LEAST_DIFFERENCE = 1 / float(np.float32(1e20))
 class Ridges:
     """y = means + scale * sum over terms of coefficients * values, with a row for each term in every array.
 
-    `values` are the standardised ridge functions at the `projections` of the rows. `errors` are the weighted mean squares
-    of the scaled residuals for 1, 2, ... terms, and `error` is that of this model.
+    `values` are the standardised ridge functions at the `projections` of the rows. `errors` are the weighted mean
+    squares of the scaled residuals for 1, 2, ... terms, and `error` is that of this model.
     """
 
     means: np.ndarray
@@ -65,8 +65,9 @@ def pursue(
     scale = math.sqrt(_total(ww * _total(w * (centred * centred)) / total_weight))
     errors = np.zeros(max_terms)
     if scale == 0 or p == 0:
-        no_terms = (np.zeros((0, size)) for size in (p, len(y), n, n))
-        return Ridges(means, scale, *no_terms, np.zeros(max_terms), errors, float(scale > 0))
+        errors[0] = scale > 0
+        directions, coefficients, values = (np.zeros((0, size)) for size in (p, len(y), n))
+        return Ridges(means, scale, directions, coefficients, values, values, np.zeros(max_terms), errors, errors[0])
 
     kernel = load_kernel("rflex.pursuit._terms")
     first_varying = next((j for j in range(p) if (x[:, j] != x[0, j]).any()), None)
@@ -82,10 +83,10 @@ def pursue(
         fitter.drop_term(_least_important(fitter.coefficients[:count], ww), count - 1)
         error = float(_total((w * ww[:, None] * (fitter.residuals * fitter.residuals)).ravel("F"))) / total_weight
         count -= 1
-    terms = (
+    directions, coefficients, projections, values = (
         part[:count].copy() for part in (fitter.directions, fitter.coefficients, fitter.projections, fitter.values)
     )
-    return Ridges(means, scale, *terms, fitter.edf, errors, error)
+    return Ridges(means, scale, directions, coefficients, projections, values, fitter.edf, errors, error)
 
 
 def _forward_stage(kernel: Any, fitter: Any, ww: np.ndarray, max_terms: int, optlevel: int) -> tuple[int, float]:

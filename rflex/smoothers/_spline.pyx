@@ -7,7 +7,7 @@ one knot interval vectorise; the sums stay serial.
 
 import numpy as np
 
-from libc.math cimport NAN, copysign, fabs, fma, isfinite, pow, sqrt
+from libc.math cimport NAN, copysign, fabs, isfinite, pow, sqrt
 from libc.string cimport memset
 
 from rflex.numerics._runtime cimport count_work
@@ -287,7 +287,7 @@ cdef class PenalisedSpline(SortedSmoother):
         return self.ratio * pow(16, spar * 6 - 2)
 
     cdef bint factorise(self, double lambda_) noexcept nogil:
-        """The band Cholesky factor. Here and in `solve`, `fma` stands where R's BLAS fuses on AVX-512 processors."""
+        """The band Cholesky factor. Here and in `solve`, R's bits are those of a BLAS that fuses no operations."""
         cdef Py_ssize_t column, row, above, top, at
         cdef double* factor = self.factor
         cdef double squares, dot, pivot
@@ -297,7 +297,7 @@ cdef class PenalisedSpline(SortedSmoother):
             for row in range(top, column):
                 dot, at = 0, BAND * row + column - row
                 for above in range(top, row):
-                    dot = fma(factor[BAND * above + row - above], factor[BAND * above + column - above], dot)
+                    dot += factor[BAND * above + row - above] * factor[BAND * above + column - above]
                 factor[at] = (self.gram[at] + lambda_ * self.penalty[at] - dot) / factor[BAND * row]
                 squares += factor[at] * factor[at]
             pivot = self.gram[BAND * column] + lambda_ * self.penalty[BAND * column] - squares
@@ -313,12 +313,12 @@ cdef class PenalisedSpline(SortedSmoother):
         for column in range(self.n_coefficients):
             dot = 0
             for row in range(max(column - 3, 0), column):
-                dot = fma(self.factor[BAND * row + column - row], c[row], dot)
+                dot += self.factor[BAND * row + column - row] * c[row]
             c[column] = (self.moments[column] - dot) / self.factor[BAND * column]
         for column in range(self.n_coefficients - 1, -1, -1):
             c[column] /= self.factor[BAND * column]
             for row in range(max(column - 3, 0), column):
-                c[row] = fma(-c[column], self.factor[BAND * row + column - row], c[row])
+                c[row] -= c[column] * self.factor[BAND * row + column - row]
         for column in range(self.n_coefficients - 3):
             start = self.first[column]
             spline_values(self.knots + column, c + column, self.u + start, self.first[column + 1] - start, fitted + start)

@@ -60,8 +60,9 @@ cdef inline double quotient(const Points* points, double a, const Divisor* b) no
         return a / b.value if b.value > 0 else 0
     if Points is Unweighted:
         return fma(a, b.reciprocal, a * b.reciprocal_rest)
-    estimate = a * b.reciprocal
-    return fma(fma(-estimate, b.value, a), b.reciprocal, estimate)
+    else:
+        estimate = a * b.reciprocal
+        return fma(fma(-estimate, b.value, a), b.reciprocal, estimate)
 
 
 cdef inline double weight_at(const Points* points, Py_ssize_t i) noexcept nogil:

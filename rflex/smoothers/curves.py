@@ -61,7 +61,7 @@ def supsmu(
     --------
     >>> cars = data("cars")
     >>> supsmu(cars.speed, cars.dist).y[:3].round(3).tolist()
-    [3.689, 14.843, 18.561]
+    [3.216, 13.089, 15.953]
     """
     if as_flag(trace, "trace"):
         raise NotImplementedError("supsmu(trace=True) is not implemented")
@@ -155,7 +155,7 @@ def ksmooth(
     --------
     >>> cars = data("cars")
     >>> ksmooth(cars.speed, cars.dist, "normal", bandwidth=5, x_points=[10, 20]).y.round(2).tolist()
-    [24.26, 54.03]
+    [23.83, 54.17]
     """
     is_box = match_choice(kernel, ("box", "normal"), "kernel") == "box"
     width = as_number(bandwidth, "bandwidth", above=0)

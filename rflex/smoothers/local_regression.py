@@ -56,8 +56,8 @@ class LocalFits(NamedTuple):
 class LocalRegression:
     """Tricube-weighted polynomials through the `q` nearest of the points `x`.
 
-    The last `n_parametric` variables do not count in distances, and those in `no_square` have no squared term. After any
-    fit, `singular` says whether a pseudo-inverse was needed, and `empty` whether some neighbourhood had no weight.
+    The last `n_parametric` variables do not count in distances, and those in `no_square` have no squared term. After
+    any fit, `singular` says whether a pseudo-inverse was needed, and `empty` whether a neighbourhood had no weight.
     """
 
     x: np.ndarray

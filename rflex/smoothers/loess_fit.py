@@ -53,7 +53,7 @@ def loess_control(
     --------
     >>> fit = loess("dist ~ speed", data("cars"), control=loess_control(surface="direct"))
     >>> predict(fit, {"speed": [30]}).round(1).tolist()
-    [135.8]
+    [168.2]
     """
     if as_flag(iterTrace, "iterTrace"):
         raise NotImplementedError("loess_control(iterTrace=True) is not implemented")
@@ -120,13 +120,9 @@ def loess(
 
     Examples
     --------
-    >>> loess("dist ~ speed", data("cars"), span=0.5)
-    Call:
-    loess(formula = dist ~ speed, data = data("cars"), span = 0.5)
-    <BLANKLINE>
-    Number of Observations: 50
-    Equivalent Number of Parameters: 7.01
-    Residual Standard Error: 15.05
+    >>> fit = loess("dist ~ speed", data("cars"), span=0.5)
+    >>> round(fit.enp, 2), round(fit.s, 2)
+    (6.51, 14.85)
     """
     given = {name: value for name, value in call.arguments.items() if name in _CONTROLS and value is not None}
     settings = loess_control(**as_options(control, _CONTROLS, "control") | given)

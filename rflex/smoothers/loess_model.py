@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rflex.base.formatting import as_character, number_text
+from rflex.base.formatting import NOT_A_NUMBER, as_character, number_text
 from rflex.base.named_list import NamedList
 from rflex.base.rounding import r_round, signif
 from rflex.design.missing import na_action_name
 from rflex.language.arguments import as_flag
-from rflex.model import Components, Model
+from rflex.model import Model, SummaryOfFit
 from rflex.smoothers.local_regression import KdTree
 from rflex.smoothers.loess_surface import scaled_points, surface_at
 
@@ -132,22 +132,15 @@ class Loess(Model):
         with np.errstate(all="ignore"):
             f = rss_change / one_change / largest.s**2
             p = fdtrc(one_change**2 / two_change, largest._residual_df, f)
+        p[1:][np.isnan(p[1:])] = NOT_A_NUMBER
         heading = [f"Model {i + 1}: {' '.join(fit.call.lines(500))}" for i, fit in enumerate(fits)]
         title = f"\nAnalysis of Variance:   denominator df {number_text(r_round(largest._residual_df, 2), 7)}\n"
         columns = {"ENP": r_round(enp, 2), "RSS": rss, "F-value": f, "Pr(>F)": p}
         return AnovaTable.of(columns, [f"[{i + 1},]" for i in range(len(fits))], [*heading, title])
 
 
-class LoessSummary(Components):
+class LoessSummary(SummaryOfFit):
     """A fit's own components, printed with its settings."""
-
-    def __init__(self, fit: Loess) -> None:
-        self.fit = fit
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "fit" or name.startswith("_"):
-            raise AttributeError(name)
-        return getattr(self.fit, name)
 
     def r_text(self, digits: int | None = None) -> str:
         fit, pars = self.fit, self.fit.pars

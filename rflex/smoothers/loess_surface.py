@@ -38,8 +38,6 @@ _CORRECTION = (
     (-0.090572, 0.095807, 0.026152, -0.031926, -0.053718, -0.064170, -0.058387, -0.020636, 0.040172, -0.010856),
     (4.4844, -0.7978, -0.7286, -0.4457, -0.3495, 0.032813, 0.1611, 0.3350, -0.041032, -0.7736),
 )
-# By number of predictors: the approximate trace is the number of local terms times this over the span.
-_TRACE_FACTORS = (1.09875, 0.985, 0.70875, 0.27)
 
 
 def local_terms(pars: Mapping[str, Any], least_degree: int = 0) -> int:
@@ -143,7 +141,7 @@ def _pseudo_residuals(errors: np.ndarray, w: np.ndarray, robust: np.ndarray) -> 
 
 
 def _set_statistics(fit: "Loess", local: LocalRegression, statistics: str, trace: float) -> None:
-    n, d, degree = fit.n, len(fit.xnames), max(1, fit.pars["degree"])
+    n, d, n_terms = fit.n, len(fit.xnames), local_terms(fit.pars, 1)
     deltas = [math.nan, math.nan]
     if statistics == "exact":
         if fit.kd is None:
@@ -157,8 +155,13 @@ def _set_statistics(fit: "Loess", local: LocalRegression, statistics: str, trace
         deltas = [float(squared.trace()), float(np.vdot(squared, squared))]
     elif statistics == "approximate":
         if fit.kd is not None and fit.pars["trace_hat"] == "approximate":
-            trace = local_terms(fit.pars, 1) * max(1, _TRACE_FACTORS[d - 1] / fit.pars["span"])
-        deltas = _approximate_deltas(trace, n, local_terms(fit.pars, 1), _DELTA_CONSTANTS[degree - 1][d - 1])
+            # Below a span that depends on the number of predictors, the trace grows as 1 / span.
+            span, threshold = fit.pars["span"], 1.05 + d * (0.13 - 0.08125 * d)
+            trace = n_terms * (1 + max(0, (threshold - span) / span))
+        # A polynomial with dropped squares lies between the linear and the quadratic one.
+        share = (n_terms - (d + 1)) / math.comb(d + 1, 2)
+        linear, quadratic = (_approximate_deltas(trace, n, n_terms, by_d[d - 1]) for by_d in _DELTA_CONSTANTS)
+        deltas = [(1 - share) * a + share * b for a, b in zip(linear, quadratic)]
     fit.trace_hat, (fit.one_delta, fit.two_delta) = trace, deltas
     fit.enp = fit.one_delta + 2 * trace - n
 
@@ -203,10 +206,10 @@ def _inverse(weights: np.ndarray) -> np.ndarray:
 def _blended_variances(fit: "Loess", tree: KdTree, x: np.ndarray) -> np.ndarray:
     """The blend of any square root of the vertices' covariance has the variances as its rows' sums of squares."""
     maps = InterpolatedSmoother(_local_regression(fit), tree, fit.weights).dense()
-    root = maps.reshape(-1, fit.n)
+    root: Any = maps.reshape(-1, fit.n)
     root *= np.sqrt(_inverse(fit.weights))
     if len(root) < min(fit.n, x.shape[1]):
-        root = np.linalg.qr(root.T, mode="r").T
+        root = np.transpose(np.linalg.qr(root.T, mode="r"))
     root = np.ascontiguousarray(root).reshape(*maps.shape[:2], -1)
     blocks = (tree.blend(x[:, at].copy(), root) for at in row_blocks(x.shape[1], 1 + _BLOCK_VALUES // root.shape[2]))
     return np.concatenate([np.einsum("ij,ij->i", block, block) for block in blocks])

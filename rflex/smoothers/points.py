@@ -13,16 +13,16 @@ from rflex.design.rows import Rows
 
 
 class Points(NamedTuple):
-    """`index` is that of the Series among the arguments, if any."""
+    """`labels` is the index of the Series among the arguments, if any."""
 
     x: np.ndarray
     y: np.ndarray
     w: np.ndarray | None
-    index: pd.Index | None
+    labels: pd.Index | None
 
     @property
     def rows(self) -> Rows:
-        return Rows(pd.RangeIndex(len(self.x)) if self.index is None else self.index)
+        return Rows(pd.RangeIndex(len(self.x)) if self.labels is None else self.labels)
 
 
 def numeric_vector(values: Any, name: str) -> np.ndarray:

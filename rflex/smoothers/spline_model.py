@@ -36,7 +36,7 @@ class SmoothSpline(Model):
     ratio: float
     lambda_: float
     fit: NamedList
-    data: NamedList | None
+    data: Any  # x, y and w, or None
     group: np.ndarray | None  # the distinct x of each point
     searched: bool
     iterations: int
@@ -63,7 +63,7 @@ class SmoothSpline(Model):
         return "\n".join(lines)
 
     def predict(self, x: Any = None, deriv: int = 0) -> NamedList:
-        """`x`, by default the distinct ones of the fit, and `y`, the spline or its derivative of order `deriv` there."""
+        """`x`, by default the fit's distinct ones, and `y`, the spline or its derivative of order `deriv` there."""
         order = as_count(deriv, "deriv", maximum=3)
         at = self.x.copy() if x is None else numeric_vector(x, "x")
         if np.isinf(at).any():
@@ -88,17 +88,17 @@ class SmoothSpline(Model):
         """As in R, each of several tied points gets the whole leverage of their x."""
         if self.cv is None:
             raise ValueError("cv=nan computes no leverages; fit again without it")
-        return self._per_point(self.lev)
+        return self._per_point(np.minimum(self.lev, 1))
 
     def stored_residuals(self) -> pd.Series:
         fitted = self.fitted()
-        return (self.data or {})["y"] - fitted
+        return self.data["y"] - fitted
 
     def get_residuals(self, type: str = "working") -> pd.Series:
         """Of the `type` "working" or "response", or times the roots of the weights for "deviance" or "pearson"."""
         kind = match_choice(type, ("working", "response", "deviance", "pearson"), "type")
         residuals = self.stored_residuals()
-        return residuals * np.sqrt((self.data or {})["w"]) if kind in ("deviance", "pearson") else residuals
+        return residuals * np.sqrt(self.data["w"]) if kind in ("deviance", "pearson") else residuals
 
     def plot(self, ax: Any = None, **cosmetics: Any) -> Any:
         """The smooth at the distinct x, as points or, with `type="l"`, as a line."""
