@@ -131,14 +131,14 @@ def qq_gam(
     --------
     >>> ax = qq_gam(gam("upo3 ~ s(sbtp)", data("ozone"), family=poisson), rep=20)
     """
-    from rflex.graphics import Style, band, color, one_panel
+    from rflex.graphics import Style, band, one_panel
 
     require_gam(object, "qq_gam")
     style, type = Style.of(cosmetics | {"pch": pch}, qq_gam), match_choice(type, _TYPES, "type")
-    rep, s_rep = as_count(rep, "rep"), as_count(s_rep, "s_rep", minimum=1)
-    level, rl_col, rep_col = as_number(level, "level"), color(rl_col, "rl_col"), color(rep_col, "rep_col")
-    observed, panel = np.sort(object.residual_values(type)), one_panel(ax)
-    expected, replicates = _reference(object, type, rep, s_rep)
+    rep, level, rl_col, rep_col = _band_options(rep, level, rl_col, rep_col)
+    with borrowed_stream():
+        expected, replicates = _reference(object, type, rep, as_count(s_rep, "s_rep", minimum=1))
+        observed, panel = np.sort(object.residual_values(type)), one_panel(ax)
     if expected is None:
         _normal_plot(panel, style, observed, f"{type} residuals")
         return panel
@@ -152,6 +152,12 @@ def qq_gam(
     style.finish(panel, xlab="theoretical quantiles", ylab=f"{type} residuals")
     panel.plot_data = NamedList(x=expected, y=observed)
     return panel
+
+
+def _band_options(rep: Any, level: Any, rl_col: Any, rep_col: Any) -> tuple[int, float, str, str]:
+    from rflex.graphics import color
+
+    return as_count(rep, "rep"), as_number(level, "level"), color(rl_col, "rl_col"), color(rep_col, "rep_col")
 
 
 def _reference(fit: "Gam", type: str, rep: int, s_rep: int) -> tuple[np.ndarray | None, np.ndarray | None]:
@@ -227,6 +233,7 @@ def gam_check(
     require_gam(b, "gam_check")
     style, type = Style.of(cosmetics, gam_check), match_choice(type, _TYPES, "type")
     k_sample, k_rep = as_count(k_sample, "k_sample", minimum=2), as_count(k_rep, "k_rep", minimum=1)
+    _band_options(rep, level, rl_col, rep_col)
     is_old, residuals, axes = as_flag(old_style, "old_style"), b.residual_values(type), panels(4, ax)
     with borrowed_stream():
         if is_old:

@@ -50,6 +50,7 @@ def _surface(spec: SmoothSpec, covariates: Covariates, bs: str) -> Construction:
     margins = tuple(spec.on([axis], bs=bs, k=sizes[axis], m=()) for axis in (0, 1))
     product = spec._replace(bs="te", margins=margins, on_grid=False, centred_margins=(False, False))
     made = construct(product, covariates)
+    made.label = f"te({','.join(spec.term)})"
     n_fast, n_slow = (margin["df"] for margin in made.components["margin"])
     if counts[0] * counts[1] > (n_fast - 2) * (n_slow - 2) or (min(counts) == 1 and max(counts) > 1):
         raise ValueError(f"{spec.label}: m must be 0, 1, or at least 2 on both axes and small beside k")

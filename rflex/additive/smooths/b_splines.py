@@ -124,6 +124,8 @@ def _basis(knots: np.ndarray, degree: int, combinations: np.ndarray, is_periodic
         table[:, :, 1 : reached + 1] += rising
     breaks = knots[degree : len(knots) - degree].copy()
     whole = with_tangents(table, breaks[-1] - breaks[-2])
+    if degree == 1:
+        whole[-1, 1] = 0  # R takes the slope of a linear spline at its last knot to be 0
     constant = np.ones(len(combinations))
     return LocalPieces(breaks, whole, first_functions(len(pieces), 1), combinations, constant, is_periodic)
 

@@ -151,6 +151,7 @@ class Construction:
     restriction: np.ndarray | None = None  # columns that span the permitted coefficients
     fitting_constraint: np.ndarray | None = None  # used in place of centring while the model is fitted
     penalty_names: list[str] | None = None
+    label: str | None = None  # in place of the term's own
     can_nest: bool = True  # whether it takes part in side conditions
     can_be_margin: bool = True
     regrids: bool = True  # whether a margin is re-expressed by its values on a grid

@@ -149,6 +149,7 @@ def finish_term(
     settings: Settings,
 ) -> Term:
     """`made` was constructed on `built_on`, and is changed in place. `columns` holds the term's own variables."""
+    spec = spec if made.label is None else spec._replace(label=made.label)
     by = None if spec.by is None else columns[spec.by]
     own = [columns[expr] for expr in spec.covariates]
     means, norm = summarise(made, built_on)
@@ -179,7 +180,7 @@ def finish_term(
     null_dim = max(made.null_dim - is_centred, 0)
 
     n_own = len(made.penalties)
-    if settings.select and made.penalties:
+    if settings.select and made.penalties and not (made.is_random and made.basis.size in made.ranks):
         values, vectors = np.linalg.eigh(sum(made.penalties[1:], made.penalties[0]))
         null = vectors[:, values < EPSILON**0.66 * values[-1]]
         if null.size:

@@ -49,6 +49,7 @@ class SmoothSpec(NamedTuple):
     centred_margins: tuple[bool, ...] = ()  # R's mc
     full: bool = False
     orders: tuple[int, ...] | None = None  # R's ord
+    has_rounded_k: bool = False
 
     def order(self, position: int, default: float) -> float:
         """One entry of `m`."""
@@ -89,15 +90,17 @@ def variables_of(call: Expr) -> tuple[Expr, ...]:
 
 def read_smooth(call: Expr, scope: Scope) -> SmoothSpec:
     """The term's arguments, which are looked up among the caller's variables and not in the data."""
-    spec = _read_literal(call)
-    return _read(call, scope) if spec is None else spec
+    spec = _read_literal(call) or _read(call, scope)
+    if spec.has_rounded_k:
+        warn(f"{spec.label}: argument k should be integer and has been rounded")
+    return spec
 
 
 @functools.lru_cache(maxsize=256)
 def _read_literal(call: Expr) -> SmoothSpec | None:
-    """The term, if it is the same for every caller and gives no warning."""
+    """The term, if it is the same for every caller."""
     arguments = {name: arg for name, arg in _split(call)[1].items() if name != "by"}
-    if any(any(names_in(arg)) for arg in arguments.values()) or "." in deparse(arguments.get("k", _ABSENT[0])):
+    if any(any(names_in(arg)) for arg in arguments.values()):
         return None
     try:
         return _read(call, Scope())
@@ -161,7 +164,7 @@ def _is_na(item: Any) -> bool:
 
 
 def _shared(given: dict[str, Any], term: tuple[str, ...]) -> dict[str, Any]:
-    shared: dict[str, Any] = {}
+    shared: dict[str, Any] = {"has_rounded_k": any(size % 1 > 0 for size in _numbers(given.get("k", ()), "k"))}
     if "id" in given:
         first, *others = _listed(given["id"])
         if others:
@@ -178,11 +181,8 @@ def _shared(given: dict[str, Any], term: tuple[str, ...]) -> dict[str, Any]:
     return shared
 
 
-def _basis_sizes(value: Any, label: str) -> list[int | None]:
-    sizes = _numbers(value, "k")
-    if any(size == size and not size.is_integer() for size in sizes):
-        warn(f"{label}: argument k should be integer and has been rounded")
-    return [round(size) if size >= 0 else None for size in sizes]
+def _basis_sizes(value: Any) -> list[int | None]:
+    return [round(size) if size >= 0 else None for size in _numbers(value, "k")]
 
 
 def _basis_name(value: Any) -> str:
@@ -192,7 +192,7 @@ def _basis_name(value: Any) -> str:
 
 
 def _plain(spec: SmoothSpec, given: dict[str, Any]) -> SmoothSpec:
-    sizes = _basis_sizes(given.get("k", -1), spec.label)
+    sizes = _basis_sizes(given.get("k", -1))
     return spec._replace(
         bs=_basis_name(given.get("bs", "tp")),
         k=sizes[0] if len(sizes) == 1 else tuple(sizes),
@@ -211,7 +211,7 @@ def _tensor(spec: SmoothSpec, given: dict[str, Any]) -> SmoothSpec:
             raise ValueError(f"{name} must have one value, or one for each of the {len(dims)} margins")
         return values * len(dims) if len(values) == 1 else values
 
-    sizes = per_margin("k", _basis_sizes(given.get("k", -1), spec.label))
+    sizes = per_margin("k", _basis_sizes(given.get("k", -1)))
     if any(size is not None and size < 3 for size in sizes):
         raise ValueError(f"k must be at least 3 for every margin; got {given['k']}")
     bases = per_margin("bs", [_basis_name(name) for name in _listed(given.get("bs", "cr"))])

@@ -11,7 +11,7 @@ from tests.compare.trial import Trial
 
 LIBRARIES = ["mgcv"]
 CURVES = {
-    "tp": ["1", "3", "c(2, 0)"], "ts": ["1"], "cr": [], "cc": [], "ps": ["1", "c(2, 1)", "c(3, 2)", "0", "c(1, 3)"],
+    "tp": ["1", "3", "c(2, 0)"], "ts": ["1"], "cr": [], "cs": [], "cc": [], "ps": ["1", "c(2, 1)", "c(3, 2)", "0", "c(1, 3)"],
     "cp": ["1", "c(2, 1)"], "bs": ["c(2, 1)", "c(3, 2, 1)", "c(4, 2)", "c(1, 1)"], "ds": ["c(1, 0)", "c(1, 0.5)"],
     "gp": ["1", "4", "5", "-3", "c(2, -1, 1.5)"],
 }  # fmt: skip
@@ -51,7 +51,7 @@ def special(rng, x, w):
         f"s({x}, {w}, z, k = 25)",
         f"te({x}, {w}, z, d = c(2, 1), k = c(8, 4))",
         f"te({x}, g, bs = c('cr', 're'))",
-        f"s({x}, g, bs = 'fs', k = 5, {pick(rng, 'm = 1', 'xt = ' + repr('cr'))})",
+        f"s({x}, g, bs = 'fs', k = 5, {pick(rng, 'm = 1', 'm = 2', 'xt = ' + repr('cr'))})",
         f"s(f1, {x}, bs = 'sz', k = 6{pick(rng, '', ', id = 7')})",
         f"s({x}, bs = 'ad', k = 14, m = {pick(rng, 1, 2, 3, 4)})",
         "s(g, bs = 're')",
@@ -63,7 +63,7 @@ def special(rng, x, w):
 
 def draw(rng):
     n = pick(rng, 200, 300, 450)
-    data = random_predictors(rng, n, 4, 2, ties=0, max_levels=3, kinds=("factor", "factor", "ordered"))
+    data = random_predictors(rng, n, 4, 2, ties=0.15, max_levels=3, kinds=("factor", "factor", "ordered"))
     data["g"] = rng.choice(list("abcdef"), n)
     data = data.astype({"g": "category"}).assign(z=rng.normal(size=n))
     response = random_response(rng, data)
@@ -109,7 +109,18 @@ def explain(trial, detail):
         return "with a ds or gp covariate in large units, where R loses precision"
     if "t2(" in call and "select" in call:
         return "with select on t2, whose null columns R orders by rounding"
+    if "'cs'" in call or "'fs', k = 5, m = 2" in call:
+        return "with cs or the default fs, whose null vectors R picks by rounding"
+    if any(_is_symmetric(trial.data[name]) for name in set(re.findall(r"s\((x\d), (?:k|bs = 't[ps]')", call))):
+        return "with a thin plate spline of symmetric values"
+    if detail.startswith("k_check") and any(trial.data[name].duplicated().any() for name in re.findall(r"x\d", call)):
+        return "with tied neighbours in k_check"
     return None
+
+
+def _is_symmetric(column):
+    values = np.unique(column.dropna())
+    return np.allclose(values + values[::-1], values[0] + values[-1])
 
 
 def _is_collinear(trial):
