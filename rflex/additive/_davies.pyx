@@ -31,7 +31,7 @@ cdef class Mixture:
         self.spread = sqrt(self.spread)
 
     cdef double integral(self, double point, double spacing, int last, double removed) noexcept:
-        """The inversion integral by the midpoint rule; with `removed` > 0, what that much more variance takes off it."""
+        """The inversion integral by the midpoint rule; with `removed` > 0, what that much more variance removes."""
         cdef double total = 0, u, angle, log_size, x, term
         cdef Py_ssize_t i, j
         for i in range(last, -1, -1):

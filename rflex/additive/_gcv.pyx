@@ -129,7 +129,9 @@ cdef class Term:
                 largest = max(largest, self.work[i])
         return largest
 
-    cdef int add_to(self, double* system, int width, const double* strengths, const double* whole, double cut) except -1:
+    cdef int add_to(
+        self, double* system, int width, const double* strengths, const double* whole, double cut
+    ) except -1:
         """Add this term's penalty, less its Cholesky pivots up to `cut`. `whole` is the diagonal of the uncut one."""
         cdef int size = self.size, rank = self.rank, kept = rank, i, j
         cdef double strength, one = 1
@@ -395,7 +397,7 @@ cdef class Search:
         # The last push lets the smoothing parameters of straight terms run on towards infinity.
         for i in range(m):
             point[:] = rho
-            for trial in range(5):
+            for _ in range(5):
                 point[i] += 2 if self.gradient[i] < 0 else -2
                 value = self.score(&point[0])
                 if not value < best:

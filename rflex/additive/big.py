@@ -16,8 +16,9 @@ from rflex.additive.families.extended import Saturated
 from rflex.additive.inference import Estimate
 from rflex.additive.likelihood import family_aic
 from rflex.additive.newton import ROOT_EPS, minimise_plainly, moving, newton_step
+from rflex.additive.row_terms import Rows
 from rflex.additive.saturated import normal_likelihood, saturated_likelihood
-from rflex.additive.solution import FitFailure, LeastSquares, Rows, cholesky
+from rflex.additive.solution import FitFailure, LeastSquares, cholesky
 from rflex.base.named_list import NamedList
 from rflex.language.arguments import warn
 from rflex.numerics.progress import Progress
@@ -34,24 +35,30 @@ def fit_bam(task: Task) -> Estimate:
     """Each reweighting is followed by a whole search for the smoothing parameters."""
     log_scale = _starting_log_scale(task)
     if task.family.is_least_squares:
-        problem = task.least_squares("share" if task.method == "GCV.Cp" else "drop")
+        problem = task.least_squares(task.y, task.weights, "share" if task.method == "GCV.Cp" else "drop")
         found = _search(task, problem, log_scale)
         if task.method in ("REML", "ML"):
             found.score = _score_by_aic(task, problem, found, found.rows, found.rows.deviance())
+        elif task.errors and task.method == "fREML":
+            found.score += task.errors.log_det
         return found
     problem, rows = _first_working_model(task, False)
-    previous, beta, converged = math.inf, None, False
+    previous, beta, family, converged = math.inf, None, rows.family, False
     with Progress(None, "bam", unit="pass") as progress:
         for passes in range(2, task.control["maxit"] + 2):
             found = _search(task, problem, log_scale)
             log_scale = [] if task.scale else [math.log(found.reml_scale or found.scale)]
             proposed = found.beta if found.transform is None else found.transform @ found.beta
+            # The step is judged under the theta that it was weighted for, and then the newer theta takes over.
             beta, rows, deviance = _descend(task, found.rho, beta, rows, proposed)
+            if family is not rows.family:
+                rows = rows._replace(family=family)
+                deviance = rows.deviance()
             reweighted = _working_model(task, rows, beta, False)
             if converged := passes > 2 and _has_settled(task, deviance, previous):
                 break
             problem, previous = reweighted, deviance
-            rows = _with_best_theta(task, rows, found.scale, passes)
+            family = _with_best_theta(task, rows, found.scale, passes).family
             progress.advance()
     if task.method == "fREML":
         # R's degrees of freedom pair the last inverse with the weights that came after it.
@@ -66,7 +73,9 @@ def fit_bam(task: Task) -> Estimate:
 def fit_discrete(task: Task) -> Estimate:
     """Each reweighting is followed by one Newton step in the smoothing parameters."""
     is_linear = task.family.is_least_squares
-    problem, rows = (task.least_squares("drop"), None) if is_linear else _first_working_model(task, True)
+    problem, rows = (
+        (task.least_squares(task.y, task.weights, "drop"), None) if is_linear else _first_working_model(task, True)
+    )
     parameters = np.append(task.basis.starting_point(problem.gram), _starting_log_scale(task))
     step, beta, converged = np.zeros(len(parameters)), None, False
     misfit = threshold = 0.0
@@ -96,6 +105,7 @@ def fit_discrete(task: Task) -> Estimate:
     found = _estimate(rows, criterion, point, slopes, "chol", NamedList(grad=slopes.gradient, hess=slopes.hessian))
     found.final_gram = problem.gram_in(solution.penalty)
     found.score = _true_score(task, rows, misfit, point.scale) + log_det / 2
+    found.score += task.errors.log_det if task.errors else 0.0
     return _finished(task, found, rows, passes, converged)
 
 
@@ -161,7 +171,8 @@ def _estimate(rows: Any, criterion: MarginalLikelihood, point: Point, slopes: An
         rows,
         criterion.rho(point.parameters),
         solution.beta,
-        *solution.fisher,
+        solution.gram,
+        solution.inverse,
         scale=point.scale,
         score=point.score,
         method="fREML",
@@ -178,9 +189,9 @@ def _finished(task: Task, found: Estimate, rows: Rows, passes: int, converged: b
     return replace(found, rows=rows, steps=min(passes, task.control["maxit"]), converged=converged)
 
 
-def _working_terms(rows: Rows, is_discrete: bool) -> tuple[np.ndarray, np.ndarray]:
+def _working_terms(task: Task, rows: Rows, is_discrete: bool) -> tuple[np.ndarray, np.ndarray]:
     """The weights and residuals of the working model. Only a discrete fit of an extended family uses Newton's."""
-    if is_discrete and is_extended(rows.family):
+    if is_discrete and is_extended(rows.family) and not task.errors:
         slopes, weights = rows.derivatives(2)
     else:
         slopes, weights = rows.derivatives(1)[0], rows.fisher_weights()
@@ -189,14 +200,16 @@ def _working_terms(rows: Rows, is_discrete: bool) -> tuple[np.ndarray, np.ndarra
 
 def _first_working_model(task: Task, is_discrete: bool) -> tuple[LeastSquares, Rows]:
     rows = task.starting_rows()
-    weights, z = _working_terms(rows, is_discrete)
-    z += rows.eta if task.offset is None else rows.eta - task.offset
-    gram, target = task.first_equations(weights, weights * z, "drop")
-    return task.centred(gram, target, z, weights), rows
+    weights, residuals = _working_terms(task, rows, is_discrete)
+    return task.least_squares(rows.eta + residuals, weights, "drop"), rows
 
 
 def _working_model(task: Task, rows: Rows, beta: Any, is_discrete: bool) -> LeastSquares:
-    weights, residuals = _working_terms(rows, is_discrete)
+    weights, residuals = _working_terms(task, rows, is_discrete)
+    if task.errors:
+        white = task.errors.whitened(residuals, weights)
+        gram, slope = task.errors.whitened_matrix(task.matrix, weights).normal_equations(None, white)
+        return LeastSquares(gram, beta, float(white @ white), slope)
     weighted = weights * residuals
     gram, slope = task.matrix.normal_equations(weights, weighted)
     if is_discrete and weights.min() < 0 and cholesky(gram, 1e-8 * np.abs(gram.diagonal())) is None:
@@ -216,7 +229,7 @@ def _descend(task: Task, rho: np.ndarray, old: Any, rows: Rows, beta: np.ndarray
     ceiling = before + ROOT_EPS * abs(before)
     for _ in range(1 if old is None else MAX_HALVINGS):
         rows = task.rows_at(beta, rows.family)
-        deviance = rows.deviance()
+        deviance = rows.deviance() if rows.family.validmu(rows.mu) else math.inf
         if deviance < math.inf and deviance + roughness(beta) <= ceiling:
             return beta, rows, deviance
         beta = beta if old is None else (beta + old) / 2
@@ -244,10 +257,10 @@ def _with_best_theta(task: Task, rows: Rows, scale: float, passes: int) -> Rows:
     start = scale if size == count else np.var(rows.y) * 0.1
     value, parameters, best, saturated = evaluate(np.append(rows.family.theta, np.log(start)))
     for _ in range(MAX_THETA_STEPS):
-        first, second = best.family.theta_derivatives(rows.y, rows.mu)
+        first, second = best.theta_slopes()
         unit, hessian = np.exp(-parameters[-1]), np.zeros((count + 1, count + 1))
-        misfit_slope = np.array([*(unit * rows.weighted(h[0]).sum() for h in first), -value - saturated.value])
-        hessian[:count, :count] = [[unit * rows.weighted(h[0]).sum() for h in row] for row in second]
+        misfit_slope = np.append(unit * first, -value - saturated.value)
+        hessian[:count, :count] = unit * second
         hessian[count] = hessian[:, count] = -misfit_slope
         gradient = misfit_slope - saturated.gradient
         active = (np.abs(gradient) > THETA_TOLERANCE * (abs(value) + 1)) & (np.arange(count + 1) < size)

@@ -60,7 +60,7 @@ class Variation:
     @cached_property
     def higher(self) -> list[np.ndarray]:
         """The third and fourth derivatives of h in eta."""
-        return self.solution.rows.derivatives(4)[2:]
+        return self.solution.rows.derivatives(4, first=3)
 
     def grams(self, weight_slope: np.ndarray) -> np.ndarray:
         """The derivatives of X'WX, where W has `weight_slope` in eta."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rflex.additive._gcv import Search
+from rflex.additive.autocorrelation import Autocorrelation
 from rflex.additive.criteria import Criterion, MarginalLikelihood, PredictionError
 from rflex.additive.derivatives import is_extended, mean_derivatives
 from rflex.additive.identify import Aliasing, identified, is_well_conditioned
@@ -14,8 +15,9 @@ from rflex.additive.inference import Estimate, assemble
 from rflex.additive.model import Gam
 from rflex.additive.newton import minimise
 from rflex.additive.penalties import PenaltyBasis
+from rflex.additive.row_terms import Rows
 from rflex.additive.saturated import saturated_likelihood
-from rflex.additive.solution import LeastSquares, Pirls, Rows
+from rflex.additive.solution import LeastSquares, Pirls
 from rflex.base.named_list import NamedList
 from rflex.language.arguments import warn
 from rflex.language.call import Call
@@ -24,17 +26,18 @@ from rflex.numerics.threads import single_threaded_blas
 
 # Below this many coefficients BLAS's threads cost more than they save.
 THREADED_COLUMNS = 400
+HELD_BYTES = 2**28
 
 
 class Task:
     """One model to fit. `scale` is 0 if it is unknown, and `weights` is None if all are 1."""
 
+    errors: Autocorrelation | None = None
+
     def __init__(
         self, call: Call, setup: Any, family: Any, method: str, scale: float, gamma: float, control: NamedList
     ) -> None:
         frame, width = setup.frame, setup.matrix.n_columns
-        if width == 0:
-            raise ValueError("the formula has no terms, not even an intercept")
         if frame.n_rows < 2:
             raise ValueError("there is only one row, which is not enough to fit a model")
         require_memory(
@@ -46,11 +49,7 @@ class Task:
         self.weights = None if frame.weights is None and frame.response.values.ndim == 1 else self.response.weights
         self.family = family.started(self.y) if is_extended(family) else family
         self.method = "REML" if is_extended(family) and method == "GCV.Cp" and call.function == "gam" else method
-        # R's bam estimates a scale for negbin.
-        is_freed = (
-            call.function == "bam" and scale == 0 and getattr(family, "kind", "") == "nb" and not is_extended(family)
-        )
-        self.scale = 0.0 if is_freed else _known_scale(family, self.method, scale)
+        self.scale = _known_scale(family, self.method, scale, call.function == "bam")
         if frame.weights is not None and not frame.weights.all():
             warn("rows of zero weight count in the residual degrees of freedom, as in R; use subset= to leave them out")
         if self.method != "GCV.Cp" and not self.scale and self.offset is None and np.ptp(self.y) == 0:
@@ -72,13 +71,17 @@ class Task:
             raise ValueError("the model's cross-products overflow; rescale the response, the weights or the predictors")
         if is_well_conditioned(self.basis, gram):
             return gram, product
-        self.basis = identified(self.basis, self.setup.matrix, weights, gram, aliasing)
+        self.basis, is_delicate = identified(self.basis, self.setup.matrix, weights, gram, aliasing)
         width, rank = self.basis.forward.shape
         if rank == 0:
             raise ValueError("every column of the model matrix is zero")
         if rank < width:
             warn(f"the model is rank deficient: only {rank} of its {width} coefficients can be told apart")
-        self.matrix = self.setup.matrix.recombined(self.basis.forward)
+        self.matrix = (self.setup.matrix.recombined if is_delicate else self.setup.matrix.transformed)(
+            self.basis.forward
+        )
+        if is_delicate and 8 * self.n * rank < HELD_BYTES:
+            self.matrix = self.matrix.held()
         return self.matrix.normal_equations(weights, vector)
 
     def starting_rows(self) -> Rows:
@@ -93,27 +96,28 @@ class Task:
             )
         return Rows(self.family, self.y, self.weights, eta, mean)
 
-    def least_squares(self, aliasing: Aliasing) -> LeastSquares:
-        """The Gaussian model with the identity link."""
-        z = self.y if self.offset is None else self.y - self.offset
-        gram, target = self.first_equations(self.weights, z if self.weights is None else self.weights * z, aliasing)
-        return self.centred(gram, target, z, self.weights)
-
-    def centred(self, gram: np.ndarray, target: np.ndarray, z: np.ndarray, weights: Any) -> LeastSquares:
-        """Least squares about a fit of middling smoothness."""
+    def least_squares(self, response: np.ndarray, weights: np.ndarray | None, aliasing: Aliasing) -> LeastSquares:
+        """The linear model of `response`, expanded about a fit of middling smoothness."""
+        z = response if self.offset is None else response - self.offset
+        gram, target = self.first_equations(weights, z if weights is None else weights * z, aliasing)
+        matrix = self.matrix
+        if self.errors:
+            matrix, z, weights = self.errors.whitened_matrix(matrix, weights), self.errors.whitened(z, weights), None
+            gram, target = matrix.normal_equations(None, z)
         penalty = self.basis.at(self.basis.starting_point(gram))
         reference = LeastSquares(gram, np.zeros(len(gram)), 0.0, target).solve(penalty).basis_beta
-        return LeastSquares.about(reference, gram, self.matrix, z, weights)
+        return LeastSquares.about(reference, gram, matrix, z, weights)
 
     def rows_at(self, beta: np.ndarray, family: Any) -> Rows:
         eta = self.matrix.times(beta)
         if self.offset is not None:
             eta += self.offset
-        return Rows(family, self.y, self.weights, eta, eta if family.link == "identity" else family.linkinv(eta))
+        return Rows(family, self.y, self.weights, eta, eta).at(eta)
 
 
-def _known_scale(family: Any, method: str, scale: float) -> float:
-    if not family.has_fixed_dispersion:
+def _known_scale(family: Any, method: str, scale: float, is_bam: bool) -> float:
+    # R's bam estimates a scale for negbin.
+    if not family.has_fixed_dispersion or (is_bam and family.varfun == "nb" and not is_extended(family)):
         return max(scale, 0.0)
     if scale < 0 and method in ("REML", "ML"):
         raise ValueError(
@@ -126,11 +130,11 @@ def _known_scale(family: Any, method: str, scale: float) -> float:
 
 def fit_gam(task: Task) -> Estimate:
     if task.family.family == "gaussian" and task.family.is_least_squares and task.method == "GCV.Cp":
-        problem = task.least_squares("share")
+        problem = task.least_squares(task.y, task.weights, "share")
         weights = task.weights
         # R's start ignores the sizes of the weights.
         gram = problem.gram if weights is None else task.matrix.gram((weights > 0).astype(float))
-        n = task.n if weights is None else np.count_nonzero(weights)
+        n = task.n if weights is None else int(np.count_nonzero(weights))
         limits = task.control["mgcv_tol"], task.control["mgcv_half"] - 1
         return gcv_estimate(task, problem, task.basis.starting_point(gram), n, *limits)
     return _outer_estimate(task)
@@ -173,7 +177,7 @@ def _outer_estimate(task: Task) -> Estimate:
     family, control = task.family, task.control
     problem: LeastSquares | Pirls
     if family.is_least_squares and task.method != "GCV.Cp":
-        problem = task.least_squares("drop")
+        problem = task.least_squares(task.y, task.weights, "drop")
         gram = problem.gram
     else:
         start = task.starting_rows()
@@ -207,7 +211,8 @@ def outer_estimate(task: Task, criterion: Criterion, start: np.ndarray) -> Estim
         solution.rows or task.rows_at(solution.basis_beta, task.family),
         criterion.rho(point.parameters),
         solution.beta,
-        *solution.fisher,
+        solution.fisher[0],
+        solution.fisher[1],
         scale=task.scale or (point.scale if is_extended(criterion.family) else criterion.estimated_scale(solution)),
         score=point.score,
         method=task.method if is_likelihood else "UBRE" if task.scale else "GCV",

@@ -186,6 +186,11 @@ def bam(
         "fREML", "GCV.Cp", "REML" or "ML". Each is applied to the working model of every reweighting.
     chunk_size : int
         The bases are built from a sample of about this many rows.
+    rho : float
+        The correlation of each weighted error with the one in the row before. A family other than the Gaussian with
+        the identity link needs `discrete`.
+    AR_start : logical array, Series, or an R expression as a string
+        True in each row that starts a new series.
     discrete : bool or int
         Round each covariate to 1,000 values, or to this many, which is faster. It needs "fREML".
     drop_unused_levels : bool
@@ -193,7 +198,7 @@ def bam(
         The most threads to use; all cores by default. The result does not depend on it.
     gc_level, use_chol
         Accepted for R's sake. They choose among ways to the same result.
-    rho, AR_start, min_sp, paraPen, cluster, samfrac, coef, G, fit, drop_intercept, in_out, nei
+    min_sp, paraPen, cluster, samfrac, coef, G, fit, drop_intercept, in_out, nei
         Only their defaults are implemented.
 
     Examples
@@ -202,14 +207,13 @@ def bam(
     >>> fit.method, round(summary(fit).r_sq, 2)
     ('fREML', 0.69)
     """
+    from rflex.additive.autocorrelation import Autocorrelation
     from rflex.additive.big import fit_bam, fit_discrete
     from rflex.additive.estimate import Task
     from rflex.additive.setup import set_up
 
     refuse_unimplemented(
         "bam",
-        rho=rho != 0,
-        AR_start=AR_start is not None,
         min_sp=min_sp is not None,
         paraPen=paraPen is not None,
         cluster=cluster is not None,
@@ -229,6 +233,11 @@ def bam(
     grid = as_count(discrete, "discrete")
     if grid and method != "fREML":
         raise ValueError(f"discrete needs method='fREML'; got {method!r}")
+    rho = as_number(rho, "rho")
+    if abs(rho) >= 1:
+        raise ValueError(f"rho must lie between -1 and 1; got {rho:g}")
+    if rho and (method != "fREML" or not (grid or family.is_least_squares)):
+        raise ValueError("rho needs method='fREML', and discrete=True unless the family is gaussian with its own link")
     setup = set_up(
         call,
         formula,
@@ -247,4 +256,7 @@ def bam(
         discrete=grid if grid > 1 else bool(grid),
         n_jobs=nthreads if n_jobs is None else n_jobs,
     )
-    return Task(call, setup, family, method, scale, gamma, control).run(fit_discrete if grid else fit_bam)
+    task = Task(call, setup, family, method, scale, gamma, control)
+    if rho:
+        task.errors = Autocorrelation.read(rho, AR_start, call.scope, data, subset, setup.frame.rows)
+    return task.run(fit_discrete if grid else fit_bam)

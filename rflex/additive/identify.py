@@ -1,7 +1,7 @@
 """Removes the directions that neither the data nor a penalty determines, and tames those that are nearly so."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.linalg import lapack, qr, solve_triangular
@@ -11,6 +11,7 @@ from rflex.additive.setup_matrix import ModelMatrix
 
 # A column that the others explain to within this share of its squared length loses digits in a cross-product.
 WELL_CONDITIONED = 1e-5
+DELICATE = 1e-8
 DEPENDENT = 1e-11
 
 Aliasing = Literal["share", "drop"]
@@ -26,17 +27,18 @@ def is_well_conditioned(basis: PenaltyBasis, gram: np.ndarray) -> bool:
 
 def identified(
     basis: PenaltyBasis, matrix: ModelMatrix, weights: np.ndarray | None, gram: np.ndarray, aliasing: Aliasing
-) -> PenaltyBasis:
-    """The basis whose unpenalised columns of X are orthonormal. `matrix` is X in R's parametrisation.
+) -> tuple[PenaltyBasis, bool]:
+    """The basis whose unpenalised columns of X are orthonormal, and whether they were too nearly dependent to be
+    made so after summing their cross-products. `matrix` is X in R's parametrisation.
 
     Aliased columns "share" their coefficient as the solution of least norm, or some are dropped, as R's fitters do.
     """
     split = basis.n_penalised
     null = basis.forward[:, split:]
     size = null.shape[1]
-    triangle = np.zeros((size, size))
-    for rows, block in matrix.blocks():
-        part = block @ null if weights is None else (block @ null) * np.sqrt(weights[rows, None])
+    triangle: Any = np.zeros((size, size))
+    for rows, block in matrix.transformed(np.ascontiguousarray(null)).blocks():
+        part = block if weights is None else block * np.sqrt(weights[rows, None])
         triangle = np.linalg.qr(np.vstack([triangle, part]), mode="r")
     lengths = np.linalg.norm(triangle, axis=0)
     # A smooth's straight part may be nothing but rounding, as under an empty level; a parametric column is as it is.
@@ -54,13 +56,14 @@ def identified(
     orthonormal, factor = np.linalg.qr(triangle @ kept)
     whitening = solve_triangular(factor, np.eye(len(factor))) if len(factor) else factor
     width = split + len(factor)
-    return replace(
+    reduced = replace(
         basis,
         forward=np.hstack([basis.forward[:, :split], null @ (kept @ whitening)]),
         backward=np.vstack([basis.backward[:split], orthonormal.T @ triangle @ null.T]),
         roots=None if basis.roots is None else basis.roots[:, :width].copy(),
         log_det_offset=2 * np.log(np.abs(factor.diagonal())).sum(),
     )
+    return reduced, bool((factor.diagonal() ** 2 < DELICATE * np.square(factor).sum(axis=0)).any())
 
 
 def _complement(lost: np.ndarray) -> np.ndarray:

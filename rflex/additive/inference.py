@@ -8,7 +8,7 @@ import numpy as np
 from rflex.additive.criteria import Slopes
 from rflex.additive.derivatives import is_extended
 from rflex.additive.model import Gam
-from rflex.additive.solution import Rows
+from rflex.additive.row_terms import Rows
 from rflex.base.named_list import NamedList
 
 if TYPE_CHECKING:
@@ -82,6 +82,9 @@ def assemble(task: "Task", found: Estimate) -> Gam:
     fit.scale_estimated = not task.scale or (fit.is_bam and is_extended(family))
     fit.reml_scale, fit.gcv_ubre = found.reml_scale, float(found.score)
     fit.method, fit.optimizer, fit.rank = found.method, found.optimizer, len(found.beta)
+    if fit.method == "UBRE" and fit.scale_estimated:
+        fit.method = "GCV"
+    fit.errors = task.errors
     fit.mgcv_conv, fit.outer_info = found.mgcv_conv, found.outer_info
     fit.iter, fit.converged = found.steps, found.converged
     return fit

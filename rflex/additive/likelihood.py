@@ -7,8 +7,9 @@ import numpy as np
 from rflex.additive.derivatives import is_extended
 from rflex.additive.model import Gam
 from rflex.additive.penalties import Penalty
+from rflex.additive.row_terms import Rows
 from rflex.additive.setup_matrix import ModelMatrix
-from rflex.additive.solution import Pirls, Rows
+from rflex.additive.solution import Pirls
 from rflex.linear.families import Response
 
 
@@ -24,7 +25,13 @@ def family_aic(
 def model_aic(fit: Gam) -> float:
     trials = np.ones(len(fit.mu)) if fit.trials is None else fit.trials
     response, scale = Response(fit.response_values, fit.prior, trials, fit.mu), fit.reml_scale or fit.sig2
-    return family_aic(fit.family, response, fit.mu, fit.deviance, scale, fit.scale_estimated) + 2 * fit.edf_values.sum()
+    deviance, extra = fit.deviance, 2 * fit.edf_values.sum()
+    if fit.errors:
+        deviance, extra = (
+            float(np.square(fit.errors.whitened(fit.residual_values("deviance"))).sum()),
+            extra + fit.errors.aic_term,
+        )
+    return family_aic(fit.family, response, fit.mu, deviance, scale, fit.scale_estimated) + extra
 
 
 def null_deviance(fit: Gam) -> float:

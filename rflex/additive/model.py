@@ -23,7 +23,7 @@ RESIDUAL_TYPES = ("deviance", "pearson", "scaled.pearson", "working", "response"
 class Gam(Model):
     """A generalized additive model. `docs/gam.md` lists its components.
 
-    The attributes below are its whole state, as plain arrays; R's labelled components are made from them when asked for.
+    The attributes below are its whole state, as plain arrays. R's labelled components are made on demand.
     """
 
     frame: ModelFrame
@@ -60,6 +60,7 @@ class Gam(Model):
     rank: int
     mgcv_conv: NamedList | None
     outer_info: NamedList | None
+    errors: Any  # bam's Autocorrelation, or None
     iter: int
     converged: bool
 
@@ -181,11 +182,16 @@ class Gam(Model):
         return float(model_aic(self))
 
     @cached_property
+    def information_root(self) -> np.ndarray:
+        """A square B with B'B = X'WX."""
+        from rflex.additive.uncertainty import information_root
+
+        return information_root(self)
+
+    @cached_property
     def R(self) -> np.ndarray:
         """A triangular factor with R'R = X'WX."""
-        from rflex.additive.uncertainty import information_factor
-
-        return information_factor(self)
+        return np.asarray(np.linalg.qr(self.information_root, mode="r"))
 
     @cached_property
     def _corrected(self) -> tuple[Any, Any]:
@@ -206,6 +212,15 @@ class Gam(Model):
     def hat(self) -> pd.Series:
         variances = self.additive_terms.matrix_for(self.frame).row_quadratic(self.Vp)
         return self.rows.label(self.fisher_weights * variances / self.covariance_scale)
+
+    @property
+    def AR1_rho(self) -> float:
+        return self.errors.rho if self.errors else 0.0
+
+    @cached_property
+    def std_rsd(self) -> pd.Series | None:
+        """Under AR(1) errors, the residuals with that correlation taken out."""
+        return self.errors and self.rows.label(self.errors.whitened(self.residual_values("deviance")))
 
     def nobs(self) -> int:
         return len(self.mu) if self.prior_values is None else int(np.count_nonzero(self.prior_values))

@@ -65,7 +65,8 @@ def summary_text(summary: "GamSummary", digits: int, signif_stars: bool) -> str:
     explained = format_c(100 * summary.dev_expl, 3, width=4)
     scale = format_c(summary.scale, 5, width=8, flag="-")
     lines.append(f"R-sq.(adj) =  {format_c(summary.r_sq, 3, width=5)}   Deviance explained = {explained}%")
-    lines.append(f"{summary.method} = {format_c(summary.sp_criterion, 5)}  Scale est. = {scale}  n = {summary.n}")
+    score = "" if np.isnan(summary.sp_criterion) else f"{summary.method} = {format_c(summary.sp_criterion, 5)}"
+    lines.append(f"{score}  Scale est. = {scale}  n = {summary.n}")
     return "\n".join(lines)
 
 

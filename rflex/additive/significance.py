@@ -8,6 +8,7 @@ from scipy.linalg import lapack
 from scipy.special import chdtrc, chndtr, fdtrc
 
 from rflex.additive._davies import Mixture
+from rflex.additive.identify import WELL_CONDITIONED
 from rflex.additive.model import Gam
 from rflex.additive.penalties import EPS, eigen
 from rflex.additive.uncertainty import scaled_penalties, semidefinite_root
@@ -68,7 +69,7 @@ def smooth_test(fit: Gam, columns: slice, covariance: np.ndarray, residual_df: f
     rank = min(len(beta), float(fit.edf1_values[columns].sum()))
     if abs(rank - round(rank)) < WHOLE and rank > 0.5:
         rank = round(rank)
-    factor = np.triu(lapack.dgeqrf(fit.R[:, columns])[0][: len(beta)])
+    factor = np.triu(lapack.dgeqrf(fit.information_root[:, columns])[0][: len(beta)])
     values, vectors = eigen(factor @ covariance[columns, columns] @ factor.T)
     usable = int(np.count_nonzero(values > EPS**0.9 * values[-1]))
     if not usable:
@@ -98,7 +99,7 @@ def smooth_test(fit: Gam, columns: slice, covariance: np.ndarray, residual_df: f
 
 def penalised_test(fit: Gam, term: Any, residual_df: float | None) -> Test:
     """A test of a zero variance component, with the other random effects counted as noise."""
-    width, columns, factor = len(fit.beta), term.columns, fit.R
+    width, columns, factor = len(fit.beta), term.columns, fit.information_root
     is_noise, total = np.zeros(width, bool), np.zeros((width, width))
     for other in fit.smooth:
         is_noise[other.columns] = other.is_random and other is not term and len(other.S) > 0
@@ -110,11 +111,19 @@ def penalised_test(fit: Gam, term: Any, residual_df: float | None) -> Test:
     is_fixed = ~is_noise
     is_fixed[columns] = False
     order = np.r_[np.flatnonzero(is_fixed & (fit.Vp.diagonal() > 0)), columns]
-    stacked = np.vstack([factor[:, order], semidefinite_root(total[order][:, order])])
     size = columns.stop - columns.start
-    precision = np.linalg.qr(stacked, mode="r")[-size:, -size:]
+    precision = _penalised_factor(factor[:, order], total[order][:, order])[-size:, -size:]
     statistic = float(np.square(precision @ fit.beta[columns]).sum() / fit.sig2)
-    spread = factor @ fit.Vp[:, columns] @ precision.T / fit.sig2
+    spread = factor @ (fit.Vp[:, columns] @ precision.T) / fit.sig2
     weights = np.maximum(np.linalg.eigvalsh(spread.T @ spread), 0)
     rank = int(np.count_nonzero(weights > EPS**0.8 * weights[-1]))
     return Test(statistic, rank, mixture_tail(statistic, weights, residual_df))
+
+
+def _penalised_factor(root: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+    """The triangular factor of root'root + penalty, by QR where Cholesky's method would lose digits."""
+    system = root.T @ root + penalty
+    factor, failure = lapack.dpotrf(system)
+    if not failure and (factor.diagonal() ** 2 > WELL_CONDITIONED * system.diagonal()).all():
+        return factor
+    return np.asarray(np.linalg.qr(np.vstack([root, semidefinite_root(penalty)]), mode="r"))

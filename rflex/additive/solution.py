@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
 
-from rflex.additive.derivatives import deviance_derivatives, fisher_weights, is_canonical, is_extended
+from rflex.additive.derivatives import is_canonical, is_extended
 from rflex.additive.penalties import EPS, Penalty
+from rflex.additive.row_terms import Rows
 from rflex.additive.setup_matrix import ModelMatrix
 
 MAX_HALVINGS = 100
@@ -40,40 +41,6 @@ def required_cholesky(gram: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
 def inverse_of(factor: np.ndarray) -> np.ndarray:
     root = lapack.dtrtri(factor)[0]
     return root @ root.T
-
-
-class Rows(NamedTuple):
-    """A fit's rows: the response, the prior weights (None for ones), the linear predictor and the mean."""
-
-    family: Any
-    y: np.ndarray
-    weights: np.ndarray | None
-    eta: np.ndarray
-    mu: np.ndarray
-
-    def weighted(self, values: Any) -> np.ndarray:
-        if np.ndim(values) == 0:
-            values = np.full(len(self.y), values)
-        return values if self.weights is None else values * self.weights
-
-    def derivatives(self, order: int) -> list[np.ndarray]:
-        """Those of half the deviance in eta, from the first."""
-        return [self.weighted(term) for term in deviance_derivatives(self.family, self.y, self.eta, self.mu, order)]
-
-    def fisher_weights(self) -> np.ndarray:
-        return fisher_weights(self.family, self.y, self.eta, self.mu, self.weights)
-
-    def deviance(self) -> float:
-        """What the fit minimises; infinite outside the family's range."""
-        family = self.family
-        if not (family.valideta(self.eta) and family.validmu(self.mu)):
-            return np.inf
-        shares = family.fitting_deviance(self.y, self.mu) if is_extended(family) else family.dev_resids(self.y, self.mu)
-        total = float(self.weighted(shares).sum())
-        return total if np.isfinite(total) else np.inf
-
-    def at(self, eta: np.ndarray) -> "Rows":
-        return Rows(self.family, self.y, self.weights, eta, self.family.linkinv(eta))
 
 
 @dataclass
@@ -220,14 +187,14 @@ class Pirls:
 
     def _first_step(self, matrix: ModelMatrix, penalty: Penalty, rows: Rows) -> Solution:
         linear = rows.eta if self.offset is None else rows.eta - self.offset
-        _, target, factor, weights = self._newton_system(matrix, penalty, rows, linear)
+        gram, target, factor, weights = self._newton_system(matrix, penalty, rows, linear)
         constant, free = np.zeros(len(target)), penalty.diagonal == 0
         if free.any():
-            gram, ones = matrix.normal_equations(np.abs(weights), np.abs(weights))
-            level = rows.family.linkfun(rows.y.mean())
+            level, ones = rows.family.linkfun(rows.y.mean()), matrix.transposed_times(weights)
             constant[free] = np.nan_to_num(level * np.linalg.lstsq(gram[free][:, free], ones[free], rcond=None)[0])
         step = -lapack.dpotrs(factor, target)[0] - constant
-        objective = self._rows_at(matrix, rows, constant).deviance()
+        flat = self._rows_at(matrix, rows, constant)
+        objective = flat.deviance() if flat.is_valid() else np.inf
         return self._linearised(matrix, penalty, *self._descend(matrix, penalty, rows, constant, step, objective))
 
     def _descend(
@@ -238,7 +205,7 @@ class Pirls:
         for _ in range(MAX_HALVINGS):
             trial = beta + step
             rows = self._rows_at(matrix, rows, trial)
-            deviance = rows.deviance()
+            deviance = rows.deviance() if rows.is_valid() else np.inf
             if deviance < np.inf and deviance + trial @ (penalty.diagonal * trial) <= ceiling:
                 return trial, rows, deviance
             step = step / 2

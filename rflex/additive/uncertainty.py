@@ -20,9 +20,9 @@ def semidefinite_root(matrix: np.ndarray) -> np.ndarray:
     return root * lengths
 
 
-def information_factor(fit: Gam) -> np.ndarray:
-    factor = np.linalg.qr(semidefinite_root(fit.working_gram) @ fit.working_map, mode="r")
-    return np.vstack([factor, np.zeros((len(fit.beta) - len(factor), len(fit.beta)))])
+def information_root(fit: Gam) -> np.ndarray:
+    root = semidefinite_root(fit.working_gram) @ fit.working_map
+    return np.vstack([root, np.zeros((len(fit.beta) - len(root), len(fit.beta)))])
 
 
 def scaled_penalties(fit: Gam) -> list[tuple[slice, np.ndarray]]:
@@ -42,7 +42,10 @@ def corrected_for_smoothing(fit: Gam) -> tuple[np.ndarray, np.ndarray]:
     if fit.method != "fREML" and len(fit.sp_values):
         root = vectors[-len(fit.sp_values) :] / np.sqrt(values + PRIOR_PRECISION)
         correction += fit.covariance_scale * _factor_variation(fit, root)
-    edf2 = fit.edf_values + np.einsum("ij,ji->i", correction @ fit.R.T, fit.R) / fit.covariance_scale
+    edf2 = (
+        fit.edf_values
+        + np.einsum("ij,ji->i", correction @ fit.information_root.T, fit.information_root) / fit.covariance_scale
+    )
     if fit.reporting is not None:
         correction = fit.reporting @ correction @ fit.reporting.T
     return fit.Vp + correction, fit.edf1_values if edf2.sum() > fit.edf1_values.sum() else edf2
@@ -50,7 +53,7 @@ def corrected_for_smoothing(fit: Gam) -> tuple[np.ndarray, np.ndarray]:
 
 def _factor_variation(fit: Gam, root: np.ndarray) -> np.ndarray:
     """The variance of U^-1, where U'U = X'WX + S, that rho brings about if its covariance is root root'."""
-    penalties, system = scaled_penalties(fit), fit.R.T @ fit.R
+    penalties, system = scaled_penalties(fit), fit.information_root.T @ fit.information_root
     for columns, matrix in penalties:
         system[columns, columns] += matrix
     factor, failure = lapack.dpotrf(system)

@@ -10,7 +10,7 @@ from rflex.model import Components
 
 
 class VarianceComponents(Components):
-    """`vc` has a row for each estimated smoothing parameter, with limits under REML and ML; `all` has each penalty's."""
+    """`vc` has a row for each estimated smoothing parameter, with limits under REML and ML; `all`, for each penalty."""
 
     vc: Any
     all: Any = None
@@ -26,8 +26,8 @@ class VarianceComponents(Components):
             text = f"\nStandard deviations:\n\n{r_text(self.vc, digits)}"
         else:
             table = matrix_text(self.vc.to_numpy(), self.vc.index, self.vc.columns, digits=digits or 7)
-            level = number_text(self.conf_lev, 7)
-            text = f"\nStandard deviations and {level} confidence intervals:\n\n{table}\n\nRank: {self.rank}/{self.rank_hess}"
+            heading = f"Standard deviations and {number_text(self.conf_lev, 7)} confidence intervals:"
+            text = f"\n{heading}\n\n{table}\n\nRank: {self.rank}/{self.rank_hess}"
         return text if self.all is None else f"{text}\n\nAll smooth components:\n{r_text(self.all, digits)}"
 
 

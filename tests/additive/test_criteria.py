@@ -8,9 +8,10 @@ import pytest
 from rflex.additive.criteria import MarginalLikelihood, PredictionError
 from rflex.additive.families import Tweedie, betar, nb, negbin, scat, tw
 from rflex.additive.penalties import PenaltyBasis
+from rflex.additive.row_terms import Rows
 from rflex.additive.saturated import saturated_likelihood
 from rflex.additive.setup_matrix import ModelMatrix
-from rflex.additive.solution import Pirls, Rows
+from rflex.additive.solution import Pirls
 from rflex.linear.families import Gamma, binomial, gaussian, inverse_gaussian, poisson, quasi
 from rflex.linear.links import power
 

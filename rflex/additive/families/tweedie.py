@@ -165,7 +165,7 @@ def tw(theta: float | None = None, link: str = "log", a: float = 1.01, b: float 
     Parameters
     ----------
     theta : float, optional
-        The variance is proportional to mu^p. A positive value fixes p, and a negative one gives the start of the search.
+        The variance is proportional to mu^p. A positive value fixes p, and a negative one gives the start.
     link : str
         "log", "identity", "sqrt" or "inverse".
     a, b : float

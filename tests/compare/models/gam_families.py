@@ -1,5 +1,7 @@
 """gam's and bam's families, links, methods and arguments, on plain smooths."""
 
+import re
+
 import numpy as np
 
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments
@@ -46,6 +48,8 @@ def draw(rng):
         arguments["method"] = pick(rng, "'GCV.Cp'", "'REML'", "'REML'", "'ML'")
     else:
         arguments |= pick(rng, {}, {}, {"discrete": "TRUE"}, {"discrete": "TRUE"}, {"method": "'GCV.Cp'"})
+        if "method" not in arguments and ("discrete" in arguments or family == "gaussian") and rng.random() < 0.15:
+            arguments["rho"] = "0.3"
     if family != "Gamma" and rng.random() < 0.15:
         terms.append("offset(o)")
     return Trial(function, data, "y", terms, arguments, CHECKS)
@@ -56,3 +60,16 @@ def _term(rng, name, position):
         return pick(rng, name, name, f"s({name}, bs = 're')")
     smooths = f"s({name})", f"s({name}, bs = 'cr')", f"s({name}, k = 6)", f"s({name}, bs = 'ps')"
     return pick(rng, *smooths, *[name] * (position > 0))
+
+
+def explain(trial, detail):
+    changed = [line[1:].split() for line in detail.splitlines() if re.match(r"[-+]s\(", line)]
+    if (
+        len(changed) == 2
+        and changed[0][1] == changed[1][1]
+        and {row[2].partition(".")[2] for row in changed} <= {"", "000"}
+    ):
+        return "Ref.df of a fully penalised term counts rounding" if changed[0][2] != changed[1][2] else None
+    if re.search(r"Negative Binomial\(\d{5}", detail):
+        return "theta runs to infinity"
+    return None
