@@ -139,5 +139,5 @@ def xpred_rpart(
         if folds is None:
             raise ValueError("xval must give at least two folds")
     values = grower.held_out_values(folds, cp[order], float(fit.tree.nodes["risk"][0]), width)
-    values[:, order] = values
+    values = values[:, np.argsort(order)] if isinstance(order, np.ndarray) else values
     return values if width > 1 else fit.rows.label(values[:, :, 0], format_numbers(cp))

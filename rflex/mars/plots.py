@@ -287,7 +287,7 @@ def plot_importance(
     ]
     labels = [escape(f"{name}  {column:.0f}") for name, column in table["col"].items()]
     panel.set_xticks(places, labels, rotation=90)
-    panel.secondary_yaxis("right", (lambda v: 100 * v / most, lambda v: v * most / 100)).set_ylabel(
+    panel.secondary_yaxis("right", functions=(lambda v: 100 * v / most, lambda v: v * most / 100)).set_ylabel(
         "normalized gcv or rss"
     )
     legend(panel, lines, list(curves), "topright")

@@ -9,13 +9,15 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from rflex.design.source import read_table
 from rflex.language.deparse import backticked
+
+_FEWEST_ROWS = 2
 
 
 class Estimator(BaseEstimator):
     """A subclass fits its model in `_fit(formula, data, weights)`. The fitted rflex model is `model_`."""
 
-    _fewest_rows = 2
     _prediction: dict[str, str] = {}
 
     def fit(self, X: Any, y: Any, weights: Any = None) -> Self:
@@ -46,17 +48,18 @@ class Estimator(BaseEstimator):
         return " + ".join(map(backticked, columns))
 
     def _columns(self, X: Any, is_fit: bool) -> dict[str, Any]:
-        if hasattr(type(X), "columns") and not isinstance(X.columns, pd.RangeIndex):
+        source = read_table(X) if hasattr(type(X), "columns") else None
+        if source and source.has_names and source.names:
             validate_data(self, X, reset=is_fit, skip_check_array=True)
-            if hasattr(self, "feature_names_in_") and len(X.columns):
-                columns = (
-                    X.iloc[:, j].array if isinstance(X, pd.DataFrame) else X[name] for j, name in enumerate(X.columns)
-                )
-                return dict(zip(self.feature_names_in_, columns))
-        is_finite = "allow-nan" if self.__sklearn_tags__().input_tags.allow_nan else True
-        fewest = self._fewest_rows if is_fit else 1
-        X = validate_data(self, X, reset=is_fit, ensure_all_finite=is_finite, ensure_min_samples=fewest)
-        return dict(zip(getattr(self, "feature_names_in_", [f"x{j}" for j in range(X.shape[1])]), X.T))
+            names, columns = source.names, [source.raw(name) for name in source.names]
+        else:
+            is_finite = "allow-nan" if self.__sklearn_tags__().input_tags.allow_nan else True
+            fewest = _FEWEST_ROWS if is_fit else 1
+            X = validate_data(self, X, reset=is_fit, ensure_all_finite=is_finite, ensure_min_samples=fewest)
+            names, columns = tuple(f"x{j}" for j in range(X.shape[1])), list(X.T)
+        if is_fit:
+            self._names = names
+        return dict(zip(names if set(names) == set(self._names) else self._names, columns))
 
     def _outputs(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
