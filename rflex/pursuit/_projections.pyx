@@ -92,7 +92,7 @@ cdef inline Group merged(Group left, Group right) noexcept nogil:
 cdef Py_ssize_t pooled_slopes(
     const double* z, const double* f, const double* w, const int32_t* order, Py_ssize_t n, double* slopes
 ) except -1 nogil:
-    """Differences of the smooth `f` between pooled groups of the sorted `z`, in data order. Returns the groups' number."""
+    """Slopes of the smooth `f` between pooled groups of the sorted `z`, in data order. Counts the groups."""
     cdef double least_gap = single(0.02) * spread(z, n) * 2, gap, slope
     cdef Py_ssize_t count = 0, start = 0, group, i
     cdef Group current, following
@@ -136,7 +136,8 @@ def ridge_values(
     cdef const double* t
     cdef const double* f
     if not (
-        directions.shape[1] == p and directions.shape[0] == knots.shape[0] == values.shape[0] and m == values.shape[1] > 0
+        directions.shape[1] == p and directions.shape[0] == knots.shape[0] == values.shape[0]
+        and m == values.shape[1] > 0
     ):
         raise ValueError("the directions and ridge functions of this fit have been altered")
     result = np.empty((directions.shape[0], n))

@@ -157,6 +157,7 @@ cdef class Blender:
     cdef const int[::1] axes, children
     cdef const double[::1] cuts
     cdef const int[:, ::1] corners
+    cdef int[:, :, ::1] beyond_edge  # with two variables, the smallest cell that borders a whole edge of each cell
     cdef int d
     cdef bint ties_go_up
 
@@ -173,19 +174,39 @@ cdef class Blender:
                 sound &= 0 <= self.corners[cell, corner] < self.vertices.shape[0]
         if not sound:
             raise ValueError("the k-d tree of this fit has been altered")
+        if self.d == 2:
+            self.beyond_edge = np.empty((n_cells, 2, 2), dtype=np.intc)
+            for cell in range(n_cells):
+                for corner in range(4):
+                    self.beyond_edge[cell, corner >> 1, corner & 1] = self.cell_beyond(cell, corner >> 1, corner & 1)
 
-    cdef inline const int* leaf_corners(self, const double* z, int edge_axis, bint beyond_is_up) noexcept nogil:
-        """The leaf that holds z. On a cut across `edge_axis`, `beyond_is_up` decides the side."""
-        cdef int cell = 0, axis = self.axes[0]
+    cdef int cell_beyond(self, int own, int edge_axis, int side) noexcept nogil:
+        cdef int cell = 0, axis
+        cdef double low, high
+        while self.axes[cell] != LEAF:
+            axis = self.axes[cell]
+            low, high = self.vertices[self.corners[own, 0], axis], self.vertices[self.corners[own, 3], axis]
+            if axis == edge_axis:
+                cell = self.children[cell] + (high >= self.cuts[cell] if side else low > self.cuts[cell])
+            elif low < self.cuts[cell] < high:
+                break
+            else:
+                cell = self.children[cell] + (low >= self.cuts[cell])
+        return cell
+
+    cdef inline int find_leaf(self, int cell, const double* z, int edge_axis, bint beyond_is_up) noexcept nogil:
+        """The leaf below `cell` that holds z. On a cut across `edge_axis`, `beyond_is_up` decides the side."""
+        cdef int axis = self.axes[cell]
         cdef bint up
         while axis != LEAF:
             up = beyond_is_up if axis == edge_axis else self.ties_go_up
             cell = self.children[cell] + ((z[axis] > self.cuts[cell]) | (up & (z[axis] == self.cuts[cell])))
             axis = self.axes[cell]
-        return &self.corners[cell, 0]
+        return cell
 
     cdef inline void find_stencil(self, const double* z, int d, Stencil* stencil) noexcept nogil:
-        cdef const int* corners = self.leaf_corners(z, LEAF, False)
+        cdef int leaf = self.find_leaf(0, z, LEAF, False)
+        cdef const int* corners = &self.corners[leaf, 0]
         cdef int axis, corner, side, other, last = (1 << d) - 1
         cdef Hermite basis[MAX_DIMENSIONS]
         cdef double* weight
@@ -204,21 +225,23 @@ cdef class Blender:
         if d == 2:
             for axis in range(2):
                 for side in range(2):
-                    self.add_edge(z, corners, axis, side, &basis[axis], stencil)
+                    self.add_edge(z, leaf, axis, side, basis, stencil)
 
     cdef inline void add_edge(
-        self, const double* z, const int* corners, int axis, int side, const Hermite* across, Stencil* stencil
+        self, const double* z, int leaf, int axis, int side, const Hermite* of_leaf, Stencil* stencil
     ) noexcept nogil:
         """Interpolate along the part of an edge that the leaf shares with its neighbour opposite z."""
-        cdef int along = 1 - axis, end, vertex
+        cdef int along = 1 - axis, end, vertex, size_before = stencil.size
         cdef int slots[2]
         cdef double on_edge[2]
+        cdef const int* corners = &self.corners[leaf, 0]
         cdef const int* neighbour
+        cdef Hermite across = of_leaf[axis], basis = of_leaf[along]
         cdef double* weight
         cdef double gain
         slots[0], slots[1] = side << axis, side << axis | 1 << along
         on_edge[axis], on_edge[along] = self.vertices[corners[slots[0]], axis], z[along]
-        neighbour = self.leaf_corners(on_edge, axis, side)
+        neighbour = &self.corners[self.find_leaf(self.beyond_edge[leaf, axis, side], on_edge, axis, side), 0]
         for end in range(2):
             vertex = neighbour[(1 - side) << axis | end << along]
             gain = self.vertices[vertex, along] - self.vertices[corners[slots[end]], along]
@@ -226,9 +249,10 @@ cdef class Blender:
                 slots[end], stencil.vertex[stencil.size], weight = stencil.size, vertex, stencil.weight[stencil.size]
                 weight[0] = weight[1] = weight[2] = 0
                 stencil.size += 1
-        cdef Hermite basis = hermite(
-            z[along], self.vertices[stencil.vertex[slots[0]], along], self.vertices[stencil.vertex[slots[1]], along]
-        )
+        if stencil.size > size_before:
+            basis = hermite(
+                z[along], self.vertices[stencil.vertex[slots[0]], along], self.vertices[stencil.vertex[slots[1]], along]
+            )
         for end in range(2):
             weight = stencil.weight[slots[end]]
             weight[0] += across.value[side] * basis.value[end]
@@ -256,7 +280,7 @@ cdef class Blender:
         """The surfaces at the points `x`, one column each, from an array of vertex by (value, slopes) by surface."""
         cdef Py_ssize_t i, surface, n_surfaces = at_vertices.shape[2], work = 0
         cdef int slot, part
-        cdef double weight, total
+        cdef double weight, total, share
         cdef const double* source
         cdef Stencil stencil
         self.require_points(x)
@@ -271,8 +295,11 @@ cdef class Blender:
                 if n_surfaces == 1:
                     total = 0
                     for slot in range(stencil.size):
-                        for part in range(self.d + 1):
-                            total += stencil.weight[slot][part] * at_vertices[stencil.vertex[slot], part, 0]
+                        source = &at_vertices[stencil.vertex[slot], 0, 0]
+                        share = stencil.weight[slot][0] * source[0] + stencil.weight[slot][1] * source[1]
+                        for part in range(2, self.d + 1):
+                            share += stencil.weight[slot][part] * source[part]
+                        total += share
                     out[i, 0] = total
                     continue
                 for slot in range(stencil.size):

@@ -169,7 +169,8 @@ def local_operators(
         for fit in range(centres.shape[0]):
             count_work(&work, 4 * n + q * k * k)
             count = find_neighbours(
-                x, &w[0], &centres[fit, 0], n_distance_axes, q, inflation, columns, &neighbours[fit, 0], &root_weights[0]
+                x, &w[0], &centres[fit, 0], n_distance_axes, q, inflation, columns, &neighbours[fit, 0],
+                &root_weights[0],
             )
             padded = (count + LANES - 1) // LANES * LANES
             for j in range(n_linear):

@@ -129,14 +129,14 @@ def lowess_sorted(const double[::1] x, const double[::1] y, Py_ssize_t k, Py_ssi
 cdef void fill_normal(in_ptr x, Py_ssize_t count, double centre, double inverse_sd, out_ptr weights) noexcept nogil:
     """exp(-z^2 / 2) for |z| <= 4, as the 16th power of a Taylor polynomial about -1/4, so that the loop vectorises."""
     cdef Py_ssize_t i
-    cdef int term
+    cdef int term, _
     cdef double z, power
     for i in range(count):
         z = (x[i] - centre) * inverse_sd
         z, power = 0.25 - z * z * (1.0 / 32), 1
         for term in range(12, 0, -1):
             power = 1 + power * (z * (1.0 / term))
-        for term in range(4):
+        for _ in range(4):
             power *= power
         weights[i] = power  # the common factor exp(4) cancels in a mean
 

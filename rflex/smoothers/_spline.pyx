@@ -198,7 +198,7 @@ cdef class PenalisedSpline(SortedSmoother):
             )
         return succeeded
 
-    def score(self, Criterion criterion, const double[::1] y, *, double df, double offset, double penalty, double start):
+    def score(self, Criterion criterion, const double[::1] y, double df, double offset, double penalty, double start):
         """The criterion of the present smoother."""
         self.require_one_per_point(y)
         self.accumulate_response(&y[0])
@@ -307,7 +307,7 @@ cdef class PenalisedSpline(SortedSmoother):
         return True
 
     cdef void solve(self, double* fitted) noexcept nogil:
-        cdef Py_ssize_t column, row, start
+        cdef Py_ssize_t column, row, start, count
         cdef double* c = self.coefficients
         cdef double dot
         for column in range(self.n_coefficients):
@@ -321,7 +321,8 @@ cdef class PenalisedSpline(SortedSmoother):
                 c[row] -= c[column] * self.factor[BAND * row + column - row]
         for column in range(self.n_coefficients - 3):
             start = self.first[column]
-            spline_values(self.knots + column, c + column, self.u + start, self.first[column + 1] - start, fitted + start)
+            count = self.first[column + 1] - start
+            spline_values(self.knots + column, c + column, self.u + start, count, fitted + start)
 
     cdef void invert(self) noexcept nogil:
         """The band of the inverse (Hutchinson and de Hoog, 1985). Entries beyond the matrix are zeros."""
@@ -462,7 +463,7 @@ cdef class ProjectionSpline(PenalisedSpline):
 def evaluate_spline(const double[::1] knots, const double[::1] coefficients, const double[::1] u, int derivative=0):
     """A cubic spline or one of its derivatives at any points. Beyond its knots it goes on as a straight line."""
     cdef Py_ssize_t size = coefficients.shape[0], intervals = size - 3, i, piece, span, half
-    cdef int order
+    cdef int order, _
     cdef double offset, line_slope
     cdef double c[4]
     cdef const double* t
@@ -488,7 +489,7 @@ def evaluate_spline(const double[::1] knots, const double[::1] coefficients, con
         pieces[intervals + 1, 0], pieces[intervals + 1, 1] = coefficients[size - 1], line_slope
         for piece in range(intervals + 2):
             p = &pieces[piece, 0]
-            for order in range(min(derivative, 4)):
+            for _ in range(min(derivative, 4)):
                 p[0], p[1], p[2], p[3] = p[1], 2 * p[2], 3 * p[3], 0
         for i in range(u.shape[0]):
             piece, span = 0, intervals

@@ -92,7 +92,8 @@ cdef inline void remove_point(
     const Points* points, Window* window, double x, double w, const double* y, int n_series
 ) noexcept nogil:
     """The window's weight goes from `total` to `one_fewer`."""
-    cdef double before = window.total.value, loss = quotient(points, before * w * (x - window.mean_x), &window.one_fewer)
+    cdef double before = window.total.value
+    cdef double loss = quotient(points, before * w * (x - window.mean_x), &window.one_fewer)
     cdef int s
     window.sxx -= loss * (x - window.mean_x)
     for s in range(n_series):
@@ -121,7 +122,9 @@ cdef inline Window first_window(const Points* points, double span, const double*
     return window
 
 
-cdef inline void slide(const Points* points, Window* window, Py_ssize_t to, const double* y, int n_series) noexcept nogil:
+cdef inline void slide(
+    const Points* points, Window* window, Py_ssize_t to, const double* y, int n_series
+) noexcept nogil:
     cdef Py_ssize_t leaving = to - window.half_width - 1, entering = to + window.half_width
     cdef double x_leaving, x_entering
     if leaving >= 0 and entering < points.n:
@@ -270,7 +273,9 @@ cdef class SuperSmoother(SortedSmoother):
                 fill_with_mean(tied, w + self.tied_runs[run, 0], self.tied_runs[run, 1], tied)
 
 
-cdef void run_passes(SuperSmoother smoother, Points points, const double* y, const double* w, double* fit) noexcept nogil:
+cdef void run_passes(
+    SuperSmoother smoother, Points points, const double* y, const double* w, double* fit
+) noexcept nogil:
     if smoother.span > 0:
         smooth_one(points, smoother.span, y, fit)
         smoother.average_ties(w, fit, 1)
