@@ -16,11 +16,11 @@ from rflex.forest._growth cimport (
     Member,
     Stretch,
     add_children,
+    cut_between,
     divide_members,
     draw_variable,
     find_gap,
     keep_trial,
-    midpoint,
     place_members,
     reaches,
     return_variables,
@@ -131,8 +131,8 @@ cdef inline void score_fields(
 
 cdef inline void score_packed(Growth* g, const Mixture* mixture, Candidate* candidate) noexcept nogil:
     """Score the gaps of a numeric variable, counting all classes in one addition."""
-    cdef Py_ssize_t i, variable = candidate.variable, m = mixture.n_members
-    place_members(g, candidate, mixture.members, m, g.ranks + variable * g.n_rows, g.n_ranks[variable])
+    cdef Py_ssize_t i, m = mixture.n_members
+    place_members(g, candidate, mixture.members, m, False)
     cdef uint64_t* slots = g.packed_slots
     cdef uint64_t* sums = g.packed_sums
     cdef const uint64_t* packed = g.packed_members
@@ -171,7 +171,7 @@ cdef inline void score_in_order(Growth* g, const Mixture* mixture, Candidate* ca
     """Score the gaps of a numeric variable by moving one row at a time, in R's order and with R's updates."""
     cdef Py_ssize_t i, k, variable = candidate.variable, m = mixture.n_members
     cdef const Member* members = mixture.members
-    place_members(g, candidate, members, m, g.positions[variable], g.n_rows)
+    place_members(g, candidate, members, m, True)
     cdef Member* ordered = candidate.ordered
     cdef const int32_t* places = candidate.places
     for i in range(m):
@@ -356,7 +356,6 @@ cdef inline Py_ssize_t divide_by_best(Growth* g, const Mixture* mixture, Cell* s
     cdef Candidate* best = g.best
     cdef Member* members = mixture.members
     cdef const int32_t* codes = g.ranks + best.variable * g.n_rows
-    cdef const Cell* column = g.cells + best.variable
     cdef Py_ssize_t i, lower, upper, m = mixture.n_members
     if g.is_factor[best.variable]:
         split.levels = best.left_levels
@@ -369,9 +368,7 @@ cdef inline Py_ssize_t divide_by_best(Growth* g, const Mixture* mixture, Cell* s
         lower, upper = best.slot, best.slot + 1
     else:
         find_gap(best, m, &lower, &upper)
-    split.number = midpoint(
-        g, column[members[lower].row * g.n_columns].number, column[members[upper].row * g.n_columns].number
-    )
+    split[0] = cut_between(members, lower, upper)
     return upper if best.is_ordered else divide_members(g, members, m, best)
 
 

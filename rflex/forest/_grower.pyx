@@ -11,7 +11,7 @@ from libc.string cimport memcpy, memset
 from rflex.base._stream cimport RandomStream
 from rflex.forest._classification cimport label_leaves, split_classification_node
 from rflex.forest._draws cimport index_among, own_draws, r_draws
-from rflex.forest._growth cimport MAX_LEVELS, Candidate, Growth, Member, Slot, Stretch
+from rflex.forest._growth cimport MAX_LEVELS, Candidate, Growth, Member, Slot, Stretch, settle_cuts
 from rflex.forest._nodes cimport Cell, Node, Table, find_leaves, leaf_at
 from rflex.forest._ordering cimport LANES, WORDS_PER_ROW, Keyed, find_positions
 from rflex.forest._permutation cimport Permuter, permute_variable, prepare_permutations
@@ -19,6 +19,7 @@ from rflex.forest._regression cimport split_regression_node
 from rflex.forest._sampling cimport Sampler, draw_sample
 from rflex.forest._tally cimport Tally
 from rflex.numerics._runtime cimport count_work
+from rflex.numerics.portable cimport prefetch
 
 from rflex.forest.trees import NODE, Batch, Trees
 
@@ -58,6 +59,17 @@ cdef void list_members(Growth* g) noexcept nogil:
     g.stretches[0].n_drawn = <int32_t>g.sample_size
 
 
+cdef inline void prefetch_rows(const Growth* g, Stretch stretch) noexcept nogil:
+    """Breadth first, a node's rows were last used a whole level ago, and small nodes would mostly wait for them."""
+    cdef Py_ssize_t i, row
+    for i in range(min(stretch.n_members, LANES) if stretch.n_members > 1 else 0):
+        row = g.members[stretch.start + i].row
+        prefetch(g.row_ranks + row * g.n_columns)
+        prefetch(g.row_ranks + (row + 1) * g.n_columns - 1)
+        prefetch(g.response + row)
+        prefetch(g.by_row + row)
+
+
 cdef Py_ssize_t grow_nodes(Growth* g, bint depth_first) except -1 nogil:
     cdef Py_ssize_t n_nodes = 1, head = 0, tail = 1, node
     cdef bint has_room, is_split
@@ -69,6 +81,8 @@ cdef Py_ssize_t grow_nodes(Growth* g, bint depth_first) except -1 nogil:
         else:
             node = g.pending[head]
             head += 1
+            if head < tail and g.row_ranks != NULL:
+                prefetch_rows(g, g.stretches[g.pending[head]])
         has_room = n_nodes + 2 <= g.max_nodes
         if g.n_classes:
             is_split = split_classification_node(g, node, n_nodes, has_room)
@@ -80,6 +94,9 @@ cdef Py_ssize_t grow_nodes(Growth* g, bint depth_first) except -1 nogil:
             n_nodes += 2
         else:
             g.nodes[node] = leaf_at(node)
+    # R's regression trees need their cut points at once, since a rounded one can move rows.
+    if g.n_classes or not g.follows_r:
+        settle_cuts(g, n_nodes)
     return n_nodes
 
 
@@ -171,6 +188,7 @@ cdef class Grower:
             g.positions[column] = g.ranks + column * g.n_rows
         for column, positions in problem.positions.items():
             g.positions[column] = <int32_t*>self.hold(positions.copy() if self.is_unsupervised else positions)
+        g.row_ranks = <const int32_t*>address(problem.row_ranks)
         g.is_factor = <const uint8_t*>address(problem.is_factor)
         g.response = <const double*>address(problem.response)
         g.class_weights = <const double*>address(problem.class_weights)

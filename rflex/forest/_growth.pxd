@@ -10,6 +10,7 @@ from rflex.numerics._runtime cimport count_work
 
 cdef enum:
     MAX_LEVELS = 53
+    SPARSE_NODE = 16  # with fewer rows than one in so many, a node uses one rank in each cache line of a column
 
 
 cdef struct Member:
@@ -54,6 +55,7 @@ cdef struct Growth:
     int32_t* ranks  # column by column, from 0, equal for equal values; a factor's codes
     int32_t* n_ranks
     int32_t** positions  # for each column, the rows' positions in sorted order
+    const int32_t* row_ranks  # NULL, or row by row: the ranks, or with class weights other than 1 the positions
     const uint8_t* is_factor
     const double* response  # centred, or the classes
     const double* class_weights
@@ -129,12 +131,17 @@ cdef inline void keep_trial(Growth* g) noexcept nogil:
 
 
 cdef inline void place_members(
-    Growth* g, Candidate* candidate, const Member* members, Py_ssize_t m, const int32_t* ranks, Py_ssize_t n_ranks
+    Growth* g, Candidate* candidate, const Member* members, Py_ssize_t m, bint by_position
 ) noexcept nogil:
+    """Order the members by a numeric variable: by rank, or by position so that none tie."""
     cdef int32_t* node_ranks = g.node_ranks
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, variable = candidate.variable, stride = 1
+    cdef const int32_t* ranks = g.positions[variable] if by_position else g.ranks + variable * g.n_rows
+    if g.row_ranks != NULL and SPARSE_NODE * m < g.n_rows and by_position != g.has_unit_weights:
+        ranks, stride = g.row_ranks + variable, g.n_columns
     for i in range(m):
-        node_ranks[i] = ranks[members[i].row]
+        node_ranks[i] = ranks[members[i].row * stride]
+    cdef Py_ssize_t n_ranks = g.n_rows if by_position else g.n_ranks[variable]
     candidate.n_slots = find_places(node_ranks, m, n_ranks, candidate.places, &g.bitmap)
 
 
@@ -168,6 +175,30 @@ cdef inline double midpoint(Growth* g, double lower, double upper) noexcept nogi
     cdef double cut = (lower + upper) / 2
     # Between neighbouring doubles, or by overflow, it can fail to part them. R uses it all the same.
     return cut if g.follows_r or lower <= cut < upper else lower
+
+
+cdef inline Cell cut_between(const Member* members, Py_ssize_t lower, Py_ssize_t upper) noexcept nogil:
+    """Stands for a cut point until `settle_cuts`. Fetching the two values now would stall on two cache misses."""
+    cdef Cell split
+    split.levels = (<uint64_t>members[lower].row << 32) | <uint64_t>members[upper].row
+    return split
+
+
+cdef inline void settle_cuts(Growth* g, Py_ssize_t n_nodes) noexcept nogil:
+    cdef Py_ssize_t i, n_cuts = 0
+    cdef Node* node
+    cdef const Cell* column
+    for i in range(n_nodes):
+        g.pending[n_cuts] = <int32_t>i
+        n_cuts += (g.nodes[i].left != i) & (g.is_factor[g.nodes[i].variable] == 0)
+    for i in range(n_cuts):
+        node = g.nodes + g.pending[i]
+        column = g.cells + node.variable
+        node.split.number = midpoint(
+            g,
+            column[(node.split.levels >> 32) * g.n_columns].number,
+            column[(node.split.levels & 0xffffffffU) * g.n_columns].number,
+        )
 
 
 cdef inline Py_ssize_t divide_members(

@@ -16,6 +16,7 @@ from rflex.forest._growth cimport (
     Slot,
     Stretch,
     add_children,
+    cut_between,
     divide_members,
     draw_variable,
     find_gap,
@@ -115,9 +116,7 @@ cdef inline void place_candidate(Growth* g, Search* search, Candidate* candidate
     if g.is_factor[variable]:
         place_levels(g, search, candidate)
     else:
-        place_members(
-            g, candidate, search.members, search.n_members, g.ranks + variable * g.n_rows, g.n_ranks[variable]
-        )
+        place_members(g, candidate, search.members, search.n_members, False)
 
 
 cdef inline double key_of(const Growth* g, const Candidate* candidate, Py_ssize_t row) noexcept nogil:
@@ -322,8 +321,8 @@ cdef inline bint choose_split(
             # A variable none of whose gaps led can still win a tie at 0. R then cuts it at another one's cut point.
             cut[0] = search.stale_cut
     return_variables(g)
-    parts[0] = False
-    if found and g.best.score > 0:
+    parts[0] = not g.follows_r
+    if found and g.best.score > 0 and (g.follows_r or g.is_factor[g.best.variable]):
         cut[0] = cut_point(g, search, g.best, parts)
     return found
 
@@ -388,12 +387,15 @@ cdef inline void split_at(
     Growth* g, Search* search, Py_ssize_t node, Py_ssize_t left, double cut, bint parts
 ) noexcept nogil:
     cdef Candidate* best = g.best
-    cdef Py_ssize_t i, drawn_left = 0
+    cdef Py_ssize_t i, lower, upper, drawn_left = 0
     g.gains[best.variable] += best.score
     if g.is_factor[best.variable]:
         g.nodes[node].split.levels = levels_below(g, best, cut)
-    else:
+    elif g.follows_r:
         g.nodes[node].split.number = cut
+    else:
+        find_gap(best, search.n_members, &lower, &upper)
+        g.nodes[node].split = cut_between(search.members, lower, upper)
     if not parts:
         best.slot = 0
         for i in range(search.n_members):

@@ -3,11 +3,10 @@
 cimport cython
 import numpy as np
 
-from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from rflex.base._stream cimport RandomStream
-from rflex.forest._draws cimport Draws, elect, own_draws, r_draws, score_votes, scramble, uniform
+from rflex.forest._draws cimport Draws, elect, own_draws, r_draws, score_votes, scramble
 from rflex.forest._nodes cimport WALK_ROWS, Cell, Node, Table, find_leaves, leaf_at
 from rflex.numerics._runtime cimport count_work
 
@@ -109,26 +108,6 @@ def decide_votes(
             score_votes(&votes[row, 0], ntree, &cutoff[0], n_classes, &scores[0])
             classes[row] = elect(&scores[0], n_classes, &draws)
     return np.asarray(classes)
-
-
-def pick_largest(const double[:, ::1] matrix, RandomStream stream not None):
-    """R's `max.col`. Values within 1e-5 of the row's largest magnitude tie, and each tie costs a draw."""
-    cdef int32_t[::1] columns = np.zeros(matrix.shape[0], np.int32)
-    cdef Draws draws = r_draws(stream)
-    cdef Py_ssize_t row, column, ties
-    cdef double leader, largest
-    for row in range(matrix.shape[0]):
-        leader, ties, largest = matrix[row, 0], 1, 0
-        for column in range(matrix.shape[1]):
-            largest = max(largest, fabs(matrix[row, column]))
-        for column in range(1, matrix.shape[1]):
-            if matrix[row, column] > leader + 1e-5 * largest:
-                leader, ties, columns[row] = matrix[row, column], 1, <int32_t>column
-            elif matrix[row, column] >= leader - 1e-5 * largest:
-                ties += 1
-                if ties * uniform(&draws) < 1:
-                    columns[row] = <int32_t>column
-    return np.asarray(columns)
 
 
 def count_shared_leaves(

@@ -8,19 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from rflex.base._choice import largest_columns
 from rflex.base._stream import RandomStream
 from rflex.base.random import borrowed_stream
 from rflex.forest.model import RandomForest, as_forest
 from rflex.forest.outcome import Outcome
 from rflex.forest.trees import Trees
 from rflex.language.arguments import as_count, public, warn
-
-
-def largest_columns(matrix: np.ndarray, stream: RandomStream) -> np.ndarray:
-    """R's `max.col`: each row's largest column from 0, with near-ties broken at random."""
-    from rflex.forest._walker import pick_largest
-
-    return pick_largest(np.ascontiguousarray(matrix, dtype=float), stream)
 
 
 def _average(parts: Sequence[np.ndarray | None], sizes: Sequence[int]) -> Any:
@@ -52,7 +46,7 @@ def _combined_outcome(parts: Sequence[Outcome], sizes: Sequence[int], is_test: b
     factors = sizes if is_test else [1] * len(parts)
     joined.votes = np.sum([np.nan_to_num(np.asarray(p.votes)) * factor for p, factor in zip(parts, factors)], axis=0)
     joined.times = np.sum([part.times for part in parts], axis=0)
-    joined.predicted = largest_columns(joined.votes, stream)
+    joined.predicted = largest_columns(np.ascontiguousarray(joined.votes), stream)
     return joined
 
 

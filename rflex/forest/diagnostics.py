@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rflex.base._choice import largest_columns
 from rflex.base.named_list import NamedList
 from rflex.base.random import borrowed_stream
 from rflex.base.sums import r_median
 from rflex.base.vectors import read_numbers, read_vector
 from rflex.design.column import Column, categorical, level_label, recode
 from rflex.design.source import read_matrix
-from rflex.forest.combining import largest_columns
 from rflex.forest.model import RandomForest, as_forest
 from rflex.forest.outcome import Margins
 from rflex.language.arguments import as_count, public
@@ -160,7 +160,7 @@ def classCenter(x: Any, label: Any, prox: Any, nNbr: int | None = None) -> pd.Da
     marks = members.astype(np.float32)
     counts = np.vstack([_nearest(proximity[rows], count) @ marks for rows in row_blocks(len(values), 64)])
     with borrowed_stream() as stream:
-        centres = largest_columns(counts.T, stream)
+        centres = largest_columns(np.ascontiguousarray(counts.T, dtype=float), stream)
     chosen = _nearest(proximity[centres], count) & members.T
     medians = [np.median(values[rows], axis=0) if rows.any() else values[0] * np.nan for rows in chosen]
     return pd.DataFrame(medians, [classes.levels[code] for code in present], source.names)

@@ -9,6 +9,7 @@ import numpy as np
 from rflex.numerics.threads import parallel_map
 
 THREADED_CELLS = 50_000
+CACHED_ROWS = 8192
 
 
 class Sampling(NamedTuple):
@@ -43,6 +44,7 @@ class Problem:
     mtry: int
     nodesize: int
     max_nodes: int
+    row_ranks: np.ndarray | None = None  # a copy row by row, which small nodes of large data read faster
     n_shuffles: int = 0  # 0 without permutation importance
     has_local_importance: bool = False
     keeps_inbag: bool = False
@@ -82,3 +84,14 @@ def add_positions(problem: Problem, n_jobs: int | None) -> None:
     tied = np.flatnonzero((problem.n_ranks < n_rows) & ~problem.is_factor).tolist()
     threads = n_jobs if len(tied) * n_rows > THREADED_CELLS else 1
     problem.positions = dict(zip(tied, parallel_map(lambda j: sorted_positions(problem.ranks[j]), tied, threads)))
+
+
+def add_row_ranks(problem: Problem) -> None:
+    """They pay where the columns leave the cache, and a cache line of 16 ranks serves several candidates."""
+    n_rows, n_columns = problem.cells.shape
+    if n_rows < CACHED_ROWS or not 1 < n_columns <= 16 * problem.mtry or problem.is_unsupervised:
+        return
+    problem.row_ranks = problem.ranks.T.copy()
+    if not problem.has_unit_weights:
+        for column, positions in problem.positions.items():
+            problem.row_ranks[:, column] = positions

@@ -9,6 +9,7 @@ from rflex.base.sums import r_median
 from rflex.base.vectors import as_pandas, is_frame
 from rflex.design.column import Column
 from rflex.design.reading import read_column
+from rflex.design.source import read_table
 from rflex.language.arguments import public
 
 
@@ -31,12 +32,10 @@ def filled(column: Column) -> Column:
     return Column(np.where(missing, fill, column.values).astype(known.dtype), kind, column.name)
 
 
-def _filled_series(values: pd.Series, name: str) -> pd.Series:
-    if not values.hasnans:
-        return values
+def _filled_values(values: Any, name: str) -> Any:
+    """Strings stay strings."""
     column = filled(read_column(values, name))
-    result = pd.Series(column.to_pandas(), values.index, name=values.name)
-    return result.astype(values.dtype) if column.type.is_text else result
+    return column.to_pandas().astype(values.dtype) if column.type.is_text else column.to_pandas()
 
 
 @public
@@ -56,12 +55,14 @@ def na_roughfix(object: Any) -> Any:
     [18.0, 31.5, 28.0]
     """
     if isinstance(object, pd.Series):
-        return _filled_series(object.copy(), str(object.name or "object"))
+        values = _filled_values(object, str(object.name or "object")) if object.hasnans else object.array
+        return pd.Series(values, object.index, name=object.name, copy=True)
     if not is_frame(object):
         column = filled(read_column(object, "object"))
         return column.to_pandas()
     frame = as_pandas(object).copy()
-    for position, (name, values) in enumerate(list(frame.items())):
-        if values.hasnans:
-            frame.isetitem(position, _filled_series(values, str(name)))
+    source = read_table(frame)
+    for position, name in enumerate(source.names):
+        if pd.isna(values := source.fetch(position)).any():
+            frame.isetitem(position, _filled_values(values, name))
     return frame

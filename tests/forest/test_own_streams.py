@@ -1,9 +1,6 @@
 """Forests whose trees have streams of their own: as good as R's, and the same wherever they are grown."""
 
-import os
 import pickle
-import subprocess
-import sys
 from pathlib import Path
 
 import joblib
@@ -12,7 +9,8 @@ import pandas as pd
 import pytest
 
 from rflex import data, getTree, grow, predict, randomForest, rfcv, runif, set_seed
-from rflex.forest import growing
+from rflex.forest import growing, problem
+from rflex.numerics.kernels import load_kernel
 
 SPREAD = pd.read_csv(Path(__file__).with_name("spread.csv"), index_col="data")
 EVERYTHING = {"ntree": 200, "localImp": True, "proximity": True, "keep_inbag": True, "random_state": 7}
@@ -103,18 +101,26 @@ def test_a_tied_vote_depends_on_the_row_alone():
     assert predict(fit, kyphosis).equals(predict(fit, kyphosis[::-1])[::-1])
 
 
-def test_every_instruction_set_grows_the_same_forests():
-    script = """
-import zlib, rflex as r
-for state in (None, 1):
-    for formula, name in (("upo3 ~ .", "ozone"), ("Kyphosis ~ .", "kyphosis")):
-        r.set_seed(1)
-        forest = r.randomForest(formula, r.data(name), ntree=30, random_state=state).forest
-        print(zlib.crc32(forest.xbestsplit.tobytes() + forest.nodepred.tobytes()), r.runif(1))
-"""
-    command, root = [sys.executable, "-c", script], Path(__file__).parents[2]
-    outputs = {
-        subprocess.check_output(command, env=os.environ | {"RFLEX_VECTORS": vectors}, cwd=root)
-        for vectors in ("baseline", "avx2", "avx512")
-    }
-    assert len(outputs) == 1
+def forests_on_both_streams():
+    fits = []
+    for state in (None, 1):
+        set_seed(1)
+        for name, options in (("ozone", {}), ("days", {}), ("days", {"classwt": [1, 2, 3, 2, 1]})):
+            fits.append(randomForest(FORMULAS[name], dataset(name), ntree=20, random_state=state, **options))
+    return fits
+
+
+@pytest.mark.parametrize("vectors", ["baseline", "avx2"])
+def test_every_instruction_set_grows_the_same_forests(monkeypatch, vectors):
+    widest = forests_on_both_streams()
+    monkeypatch.setenv("RFLEX_VECTORS", vectors)
+    monkeypatch.setattr(growing, "load_kernel", load_kernel.__wrapped__)
+    for a, b in zip(widest, forests_on_both_streams()):
+        assert_same_forest(a, b)
+
+
+def test_the_layout_for_large_data_grows_the_same_forests(monkeypatch):
+    by_column = forests_on_both_streams()
+    monkeypatch.setattr(problem, "CACHED_ROWS", 0)
+    for a, b in zip(by_column, forests_on_both_streams()):
+        assert_same_forest(a, b)

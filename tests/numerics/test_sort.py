@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from rflex.numerics._sort import stable_order
 
 SPECIAL = [0.0, -0.0, np.nan, np.inf, -np.inf, 5e-324, -5e-324, 1.7e308, -1.7e308, 1.0]
