@@ -46,7 +46,7 @@ def _combined_outcome(parts: Sequence[Outcome], sizes: Sequence[int], is_test: b
     factors = sizes if is_test else [1] * len(parts)
     joined.votes = np.sum([np.nan_to_num(np.asarray(p.votes)) * factor for p, factor in zip(parts, factors)], axis=0)
     joined.times = np.sum([part.times for part in parts], axis=0)
-    joined.predicted = largest_columns(np.ascontiguousarray(joined.votes), stream)
+    joined.predicted = largest_columns(joined.votes, stream)
     return joined
 
 

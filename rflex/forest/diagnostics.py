@@ -160,7 +160,7 @@ def classCenter(x: Any, label: Any, prox: Any, nNbr: int | None = None) -> pd.Da
     marks = members.astype(np.float32)
     counts = np.vstack([_nearest(proximity[rows], count) @ marks for rows in row_blocks(len(values), 64)])
     with borrowed_stream() as stream:
-        centres = largest_columns(np.ascontiguousarray(counts.T, dtype=float), stream)
+        centres = largest_columns(counts.T.astype(float), stream)
     chosen = _nearest(proximity[centres], count) & members.T
     medians = [np.median(values[rows], axis=0) if rows.any() else values[0] * np.nan for rows in chosen]
     return pd.DataFrame(medians, [classes.levels[code] for code in present], source.names)
