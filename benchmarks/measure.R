@@ -34,8 +34,8 @@ local({
   samples <- c()
   repeats <- 1
   spent <- 0
-  # The first sample may load code, so it only counts beside others.
-  while ((length(samples) < 3 || spent < job$row_seconds) && (length(samples) < 2 || spent < 10)) {
+  # A slow call is steady enough to need no repeats.
+  while ((length(samples) < 3 || spent < job$row_seconds) && spent < 5) {
     start <- clock()
     for (i in seq_len(repeats)) eval(code, globalenv())
     elapsed <- clock() - start

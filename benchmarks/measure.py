@@ -23,7 +23,7 @@ import pandas as pd
 from benchmarks.row import Row
 
 SAMPLE_SECONDS = 0.02
-ROW_SECONDS = 1.0
+ROW_SECONDS = 0.6
 
 
 def load(group: str) -> ModuleType:

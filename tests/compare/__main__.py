@@ -35,11 +35,14 @@ def grades(model, trials):
         path.parent.mkdir()
         path.write_text(header(model) + "".join(trial.case(i) for i, trial in enumerate(trials)), encoding="utf-8")
         command = [os.environ.get("RSCRIPT", "Rscript"), FOLDER / "record.R", path]
-        errors = subprocess.run(command, capture_output=True, text=True).stderr
+        try:
+            errors = subprocess.run(command, capture_output=True, text=True, timeout=20 + 2 * len(trials)).stderr
+        except subprocess.TimeoutExpired:
+            errors = "R did not finish"
         recording = Path(folder, "recorded", "trial.json.gz")
         cases = {case["name"]: case for case in load_cases(recording)} if recording.exists() else None
     if cases is None and len(trials) > 1:
-        # R crashed on one of them.
+        # R crashed or hung on one of them.
         yield from (
             grade for half in (trials[: len(trials) // 2], trials[len(trials) // 2 :]) for grade in grades(model, half)
         )
