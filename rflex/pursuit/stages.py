@@ -73,6 +73,11 @@ def pursue(
     first_varying = next((j for j in range(p) if (x[:, j] != x[0, j]).any()), None)
     if first_varying is None:
         raise ValueError("no predictor varies, so there is no direction to project on")
+    # Conjugate gradients form fourth powers of the predictors.
+    if not 1e-60 < (largest := max(x.max(), -x.min())) < 1e60:
+        raise ValueError(
+            f"the predictors have values near {largest:.0e}, whose powers cannot be computed; rescale them"
+        )
     fitter = kernel.TermFitter(x, centred * (1 / scale), w, ww, total_weight, max_terms, smoother, first_varying)
     count, error = _forward_stage(kernel, fitter, ww, max_terms, optlevel)
     while optlevel:

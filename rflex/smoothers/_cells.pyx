@@ -110,7 +110,7 @@ def grow_tree(const double[:, ::1] x, int n_cut_axes, Py_ssize_t leaf_size, Py_s
     box = [
         (low - margin, high + margin)
         for low, high in zip(np.min(x, axis=1).tolist(), np.max(x, axis=1).tolist())
-        for margin in [0.005 * max(high - low, 1e-10 * max(fabs(low), fabs(high)) + 1e-30)]
+        for margin in [0.005 * (max(high - low, 1e-10 * max(fabs(low), fabs(high))) or 1e-30)]
     ]
     cdef list vertices = [tuple([box[axis][corner >> axis & 1] for axis in range(d)]) for corner in range(n_corners)]
     cdef dict numbers = {point: vertex for vertex, point in enumerate(vertices)}

@@ -137,25 +137,27 @@ cdef Py_ssize_t find_neighbours(
 
 
 def local_operators(
-    const double[:, ::1] x, const double[::1] w, const double[:, ::1] centres, const int[:, ::1] products,
-    int n_linear, int n_distance_axes, Py_ssize_t q, double inflation, int n_rows,
+    const double[:, ::1] x, const double[::1] w, const double[:, ::1] centres, const double[::1] units,
+    const int[:, ::1] products, int n_linear, int n_distance_axes, Py_ssize_t q, double inflation, int n_rows,
 ):
     """The local fit at each centre, from its `q` nearest of the points `x` (one row per variable).
 
     The polynomial has a constant, `n_linear` linear terms (none or all) and the `products` of pairs of variables. The
-    squared radius is multiplied by `inflation`. Returns `neighbours` and `rows`, such that rows[c] @ y[neighbours[c]]
-    is the value at centre c followed by `n_rows` - 1 slopes, and each centre's `Trouble`.
+    variables are multiplied by `units`, so that their powers stay in range, and the squared radius by `inflation`.
+    Returns `neighbours` and `rows`, such that rows[c] @ y[neighbours[c]] is the value at centre c followed by
+    `n_rows` - 1 slopes, and each centre's `Trouble`.
     """
     cdef Py_ssize_t n = x.shape[1], room = (q + LANES - 1) // LANES * LANES, fit, count, padded, i, work = 0
     cdef int k = 1 + n_linear + products.shape[0], j, row
     cdef Square r, inverse
+    cdef double scale
     cdef double norms[MAX_TERMS]
     cdef double* column
     cdef const double* first
     cdef const double* second
     if not (
         1 <= q <= n == w.shape[0] and k <= MAX_TERMS and n_linear in (0, x.shape[0])
-        and 1 <= n_distance_axes <= x.shape[0] == centres.shape[1] and n_rows >= 1
+        and 1 <= n_distance_axes <= x.shape[0] == centres.shape[1] == units.shape[0] and n_rows >= 1
     ):
         raise ValueError("the points and settings of this local regression do not belong together")
     neighbour_array = np.zeros((centres.shape[0], q), dtype=np.intc)
@@ -176,7 +178,7 @@ def local_operators(
             for j in range(n_linear):
                 column = columns + (1 + j) * padded
                 for i in range(count):
-                    column[i] = x[j, neighbours[fit, i]] - centres[fit, j]
+                    column[i] = (x[j, neighbours[fit, i]] - centres[fit, j]) * units[j]
             for j in range(products.shape[0]):
                 column = columns + (1 + n_linear + j) * padded
                 first, second = columns + (1 + products[j, 0]) * padded, columns + (1 + products[j, 1]) * padded
@@ -192,9 +194,9 @@ def local_operators(
                 trouble[fit] = NO_WEIGHT if r[0][0] == 0 else 0
                 trouble[fit] |= SINGULAR if pseudo_invert(r, k, inverse) else 0
             for row in range(min(n_rows, 1 + n_linear)):
-                column = &rows[fit, row, 0]
+                column, scale = &rows[fit, row, 0], (units[row - 1] if row else 1) / norms[row]
                 for j in range(k):
-                    add_multiple(column, inverse[row][j] / norms[row], columns + j * padded, count)
+                    add_multiple(column, inverse[row][j] * scale, columns + j * padded, count)
                 for i in range(count):
                     column[i] *= root_weights[i]
     return neighbour_array, row_array, trouble_array

@@ -71,7 +71,7 @@ cdef double local_line(
         return fallback
     sx, sy = sx / total, sy / total
     sxx, sxy = sxx / total - sx * sx, sxy / total - sx * sy
-    return sy - sx * sxy / sxx if sxx > 0 and sqrt(sxx) > least_sd else sy
+    return sy - sx * (sxy / sxx) if sxx > 0 and sqrt(sxx) > least_sd else sy
 
 
 cdef int lowess_round(

@@ -74,12 +74,16 @@ class LocalRegression:
         pairs = itertools.combinations_with_replacement(range(len(self.x) if self.degree == 2 else 0), 2)
         return np.array([(a, b) for a, b in pairs if a != b or a not in self.no_square], dtype=np.intc).reshape(-1, 2)
 
+    @functools.cached_property
+    def units(self) -> np.ndarray:
+        return np.array([1 / (width or 1) for width in (self.x.max(axis=1) - self.x.min(axis=1)).tolist()])
+
     def map_fits(
         self, task: Callable[[LocalFits], Result], w: np.ndarray, centres: np.ndarray, slopes: bool
     ) -> list[Result]:
         """`task` of the fits at each block of `centres`, which has one row for each centre."""
         kernel, d = _local(), len(self.x)
-        settings = self.products, d * (self.degree > 0), d - self.n_parametric, self.q, max(1.0, self.span)
+        settings = self.units, self.products, d * (self.degree > 0), d - self.n_parametric, self.q, max(1.0, self.span)
 
         def run(block: slice) -> Result:
             fits = LocalFits(block.start, *kernel.local_operators(self.x, w, centres[block], *settings, 1 + d * slopes))

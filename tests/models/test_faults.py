@@ -112,7 +112,7 @@ LONG_CALLS = {
     "gam": "gam('y ~ s(x, k=200) + te(x, z, k=20)', big, family='scat', method='REML')",
     "earth": "earth('y ~ .', wide, degree=3, nk=900, thresh=0, fast_k=0, penalty=-1)",
     "nnet": "nnet('y ~ .', big, size=30, linout=True, maxit=10**6, reltol=0, trace=False)",
-    "ppr": "ppr('y ~ .', wide, nterms=100, optlevel=3)",
+    "ppr": "many = frame(2 * 10**6); arm(); ppr('cbind(y, x * z) ~ .', many, nterms=100, optlevel=3)",
     "rpart": "rpart('g ~ many', big.assign(many=(big.index % 45).astype('category')))",
     "randomForest": "randomForest('y ~ .', wide, ntree=10**5, keep_forest=False)",
     "predict": "forest = randomForest('y ~ .', big[:3000], ntree=3000); many = frame(5 * 10**6); arm(); predict(forest, many)",

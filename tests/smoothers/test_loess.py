@@ -87,6 +87,12 @@ def test_a_constant_response_is_fitted_robustly():
     np.testing.assert_allclose(fitted(loess("I(0 * mpg) ~ wt", MTCARS, family="symmetric")), 0)
 
 
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
+def test_the_unit_of_a_predictor_is_immaterial(unit):
+    rescaled = MTCARS.assign(wt=MTCARS.wt * unit)
+    np.testing.assert_allclose(fitted(loess("mpg ~ wt", rescaled)), fitted(loess("mpg ~ wt", MTCARS)))
+
+
 def test_no_statistics():
     fit = loess("mpg ~ wt", MTCARS, statistics="none")
     assert np.isnan(fit.s)
