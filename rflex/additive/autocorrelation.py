@@ -38,15 +38,14 @@ class Autocorrelation(NamedTuple):
         starts[0] = True
         return cls(rho, starts, given is not None)
 
-    @property
-    def log_det(self) -> float:
-        """Half that of the correlation matrix."""
-        return np.count_nonzero(~self.starts) * math.log1p(-(self.rho**2)) / 2
+    def log_det(self, gamma: float = 1.0) -> float:
+        """Half that of the correlation matrix, with each row counted as 1 / gamma."""
+        return (len(self.starts) / gamma - int(self.starts.sum())) * math.log1p(-(self.rho**2)) / 2
 
     @property
     def aic_term(self) -> float:
         """What the correlation adds to -2 log-likelihood. R counts the first row too, if it is the only start."""
-        return 2 * self.log_det + (not self.has_sections) * math.log1p(-(self.rho**2))
+        return 2 * self.log_det() + (not self.has_sections) * math.log1p(-(self.rho**2))
 
     def _multipliers(self, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         own = np.where(self.starts, 1.0, 1 / math.sqrt(1 - self.rho**2))

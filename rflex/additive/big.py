@@ -16,6 +16,7 @@ from rflex.additive.families.extended import Saturated
 from rflex.additive.inference import Estimate
 from rflex.additive.likelihood import family_aic
 from rflex.additive.newton import ROOT_EPS, minimise_plainly, moving, newton_step
+from rflex.additive.penalties import Penalty
 from rflex.additive.row_terms import Rows
 from rflex.additive.saturated import normal_likelihood, saturated_likelihood
 from rflex.additive.solution import FitFailure, LeastSquares, cholesky
@@ -34,13 +35,15 @@ GCV_LIMITS = 1e-6, 24
 def fit_bam(task: Task) -> Estimate:
     """Each reweighting is followed by a whole search for the smoothing parameters."""
     log_scale = _starting_log_scale(task)
+    if task.method == "fREML" and not task.basis.n_free and not task.errors:
+        task.method = "REML"
     if task.family.is_least_squares:
         problem = task.least_squares(task.y, task.weights, "share" if task.method == "GCV.Cp" else "drop")
         found = _search(task, problem, log_scale)
         if task.method in ("REML", "ML"):
             found.score = _score_by_aic(task, problem, found, found.rows, found.rows.deviance())
         elif task.errors and task.method == "fREML":
-            found.score += task.errors.log_det
+            found.score += task.errors.log_det()
         return found
     problem, rows = _first_working_model(task, False)
     previous, beta, family, converged = math.inf, None, rows.family, False
@@ -50,7 +53,7 @@ def fit_bam(task: Task) -> Estimate:
             log_scale = [] if task.scale else [math.log(found.reml_scale or found.scale)]
             proposed = found.beta if found.transform is None else found.transform @ found.beta
             # The step is judged under the theta that it was weighted for, and then the newer theta takes over.
-            beta, rows, deviance = _descend(task, found.rho, beta, rows, proposed)
+            beta, rows, deviance = _descend(task, task.basis.at(found.rho), beta, rows, proposed)
             if family is not rows.family:
                 rows = rows._replace(family=family)
                 deviance = rows.deviance()
@@ -67,7 +70,7 @@ def fit_bam(task: Task) -> Estimate:
         found.covariance_scale = task.scale or solution.deviance / (task.n - np.vdot(found.final_gram, found.inverse))
     if task.method != "GCV.Cp":
         found.score = _score_by_aic(task, problem, found, rows, deviance)
-    return _finished(task, found, rows, passes, converged)
+    return _finished(task, found, beta, rows, passes, converged)
 
 
 def fit_discrete(task: Task) -> Estimate:
@@ -83,7 +86,7 @@ def fit_discrete(task: Task) -> Estimate:
         for passes in range(2, task.control["maxit"] + 2):
             criterion = _criterion(task, problem, counts_aliased=True)
             point, slopes = _shortened(criterion, parameters, step, misfit)
-            parameters, solution, rho = point.parameters, point.solution, criterion.rho(point.parameters)
+            parameters, solution = point.parameters, point.solution
             if (active := moving(slopes, threshold)).any():
                 step = newton_step(*slopes[:2], active, ROOT_EPS, LONGEST_STEP)[0]
             else:
@@ -92,8 +95,8 @@ def fit_discrete(task: Task) -> Estimate:
             previous, misfit = misfit, solution.penalised_deviance
             threshold = ROOT_EPS * abs(previous / point.scale + log_det) / 2
             if rows is not None:
-                beta, rows, deviance = _descend(task, rho, beta, rows, solution.basis_beta)
-                misfit = deviance + solution.roughness
+                beta, rows, deviance = _descend(task, solution.penalty, beta, rows, solution.basis_beta)
+                misfit = deviance + solution.penalty.roughness(beta)
             has_scale = task.scale or abs(step[-1]) < task.control["epsilon"] * (1 + abs(parameters[-1]))
             if rows is not None:
                 rows = _with_best_theta(task, rows, point.scale, passes)
@@ -103,10 +106,11 @@ def fit_discrete(task: Task) -> Estimate:
             progress.advance()
     rows = rows or task.rows_at(solution.basis_beta, task.family)
     found = _estimate(rows, criterion, point, slopes, "chol", NamedList(grad=slopes.gradient, hess=slopes.hessian))
+    found.method = "fREML" if task.basis.n_free else "REML"
     found.final_gram = problem.gram_in(solution.penalty)
     found.score = _true_score(task, rows, misfit, point.scale) + log_det / 2
-    found.score += task.errors.log_det if task.errors else 0.0
-    return _finished(task, found, rows, passes, converged)
+    found.score += task.errors.log_det(task.gamma) if task.errors else 0.0
+    return _finished(task, found, beta, rows, passes, converged)
 
 
 def _shortened(criterion: Any, parameters: np.ndarray, step: np.ndarray, misfit: float) -> tuple[Point, Slopes]:
@@ -183,9 +187,11 @@ def _estimate(rows: Any, criterion: MarginalLikelihood, point: Point, slopes: An
     )
 
 
-def _finished(task: Task, found: Estimate, rows: Rows, passes: int, converged: bool) -> Estimate:
+def _finished(task: Task, found: Estimate, beta: Any, rows: Rows, passes: int, converged: bool) -> Estimate:
     if not converged:
         warn(f"the reweighting iteration did not converge in maxit={task.control['maxit']} passes")
+    if beta is not None:
+        found.beta = task.basis.at(found.rho).own_coordinates(beta)
     return replace(found, rows=rows, steps=min(passes, task.control["maxit"]), converged=converged)
 
 
@@ -217,20 +223,14 @@ def _working_model(task: Task, rows: Rows, beta: Any, is_discrete: bool) -> Leas
     return LeastSquares(gram, beta, float(weighted @ residuals), slope)
 
 
-def _descend(task: Task, rho: np.ndarray, old: Any, rows: Rows, beta: np.ndarray) -> tuple[np.ndarray, Rows, float]:
+def _descend(task: Task, penalty: Penalty, old: Any, rows: Rows, beta: np.ndarray) -> tuple[np.ndarray, Rows, float]:
     """The coefficients `beta`, drawn back towards the `old` ones for as long as they fit worse."""
-    penalty = task.basis.at(rho)
-
-    def roughness(coefficients: np.ndarray) -> float:
-        local = coefficients if penalty.transform is None else np.linalg.solve(penalty.transform, coefficients)
-        return local @ (penalty.diagonal * local)
-
-    before = math.inf if old is None else rows.deviance() + roughness(old)
+    before = math.inf if old is None else rows.deviance() + penalty.roughness(old)
     ceiling = before + ROOT_EPS * abs(before)
     for _ in range(1 if old is None else MAX_HALVINGS):
         rows = task.rows_at(beta, rows.family)
         deviance = rows.deviance() if rows.family.validmu(rows.mu) else math.inf
-        if deviance < math.inf and deviance + roughness(beta) <= ceiling:
+        if deviance < math.inf and deviance + penalty.roughness(beta) <= ceiling:
             return beta, rows, deviance
         beta = beta if old is None else (beta + old) / 2
     raise FitFailure(

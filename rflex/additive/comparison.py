@@ -17,9 +17,7 @@ def compare_models(models: Sequence[Any], dispersion: float | None, test: Any) -
     residual_df = [_residual_df(model) for model in models]
     largest = models[residual_df.index(min(residual_df))]
     is_fixed = models[0].family.has_fixed_dispersion
-    scale, is_known = (
-        (largest.sig2, not largest.scale_estimated) if isinstance(largest, Gam) else (largest.dispersion, is_fixed)
-    )
+    scale, is_known = largest.sig2 if isinstance(largest, Gam) else largest.dispersion, is_fixed
     if dispersion is not None:
         scale, is_known = as_number(dispersion, "dispersion", above=0), True
     deviances = [model.deviance for model in models]
@@ -28,9 +26,9 @@ def compare_models(models: Sequence[Any], dispersion: float | None, test: Any) -
         deviances = [-2 * model.logLik() * models[0].sig2 for model in models]
         test = chosen_test(test) and "Chisq"
     elif test is None:
-        test = "Chisq" if is_fixed or dispersion is not None else "F"
+        test = "Chisq" if is_known else "F"
     test = chosen_test(test)
-    if test == "F" and is_known:
+    if test == "F" and is_known and not models[0].scale_estimated:
         warn("using F test with a fixed dispersion is inappropriate")
     formulas, scale_df = [model.formula for model in models], math.inf if is_known else min(residual_df)
     return comparison_table(formulas, residual_df, deviances, test, scale, scale_df, len(models[0].mu))

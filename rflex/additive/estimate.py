@@ -116,16 +116,18 @@ class Task:
 
 
 def _known_scale(family: Any, method: str, scale: float, is_bam: bool) -> float:
+    is_negbin, is_likelihood = family.varfun == "nb" and not is_extended(family), method in ("REML", "ML")
     # R's bam estimates a scale for negbin.
-    if not family.has_fixed_dispersion or (is_bam and family.varfun == "nb" and not is_extended(family)):
+    if not family.has_fixed_dispersion or (is_bam and is_negbin):
         return max(scale, 0.0)
-    if scale < 0 and method in ("REML", "ML"):
+    if scale < 0 and (is_likelihood or is_negbin):
         raise ValueError(
             f"{method} cannot estimate the scale of the {family.family} family; use quasibinomial or quasipoisson"
         )
-    # R's likelihoods of the binomial and Poisson have no scale, so it overrules one that is given.
-    is_overruled = method in ("REML", "ML") and family.family in ("binomial", "poisson")
-    return 1.0 if scale == 0 or is_overruled else max(scale, 0.0)
+    if scale not in (0, 1) and (is_negbin or (is_likelihood and not is_extended(family))):
+        warn(f"scale is ignored, as in R: under {method} that of the {family.family} family is 1")
+        return 1.0
+    return 1.0 if scale == 0 else max(scale, 0.0)
 
 
 def fit_gam(task: Task) -> Estimate:

@@ -205,7 +205,7 @@ def bam(
     --------
     >>> fit = bam("upo3 ~ s(hmdt, bs='cr') + s(sbtp, bs='cr')", data("ozone"), discrete=True)
     >>> fit.method, round(summary(fit).r_sq, 2)
-    ('fREML', 0.69)
+    ('fREML', 0.68)
     """
     from rflex.additive.autocorrelation import Autocorrelation
     from rflex.additive.big import fit_bam, fit_discrete

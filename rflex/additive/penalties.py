@@ -35,6 +35,12 @@ class Penalty(NamedTuple):
     roots: np.ndarray | None  # None stands for the penalised coordinates themselves
     transform: np.ndarray | None  # from the coordinates that `diagonal` needs to those of the basis
 
+    def own_coordinates(self, basis_beta: np.ndarray) -> np.ndarray:
+        return basis_beta if self.transform is None else np.linalg.solve(self.transform, basis_beta)
+
+    def roughness(self, basis_beta: np.ndarray) -> float:
+        return self.diagonal @ np.square(self.own_coordinates(basis_beta))
+
     def along_roots(self, matrix: np.ndarray) -> np.ndarray:
         """roots M roots', for one matrix or a stack."""
         size = self.weights.shape[1]

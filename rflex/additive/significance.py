@@ -97,7 +97,7 @@ def smooth_test(fit: Gam, columns: slice, covariance: np.ndarray, residual_df: f
     return Test(statistic, rank, plain_tail(statistic, rank, residual_df) if p_value > 1 else p_value)
 
 
-def penalised_test(fit: Gam, term: Any, residual_df: float | None) -> Test:
+def penalised_test(fit: Gam, term: Any, covariance: np.ndarray, residual_df: float | None) -> Test:
     """A test of a zero variance component, with the other random effects counted as noise."""
     width, columns, factor = len(fit.beta), term.columns, fit.information_root
     is_noise, total = np.zeros(width, bool), np.zeros((width, width))
@@ -114,7 +114,7 @@ def penalised_test(fit: Gam, term: Any, residual_df: float | None) -> Test:
     size = columns.stop - columns.start
     precision = _penalised_factor(factor[:, order], total[order][:, order])[-size:, -size:]
     statistic = float(np.square(precision @ fit.beta[columns]).sum() / fit.sig2)
-    spread = factor @ (fit.Vp[:, columns] @ precision.T) / fit.sig2
+    spread = factor @ (covariance[:, columns] @ precision.T) / fit.sig2
     weights = np.maximum(np.linalg.eigvalsh(spread.T @ spread), 0)
     rank = int(np.count_nonzero(weights > EPS**0.8 * weights[-1]))
     return Test(statistic, rank, mixture_tail(statistic, weights, residual_df))

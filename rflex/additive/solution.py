@@ -177,8 +177,7 @@ class Pirls:
             factor = cholesky(previous.gram, penalty.diagonal)
             if factor is not None:
                 return replace(previous, penalty=penalty, factor=factor, converged=True)
-        beta, rows = previous.basis_beta, previous.rows._replace(family=family)
-        beta = beta if penalty.transform is None else np.linalg.solve(penalty.transform, beta)
+        beta, rows = penalty.own_coordinates(previous.basis_beta), previous.rows._replace(family=family)
         return self._linearised(matrix, penalty, beta, rows, rows.deviance())
 
     def _rows_at(self, matrix: ModelMatrix, rows: Rows, beta: np.ndarray) -> Rows:

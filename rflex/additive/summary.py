@@ -56,7 +56,7 @@ class GamSummary(Components):
             if smooth.null_space_dim or not len(smooth.S):
                 test = smooth_test(fit, smooth.columns, covariance, df)
             elif tests_penalised:
-                test = penalised_test(fit, smooth, df)
+                test = penalised_test(fit, smooth, covariance, df)
             else:
                 continue
             rows.append((fit.edf_values[smooth.columns].sum(), *test))

@@ -1,5 +1,6 @@
 """Smoothing parameters as the standard deviations of random effects."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,24 +9,32 @@ import pandas as pd
 from rflex.language.arguments import as_flag, as_number, public
 from rflex.model import Components
 
+COLUMNS = ["std.dev", "lower", "upper"]
+
 
 class VarianceComponents(Components):
     """`vc` has a row for each estimated smoothing parameter, with limits under REML and ML; `all`, for each penalty."""
 
-    vc: Any
+    values: np.ndarray
+    names: list[str]
     all: Any = None
     rank: int
     rank_hess: int
     conf_lev: float
 
+    @cached_property
+    def vc(self) -> pd.Series | pd.DataFrame:
+        is_table = self.values.ndim > 1
+        return pd.DataFrame(self.values, self.names, COLUMNS) if is_table else pd.Series(self.values, self.names)
+
     def r_text(self, digits: int | None = None) -> str:
         from rflex.base.formatting import number_text
         from rflex.base.printing import matrix_text, r_text
 
-        if self.vc.ndim == 1:
+        if self.values.ndim == 1:
             text = f"\nStandard deviations:\n\n{r_text(self.vc, digits)}"
         else:
-            table = matrix_text(self.vc.to_numpy(), self.vc.index, self.vc.columns, digits=digits or 7)
+            table = matrix_text(self.values, self.names, COLUMNS, digits=digits or 7)
             heading = f"Standard deviations and {number_text(self.conf_lev, 7)} confidence intervals:"
             text = f"\n{heading}\n\n{table}\n\nRank: {self.rank}/{self.rank_hess}"
         return text if self.all is None else f"{text}\n\nAll smooth components:\n{r_text(self.all, digits)}"
@@ -69,7 +78,7 @@ def gam_vcomp(x: Any, rescale: bool = True, conf_lev: float = 0.95) -> VarianceC
     if not x.is_bam or x.full_sp_names is not None:
         result.all = each if x.full_sp_names is None else pd.Series(each, list(x.full_sp_names))
     if x.jacobian is None or x.outer_info is None:
-        result.vc = pd.Series(free, names)
+        result.values, result.names = free, names
         return result
     skipped = len(x.jacobian) - len(free)
     values, vectors = np.linalg.eigh(x.outer_info["hess"][skipped:, skipped:])
@@ -81,6 +90,6 @@ def gam_vcomp(x: Any, rescale: bool = True, conf_lev: float = 0.95) -> VarianceC
     errors = np.sqrt(np.square(contrasts @ vectors[:, values > 0]) @ (1 / values[values > 0]))
     with np.errstate(over="ignore"):
         limits = np.exp(np.log(free)[:, None] + np.outer(errors, [0, -1, 1]) * ndtri((1 + level) / 2))
-    result.vc = pd.DataFrame(limits, names, ["std.dev", "lower", "upper"])
+    result.values, result.names = limits, names
     result.rank, result.rank_hess, result.conf_lev = int((values > 0).sum()), len(values), level
     return result

@@ -75,14 +75,22 @@ class ScaledT(ExtendedFamily):
         return ThetaDerivatives([by_df, once], [[by_df_twice, by_both], [by_both, twice]])
 
     def saturated(self, y: np.ndarray, weights: np.ndarray, scale: float) -> Saturated:
-        from scipy.special import betaln
-
         (df, sigma), total = self.natural, weights.sum()
-        extra = df - self.min_df
-        slope = extra * (polygamma(0, (df + 1) / 2) - polygamma(0, df / 2) - 1 / df) / 2
-        bend = slope + extra * extra * (polygamma(1, (df + 1) / 2) - polygamma(1, df / 2) + 2 / (df * df)) / 4
-        value = -betaln(df / 2, 0.5) - np.log(sigma * np.sqrt(df))
-        return Saturated(total * value, total * np.array([slope, -1, 0]), total * np.diag([bend, 0, 0]))
+        extra, (value, slope, bend) = df - self.min_df, _log_mode(df)
+        gradient, hessian = np.array([extra * slope, -1, 0]), np.diag([extra * (slope + extra * bend), 0, 0])
+        return Saturated(total * (value - np.log(sigma)), total * gradient, total * hessian)
+
+
+def _log_mode(df: float) -> tuple[float, float, float]:
+    """The log-density of t at 0, and its two derivatives in df; by Stirling's series where the differences cancel."""
+    from scipy.special import betaln
+
+    if df > 1000:
+        x = 1 / df
+        return -math.log(2 * math.pi) / 2 - x / 4 + x**3 / 24, x**2 / 4 - x**4 / 8, -(x**3) / 2 + x**5 / 2
+    slope = (polygamma(0, (df + 1) / 2) - polygamma(0, df / 2) - 1 / df) / 2
+    bend = (polygamma(1, (df + 1) / 2) - polygamma(1, df / 2) + 2 / (df * df)) / 4
+    return -betaln(df / 2, 0.5) - np.log(df) / 2, slope, bend
 
 
 @public
