@@ -223,7 +223,7 @@ class _Painter:
         return [(self._shown(data["fit"] - reach), self._shown(data["fit"] + reach)) for reach in reaches]
 
     def share_limits(self, curves: list[NamedList]) -> None:
-        from rflex.additive.surfaces import finite_range
+        from rflex.graphics.surfaces import finite_range
 
         extents = [
             self._shown(data[name]) for data in curves for name in ("fit", "p.resid") if data.get(name) is not None
@@ -299,7 +299,7 @@ class _Painter:
         self.style.finish(panel, main=data["label"])
 
     def surface(self, panel: Any, data: NamedList) -> None:
-        from rflex.additive import surfaces
+        from rflex.graphics import surfaces
 
         x, y, z, scheme = data["x"], data["y"], self._shown(data["fit"]), data["scheme"]
         if scheme == 1:
@@ -323,8 +323,7 @@ class _Painter:
 
     def slices(self, panel: Any, data: NamedList) -> None:
         """A square of heat maps inside the panel, from the bottom left, on one scale."""
-        from rflex.additive import surfaces
-        from rflex.graphics import escape
+        from rflex.graphics import escape, surfaces
 
         z, side = self._shown(data["fit"]), math.isqrt(len(data["slices"]))
         limits, levels = surfaces.finite_range(z), surfaces.contour_levels(z)

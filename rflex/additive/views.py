@@ -73,9 +73,8 @@ def vis_gam(
     --------
     >>> ax = vis_gam(gam("upo3 ~ te(sbtp, ibht)", data("ozone")), theta=-45)
     """
-    from rflex.additive import surfaces
     from rflex.additive.plot_data import too_far_from
-    from rflex.graphics import Style, category_axis, color_list, one_panel, ramp
+    from rflex.graphics import Style, category_axis, color_list, one_panel, ramp, surfaces
 
     require_gam(x, "vis_gam")
     style = Style.of(cosmetics, vis_gam)
@@ -127,7 +126,7 @@ def vis_gam(
 
 def _variables(fit: "Gam") -> dict[str, Column]:
     """The columns of the data that the model uses, on the rows of the fit."""
-    from rflex.linear.alignment import on_fitted_rows
+    from rflex.design.alignment import on_fitted_rows
 
     spec, columns = fit.spec, fit.frame.columns
     names = spec.data_columns(spec.predictors + spec.offsets[: len(spec.terms.offsets)])

@@ -6,9 +6,9 @@ import pandas as pd
 
 from rflex.backfitting.model import Backfit
 from rflex.base.named_list import NamedList
+from rflex.design.alignment import horizontal_axis
 from rflex.design.column import Column
 from rflex.language.arguments import public, warn
-from rflex.linear.alignment import horizontal_axis
 from rflex.linear.regression import positions_of
 
 

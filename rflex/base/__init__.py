@@ -7,7 +7,6 @@ from rflex.base.random import RNGkind, RNGversion, set_seed
 from rflex.base.sampling import sample
 from rflex.base.scaling import scale
 from rflex.base.tables import table
-from rflex.base.wrap_formula import wrapFormula
 
 __all__ = [
     "RNGkind",
@@ -27,5 +26,4 @@ __all__ = [
     "scale",
     "set_seed",
     "table",
-    "wrapFormula",
 ]

@@ -6,5 +6,6 @@ results. Models that need a model matrix make a `matrix.Coding` from the spec, a
 """
 
 from rflex.design.missing import na_exclude, na_fail, na_omit, na_pass
+from rflex.design.wrap_formula import wrapFormula
 
-__all__ = ["na_exclude", "na_fail", "na_omit", "na_pass"]
+__all__ = ["na_exclude", "na_fail", "na_omit", "na_pass", "wrapFormula"]

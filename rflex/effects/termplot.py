@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from rflex.base.named_list import NamedList
+from rflex.design.alignment import fitted_column, horizontal_axis
 from rflex.design.column import Column
 from rflex.language.arguments import as_flag, as_number, match_choice, warn
 from rflex.language.expression import names_in
-from rflex.linear.alignment import fitted_column, horizontal_axis
 from rflex.linear.regression import positions_of
 
 

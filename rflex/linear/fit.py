@@ -7,6 +7,7 @@ import numpy as np
 
 from rflex.base.named_list import NamedList
 from rflex.design import checks
+from rflex.design.alignment import finite_vector, on_fitted_rows
 from rflex.design.build import Rules, model_frame
 from rflex.design.column import Column
 from rflex.design.frame import ModelFrame
@@ -14,7 +15,6 @@ from rflex.design.matrix import Coding
 from rflex.design.reading import read_column
 from rflex.language.arguments import as_count, as_flag, as_number, as_options, public
 from rflex.language.call import Call, fitting_function
-from rflex.linear.alignment import finite_vector, on_fitted_rows
 from rflex.linear.families import Family, Response, as_family, gaussian
 from rflex.linear.glm_model import Glm
 from rflex.linear.irls import Control, irls, null_deviance

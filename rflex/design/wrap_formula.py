@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from rflex.design.source import read_table
+from rflex.design.terms import terms_of
 from rflex.language.arguments import public
 
 
@@ -23,10 +25,6 @@ def wrapFormula(f: str, data: Any = None, wrapString: str = "s(*)") -> str:
     >>> wrapFormula("Volume ~ .", data("trees"))
     Volume ~ s(Girth) + s(Height)
     """
-    # design/ builds on base/, so it cannot be imported before the call.
-    from rflex.design.source import read_table
-    from rflex.design.terms import terms_of
-
     if not isinstance(wrapString, str) or wrapString.count("*") != 1:
         raise ValueError(f"wrapString must be a string with exactly one *, such as 's(*)'; got {wrapString!r}")
     terms = terms_of(f, None if data is None else read_table(data).names)
