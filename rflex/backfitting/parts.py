@@ -8,14 +8,12 @@ from rflex.backfitting.model import Backfit
 from rflex.base.named_list import NamedList
 from rflex.design.alignment import horizontal_axis
 from rflex.design.column import Column
-from rflex.language.arguments import public, warn
-from rflex.linear.regression import positions_of
+from rflex.language.arguments import positions_of, public, require_model, warn
 
 
 def horizontal_axes(fit: Backfit, terms: Any) -> dict[str, list[Column]]:
     """The horizontal axes of each main effect among `terms`."""
-    if not isinstance(fit, Backfit):
-        raise TypeError(f"preplot() needs a model from backfit(); got a {type(fit).__name__}")
+    require_model(fit, Backfit, "preplot", "backfit")
     labels, smooths, found = fit.coding.labels, {term.expr: term.variables for term in fit.smooth_terms}, {}
     for position in positions_of(terms, labels, "terms"):
         first, *others = fit.coding.parts[position]

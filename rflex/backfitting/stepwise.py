@@ -11,7 +11,7 @@ from rflex.backfitting.model import Backfit
 from rflex.base.formatting import number_text
 from rflex.base.rounding import r_round
 from rflex.design.terms import parse_formula
-from rflex.language.arguments import as_count, as_number, match_choice, public
+from rflex.language.arguments import as_count, as_number, match_choice, public, require_model
 from rflex.language.deparse import deparse
 from rflex.language.scope import Scope
 from rflex.linear.anova_table import AnovaTable, drops
@@ -70,8 +70,7 @@ def step_Gam(
     Start:  upo3 ~ sbtp + hmdt; AIC= 1972.721
     Step:1 upo3 ~ hmdt + s(sbtp, 4) ; AIC= 1940.13
     """
-    if not isinstance(object, Backfit):
-        raise TypeError(f"step_Gam() needs a model from backfit(); got a {type(object).__name__}")
+    require_model(object, Backfit, "step_Gam", "backfit")
     if parallel:
         raise NotImplementedError("step_Gam() supports only parallel=False")
     moves = {"both": (-1, 1), "backward": (-1,), "forward": (1,)}

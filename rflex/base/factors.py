@@ -9,7 +9,7 @@ import pandas as pd
 from rflex.base.formatting import as_category, as_character
 from rflex.base.intervals import cut_breaks, cut_codes, cut_labels
 from rflex.base.vectors import categorical_of, per_row, read_numbers, read_vector
-from rflex.language.arguments import as_count, as_flag, public
+from rflex.language.arguments import as_digits, as_flag, public
 
 
 def listed(values: Any) -> list[Any]:
@@ -135,7 +135,7 @@ def cut(
     codes = cut_codes(values, edges, *ends)
     if labels is False:
         return per_row(np.where(codes < 0, np.nan, codes + 1.0) if (codes < 0).any() else codes.astype(np.int64) + 1, x)
-    digits = as_count(dig_lab, "dig_lab", minimum=1, maximum=22)
+    digits = as_digits(dig_lab, "dig_lab")
     names = cut_labels(edges, *ends, digits) if labels is None else [as_category(label) for label in listed(labels)]
     if len(names) != len(edges) - 1:
         raise ValueError(f"labels must have one entry for each of the {len(edges) - 1} intervals; got {len(names)}")

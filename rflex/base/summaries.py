@@ -11,7 +11,7 @@ from rflex.base.rounding import signif, zapsmall
 from rflex.base.strings import display_width, format_strings, widest
 from rflex.base.sums import quantiles, r_mean
 from rflex.base.vectors import as_frame, is_frame, read_vector
-from rflex.language.arguments import as_count, refuse_unknown
+from rflex.language.arguments import as_count, as_digits, refuse_unknown
 
 _STATISTICS = ["Min.", "1st Qu.", "Median", "Mean", "3rd Qu.", "Max."]
 _MISSING = "NA's"
@@ -49,7 +49,7 @@ def summarise_data(x: Any, maxsum: int | None = None, digits: int | None = None,
     if not hasattr(x, "__len__") and not np.isscalar(x):
         raise TypeError(f"summary() takes a model, a vector or a data frame; got a {type(x).__name__}")
     maxsum = None if maxsum is None else as_count(maxsum, "maxsum", minimum=1)
-    digits = None if digits is None else as_count(digits, "digits", minimum=1, maximum=22)
+    digits = None if digits is None else as_digits(digits)
     if isinstance(x, np.ndarray) and x.ndim == 2:
         x = pd.DataFrame(x, columns=[f"V{j + 1}" for j in range(x.shape[1])])
     if is_frame(x):

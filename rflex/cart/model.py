@@ -16,7 +16,7 @@ from rflex.design.column import categorical
 from rflex.design.frame import FrameSpec, ModelFrame
 from rflex.design.missing import na_action_name
 from rflex.design.rows import Rows
-from rflex.language.arguments import as_count, as_number, match_choice
+from rflex.language.arguments import as_count, as_digits, as_number, match_choice, require_model
 from rflex.language.call import Call
 from rflex.model import Model
 from rflex.numerics.threads import parallel_map
@@ -322,7 +322,7 @@ class Rpart(Model):
         from rflex.cart.pruning import prune
         from rflex.cart.report import tree_text
 
-        digits = as_count(7 if digits is None else digits, "digits", minimum=1, maximum=22)
+        digits = as_digits(7 if digits is None else digits)
         nsmall = as_count(min(20, digits) if nsmall is None else nsmall, "nsmall", maximum=20)
         shown = self if cp is None else prune(self, cp)
         return tree_text(shown, digits, as_count(minlength, "minlength"), as_count(spaces, "spaces"), nsmall)
@@ -334,7 +334,7 @@ class Rpart(Model):
         """
         from rflex.cart.report import TreeSummary
 
-        summary = TreeSummary(self, as_number(cp, "cp"), as_count(digits, "digits", minimum=1, maximum=22))
+        summary = TreeSummary(self, as_number(cp, "cp"), as_digits(digits))
         if file is not None:
             with open(file, "w", encoding="utf-8") as stream:
                 print(summary, file=stream)
@@ -379,6 +379,4 @@ class Rpart(Model):
 
 
 def as_tree(fit: Any, function: str) -> Rpart:
-    if not isinstance(fit, Rpart):
-        raise TypeError(f"{function}() needs a tree from rpart(); got a {type(fit).__name__}")
-    return fit
+    return require_model(fit, Rpart, function, "rpart")

@@ -15,7 +15,7 @@ from rflex.base.sums import r_sum
 from rflex.cart.branches import branch_labels
 from rflex.cart.model import CP_COLUMNS, Rpart, as_tree
 from rflex.cart.tree import LEFT, NEITHER, RIGHT
-from rflex.language.arguments import as_count, public
+from rflex.language.arguments import as_digits, public
 from rflex.model import Components
 
 _TITLES = {
@@ -94,7 +94,7 @@ def printcp(x: Rpart, digits: int = 5) -> pd.DataFrame:
     2 0.019608      1   0.82353
     3 0.010000      4   0.76471
     """
-    fit, digits = as_tree(x, "printcp"), as_count(digits, "digits", minimum=1, maximum=22)
+    fit, digits = as_tree(x, "printcp"), as_digits(digits)
     used = sorted_levels({fit.predictors.names[j] for j in fit.tree.primaries()["predictor"].tolist()})
     risk, size = float(fit.tree.nodes["risk"][0]), int(fit.tree.nodes["size"][0])
     print(

@@ -13,9 +13,8 @@ from rflex.design.alignment import fitted_column, on_fitted_rows
 from rflex.design.column import NUMERIC, Column, level_label
 from rflex.design.source import read_matrix
 from rflex.design.terms import Variable
-from rflex.language.arguments import as_number, refuse_unknown, warn
+from rflex.language.arguments import as_number, positions_of, refuse_unknown, warn
 from rflex.language.expression import function_name, names_in, symbol
-from rflex.linear.regression import positions_of
 
 Pair = tuple[str, str]
 

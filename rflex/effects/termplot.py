@@ -8,9 +8,8 @@ import pandas as pd
 from rflex.base.named_list import NamedList
 from rflex.design.alignment import fitted_column, horizontal_axis
 from rflex.design.column import Column
-from rflex.language.arguments import as_flag, as_number, match_choice, warn
+from rflex.language.arguments import as_flag, as_number, match_choice, positions_of, warn
 from rflex.language.expression import names_in
-from rflex.linear.regression import positions_of
 
 
 class Effect(NamedTuple):

@@ -14,6 +14,7 @@ from rflex.design.frame import FrameSpec
 from rflex.design.rows import Rows
 from rflex.forest.outcome import Outcome, Votes, undefined_as_nan
 from rflex.forest.trees import Predictors, Trees
+from rflex.language.arguments import require_model
 from rflex.language.call import Call
 from rflex.model import Model
 
@@ -236,6 +237,4 @@ class RandomForest(Model):
 
 
 def as_forest(model: Any, function: str) -> RandomForest:
-    if not isinstance(model, RandomForest):
-        raise TypeError(f"{function}() needs a model from randomForest; got a {type(model).__name__}")
-    return model
+    return require_model(model, RandomForest, function, "randomForest")

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
+import pandas as pd
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -41,6 +42,20 @@ def refuse_unknown(given: Iterable[str], known: Collection[str], owner: str) -> 
     for name in given:
         if name not in known:
             raise TypeError(f"{owner} has no argument {name!r}{suggestion(name, known)}")
+
+
+def require_defaults(function: str, **given: tuple[Any, Any]) -> None:
+    """Refuse the values of R's arguments that are not implemented. Each is given as (value, default)."""
+    for name, (value, default) in given.items():
+        if value != default:
+            raise NotImplementedError(f"{function}() supports only {name}={default!r}; got {value!r}")
+
+
+def require_model(model: Any, kind: type[Result], function: str, source: str) -> Result:
+    """The `model`, if it is of the `kind` that the fitting function `source` returns."""
+    if not isinstance(model, kind):
+        raise TypeError(f"{function}() needs a model from {source}; got a {type(model).__name__}")
+    return model
 
 
 def keyword_names(function: Callable[..., Any]) -> frozenset[str] | None:
@@ -111,6 +126,19 @@ def as_count(value: Any, name: str, *, minimum: int | None = 0, maximum: int | N
     return int(number)
 
 
+def as_digits(value: Any, name: str = "digits") -> int:
+    """A number of significant digits that R can print."""
+    return as_count(value, name, minimum=1, maximum=22)
+
+
+def as_level(value: Any) -> float:
+    """The coverage of an interval."""
+    level = as_number(value, "level")
+    if not 0 < level < 1:
+        raise ValueError(f"level must be between 0 and 1, such as 0.95; got {level:g}")
+    return level
+
+
 def as_flag(value: Any, name: str) -> bool:
     """True or False; R's 1 and 0 count too."""
     if value is True or value is False or (isinstance(value, numbers.Real | np.bool_) and value in (0, 1)):
@@ -127,6 +155,23 @@ def as_options(options: Any, known: Collection[str], name: str) -> dict[str, Any
     renamed = {str(key).replace(".", "_"): value for key, value in options.items()}
     refuse_unknown(renamed, known, name)
     return renamed
+
+
+def positions_of(wanted: Any, names: list[str], argument: str) -> list[int]:
+    """Where the `wanted` names, or numbers from 1, are among `names`. None wants them all."""
+    if wanted is None:
+        return list(range(len(names)))
+    items = list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]
+    unspaced = [name.replace(" ", "") for name in names]
+    positions = []
+    for item in items:
+        if not isinstance(item, str):
+            positions.append(as_count(item, argument, minimum=1, maximum=len(names)) - 1)
+        elif item in names or item.replace(" ", "") in unspaced:
+            positions.append(names.index(item) if item in names else unspaced.index(item.replace(" ", "")))
+        else:
+            raise ValueError(f"{argument} names {item!r}, which is not in the model{suggestion(item, names)}")
+    return positions
 
 
 def _brief(value: Any) -> str:

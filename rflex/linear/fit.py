@@ -13,7 +13,7 @@ from rflex.design.column import Column
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
 from rflex.design.reading import read_column
-from rflex.language.arguments import as_count, as_flag, as_number, as_options, public
+from rflex.language.arguments import as_count, as_flag, as_number, as_options, public, require_defaults
 from rflex.language.call import Call, fitting_function
 from rflex.linear.families import Family, Response, as_family, gaussian
 from rflex.linear.glm_model import Glm
@@ -97,12 +97,6 @@ def _fit_lm(call: Call, frame: ModelFrame, coding: Coding, y: np.ndarray, tol: f
         # The fit passes through every row, and what is left is rounding.
         fit.eta = y.copy() if frame.weights is None else np.where(frame.weights > 0, y, fit.eta)
     return fit
-
-
-def require_defaults(function: str, **given: tuple[Any, Any]) -> None:
-    for name, (value, default) in given.items():
-        if value != default:
-            raise NotImplementedError(f"{function}() supports only {name}={default!r}; got {value!r}")
 
 
 def complete_response(frame: ModelFrame) -> Column:

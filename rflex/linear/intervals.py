@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from rflex.base.formatting import format_numbers
-from rflex.language.arguments import as_number, warn
+from rflex.language.arguments import as_level, positions_of, warn
 from rflex.linear.irls import irls
-from rflex.linear.regression import Regression, positions_of
+from rflex.linear.regression import Regression
 
 if TYPE_CHECKING:
     from rflex.linear.glm_model import Glm
@@ -19,9 +19,7 @@ MOST_PROFILE_STEPS = 9
 
 
 def tail_probabilities(level: Any) -> np.ndarray:
-    level = as_number(level, "level")
-    if not 0 < level < 1:
-        raise ValueError(f"level must be between 0 and 1, such as 0.95; got {level:g}")
+    level = as_level(level)
     return np.array([(1 - level) / 2, 1 - (1 - level) / 2])
 
 

@@ -10,10 +10,10 @@ from rflex.design.frame import ModelFrame
 from rflex.design.missing import na_action_name
 from rflex.design.reading import read_column
 from rflex.design.source import read_table
-from rflex.language.arguments import as_number, match_choice, warn
+from rflex.language.arguments import as_number, match_choice, positions_of, warn
 from rflex.language.parse import parse
 from rflex.linear.least_squares import BLOCK_ROWS, linear_predictor
-from rflex.linear.regression import Regression, positions_of, sliceable_matrix
+from rflex.linear.regression import Regression, sliceable_matrix
 
 RANK_DEFICIENT = ("warnif", "simple", "non-estim", "NA", "NAwarn")
 

@@ -11,7 +11,7 @@ from rflex.base.formatting import NOT_A_NUMBER
 from rflex.base.named_list import NamedList
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
-from rflex.language.arguments import as_count, as_flag, suggestion
+from rflex.language.arguments import as_flag
 from rflex.language.call import Call
 from rflex.linear.least_squares import BLOCK_ROWS, Solution
 from rflex.model import Model
@@ -32,23 +32,6 @@ class MatrixByBlocks:
 
 def sliceable_matrix(coding: Coding, frame: ModelFrame) -> Any:
     return coding.matrix(frame) if frame.n_rows <= BLOCK_ROWS else MatrixByBlocks(coding, frame)
-
-
-def positions_of(wanted: Any, names: list[str], argument: str) -> list[int]:
-    """Where the `wanted` names, or numbers from 1, are among `names`. None wants them all."""
-    if wanted is None:
-        return list(range(len(names)))
-    items = list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]
-    unspaced = [name.replace(" ", "") for name in names]
-    positions = []
-    for item in items:
-        if not isinstance(item, str):
-            positions.append(as_count(item, argument, minimum=1, maximum=len(names)) - 1)
-        elif item in names or item.replace(" ", "") in unspaced:
-            positions.append(names.index(item) if item in names else unspaced.index(item.replace(" ", "")))
-        else:
-            raise ValueError(f"{argument} names {item!r}, which is not in the model{suggestion(item, names)}")
-    return positions
 
 
 class Regression(Model):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rflex.design.column import categorical
 from rflex.design.frame import ModelFrame
-from rflex.language.arguments import as_count, as_flag, as_number, match_choice, warn
+from rflex.language.arguments import as_count, as_digits, as_flag, as_number, match_choice, warn
 from rflex.language.call import Call
 from rflex.language.expression import Expr
 from rflex.mars._terms import combine
@@ -75,9 +75,7 @@ class Earth(EarthComponents):
         """
         from rflex.mars.equations import equations
 
-        texts = equations(
-            self, style, decomp, as_count(digits, "digits", minimum=1, maximum=22), as_flag(use_names, "use_names")
-        )
+        texts = equations(self, style, decomp, as_digits(digits), as_flag(use_names, "use_names"))
         texts = [text.replace(":", colon_char) for text in texts]
         return texts[0] if len(texts) == 1 else texts
 

@@ -7,8 +7,7 @@ import pandas as pd
 
 from rflex.base.printing import label_texts
 from rflex.graphics import Style, band, color, dashes, drawn, escape, legend, one_panel, panels, reference_line
-from rflex.language.arguments import as_count, as_flag, as_number, match_choice
-from rflex.linear.regression import positions_of
+from rflex.language.arguments import as_count, as_flag, as_number, match_choice, positions_of
 from rflex.mars.problem import explained
 from rflex.mars.report import call_lines
 from rflex.mars.variance import normal_half_width

@@ -11,7 +11,7 @@ from rflex.base.layout import matrix_lines
 from rflex.base.rounding import r_round, signif, zapsmall
 from rflex.base.strings import wrap_text
 from rflex.design.build import Rules, model_frame
-from rflex.language.arguments import as_count, as_flag, match_choice
+from rflex.language.arguments import as_digits, as_flag, match_choice
 from rflex.language.call import Call
 from rflex.language.deparse import deparse
 from rflex.language.expression import Expr, function_name
@@ -41,7 +41,7 @@ class EarthSummary(Components):
         self.model = model
         self.details, self.fixed_point = as_flag(details, "details"), as_flag(fixed_point, "fixed_point")
         self.style, self.decomp = match_choice(style, STYLES, "style"), match_choice(decomp, DECOMPOSITIONS, "decomp")
-        self.digits = as_count(digits, "digits", minimum=1, maximum=22)
+        self.digits = as_digits(digits)
         self.newrsq: float | None = None
         self.newdata_lines: list[str] = []
         if newdata is not None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rflex.language.arguments import as_number, warn
+from rflex.language.arguments import as_level, warn
 from rflex.linear.least_squares import least_squares
 from rflex.mars.passes import fit_mars
 from rflex.mars.problem import Problem, Settings, default_nk, explained
@@ -134,6 +134,4 @@ def _percent_change(old: np.ndarray, new: np.ndarray) -> float:
 
 def normal_half_width(level: float) -> float:
     """The standard deviations on each side of a central interval with this coverage."""
-    if not 0 < as_number(level, "level") < 1:
-        raise ValueError(f"level must be between 0 and 1; got {level}")
-    return NormalDist().inv_cdf(0.5 + level / 2)
+    return NormalDist().inv_cdf(0.5 + as_level(level) / 2)

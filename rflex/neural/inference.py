@@ -10,10 +10,10 @@ from rflex.base.formatting import format_numbers
 from rflex.base.labelled_array import LabelledArray
 from rflex.base.layout import matrix_lines
 from rflex.base.printing import label_texts
+from rflex.language.arguments import positions_of
 from rflex.language.deparse import deparse
 from rflex.linear.anova_table import AnovaTable, drops
 from rflex.linear.intervals import tail_names, tail_probabilities
-from rflex.linear.regression import positions_of
 from rflex.neural.multinom_model import Multinom
 
 

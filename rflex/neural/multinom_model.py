@@ -10,7 +10,7 @@ import pandas as pd
 from rflex.base.sums import r_sum
 from rflex.design.column import ColumnType, categorical
 from rflex.design.frame import ModelFrame
-from rflex.language.arguments import as_count, as_flag, match_choice, warn
+from rflex.language.arguments import as_digits, as_flag, match_choice, warn
 from rflex.model import LogLik
 from rflex.neural.classes import chosen_classes
 from rflex.neural.hessian import multinomial_information
@@ -151,7 +151,7 @@ class Multinom(NeuralModel):
     def summary(self, correlation: bool = False, digits: int = 7, Wald_ratios: bool = False) -> "MultinomSummary":
         """The fit, with `coefficients` and `standard_errors`, and on request `Wald_ratios` and `correlation`."""
         summary = object.__new__(MultinomSummary)
-        summary.digits = as_count(digits, "digits", minimum=1, maximum=22)
+        summary.digits = as_digits(digits)
         wants_correlation, wants_ratios = as_flag(correlation, "correlation"), as_flag(Wald_ratios, "Wald_ratios")
         covariance, estimates = self.covariance_array(), self.coefficient_array()
         vars(summary).update(vars(self), digits=summary.digits)
