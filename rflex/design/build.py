@@ -16,6 +16,7 @@ from rflex.design.rows import Rows, select_rows
 from rflex.design.source import Source, read_matrix, read_table
 from rflex.design.terms import Terms, Variable, parse_formula, terms_of, terms_of_columns
 from rflex.language.arguments import warn
+from rflex.language.call import Call
 from rflex.language.expression import Expr, function_name
 from rflex.language.parse import parse
 from rflex.language.scope import Scope
@@ -39,6 +40,27 @@ class Rules(NamedTuple):
     takes_infinite_predictors: bool = False
     keeps_data: bool = True  # False saves a copy, where the model holds on to none of the frame's arrays
     specials: Mapping[str, Callable[[Expr], Sequence[Expr]]] = {}
+
+
+def is_formula(value: Any) -> bool:
+    return isinstance(value, str | Expr)
+
+
+def formula_or_xy(
+    call: Call, formula: Any, data: Any, x: Any, y: Any, xy_order: Sequence[str] | None = None
+) -> tuple[Any, Any]:
+    """The formula and data, or else x and y, whether they came by position or by name.
+
+    The call is set to show them under R's names, and for x and y to list its arguments in `xy_order`.
+    """
+    first = x if formula is None else formula
+    if (formula is None) == (x is None) or (y is not None and (data is not None or is_formula(first))):
+        raise TypeError(f"{call.function} needs either a formula such as 'y ~ x' and data, or both x and y")
+    if is_formula(first):
+        call.renamed = {"x": "formula"}
+    else:
+        call.renamed, call.order = {"formula": "x", "data": "y"}, xy_order or call.order
+    return first, y if data is None else data
 
 
 def model_frame(

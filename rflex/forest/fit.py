@@ -7,6 +7,7 @@ import numpy as np
 
 from rflex.base.random import is_seeded
 from rflex.base.sums import r_mean
+from rflex.design.build import formula_or_xy
 from rflex.design.column import Column, ColumnType
 from rflex.design.frame import ModelFrame
 from rflex.forest import settings
@@ -14,7 +15,7 @@ from rflex.forest.growing import Harvest, grow_forest
 from rflex.forest.model import RandomForest
 from rflex.forest.outcome import Outcome
 from rflex.forest.problem import Problem, Sampling, add_positions, add_row_ranks, rank_cells
-from rflex.forest.reading import complete_frame, is_formula, read_strata, read_test_set
+from rflex.forest.reading import complete_frame, read_strata, read_test_set
 from rflex.forest.trees import NODE, Predictors, encode
 from rflex.language.arguments import as_count, as_flag, warn
 from rflex.language.call import Call, fitting_function
@@ -106,7 +107,7 @@ def randomForest(
     >>> randomForest("upo3 ~ .", data("ozone"), ntree=3).mse.round(4).tolist()
     [35.0537, 30.2937, 29.3342]
     """
-    first, second = _formula_or_xy(call, formula, data, x, y)
+    first, second = formula_or_xy(call, formula, data, x, y, XY_ORDER)
     ntree = as_count(ntree, "ntree", minimum=1)
     do_trace = as_count(do_trace, "do_trace")
     thread_count(n_jobs)
@@ -157,17 +158,6 @@ def randomForest(
     if not keep_forest:
         model.drop_trees()
     return model
-
-
-def _formula_or_xy(call: Call, formula: Any, data: Any, x: Any, y: Any) -> tuple[Any, Any]:
-    if (formula is None) == (x is None) or (y is not None and (data is not None or is_formula(formula))):
-        raise TypeError("randomForest needs either a formula such as 'y ~ .' and data, or x and y")
-    first, second = x if formula is None else formula, y if data is None else data
-    if is_formula(first):
-        call.renamed = {"x": "formula"}
-    else:
-        call.renamed, call.order = {"formula": "x", "data": "y"}, XY_ORDER
-    return first, second
 
 
 def _kind_of_forest(frame: ModelFrame, given: dict[str, Any], sampsize: Any, ytest: Any) -> str:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rflex.design.build import is_formula
 from rflex.design.column import Column
 from rflex.forest.fit import randomForest
-from rflex.forest.reading import is_formula, read_frame
+from rflex.forest.reading import read_frame
 from rflex.forest.roughfix import filled
 from rflex.language.arguments import as_count
 from rflex.language.call import argument_expressions

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.design import checks
-from rflex.design.build import Rules, model_frame, xy_frame
+from rflex.design.build import Rules, is_formula, model_frame, xy_frame
 from rflex.design.column import UNSEEN_CODE, Column, recode
 from rflex.design.evaluate import Evaluator
 from rflex.design.frame import ModelFrame
@@ -15,7 +15,6 @@ from rflex.design.reading import read_column
 from rflex.design.rows import select_rows
 from rflex.design.source import read_matrix, read_table
 from rflex.forest.roughfix import filled
-from rflex.language.expression import Expr
 from rflex.language.parse import parse
 from rflex.language.scope import Scope
 
@@ -29,10 +28,6 @@ RULES = Rules(
     only_ranks_predictors=True,
     keeps_data=False,
 )
-
-
-def is_formula(value: Any) -> bool:
-    return isinstance(value, str | Expr)
 
 
 def read_frame(scope: Scope, first: Any, second: Any, na_action: str, **options: Any) -> ModelFrame:

@@ -14,11 +14,12 @@ from rflex.base.named_list import NamedList
 from rflex.base.random import borrowed_stream
 from rflex.base.rounding import r_round
 from rflex.base.sampling import sample_positions
+from rflex.design.build import is_formula
 from rflex.design.column import Column, categorical
 from rflex.design.frame import ModelFrame
 from rflex.forest.fit import randomForest
 from rflex.forest.importances import importance
-from rflex.forest.reading import is_formula, read_frame
+from rflex.forest.reading import read_frame
 from rflex.forest.settings import own_seed
 from rflex.language.arguments import as_count, as_flag, as_number, match_choice, warn
 from rflex.language.parse import parse

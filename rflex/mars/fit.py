@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from rflex.design.build import Rules, model_frame, xy_frame
+from rflex.design.build import Rules, formula_or_xy, is_formula, model_frame, xy_frame
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
 from rflex.design.missing import na_action_name
@@ -206,27 +206,22 @@ def earth(
 
 
 def _frame(call: Call, formula: Any, data: Any, x: Any, y: Any, weights: Any, subset: Any) -> ModelFrame:
-    if isinstance(formula, str):
-        if x is not None or y is not None:
-            raise TypeError("earth takes a formula and data, or x and y, but not both")
-        bound = arguments.with_responses_bound(formula)
-        frame = model_frame(_RULES, call.scope, bound, data, weights=weights, subset=subset)
+    first, second = formula_or_xy(call, formula, data, x, y)
+    if is_formula(first):
+        bound = arguments.with_responses_bound(first) if isinstance(first, str) else first
+        frame = model_frame(_RULES, call.scope, bound, second, weights=weights, subset=subset)
         if len(frame.terms.offsets) > 1:
             raise ValueError("earth's formula can hold only one offset()")
         if not frame.terms.intercept:
             warn("ignored -1 in the formula, since an earth model always has an intercept")
         return frame
-    if (formula is None) == (x is None) or (data is not None and y is not None):
-        raise TypeError("earth needs a formula such as 'y ~ x' and data, or both x and y")
-    call.renamed = {"formula": "x", "data": "y"}
     x_argument = "formula" if x is None else "x"
 
     def default_names(count: int) -> list[str]:
         typed = deparse(call.expressions[x_argument])
         return [typed] if count == 1 else [f"{typed}{j + 1}" for j in range(count)]
 
-    x, y = (formula if x is None else x), (data if y is None else y)
-    return xy_frame(_RULES, call.scope, x, y, default_names=default_names, weights=weights, subset=subset)
+    return xy_frame(_RULES, call.scope, first, second, default_names=default_names, weights=weights, subset=subset)
 
 
 def _variance(method: Any, exponent: Any, conv: Any, clamp: Any, minspan: Any, n: int) -> "VarianceSettings | None":

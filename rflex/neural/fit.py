@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rflex.design.build import Rules, model_frame, xy_frame
+from rflex.design.build import Rules, formula_or_xy, is_formula, model_frame, xy_frame
 from rflex.design.checks import describe_missing
 from rflex.design.column import Column, ColumnType
 from rflex.design.frame import ModelFrame
@@ -17,6 +17,10 @@ from rflex.neural.model import NeuralModel, NeuralNet
 from rflex.neural.network import Controls, Layout, check_size, per_weight, train
 
 _RULES = Rules("nnet", needs_predictors=True, takes_offset=False, keeps_data=False)
+_XY_ORDER = (
+    "x", "y", "weights", "size", "Wts", "mask", "linout", "entropy", "softmax", "censored", "skip", "rang", "decay",
+    "maxit", "Hess", "trace", "MaxNWts", "abstol", "reltol",
+)  # fmt: skip
 _ZERO_OR_ONE = ColumnType("factor", ("0", "1"), categories=(0, 1))
 
 
@@ -124,25 +128,14 @@ def nnet(
 
 
 def _frame(call: Call, formula: Any, data: Any, x: Any, y: Any, *, na_action: Any, **rows: Any) -> ModelFrame:
-    if (x is not None and formula is not None) or (y is not None and (data is not None or isinstance(formula, str))):
-        raise TypeError("nnet() takes a formula and data, or x and y, but not both")
-    if isinstance(formula, str):
-        return model_frame(_RULES, call.scope, formula, data, na_action=na_action, **rows)
-    if x is None and formula is None:
-        raise TypeError("nnet() needs a formula such as 'y ~ x' and data, or both x and y")
-    call.shown_as, call.renamed = "nnet.default", {"formula": "x", "data": "y"}
-    call.order = _DEFAULT_ORDER
-    x, y = formula if x is None else x, data if y is None else y
-    frame = xy_frame(_RULES, call.scope, x, y, na_action=na_action or "na.fail", **rows)
+    first, second = formula_or_xy(call, formula, data, x, y, _XY_ORDER)
+    if is_formula(first):
+        return model_frame(_RULES, call.scope, first, second, na_action=na_action, **rows)
+    call.shown_as = "nnet.default"
+    frame = xy_frame(_RULES, call.scope, first, second, na_action=na_action or "na.fail", **rows)
     if frame.response is not None and frame.response.is_factor:
         raise TypeError("y must be numeric; for classes, pass class_ind(y) with softmax=True, or use a formula")
     return frame
-
-
-_DEFAULT_ORDER = (
-    "x", "y", "weights", "size", "Wts", "mask", "linout", "entropy", "softmax", "censored", "skip", "rang", "decay",
-    "maxit", "Hess", "trace", "MaxNWts", "abstol", "reltol",
-)  # fmt: skip
 
 
 def refuse_incomplete(frame: ModelFrame) -> None:

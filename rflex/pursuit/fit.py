@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rflex.design.build import Rules, model_frame, xy_frame
+from rflex.design.build import Rules, formula_or_xy, is_formula, model_frame, xy_frame
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
 from rflex.language.arguments import as_count, as_flag, as_number, match_choice, warn
@@ -119,19 +119,15 @@ def ppr(
 
 
 def _frame(call: Call, formula: Any, data: Any, x: Any, y: Any, *, na_action: Any, **per_row: Any) -> ModelFrame:
-    if isinstance(formula, str):
-        if x is not None or y is not None:
-            raise TypeError("give ppr either a formula and data, or x and y")
-        frame = model_frame(_RULES, call.scope, formula, data, na_action=na_action, **per_row)
+    first, second = formula_or_xy(call, formula, data, x, y, _XY_ORDER.split())
+    if is_formula(first):
+        frame = model_frame(_RULES, call.scope, first, second, na_action=na_action, **per_row)
     else:
-        if (formula is None) == (x is None) or (data is None) == (y is None):
-            raise TypeError("ppr needs a formula such as 'y ~ x' and data, or both x and y")
-        call.renamed, call.order = {"formula": "x", "data": "y"}, _XY_ORDER.split()
         frame = xy_frame(
             _RULES,
             call.scope,
-            formula if x is None else x,
-            data if y is None else y,
+            first,
+            second,
             default_names=lambda p: [f"X{j + 1}" for j in range(p)],
             na_action=na_action or "na.fail",
             **per_row,
