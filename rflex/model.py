@@ -147,7 +147,7 @@ class Model(Components):
         return self.rows.pad(self._component("fitted_values"))
 
     def nobs(self) -> int:
-        return len(self.rows.selected) - self.rows.n_omitted
+        return self.rows.n_kept
 
     def _component(self, name: str) -> Any:
         if not hasattr(self, name):

@@ -95,7 +95,7 @@ def predict_gam(
 
     if type == "lpmatrix":
         dense = prediction_matrix(self, parts, n_jobs).dense()
-        table = _labelled(frame, dense if mask is None else dense * mask, self.additive_terms.names)
+        table = frame.rows.result(dense if mask is None else dense * mask, self.additive_terms.names)
         table.attrs["model.offset"] = 0.0 if offset is None else offset
         return table
     if type in ("terms", "iterms"):
@@ -112,7 +112,7 @@ def predict_gam(
             errors = np.sqrt(np.maximum(prediction_matrix(self, parts, n_jobs).row_quadratic(kept), 0))
 
     results = _results(self.family if type == "response" else None, values, errors, level)
-    labelled = NamedList({name: _labelled(frame, result, names) for name, result in results.items()})
+    labelled = NamedList({name: frame.rows.result(result, names) for name, result in results.items()})
     if names is not None:
         labelled["fit"].attrs["constant"] = float(self.beta[0]) if self.additive_terms.has_intercept else 0.0
     return labelled["fit"] if level is None else labelled
@@ -123,10 +123,6 @@ def _level(se_fit: Any) -> float | None:
     if se_fit is False or se_fit is True:
         return 1.0 if se_fit else None
     return min(as_number(se_fit, "se_fit", minimum=0), 1.0) or None
-
-
-def _labelled(frame: ModelFrame, values: np.ndarray, names: list[str] | None) -> Any:
-    return frame.rows.pad(values, names) if frame.rows.pads else frame.rows.label(values, names)
 
 
 def _results(family: Any, values: np.ndarray, errors: np.ndarray | None, level: float | None) -> dict[str, np.ndarray]:
@@ -191,11 +187,7 @@ def _new_frame(fit: "Gam", newdata: Any, na_action: Any, mask: np.ndarray | None
     if mask is not None or any(smooth.is_random for smooth in fit.smooth):
         open_levels = {variable.expr for variable in spec.predictors} - _variables(fit, mask, with_random=False)
     frame = spec.new_frame(newdata, only=_variables(fit, mask, True) if may_lack else None, open_levels=open_levels)
-    if frame.incomplete is not None:
-        if action == "na.fail":
-            raise ValueError(f"missing values in object: {int(frame.incomplete.sum())} rows of newdata are incomplete")
-        frame = frame.complete()
-        frame.rows.pads = action != "na.omit"
+    frame = frame.under(action).complete()
     for variable in spec.predictors if open_levels else ():
         expr, column = variable.expr, frame.columns.get(variable.expr)
         is_unseen = expr in open_levels and column is not None and column.is_factor

@@ -256,11 +256,9 @@ class Rpart(Model):
         rows, ends = self.rows, self.tree.ends
         if newdata is not None:
             frame = self.spec.new_frame(newdata, allow_infinite=True, with_offset=False)
-            action = "na.pass" if na_action == "na.pass" else na_action_name(na_action)
-            if action != "na.pass" and frame.incomplete is not None:
-                if action == "na.fail":
-                    raise ValueError(f"missing values in {frame.incomplete.sum()} rows of newdata")
-                frame = frame.take(~frame.incomplete)
+            if na_action != "na.pass":
+                action = na_action_name(na_action)
+                frame = frame.under("na.omit" if action == "na.exclude" else action)  # R does not pad here
             rows, ends = frame.rows, self._route(frame, n_jobs)
         columns = None
         if classes and kind == "class":
@@ -271,7 +269,7 @@ class Rpart(Model):
             values, columns = self.node_values.take(ends, axis=0), range(1, self.node_values.shape[1] + 1)
         else:
             values = self.tree.nodes["value"][ends]
-        return rows.pad(values, columns) if rows.pads else rows.label(values, columns)
+        return rows.result(values, columns)
 
     @cached_property
     def _class_index(self) -> pd.Index:

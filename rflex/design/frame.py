@@ -72,6 +72,24 @@ class ModelFrame:
         positions = np.flatnonzero(~dropped)
         return self._on_rows(positions, replace(self.rows, kept=kept), len(positions))
 
+    def require_complete(self, model: str) -> None:
+        """Refuse the missing values that `na_pass` left in a frame that `model` is to fit."""
+        if self.incomplete is not None:
+            missing = checks.describe_missing(list(self.columns.values())) or "the weights or the offset have some"
+            raise ValueError(
+                f"{model} cannot fit rows with missing values, and {missing}; use na_action=na_omit or na_exclude"
+            )
+
+    def under(self, action: str) -> "ModelFrame":
+        """New data under the `na_action` of `predict`. Incomplete rows stay, unless it is na.omit or na.fail."""
+        if self.incomplete is None or action not in ("na.omit", "na.fail"):
+            return self
+        if action == "na.fail":
+            raise ValueError(f"missing values in object: {self.incomplete.sum()} rows of newdata are incomplete")
+        frame = self.take(~self.incomplete)
+        frame.incomplete = None
+        return frame
+
     def complete(self) -> "ModelFrame":
         """The complete rows of new data. `rows.pad` of the result puts the others back as NA."""
         if self.incomplete is None:

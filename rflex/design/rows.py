@@ -30,6 +30,10 @@ class Rows:
     def n_omitted(self) -> int:
         return 0 if self.kept is None else len(self.kept) - int(np.count_nonzero(self.kept))
 
+    @property
+    def n_kept(self) -> int:
+        return len(self.selected) - self.n_omitted
+
     def omitted(self) -> pd.Series | None:
         """R's `na.action` component: the positions, from 1, of the rows that were left out."""
         return None if self.kept is None else pd.Series(np.flatnonzero(~self.kept) + 1, self.selected[~self.kept])
@@ -42,6 +46,10 @@ class Rows:
     def label(self, values: Any, columns: Sequence[Any] | None = None) -> Any:
         """One value for each kept row as a Series, or several as a DataFrame. The values are not copied."""
         return _labelled(values, self.index, columns)
+
+    def result(self, values: Any, columns: Sequence[Any] | None = None) -> Any:
+        """As `pad`, for values that the model does not hold, and so without a copy."""
+        return self.pad(values, columns) if self.pads else self.label(values, columns)
 
     def pad(self, values: Any, columns: Sequence[Any] | None = None) -> Any:
         """As `label`, on a copy; under `na_exclude` the omitted rows come back as NA. It takes labelled values too."""

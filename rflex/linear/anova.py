@@ -29,10 +29,6 @@ def _family(model: Any) -> Any:
     return getattr(model, "family", None) or gaussian()
 
 
-def _n_rows(model: Any) -> int:
-    return len(model.rows.selected) - model.rows.n_omitted
-
-
 def comparable(models: Sequence[Any]) -> list[Any]:
     """The models with the first one's response, checked to have deviances of one kind on as many rows."""
     for model in models:
@@ -45,7 +41,7 @@ def comparable(models: Sequence[Any]) -> list[Any]:
     kept = [model for model, response in zip(models, responses) if response == responses[0]]
     if others := [repr(response) for response in responses if response != responses[0]]:
         warn(f"models with response {', '.join(others)} removed because response differs from model 1")
-    if len(sizes := dict.fromkeys(map(_n_rows, kept))) > 1:
+    if len(sizes := dict.fromkeys(model.rows.n_kept for model in kept)) > 1:
         raise ValueError(
             f"models were not all fitted to the same size of dataset, but to {' and '.join(map(str, sizes))} rows; "
             "drop the incomplete rows before fitting"
@@ -73,7 +69,7 @@ def lm_comparison(models: Sequence["Lm"], test: Any, scale: float) -> AnovaTable
         as_number(scale, "scale", minimum=0)
         or (largest.deviance / largest.df_residual if largest.df_residual else np.nan),
         largest.df_residual,
-        _n_rows(largest),
+        largest.rows.n_kept,
         title="Analysis of Variance Table",
         names=("Res.Df", "RSS", "Df", "Sum of Sq"),
     )
@@ -147,6 +143,6 @@ def glm_comparison(models: Sequence["Glm"], test: Any, dispersion: float | None)
         test,
         scale,
         scale_df,
-        _n_rows(largest),
+        largest.rows.n_kept,
         scores=np.array(scores) if test == "Rao" else None,
     )

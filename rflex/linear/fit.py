@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from rflex.base.named_list import NamedList
-from rflex.design import checks
 from rflex.design.alignment import finite_vector, on_fitted_rows
 from rflex.design.build import Rules, model_frame
 from rflex.design.column import Column
@@ -101,9 +100,7 @@ def _fit_lm(call: Call, frame: ModelFrame, coding: Coding, y: np.ndarray, tol: f
 
 def complete_response(frame: ModelFrame) -> Column:
     """The response, once it is known that no missing value was passed."""
-    if frame.incomplete is not None:
-        missing = checks.describe_missing(list(frame.columns.values())) or "the weights or the offset have some"
-        raise ValueError(f"a least-squares fit cannot take missing values, and {missing}; use na_action=na_omit")
+    frame.require_complete("least squares")
     if frame.offset is not None and frame.offset.ndim > 1:
         raise ValueError("the offset must be a vector, with one number for each row")
     assert frame.response is not None

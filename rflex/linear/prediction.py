@@ -28,8 +28,7 @@ class Prediction(NamedTuple):
     constant: float | None = None
 
     def labelled(self, values: np.ndarray, columns: list[str] | None = None, has_constant: bool = True) -> Any:
-        rows = self.frame.rows
-        result = (rows.pad if rows.pads else rows.label)(values, columns or self.columns)
+        result = self.frame.rows.result(values, columns or self.columns)
         if self.constant is not None and has_constant:
             result.attrs["constant"] = self.constant
         return result
@@ -43,12 +42,7 @@ def frame_for(fit: Regression, newdata: Any, na_action: Any, with_offset: bool) 
     if newdata is None:
         return fit.frame
     frame = fit.new_frame(newdata, with_offset)
-    if na_action is None or frame.incomplete is None:
-        return frame
-    action = na_action_name(na_action)
-    if action == "na.fail":
-        raise ValueError(f"missing values in object: {frame.incomplete.sum()} rows of newdata are incomplete")
-    return frame.take(~frame.incomplete) if action == "na.omit" else frame
+    return frame if na_action is None or frame.incomplete is None else frame.under(na_action_name(na_action))
 
 
 def predict_linear(

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from rflex.design.build import Rules, formula_or_xy, is_formula, model_frame, xy_frame
-from rflex.design.checks import describe_missing
 from rflex.design.column import Column, ColumnType
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
@@ -103,7 +102,7 @@ def nnet(
         raise ValueError("size=0 leaves no weights to fit unless skip=True")
     spread, wants_hessian = as_number(rang, "rang", minimum=0), as_flag(Hess, "Hess")
     frame = _frame(call, formula, data, x, y, weights=weights, subset=subset, na_action=na_action)
-    refuse_incomplete(frame)
+    frame.require_complete("nnet")
     coding = Coding.of(frame.spec, contrasts, intercept_column=False)
     assert frame.response is not None
     response, loss = _response_and_loss(frame.response, linout, entropy, softmax, as_flag(censored, "censored"))
@@ -136,12 +135,6 @@ def _frame(call: Call, formula: Any, data: Any, x: Any, y: Any, *, na_action: An
     if frame.response is not None and frame.response.is_factor:
         raise TypeError("y must be numeric; for classes, pass class_ind(y) with softmax=True, or use a formula")
     return frame
-
-
-def refuse_incomplete(frame: ModelFrame) -> None:
-    if frame.incomplete is not None:
-        missing = describe_missing(list(frame.columns.values())) or "weights"
-        raise ValueError(f"a network cannot be fitted to missing values, which na_pass left in: {missing}")
 
 
 def used_classes(response: Column) -> Column:

@@ -13,7 +13,7 @@ from rflex.design.matrix import Coding
 from rflex.language.arguments import as_flag
 from rflex.language.call import Call, fitting_function
 from rflex.neural.classes import indicators
-from rflex.neural.fit import refuse_incomplete, used_classes
+from rflex.neural.fit import used_classes
 from rflex.neural.multinom_model import Multinom, with_offset
 from rflex.neural.network import Controls, Layout, check_size, per_weight, train
 
@@ -73,7 +73,7 @@ def multinom(
         raise NotImplementedError("summ is not implemented; the fit is the same without it")
     wants_hessian, keeps_frame = as_flag(Hess, "Hess"), as_flag(model, "model")
     frame = model_frame(_RULES, call.scope, formula, data, weights=weights, subset=subset, na_action=na_action)
-    refuse_incomplete(frame)
+    frame.require_complete("multinom")
     coding = Coding.of(frame.spec, contrasts)
     if not coding.names:
         raise ValueError("the formula has neither an intercept nor predictors, so there is nothing to fit")

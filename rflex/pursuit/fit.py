@@ -134,8 +134,7 @@ def _frame(call: Call, formula: Any, data: Any, x: Any, y: Any, *, na_action: An
         )
         if factors := [column.name for column in frame.predictors if column.is_factor]:
             raise TypeError(f"x must be numeric, and {factors[0]!r} is not; a formula codes factors")
-    if frame.incomplete is not None:
-        raise ValueError("ppr cannot fit rows with missing values; use na_action=na_omit or na_exclude")
+    frame.require_complete("ppr")
     return frame
 
 

@@ -167,8 +167,7 @@ def _checked_variables(frame: ModelFrame) -> tuple[list[str], np.ndarray]:
     response = frame.response
     if response is None or response.is_factor or response.values.ndim > 1:
         raise TypeError("the response of loess must be one numeric variable")
-    if frame.incomplete is not None:
-        raise ValueError("loess cannot fit rows with missing values; use na_action=na_omit or na_exclude")
+    frame.require_complete("loess")
     names = []
     for column in frame.predictors:
         if column.is_factor:

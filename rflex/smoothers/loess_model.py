@@ -66,10 +66,7 @@ class Loess(Model):
                 return self.fitted()
             rows, points, label = self.rows, self.points, self.rows.pad
         else:
-            frame = self.spec.new_frame(newdata, by_position=True)
-            if frame.incomplete is not None and action == "na.fail":
-                raise ValueError("newdata has missing values")
-            frame = frame.complete() if action == "na.omit" else frame
+            frame = self.spec.new_frame(newdata, by_position=True).under(action)
             rows, points = frame.rows, frame.predictor_array().T
             label = rows.label
         if self.kd is None:
