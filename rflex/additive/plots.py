@@ -182,16 +182,14 @@ def _residuals(fit: "Gam", residuals: Any) -> np.ndarray | None:
 
 def normal_quantile_plot(panel: Any, style: Any, values: np.ndarray, with_line: bool) -> None:
     """R's `qqnorm`, and `qqline` through the quartiles."""
-    from scipy.special import ndtri
+    from rflex.graphics.quantiles import normal_scores, quartile_line
 
-    inset = 0.375 if len(values) <= 10 else 0.5
-    expected = ndtri((np.arange(1, len(values) + 1) - inset) / (len(values) + 1 - 2 * inset))
-    style.points(panel, expected, np.sort(values))
+    ordered = np.sort(values)
+    expected = normal_scores(ordered)
+    style.points(panel, expected, ordered)
     if with_line:
-        low, high = np.quantile(values, [0.25, 0.75])
-        slope = (high - low) / (2 * ndtri(0.75))
-        panel.axline((0, (low + high) / 2), slope=slope, color="black", linewidth=0.8)
-    panel.plot_data = NamedList(x=expected, y=np.sort(values))
+        quartile_line(panel, ordered, color="black", linestyle="-", linewidth=0.8)
+    panel.plot_data = NamedList(x=expected, y=ordered)
 
 
 @dataclass

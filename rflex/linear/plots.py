@@ -4,11 +4,11 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from rflex.base.printing import label_texts
 from rflex.graphics import Style, category_axis, color, drawn, escape, legend, panels, reference_line
 from rflex.graphics.colors import as_vector
+from rflex.graphics.quantiles import normal_scores, quartile_line
 from rflex.language.arguments import as_count, as_flag, as_number, warn
 from rflex.linear.influence import Influence
 from rflex.linear.regression import Regression
@@ -122,16 +122,9 @@ class _Diagnostics:
     def quantiles(self, ax: Any) -> dict[str, Any]:
         """A glm's deviance residuals need not be symmetric, so their sizes are compared with the half-normal."""
         values = np.abs(self.measures.standardized("deviance")) if self.is_glm else self.standardized
-        n = int(np.isfinite(values).sum())
-        shift = 3 / 8 if n <= 10 else 1 / 2
-        points = np.append((np.arange(1, n + 1) - shift) / (n + 1 - 2 * shift), [0.25, 0.75])
-        expected = ndtri((1 + points) / 2 if self.is_glm else points)
-        x = np.full(len(values), np.nan)
-        x[np.argsort(values)[:n]] = expected[:n]
-        self._scatter(ax, x, values, values, smooth=False)
-        if self.has_qq_line and n > 1:
-            quartiles = zip(expected[n:], np.nanquantile(values, [0.25, 0.75]))
-            ax.axline(*quartiles, color=color("gray50"), linestyle=":", linewidth=1)
+        self._scatter(ax, normal_scores(values, half=self.is_glm), values, values, smooth=False)
+        if self.has_qq_line and np.isfinite(values).sum() > 1:
+            quartile_line(ax, values, half=self.is_glm)
         ylab = "|Std. Deviance resid.|" if self.is_glm else self.standardized_name
         return {"xlab": "Theoretical Quantiles", "ylab": ylab}
 

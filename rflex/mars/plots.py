@@ -7,6 +7,7 @@ import pandas as pd
 
 from rflex.base.printing import label_texts
 from rflex.graphics import Style, band, color, dashes, drawn, escape, legend, one_panel, panels, reference_line
+from rflex.graphics.quantiles import normal_scores, quartile_line
 from rflex.language.arguments import as_count, as_flag, as_number, match_choice, positions_of
 from rflex.mars.problem import explained
 from rflex.mars.report import call_lines
@@ -247,16 +248,9 @@ class _Residuals:
         return {"main": "Cumulative Distribution", "xlab": f"abs({self.name})", "ylab": "Proportion", "ylim": [0, 1.03]}
 
     def quantiles(self, ax: Any, style: Style) -> dict[str, Any]:
-        from scipy.special import ndtri
-
-        n = int(np.isfinite(self.values).sum())
-        shift = 3 / 8 if n <= 10 else 1 / 2
-        x = np.full(len(self.values), np.nan)
-        x[np.argsort(self.values)[:n]] = ndtri((np.arange(1, n + 1) - shift) / (n + 1 - 2 * shift))
-        self._points(ax, x, self.values, style)
-        if n:
-            quartiles = zip(ndtri([0.25, 0.75]), np.nanquantile(self.values, [0.25, 0.75]))
-            ax.axline(*quartiles, color=color("gray50"), linestyle=":", linewidth=1)
+        self._points(ax, normal_scores(self.values), self.values, style)
+        if np.isfinite(self.values).any():
+            quartile_line(ax, self.values)
         return {"main": "Residual QQ", "xlab": "Normal Quantiles", "ylab": "Residual Quantiles"}
 
 
