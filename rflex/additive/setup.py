@@ -37,10 +37,12 @@ from rflex.language.arguments import suggestion
 from rflex.language.call import Call
 from rflex.language.expression import Expr, function_name
 from rflex.numerics.memory import require_memory
+from rflex.numerics.threads import row_blocks
 
 _RULES = Rules("gam", drops_unused_levels=True, specials=dict.fromkeys(PARAMETERS, variables_of))
 _HELD_BY_GAM = 2**31
 _HELD_BY_BAM = 2**26
+_HELD_IF_COSTLY = 2**29
 
 
 @dataclass(eq=False)
@@ -157,7 +159,7 @@ def set_up(
     if discrete:
         sources = rounded_terms(kept.smooths, coding, frame, rounded)
     else:
-        known = {number: term.rows for number, term in enumerate(terms)} if sample is frame else None
+        known = dict(enumerate(term.rows for term in terms)) if sample is frame else _costly_rows(terms, frame)
         sources = frame, term_rows(kept.smooths, frame.columns, known)
     matrix = model_matrix(coding, *sources, n_columns, _HELD_BY_GAM if chunk_size is None else _HELD_BY_BAM, n_jobs)
     penalties = list_penalties(terms)
@@ -169,6 +171,19 @@ def set_up(
             coding, sample, term_rows(kept.smooths, sample.columns, rows), n_columns
         ).column_means
     return Setup(frame, kept, matrix, penalties, links, reporting)
+
+
+def _costly_rows(terms: list[Term], frame: ModelFrame) -> dict[int, Any]:
+    """The rows of the bases that are slow to evaluate, for as many as fit in a fixed amount of memory."""
+    known, spare = {}, _HELD_IF_COSTLY
+    for number, term in enumerate(terms):
+        (source,) = term_rows(term.smooths, frame.columns)
+        n_bytes = 8 * frame.n_rows * source.basis.size
+        if source.basis.is_costly and not source.basis.is_local and n_bytes <= spare:
+            known[number], spare = np.empty((frame.n_rows, source.basis.size)), spare - n_bytes
+            for rows in row_blocks(frame.n_rows, 2**14):
+                known[number][rows] = source.basis.evaluate([column.take(rows) for column in source.covariates])
+    return known
 
 
 def _read_specs(call: Call, frame: ModelFrame, knots: Any) -> list[SmoothSpec]:

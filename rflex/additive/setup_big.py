@@ -57,7 +57,7 @@ def sample_frame(frame: ModelFrame, size: int) -> ModelFrame:
 
 def reordered(spec: SmoothSpec, frame: ModelFrame) -> SmoothSpec:
     """A term as discrete fits have it, with its largest margin last."""
-    if spec.margins:
+    if spec.function in ("te", "ti"):
         sizes, dims = [margin.k for margin in spec.margins], [len(margin.term) for margin in spec.margins]
     elif spec.bs == "re":
         sizes, dims = [len(frame.columns[expr].levels) or 1 for expr in spec.covariates], [1] * len(spec.term)
@@ -78,7 +78,7 @@ def reordered(spec: SmoothSpec, frame: ModelFrame) -> SmoothSpec:
 
 
 def rounding_groups(specs: Sequence[SmoothSpec], frame: ModelFrame) -> list[Group]:
-    """The variables that are rounded together, in the order in which R takes them. A matrix keeps its values."""
+    """The variables that are rounded together, in R's order. Matrix covariates of smooths stay as they are."""
 
     plain = [variable.expr for variable in frame.terms.variables if variable.expr in frame.columns]
 
@@ -86,13 +86,13 @@ def rounding_groups(specs: Sequence[SmoothSpec], frame: ModelFrame) -> list[Grou
         for spec in specs:
             if spec.by is not None:
                 yield (spec.by,)
-            if spec.margins:
+            if spec.function in ("te", "ti"):
                 yield from (margin.covariates for margin in spec.margins)
             elif spec.bs == "re":
                 yield from zip(spec.covariates)
             elif spec.bs in ("fs", "sz"):
-                factors = tuple(expr for expr in spec.covariates if frame.columns[expr].is_factor)
-                yield from (*zip(factors), tuple(expr for expr in spec.covariates if expr not in factors))
+                numeric = tuple(expr for expr in spec.covariates if not frame.columns[expr].is_factor)
+                yield from (numeric if expr in numeric else (expr,) for expr in spec.covariates)
             else:
                 yield spec.covariates
         yield from zip(plain)
@@ -250,10 +250,13 @@ def rounded_terms(
     homes = {expr: (group, position) for group in rounded for position, expr in enumerate(group)}
 
     def column(expr: Expr) -> Column:
-        if expr not in homes or frame.columns[expr].type.kind != "numeric" or frame.columns[expr].values.ndim > 1:
+        if expr not in homes or frame.columns[expr].type.kind != "numeric":
             return frame.columns[expr]
         group, position = homes[expr]
-        return rounded[group].distinct[position].take(rounded[group].positions)
+        distinct, positions = rounded[group]
+        if frame.columns[expr].values.ndim > 1:
+            return Column(np.column_stack([part.values for part in distinct])[positions], frame.columns[expr].type)
+        return distinct[position].take(positions)
 
     def tabulate(basis: Basis, exprs: Group) -> tuple[Basis, list[Column]]:
         if exprs in rounded and frame.columns[exprs[0]].type.kind == "numeric":

@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rflex.additive.smooths._lanczos import leading_eigenpairs, null_basis, polynomial_table
 from scipy.interpolate import BSpline, CubicSpline
 
 from rflex import coef, data, fitted, gam, predict, register_basis, runif, set_seed
 from rflex.additive.smooths import Basis, Construction
-from rflex.additive.smooths._lanczos import leading_eigenpairs, null_basis, polynomial_table
 from rflex.additive.smooths.basis import construct
 from rflex.additive.smooths.knots import listed_rows
 from rflex.additive.smooths.pieces import evaluate_pieces

@@ -65,6 +65,11 @@ class Basis:
         """Whether `bands` is cheaper than the dense rows."""
         return False
 
+    @property
+    def is_costly(self) -> bool:
+        """Whether a row takes so long that bam should keep it between passes."""
+        return False
+
 
 class LocalBasis(Basis):
     """A basis that defines `bands`, and gets its dense rows from them."""
@@ -107,6 +112,10 @@ class Mapped(Basis):
     @property
     def is_local(self) -> bool:
         return self.inner.is_local and (self.offset is None or self.inner.band_constant() is not None)
+
+    @property
+    def is_costly(self) -> bool:
+        return self.inner.is_costly
 
     @property
     def n_bands(self) -> int:

@@ -69,9 +69,11 @@ def construct_fs(spec: SmoothSpec, covariates: Covariates) -> Construction:
     root = upper_factor(rows)
     if len(root) < size or np.abs(np.diag(root)).min() <= 1e-12 * np.abs(root).max():
         raise ValueError(f"{spec.label}: the data have too few unique values, or gaps too wide, for k = {size}")
-    remap(curve, natural_form(root, len(rows), penalty, rank, unit=True)[0])
+    change, diagonal = natural_form(root, len(rows), penalty, rank, unit=True)
+    remap(curve, change)
     blocks = np.maximum(np.arange(size) - rank + 1, 0)
     penalties = [np.diag(np.tile(blocks == block, n_levels).astype(np.float64)) for block in range(size - rank + 1)]
+    penalties[0] *= diagonal[0]
     ranks = [rank * n_levels] + [n_levels] * (size - rank)
     return _replicated(curve, numeric, factors, n_levels, penalties, ranks, 0)
 

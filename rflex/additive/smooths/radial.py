@@ -78,6 +78,10 @@ class Radial(Basis):
             return self.evaluate(covariates) @ matrix
         return self._sums(points, self.weights @ matrix[:count]) + monomials(points, self.powers) @ matrix[count:]
 
+    @property
+    def is_costly(self) -> bool:
+        return True
+
     def _points(self, covariates: Covariates) -> np.ndarray:
         return np.array([column.values for column in covariates]) - self.shift[:, None]
 

@@ -58,6 +58,10 @@ class Product(Basis):
         return self._n_local_bands * WIDTH * 2 <= self.size
 
     @property
+    def is_costly(self) -> bool:
+        return any(margin.is_costly for margin in self.margins)
+
+    @property
     def _n_local_bands(self) -> int:
         return math.prod(WIDTH * margin.n_bands for margin in self.margins) // WIDTH
 

@@ -110,3 +110,12 @@ draws(qq.gam(gam(y ~ s(x2), family = scat, data = d)))
 draws(qq.gam(gam(count ~ s(x2), family = quasipoisson, data = d)))
 value(k.check(gam(y ~ s(x0, x1, k = 10) + te(x2, x3, k = 4), data = d), n.rep = 30), 1e-6)
 value(runif(2))
+
+## case: factor-smooth-scales
+given({
+  d <- gamSim(4, n = 150, scale = 1, verbose = FALSE)
+  d$u <- round(rexp(150), 1)
+})
+gam.vcomp(gam(y ~ s(x2, fac, bs = "fs", m = 1, k = 6), data = d, method = "REML"))
+bam(y ~ s(u, fac, bs = "sz", k = 5, id = 1) + s(x2, bs = "cr") + poly(x1, 2), data = d, discrete = 50)
+value(coef(bam(y ~ s(x2, bs = "cr") + t2(x0, x1, k = 3), data = d, weights = u + 1, discrete = 50))[1:10], 1e-5)
