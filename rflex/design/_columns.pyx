@@ -3,11 +3,12 @@
 import numpy as np
 
 from libc cimport math
+from libc.stdint cimport int32_t, int64_t
 
 ctypedef double (*unary)(double) noexcept nogil
 
 
-def sum_of_squares(const double[::1] values):
+cpdef double sum_of_squares(const double[::1] values) noexcept:
     """One pass that finds every kind of trouble: NaN for a missing value, infinity for an infinite or huge one."""
     cdef Py_ssize_t i, lane, n = values.shape[0]
     cdef double[8] sums = [0, 0, 0, 0, 0, 0, 0, 0]
@@ -17,6 +18,46 @@ def sum_of_squares(const double[::1] values):
     for i in range(n - n % 8, n):
         sums[0] += values[i] * values[i]
     return sums[0] + sums[1] + sums[2] + sums[3] + sums[4] + sums[5] + sums[6] + sums[7]
+
+
+def is_ordinary(const double[::1] values):
+    """Whether no value is missing, infinite, or too large or small to be squared."""
+    cdef double squares = sum_of_squares(values)
+    cdef Py_ssize_t i
+    for i in range(values.shape[0] if squares == 0 else 0):
+        if values[i] != 0:
+            return False
+    return squares < math.INFINITY
+
+
+def has_negative(const int32_t[:] codes):
+    cdef int32_t bits = 0
+    cdef Py_ssize_t i
+    for i in range(codes.shape[0]):
+        bits |= codes[i]
+    return bits < 0
+
+
+def count_codes(const int32_t[:] codes, Py_ssize_t n_levels):
+    """How often each level occurs. Negative codes are not counted."""
+    result = np.zeros(n_levels, dtype=np.int64)
+    cdef int64_t[::1] counts = result
+    cdef Py_ssize_t i
+    for i in range(codes.shape[0]):
+        if <size_t>codes[i] < <size_t>n_levels:
+            counts[codes[i]] += 1
+    return result
+
+
+def look_up_codes(const int32_t[:] codes, const int32_t[::1] table):
+    """`table[codes]`, where a negative code gives the last entry. numpy would first widen all the codes."""
+    result = np.empty(codes.shape[0], dtype=np.int32)
+    cdef int32_t[::1] found = result
+    cdef size_t last = table.shape[0] - 1
+    cdef Py_ssize_t i
+    for i in range(codes.shape[0]):
+        found[i] = table[min(<size_t>codes[i], last)]
+    return result
 
 
 LIBM_FUNCTIONS = (

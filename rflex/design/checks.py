@@ -7,7 +7,7 @@ import unicodedata
 import numpy as np
 import pandas as pd
 
-from rflex.design._columns import sum_of_squares
+from rflex.design._columns import count_codes, has_negative, is_ordinary, sum_of_squares
 from rflex.design.column import Column
 from rflex.design.rows import Rows
 
@@ -18,9 +18,9 @@ _MOST_TEXT_LEVELS = 53
 
 def looks_clean(column: Column) -> bool:
     """True if a column has no missing, infinite or extreme value. Nearly every column stops at this one pass."""
-    if column.is_factor:
-        return not len(column) or column.values.min() >= 0
-    return 0 < sum_of_squares(column.values.ravel("K")) < math.inf
+    if column.type.kind == "factor":
+        return not has_negative(column.values)
+    return is_ordinary(column.values.ravel("K"))
 
 
 def row_label(rows: Rows, marked: np.ndarray) -> str:
@@ -62,7 +62,7 @@ def refuse_misread_text(column: Column) -> None:
 
 
 def _refuse_many_levels(column: Column) -> None:
-    name, counts = column.name, np.bincount(column.values + 1, minlength=len(column.levels) + 1)[1:]
+    name, counts = column.name, count_codes(column.values, len(column.levels))
     distinct = np.count_nonzero(counts)
     is_number = np.array([re.fullmatch(_NUMBER_AS_TEXT, level) is not None for level in column.levels])
     if distinct > 10 and counts[is_number].sum() >= 0.9 * counts.sum():

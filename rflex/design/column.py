@@ -11,6 +11,7 @@ from rflex.base.collation import sort_key
 from rflex.base.formatting import as_category
 from rflex.base.formatting import as_character as level_label
 from rflex.base.vectors import categorical_of
+from rflex.design._columns import count_codes, look_up_codes
 
 MISSING_CODE = -1
 UNSEEN_CODE = -2
@@ -102,7 +103,7 @@ class Column:
         return Column(recode(codes, [level_label(value) for value in values], kind.levels), kind, self.name)
 
     def used_levels(self) -> list[str]:
-        counts = np.bincount(self.values - UNSEEN_CODE, minlength=len(self.levels) - UNSEEN_CODE)[-UNSEEN_CODE:]
+        counts = count_codes(self.values, len(self.levels))
         return [level for level, count in zip(self.levels, counts.tolist()) if count]
 
     def with_levels(self, levels: Sequence[str]) -> "Column":
@@ -110,7 +111,7 @@ class Column:
         if tuple(levels) == self.levels:
             return self
         category_of = dict(zip(self.levels, self.type.categories))
-        categories = tuple(category_of[level] for level in levels) if category_of.keys() >= set(levels) else ()
+        categories = tuple(map(category_of.get, levels)) if category_of.keys() >= set(levels) else ()
         kind = self.type._replace(levels=tuple(levels), categories=categories)
         return Column(recode(self.values, self.levels, levels), kind, self.name)
 
@@ -123,4 +124,5 @@ def categorical(codes: np.ndarray, kind: ColumnType) -> pd.Categorical:
 def recode(codes: np.ndarray, labels: Sequence[str], levels: Sequence[str], absent: int = MISSING_CODE) -> np.ndarray:
     """Codes into `labels` as codes into `levels`."""
     position = {level: code for code, level in enumerate(levels)}
-    return np.array([*(position.get(label, absent) for label in labels), MISSING_CODE], dtype=np.int32).take(codes)
+    table = np.array([position.get(label, absent) for label in labels] + [MISSING_CODE], dtype=np.int32)
+    return look_up_codes(codes.astype(np.int32, copy=False), table)

@@ -146,9 +146,12 @@ class FrameSpec:
 
     def data_columns(self, variables: Iterable[Variable] | None = None) -> list[str]:
         """The columns that new data needs."""
-        names = (
-            name for variable in variables or self.predictors + self.offsets for name in self._inputs(variable.expr)
-        )
+        names: list[str] = []
+        for variable in variables or self.predictors + self.offsets:
+            if variable.expr.kind == "name" and not self.memory:
+                names.append(variable.expr.value)
+            else:
+                names += self._inputs(variable.expr)
         return list(dict.fromkeys(names))
 
     def _inputs(self, expr: Expr) -> Iterator[str]:
@@ -197,7 +200,7 @@ class FrameSpec:
                     "make it a column before fitting, or have scale(), poly(), ns() or bs() be its outermost call"
                 )
             column = evaluator.variable(variable.expr)
-            if len(column) != n_rows:
+            if len(column.values) != n_rows:
                 raise ValueError(f"{variable.name} has {len(column)} values but newdata has {n_rows} rows")
             column = _conform(column, variable.name, self.types[variable.expr], variable.expr in open_levels)
             if not checks.looks_clean(column):
@@ -234,6 +237,8 @@ class FrameSpec:
 
 def _conform(column: Column, name: str, fitted: ColumnType, is_open: bool) -> Column:
     """A column of new data in the fit's type. Factors are matched by label."""
+    if column.type is fitted and column.name == name:
+        return column
     kind = column.type.kind
     if kind != fitted.kind and column.missing().all():
         blank = np.full((len(column), len(fitted.names)) if fitted.names else len(column), np.nan)

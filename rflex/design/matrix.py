@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from rflex.design._columns import has_negative
 from rflex.design.column import Column, ColumnType
 from rflex.design.frame import FrameSpec, ModelFrame
 from rflex.design.terms import Variable
@@ -119,7 +120,7 @@ def _expand(column: Column, part: Part, rows: slice) -> np.ndarray:
         block = part.table.T[:, codes]
     else:
         block = codes == np.arange(part.first_level, part.first_level + part.width, dtype=np.int32)[:, None]
-    return np.where(codes < 0, np.nan, block) if codes.min(initial=0) < 0 else block.astype(np.float64, copy=False)
+    return np.where(codes < 0, np.nan, block) if has_negative(codes) else block.astype(np.float64, copy=False)
 
 
 def _chosen_contrasts(spec: FrameSpec, contrasts: Any) -> dict[str, Any]:

@@ -8,10 +8,11 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from rflex.design.column import INTEGER, LOGICAL, NUMERIC, Column, ColumnType, level_label
+from rflex.design.column import INTEGER, LOGICAL, MISSING_CODE, NUMERIC, Column, ColumnType, level_label
 
 _TYPES = {"f": NUMERIC, "i": INTEGER, "u": INTEGER, "b": LOGICAL}
 _TIMES = ("date", "datetime", "datetime64", "time", "timedelta", "timedelta64", "period")
+_POLARS_QUERY_ROWS = 4000  # fewer rows do not repay the start of a query
 
 
 def library_of(value: Any) -> str:
@@ -22,7 +23,9 @@ def read_column(values: Any, name: str, copy: bool = True) -> Column:
     """Read a vector, a matrix or a scalar. Strings get their levels in order of appearance."""
     if type(values) is not np.ndarray or not values.ndim:
         values = _as_array(values, name)
-    if isinstance(values, pd.DataFrame) or values.ndim > 1:
+        if type(values) is Column:
+            return values
+    if values.ndim > 1:
         return _read_matrix(values, name)
     dtype = values.dtype
     if dtype.kind in _TYPES:
@@ -37,18 +40,23 @@ def read_column(values: Any, name: str, copy: bool = True) -> Column:
 
 
 def _as_array(values: Any, name: str) -> Any:
-    if isinstance(values, pd.Series | pd.Index):
-        values = values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
-    if isinstance(getattr(values, "dtype", None), pd.ArrowDtype):
+    """A numpy or pandas array or a DataFrame; or the `Column` itself, where the library codes its own strings."""
+    if isinstance(values, (pd.Series, pd.Index)):
+        values = values.values if isinstance(values.dtype, np.dtype) else values.array
+    if type(values) in (np.ndarray, pd.Categorical) and values.ndim:
+        return values
+    if isinstance(values, pd.arrays.ArrowStringArray) and len(values):
+        return _read_arrow_text(values.__arrow_array__(), name)
+    if isinstance(values, pd.arrays.ArrowExtensionArray):
         values = values.__arrow_array__()
     library = library_of(values)
-    if library in ("polars", "pyarrow") and hasattr(values, "columns"):
+    if library in ("polars", "pyarrow") and hasattr(type(values), "columns"):
         return pd.DataFrame({key: read_column(values[key], key).to_pandas() for key in _column_names(values)})
     if library == "pyarrow":
         series = values.to_pandas()
         return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
     if library == "polars":
-        return _from_polars(values)
+        return _from_polars(values, name)
     if isinstance(values, pd.DataFrame | pd.api.extensions.ExtensionArray):
         return values.to_numpy() if type(values) is pd.arrays.NumpyExtensionArray else values
     if isinstance(values, np.ma.MaskedArray):
@@ -65,21 +73,39 @@ def _column_names(frame: Any) -> list[str]:
     return frame.column_names if library_of(frame) == "pyarrow" else frame.columns
 
 
-def _from_polars(series: Any) -> Any:
+def _read_arrow_text(chunks: Any, name: str) -> Column:
+    encoded = (chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()).dictionary_encode()
+    codes = encoded.indices.fill_null(MISSING_CODE) if encoded.null_count else encoded.indices
+    return _text_column(codes.to_numpy(), encoded.dictionary.to_pylist(), name)
+
+
+def _text_column(codes: np.ndarray, levels: list[str], name: str) -> Column:
+    if not levels:
+        return Column(np.full(len(codes), np.nan), INTEGER, name)
+    return Column(codes.astype(np.int32), ColumnType("factor", tuple(map(str, levels)), is_text=True), name)
+
+
+def _from_polars(series: Any, name: str) -> Any:
     import polars as pl
 
-    if series.dtype == pl.Enum:
-        codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-        return pd.Categorical.from_codes(codes, series.dtype.categories.to_list())
-    if series.dtype in (pl.String, pl.Categorical):
+    dtype = series.dtype
+    if dtype.is_numeric():
+        is_padded = dtype.is_integer() and series.has_nulls()
+        return Column(series.to_numpy().astype(np.float64), INTEGER, name) if is_padded else series.to_numpy()
+    if isinstance(dtype, pl.Enum):
+        return Column(_enum_codes(series), ColumnType("factor", tuple(dtype.categories.to_list())), name)
+    if isinstance(dtype, pl.String | pl.Categorical):
+        if len(series) < _POLARS_QUERY_ROWS:
+            return np.array(series.to_list(), dtype=object)
         # Matching within polars is several times as fast as making a Python string for each row.
-        text = series.cast(pl.String)
-        distinct = text.drop_nulls().unique(maintain_order=True)
-        codes = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-        return np.array([*distinct.to_list(), None], dtype=object)[codes]
-    if series.dtype.is_integer() and series.has_nulls():
-        return pd.array(series.to_numpy(), dtype="Float64").astype("Int64")
+        distinct = series.unique(maintain_order=True).drop_nulls().cast(pl.String)
+        return _text_column(_enum_codes(series.cast(pl.Enum(distinct))), distinct.to_list(), name)
     return series.to_numpy()
+
+
+def _enum_codes(series: Any) -> np.ndarray:
+    codes = series.to_physical().to_numpy()
+    return (np.nan_to_num(codes, nan=MISSING_CODE) if series.has_nulls() else codes).astype(np.int32)
 
 
 def _read_matrix(values: Any, name: str) -> Column:
@@ -97,13 +123,16 @@ def _read_matrix(values: Any, name: str) -> Column:
 
 
 def _read_categorical(values: pd.Categorical, name: str) -> Column:
-    categories = values.categories.tolist()
+    dtype, codes = values.dtype, values.codes.astype(np.int32)
+    categories = dtype.categories.tolist()
+    if set(map(type, categories)) <= {str}:
+        return Column(codes, ColumnType("factor", tuple(categories), bool(dtype.ordered)), name)
     levels = tuple(map(level_label, categories))
     if len(set(levels)) < len(levels):
         repeated = next(level for level in levels if levels.count(level) > 1)
         raise ValueError(f"{name!r} has two categories that both read {repeated!r}")
     own = () if all(isinstance(category, str) for category in categories) else tuple(categories)
-    return Column(values.codes.astype(np.int32), ColumnType("factor", levels, bool(values.ordered), own), name)
+    return Column(codes, ColumnType("factor", levels, bool(dtype.ordered), own), name)
 
 
 def _read_objects(values: Any, name: str) -> Column:
@@ -114,7 +143,7 @@ def _read_objects(values: Any, name: str) -> Column:
     cells = distinct.tolist()
     types = set(map(type, cells))
     if types and all(issubclass(kind, str) for kind in types):
-        return Column(codes.astype(np.int32), ColumnType("factor", tuple(map(str, cells)), is_text=True), name)
+        return _text_column(codes, cells, name)
     if all(issubclass(kind, numbers.Real | Decimal | np.bool_) for kind in types):
         is_logical = bool(types) and types <= {bool, np.bool_}
         is_integer = all(issubclass(kind, numbers.Integral) for kind in types)

@@ -1,6 +1,7 @@
 """A user's table, in whatever form, as columns by name."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,14 +27,15 @@ class Source:
         index: pd.Index | None = None,
     ) -> None:
         self.names = tuple(names)
-        self.positions = {name: position for position, name in enumerate(self.names)}
+        self.positions = dict(zip(self.names, range(len(self.names))))
+        self.has_repeats = len(self.positions) < len(self.names)
         self.fetch = fetch
         self.n_rows = n_rows
         self.index = index
         self.has_names = True
 
     def raw(self, name: str) -> Any:
-        if len(self.positions) < len(self.names) and self.names.count(name) > 1:
+        if self.has_repeats and self.names.count(name) > 1:
             raise ValueError(f"the data has {self.names.count(name)} columns named {name!r}; rename or drop the copies")
         return self.fetch(self.positions[name])
 
@@ -68,7 +70,7 @@ def read_table(data: Any, argument: str = "data") -> Source:
     if data is None:
         return Source()
     if isinstance(data, pd.DataFrame):
-        source = Source(list(map(str, data.columns.tolist())), lambda j: _column_at(data, j), len(data), data.index)
+        source = Source(list(map(str, data.columns.tolist())), partial(_column_at, data), len(data), data.index)
         source.has_names = not isinstance(data.columns, pd.RangeIndex)
         return source
     if isinstance(data, pd.Series):
@@ -80,12 +82,14 @@ def read_table(data: Any, argument: str = "data") -> Source:
     if isinstance(data, np.ndarray) and data.dtype.names:
         fields = data.dtype.names
         return Source(fields, lambda j: data[fields[j]], len(data))
+    if library_of(data) == "polars" and hasattr(data, "to_series"):
+        return Source(data.columns, data.to_series, len(data))
     if not isinstance(data, np.ndarray | str | list | tuple):
         import narwhals
 
         frame = narwhals.from_native(data, eager_only=True, pass_through=True)
         if isinstance(frame, narwhals.DataFrame):
-            if library_of(data) not in ("polars", "pyarrow"):
+            if library_of(data) != "pyarrow":
                 return read_table(frame.to_pandas())
             names = frame.columns
             return Source(names, lambda j: frame.get_column(names[j]).to_native(), len(frame))

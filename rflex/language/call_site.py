@@ -1,6 +1,7 @@
 """The arguments of a Python call as R expressions, from the caller's source text or else from their values."""
 
 import ast
+import functools
 import itertools
 import linecache
 import math
@@ -12,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from rflex.language._variables import holders
 from rflex.language.expression import Expr, call_of, chain_of, grouped_below, symbol
 from rflex.language.parse import parse
 from rflex.language.scope import Scope
@@ -39,12 +41,13 @@ class CallSite:
         self.offset = frame.f_lasti
         self.callees = {function.__name__}
         self.variables: dict[int, str] = {}
-        wanted = {id(function), *(id(value) for value in values if type(value) not in _SCALARS)}
-        for name, value in scope.items():
-            if id(value) in wanted and not name.startswith("_"):
-                self.variables.setdefault(id(value), name)
-                if value is function:
-                    self.callees.add(name)
+        wanted = function, *(value for value in values if type(value) not in _SCALARS)
+        for namespace in scope.namespaces:
+            for name, value in holders(namespace, wanted):
+                if not name.startswith("_"):
+                    self.variables.setdefault(id(value), name)
+                    if value is function:
+                        self.callees.add(name)
 
     def expressions(self, positional: Sequence[tuple[str, Any]], named: Mapping[str, Any]) -> dict[str, Expr]:
         """The expression of each argument, given the names and values of the positional and the named ones."""
@@ -77,12 +80,17 @@ class CallSite:
         lines = [line.encode() for line in linecache.getlines(self.code.co_filename)[first - 1 : last]]
         try:
             lines[-1] = lines[-1][:end]
-            node = ast.parse(b"".join(lines)[start:], mode="eval").body
+            node = _parsed(b"".join(lines)[start:])
         except (IndexError, SyntaxError, ValueError):
             return None
         # Under map() or partial() the running call is another function's.
         is_ours = isinstance(node, ast.Call) and _last_name(node.func) in self.callees
         return node if is_ours and isinstance(node, ast.Call) else None
+
+
+@functools.lru_cache(maxsize=64)
+def _parsed(source: bytes) -> ast.expr:
+    return ast.parse(source, mode="eval").body
 
 
 def literal(value: Any) -> Expr | None:
