@@ -22,12 +22,36 @@ cdef inline void swap(double* values, int32_t* order, Py_ssize_t a, Py_ssize_t b
     order[a], order[b] = order[b], order[a]
 
 
+cdef inline (Py_ssize_t, Py_ssize_t) swap_by_batches(
+    double* values, int32_t* order, double pivot, Py_ssize_t up, Py_ssize_t down
+) noexcept nogil:
+    """The very swaps of a partition's two scans until they nearly meet, without branches on the data.
+
+    After Edelkamp and Weiss (2016). Returns where the scans have got to.
+    """
+    cdef Py_ssize_t large[BATCH]
+    cdef Py_ssize_t small[BATCH]
+    cdef Py_ssize_t size, i, n_large, n_small, pairs
+    while down - up > INSERTION_LIMIT:
+        size, n_large, n_small = min(<Py_ssize_t>BATCH, (down - up - 1) // 2), 0, 0
+        for i in range(1, size + 1):
+            large[n_large], small[n_small] = up + i, down - i
+            n_large += not values[up + i] < pivot
+            n_small += not values[down - i] > pivot
+        pairs = min(n_large, n_small)
+        for i in range(pairs):
+            swap(values, order, large[i], small[i])
+        up = large[pairs] - 1 if n_large > pairs else up + size
+        down = small[pairs] + 1 if n_small > pairs else down - size
+    return up, down
+
+
 cdef void sort_segment(double* values, int32_t* order, Py_ssize_t low, Py_ssize_t high) noexcept nogil:
     cdef Py_ssize_t middle, up, down
     cdef double pivot
     cdef int32_t row
     while high - low >= (INSERTION_LIMIT if low else 1):
-        middle, up, down = (low + high) // 2, low, high
+        middle = (low + high) // 2
         if values[low] > values[middle]:
             swap(values, order, low, middle)
         if values[high] < values[middle]:
@@ -35,6 +59,7 @@ cdef void sort_segment(double* values, int32_t* order, Py_ssize_t low, Py_ssize_
             if values[low] > values[middle]:
                 swap(values, order, low, middle)
         pivot = values[middle]
+        up, down = swap_by_batches(values, order, pivot, low, high)
         while True:
             up, down = up + 1, down - 1
             while values[down] > pivot:

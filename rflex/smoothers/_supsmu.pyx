@@ -10,11 +10,12 @@ import numpy as np
 
 from libc.math cimport fabs, fma, pow
 
-from rflex.numerics.portable cimport HAS_FMA, out_ptr
+from rflex.numerics.portable cimport HAS_FMA, in_ptr, out_ptr
 from rflex.smoothers._smoother cimport SortedSmoother, fill_with_mean, single, spread
 
 cdef enum:
     N_SPANS = 3
+    BATCH = 120
 
 cdef double TWEETER = single(0.05), MIDRANGE = single(0.2), WOOFER = 0.5
 
@@ -46,6 +47,10 @@ cdef struct Window:
     double mean_x, sxx
     double mean_y[N_SPANS]
     double sxy[N_SPANS]
+
+# The states of a window at a batch of points, so that the divisions of their cross-validation vectorise.
+cdef struct Trail:
+    double[BATCH] reciprocal, mean_x, sxx, mean_y, sxy
 
 
 cdef inline Divisor divisor(double value) noexcept nogil:
@@ -145,19 +150,35 @@ cdef inline void slide(
 
 
 cdef inline double line_at(const Points* points, const Window* window, Py_ssize_t i, int series) noexcept nogil:
-    cdef double slope = window.sxy[series] / window.sxx if window.sxx > points.least_sxx else 0
-    return slope * (points.x[i] - window.mean_x) + window.mean_y[series]
+    return line_value(points, points.x[i] - window.mean_x, window.mean_y[series], window.sxx, window.sxy[series])
 
 
-cdef inline void cross_validate(
-    const Points* points, const Window* window, Py_ssize_t i, const double* y, double* fit, double* residual
+cdef inline double line_value(const Points* points, double offset, double mean, double sxx, double sxy) noexcept nogil:
+    return (sxy / sxx if sxx > points.least_sxx else 0) * offset + mean
+
+
+cdef inline void record(Trail* trail, Py_ssize_t k, const Window* window) noexcept nogil:
+    trail.reciprocal[k], trail.mean_x[k], trail.sxx[k] = window.total.reciprocal, window.mean_x, window.sxx
+    trail.mean_y[k], trail.sxy[k] = window.mean_y[0], window.sxy[0]
+
+
+cdef void cross_validate(
+    Points points, const Trail* trail, Py_ssize_t start, Py_ssize_t size, in_ptr y, out_ptr fit, out_ptr residual
 ) noexcept nogil:
-    cdef double leverage = window.total.reciprocal, offset = points.x[i] - window.mean_x, value, kept
-    fit[i] = value = line_at(points, window, i, 0)
-    if window.sxx > points.least_sxx:
-        leverage += offset * offset / window.sxx
-    kept = 1 - weight_at(points, i) * leverage
-    residual[i] = fabs(y[i] - value) / kept if kept > 0 else residual[i - 1] if i else 0
+    """A point that is fitted by itself alone takes the residual of the one before."""
+    cdef Py_ssize_t i, k, n_alone = 0
+    cdef double offset, leverage, kept, sxx
+    for k in range(size):
+        i, sxx = start + k, trail.sxx[k]
+        offset = points.x[i] - trail.mean_x[k]
+        fit[i] = line_value(&points, offset, trail.mean_y[k], sxx, trail.sxy[k])
+        leverage = trail.reciprocal[k] + (offset * offset / sxx if sxx > points.least_sxx else 0)
+        kept = 1 - weight_at(&points, i) * leverage
+        residual[i] = fabs(y[i] - fit[i]) / kept if kept > 0 else -1
+        n_alone += not kept > 0
+    for i in range(start, start + size if n_alone else start):
+        if residual[i] < 0:
+            residual[i] = residual[i - 1] if i else 0
 
 
 cdef void smooth_one(Points points, double span, const double* y, out_ptr fit) noexcept nogil:
@@ -178,17 +199,23 @@ cdef void smooth_three(Points points, double span, const double* y, out_ptr fits
             fits[series * points.n + i] = line_at(&points, &window, i, series)
 
 
-cdef void try_three_spans(Points points, const double* y, out_ptr fits, out_ptr residuals) noexcept nogil:
+cdef void try_three_spans(Points points, const double* y, double* fits, double* residuals) noexcept nogil:
     cdef Window narrow = first_window(&points, TWEETER, y, 1), middle = first_window(&points, MIDRANGE, y, 1)
     cdef Window wide = first_window(&points, WOOFER, y, 1)
-    cdef Py_ssize_t i, n = points.n
-    for i in range(n):
-        slide(&points, &narrow, i, y, 1)
-        cross_validate(&points, &narrow, i, y, fits, residuals)
-        slide(&points, &middle, i, y, 1)
-        cross_validate(&points, &middle, i, y, fits + n, residuals + n)
-        slide(&points, &wide, i, y, 1)
-        cross_validate(&points, &wide, i, y, fits + 2 * n, residuals + 2 * n)
+    cdef Trail trails[N_SPANS]
+    cdef Py_ssize_t start = 0, size, k, span, n = points.n
+    while start < n:
+        size = min(<Py_ssize_t>BATCH, n - start)
+        for k in range(size):
+            slide(&points, &narrow, start + k, y, 1)
+            record(&trails[0], k, &narrow)
+            slide(&points, &middle, start + k, y, 1)
+            record(&trails[1], k, &middle)
+            slide(&points, &wide, start + k, y, 1)
+            record(&trails[2], k, &wide)
+        for span in range(N_SPANS):
+            cross_validate(points, &trails[span], start, size, y, fits + span * n, residuals + span * n)
+        start += size
 
 
 cdef void choose_spans(const double* errors, Py_ssize_t n, double bass, out_ptr spans) noexcept nogil:
