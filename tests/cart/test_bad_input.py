@@ -196,7 +196,7 @@ def test_tools_check_their_arguments(d):
         prune(fit, "best")
     with pytest.raises(ValueError, match="two folds"):
         xpred_rpart(fit, 1)
-    with pytest.raises(TypeError, match="needs a tree"):
+    with pytest.raises(TypeError, match="needs a model from rpart"):
         printcp(d)
     with pytest.warns(UserWarning, match="no node 999"):
         assert snip_rpart(fit, 999).frame.equals(fit.frame)
