@@ -7,6 +7,7 @@ from rflex.additive.families import FAMILIES
 from rflex.language.arguments import as_count, as_flag, as_number, match_choice
 from rflex.language.call import Call, fitting_function
 from rflex.linear.families import as_family, gaussian
+from rflex.numerics.threads import single_threaded_blas
 
 if TYPE_CHECKING:
     from rflex.additive.model import Gam
@@ -19,6 +20,14 @@ def _read_method(method: Any, choices: tuple[str, ...]) -> str:
     if method in _UNIMPLEMENTED_METHODS:
         raise NotImplementedError(f"method={method!r} is not implemented; use one of {', '.join(map(repr, choices))}")
     return match_choice(method, choices, "method")
+
+
+def _set_up(*args: Any, **kwargs: Any) -> Any:
+    from rflex.additive.setup import set_up
+
+    # BLAS's threads would go on spinning, against those that sum the rows.
+    with single_threaded_blas():
+        return set_up(*args, **kwargs)
 
 
 @fitting_function(
@@ -96,7 +105,6 @@ def gam(
     (20.318, [1.0, 1.0, 2.87, 3.85])
     """
     from rflex.additive.estimate import Task, fit_gam
-    from rflex.additive.setup import set_up
 
     refuse_unimplemented(
         "gam",
@@ -114,7 +122,7 @@ def gam(
     family, control = as_family(family, FAMILIES), read_control(control, call.function)
     method = _read_method(method, ("GCV.Cp", "REML", "ML"))
     scale, gamma = as_number(scale, "scale"), as_number(gamma, "gamma", above=0)
-    setup = set_up(
+    setup = _set_up(
         call,
         formula,
         data,
@@ -210,7 +218,6 @@ def bam(
     from rflex.additive.autocorrelation import Autocorrelation
     from rflex.additive.big import fit_bam, fit_discrete
     from rflex.additive.estimate import Task
-    from rflex.additive.setup import set_up
 
     refuse_unimplemented(
         "bam",
@@ -238,7 +245,7 @@ def bam(
         raise ValueError(f"rho must lie between -1 and 1; got {rho:g}")
     if rho and (method != "fREML" or not (grid or family.is_least_squares)):
         raise ValueError("rho needs method='fREML', and discrete=True unless the family is gaussian with its own link")
-    setup = set_up(
+    setup = _set_up(
         call,
         formula,
         data,

@@ -97,8 +97,11 @@ def smooth_test(fit: Gam, columns: slice, covariance: np.ndarray, residual_df: f
     return Test(statistic, rank, plain_tail(statistic, rank, residual_df) if p_value > 1 else p_value)
 
 
-def penalised_test(fit: Gam, term: Any, covariance: np.ndarray, residual_df: float | None) -> Test:
-    """A test of a zero variance component, with the other random effects counted as noise."""
+def penalised_test(fit: Gam, term: Any, rescaling: float, residual_df: float | None) -> Test:
+    """A test of a zero variance component, with the other random effects counted as noise.
+
+    `rescaling` is the ratio of a given dispersion to the fit's, which R applies to the p-value alone.
+    """
     width, columns, factor = len(fit.beta), term.columns, fit.information_root
     is_noise, total = np.zeros(width, bool), np.zeros((width, width))
     for other in fit.smooth:
@@ -114,10 +117,10 @@ def penalised_test(fit: Gam, term: Any, covariance: np.ndarray, residual_df: flo
     size = columns.stop - columns.start
     precision = _penalised_factor(factor[:, order], total[order][:, order])[-size:, -size:]
     statistic = float(np.square(precision @ fit.beta[columns]).sum() / fit.sig2)
-    spread = factor @ (covariance[:, columns] @ precision.T) / fit.sig2
+    spread = factor @ (fit.Vp[:, columns] @ precision.T) / fit.sig2
     weights = np.maximum(np.linalg.eigvalsh(spread.T @ spread), 0)
     rank = int(np.count_nonzero(weights > EPS**0.8 * weights[-1]))
-    return Test(statistic, rank, mixture_tail(statistic, weights, residual_df))
+    return Test(statistic, rank, mixture_tail(statistic, weights * rescaling, residual_df))
 
 
 def _penalised_factor(root: np.ndarray, penalty: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ class GamSummary(Components):
         self.covariance = (fit.Ve if as_flag(freq, "freq") else fit.Vp) * rescaling
         with np.errstate(all="ignore"):
             self._test_parametric(fit, df)
-            self._test_smooths(fit, fit.Vp * rescaling, df, as_flag(re_test, "re_test"))
+            self._test_smooths(fit, rescaling, df, as_flag(re_test, "re_test"))
             y, root = fit.response_values, np.sqrt(fit.prior)
             unexplained = np.var(root * (y - fit.mu)) / np.var(root * (y - np.average(y, weights=fit.prior)))
             self.r_sq = float(1 - unexplained * (self.n - 1) / self.residual_df)
@@ -50,13 +50,13 @@ class GamSummary(Components):
         values = np.column_stack([ranks, self.pTerms_chi_sq / (1 if df is None else ranks), tails])
         self.term_tests = report.Table(values, list(terms), ["df", "Chi.sq" if df is None else "F", "p-value"])
 
-    def _test_smooths(self, fit: Gam, covariance: np.ndarray, df: float | None, tests_penalised: bool) -> None:
-        rows, labels = [], []
+    def _test_smooths(self, fit: Gam, rescaling: float, df: float | None, tests_penalised: bool) -> None:
+        rows, labels, covariance = [], [], fit.Vp * rescaling
         for smooth in fit.smooth:
             if smooth.null_space_dim or not len(smooth.S):
                 test = smooth_test(fit, smooth.columns, covariance, df)
             elif tests_penalised:
-                test = penalised_test(fit, smooth, covariance, df)
+                test = penalised_test(fit, smooth, rescaling, fit.df_residual if fit.scale_estimated else None)
             else:
                 continue
             rows.append((fit.edf_values[smooth.columns].sum(), *test))

@@ -70,6 +70,6 @@ def explain(trial, detail):
         and {row[2].partition(".")[2] for row in changed} <= {"", "000"}
     ):
         return "Ref.df of a fully penalised term counts rounding" if changed[0][2] != changed[1][2] else None
-    if re.search(r"Negative Binomial\(\d{5}", detail):
+    if re.search(r"Negative Binomial\(\d{4}", detail):
         return "theta runs to infinity"
     return None
