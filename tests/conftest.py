@@ -1,5 +1,9 @@
+import _thread
+import contextlib
+import gc
 import os
 import sys
+import threading
 
 import pytest
 from hypothesis import settings
@@ -14,3 +18,23 @@ def close_figures():
     yield
     if "matplotlib.pyplot" in sys.modules:
         sys.modules["matplotlib.pyplot"].close("all")
+
+
+@pytest.fixture
+def ctrl_c():
+    """`with ctrl_c():` presses Ctrl-C soon after its block starts, and requires that this ends the block."""
+
+    @contextlib.contextmanager
+    def pressed():
+        timer = threading.Timer(0.2, _thread.interrupt_main)
+        # Python would swallow an interrupt that arrived in the garbage collector's callback, which hypothesis sets.
+        gc.disable()
+        try:
+            with pytest.raises(KeyboardInterrupt):
+                timer.start()
+                yield
+        finally:
+            timer.cancel()
+            gc.enable()
+
+    return pressed

@@ -1,9 +1,6 @@
 """Properties of gam's fits, and its answers to bad and awkward input."""
 
-import os
 import pickle
-import signal
-import threading
 import time
 import warnings
 
@@ -235,13 +232,10 @@ def test_many_rows_do_not_depend_on_threads(d):
     assert residuals(one, "response").mean() == pytest.approx(0, abs=1e-6)
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
-def test_ctrl_c_stops_a_long_search(d):
+def test_ctrl_c_stops_a_long_search(d, ctrl_c):
     large = d.sample(3000, replace=True, random_state=1).assign(site=np.arange(3000) % 600).astype({"site": "category"})
-    timer = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT))
     deadline = time.monotonic() + 30
-    with pytest.raises(KeyboardInterrupt):
-        timer.start()
+    with ctrl_c():
         while time.monotonic() < deadline:
             gam("y ~ s(x) + s(site, bs='re')", large)
     assert gam("y ~ s(x)", d).converged

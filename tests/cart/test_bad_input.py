@@ -1,6 +1,3 @@
-import signal
-import threading
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -215,9 +212,8 @@ def test_an_edited_tree_is_refused(d, table, field):
         xpred_rpart(fit)
 
 
-def test_a_long_factor_search_warns_and_can_be_interrupted():
+def test_a_long_factor_search_warns_and_can_be_interrupted(ctrl_c):
     frame = {"g": pd.Categorical(np.arange(400) % 45), "k": pd.Categorical(np.arange(400) // 7 % 3)}
-    threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
-    with pytest.warns(UserWarning, match="'g' has 45 levels"), pytest.raises(KeyboardInterrupt):
+    with pytest.warns(UserWarning, match="'g' has 45 levels"), ctrl_c():
         rpart("k ~ g", frame)
     assert len(rpart("Species ~ .", data("iris")).frame) == 5

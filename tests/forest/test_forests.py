@@ -1,8 +1,6 @@
 """Properties that every forest has, whichever stream it grew on."""
 
-import _thread
 import pickle
-import threading
 import time
 
 import numpy as np
@@ -202,13 +200,11 @@ def test_classed_results_print_as_in_r():
 
 
 @STREAMS
-def test_ctrl_c_stops_a_fit_and_leaves_the_stream(state):
+def test_ctrl_c_stops_a_fit_and_leaves_the_stream(state, ctrl_c):
     frame = mixed(20_000)
     set_seed(1)
-    timer = threading.Timer(0.2, _thread.interrupt_main)
     started = time.monotonic()
-    with pytest.raises(KeyboardInterrupt):
-        timer.start()
+    with ctrl_c():
         randomForest("y ~ .", frame, ntree=100_000, keep_forest=False, random_state=state)
     assert time.monotonic() - started < 20
     assert runif(1)[0] == pytest.approx(0.2655087)

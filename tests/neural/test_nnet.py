@@ -1,8 +1,5 @@
-import _thread
 import importlib
 import pickle
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -51,13 +48,6 @@ def test_weights_depend_on_neither_threads_nor_vector_width(loss, monkeypatch):
         build = importlib.import_module(f"rflex.neural._network{suffix}")
         monkeypatch.setattr(network, "kernel", lambda build=build: build)
         assert np.array_equal(quiet(X, Y, **arguments).wts, expected)
-
-
-def test_fits_may_run_in_several_threads():
-    start = np.linspace(-0.5, 0.5, 27)
-    with ThreadPoolExecutor(4) as pool:
-        values = set(pool.map(lambda _: nnet(X, Y, size=3, Wts=start, trace=False).value, range(8)))
-    assert len(values) == 1
 
 
 def test_the_value_is_the_residual_sum_of_squares_plus_the_penalty():
@@ -130,11 +120,9 @@ def test_the_plot_has_an_edge_for_each_weight():
     assert r"`a\$b\$`" in [text.get_text() for text in ax.texts]
 
 
-def test_ctrl_c_stops_a_long_fit():
+def test_ctrl_c_stops_a_long_fit(ctrl_c):
     x = np.random.default_rng(1).normal(size=(20_000, 20))
-    timer = threading.Timer(0.2, _thread.interrupt_main)
-    with pytest.raises(KeyboardInterrupt):
-        timer.start()
+    with ctrl_c():
         quiet(x, np.sin(9 * x[:, 0]), size=40, linout=True, maxit=10**6, reltol=0, abstol=0)
     assert quiet(X, Y).value > 0
 

@@ -1,7 +1,4 @@
-import _thread
-import gc
 import pickle
-import threading
 
 import numpy as np
 import pandas as pd
@@ -142,12 +139,7 @@ def test_anova_tests_each_pair_on_its_own_degrees_of_freedom():
     assert anova(*fits)["Pr(>F)"].iloc[1] == anova(*fits[:2])["Pr(>F)"].iloc[1]
 
 
-def test_ctrl_c_ends_a_direct_fit(request):
-    # Python would swallow an interrupt that arrived in the garbage collector's callback, which hypothesis sets.
-    gc.disable()
-    request.addfinalizer(gc.enable)
+def test_ctrl_c_ends_a_direct_fit(ctrl_c):
     frame = random_frame(1, 100_000, 1)
-    timer = threading.Timer(0.1, _thread.interrupt_main)
-    with pytest.raises(KeyboardInterrupt):
-        timer.start()
+    with ctrl_c():
         loess("y ~ a", frame, surface="direct")
