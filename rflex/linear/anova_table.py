@@ -1,4 +1,4 @@
-"""R's `anova` tables, and the tests that fill their last columns."""
+"""R's `anova` and coefficient tables, and the tests that fill their last columns."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -121,3 +121,14 @@ def variance_table(
     tests = significance_columns("F", df, np.append(squares[:-1], np.nan), means[-1], residual_df)
     columns = {"Df": df, "Sum Sq": squares, "Mean Sq": means, "F value": tests["F"], "Pr(>F)": tests["Pr(>F)"]}
     return AnovaTable.of(columns, [*(labels[term] for term in shown.tolist()), "Residuals"], heading)
+
+
+def wald_tests(estimates: np.ndarray, errors: np.ndarray, df: float | None) -> tuple[np.ndarray, list[str]]:
+    """A table of coefficients and its column names, with t tests on `df` degrees of freedom, or z tests for None."""
+    from scipy.special import ndtr, stdtr
+
+    with np.errstate(all="ignore"):
+        ratios = estimates / errors
+    letter, tails = ("z", ndtr(-np.abs(ratios))) if df is None else ("t", stdtr(df, -np.abs(ratios)))
+    names = ["Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)"]
+    return np.array([estimates, errors, ratios, 2 * tails]).T, names

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, stdtr
 
 from rflex.base.formatting import NOT_A_NUMBER
 from rflex.base.named_list import NamedList
 from rflex.language.arguments import as_flag, warn
 from rflex.language.expression import symbol
 from rflex.linear import report
+from rflex.linear.anova_table import wald_tests
 from rflex.linear.glm_model import Glm
 from rflex.linear.lm_model import Lm
 from rflex.linear.regression import Regression
@@ -27,14 +27,9 @@ class CoefficientSummary(Components):
         self.dispersion, self.with_correlation = dispersion, with_correlation
         self.df = np.array([fit.rank, fit.df_residual, len(fit.coding.names)])
         estimates, errors = fit.solution.coefficients, fit.standard_errors(dispersion)
-        with np.errstate(all="ignore"):
-            statistics = estimates / errors
-        tails = ndtr(-np.abs(statistics)) if is_known else stdtr(fit.df_residual, -np.abs(statistics))
-        self.table = np.array([estimates, errors, statistics, 2 * tails]).T
+        self.table, self.table_heads = wald_tests(estimates, errors, None if is_known else fit.df_residual)
         self.table[np.isnan(self.table)] = NOT_A_NUMBER
         self.table[np.isnan(estimates)] = math.nan
-        letter = "z" if is_known else "t"
-        self.table_heads = ["Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)"]
 
     @cached_property
     def coefficients(self) -> pd.DataFrame:

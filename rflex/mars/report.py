@@ -257,28 +257,24 @@ def _glm_lines(model: "Earth", digits: int) -> list[str]:
 
 
 def _glm_detail_lines(model: "Earth", digits: int) -> list[str]:
-    from scipy.special import ndtr, stdtr
-
     from rflex.base.coefficient_table import coefficient_table_text
     from rflex.base.layout import named_vector_lines
     from rflex.base.sums import quantiles
+    from rflex.linear.anova_table import wald_tests
+    from rflex.linear.report import QUARTILE_NAMES
 
     glms, family, lines = model.glms, model.family, []
     assert glms is not None
     residuals = model.get_residuals("deviance").to_numpy().reshape(-1, len(glms.dispersions))
-    letter = "z" if family.has_fixed_dispersion else "t"
-    headers = ["Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)"]
     for j, response in enumerate(model.response_names):
         title = f"GLM {response}" if len(glms.dispersions) > 1 else "GLM"
         estimates, errors = glms.coefficients[:, j], np.sqrt(glms.variances[:, j] * glms.dispersions[j])
-        with np.errstate(divide="ignore", invalid="ignore"):
-            ratios = estimates / errors
-        tails = ndtr(-np.abs(ratios)) if letter == "z" else stdtr(glms.statistics[j, 3], -np.abs(ratios))
-        table, names = np.array([estimates, errors, ratios, 2 * tails]).T, map(spaced, model.selected_names)
+        table, headers = wald_tests(estimates, errors, None if family.has_fixed_dispersion else glms.statistics[j, 3])
+        names = map(spaced, model.selected_names)
         quartiles = format_numbers(quantiles(residuals[:, j]), digits)
         lines += [
             f"{title} deviance residuals:",
-            *named_vector_lines(quartiles, ["Min", "1Q", "Median", "3Q", "Max"], 2),
+            *named_vector_lines(quartiles, QUARTILE_NAMES, 2),
         ]
         lines += ["", f"{title} coefficients ({_family_text(model)})"]
         lines += [coefficient_table_text(table, names, headers, digits, signif_stars=False), ""]
