@@ -1,5 +1,6 @@
 """The order of strings in R under an English locale, which is the order of a factor's levels."""
 
+import functools
 import string
 import unicodedata
 from collections.abc import Iterable
@@ -43,6 +44,7 @@ def _base_rank(character: str) -> str:
     return character if ord(character) >= _PAST_ASCII else "\0"
 
 
+@functools.lru_cache(maxsize=1024)
 def sort_key(text: str) -> tuple[str, str, str]:
     """A key that compares base characters first, then accents, then case with lower case first."""
     if text.isascii():

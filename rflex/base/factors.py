@@ -34,7 +34,7 @@ def coded(x: Any, name: str, keep_unused: bool, exclude: Any = ()) -> tuple[np.n
         column = column.with_levels(column.used_levels())
     categories = list(column.type.categories or column.levels)
     codes = column.values
-    if excluded := {_match_key(value) for value in listed(exclude)}:
+    if excluded := set(map(_match_key, listed(exclude))):
         codes, categories = _matched(codes, categories, [c for c in categories if _match_key(c) not in excluded])
     return codes, categories, column.type.ordered
 
@@ -50,7 +50,7 @@ def _matched(codes: np.ndarray, categories: Sequence[Any], levels: list[Any]) ->
 
 def _categorical(codes: np.ndarray, labels: list[Any], ordered: bool) -> pd.Categorical:
     """Levels with the same label are merged, and those labelled NA become missing."""
-    distinct = [label for label in dict.fromkeys(labels) if not pd.isna(label)]
+    distinct = [label for label in dict.fromkeys(labels) if type(label) is str or not pd.isna(label)]
     if len(distinct) < len(labels):
         positions = {label: position for position, label in enumerate(distinct)}
         codes = np.array([*(positions.get(label, -1) for label in labels), -1], dtype=np.int32)[codes]

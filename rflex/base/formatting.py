@@ -23,6 +23,10 @@ def number_text(x: float, digits: int = 15) -> str:
 
 def as_character(value: Any) -> str:
     """R's `as.character` of one label or category."""
+    if type(value) is str:
+        return value
+    if type(value) is float:
+        return format_one(value, 15)
     if isinstance(value, bool | np.bool_):
         return "TRUE" if value else "FALSE"
     return format_one(value, 15) if isinstance(value, float | np.floating) else str(value)

@@ -11,6 +11,7 @@ from rflex.base.rounding import signif, zapsmall
 from rflex.base.strings import display_width, format_strings, widest
 from rflex.base.sums import quantiles, r_mean
 from rflex.base.vectors import as_frame, is_frame, read_vector
+from rflex.design.source import read_table
 from rflex.language.arguments import as_count, as_digits, refuse_unknown
 
 _STATISTICS = ["Min.", "1st Qu.", "Median", "Mean", "3rd Qu.", "Max."]
@@ -59,11 +60,13 @@ def summarise_data(x: Any, maxsum: int | None = None, digits: int | None = None,
 
 
 def _summarise(x: Any, name: str, maxsum: int, digits: int | None) -> tuple[list[str], np.ndarray]:
-    if isinstance(x, pd.Series) and x.dtype.kind in "mM":
-        return _summarise_times(x)
+    if isinstance(x, pd.Series | pd.api.extensions.ExtensionArray) and x.dtype.kind in "mM":
+        return _summarise_times(pd.Series(x))
+    if isinstance(getattr(x, "dtype", None), pd.StringDtype):
+        return _summarise_text(len(x))
     column = read_vector(x, name)
     if column.type.is_text:
-        return ["Length", "Class", "Mode"], np.array([str(len(column)), "character", "character"], dtype=object)
+        return _summarise_text(len(column))
     if column.type.kind == "numeric":
         return _summarise_numbers(column.values, digits)
     n_missing, *counts = np.bincount(column.codes + 1, minlength=len(column.levels) + 1).tolist()
@@ -77,6 +80,10 @@ def _summarise(x: Any, name: str, maxsum: int, digits: int | None) -> tuple[list
         lines[room - 1 :] = [("(Other)", sum(count for _, count in lines[room - 1 :]))]
     lines += [(_MISSING, n_missing)] if n_missing else []
     return [label for label, _ in lines], np.array([count for _, count in lines], dtype=np.int64)
+
+
+def _summarise_text(length: int) -> tuple[list[str], np.ndarray]:
+    return ["Length", "Class", "Mode"], np.array([str(length), "character", "character"], dtype=object)
 
 
 def _summarise_numbers(values: np.ndarray, digits: int | None) -> tuple[list[str], np.ndarray]:
@@ -111,9 +118,9 @@ def _texts(values: np.ndarray, digits: int) -> list[str]:
 
 
 def _summarise_frame(frame: pd.DataFrame, maxsum: int, digits: int) -> FrameSummary:
-    headings, columns = [], []
-    for name, (_, column) in zip(label_texts(frame.columns), frame.items()):
-        labels, values = _summarise(column, name, maxsum, 12)
+    source, headings, columns = read_table(frame), [], []
+    for position, name in enumerate(label_texts(frame.columns)):
+        labels, values = _summarise(source.fetch(position), name, maxsum, 12)
         texts = format_strings(_texts(values, digits))
         columns.append([f"{label}:{text}  " for label, text in zip(format_strings(labels), texts)])
         headings.append(" " * int(widest(labels) - display_width(name) / 2) + name)

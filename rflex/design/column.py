@@ -98,9 +98,11 @@ class Column:
         as_given: Any = bool if self.type.kind == "logical" else int if self.type.is_integer else as_category
         values = [as_given(value) if math.isfinite(value) else value for value in distinct.tolist()]
         # Numbers that agree to 15 digits share a level.
-        categories = {level_label(value): value for value in values}
+        labels = list(map(level_label, values))
+        categories = dict(zip(labels, values))
         kind = ColumnType("factor", tuple(categories), categories=tuple(categories.values()))
-        return Column(recode(codes, [level_label(value) for value in values], kind.levels), kind, self.name)
+        codes = recode(codes, labels, kind.levels) if len(categories) < len(labels) else codes.astype(np.int32)
+        return Column(codes, kind, self.name)
 
     def used_levels(self) -> list[str]:
         counts = count_codes(self.values, len(self.levels))

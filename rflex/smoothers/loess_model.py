@@ -73,15 +73,15 @@ class Loess(Model):
             usable = ~np.isnan(points).any(axis=0)
         else:
             usable = ((points >= self._ranges[0]) & (points <= self._ranges[1])).all(axis=0)
-        all_usable = usable.all()
-        values, variances = surface_at(self, scaled_points(self, points if all_usable else points[:, usable]), se)
+        scaled, unusable = scaled_points(self, points), np.flatnonzero(~usable)
+        if len(unusable):
+            # A point of the fit stands in, which is quicker than moving all the others up.
+            scaled[:, unusable] = scaled_points(self, self.points[:, :1])
+        values, variances = surface_at(self, scaled, se)
 
         def spread(known: np.ndarray) -> pd.Series:
-            if all_usable:
-                return label(known)
-            full = np.full(len(usable), np.nan)
-            full[usable] = known
-            return label(full)
+            known[unusable] = np.nan
+            return label(known)
 
         if variances is None or not se:
             return spread(values)
