@@ -207,11 +207,6 @@ cdef class Search:
         """The reference fit: its coefficients, its residual sum of squares and X'W times its residuals."""
         self.reference, self.reference_rss, self.reference_slope = coefficients, rss, slope
 
-    def coefficients_at(self, const double[::1] rho):
-        if not self.solve(&rho[0]):
-            raise np.linalg.LinAlgError("the penalised normal equations are singular")
-        return self.coefficients
-
     @property
     def coefficients(self):
         return self.memory[self.width * self.width : self.width * (self.width + 1)].copy()

@@ -136,15 +136,6 @@ cdef class RandomStream:
                 out[i] = draw_uniform(&self.state)
         return result
 
-    def normals(self, Py_ssize_t count):
-        """R's `rnorm(count)`."""
-        result = np.empty(count)
-        cdef double[::1] out = result
-        if count:
-            with nogil:
-                fill_normals(&self.state, &out[0], count, 0, 1)
-        return result
-
     def __reduce__(self):
         return RandomStream, (0, self.state.rounding), (self.state.key, self.state.position)
 
