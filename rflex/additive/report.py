@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from rflex.base.coefficient_table import coefficient_table_text
-from rflex.base.formatting import NOT_A_NUMBER, format_c, format_numbers, number_text
+from rflex.base.formatting import format_c, format_numbers, number_text, undefined_as_nan
 from rflex.base.rounding import r_round
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def _cat(*numbers: float) -> str:
 
 def _table_text(table: Table, digits: int, **layout: Any) -> str:
     """A statistic of 0 / 0 shows as NaN."""
-    values = np.where(np.isnan(table.values), NOT_A_NUMBER, table.values)
+    values = undefined_as_nan(table.values)
     return coefficient_table_text(values, table.rows, table.columns, digits, **layout)
 
 

@@ -10,7 +10,16 @@ import numpy as np
 
 from rflex.base._numbers import NOT_A_NUMBER, format_one, format_together
 
-__all__ = ["NOT_A_NUMBER", "as_category", "as_character", "format_c", "format_numbers", "format_pvalues", "number_text"]
+__all__ = [
+    "NOT_A_NUMBER",
+    "as_category",
+    "as_character",
+    "format_c",
+    "format_numbers",
+    "format_pvalues",
+    "number_text",
+    "undefined_as_nan",
+]
 
 EPSILON = 2.0**-52
 _PENALTIES = {None: 0, True: -100, False: 100}
@@ -36,6 +45,11 @@ def as_category(value: Any) -> Any:
     """A whole number becomes an integer where that keeps its label, so that pandas shows the level 4 as R does."""
     is_whole = isinstance(value, float) and value.is_integer() and as_character(value) == str(int(value))
     return int(value) if is_whole else value
+
+
+def undefined_as_nan(values: Any) -> np.ndarray:
+    """A copy in which what came from 0/0 prints as NaN, not as NA."""
+    return np.where(np.isnan(values), NOT_A_NUMBER, values)
 
 
 def format_numbers(

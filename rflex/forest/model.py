@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rflex.base.formatting import undefined_as_nan
 from rflex.base.named_list import NamedList
 from rflex.base.sums import r_var
 from rflex.design.column import ColumnType, categorical
 from rflex.design.frame import FrameSpec
 from rflex.design.rows import Rows
-from rflex.forest.outcome import Outcome, Votes, undefined_as_nan
+from rflex.forest.outcome import Outcome, Votes
 from rflex.forest.trees import Predictors, Trees
 from rflex.language.arguments import require_model
 from rflex.language.call import Call

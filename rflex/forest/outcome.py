@@ -7,14 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rflex.base.formatting import NOT_A_NUMBER
+from rflex.base.formatting import undefined_as_nan
 from rflex.base.printing import matrix_text, vector_text
 from rflex.design.rows import Rows
-
-
-def undefined_as_nan(values: np.ndarray) -> np.ndarray:
-    """A copy in which what came from 0/0 prints as NaN, not as NA."""
-    return np.where(np.isnan(values), NOT_A_NUMBER, values)
 
 
 @dataclass(eq=False)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rflex.base.formatting import NOT_A_NUMBER
+from rflex.base.formatting import undefined_as_nan
 from rflex.design.column import ColumnType
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
@@ -115,7 +115,7 @@ class EarthComponents(Model):
         for left, total in zip(zap_rss(rss, totals[-1]).tolist(), totals.tolist()):
             cost, null_cost = gcv(left, len(terms), n, self.penalty), gcv(total, 1, n, self.penalty)
             rows.append((cost, left, explained(cost, null_cost), explained(left, total)))
-        return np.where(np.isnan(rows), NOT_A_NUMBER, rows)
+        return undefined_as_nan(rows)
 
     @cached_property
     def _measures(self) -> np.ndarray:

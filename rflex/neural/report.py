@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rflex.base.formatting import NOT_A_NUMBER, format_numbers, number_text
+from rflex.base.formatting import format_numbers, number_text, undefined_as_nan
 from rflex.base.layout import named_vector_lines
 from rflex.base.printing import matrix_text, vector_text
 from rflex.base.rounding import r_round
@@ -49,16 +49,10 @@ def network_summary_text(fit: "NeuralNet") -> str:
     return "\n".join(lines)
 
 
-def _computed(values: Any) -> np.ndarray:
-    """Whatever is undefined here comes from arithmetic, so R shows NaN."""
-    numbers = np.asarray(values)
-    return np.where(np.isnan(numbers), NOT_A_NUMBER, numbers)
-
-
 def _coefficients_text(fit: "Multinom", values: Any, digits: int) -> str:
     if fit.is_binomial:
         return vector_text(np.ravel(values), fit.coding.names, digits=digits)
-    return matrix_text(_computed(values), fit.classes.levels[1:], fit.coding.names, digits=digits)
+    return matrix_text(undefined_as_nan(values), fit.classes.levels[1:], fit.coding.names, digits=digits)
 
 
 def _framed(fit: "Multinom", body: str) -> str:
@@ -74,7 +68,7 @@ def multinom_summary_text(summary: "MultinomSummary", digits: int) -> str:
     parts = [part for part in (summary.coefficients, summary.standard_errors, summary.Wald_ratios) if part is not None]
     if summary.is_binomial:
         names = ["Values", "Std. Err.", "Value/SE"][: len(parts)]
-        body = matrix_text(_computed(np.column_stack(parts)), summary.coding.names, names, digits=digits)
+        body = matrix_text(undefined_as_nan(np.column_stack(parts)), summary.coding.names, names, digits=digits)
     else:
         headings = ["", "\n\nStd. Errors:\n", "\n\nValue/SE (Wald statistics):\n"]
         body = "".join(heading + _coefficients_text(summary, part, digits) for heading, part in zip(headings, parts))
@@ -87,7 +81,7 @@ def multinom_summary_text(summary: "MultinomSummary", digits: int) -> str:
 def _triangle_text(correlation: Any, digits: int) -> str:
     below = np.tril_indices(len(correlation), -1)
     cells = np.full(correlation.shape, "", dtype=object)
-    cells[below] = format_numbers(r_round(_computed(correlation)[below], digits))
+    cells[below] = format_numbers(r_round(undefined_as_nan(correlation)[below], digits))
     if len(cells) == 2:
         return vector_text(cells[1, :1], quote=False)
     return matrix_text(cells[1:, :-1], correlation.index[1:], correlation.columns[:-1], quote=False)
