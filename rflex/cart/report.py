@@ -16,7 +16,7 @@ from rflex.cart.branches import branch_labels
 from rflex.cart.model import CP_COLUMNS, Rpart, as_tree
 from rflex.cart.tree import LEFT, NEITHER, RIGHT
 from rflex.language.arguments import as_digits, public
-from rflex.model import Components
+from rflex.model import SummaryOfFit
 
 _TITLES = {
     "anova": "Regression",
@@ -109,16 +109,12 @@ def printcp(x: Rpart, digits: int = 5) -> pd.DataFrame:
     return fit.cptable.copy()
 
 
-class TreeSummary(Components):
+class TreeSummary(SummaryOfFit):
     """The long account of a tree. As in R, it has the tree's own components."""
 
     def __init__(self, fit: Rpart, cp: float, digits: int) -> None:
-        self.fit, self.cp, self.digits = fit, cp, digits
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "fit":
-            raise AttributeError(name)
-        return getattr(self.fit, name)
+        super().__init__(fit)
+        self.cp, self.digits = cp, digits
 
     def r_text(self, digits: int | None = None) -> str:
         fit, digits = self.fit, digits or self.digits
