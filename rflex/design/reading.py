@@ -39,6 +39,28 @@ def read_column(values: Any, name: str, copy: bool = True) -> Column:
     return _read_objects(values, name)
 
 
+def numeric_vector(values: Any, name: str) -> np.ndarray:
+    """A copy as float64, with NaN for what is missing."""
+    if isinstance(values, str):
+        raise TypeError(f"{name} must be numbers, such as a column of a data frame; got the string {values!r}")
+    column = read_column(values, name)
+    if column.is_factor:
+        raise TypeError(f"{name} must be numeric, but it holds text or a factor")
+    if column.values.ndim > 1:
+        raise ValueError(f"{name} must be a vector, but it has {column.values.shape[1]} columns")
+    return column.values
+
+
+def read_weights(values: Any, name: str, count: int, counted: str) -> np.ndarray:
+    """A weight for each of `count` things, which `counted` names in the plural."""
+    weights = numeric_vector(values, name)
+    if len(weights) != count:
+        raise ValueError(f"{name} has {len(weights)} values, and needs one for each of the {count} {counted}")
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise ValueError(f"{name} must be finite and not negative, and not all zero")
+    return weights
+
+
 def _as_array(values: Any, name: str) -> Any:
     """A numpy or pandas array or a DataFrame; or the `Column` itself, where the library codes its own strings."""
     if isinstance(values, (pd.Series, pd.Index)):

@@ -9,8 +9,8 @@ import pandas as pd
 
 from rflex.base.named_list import NamedList
 from rflex.base.sums import quantiles
-from rflex.base.vectors import read_numbers
 from rflex.design.column import Column, level_label
+from rflex.design.reading import read_weights
 from rflex.design.source import Source, is_table, read_matrix, read_table
 from rflex.forest.importances import class_number
 from rflex.forest.model import RandomForest, as_forest
@@ -128,12 +128,7 @@ def _row_weights(w: Any, source: Source) -> np.ndarray:
     if w is None:
         return np.ones(source.n_rows or 0)
     source.align(w, "w")
-    weights = read_numbers(w, "w")
-    if len(weights) != source.n_rows:
-        raise ValueError(f"w has {len(weights)} values but pred_data has {source.n_rows} rows")
-    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0):
-        raise ValueError("w must be finite, not negative, and not all zero")
-    return weights
+    return read_weights(w, "w", source.n_rows or 0, "rows of pred_data")
 
 
 def _cells_with(model: RandomForest, source: Source, variable: Column, value: Any) -> tuple[np.ndarray, Any]:

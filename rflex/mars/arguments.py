@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rflex.design.column import Column, ColumnType
+from rflex.design.reading import read_weights
 from rflex.design.terms import parse_formula
 from rflex.language.arguments import as_number, warn
 from rflex.language.expression import Expr, call_of
@@ -50,11 +51,7 @@ def response_classes(kind: ColumnType, y: np.ndarray) -> tuple[Any, ...] | None:
 def response_weights(wp: Any, n_responses: int) -> np.ndarray | None:
     if wp is None:
         return None
-    values = np.array([as_number(value, "wp", minimum=0) for value in np.ravel(wp).tolist()])
-    if len(values) != n_responses:
-        raise ValueError(f"wp has {len(values)} values but there are {n_responses} responses")
-    if not values.any():
-        raise ValueError("all the values of wp are zero")
+    values = read_weights(np.ravel(wp), "wp", n_responses, "responses")
     values = np.maximum(values, values.mean() / 1e8)
     return values / values.mean()
 

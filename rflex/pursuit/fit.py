@@ -7,6 +7,7 @@ import numpy as np
 from rflex.design.build import Rules, formula_or_xy, is_formula, model_frame, xy_frame
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
+from rflex.design.reading import read_weights
 from rflex.language.arguments import as_count, as_flag, as_number, match_choice, warn
 from rflex.language.call import Call, fitting_function
 from rflex.numerics.memory import require_memory
@@ -14,7 +15,6 @@ from rflex.pursuit.model import Ppr
 from rflex.pursuit.stages import pursue
 from rflex.smoothers import splines
 from rflex.smoothers.curves import super_smoother
-from rflex.smoothers.points import numeric_vector
 
 _RULES = Rules("ppr", takes_offset=False, keeps_data=False, missing_advice="drop those rows, or use a formula")
 _XY_ORDER = "x y weights ww nterms max_terms optlevel sm_method bass span df gcvpen trace"
@@ -111,7 +111,8 @@ def ppr(
             n, kernel.Criterion.MATCH_DF if method == "spline" else kernel.Criterion.GCV, fit.df, gcvpen
         )
     w = np.ones(n) if frame.weights is None else frame.weights
-    settings = _response_weights(ww, q), fit.mu, fit.ml, optlevel, smoother
+    response_weights = np.ones(q) if ww is None else read_weights(ww, "ww", q, "responses")
+    settings = response_weights, fit.mu, fit.ml, optlevel, smoother
     fit.ridges = pursue(fit.coding.matrix(frame), fit.response.T, w, *settings)
     if 0 < (found := len(fit.ridges.directions)) < fit.mu:
         warn(f"ppr stopped at {found} of {fit.mu} terms, since the last one gained nothing; the others are zero")
@@ -150,14 +151,3 @@ def _responses(frame: ModelFrame, y: Any) -> tuple[np.ndarray, list[str] | None]
     if not frame.spec.is_xy:
         return values, None
     return values, [str(name) for name in getattr(y, "columns", [f"Y{k + 1}" for k in range(values.shape[1])])]
-
-
-def _response_weights(ww: Any, q: int) -> np.ndarray:
-    if ww is None:
-        return np.ones(q)
-    weights = numeric_vector(ww, "ww")
-    if len(weights) != q:
-        raise ValueError(f"ww has {len(weights)} values, and needs one for each of the {q} responses")
-    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-        raise ValueError("ww must be finite and not negative, and not all zero")
-    return weights

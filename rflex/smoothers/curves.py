@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from rflex.base.named_list import NamedList
+from rflex.design.reading import numeric_vector
 from rflex.language.arguments import as_count, as_flag, as_number, match_choice, public, warn
 from rflex.numerics.kernels import load_kernel
 from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import parallel_map, row_blocks
-from rflex.smoothers.points import ascending, numeric_vector, read_points, run_starts
+from rflex.smoothers.points import ascending, read_points, run_starts
 
 # This puts the quartiles of the normal kernel at a quarter of the bandwidth.
 _SD_PER_BANDWIDTH = 0.3706506

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rflex.design import checks
 from rflex.design.column import Column
-from rflex.design.reading import read_column
+from rflex.design.reading import numeric_vector, read_column
 from rflex.design.rows import Rows
 
 
@@ -23,18 +23,6 @@ class Points(NamedTuple):
     @property
     def rows(self) -> Rows:
         return Rows(pd.RangeIndex(len(self.x)) if self.labels is None else self.labels)
-
-
-def numeric_vector(values: Any, name: str) -> np.ndarray:
-    """A copy as float64, with NaN for what is missing."""
-    if isinstance(values, str):
-        raise TypeError(f"{name} must be numbers, such as a column of a data frame; got the string {values!r}")
-    column = read_column(values, name)
-    if column.is_factor:
-        raise TypeError(f"{name} must be numeric, but it holds text or a factor")
-    if column.values.ndim > 1:
-        raise ValueError(f"{name} must be a vector, but it has {column.values.shape[1]} columns")
-    return column.values
 
 
 def read_points(x: Any, y: Any, w: Any = None, *, weights_name: str = "w", drops_non_finite: bool = False) -> Points:

@@ -8,10 +8,11 @@ import numpy as np
 
 from rflex.base.named_list import NamedList
 from rflex.base.sums import quantiles, r_mean, r_sum
+from rflex.design.reading import numeric_vector
 from rflex.language.arguments import as_count, as_flag, as_number, as_options, warn
 from rflex.language.call import Call, fitting_function
 from rflex.smoothers import splines
-from rflex.smoothers.points import ascending, numeric_vector, read_points, run_starts
+from rflex.smoothers.points import ascending, read_points, run_starts
 from rflex.smoothers.spline_model import SmoothSpline
 
 _ORDER = "x y w df spar lambda_ cv all_knots nknots keep_data df_offset penalty control_spar tol keep_stuff"

@@ -7,10 +7,10 @@ import pandas as pd
 
 from rflex.base.formatting import number_text
 from rflex.base.named_list import NamedList
+from rflex.design.reading import numeric_vector
 from rflex.language.arguments import as_count, match_choice
 from rflex.model import Model
 from rflex.numerics.threads import parallel_map, row_blocks
-from rflex.smoothers.points import numeric_vector
 from rflex.smoothers.splines import evaluate_spline
 
 _BLOCK_ROWS = 2**16
