@@ -230,10 +230,12 @@ class _Painter:
             self.ylim = finite_range(*extents, *(pair for data in curves for pair in self._limits(data, [0.95])))
 
     def _mark_data(self, panel: Any, raw: np.ndarray) -> None:
+        from rflex.base.random import borrowed_stream
         from rflex.graphics import draw_rug
 
         if self.rug and self.jitters and len(gaps := np.diff(np.unique(raw))):
-            raw = raw + np.random.default_rng(0).uniform(-1, 1, raw.shape) * gaps.min() / 5
+            with borrowed_stream() as stream:
+                raw = raw + (2 * stream.uniforms(raw.size).reshape(raw.shape) - 1) * gaps.min() / 5
         if self.rug:
             draw_rug(panel, raw)
 

@@ -8,7 +8,7 @@ import numpy as np
 from rflex.additive.overlap import require_gam
 from rflex.base.named_list import NamedList
 from rflex.design.column import Column
-from rflex.language.arguments import as_count, as_number, match_choice, suggestion
+from rflex.language.arguments import as_count, as_flag, as_number, match_choice, suggestion
 from rflex.language.expression import symbol
 
 if TYPE_CHECKING:
@@ -38,7 +38,13 @@ def vis_gam(
     ticktype: str = "simple",
     zlab: Any = None,
     border: Any = "black",
+    expand: float = 1,
+    shade: float | None = None,
+    r: float = 3**0.5,
+    box: bool = True,
+    nticks: int = 5,
     nlevels: int = 10,
+    drawlabels: bool = True,
     ax: Any = None,
     **cosmetics: Any,
 ) -> Any:
@@ -64,6 +70,9 @@ def vis_gam(
         "link" or "response", and "persp" or "contour".
     zlim, zlab, theta, phi, ticktype, nlevels
         The vertical range and label, the angles of view, "detailed" for numbered axes, and the number of contours.
+    expand, shade, r, box, nticks, drawlabels
+        Stretch the vertical axis; light the facets, if above 0; the eye's distance; whether to draw the axes, and their
+        number of ticks; whether contours are numbered.
     lp : int
         Only 1, since every model has one linear predictor.
     ax, **cosmetics
@@ -103,18 +112,22 @@ def vis_gam(
     if is_flat:
         surfaces.draw_heat(panel, *places, z, colors, zlim)
         levels = surfaces.contour_levels(z, as_count(nlevels, "nlevels", minimum=1))
-        surfaces.draw_contours(
-            panel, *places, z, levels, _CONTOUR_COLORS[scheme] if contour_col is None else contour_col
-        )
+        ink = _CONTOUR_COLORS[scheme] if contour_col is None else contour_col
+        surfaces.draw_contours(panel, *places, z, levels, ink, as_flag(drawlabels, "drawlabels"))
         if columns[0].type.kind != "numeric":
             category_axis(panel, columns[0].levels, places=list(range(len(columns[0].levels))))
         style.finish(panel, main=label, xlab=names[0], ylab=names[1])
     else:
         outer = ("gray50", "gray50") if scheme in ("gray", "bw") else (2, 3)
         sheets = [] if errors is None else list(zip((z - se * errors, z + se * errors), outer))
+        is_lit = shade is not None and as_number(shade, "shade", minimum=0) > 0
         for sheet, edge in [*sheets[:1], (z, border), *sheets[1:]]:
-            surfaces.draw_perspective(panel, *places, sheet, facets or (None if sheets else colors), edge, zlim)
-        surfaces.set_view(panel, *angles, label if zlab is None else zlab, zlim)
+            surfaces.draw_perspective(panel, *places, sheet, facets or (None if sheets else colors), edge, zlim, is_lit)
+        surfaces.set_view(panel, *angles, label if zlab is None else zlab, zlim, as_number(expand, "expand", above=0))
+        panel.set_proj_type("persp", focal_length=as_number(r, "r", above=0) / 3**0.5)
+        panel.locator_params(nbins=as_count(nticks, "nticks", minimum=1))
+        if not as_flag(box, "box"):
+            panel.set_axis_off()
         style.finish(panel, xlab=names[0], ylab=names[1])
         if not is_numbered:
             panel.set(xticks=[], yticks=[], zticks=[])

@@ -23,6 +23,7 @@ def plotmo(
     jitter: float = 0.5,
     smooth_col: Any = 0,
     level: float = 0,
+    level_shade: Any = "mistyrose2",
     func: Callable[[pd.DataFrame], Any] | None = None,
     inverse_func: Callable[[np.ndarray], Any] | None = None,
     nrug: int = 0,
@@ -72,7 +73,7 @@ def plotmo(
     type2 : "persp", "image" or "contour"
     grid_func, grid_levels : function and dict, optional
         What replaces the median, and the values of particular variables.
-    level : float
+    level, level_shade : float and colour
         Shade prediction intervals (earth, lm) or confidence intervals (glm, gam) of this coverage.
     pt_col, jitter, npoints, smooth_col, nrug, grid_col
         Add up to `npoints` observations (-1 for all), their lowess line, a rug of so many quantiles (True for every
@@ -91,7 +92,10 @@ def plotmo(
     data : DataFrame, optional
         The data of the fit, for a model loaded from a pickle.
     ax, **cosmetics
-        The axes or figure to draw on, and `col`, `lwd`, `main` and the like.
+        The axes or figure to draw on, and `col`, `lwd`, `main` and the like. The points, the lowess line and the curves
+        have their own, such as `pt_cex`, `smooth_lwd` and `degree1_col`. Surfaces take `persp_theta`, `persp_phi`,
+        `persp_col`, `persp_border`, `persp_ticktype`, `persp_nticks`, `persp_expand`, `image_col`, `contour_col` and
+        `contour_nlevels`.
 
     Examples
     --------
@@ -106,15 +110,19 @@ def plotmo(
     if not isinstance(object, Model) or not hasattr(object, "spec"):
         raise TypeError(f"plotmo() needs a model fitted to a formula or to x and y; got a {object.__class__.__name__}")
     is_free = ylim is not None and np.ndim(ylim) == 0 and pd.isna(ylim)
+    points, curves = Style.of_part("pt", cosmetics, col=pt_col), Style.of_part("degree1", cosmetics)
+    smooth = Style.of_part("smooth", cosmetics, col=color(smooth_col, "smooth_col"))
+    surfaces, shade = slice_panels.SurfaceLook.taken_from(cosmetics), color(level_shade, "level_shade")
     style = Style.of(cosmetics | ({} if is_free else {"ylim": ylim}), plotmo)
+    points = points.with_defaults(pch=style.pch or 20, cex=style.cex or 0.8)
+    curves = curves.with_defaults(col=style.col, lty=style.lty, lwd=style.lwd)
     pmethod = match_choice(pmethod, ("plotmo", "partdep", "apartdep"), "pmethod")
     type2 = match_choice(type2, ("persp", "image", "contour"), "type2")
     counts = as_count(ngrid1, "ngrid1", minimum=2, maximum=100_000), as_count(ngrid2, "ngrid2", minimum=2, maximum=500)
     spacing = as_count(ndiscrete, "ndiscrete"), as_number(extend, "extend", above=-0.5, maximum=10)
     if as_number(level, "level", minimum=0) >= 1 or (level and pmethod != "plotmo"):
         raise ValueError(f'level must be below 1, and needs pmethod="plotmo"; got {level}')
-    line_colors = color(smooth_col, "smooth_col"), color("lightgray" if grid_col is True else grid_col, "grid_col")
-    points = Style.of({"col": pt_col}, plotmo, pch=style.pch or 20, cex=style.cex or 0.8)
+    grid_color = color("lightgray" if grid_col is True else grid_col, "grid_col")
     jitter, nrug = as_number(jitter, "jitter", minimum=0), as_count(nrug, "nrug", minimum=-1)
 
     columns, response = model_variables(object, data)
@@ -129,9 +137,13 @@ def plotmo(
     slicer = Slicer(object, columns, type, inverse_func)
     slicer.hold(grid_func, grid_levels or {})
     observed = slicer.choose_response(nresponse, response)
+    has_points = np.ndim(pt_col) > 0 or color(pt_col, "pt_col") != "none"
+    n_shown = as_count(npoints, "npoints", minimum=-1) * has_points
+    n_jittered = sum(1 if len(names) == 1 else 2 * (has_points and type2 != "persp") for _, names in wanted)
+    n_averaged = counts[0] if pmethod == "apartdep" else len(observed)
+    rows, averaged = _random_rows(observed, n_shown, n_averaged, jitter > 0, n_jittered)
     if pmethod != "plotmo":
-        evenly = np.linspace(0, len(observed) - 1, min(counts[0], len(observed))).astype(int)
-        slicer.average_over(slice(None) if pmethod == "partdep" else observed.argsort(kind="stable")[evenly])
+        slicer.average_over(averaged)
     is_swapped = as_flag(swapxy, "swapxy")
     grids = [
         [slicer.axis(name, counts[len(names) - 1], *spacing) for name in (names[::-1] if is_swapped else names)]
@@ -139,20 +151,15 @@ def plotmo(
     ]
     values = [slicer.along(grid) for grid in grids]
     bands = [np.array(slicer.band(grid[0], level)) if level and len(grid) == 1 else None for grid in grids]
-    if (
-        as_number(trace, "trace", minimum=-1, maximum=0) == 0
-        and pmethod == "plotmo"
-        and len(columns) > 1
-        and len(grids[0]) == 1
-    ):
+    is_quiet = as_number(trace, "trace", minimum=-1, maximum=0) < 0
+    if not is_quiet and pmethod != "plotmo":
+        for _, names in wanted:
+            print(f"calculating {pmethod} for {':'.join(names)} {'01234567890' * (len(names) == 2)}")
+    elif not is_quiet and len(columns) > 1 and len(grids[0]) == 1:
         print(_grid_text(slicer))
     if as_flag(center, "center"):
         bands = [limits if limits is None else limits - np.nanmean(part) for limits, part in zip(bands, values)]
         values, observed = [part - np.nanmean(part) for part in values], observed - np.nanmean(observed)
-    has_points = np.ndim(pt_col) > 0 or color(pt_col, "pt_col") != "none"
-    rows = np.arange(len(observed))
-    if 0 <= as_count(npoints, "npoints", minimum=-1) < len(rows):
-        rows = np.linspace(0, len(rows) - 1, int(npoints)).astype(int)
     if np.ndim(pt_col):
         points = points.but(col=_recycled(pt_col, rows))
     heights = slice_panels.spread(observed[rows], jitter, second=True)
@@ -175,16 +182,16 @@ def plotmo(
         across = [slice_panels.places(axis, columns[axis.name].values) for axis in grid]
         title = titles[place] if style.main is None else _recycled(np.atleast_1d(style.main), np.array([place]))[0]
         if len(grid) == 1:
-            slice_panels.draw_curve(panel, grid[0], values[place], bands[place], style)
+            slice_panels.draw_curve(panel, grid[0], values[place], bands[place], shade, curves)
             if func is not None:
                 extra = np.asarray(func(slicer.frame(slicer.grid(grid))), dtype=float)
                 panel.plot(slice_panels.places(grid[0]), extra, color=color("lightblue3"))
-            slice_panels.add_guides(panel, across[0], observed, *line_colors, nrug, grid[0].is_discrete)
+            slice_panels.add_guides(panel, across[0], observed, smooth, grid_color, nrug, grid[0].is_discrete)
             if len(slicer.classes):
                 panel.set_yticks(range(1, len(slicer.classes) + 1), [escape(label) for label in slicer.classes])
             style.but(main=title, ylim=limits).finish(panel)
         else:
-            slice_panels.draw_surface(panel, grid, values[place], type2, limits, style)
+            slice_panels.draw_surface(panel, grid, values[place], type2, limits, style, surfaces)
             panel.set_title(escape(title), size="medium" if style.cex_main is None else 10 * style.cex_main)
         if has_points and panel.name != "3d":
             up = heights if len(grid) == 1 else slice_panels.spread(across[1][rows], jitter, second=True)
@@ -199,6 +206,23 @@ def plotmo(
         for figure in {panel.figure for panel in axes}:
             figure.suptitle(escape(_caption(object, slicer) if caption is None else caption), size="medium")
     return drawn(axes)
+
+
+def _random_rows(y: np.ndarray, n_shown: int, n_averaged: int, jitters: bool, n_jittered: int) -> tuple[Any, Any]:
+    """The rows to draw, and those to average over, which are evenly spread along `y`.
+
+    The draws are R's, which jitters the response and `n_jittered` predictors even if it shows no points.
+    """
+    from rflex.base.random import borrowed_stream
+    from rflex.base.sampling import sample_positions
+
+    n = len(y)
+    with borrowed_stream() as stream:
+        shown = sample_positions(stream, n, n_shown) if 0 < n_shown < n else np.arange(n if n_shown else 0)
+        stream.skip(n * jitters)
+        order = np.lexsort((sample_positions(stream, n), y)) if n_averaged < n else None
+        stream.skip(n * jitters * n_jittered)
+    return shown, slice(None) if order is None else order[np.linspace(0, n - 1, n_averaged).astype(int)]
 
 
 def _recycled(values: Any, rows: np.ndarray) -> list[Any]:
@@ -221,7 +245,8 @@ def _pick(choice: Any, offered: list[Any], argument: str) -> list[tuple[int, tup
     if all(isinstance(pick, str) for pick in picks):
         # Two patterns name the two variables of a surface.
         combine = all if len(offered[0]) == len(picks) == 2 else any
-        found = [p for p in numbered if combine(any(re.search(pick, name) for name in p[1]) for pick in picks)]
+        matches = {p: [any(re.search(pick, name) for name in p[1]) for pick in picks] for p in numbered}
+        found = sorted((p for p in numbered if combine(matches[p])), key=lambda p: matches[p].index(True))
         if not found:
             warn(f"{argument}={choice!r} matches none of {', '.join(':'.join(names) for names in offered)}")
         return found

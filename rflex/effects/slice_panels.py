@@ -1,14 +1,40 @@
 """How `plotmo` draws a curve and a surface."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rflex.effects.slices import Axis
-from rflex.graphics import Style, band, category_axis, color, draw_rug, escape
+from rflex.graphics import Style, band, category_axis, color, color_list, draw_rug, escape
+from rflex.language.arguments import as_count, as_number, match_choice
 
-BAND_COLOR = "mistyrose2"
 _GOLDEN, _SILVER = 0.6180339887, 0.4142135624
+
+
+class SurfaceLook(NamedTuple):
+    """The arguments that R passes on to `persp`, `image` and `contour`."""
+
+    persp_theta: float | None = None
+    persp_phi: float = 30
+    persp_col: Any = None
+    persp_border: Any = "#00000080"
+    persp_ticktype: str = "detailed"
+    persp_nticks: int = 3
+    persp_expand: float = 0.75
+    image_col: Any = None
+    contour_col: Any = None
+    contour_nlevels: int = 10
+
+    @classmethod
+    def taken_from(cls, cosmetics: dict[str, Any]) -> "SurfaceLook":
+        look = cls(**{name: cosmetics.pop(name) for name in cls._fields if name in cosmetics})
+        as_number(look.persp_theta or 0, "persp_theta"), as_number(look.persp_phi, "persp_phi")
+        return look._replace(
+            persp_ticktype=match_choice(look.persp_ticktype, ("simple", "detailed"), "persp_ticktype"),
+            persp_nticks=as_count(look.persp_nticks, "persp_nticks", minimum=1),
+            persp_expand=as_number(look.persp_expand, "persp_expand", above=0),
+            contour_nlevels=as_count(look.contour_nlevels, "contour_nlevels", minimum=1),
+        )
 
 
 def places(axis: Axis, values: np.ndarray | None = None) -> np.ndarray:
@@ -31,7 +57,7 @@ def _steps(axis: Axis) -> tuple[np.ndarray, np.ndarray]:
 
 
 def spread(values: np.ndarray, amount: float, second: bool = False) -> np.ndarray:
-    """Jitter for points on a few distinct values. It is evenly spaced, which leaves the random stream alone."""
+    """Jitter for points on a few distinct values. It is evenly spaced, so no point hides another."""
     distinct = np.unique(values[np.isfinite(values)])
     if not amount or not 1 < len(distinct) <= 20:
         return values
@@ -39,7 +65,7 @@ def spread(values: np.ndarray, amount: float, second: bool = False) -> np.ndarra
     return values + shifts * amount * np.diff(distinct).min() * (0.3 if second else 0.6)
 
 
-def draw_curve(ax: Any, axis: Axis, values: np.ndarray, limits: Any, style: Style) -> None:
+def draw_curve(ax: Any, axis: Axis, values: np.ndarray, limits: Any, shade: Any, style: Style) -> None:
     x, rows = _steps(axis)
     if axis.labels:
         # A separate bar for each level.
@@ -47,45 +73,55 @@ def draw_curve(ax: Any, axis: Axis, values: np.ndarray, limits: Any, style: Styl
         rows, style = np.arange(len(values)).repeat(3), style.with_defaults(lwd=2)
         category_axis(ax, axis.labels)
     if limits is not None:
-        band(ax, x, limits[0][rows], limits[1][rows], BAND_COLOR)
+        band(ax, x, limits[0][rows], limits[1][rows], shade)
     style.lines(ax, x, values[rows], zorder=3)
 
 
-def draw_surface(ax: Any, axes: list[Axis], values: np.ndarray, kind: str, limits: Any, style: Style) -> None:
+def draw_surface(
+    ax: Any, axes: list[Axis], values: np.ndarray, kind: str, limits: Any, style: Style, look: SurfaceLook
+) -> None:
     """`values` has a row for each value of the first axis, which runs across."""
+    from matplotlib.colors import ListedColormap
+
     (x, rows), (y, columns) = _steps(axes[0]), _steps(axes[1])
     heights = np.ma.masked_invalid(values[np.ix_(rows, columns)].T)
     if kind == "persp":
-        _perspective(ax, x, y, heights.filled(np.nan), limits, style)
+        _perspective(ax, x, y, heights.filled(np.nan), limits, style, look)
     elif kind == "image":
-        ax.pcolormesh(_edges(axes[0]), _edges(axes[1]), np.ma.masked_invalid(values.T), cmap="gray")
+        ramp = "gray" if look.image_col is None else ListedColormap(color_list(look.image_col, name="image_col"))
+        ax.pcolormesh(_edges(axes[0]), _edges(axes[1]), np.ma.masked_invalid(values.T), cmap=ramp)
     elif heights.count() and np.ptp(heights) > 0:
-        lines = ax.contour(x, y, heights, colors=style.line_options()["color"], linewidths=0.8)
+        ink = style.line_options()["color"] if look.contour_col is None else color(look.contour_col, "contour_col")
+        lines = ax.contour(x, y, heights, look.contour_nlevels, colors=ink, linewidths=0.8)
         ax.clabel(lines, fontsize="x-small")
     for side, axis in zip((ax.xaxis, ax.yaxis), axes):
         side.set_label_text(escape(axis.name), size="small")
-        if axis.labels and len(axis.labels) <= 8:
+        if axis.labels and len(axis.labels) <= 8 and (kind != "persp" or look.persp_ticktype == "detailed"):
             side.set_ticks(places(axis), [escape(label) for label in axis.labels])
 
 
-def _perspective(ax: Any, x: np.ndarray, y: np.ndarray, heights: np.ndarray, limits: Any, style: Style) -> None:
+def _perspective(
+    ax: Any, x: np.ndarray, y: np.ndarray, heights: np.ndarray, limits: Any, style: Style, look: SurfaceLook
+) -> None:
     from matplotlib.colors import LightSource
-    from matplotlib.ticker import MaxNLocator
+    from matplotlib.ticker import MaxNLocator, NullLocator
 
     # The highest corner goes to the back, where it hides least.
     corners = np.nan_to_num(heights[[-1, -1, 0, 0], [0, -1, -1, 0]], nan=-np.inf)
-    azimuth = -55 - 90 * int(corners.argmax())
+    azimuth = -55 - 90 * int(corners.argmax()) if look.persp_theta is None else look.persp_theta - 90
     if limits is not None:
         heights = np.where((heights < min(limits)) | (heights > max(limits)), np.nan, heights)
-    look = {"color": color(style.col or "lightblue"), "edgecolor": "#00000080", "linewidth": 0.25}
+    fill = color(look.persp_col or style.col or "lightblue", "persp_col")
+    facets = {"color": fill, "edgecolor": color(look.persp_border, "persp_border"), "linewidth": 0.25}
     ax.plot_surface(
-        *np.meshgrid(x, y), heights, rstride=1, cstride=1, lightsource=LightSource(60 - azimuth, 50), **look
+        *np.meshgrid(x, y), heights, rstride=1, cstride=1, lightsource=LightSource(60 - azimuth, 50), **facets
     )
-    ax.view_init(30, azimuth)
+    ax.view_init(look.persp_phi, azimuth)
+    ax.set_box_aspect((1, 1, look.persp_expand))
     if limits is not None and limits[0] < limits[1]:
         ax.set_zlim(*limits)
     for side in (ax.xaxis, ax.yaxis, ax.zaxis):
-        side.set_major_locator(MaxNLocator(3))
+        side.set_major_locator(MaxNLocator(look.persp_nticks) if look.persp_ticktype == "detailed" else NullLocator())
         side.set_pane_color((1, 1, 1, 0))
         side.labelpad = -5
     ax.tick_params(labelsize="x-small", pad=-3)
@@ -93,19 +129,19 @@ def _perspective(ax: Any, x: np.ndarray, y: np.ndarray, heights: np.ndarray, lim
 
 
 def add_guides(
-    ax: Any, x: np.ndarray, y: np.ndarray, smooth_color: str, grid_color: str, n_rug: int, is_discrete: bool
+    ax: Any, x: np.ndarray, y: np.ndarray, smooth: Style, grid_color: str, n_rug: int, is_discrete: bool
 ) -> None:
     """A smooth of the observations, grid lines and a rug, as far as they are asked for."""
     from rflex.smoothers.curves import lowess
 
     is_complete = np.isfinite(x) & np.isfinite(y)
-    if smooth_color != "none" and is_complete.any():
+    if color(smooth.col) != "none" and is_complete.any():
         if is_discrete:
             distinct, groups = np.unique(x[is_complete], return_inverse=True)
-            ax.plot(distinct, np.bincount(groups, y[is_complete]) / np.bincount(groups), color=smooth_color)
+            smooth.lines(ax, distinct, np.bincount(groups, y[is_complete]) / np.bincount(groups))
         else:
             line = lowess(x[is_complete], y[is_complete], f=0.5, iter=0)
-            ax.plot(line.x, line.y, color=smooth_color)
+            smooth.lines(ax, line.x, line.y)
     if grid_color != "none":
         ax.grid(color=grid_color, linewidth=0.5)
     if n_rug:

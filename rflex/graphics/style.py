@@ -101,6 +101,10 @@ class Style:
     col_lab: Any = None
     col_axis: Any = None
     font_main: int | None = None
+    font_lab: int | None = None
+    axes: bool | None = None
+    ann: bool | None = None
+    frame_plot: bool | None = None
 
     @classmethod
     def of(cls, cosmetics: Mapping[str, Any], owner: Callable[..., Any] | str, **defaults: Any) -> "Style":
@@ -117,6 +121,12 @@ class Style:
         style = cls(**cosmetics).with_defaults(**defaults)
         style._check()
         return style
+
+    @classmethod
+    def of_part(cls, part: str, cosmetics: dict[str, Any], **defaults: Any) -> "Style":
+        """Take from `cosmetics` the looks of one part of a plot, such as `pt_cex` and `pt_pch` for the part "pt"."""
+        names = [name for name in ("col", "bg", "pch", "cex", "lwd", "lty") if f"{part}_{name}" in cosmetics]
+        return cls.of({name: cosmetics.pop(f"{part}_{name}") for name in names}, part, **defaults)
 
     def with_defaults(self, **defaults: Any) -> "Style":
         """A copy in which `defaults` fill what the user left open."""
@@ -203,12 +213,14 @@ class Style:
 
         def font(part: str, scale: float) -> dict[str, Any]:
             cex, col = getattr(style, f"cex_{part}"), getattr(style, f"col_{part}")
-            return {"size": size * (cex or scale)} | ({} if col is None else {"color": color(col)})
+            look = {"size": size * (cex or scale)} | ({} if col is None else {"color": color(col)})
+            return look | _FACES[getattr(style, f"font_{part}", None) or 1]
 
+        if style.ann is not None and not style.ann:
+            style = style.but(main=None, sub=None, xlab=None, ylab=None)
+        has_axes = style.axes is None or bool(style.axes)
         if style.main is not None:
-            slant = "italic" if style.font_main in (3, 4) else "normal"
-            weight = "bold" if style.font_main in (2, 4) else "normal"
-            ax.set_title(_text(style.main), style=slant, weight=weight, **font("main", 1.1))
+            ax.set_title(_text(style.main), **font("main", 1.1))
         if style.xlab is not None or style.sub is not None:
             ax.set_xlabel(_text([part for part in (style.xlab, style.sub) if part is not None]), **font("lab", 1))
         if style.ylab is not None:
@@ -219,18 +231,19 @@ class Style:
                 ax.set(**{f"{axis}scale": "log"})
             if limits is not None:
                 ax.set(**{f"{axis}lim": _widened(as_vector(limits), axis in (style.log or ""))})
-            if ticks == "n":
+            if ticks == "n" or not has_axes:
                 ax.set(**{f"{axis}ticks": []})
         if style.las in (2, 3):
             ax.tick_params(axis="x", labelrotation=90)
         if style.asp:
             ax.set_aspect(style.asp, adjustable="datalim")
         if ax.name != "3d":
-            sides = _BOX_SIDES[style.bty or "l"]
+            sides = _BOX_SIDES[style.bty or ("o" if style.frame_plot else "l")] if has_axes or style.frame_plot else ""
             for side in ("left", "bottom", "right", "top"):
                 ax.spines[side].set_visible(side[0] in sides)
 
 
+_FACES = {1: {}, 2: {"weight": "bold"}, 3: {"style": "italic"}, 4: {"weight": "bold", "style": "italic"}}
 _BOX_SIDES = {"o": "lbrt", "l": "lb", "L": "lb", "n": "lb", "7": "lbrt", "c": "lbt", "u": "lbr", "]": "lbrt"}
 _CHOICES: dict[str, tuple[Any, ...]] = {
     "type": tuple("plbocsShn"),
@@ -239,7 +252,8 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "bty": tuple(_BOX_SIDES),
     "xaxt": ("s", "n"),
     "yaxt": ("s", "n"),
-    "font_main": (1, 2, 3, 4),
+    **dict.fromkeys(("font_main", "font_lab"), tuple(_FACES)),
+    **dict.fromkeys(("axes", "ann", "frame_plot"), (True, False)),
 }
 
 

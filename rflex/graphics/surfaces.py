@@ -40,7 +40,14 @@ def draw_heat(panel: Any, x: Any, y: Any, z: np.ndarray, colors: Sequence[str], 
 
 
 def draw_perspective(
-    panel: Any, x: Any, y: Any, z: np.ndarray, colors: Sequence[str] | None, border: Any, limits: Any = None
+    panel: Any,
+    x: Any,
+    y: Any,
+    z: np.ndarray,
+    colors: Sequence[str] | None,
+    border: Any,
+    limits: Any = None,
+    is_lit: bool = False,
 ) -> None:
     """Facets coloured by height, or without `colors` a mesh that can be seen through."""
     from matplotlib.colors import ListedColormap
@@ -51,13 +58,18 @@ def draw_perspective(
         panel.plot_wireframe(*grid, z, color=color(border), **look)
     else:
         low, high = finite_range(z) if limits is None else limits
-        panel.plot_surface(*grid, z, cmap=ListedColormap(colors), vmin=low, vmax=high, edgecolor=color(border), **look)
+        ramp = ListedColormap(colors)
+        # matplotlib lights only facets whose colours it is given.
+        fill = (
+            {"facecolors": ramp((z - low) / (high - low or 1))} if is_lit else {"cmap": ramp, "vmin": low, "vmax": high}
+        )
+        panel.plot_surface(*grid, z, **fill, **look).set_edgecolor(color(border))
 
 
-def set_view(panel: Any, theta: float, phi: float, zlab: Any, zlim: Any = None) -> None:
+def set_view(panel: Any, theta: float, phi: float, zlab: Any, zlim: Any = None, expand: float = 1) -> None:
     """R's `theta` turns the view about the vertical, from in front of the x axis, and `phi` raises it."""
     panel.view_init(elev=phi, azim=theta - 90)
-    panel.set_box_aspect((1, 1, 0.8), zoom=0.85)
+    panel.set_box_aspect((1, 1, 0.8 * expand), zoom=0.85)
     panel.set_zlabel(escape(zlab))
     if zlim is not None:
         panel.set_zlim(*zlim)

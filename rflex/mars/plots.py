@@ -41,6 +41,7 @@ def plot_earth(
     standardize: bool = False,
     delever: bool = False,
     level: float = 0,
+    level_shade: Any = "mistyrose2",
     id_n: int = 3,
     labels_id: Any = None,
     smooth_col: Any = 2,
@@ -72,31 +73,36 @@ def plot_earth(
         How many of the largest residuals are labelled, and how; the most points drawn, or -1 for all.
     type, nresponse
         The type of `predict`, and which response.
-    smooth_col, grid_col, center, caption, legend_pos, ax, **cosmetics
-        Looks. The curves of panel 1 take R's `col_grsq`, `lty_rsq`, `col_oof_rsq` and the like; 0 hides one.
+    smooth_col, grid_col, level_shade, center, caption, legend_pos, ax, **cosmetics
+        Looks. The curves of panel 1 take R's `col_grsq`, `lty_rsq`, `col_oof_rsq` and the like; 0 hides one. The
+        points and their lowess line take `pt_col`, `pt_cex`, `smooth_lwd` and the like.
     """
     looks = _CURVE_LOOKS | {"col_npreds": int(model.cv_oof_rsq_tab is None)}
     looks |= {name: cosmetics.pop(name) for name in _CURVE_LOOKS if name in cosmetics}
     looks = {name: color(value, name) if name.startswith("col") else dashes(value) for name, value in looks.items()}
-    style = Style.of(cosmetics, plot_earth, pch=20)
+    points = Style.of_part("pt", cosmetics)
+    smooth = Style.of_part("smooth", cosmetics, col=color(smooth_col, "smooth_col"))
+    shade = color(level_shade, "level_shade")
+    style = Style.of(cosmetics, plot_earth)
+    points = points.with_defaults(col=style.col, bg=style.bg, cex=style.cex, pch=20 if style.pch is None else style.pch)
     numbers = [as_count(number, "which", minimum=1, maximum=9) for number in np.ravel(which).tolist()]
     grid_color = color("lightgray" if grid_col is True else grid_col, "grid_col")
     response = positions_of(nresponse, model.response_names, "nresponse")[0]
     residuals = _Residuals(model, response, type, as_flag(standardize, "standardize"), as_flag(delever, "delever"))
     residuals.choose_points(as_count(npoints, "npoints", minimum=-1), as_count(id_n, "id_n", minimum=-1), labels_id)
-    across, smooth_color = residuals.horizontal(versus), color(smooth_col, "smooth_col")
+    across = residuals.horizontal(versus)
     half_widths = residuals.half_widths(level) if as_number(level, "level") else None
     axes = panels(len(numbers), ax)
     for panel, number in zip(axes, numbers):
         if number == 1:
             labels = _model_selection(panel, model, looks, legend_pos)
         elif number in (2, 4):
-            labels = residuals.distribution(panel, style) if number == 2 else residuals.quantiles(panel, style)
+            labels = residuals.distribution(panel, style) if number == 2 else residuals.quantiles(panel, points)
         else:
-            labels = residuals.scatter(panel, number, *across, style, smooth_color, as_flag(info, "info"))
+            labels = residuals.scatter(panel, number, *across, points, smooth, as_flag(info, "info"))
         if number == 3 and half_widths is not None:
             order = across[0].argsort()
-            band(panel, across[0][order], -half_widths[order], half_widths[order], "mistyrose2")
+            band(panel, across[0][order], -half_widths[order], half_widths[order], shade)
         if number == 3 and as_flag(center, "center"):
             panel.set_ylim(np.array([-1, 1]) * np.abs(panel.get_ylim()).max())
         if grid_color != "none":
@@ -211,7 +217,7 @@ class _Residuals:
                 ax.annotate(escape(label), (x[row], y[row]), **side, **look)
 
     def scatter(
-        self, ax: Any, which: int, x: np.ndarray, x_name: str, style: Style, smooth_color: str, info: bool
+        self, ax: Any, which: int, x: np.ndarray, x_name: str, style: Style, smooth: Style, info: bool
     ) -> dict[str, Any]:
         from rflex.smoothers.curves import lowess
 
@@ -220,9 +226,9 @@ class _Residuals:
             x, y = np.log10(x) if is_logarithmic else x, transform(self.values)
         self._points(ax, x, y, style)
         finite = np.isfinite(x) & np.isfinite(y)
-        if smooth_color != "none" and finite.sum() > 1:
-            line = lowess(x[finite], y[finite], iter=0)
-            ax.plot(line.x, line.y, color=smooth_color, linewidth=1.2)
+        if color(smooth.col) != "none" and finite.sum() > 1:
+            line = lowess(x[finite], y[finite])
+            smooth.lines(ax, line.x, line.y)
         if which == 3:
             reference_line(ax, h=0)
         if info:

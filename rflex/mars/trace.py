@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rflex.base.formatting import number_text
 from rflex.mars import forward
 from rflex.mars.forward import Step
 from rflex.mars.parents import knot_grid
@@ -145,7 +144,7 @@ def print_later_stages(model: "Earth", level: float) -> None:
         for name, (_, null_df, _, df, ratio, _, iterations, _) in zip(model.response_names, model.glms.statistics):
             print(f"GLM {name} devratio {ratio:.2f} dof {df:.0f}/{null_df:.0f} iters {iterations:.0f}")
     if model.validation and model.validation.tables:
-        grsq, rsq = (number_text(round(value, 3), 3) for value in (model.grsq, model.rsq))
+        grsq, rsq = (f"{value:.3f}" for value in (model.grsq, model.rsq))
         print(f'Model with pmethod="{model.pmethod}": GRSq {grsq} RSq {rsq} nterms {len(model.mars.selected)}')
         print("\n".join(_fold_lines(model)), end="\n\n")
 

@@ -89,12 +89,8 @@ def test_the_rows_of_the_fit_set_the_ranges():
 
 def test_bands_points_and_transformations():
     fit = glm("am ~ wt", data=CARS, family="binomial")
-    set_seed(1)
     panel = plotmo(fit, level=0.9, pt_col="red", smooth_col=4, nrug=True, func=lambda rows: 0 * rows.wt)
     assert (len(panel.collections), len(panel.lines)) == (1, 5)
-    drawn = runif(1)
-    set_seed(1)
-    assert drawn == runif(1)
     assert len(plotmo(rflex.loess("mpg ~ wt", CARS), level=0.9).collections) == 1
     logged = lm("log(mpg) ~ wt", CARS)
     np.testing.assert_allclose(curve(plotmo(logged, inverse_func=np.exp))[1], np.exp(curve(plotmo(logged))[1]))
@@ -121,3 +117,34 @@ def test_a_saved_model_asks_for_its_data():
 def test_bad_arguments(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         plotmo(rpart(PLAIN, OZONE), **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "draws_in_r"),
+    [
+        ({}, 128),
+        ({"jitter": 0, "pt_col": 2}, 0),
+        ({"degree1": 0, "type2": "image"}, 32),
+        ({"degree1": 0, "type2": "image", "pt_col": 2}, 160),
+        ({"npoints": 10, "pt_col": 2}, 140),
+    ],
+)
+def test_the_stream_is_left_where_r_leaves_it(options, draws_in_r):
+    fit = lm("mpg ~ wt * hp + wt * qsec", CARS)
+    set_seed(1)
+    expected = runif(draws_in_r + 1)[-1]
+    set_seed(1)
+    plotmo(fit, **options)
+    assert runif(1) == expected
+
+
+def test_each_part_has_looks_of_its_own():
+    fit = lm("mpg ~ wt * hp", CARS)
+    looks = {"pt_col": 1, "pt_pch": 17, "smooth_col": 2, "smooth_lty": "dotted", "degree1_col": "blue"}
+    first, _, surface = plotmo(
+        fit, degree1=["hp", "wt"], persp_theta=30, persp_phi=10, persp_ticktype="simple", **looks
+    )
+    assert first.get_title() == "2  hp"
+    line, smooth, points = first.lines
+    assert (line.get_color().upper()[:7], smooth.get_linestyle(), points.get_marker()) == ("#0000FF", "--", "^")
+    assert (surface.azim, surface.elev, len(surface.get_xticks())) == (-60, 10, 0)
