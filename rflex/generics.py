@@ -18,7 +18,8 @@ from rflex.model import Components, LogLik, Model, update_model
 __all__ = [
     "AIC", "BIC", "anova", "coef", "confint", "cooks_distance", "deviance", "df_residual", "fitted", "formula",
     "hatvalues", "influence", "logLik", "model_matrix", "nobs", "plot", "predict", "resid", "residuals", "summary",
-    "update", "vcov",
+    "update", "vcov", "anova_gam", "predict_gam", "predict_glm", "predict_lm", "summary_gam", "summary_glm",
+    "summary_lm",
 ]  # fmt: skip
 
 
@@ -79,7 +80,8 @@ def plot(x: Any, *args: Any, **kwargs: Any) -> Any:
 
     Parameters
     ----------
-    x : model
+    x : model or numbers
+        Numbers are drawn against their positions, or as the horizontal axis of a second vector `y`.
     *args, **kwargs
         Those of the model's `plot` method: R's own, cosmetic ones such as `col` and `main`, and `ax`.
 
@@ -87,7 +89,15 @@ def plot(x: Any, *args: Any, **kwargs: Any) -> Any:
     --------
     >>> axes = plot(gam("upo3 ~ s(vdht) + s(sbtp)", data("ozone")), pages=1)
     """
-    return _member(x, "plot")(*args, **kwargs)
+    if isinstance(x, Components) or (type(x).__module__.startswith("rflex.") and _has_own_plot(x)):
+        return _member(x, "plot")(*args, **kwargs)
+    from rflex.graphics.scatter import plot_numbers
+
+    return plot_numbers(x, *args, **kwargs)
+
+
+def _has_own_plot(x: Any) -> bool:
+    return any("plot" in vars(kind) for kind in type(x).__mro__ if kind.__module__.startswith("rflex."))
 
 
 def coef(object: Any, *args: Any, **kwargs: Any) -> Any:
@@ -157,6 +167,12 @@ def anova(object: Any, *others: Any, **kwargs: Any) -> Any:
     [1, 48]
     """
     return _member(object, "anova")(*others, **kwargs)
+
+
+# The methods that R scripts often call by name.
+anova_gam = anova
+predict_gam = predict_glm = predict_lm = predict
+summary_gam = summary_glm = summary_lm = summary
 
 
 def update(object: Model, formula: str | None = None, **changes: Any) -> Any:

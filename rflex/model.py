@@ -149,6 +149,20 @@ class Model(Components):
     def nobs(self) -> int:
         return self.rows.n_kept
 
+    @property
+    def resid(self) -> Any:
+        return self.residuals
+
+    def AIC(self, k: float = 2) -> float:
+        from rflex.generics import AIC
+
+        return AIC(self, k=k)
+
+    def BIC(self) -> float:
+        from rflex.generics import BIC
+
+        return BIC(self)
+
     def _component(self, name: str) -> Any:
         if not hasattr(self, name):
             raise TypeError(f"a model from {self.call.function} has no {name.replace('_', ' ')}")

@@ -1,7 +1,7 @@
 """Additive models by backfitting, as in R's package gam."""
 
 from rflex.backfitting.fit import backfit
-from rflex.backfitting.parts import preplot
+from rflex.backfitting.parts import plot_Gam, preplot
 from rflex.backfitting.stepwise import step_Gam
 
-__all__ = ["backfit", "preplot", "step_Gam"]
+__all__ = ["backfit", "plot_Gam", "preplot", "step_Gam"]

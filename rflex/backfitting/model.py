@@ -189,8 +189,8 @@ class Backfit(Glm):
         raise NotImplementedError("backfit() has no profile intervals; vcov() gives the errors of its linear part")
 
     def plot(self, residuals: Any = None, **options: Any) -> Any:  # type: ignore[override]
-        """A panel for each main effect; see `rflex.backfitting.plots.plot_Gam` for the options."""
-        from rflex.backfitting.plots import plot_Gam
+        """A panel for each main effect; see `plot_Gam` for the options."""
+        from rflex.backfitting.parts import plot_Gam
 
         return plot_Gam(self, residuals, **options)
 

@@ -9,12 +9,13 @@ from rflex.base.named_list import NamedList
 from rflex.design.alignment import horizontal_axis
 from rflex.design.column import Column
 from rflex.language.arguments import positions_of, public, require_model, warn
+from rflex.linear.regression import Regression
 
 
 def horizontal_axes(fit: Backfit, terms: Any) -> dict[str, list[Column]]:
     """The horizontal axes of each main effect among `terms`."""
-    require_model(fit, Backfit, "preplot", "backfit")
-    labels, smooths, found = fit.coding.labels, {term.expr: term.variables for term in fit.smooth_terms}, {}
+    smooths = {term.expr: term.variables for term in getattr(fit, "smooth_terms", ())}
+    labels, found = fit.coding.labels, {}
     for position in positions_of(terms, labels, "terms"):
         first, *others = fit.coding.parts[position]
         if others:
@@ -58,6 +59,7 @@ def preplot(object: Backfit, newdata: Any = None, terms: Any = None) -> NamedLis
     >>> part.xlab, len(part.y)
     ('wt', 32)
     """
+    require_model(object, Backfit, "preplot", "backfit")
     if newdata is not None:
         raise NotImplementedError("preplot() takes no newdata; use predict(fit, newdata, type='terms')")
     axes, result = horizontal_axes(object, terms), NamedList()
@@ -70,3 +72,44 @@ def preplot(object: Backfit, newdata: Any = None, terms: Any = None) -> NamedLis
         part |= {"se.y": object.rows.label(errors[:, j]), "xlab": names[0] if len(x) == 1 else names}
         result[label] = NamedList(part, ylab=y_label(object, label))
     return result
+
+
+def plot_Gam(
+    x: Any,
+    residuals: Any = None,
+    *,
+    rugplot: bool = True,
+    se: bool = False,
+    scale: float = 0,
+    terms: Any = None,
+    ask: bool = False,
+    ax: Any = None,
+    **cosmetics: Any,
+) -> Any:
+    """Draw each main effect against its variable, and return the axes. A term in two variables is a surface.
+
+    Parameters
+    ----------
+    x : model from `backfit`, `lm` or `glm`
+    residuals : True or array, optional
+        Add the deviance residuals, or these ones, to each term.
+    rugplot, se : bool
+        Add a rug, and lines at two standard errors.
+    scale : float
+        The least height of a vertical axis.
+    terms : str, int or list, optional
+        Labels, or numbers from 1.
+    ask : bool
+        Only False is supported.
+    ax, **cosmetics
+        The axes to draw on, and `col`, `main` and the like.
+
+    Examples
+    --------
+    >>> axes = plot_Gam(lm("mpg ~ ns(wt, 3) + factor(cyl)", data("mtcars")), se=True, col="red")
+    """
+    from rflex.backfitting.plots import draw_effects
+    from rflex.graphics import Style
+
+    require_model(x, Regression, "plot_Gam", "backfit(), lm() or glm")
+    return draw_effects(x, residuals, rugplot, se, scale, terms, ask, Style.of(cosmetics, plot_Gam), ax)

@@ -14,26 +14,12 @@ from rflex.language.arguments import as_flag, as_number, warn
 MOST_SURFACE_POINTS = 5000
 
 
-def plot_Gam(
-    x: Backfit,
-    residuals: Any = None,
-    *,
-    rugplot: bool = True,
-    se: bool = False,
-    scale: float = 0,
-    terms: Any = None,
-    ask: bool = False,
-    ax: Any = None,
-    **cosmetics: Any,
+def draw_effects(
+    x: Backfit, residuals: Any, rugplot: bool, se: bool, scale: float, terms: Any, ask: bool, style: Style, ax: Any
 ) -> Any:
-    """Draw each main effect, or those of `terms`, against its variable.
-
-    `residuals` is True, to add the deviance residuals to each term, or an array of other ones. `se` adds lines at two
-    standard errors, and `scale` is the least height of a vertical axis. A term in two variables is a surface.
-    """
     from rflex.base.random import borrowed_stream
 
-    style, scale = Style.of(cosmetics, plot_Gam), as_number(scale, "scale", minimum=0)
+    scale = as_number(scale, "scale", minimum=0)
     se, rugplot, n = as_flag(se, "se"), as_flag(rugplot, "rugplot"), x.frame.n_rows
     if as_flag(ask, "ask"):
         raise NotImplementedError("plot() draws all its panels at once, so it has no ask=True; choose some with terms=")

@@ -22,10 +22,29 @@ ABSENT = "1"
 class StepPath(AnovaTable):
     """The moves of a search, which print as a data frame under a heading."""
 
+    _method: Any
+
+    def __call__(self, *others: Any, **options: Any) -> Any:
+        return self._method(*others, **options)
+
     def r_text(self, digits: int | None = None) -> str:  # type: ignore[override]
         from rflex.base.printing import frame_text
 
         return "\n".join([*self.heading, frame_text(pd.DataFrame(self), digits=digits or 7)])
+
+
+class SteppedBackfit(Backfit):
+    """The model that `step_Gam` chose."""
+
+    path: StepPath
+
+    @property
+    def anova(self) -> StepPath:  # type: ignore[override]
+        """R's component `fit$anova`, the moves of the search. Call it for R's `anova(fit)`."""
+        table = StepPath(self.path)
+        table.attrs = dict(self.path.attrs)
+        object.__setattr__(table, "_method", super().anova)
+        return table
 
 
 @public
@@ -61,7 +80,7 @@ def step_Gam(
 
     Returns
     -------
-    The best model. Its component `path`, which is R's `anova`, lists the moves.
+    The best model. Its component `anova` lists the moves.
 
     Examples
     --------
@@ -102,6 +121,7 @@ def step_Gam(
         if level:
             print(f"Step:{step} {search.formula(forms)} ; AIC= {_shown(best.aic)} ")
     result = path[-1].__copy__()
+    result.__class__ = SteppedBackfit
     result.path, result.keep = _path_table(path, changes, scale), kept
     return result
 

@@ -4,6 +4,7 @@ import itertools
 import numbers
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,12 @@ def _data_text(x: Any, row_names: bool = True, **options: Any) -> str:
 
         x = as_pandas(x)
     if isinstance(x, pd.DataFrame):
+        if isinstance(x.columns, pd.RangeIndex) and x.size and row_names and x.dtypes.nunique() == 1:
+            # Columns that are merely numbered are those of a matrix with names for its rows alone.
+            return matrix_text(x.to_numpy(), x.index, **options)
         return frame_text(x, row_names=row_names, **options)
+    if isinstance(x, MethodType):
+        raise TypeError(f"{x.__name__} is a method here; call it, as in fit.{x.__name__}()")
     if not isinstance(x, (*_SCALARS, list, tuple, range)) and not hasattr(x, "__array__"):
         return repr(x)
     names = x.index if isinstance(x, pd.Series) else None

@@ -8,9 +8,9 @@ from rflex.language.arguments import refuse_unknown
 
 _TITLE_OPTIONS = ("main", "sub", "cex_main", "col_main", "font_main")
 _NOT_AVAILABLE = (
-    "snip snip_fun trace pal_node_fun xsep under_percent split_family split_lty split_lwd split_round split_shadow_col "
+    "snip snip_fun trace pal_node_fun xsep under_percent split_family split_lty split_shadow_col "
     "right_split_prefix right_split_suffix branch_type branch_tweak min_branch_width branch_fill nn_family nn_lty "
-    "nn_lwd nn_round FUN nspace minbranch do_par add_labs fam_main yshift yspace shadow_offset split_adj split_yshift "
+    "FUN nspace minbranch do_par add_labs fam_main yshift yspace shadow_offset split_adj split_yshift "
     "split_space split_yspace split_shadow_offset nn_adj nn_yshift nn_space nn_yspace ygap under_ygap yesno_yshift "
     "xcompact ycompact xcompact_ratio min_inter_height max_auto_cex min_auto_cex ycompress_cex accept_cex "
     "shift_amounts Fallen_yspace boxes_include_gap legend_y family"

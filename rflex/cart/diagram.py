@@ -65,6 +65,10 @@ def _frames(n: int, name: str, fills: Any, borders: Any) -> list[dict[str, Any]]
     return [{"edgecolor": border} | ({} if fill == NO_COLOR else {"facecolor": fill}) for fill, border in pairs]
 
 
+def _shape(roundness: float, pad: float) -> str:
+    return f"round,rounding_size={min(0.55 * roundness, 0.5 + pad)}" if roundness else "square"
+
+
 def _add_boxes(stacks: list[Stack], fit: Rpart, look: Look) -> dict[str, str]:
     """Returns the legend of the fills."""
     n, is_plain = len(stacks), np.isscalar(look.box_col) and look.box_col == 0
@@ -85,8 +89,7 @@ def _add_boxes(stacks: list[Stack], fit: Rpart, look: Look) -> dict[str, str]:
             frame["path_effects"] = [withSimplePatchShadow(shadow_rgbFace=shadows[i], alpha=1)]
         roundness = next(r for r in (None if fit.tree.is_inner[i] else look.leaf_round, look.round, 1) if r is not None)
         pad = 0.15 + 0.25 * look.space
-        shape = f"round,rounding_size={min(0.55 * roundness, 0.5 + pad)}" if roundness else "square"
-        stacks[i][BOX] = Label(inside, 1, look.font, inks[i], pad, shape, frame)
+        stacks[i][BOX] = Label(inside, 1, look.font, inks[i], pad, _shape(roundness, pad), frame)
         if rest:
             stacks[i][UNDER] = Label(rest, look.under_cex, look.under_font, under_inks[i])
     return key
@@ -113,7 +116,8 @@ def _add_splits(stacks: list[Stack], fit: Rpart, look: Look) -> None:
         look.split_fun, "split_fun", fit, [text for *_, text in places], look.digits, look.varlen, look.faclen
     )
     for (i, slot, _), text in zip(places, texts):
-        stacks[i][slot] = Label(text, look.split_cex, look.split_font, inks[i], 0.15, "square", frames[i])
+        shape, frame = _shape(look.split_round, 0.15), frames[i] | {"linewidth": THIN_LINE * look.split_lwd}
+        stacks[i][slot] = Label(text, look.split_cex, look.split_font, inks[i], 0.15, shape, frame)
 
 
 class Diagram:
@@ -130,7 +134,8 @@ class Diagram:
         )
 
         def tag(text: str, i: int, scale: float) -> Label:
-            return Label(text, scale, look.nn_font, inks[i], 0.25, "round", frames[i] | {"linewidth": 0.5})
+            shape, frame = _shape(1.5 * look.nn_round, 0.25), frames[i] | {"linewidth": 0.5 * look.nn_lwd}
+            return Label(text, scale, look.nn_font, inks[i], 0.25, shape, frame)
 
         for i, number in enumerate(self.tree.nodes["number"].tolist()) if look.nn or look.ni else ():
             self.stacks[i][NUMBER] = tag(" ".join([f"[{i + 1}]"] * look.ni + [str(number)] * look.nn), i, look.nn_cex)

@@ -57,6 +57,8 @@ class Look:
     split_col: Any = 1
     split_box_col: Any = 0
     split_border_col: Any = 0
+    split_round: float = 0
+    split_lwd: float = 1
     split_prefix: str = ""
     split_suffix: str = ""
     facsep: str = ","
@@ -71,6 +73,8 @@ class Look:
     nn_col: Any = 1
     nn_box_col: Any = 0
     nn_border_col: Any = 1
+    nn_round: float = 0.3
+    nn_lwd: float = 1
     yes_text: str = "yes"
     no_text: str = "no"
     node_fun: Callable[..., Any] | None = None

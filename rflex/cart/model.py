@@ -338,6 +338,12 @@ class Rpart(Model):
                 print(summary, file=stream)
         return summary
 
+    def prune(self, cp: float | str) -> "Rpart":
+        """The subtree for the complexity `cp`, which may also be "1se" or "min"; see `prune`."""
+        from rflex.cart.pruning import prune
+
+        return prune(self, cp)
+
     def plot(
         self,
         uniform: bool = False,

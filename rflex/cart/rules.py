@@ -89,7 +89,9 @@ def _predictor_cells(name: str, asked: list[Limits | None], digits: int, clip_fa
     return cells
 
 
-def _fitted_columns(fit: Rpart, leaves: np.ndarray, digits: int) -> tuple[np.ndarray, list[TextColumn]]:
+def _fitted_columns(
+    fit: Rpart, leaves: np.ndarray, digits: int, extra: int | None
+) -> tuple[np.ndarray, list[TextColumn]]:
     """The leaves in the rules' order, and the columns of what they predict."""
     response = "Surv" if fit.method == "exp" else fit.terms.variables[0].name
     values = fit.tree.nodes["value"][leaves]
@@ -97,20 +99,40 @@ def _fitted_columns(fit: Rpart, leaves: np.ndarray, digits: int) -> tuple[np.nda
         texts = format_numbers(values, digits)
         order = np.argsort(signif(values, 10), kind="stable")
         return leaves[order], [(response, [texts[i] for i in order])]
-    cells = [[decimals(chance, 2) for chance in row] for row in fit.probabilities[leaves].tolist()]
+    weights = fit.tree.nodes["weight"]
+    shown = fit.probabilities[leaves] * (weights[leaves, None] / weights[0] if extra == 9 else 1)
+    cells = [[decimals(chance, 2) for chance in row] for row in shown.tolist()]
     has_two = len(cells[0]) == 2
     chances = signif(fit.probabilities[leaves], 10)
     order = np.lexsort((chances[:, 1] if has_two else chances.max(axis=1), values))
-    if has_two:
+    if has_two and extra in (None, 6):
         return leaves[order], [(response, [cells[i][1] for i in order])]
     names, width = class_names(fit), max(len(cell.removeprefix("0")) for row in cells for cell in row)
     heading = " ".join(pad(level[:width], width, "right") for level in (fit.ylevels or [])[: len(cells[0])])
+    width *= not has_two
     brackets = ["[" + " ".join(cell.removeprefix("0").rjust(width) for cell in cells[i]) + "]" for i in order]
-    return leaves[order], [(response, [names[leaf] for leaf in leaves[order]]), (f" {heading} ", brackets)]
+    return leaves[order], [
+        (response, [names[leaf] for leaf in leaves[order]]),
+        (f"{heading} " if has_two else f" {heading} ", brackets),
+    ]
+
+
+def _kind_of_extra(fit: Rpart, extra: int | str) -> int | None:
+    if extra == "auto":
+        return None
+    kind = as_count(extra, "extra") % 100
+    offered = (0,) if fit.method != "class" else (4, 6, 9) if fit.probabilities.shape[1] == 2 else (4, 9)
+    if kind not in offered:
+        raise NotImplementedError(f'rpart_rules() takes extra="auto" or one of {offered} for this tree; got {extra}')
+    return kind
 
 
 def _tall_text(
-    fitted: list[TextColumn], conditions: list[list[str]], covers: list[str] | None, numbers: list[str] | None
+    fitted: list[TextColumn],
+    conditions: list[list[str]],
+    covers: list[str] | None,
+    numbers: list[str] | None,
+    is_wide: bool,
 ) -> str:
     (response, values), *brackets = fitted
     tags = format_strings(f"[{number}] " for number in numbers) if numbers else [""] * len(values)
@@ -122,9 +144,11 @@ def _tall_text(
             *(cells[i] for _, cells in brackets),
             *([f"with cover {covers[i].strip()}"] if covers else []),
         ]
-        lines = (" " * (4 + len(tags[i])) + condition for condition in conditions[i])
+        indent = display_width(" ".join(words[: 1 + len(brackets)])) + 1 if is_wide else 4 + len(tags[i])
+        lines = (" " * indent + condition for condition in conditions[i])
         blocks.append("\n".join([" ".join([*words, "when" if conditions[i] else "null model\n"]), *lines]))
-    heading = "".join(f"{' ' * display_width(openings[0])} {title}\n" for title, _ in brackets)
+    margin = " " * display_width(openings[0])
+    heading = "".join(f"{margin} {title if title[0] == ' ' else ' ' + title}\n" for title, _ in brackets)
     return heading + "\n\n".join(blocks)
 
 
@@ -139,14 +163,15 @@ def rpart_rules(
     varorder: str | Sequence[str] | None = None,
     *,
     digits: int = 2,
+    extra: int | str = "auto",
 ) -> RuleTable:
     """One rule for each leaf, as a table of text that prints as in R.
 
     Parameters
     ----------
     x : tree from `rpart`
-    style : {"wide", "tall"}
-        A line for each rule, or for each condition.
+    style : {"wide", "tall", "tallw"}
+        A line for each rule, or for each condition, with a small or a large indent.
     cover, nn : bool
         Add each leaf's share of the weight, and its node number.
     roundint : bool
@@ -156,6 +181,8 @@ def rpart_rules(
     varorder : str or list, optional
         Predictors to put first. The others go by how many rules use them.
     digits : int
+    extra : "auto", 4, 6 or 9
+        For classes: all their probabilities, that of the second of two, or their shares of all rows.
 
     Examples
     --------
@@ -164,9 +191,9 @@ def rpart_rules(
          0.10 when Start >= 9      77%
          0.58 when Start <  9      23%
     """
-    fit, style = as_tree(x, "rpart_rules"), match_choice(style, ("wide", "tall"), "style")
+    fit, style = as_tree(x, "rpart_rules"), match_choice(style, ("wide", "tall", "tallw"), "style")
     digits, names = abs(as_count(digits, "digits", minimum=-22, maximum=22)) or 7, fit.predictors.names
-    leaves, fitted = _fitted_columns(fit, np.flatnonzero(~fit.tree.is_inner), digits)
+    leaves, fitted = _fitted_columns(fit, np.flatnonzero(~fit.tree.is_inner), digits, _kind_of_extra(fit, extra))
     limits = _limits_of_nodes(fit, shown_conditions(fit, as_flag(roundint, "roundint"), 0))
     rules = [limits[leaf] for leaf in leaves]
     uses = Counter(j for rule in rules for j in rule)
@@ -193,8 +220,8 @@ def rpart_rules(
     headings, body = [heading for heading, _ in columns], [column for _, column in columns]
     table = RuleTable(list(zip(*body)), nodes["number"][leaves], [heading.strip() for heading in headings])
     table._text = (
-        _tall_text(fitted, conditions, covers, numbers)
-        if style == "tall"
+        _tall_text(fitted, conditions, covers, numbers, style == "tallw")
+        if style != "wide"
         else "\n".join(matrix_lines(body, [""] * len(rules), headings, width=sys.maxsize))
     )
     return table

@@ -72,7 +72,7 @@ def _callers_function(evaluator: Evaluator, expr: Expr, name: str) -> Column:
     key = Expr("call", name)
     if key not in evaluator.memory:
         try:
-            evaluator.memory[key] = (evaluator.scope or Scope()).find(name, function=True)
+            evaluator.memory[key] = (evaluator.scope or Scope()).find(name.replace(".", "_"), function=True)
         except KeyError:
             known = [*FUNCTIONS, *TRANSFORMS]
             raise ValueError(f"could not find function {name!r}{suggestion(name, known)}") from None

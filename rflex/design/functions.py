@@ -187,7 +187,7 @@ def _identity(x: Column) -> Column:
     return x
 
 
-# These give one result for all rows, so a variable that holds one cannot be computed again for new rows.
+# These look at all rows at once, so a variable that holds one cannot be computed again for new rows.
 SUMMARIES: dict[str, Function] = {
     "mean": _summary(sums.r_mean),
     "var": _summary(sums.r_var),
@@ -198,6 +198,7 @@ SUMMARIES: dict[str, Function] = {
     "median": _summary(sums.r_median),
     "range": _summary(lambda values: (values.min(), values.max()), width=2),
     "quantile": _quantile,
+    "rank": lambda x: Column(pd.Series(numbers_of(x)).rank().to_numpy()),
     "length": lambda x: Column(np.array([float(x.values.size)]), INTEGER),
 }
 
@@ -222,6 +223,7 @@ FUNCTIONS: dict[str, Function] = {
     "is.na": lambda x: logical_result(x.missing()),
     "as.numeric": _as_numeric,
     "as.double": _as_numeric,
+    "unclass": lambda x: _as_numeric(x) if x.is_factor else x,
     "as.integer": lambda x: Column(np.trunc(_as_numeric(x).values), INTEGER),
     "as.logical": lambda x: logical_result(numbers_of(x) != 0, np.isnan(x.values)),
     "as.character": _as_character,

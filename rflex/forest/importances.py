@@ -63,6 +63,10 @@ def varImpPlot(
     class_: Any = None,
     scale: bool = True,
     *,
+    labels: Any = None,
+    color: Any = None,
+    lcolor: Any = "gray",
+    pt_cex: float | None = None,
     ax: Any = None,
     **cosmetics: Any,
 ) -> pd.DataFrame:
@@ -77,6 +81,8 @@ def varImpPlot(
         How many variables to show; by default up to 30.
     type, class_, scale
         As in `importance`.
+    labels, color, lcolor, pt_cex : optional
+        As for R's dot charts: names from the bottom row up, the colours of the dots and lines, and the dots' size.
     ax : matplotlib axes, optional
         One for each measure.
     **cosmetics
@@ -90,7 +96,9 @@ def varImpPlot(
     from rflex.forest.plots import dot_charts, typed_name
     from rflex.graphics import Style
 
-    style = Style.of(cosmetics, varImpPlot, main=typed_name(x, sys._getframe()))
+    dots = {name: value for name, value in (("col", color), ("cex", pt_cex)) if value is not None}
+    style = Style.of(cosmetics | dots, varImpPlot, main=typed_name(x, sys._getframe()), pch=21)
     measures = importance(as_forest(x, "varImpPlot"), type, class_, scale).iloc[:, -2:]
-    dot_charts(measures, as_flag(sort, "sort"), 30 if n_var is None else as_count(n_var, "n_var", minimum=1), style, ax)
+    n_shown = 30 if n_var is None else as_count(n_var, "n_var", minimum=1)
+    dot_charts(measures, as_flag(sort, "sort"), n_shown, labels, lcolor, style, ax)
     return measures

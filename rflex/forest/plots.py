@@ -39,17 +39,21 @@ def plot_errors(model: RandomForest, ax: Any, cosmetics: dict[str, Any]) -> Any:
     return ax
 
 
-def dot_charts(measures: pd.DataFrame, sort: bool, n_shown: int, style: Style, ax: Any) -> None:
-    n_shown = min(n_shown, len(measures))
+def dot_charts(
+    measures: pd.DataFrame, sort: bool, n_shown: int, labels: Any, lcolor: Any, style: Style, ax: Any
+) -> None:
+    n_shown, line_color = min(n_shown, len(measures)), color(lcolor, "lcolor")
+    if labels is not None and len(labels := as_vector(labels)) != n_shown:
+        raise ValueError(f"labels must have a name for each of the {n_shown} variables shown; got {len(labels)}")
     axes = panels(measures.shape[1], ax, size=(4.6, max(3.0, 1.4 + 0.2 * n_shown)))
     has_own_figure = ax is None and len(axes) > 1
     for panel, (name, values) in zip(axes, measures.items()):
         shown = values.iloc[np.argsort(-values.to_numpy(), kind="stable")[:n_shown][::-1]] if sort else values[:n_shown]
         heights = np.arange(1, n_shown + 1)
         style.points(panel, shown, heights)
-        panel.set_yticks(heights, [escape(label) for label in shown.index])
+        panel.set_yticks(heights, [escape(label) for label in labels or shown.index])
         panel.tick_params(axis="y", length=0)
-        panel.grid(axis="y", linestyle=":", color=color("gray"))
+        panel.grid(axis="y", linestyle=":", color=line_color)
         limits = (0, max(shown.max(), 0)) if name in ("IncNodePurity", "MeanDecreaseGini") else None
         (style.but(main=None) if has_own_figure else style).finish(
             panel, xlab=name, xlim=limits, ylim=(0.5, n_shown + 0.5)

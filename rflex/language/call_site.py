@@ -19,6 +19,7 @@ from rflex.language.parse import parse
 from rflex.language.scope import Scope
 
 R_TEXT_ARGUMENTS = frozenset({"formula", "subset", "weights", "offset"})
+_VECTOR_ARGUMENTS = frozenset({"classwt", "cutoff", "sampsize", "cost", "sp", "start"})  # a dict is a named vector
 _MAX_LITERAL_ITEMS = 20
 _SCALARS = (str, int, float, bool, type(None))
 _OPERATORS = {
@@ -64,11 +65,13 @@ class CallSite:
         if name in R_TEXT_ARGUMENTS and isinstance(value, str) and not isinstance(node, ast.Name):
             return parse(value)
         if node is not None:
-            tree = _from_source(node)
+            tree = _row_selection(node, getattr(value, "ndim", 0)) or _from_source(node)
         elif id(value) in self.variables and not callable(value):
             tree = symbol(self.variables[id(value)])
         else:
             tree = literal(value) or symbol(self.variables.get(id(value), r_name(name)))
+        if name in _VECTOR_ARGUMENTS and tree.kind == "call" and tree.value == "list":
+            return tree._replace(value="c")
         if name == "control" and tree.kind == "call":
             return tree._replace(keywords=tuple(keyword and r_name(keyword) for keyword in tree.keywords))
         return tree
@@ -129,6 +132,23 @@ def _vector(items: list[Expr]) -> Expr:
     )
 
 
+def _row_selection(node: ast.expr, ndim: int) -> Expr | None:
+    """R's spelling of the usual ways to take rows from a pandas object by label or by mask."""
+    match node:
+        case ast.Subscript(ast.Attribute(owner, "loc"), ast.Name() | ast.Compare() | ast.UnaryOp(ast.Invert()) as key):
+            rows = _from_source(key)
+        case ast.Subscript(owner, ast.Compare() | ast.UnaryOp(ast.Invert()) as key):
+            rows = _from_source(key)
+        case ast.Call(ast.Attribute(owner, "drop"), [ast.Name() as key], []):
+            rows = Expr("prefix", "-", (_from_source(key),))
+        case ast.Call(ast.Attribute(owner, "dropna"), [], []):
+            return call_of("na.omit", _from_source(owner))
+        case _:
+            return None
+    args = (_from_source(owner), rows, *[Expr("verbatim", "")] * (ndim == 2))
+    return Expr("index", "[", args, (None,) * len(args))
+
+
 def _from_source(node: ast.expr) -> Expr:
     """What R has a counterpart for is translated, and the rest is shown as it was typed."""
     match node:
@@ -157,7 +177,8 @@ def _from_source(node: ast.expr) -> Expr:
             spell = r_name if _last_name(callee) in _exports() else str
             if all(keyword.arg for keyword in keywords):
                 named = {spell(keyword.arg or ""): _from_source(keyword.value) for keyword in keywords}
-                return call_of(
-                    "list" if function.value == "dict" else function.value, *map(_from_source, args), named=named
-                )
+                trees = [_from_source(arg) for arg in args]
+                if spell is r_name and trees and trees[0].kind == "string" and "~" in trees[0].value:
+                    trees[0] = Expr("verbatim", trees[0].value)
+                return call_of("list" if function.value == "dict" else function.value, *trees, named=named)
     return Expr("verbatim", ast.unparse(node))

@@ -184,8 +184,3 @@ class Glm(Regression):
             errors *= np.abs(self.family.mu_eta(found.values))
         errors = found.labelled(errors, has_constant=False)
         return NamedList({"fit": values, "se.fit": errors, "residual.scale": math.sqrt(dispersion)})
-
-    def _predicted(self, frame: Any, by_term: bool, with_variances: bool, terms: Any) -> prediction.Prediction:
-        if by_term:
-            return prediction.predict_terms(self, frame, with_variances, terms)
-        return prediction.predict_linear(self, frame, with_variances)

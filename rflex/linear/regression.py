@@ -65,6 +65,13 @@ class Regression(Model):
     def new_frame(self, newdata: Any, with_offset: bool = True) -> ModelFrame:
         return self.spec.new_frame(newdata, with_offset=with_offset)
 
+    def _predicted(self, frame: Any, by_term: bool, with_variances: bool, terms: Any) -> Any:
+        from rflex.linear import prediction
+
+        if by_term:
+            return prediction.predict_terms(self, frame, with_variances, terms)
+        return prediction.predict_linear(self, frame, with_variances)
+
     def _per_row(self, values: np.ndarray | None) -> Any:
         return None if values is None else self.rows.label(values.copy())
 

@@ -65,7 +65,7 @@ class Multinom(NeuralModel):
         return (len(self.classes.levels) - 1) * self.rank
 
     @property
-    def AIC(self) -> float:
+    def AIC(self) -> float:  # type: ignore[override]
         return self.deviance + 2 * self.edf
 
     def logLik(self) -> LogLik:

@@ -172,9 +172,10 @@ def test_new_rows_have_no_standard_errors():
 def test_the_search_lists_its_moves_and_refuses_to_compare_other_rows():
     air = data("airquality")
     best = step_Gam(backfit("Ozone ~ 1", air), ["~ 1 + Wind + s(Wind, 3)"], trace=False, keep=lambda fit, aic: aic)
-    assert best.path.To.tolist() == ["<start>", "Wind", "s(Wind, 3)"]
-    assert best.keep == best.path.AIC.tolist()
-    assert "Final Model:\nOzone ~ s(Wind, 3)" in str(best.path)
+    assert best.anova.To.tolist() == ["<start>", "Wind", "s(Wind, 3)"]
+    assert best.keep == best["anova"].AIC.tolist()
+    assert "Final Model:\nOzone ~ s(Wind, 3)" in str(best.anova)
+    assert best.anova().equals(best.summary().anova)
     with pytest.raises(ValueError, match="111 rows and the start 116"):
         step_Gam(best, ["~ 1 + Solar.R"], trace=False)
     with pytest.raises(ValueError, match="exactly one of the forms"):

@@ -84,3 +84,19 @@ def test_panels():
     assert [ax.name for ax in panels(2, given, three_d=[False, True])] == ["rectilinear", "3d"]
     with pytest.raises(ValueError, match="5 panels"):
         panels(5, given)
+
+
+def test_plot_draws_plain_numbers():
+    from rflex import data, lowess, plot
+
+    cars = data("cars")
+    panel = plot(cars.speed, cars.dist, font_lab=2)
+    assert (panel.get_xlabel(), panel.get_ylabel(), panel.yaxis.label.get_weight()) == ("speed", "dist", "bold")
+    assert plot(cars).lines[0].get_xydata().tolist() == panel.lines[0].get_xydata().tolist()
+    assert plot([5, 7], type="l").lines[0].get_xydata().tolist() == [[1, 5], [2, 7]]
+    bare = plot(lowess(cars), type="l", axes=False, ann=False, main="hidden")
+    assert (len(bare.get_xticks()), bare.spines["left"].get_visible(), bare.get_title()) == (0, False, "")
+    with pytest.raises(TypeError, match="vectors of numbers"):
+        plot(data("iris").Species)
+    with pytest.raises(ValueError, match="x has 2 values but y has 3"):
+        plot([1, 2], [1, 2, 3])
