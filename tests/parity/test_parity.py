@@ -7,7 +7,7 @@ from tests.parity.checker import FOLDER, load_cases, run_case
 CASES = [case for path in sorted((FOLDER / "recorded").glob("*.json.gz")) for case in load_cases(path)]
 
 # These amplify the last bit, so R's own results change with the processor and the C library.
-CHAOTIC = ("nnet", "ppr", "randomforest", "scripts")
+CHAOTIC = ("analyses", "nnet", "ppr", "randomforest", "scripts")
 IS_RECORDED_PLATFORM = platform.machine() == "x86_64" and platform.libc_ver()[0] == "glibc"
 
 
