@@ -190,8 +190,7 @@ def _read_specs(call: Call, frame: ModelFrame, knots: Any) -> list[SmoothSpec]:
     terms = frame.terms
     if terms.repeats_response:
         raise ValueError(f"the response {terms.variables[0].label} is on the right-hand side too; remove it there")
-    if frame.incomplete is not None:
-        raise ValueError(f"{call.function} cannot fit rows with missing values; use na_action=na_omit or na_exclude")
+    frame.require_complete(call.function)
     specs = []
     for term, label in zip(terms.terms, terms.labels):
         calls = [terms.variables[i].expr for i in term if function_name(terms.variables[i].expr) in PARAMETERS]

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, stdtr
 
 from rflex.additive import report
 from rflex.additive.model import Gam
 from rflex.additive.significance import parametric_test, penalised_test, smooth_test
 from rflex.language.arguments import as_flag, as_number
+from rflex.linear.anova_table import wald_tests
 from rflex.model import Components
 
 
@@ -37,13 +37,8 @@ class GamSummary(Components):
     def _test_parametric(self, fit: Gam, df: float | None) -> None:
         self.errors = np.sqrt(self.covariance.diagonal())
         beta, errors = fit.beta[: fit.nsdf], self.errors[: fit.nsdf]
-        ratios, letter = beta / errors, "z" if df is None else "t"
-        tails = ndtr(-np.abs(ratios)) if df is None else stdtr(df, -np.abs(ratios))
-        self.coefficient_tests = report.Table(
-            np.column_stack([beta, errors, ratios, 2 * tails]),
-            self.names[: fit.nsdf],
-            ["Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)"],
-        )
+        table, columns = wald_tests(beta, errors, df)
+        self.coefficient_tests = report.Table(table, self.names[: fit.nsdf], columns)
         terms = fit.additive_terms.parametric_columns
         tests = [parametric_test(fit.beta[span], self.covariance[span, span], df) for span in terms.values()]
         self.pTerms_chi_sq, ranks, tails = np.array(tests).reshape(-1, 3).T
