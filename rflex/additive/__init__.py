@@ -1,6 +1,7 @@
 """mgcv's gam and bam."""
 
-from rflex.additive.checks import gam_check, k_check, qq_gam
+from rflex.additive.basis_size import k_check
+from rflex.additive.checks import gam_check, qq_gam
 from rflex.additive.control import gam_control
 from rflex.additive.families import Tweedie, betar, nb, negbin, scat, tw
 from rflex.additive.fit import bam, gam
