@@ -2,13 +2,15 @@
 
 from rflex.forest.combining import combine, grow
 from rflex.forest.dependence import partialPlot
-from rflex.forest.diagnostics import MDSplot, classCenter, margin, outlier
+from rflex.forest.diagnostics import classCenter, margin, outlier
 from rflex.forest.fit import randomForest
 from rflex.forest.importances import importance, varImpPlot
 from rflex.forest.imputation import rfImpute
 from rflex.forest.roughfix import na_roughfix
+from rflex.forest.scaling import MDSplot
 from rflex.forest.tree_tables import getTree, treesize, varUsed
-from rflex.forest.tuning import rfcv, tuneRF
+from rflex.forest.tuning import tuneRF
+from rflex.forest.validation import rfcv
 
 __all__ = [
     "MDSplot", "classCenter", "combine", "getTree", "grow", "importance", "margin", "na_roughfix", "outlier",

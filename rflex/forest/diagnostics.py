@@ -1,4 +1,4 @@
-"""What votes and proximities say about the rows: margins, outliers, prototypes and a map."""
+"""What votes and proximities say about the rows: margins, outliers and prototypes."""
 
 from typing import Any
 
@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 
 from rflex.base._choice import largest_columns
-from rflex.base.named_list import NamedList
 from rflex.base.random import borrowed_stream
 from rflex.base.sums import r_median
 from rflex.base.vectors import read_numbers, read_vector
 from rflex.design.column import Column, categorical, level_label, recode
 from rflex.design.source import read_matrix
-from rflex.forest.model import RandomForest, as_forest
+from rflex.forest.model import RandomForest
 from rflex.forest.outcome import Margins
 from rflex.language.arguments import as_count, public
 from rflex.numerics.threads import row_blocks
@@ -20,7 +19,7 @@ from rflex.numerics.threads import row_blocks
 MAD_CONSTANT = 1.4826
 
 
-def _read_classes(values: Any, name: str, n_rows: int) -> Column:
+def read_classes(values: Any, name: str, n_rows: int) -> Column:
     classes = read_vector(values, name).as_factor()
     if len(classes) != n_rows:
         raise ValueError(f"{name} has {len(classes)} values, but there are {n_rows} rows")
@@ -40,7 +39,7 @@ def _read_proximity(values: Any, name: str) -> np.ndarray:
     return matrix.astype(float, copy=False)
 
 
-def _own_proximity(model: RandomForest, function: str) -> np.ndarray:
+def own_proximity(model: RandomForest, function: str) -> np.ndarray:
     if model._oob.proximity is None:
         raise ValueError(f"{function}() needs proximities; fit the forest with proximity=True")
     return model._oob.proximity
@@ -70,7 +69,7 @@ def margin(x: Any, observed: Any = None) -> Margins:
         x, observed = x.votes, x.y
     if not isinstance(x, pd.DataFrame) or observed is None or x.shape[1] < 2:
         raise TypeError("margin() needs a classification forest, or a DataFrame of votes by class and observed")
-    truth = _read_classes(observed, "observed", len(x))
+    truth = read_classes(observed, "observed", len(x))
     columns = recode(truth.values, truth.levels, [level_label(label) for label in x.columns])
     if (columns < 0).any():
         raise ValueError(f"the votes have no column for the class {truth.levels[truth.values[columns.argmin()]]!r}")
@@ -103,11 +102,11 @@ def outlier(x: Any, cls: Any = None) -> pd.Series:
             raise ValueError("outlier() needs a classification or unsupervised forest, and this one is a regression")
         if cls is not None:
             raise TypeError("cls goes with a matrix; pass fit.proximity in place of the forest")
-        proximity, index, cls = _own_proximity(x, "outlier"), x.rows.index, x.y
+        proximity, index, cls = own_proximity(x, "outlier"), x.rows.index, x.y
     else:
         proximity, index = _read_proximity(x, "x"), getattr(x, "index", None) if isinstance(x, pd.DataFrame) else None
     n = len(proximity)
-    codes = np.zeros(n, np.int32) if cls is None else _read_classes(cls, "cls", n).values
+    codes = np.zeros(n, np.int32) if cls is None else read_classes(cls, "cls", n).values
     sums = np.concatenate([
         np.einsum("ij,ij->i", proximity[rows] * (codes[rows, None] == codes), proximity[rows])
         for rows in row_blocks(n, 64)
@@ -152,7 +151,7 @@ def classCenter(x: Any, label: Any, prox: Any, nNbr: int | None = None) -> pd.Da
     if source.n_rows != len(proximity):
         raise ValueError(f"x has {source.n_rows} rows but prox has {len(proximity)}")
     values = np.column_stack([read_numbers(source.raw(name), name) for name in source.names])
-    classes = _read_classes(label, "label", len(values))
+    classes = read_classes(label, "label", len(values))
     present = pd.unique(classes.values)
     count = np.bincount(classes.values)[present].min() - 1 if nNbr is None else nNbr
     count = as_count(count, "nNbr", minimum=1, maximum=len(values))
@@ -164,72 +163,3 @@ def classCenter(x: Any, label: Any, prox: Any, nNbr: int | None = None) -> pd.Da
     chosen = _nearest(proximity[centres], count) & members.T
     medians = [np.median(values[rows], axis=0) if rows.any() else values[0] * np.nan for rows in chosen]
     return pd.DataFrame(medians, [classes.levels[code] for code in present], source.names)
-
-
-def _classical_scaling(distances: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """All eigenvalues of the doubly centred squares, largest first, and the coordinates on up to k positive ones."""
-    from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal, lapack
-
-    n = len(distances)
-    inner = np.square(distances, out=distances)
-    inner -= inner.mean(axis=0)
-    inner -= inner.mean(axis=1, keepdims=True)
-    inner *= -0.5
-    # One reduction serves all the eigenvalues and the few eigenvectors that are wanted.
-    reflectors, diagonal, beside, scales, _ = lapack.dsytrd(inner.T, lower=1, lwork=64 * n, overwrite_a=1)
-    values = eigvalsh_tridiagonal(diagonal, beside)[::-1]
-    vectors = eigh_tridiagonal(diagonal, beside, select="i", select_range=(n - k, n - 1))[1][:, ::-1]
-    vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], scales, vectors[1:], 64 * n)[0]
-    positive = np.flatnonzero(values[:k] > 0)
-    return values, vectors[:, positive] * np.sqrt(values[positive])
-
-
-def MDSplot(
-    rf: RandomForest,
-    fac: Any = None,
-    k: int = 2,
-    palette: Any = None,
-    pch: Any = 20,
-    *,
-    ax: Any = None,
-    **cosmetics: Any,
-) -> NamedList:
-    """Draw the rows by classical scaling of 1 - proximity, and return its `points`, `eig` and `GOF`.
-
-    Parameters
-    ----------
-    rf : RandomForest with proximities
-    fac : vector, optional
-        Classes that colour the points; by default the response of a classification.
-    k : int
-        The number of dimensions. More than two give a matrix of panels.
-    palette : sequence, optional
-        A colour for each class.
-    pch : int or str
-    ax : matplotlib axes, optional
-    **cosmetics
-        Such as `main` and `cex`.
-
-    Examples
-    --------
-    >>> iris = data("iris")
-    >>> list(MDSplot(randomForest("Species ~ .", iris, proximity=True), iris.Species).points)
-    ['Dim 1', 'Dim 2']
-    """
-    from rflex.forest.plots import plot_scaling
-    from rflex.graphics import Style
-
-    model = as_forest(rf, "MDSplot")
-    style = Style.of(cosmetics | {"pch": pch}, MDSplot)
-    proximity = _own_proximity(model, "MDSplot")
-    k = as_count(k, "k", minimum=1, maximum=len(proximity) - 1)
-    if fac is None:
-        fac = model.y if model.type == "classification" else np.ones(len(proximity))
-    classes = _read_classes(fac, "fac", len(proximity))
-    values, coordinates = _classical_scaling(1 - proximity, k)
-    if not coordinates.size:
-        raise ValueError("all proximities are 1, so there is nothing to scale")
-    points = model.rows.label(coordinates, [f"Dim {j + 1}" for j in range(coordinates.shape[1])])
-    plot_scaling(points, categorical(classes.values, classes.type), palette, style, ax)
-    shares = values[: points.shape[1]].sum() / np.array([np.abs(values).sum(), np.maximum(values, 0).sum()])
-    return NamedList(points=points, eig=values, x=None, ac=0.0, GOF=shares)

@@ -1,5 +1,6 @@
 """The data of a forest: its model frame, its strata and its test set."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,14 @@ def read_frame(scope: Scope, first: Any, second: Any, na_action: str, **options:
     if frame.response is not None:
         frame.response = _one_column(frame.response)
     return frame
+
+
+def read_xy(x: Any, y: Any, function: str) -> tuple[ModelFrame, Column]:
+    if is_formula(x) or y is None:
+        raise TypeError(f"{function}() takes the predictors and the response, not a formula")
+    frame = read_frame(Scope.of(sys._getframe(2)), x, y, "na.fail")
+    assert frame.response is not None
+    return frame, frame.response
 
 
 def complete_frame(scope: Scope, first: Any, second: Any, na_action: Any, **options: Any) -> ModelFrame:
