@@ -31,7 +31,7 @@ class Importance(pd.DataFrame):
 
     def plot(self, **options: Any) -> Any:
         """Draw the three criteria against the predictors, and return the axes. It takes `ax` and cosmetics."""
-        from rflex.mars.plots import plot_importance
+        from rflex.mars.importance_plot import plot_importance
 
         return plot_importance(self, **options)
 

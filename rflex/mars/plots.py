@@ -1,4 +1,4 @@
-"""The plots of an earth model and of its `evimp`."""
+"""The plots of an earth model."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.base.printing import label_texts
-from rflex.graphics import Style, band, color, dashes, drawn, escape, legend, one_panel, panels, reference_line
+from rflex.graphics import Style, band, color, dashes, drawn, escape, legend, panels, reference_line
 from rflex.graphics.quantiles import normal_scores, quartile_line
 from rflex.language.arguments import as_count, as_flag, as_number, match_choice, positions_of
 from rflex.mars.problem import explained
@@ -258,39 +258,3 @@ class _Residuals:
         if np.isfinite(self.values).any():
             quartile_line(ax, self.values)
         return {"main": "Residual QQ", "xlab": "Normal Quantiles", "ylab": "Residual Quantiles"}
-
-
-def plot_importance(
-    table: pd.DataFrame,
-    *,
-    col_nsubsets: Any = "black",
-    col_gcv: Any = 2,
-    col_rss: Any = "gray60",
-    lty_nsubsets: Any = 1,
-    lty_gcv: Any = 1,
-    lty_rss: Any = 1,
-    ax: Any = None,
-    **cosmetics: Any,
-) -> Any:
-    style = Style.of(cosmetics, plot_importance).but(
-        col=[col_nsubsets, col_gcv, col_rss], lty=[lty_nsubsets, lty_gcv, lty_rss]
-    )
-    if not len(table):
-        raise ValueError("the model uses no predictor, so there is no importance to plot; try evimp(fit, trim=False)")
-    panel = one_panel(ax)
-    places, most = np.arange(1, len(table) + 1), max(1, table["nsubsets"].max())
-    curves = {"nsubsets": table["nsubsets"], "gcv": table["gcv"] * most / 100, "rss": table["rss"] * most / 100}
-    lines = [
-        style.lines(panel, places, values, i, marker="." * (len(table) == 1))
-        for i, values in enumerate(curves.values())
-    ]
-    labels = [escape(f"{name}  {column:.0f}") for name, column in table["col"].items()]
-    panel.set_xticks(places, labels, rotation=90)
-    panel.secondary_yaxis("right", functions=(lambda v: 100 * v / most, lambda v: v * most / 100)).set_ylabel(
-        "normalized gcv or rss"
-    )
-    legend(panel, lines, list(curves), "topright")
-    style.finish(
-        panel, main="Variable importance", ylab="nsubsets", ylim=[min(0, *(c.min() for c in curves.values())), most]
-    )
-    return panel
