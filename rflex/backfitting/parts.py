@@ -29,7 +29,7 @@ def horizontal_axes(fit: Backfit, terms: Any) -> dict[str, list[Column]]:
 def _vectors(column: Column) -> list[Column]:
     if column.values.ndim == 1:
         return [column]
-    names = [f"{column.name}{name or j + 1}" for j, name in enumerate(column.type.names)]
+    names = column.type.column_names(column.name)
     return [Column(values, name=name) for values, name in zip(column.values.T, names)]
 
 

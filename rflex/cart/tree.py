@@ -34,8 +34,7 @@ class Predictors:
         """A matrix term gives one predictor for each of its columns."""
         found = cls([], [], [])
         for column in columns:
-            parts = column.type.names if len(column.type.names) > 1 else ()
-            for name in [f"{column.name}{part or j + 1}" for j, part in enumerate(parts)] or [column.name]:
+            for name in column.type.column_names(column.name) if len(column.type.names) > 1 else [column.name]:
                 found.names.append(name)
                 found.levels.append(column.levels if column.is_factor else ())
                 found.kinds.append("ordered" if column.type.ordered else column.type.kind)

@@ -28,6 +28,10 @@ class ColumnType(NamedTuple):
     is_text: bool = False  # a factor that came as plain strings
     is_integer: bool = False
 
+    def column_names(self, name: str, separator: str = "") -> list[str]:
+        """R's names for the columns of a matrix called `name`; for a vector, just `name`."""
+        return [f"{name}{separator}{own or j + 1}" for j, own in enumerate(self.names)] or [name]
+
 
 NUMERIC = ColumnType("numeric")
 INTEGER = ColumnType("numeric", is_integer=True)

@@ -118,8 +118,8 @@ class ModelFrame:
         for column in self.columns.values():
             if column.values.ndim == 1:
                 cells[column.name] = column.to_pandas()
-            for j, name in enumerate(column.type.names):
-                cells[f"{column.name}.{name or j + 1}"] = column.values[:, j]
+            else:
+                cells.update(zip(column.type.column_names(column.name, "."), column.values.T))
         if self.weights is not None:
             cells["(weights)"] = self.weights
         return pd.DataFrame(cells, self.rows.index)

@@ -82,7 +82,7 @@ class Predictors:
                     f"{variable.name!r} has {count} levels, and randomForest cannot handle categorical predictors with "
                     f"more than {MAX_LEVELS} categories; drop unused levels, merge some, or make the factor ordered"
                 )
-            own = [f"{variable.name}{name or j + 1}" for j, name in enumerate(kind.names)] or [variable.name]
+            own = kind.column_names(variable.name)
             names += own
             n_levels += [count] * len(own)
         return cls(tuple(names), np.array(n_levels, dtype=np.int32))

@@ -172,7 +172,7 @@ def _checked_variables(frame: ModelFrame) -> tuple[list[str], np.ndarray]:
     for column in frame.predictors:
         if column.is_factor:
             raise TypeError(f"the predictors of loess must be numeric, and {column.name!r} is a factor")
-        names += [f"{column.name}.{name or j + 1}" for j, name in enumerate(column.type.names)] or [column.name]
+        names += column.type.column_names(column.name, ".")
     if len(names) > 4:
         raise ValueError(f"loess takes one to four predictors, and the formula has {len(names)}")
     return names, response.values
