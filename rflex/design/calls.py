@@ -9,7 +9,7 @@ from rflex.design.column import Column
 from rflex.design.evaluate import NULL, Evaluator, python_value, warn_of_nans
 from rflex.design.functions import FUNCTIONS, SUMMARIES
 from rflex.design.reading import read_column
-from rflex.design.transforms import TRANSFORMS
+from rflex.design.transforms import FACTOR_MAKERS, TRANSFORMS
 from rflex.language.arguments import suggestion
 from rflex.language.call_site import r_name
 from rflex.language.deparse import deparse
@@ -92,7 +92,7 @@ def _callers_function(evaluator: Evaluator, expr: Expr, name: str) -> Column:
 
 
 def _makes_own_levels(expr: Expr) -> bool:
-    return function_name(expr) in ("factor", "as.factor", "ordered", "as.ordered") and len(expr.args) == 1
+    return function_name(expr) in FACTOR_MAKERS and len(expr.args) == 1
 
 
 @functools.cache

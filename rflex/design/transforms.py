@@ -265,3 +265,4 @@ TRANSFORMS = {
     "ordered": _ORDERED,
     "as.ordered": _ORDERED,
 }
+FACTOR_MAKERS = ("factor", "as.factor", "ordered", "as.ordered")

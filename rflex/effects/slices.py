@@ -13,6 +13,7 @@ from rflex.design.alignment import fitted_column, on_fitted_rows
 from rflex.design.column import NUMERIC, Column, level_label
 from rflex.design.source import read_matrix
 from rflex.design.terms import Variable
+from rflex.design.transforms import FACTOR_MAKERS
 from rflex.language.arguments import as_number, positions_of, refuse_unknown, warn
 from rflex.language.expression import function_name, names_in, symbol
 
@@ -132,7 +133,7 @@ class Slicer:
         self.column, self.response_name = 0, ""
         self.classes: Sequence[Any] = ()
         # factor(x) knows only the values that the fit saw.
-        calls = [v for v in model.spec.predictors if function_name(v.expr) in ("factor", "as.factor", "ordered")]
+        calls = [v for v in model.spec.predictors if function_name(v.expr) in FACTOR_MAKERS]
         self.made_factors = set(_inputs(model, calls))
         self.background: dict[str, np.ndarray] = {}
 

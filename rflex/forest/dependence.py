@@ -12,6 +12,7 @@ from rflex.base.sums import quantiles
 from rflex.design.column import Column, level_label
 from rflex.design.reading import read_weights
 from rflex.design.source import Source, is_table, read_matrix, read_table
+from rflex.design.transforms import FACTOR_MAKERS
 from rflex.forest.importances import class_number
 from rflex.forest.model import RandomForest, as_forest
 from rflex.forest.trees import encode, level_cells
@@ -19,7 +20,6 @@ from rflex.language.arguments import as_count, as_flag, suggestion
 from rflex.language.expression import function_name, symbol
 
 MOST_POINTS = 51
-FACTOR_MAKERS = ("factor", "as.factor", "ordered", "as.ordered")
 
 
 def partialPlot(
