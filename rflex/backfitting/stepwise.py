@@ -11,7 +11,7 @@ from rflex.backfitting.model import Backfit
 from rflex.base.formatting import number_text
 from rflex.base.rounding import r_round
 from rflex.design.terms import parse_formula
-from rflex.language.arguments import as_count, as_number, match_choice, public, require_model
+from rflex.language.arguments import as_count, as_number, match_choice, public, require_defaults, require_model
 from rflex.language.deparse import deparse
 from rflex.language.scope import Scope
 from rflex.linear.anova_table import AnovaTable, drops
@@ -90,8 +90,7 @@ def step_Gam(
     Step:1 upo3 ~ hmdt + s(sbtp, 4) ; AIC= 1940.13
     """
     require_model(object, Backfit, "step_Gam", "backfit")
-    if parallel:
-        raise NotImplementedError("step_Gam() supports only parallel=False")
+    require_defaults("step_Gam", parallel=(parallel, False))
     moves = {"both": (-1, 1), "backward": (-1,), "forward": (1,)}
     search = _Search(object, scope, Scope.of(sys._getframe(2)))
     shifts, level = moves[match_choice(direction, moves, "direction")], as_count(trace, "trace")

@@ -8,7 +8,7 @@ from rflex.design.build import Rules, formula_or_xy, is_formula, model_frame, xy
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
 from rflex.design.reading import read_weights
-from rflex.language.arguments import as_count, as_flag, as_number, match_choice, warn
+from rflex.language.arguments import as_count, as_flag, as_number, match_choice, require_defaults, warn
 from rflex.language.call import Call, fitting_function
 from rflex.numerics.memory import require_memory
 from rflex.pursuit.model import Ppr
@@ -79,8 +79,7 @@ def ppr(
     >>> fit.alpha.round(4).to_dict()
     {'Girth': 0.9966, 'Height': 0.0825}
     """
-    if as_flag(trace, "trace"):
-        raise NotImplementedError("ppr(trace=True) is not implemented")
+    require_defaults("ppr", trace=(trace, False))
     if nterms is None:
         raise TypeError("ppr needs nterms, the number of ridge terms in the model")
     fit = Ppr()

@@ -6,7 +6,7 @@ import numpy as np
 
 from rflex.base.named_list import NamedList
 from rflex.design.reading import numeric_vector
-from rflex.language.arguments import as_count, as_flag, as_number, match_choice, public, warn
+from rflex.language.arguments import as_count, as_flag, as_number, match_choice, public, require_defaults, warn
 from rflex.numerics.kernels import load_kernel
 from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import parallel_map, row_blocks
@@ -64,8 +64,7 @@ def supsmu(
     >>> supsmu(cars.speed, cars.dist).y[:3].round(3).tolist()
     [3.216, 13.089, 15.953]
     """
-    if as_flag(trace, "trace"):
-        raise NotImplementedError("supsmu(trace=True) is not implemented")
+    require_defaults("supsmu", trace=(trace, False))
     x, y, w, _ = read_points(x, y, wt, weights_name="wt", drops_non_finite=True)
     w = np.ones(len(x)) if w is None else w
     usable = np.isfinite(x) & np.isfinite(y) & np.isfinite(w)

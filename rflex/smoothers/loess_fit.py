@@ -10,7 +10,16 @@ from rflex.base.named_list import NamedList
 from rflex.base.sums import r_sd
 from rflex.design.build import Rules, model_frame
 from rflex.design.frame import ModelFrame
-from rflex.language.arguments import as_count, as_flag, as_number, as_options, match_choice, public, suggestion
+from rflex.language.arguments import (
+    as_count,
+    as_flag,
+    as_number,
+    as_options,
+    match_choice,
+    public,
+    require_defaults,
+    suggestion,
+)
 from rflex.language.call import Call, fitting_function
 from rflex.smoothers.loess_model import Loess
 from rflex.smoothers.loess_surface import fit_surface, local_terms
@@ -55,8 +64,7 @@ def loess_control(
     >>> predict(fit, {"speed": [30]}).round(1).tolist()
     [168.2]
     """
-    if as_flag(iterTrace, "iterTrace"):
-        raise NotImplementedError("loess_control(iterTrace=True) is not implemented")
+    require_defaults("loess_control", iterTrace=(iterTrace, False))
     return NamedList(
         surface=match_choice(surface, ("interpolate", "direct"), "surface"),
         statistics=match_choice(statistics, ("approximate", "exact", "none"), "statistics"),

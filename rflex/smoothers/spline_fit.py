@@ -9,7 +9,7 @@ import numpy as np
 from rflex.base.named_list import NamedList
 from rflex.base.sums import quantiles, r_mean, r_sum
 from rflex.design.reading import numeric_vector
-from rflex.language.arguments import as_count, as_flag, as_number, as_options, warn
+from rflex.language.arguments import as_count, as_flag, as_number, as_options, require_defaults, warn
 from rflex.language.call import Call, fitting_function
 from rflex.smoothers import splines
 from rflex.smoothers.points import ascending, read_points, run_starts
@@ -85,8 +85,7 @@ def smooth_spline(
     >>> round(fit.df, 6), predict(fit, [10, 20]).y.round(2).tolist()
     (2.635278, [21.95, 60.67])
     """
-    if as_flag(keep_stuff, "keep_stuff"):
-        raise NotImplementedError("smooth_spline(keep_stuff=True) is not implemented")
+    require_defaults("smooth_spline", keep_stuff=(keep_stuff, False))
     cv = None if cv is None or (isinstance(cv, float) and math.isnan(cv)) else as_flag(cv, "cv")
     if spar is not None and lambda_ is not None:
         raise ValueError("give either spar or lambda_, not both")
