@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rflex.additive.overlap import require_gam
+from rflex.additive.arguments import require_gam
 from rflex.base.random import borrowed_stream
 from rflex.base.sampling import sample_positions
 from rflex.design.column import Column

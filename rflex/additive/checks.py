@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rflex.additive.arguments import require_gam
 from rflex.additive.basis_size import k_check
-from rflex.additive.overlap import require_gam
 from rflex.additive.plots import normal_quantile_plot
 from rflex.base.named_list import NamedList
 from rflex.base.random import borrowed_stream

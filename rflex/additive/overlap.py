@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from rflex.additive.arguments import require_gam
 from rflex.additive.predict import prediction_matrix
 from rflex.base.named_list import NamedList
 from rflex.language.arguments import as_flag, public
@@ -13,11 +14,6 @@ if TYPE_CHECKING:
     from rflex.additive.model import Gam
 
 _MEASURES = ["worst", "observed", "estimate"]
-
-
-def require_gam(model: Any, function: str) -> None:
-    if not hasattr(model, "additive_terms"):
-        raise TypeError(f"{function}() needs a model from gam or bam; got a {type(model).__name__}")
 
 
 @public

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rflex.additive.overlap import require_gam
+from rflex.additive.arguments import require_gam
 from rflex.additive.predict import covariance_of, mean_row
 from rflex.base.named_list import NamedList
 from rflex.language.arguments import as_count, as_flag, as_number, warn

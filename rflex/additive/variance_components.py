@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rflex.additive.arguments import require_gam
 from rflex.language.arguments import as_flag, as_number, public
 from rflex.model import Components
 
@@ -60,10 +61,7 @@ def gam_vcomp(x: Any, rescale: bool = True, conf_lev: float = 0.95) -> VarianceC
     """
     from scipy.special import ndtri
 
-    from rflex.additive.model import Gam
-
-    if not isinstance(x, Gam):
-        raise TypeError(f"gam_vcomp() needs a model from gam or bam; got a {type(x).__name__}")
+    require_gam(x, "gam_vcomp")
     level = as_number(conf_lev, "conf_lev", above=0, maximum=1)
     if not len(x.sp_values):
         return None

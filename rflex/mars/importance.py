@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rflex.language.arguments import as_flag, public
+from rflex.language.arguments import as_flag, public, require_model
 
 if TYPE_CHECKING:
     from rflex.mars.model import Earth
@@ -70,8 +70,7 @@ def evimp(object: "Earth", trim: bool = True, sqrt_: bool = True) -> Importance:
     """
     from rflex.mars.model import Earth
 
-    if not isinstance(object, Earth):
-        raise TypeError(f"evimp needs a model from earth; got a {type(object).__name__}")
+    require_model(object, Earth, "evimp", "earth")
     labels, order, (counts, *falls) = ranked_predictors(object)
     columns = [order + 1, object.mars.used_predictors()[order], counts]
     for values in falls:
