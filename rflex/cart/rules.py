@@ -109,12 +109,9 @@ def _fitted_columns(
         return leaves[order], [(response, [cells[i][1] for i in order])]
     names, width = class_names(fit), max(len(cell.removeprefix("0")) for row in cells for cell in row)
     heading = " ".join(pad(level[:width], width, "right") for level in (fit.ylevels or [])[: len(cells[0])])
-    width *= not has_two
+    width *= not has_two  # R lines up the cells of three or more classes only
     brackets = ["[" + " ".join(cell.removeprefix("0").rjust(width) for cell in cells[i]) + "]" for i in order]
-    return leaves[order], [
-        (response, [names[leaf] for leaf in leaves[order]]),
-        (f"{heading} " if has_two else f" {heading} ", brackets),
-    ]
+    return leaves[order], [(response, [names[leaf] for leaf in leaves[order]]), (f"{heading} ", brackets)]
 
 
 def _kind_of_extra(fit: Rpart, extra: int | str) -> int | None:
@@ -147,8 +144,7 @@ def _tall_text(
         indent = display_width(" ".join(words[: 1 + len(brackets)])) + 1 if is_wide else 4 + len(tags[i])
         lines = (" " * indent + condition for condition in conditions[i])
         blocks.append("\n".join([" ".join([*words, "when" if conditions[i] else "null model\n"]), *lines]))
-    margin = " " * display_width(openings[0])
-    heading = "".join(f"{margin} {title if title[0] == ' ' else ' ' + title}\n" for title, _ in brackets)
+    heading = "".join(f"{' ' * display_width(openings[0])}  {title}\n" for title, _ in brackets)
     return heading + "\n\n".join(blocks)
 
 
