@@ -22,11 +22,11 @@ from libc.string cimport memcpy, memset
 
 from rflex.mars._basis cimport Basis, dot
 from rflex.mars._statistics cimport (
-    Candidates, Moments, TopRun, absorb, add_row, has_spread, hinge_products, move_origin,
+    CACHED_ROWS, Candidates, Moments, TopRun, absorb, add_row, has_spread, hinge_products, move_origin,
 )
 from rflex.numerics._runtime cimport count_work
 from rflex.numerics._sort cimport order_doubles
-from rflex.numerics.portable cimport in_ptr, out_ptr
+from rflex.numerics.portable cimport in_ptr, out_ptr, prefetch
 
 import numpy as np
 
@@ -39,6 +39,10 @@ cdef enum:
     # With so few knots, successive rows would wait for the same sum; each interval then gets several.
     FEW_KNOTS = 48
     COPIES = 4
+    AHEAD = 48
+    # In doubles.
+    SMALL_ARRAY = 8192
+    BLOCK = 1 << 20
 
 
 @cython.final
@@ -49,6 +53,9 @@ cdef class Search:
     cdef const double[:, ::1] x
     cdef double[:, ::1] sorted_x
     cdef int32_t[:, ::1] order
+    cdef Py_ssize_t[::1] n_distinct
+    cdef object block
+    cdef list scratches
     cdef const unsigned char[::1] linear_only
     cdef double[::1] discounts
     cdef Py_ssize_t n, n_responses
@@ -63,10 +70,32 @@ cdef class Search:
         self.x, self.basis, self.n, self.n_responses = x, basis, basis.n_rows, n_responses
         self.linear_only, self.discounts, self.is_weighted = linear_only, discounts, is_weighted
         self.sorted_x, self.order = np.empty(x.shape), np.empty(x.shape, np.int32)
+        self.n_distinct, self.block, self.scratches = np.empty(len(x), np.intp), (), []
+
+    cdef reserve(self, Py_ssize_t count):
+        """An array of doubles. Page faults would take a third of a large fit, but numpy gives a block huge pages."""
+        if self.block is None or not SMALL_ARRAY < count < BLOCK // 2:
+            return np.empty(count)
+        if len(self.block) < count:
+            self.block = np.empty(BLOCK)
+        taken, self.block = self.block[:count], self.block[count:]
+        return taken
+
+    cdef take_scratch(self, Py_ssize_t count):
+        if self.scratches:
+            scratch = self.scratches.pop()
+            if len(scratch) >= count:
+                return scratch
+        return np.empty(count)
 
     def sort(self, Py_ssize_t predictor):
+        cdef double* x = &self.sorted_x[predictor, 0]
+        cdef Py_ssize_t i, count = 1
         with nogil:
-            order_doubles(&self.x[predictor, 0], self.n, &self.order[predictor, 0], &self.sorted_x[predictor, 0])
+            order_doubles(&self.x[predictor, 0], self.n, &self.order[predictor, 0], x)
+            for i in range(1, self.n):
+                count += x[i] != x[i - 1]
+        self.n_distinct[predictor] = count
 
     def begin_step(self, double cap, double usable_share):
         """Knots must gain less than `cap`, and have more than `usable_share` of their squares off the model."""
@@ -101,6 +130,7 @@ cdef class Parent:
     """A term that others may be built on, with the statistics of its candidates."""
 
     cdef Search search
+    cdef double[::1] column_memory, statistics_memory
     cdef int32_t* rows
     cdef int32_t* predictors
     cdef double* values
@@ -115,11 +145,12 @@ cdef class Parent:
             m += column[i] != 0
             positive += column[i] > 0
         self.n_rows, self.n_positive = m, positive
-        self.rows = <int32_t*> malloc((m + 1) * sizeof(int32_t))
-        self.values = <double*> malloc((m + 1) * sizeof(double))
+        self.column_memory = search.reserve(m + m // 2 + 2)
+        self.values = &self.column_memory[0]
+        self.rows = <int32_t*> (self.values + m + 1)
         self.predictors = <int32_t*> malloc(search.x.shape[0] * sizeof(int32_t))
         self.candidates = <Candidates*> calloc(search.x.shape[0], sizeof(Candidates))
-        if not (self.rows and self.values and self.predictors and self.candidates):
+        if not (self.predictors and self.candidates):
             raise MemoryError
         m = 0
         for i in range(search.n):
@@ -127,36 +158,48 @@ cdef class Parent:
             m += column[i] != 0
 
     def __dealloc__(self):
-        self.forget()
-        free(self.rows)
-        free(self.values)
         free(self.predictors)
         free(self.candidates)
 
-    cpdef void forget(self) noexcept:
+    def forget(self):
         """Free the statistics."""
-        cdef Py_ssize_t position
-        for position in range(self.n_predictors):
-            free(self.candidates[position].intervals)
-            free(self.candidates[position].knots)
-            memset(&self.candidates[position], 0, sizeof(Candidates))
+        if self.n_predictors:
+            # Memory is short, and a block would outlive the statistics cut from it.
+            self.search.block = None
+        memset(self.candidates, 0, self.n_predictors * sizeof(Candidates))
+        self.statistics_memory = None
         self.n_predictors = self.columns_seen = 0
 
     def prepare(self, list predictors, Py_ssize_t end_span, Py_ssize_t spacing, Py_ssize_t first_count):
         """Start afresh on these predictors and this grid of knots."""
+        cdef Py_ssize_t position, total = 1
         self.forget()
         self.end_span, self.spacing, self.first_count = end_span, spacing, first_count
-        for predictor in predictors:
-            self.predictors[self.n_predictors] = predictor
-            self.n_predictors += 1
+        self.n_predictors = len(predictors)
+        for position in range(self.n_predictors):
+            self.predictors[position] = predictors[position]
+            total += self.room_for(position)
+        self.statistics_memory = self.search.reserve(total)
+        cdef double* memory = &self.statistics_memory[0]
+        for position in range(self.n_predictors):
+            self.candidates[position].intervals = <int32_t*> memory
+            self.candidates[position].knots = memory + self.n_rows // 2 + 1
+            memory += self.room_for(position)
+
+    cdef Py_ssize_t room_for(self, Py_ssize_t position) noexcept:
+        """The doubles that one predictor's intervals and statistics can need."""
+        cdef Py_ssize_t n_distinct = self.search.n_distinct[self.predictors[position]]
+        cdef Py_ssize_t knots = min(self.n_positive // self.spacing + 1, n_distinct)
+        return self.n_rows // 2 + 1 + (4 + self.search.n_responses) * (knots + 1)
 
     def times(self, Py_ssize_t predictor, int direction, double knot):
         """The column of this term times a hinge (direction 1 or -1) or the predictor itself (2)."""
-        column = np.zeros(self.search.n)
+        column = self.search.reserve(self.search.n)
         cdef double[::1] out = column
         cdef const double* x = &self.search.x[predictor, 0]
         cdef Py_ssize_t i
         cdef double u
+        memset(&out[0], 0, self.search.n * sizeof(double))
         if direction == 2:
             for i in range(self.n_rows):
                 out[self.rows[i]] = self.values[i] * x[self.rows[i]]
@@ -170,51 +213,45 @@ cdef class Parent:
         """Find the best candidates of this range of the prepared predictors. Ranges may run in several threads."""
         cdef Py_ssize_t position, n = self.search.n, m = self.n_rows
         cdef Py_ssize_t room = max(m // self.spacing + 2, <Py_ssize_t> (FEW_KNOTS + 1) * COPIES)
-        cdef double* sums = <double*> malloc((12 * room + 4 * m + 4 * self.search.n_responses + 8) * sizeof(double))
-        if not sums:
-            raise MemoryError
+        scratch = self.search.take_scratch(12 * room + max(4 * m, m + n // 2) + 4 * self.search.n_responses + 16)
+        cdef double[::1] memory = scratch
+        cdef double* sums = &memory[0]
         # Each interval's sums lie within one cache line.
         cdef double* aligned = sums + (8 - <size_t> sums // 8 % 8)
         cdef double* products = aligned + 8 * room
         cdef double* packed = products + 4 * room
-        try:
-            with nogil:
-                if self.columns_seen == 0:
-                    self.list_knots(start, stop, aligned, room)
-                self.catch_up(start, stop, aligned, products, packed, packed + 4 * m)
-                for position in range(start, stop):
-                    self.settle_linear(position, aligned, products, packed, n)
-                    self.find_best(position, products, aligned)
-        finally:
-            free(sums)
+        with nogil:
+            if self.columns_seen == 0:
+                self.list_knots(start, stop, aligned, room, <int32_t*> packed)
+            self.catch_up(start, stop, aligned, products, packed, packed + 4 * m)
+            for position in range(start, stop):
+                self.settle_linear(position, aligned, products, packed, n)
+                self.find_best(position, products, aligned)
+        self.search.scratches.append(scratch)
 
     cdef inline double centre(self, Py_ssize_t position) noexcept nogil:
         # The parent is in the model, so shifting x changes no gain; it saves digits.
         return self.search.sorted_x[self.predictors[position], self.search.n // 2]
 
-    cdef int list_knots(self, Py_ssize_t start, Py_ssize_t stop, double* scratch, Py_ssize_t room) except -1 nogil:
+    cdef int list_knots(
+        self, Py_ssize_t start, Py_ssize_t stop, double* scratch, Py_ssize_t room, int32_t* member_of_row
+    ) except -1 nogil:
         cdef Py_ssize_t position, i, m, work = 0, n = self.search.n
         cdef const int32_t* order
         cdef int32_t member
-        cdef int32_t* member_of_row = <int32_t*> malloc((n + 2 * self.n_rows + 2) * sizeof(int32_t))
-        if not member_of_row:
-            raise MemoryError
         cdef int32_t* members = member_of_row + n
         cdef int32_t* ranks = members + self.n_rows + 1
-        try:
-            memset(member_of_row, 255, n * sizeof(int32_t))
-            for i in range(self.n_rows):
-                member_of_row[self.rows[i]] = i
-            for position in range(start, stop):
-                order, m = &self.search.order[self.predictors[position], 0], 0
-                for i in range(n - 1, -1, -1):
-                    member = member_of_row[order[i]]
-                    members[m], ranks[m] = member, i
-                    m += member >= 0
-                self.walk_down(position, members, ranks, scratch, room)
-                count_work(&work, 8 * n)
-        finally:
-            free(member_of_row)
+        memset(member_of_row, 255, n * sizeof(int32_t))
+        for i in range(self.n_rows):
+            member_of_row[self.rows[i]] = i
+        for position in range(start, stop):
+            order, m = &self.search.order[self.predictors[position], 0], 0
+            for i in range(n - 1, -1, -1):
+                member = member_of_row[order[i]]
+                members[m], ranks[m] = member, i
+                m += member >= 0
+            self.walk_down(position, members, ranks, scratch, room)
+            count_work(&work, 8 * n)
         return 0
 
     cdef Py_ssize_t rows_to_first_knot(
@@ -237,9 +274,9 @@ cdef class Parent:
                 countdown = countdown - 1 if countdown > 1 else self.spacing
         return passed + countdown
 
-    cdef int walk_down(
+    cdef void walk_down(
         self, Py_ssize_t position, const int32_t* members, const int32_t* ranks, double* scratch, Py_ssize_t room
-    ) except -1 nogil:
+    ) noexcept nogil:
         """Go down the non-zero rows by falling x: pick the knots, and give each row its interval."""
         cdef Candidates* c = &self.candidates[position]
         cdef Py_ssize_t n = self.search.n, m = self.n_rows, n_responses = self.search.n_responses
@@ -249,12 +286,13 @@ cdef class Parent:
         cdef Py_ssize_t i = 0, count = 0, countdown = self.rows_to_first_knot(position, members, ranks)
         cdef double centre = self.centre(position), knot = x[ranks[0]] if m else 0, t
         cdef Moments sums = Moments(0, 0, 0, 0, 0)
-        cdef int32_t* intervals = <int32_t*> malloc((m + 1) * sizeof(int32_t))
-        if not intervals:
-            raise MemoryError
-        c.intervals = intervals
+        cdef bint is_large = m > CACHED_ROWS
+        cdef int32_t* intervals = c.intervals
         while i < m:
             while countdown and i < m:
+                if is_large and i + AHEAD < m:
+                    prefetch(values + members[i + AHEAD])
+                    prefetch(intervals + members[i + AHEAD])
                 add_row(&sums, values[members[i]], x[ranks[i]] - knot)
                 countdown -= values[members[i]] > 0
                 intervals[members[i]] = count
@@ -276,19 +314,16 @@ cdef class Parent:
         if count <= FEW_KNOTS:
             for i in range(m):
                 intervals[i] = COPIES * intervals[i] + (i & (COPIES - 1))
-        c.knots = <double*> calloc((4 + n_responses) * count + 1 + n_responses, sizeof(double))
-        if not c.knots:
-            raise MemoryError
         c.own_squares = c.knots + count + 1
         c.D = c.own_squares + count
         c.C = c.D + count
         c.N = c.C + count
         c.rho = c.N + n_responses * count
+        memset(c.N, 0, n_responses * (count + 1) * sizeof(double))
         memcpy(c.knots, scratch, count * sizeof(double))
         c.knots[count] = centre
         for i in range(3):
             memcpy(c.own_squares + i * count, scratch + (i + 1) * room, count * sizeof(double))
-        return 0
 
     cdef int catch_up(
         self, Py_ssize_t start, Py_ssize_t stop, double* sums, double* products, double* packed, double* factors

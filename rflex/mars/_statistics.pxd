@@ -6,6 +6,10 @@ from libc.string cimport memset
 from rflex.numerics.portable cimport in_ptr, out_ptr, prefetch
 
 
+cdef enum:
+    CACHED_ROWS = 60_000
+
+
 cdef struct Candidates:
     # Those of one parent and predictor. Knots run from the highest down, and interval k lies just above knot k.
     Py_ssize_t n_knots, copies
@@ -67,7 +71,7 @@ cdef inline void interval_sums(
     cdef Py_ssize_t i, lane
     cdef double u
     cdef double* target
-    cdef bint is_large = m > 60_000  # beyond the caches
+    cdef bint is_large = m > CACHED_ROWS
     for i in range(m):
         if is_large and i + 256 < m:
             prefetch(x + rows[i + 128])
