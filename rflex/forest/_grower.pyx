@@ -67,7 +67,7 @@ cdef inline void prefetch_rows(const Growth* g, Stretch stretch) noexcept nogil:
         prefetch(g.row_ranks + row * g.n_columns)
         prefetch(g.row_ranks + (row + 1) * g.n_columns - 1)
         prefetch(g.response + row)
-        prefetch(g.by_row + row)
+        prefetch(<uint8_t*>g.by_row + row)
 
 
 cdef Py_ssize_t grow_nodes(Growth* g, bint depth_first) except -1 nogil:

@@ -4,7 +4,7 @@
 # order; only where two of them are closer than rounding can explain are they computed again in R's order.
 
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
 from rflex.forest._draws cimport Contest, new_contest, skip, takes_lead
@@ -197,10 +197,12 @@ cdef inline bint lead_by_estimates(Growth* g, Search* search, Candidate* candida
     return True
 
 
-cdef inline void sort_drawn(Growth* g, Search* search) noexcept nogil:
-    """Put the positions of the node's drawn rows into `keyed`, in R's order of the places in `by_row`."""
+cdef inline void sort_drawn(Growth* g, Search* search, const Candidate* candidate) noexcept nogil:
+    """Put the positions of the node's drawn rows into `keyed`, in R's order of the candidate's places."""
     cdef Keyed* keyed = g.keyed
     cdef Py_ssize_t i
+    for i in range(search.n_members):
+        g.by_row[search.members[i].row] = candidate.places[i]
     for i in range(search.size):
         keyed[i].key = g.by_row[search.drawn[i]]
         keyed[i].item = i
@@ -210,34 +212,33 @@ cdef inline void sort_drawn(Growth* g, Search* search) noexcept nogil:
 cdef inline const double* order_responses(Growth* g, Search* search, const Candidate* candidate) noexcept nogil:
     """The node's responses in R's order. `offsets[slot + 1]` becomes the number of rows up to the end of each slot."""
     cdef const Member* members = search.members
-    cdef const int32_t* drawn = search.drawn
+    cdef const int32_t* places = candidate.places
     cdef int32_t* offsets = g.offsets
-    cdef int32_t* by_row = g.by_row
+    cdef Slot* slots = g.slots
     cdef double* ordered = g.columns[0]
-    cdef double* slot_response = g.columns[1]
-    cdef Py_ssize_t i, place
-    cdef int32_t total = 0, count
+    cdef Py_ssize_t i, k, count, total = 0
+    cdef Slot slot
     cdef bint order_matters = False
-    memset(offsets, 0, (candidate.n_slots + 1) * sizeof(int32_t))
     for i in range(search.n_members):
-        place = candidate.places[i]
-        by_row[members[i].row] = <int32_t>place
-        order_matters |= (offsets[place + 1] > 0) & (slot_response[place] != members[i].amount)
-        slot_response[place] = members[i].amount
-        offsets[place + 1] += members[i].tag
+        slot = slots[places[i]]
+        order_matters |= (slot.count > 0) & (slot.total != members[i].amount)
+        slots[places[i]] = Slot(members[i].amount, slot.count + members[i].tag)
+    offsets[0] = 0
     for i in range(candidate.n_slots):
-        count = offsets[i + 1]
-        offsets[i + 1] = total + count * order_matters
+        slot = slots[i]
+        slots[i] = Slot(0, 0)
+        count = <Py_ssize_t>slot.count
+        # Few rows are drawn more than four times, and later slots overwrite what is too much.
+        for k in range(4):
+            ordered[total + k] = slot.total
+        for k in range(4, count):
+            ordered[total + k] = slot.total
         total += count
+        offsets[i + 1] = <int32_t>total
     if order_matters:
-        sort_drawn(g, search)
+        sort_drawn(g, search, candidate)
         for i in range(search.size):
-            ordered[i] = g.response[drawn[g.keyed[i].item]]
-    else:
-        for i in range(search.size):
-            place = by_row[drawn[i]] + 1
-            ordered[offsets[place]] = g.response[drawn[i]]
-            offsets[place] += 1
+            ordered[i] = g.response[search.drawn[g.keyed[i].item]]
     return ordered
 
 
@@ -341,17 +342,19 @@ cdef inline uint64_t levels_below(const Growth* g, const Candidate* candidate, d
 cdef inline Py_ssize_t divide_drawn(Growth* g, Search* search, const Candidate* candidate) noexcept nogil:
     cdef int32_t* drawn = search.drawn
     cdef int32_t* right = g.offsets
-    cdef int32_t* goes_left = g.by_row
-    cdef Py_ssize_t i, n_left = 0
+    cdef uint8_t* goes_left = <uint8_t*>g.by_row
+    cdef const Member* members = search.members
+    cdef const int32_t* places = candidate.places
+    cdef Py_ssize_t i, n_left = 0, slot = candidate.slot, size = search.size
     cdef int32_t row
     for i in range(search.n_members):
-        goes_left[search.members[i].row] = candidate.places[i] <= candidate.slot
-    for i in range(search.size):
+        goes_left[members[i].row] = places[i] <= slot
+    for i in range(size):
         row = drawn[i]
         drawn[n_left] = row
         right[i - n_left] = row
         n_left += goes_left[row]
-    for i in range(search.size - n_left):
+    for i in range(size - n_left):
         drawn[n_left + i] = right[i]
     return n_left
 
@@ -365,9 +368,7 @@ cdef inline void force_children(
     if not all_go_left:
         # R takes a position in its sorted list for a position in the sample, and so brings in an unrelated row.
         place_candidate(g, search, g.trial, search.last_variable)
-        for i in range(search.n_members):
-            g.by_row[search.members[i].row] = g.trial.places[i]
-        sort_drawn(g, search)
+        sort_drawn(g, search, g.trial)
         foreign_row = g.sample[g.stretches[node].drawn_start + g.keyed[0].item]
         for i in range(size - 1, 0, -1):
             search.drawn[i] = search.drawn[i - 1]
