@@ -21,6 +21,7 @@ from rflex.cart._surrogates cimport Mimic, find_surrogate
 from rflex.numerics._runtime cimport count_work
 
 cimport cython
+import numpy as np
 
 
 cdef struct Summary:
@@ -28,9 +29,19 @@ cdef struct Summary:
     int n_splits
 
 
-def grow_whole(Problem problem, double cp, bint is_last):
+def root_risk(Problem problem):
+    """The risk of all rows, as the root of their tree will have it."""
+    cdef int32_t[::1] every = np.arange(problem.data.n_rows, dtype=np.int32)
+    cdef double[::1] tallies = np.empty(problem.n_tallies + 1)
+    cdef Rows rows = Rows(&every[0], problem.data.n_rows)
+    cdef Node root
+    describe_node(&problem.data, rows, rate_prior(&problem.data, rows, problem.shrink), &root, &tallies[0])
+    return root.risk
+
+
+def grow_whole(Problem problem, double alpha, bint is_last):
     """The tree of all rows, with its competitors and surrogates. The last tree uses up `order` in place."""
-    return Grower(problem, is_last).grow(NULL, 0, cp, 0)
+    return Grower(problem, is_last).grow(NULL, 0, alpha, 0)
 
 
 def grow_fold(Problem problem, const int32_t[::1] folds, int fold, double alpha, double largest):
@@ -49,8 +60,8 @@ cdef class Grown:
         free(self.growth.rows)
 
     @property
-    def alpha(self):
-        return self.growth.alpha
+    def has_splits(self):
+        return self.growth.n_splits > 0
 
     @property
     def largest_improvement(self):
@@ -96,7 +107,7 @@ cdef class Grower:
     cdef Problem problem
     cdef const Data* data
     cdef Growth* tree
-    cdef char* memory
+    cdef uint8_t[::1] memory
     cdef Search search
     cdef Screen screen
     cdef Mimic mimic
@@ -121,21 +132,19 @@ cdef class Grower:
         self.search.data = self.screen.data = self.mimic.data = self.data
         self.mimic.among_present = problem.surrogatestyle
 
-    def __dealloc__(self):
-        free(self.memory)
-
-    cdef int32_t* allocate(self, Py_ssize_t n_listed) except NULL nogil:
+    cdef int32_t* allocate(self, Py_ssize_t n_listed) except NULL:
         """Carve all working arrays from one block, widest types first, and return the room for the lists."""
         cdef Py_ssize_t n = self.data.n_rows, p = self.p, width = self.data.width, levels = self.problem.most_levels
         cdef Py_ssize_t n_doubles = n + p + 2 * width + levels * (width + 2) + screen_room(self.data)
         cdef Py_ssize_t n_heads = 2 * (self.problem.maxdepth + 1) * self.n_lists
         cdef Py_ssize_t n_ints = p + 2 * n + 1 + 3 * levels + n // 16 + 1 + n_listed
-        self.memory = <char*>resized(
-            NULL,
+        # Through numpy a large block gets huge pages, which spares both page faults and misses on scattered rows.
+        self.memory = np.empty(
             n_doubles * sizeof(double) + n_heads * sizeof(Rows) + p * (sizeof(Promise) + 2 * sizeof(Split))
-            + n_ints * sizeof(int32_t) + n + self.problem.first_level[p],
+            + n_ints * sizeof(int32_t) + n + self.problem.first_level[p] + 8,
+            np.uint8,
         )
-        self.screen.residual = self.residual = <double*>self.memory
+        self.screen.residual = self.residual = <double*>&self.memory[0]
         self.leaders = self.residual + n
         self.search.sums1 = self.leaders + p
         self.search.sums2 = self.search.sums1 + width
@@ -156,27 +165,25 @@ cdef class Grower:
     cdef Grown grow(self, const int32_t* folds, int fold, double alpha, double largest):
         cdef Grown grown = Grown.__new__(Grown)
         cdef Summary summary
-        cdef int i
+        cdef int i, n = self.data.n_rows, n_held = 0
         grown.problem, self.tree, self.is_fold = self.problem, &grown.growth, folds != NULL
+        for i in range(n if self.is_fold else 0):
+            n_held += folds[i] == fold
+        cdef int32_t* room = self.allocate(n + 1 + (0 if self.in_place else <Py_ssize_t>self.p * (n - n_held)))
         with nogil:
-            self.plant(folds, fold)
-            self.tree.alpha = alpha if self.is_fold else alpha * self.tree.nodes[0].risk
-            self.tree.largest, self.tree.smallest = largest, INFINITY
+            self.plant(folds, fold, n_held, room)
+            self.tree.alpha, self.tree.largest, self.tree.smallest = alpha, largest, INFINITY
             self.grow_node(0, self.lists, self.tree.nodes[0].risk, &summary)
             for i in range(self.tree.n_rows):
                 self.tree.ends[i] = self.end[self.tree.rows[i]]
         return grown
 
-    cdef int plant(self, const int32_t* folds, int fold) except -1 nogil:
+    cdef int plant(self, const int32_t* folds, int fold, int n_held, int32_t* room) except -1 nogil:
         """Make the root and its lists."""
         cdef const Data* data = self.data
-        cdef int i, j, n = data.n_rows, n_held = 0
+        cdef int i, j, n = data.n_rows
         cdef const double* x
         cdef Rows training
-        if self.is_fold:
-            for i in range(n):
-                n_held += folds[i] == fold
-        cdef int32_t* room = self.allocate(n + 1 + (0 if self.in_place else <Py_ssize_t>self.p * (n - n_held)))
         self.tree.n_rows = n_held if self.is_fold else n
         self.tree.rows = <int32_t*>resized(NULL, 2 * <Py_ssize_t>self.tree.n_rows * sizeof(int32_t))
         self.tree.ends = self.tree.rows + self.tree.n_rows

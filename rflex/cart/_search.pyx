@@ -219,24 +219,49 @@ cdef double best_subset(
                 sides[present[i]] = LEFT if moved[i] == is_left else RIGHT
 
 
+cdef void sum_levels(Search* search, Rows rows, const double* x, Py_ssize_t n_levels) noexcept nogil:
+    """Each level's sums, mass and count. With unit weights the count follows from the others."""
+    cdef const Data* data = search.data
+    cdef Py_ssize_t i, k, row, level, width = data.width, stride = width + 1
+    cdef double* sums = search.level_sums
+    cdef double* cell
+    cdef double amount, mean = search.mean
+    cdef bint by_class = has_classes(data), counts_rows = data.unit_weights and data.rule != POISSON
+    memset(sums, 0, n_levels * stride * sizeof(double))
+    memset(search.level_counts, 0, n_levels * sizeof(int32_t))
+    if counts_rows and not by_class:
+        for i in range(rows.n):
+            row = rows.at[i]
+            cell, amount = sums + 2 * (<Py_ssize_t>x[row] - 1), data.y[row] - mean
+            cell[0], cell[1] = cell[0] + amount, cell[1] + 1
+        for level in range(n_levels):
+            search.level_counts[level] = <int32_t>sums[2 * level + 1]
+    elif counts_rows:
+        for i in range(rows.n):
+            row = rows.at[i]
+            cell = sums + stride * (<Py_ssize_t>x[row] - 1)
+            cell[data.classes[row]] += 1
+            cell[width] += data.mass[row]
+        for level in range(n_levels):
+            for k in range(width):
+                search.level_counts[level] += <int32_t>sums[level * stride + k]
+    else:
+        for i in range(rows.n):
+            row = rows.at[i]
+            level = <Py_ssize_t>x[row] - 1
+            search.level_counts[level] += 1
+            sums[level * stride + (data.classes[row] if by_class else 0)] += amount_of(search, row)
+            sums[level * stride + width] += data.mass[row]
+
+
 cdef int search_factor(Search* search, Rows rows, Split* split, uint8_t* sides) except -1 nogil:
     """Also give each level its side."""
     cdef const Data* data = search.data
-    cdef const double* x = column_of(data, split.predictor)
-    cdef int i, row, level, n_present = 0, n_levels = data.n_levels[split.predictor]
-    cdef Py_ssize_t stride = data.width + 1
+    cdef int level, n_present = 0, n_levels = data.n_levels[split.predictor]
     cdef int32_t* present = search.level_counts + n_levels
     cdef double start = begin(search, rows), best = start
-    cdef bint by_class = has_classes(data)
-    memset(search.level_sums, 0, n_levels * stride * sizeof(double))
-    memset(search.level_counts, 0, n_levels * sizeof(int32_t))
     memset(sides, NEITHER, n_levels)
-    for i in range(rows.n):
-        row = rows.at[i]
-        level = <int>x[row] - 1
-        search.level_counts[level] += 1
-        search.level_sums[level * stride + (data.classes[row] if by_class else 0)] += amount_of(search, row)
-        search.level_sums[level * stride + data.width] += data.mass[row]
+    sum_levels(search, rows, column_of(data, split.predictor), n_levels)
     for level in range(n_levels):
         present[n_present] = level
         n_present += search.level_counts[level] > 0

@@ -7,7 +7,7 @@ import numpy as np
 
 from rflex.base.random import RandomStream
 from rflex.base.sampling import sample_positions
-from rflex.cart._grow import grow_fold, grow_whole
+from rflex.cart._grow import grow_fold, grow_whole, root_risk
 from rflex.cart._order import order_rows
 from rflex.cart._problem import Problem
 from rflex.cart._pruning import HeldOut, finish, fold_scalings
@@ -90,17 +90,19 @@ class Grower:
 
     def fit(self, folds: np.ndarray | None) -> tuple[Tree, np.ndarray]:
         """The tree, and its cp table with a row for each of R's columns."""
-        grown = grow_whole(self.problem, self.control["cp"], folds is None)
+        alpha = self.control["cp"] * root_risk(self.problem)
+        trees = self._trees(folds, alpha, with_whole=True) if folds is not None else iter(())
+        grown = grow_whole(self.problem, alpha, True) if folds is None else next(trees)[0]
         nodes, tallies, splits, level_sides, ends, sequence = finish(grown, NODE, SPLIT)
         table = np.zeros((3 if folds is None else 5, sequence.shape[1]))
         table[:3] = sequence
-        root_weight, root_risk = nodes[0].item()[:2]
+        root_weight, risk = nodes[0].item()[:2]
         with np.errstate(divide="ignore", invalid="ignore"):
             if folds is not None and len(splits):
-                errors, squares = self._held_out_errors(folds, sequence[0], grown)
+                errors, squares = self._held_out_errors(trees, sequence[0])
                 table[3], table[4] = errors, np.sqrt(squares - errors * errors / root_weight)
             # Multiplying by the reciprocal gives R's bits, which pruning at a tabled cp relies on.
-            scale = 1 / np.float64(root_risk)
+            scale = 1 / np.float64(risk)
             table *= scale
             nodes["complexity"] *= scale
         table[1] = sequence[1]
@@ -110,10 +112,10 @@ class Grower:
             splits["cut"][is_ordered] = np.floor(splits["cut"][is_ordered]) + 0.5
         return Tree(nodes, tallies, splits, level_sides, ends), table
 
-    def _held_out_errors(self, folds: np.ndarray, complexities: np.ndarray, grown: Any) -> np.ndarray:
+    def _held_out_errors(self, trees: Iterator[tuple[Any, float]], complexities: np.ndarray) -> np.ndarray:
         parms: Mapping[str, Any] = self.response.parms or {}
         held_out = HeldOut([10 * complexities[0], *np.sqrt(complexities[:-1] * complexities[1:]).tolist()])
-        for tree, scaling in self._fold_trees(folds, grown.alpha, grown.largest_improvement):
+        for tree, scaling in trees:
             held_out.add_errors(tree, scaling, parms.get("method") == 2)
         if held_out.charged_stale_errors:
             warn(
@@ -124,25 +126,31 @@ class Grower:
             warn("xerror is R's, which uses the transpose of an asymmetric loss matrix, so it can mislead")
         return held_out.sums
 
-    def held_out_values(self, folds: np.ndarray, cp: np.ndarray, root_risk: float, width: int) -> np.ndarray:
+    def held_out_values(self, folds: np.ndarray, cp: np.ndarray, risk: float, width: int) -> np.ndarray:
         """For each row and cp, the first `width` of its predicting node's value and tallies."""
-        held_out, values = HeldOut(cp * root_risk), np.empty((len(folds), len(cp), width))
-        for tree, scaling in self._fold_trees(folds, self.control["cp"] * root_risk, 0):
+        held_out, values = HeldOut(cp * risk), np.empty((len(folds), len(cp), width))
+        for tree, scaling in self._trees(folds, self.control["cp"] * risk, with_whole=False):
             held_out.predict(tree, scaling, values)
         return values
 
-    def _fold_trees(self, folds: np.ndarray, alpha: float, largest: float) -> Iterator[tuple[Any, float]]:
-        """Each fold's tree in turn, with the factor that takes the last fold's thresholds to its own."""
-        scalings = fold_scalings(self.scoring.weights, folds, folds.max())
+    def _trees(self, folds: np.ndarray, alpha: float, with_whole: bool) -> Iterator[tuple[Any, float]]:
+        """The tree of all rows if wanted, then each fold's, with the factor from the last thresholds to its own."""
+        scalings = [1.0, *fold_scalings(self.scoring.weights, folds, folds.max())]
         alphas = [alpha := alpha * scaling for scaling in scalings]
+        largest, needs_folds = 0.0, True
 
         def grow(k: int) -> Any:
-            return grow_fold(self.problem, folds, k + 1, alphas[k], largest)
+            nonlocal needs_folds
+            if k:
+                return grow_fold(self.problem, folds, k, alphas[k], largest) if needs_folds else None
+            whole = grow_whole(self.problem, alphas[0], False)
+            needs_folds = whole.has_splits
+            return whole
 
-        for start in range(0, len(alphas), FOLDS_AT_ONCE):
+        for start in range(0 if with_whole else 1, len(alphas), FOLDS_AT_ONCE):
             batch = range(start, min(start + FOLDS_AT_ONCE, len(alphas)))
             for k, tree in zip(batch, parallel_map(grow, batch, self.threads)):
                 # R measures a split against the largest improvement in all earlier trees, which seldom matters.
-                tree = tree if tree.stands_beside(largest) else grow(k)
+                tree = tree if k == 0 or tree.stands_beside(largest) else grow(k)
                 largest = max(largest, tree.largest_improvement)
                 yield tree, scalings[k]
