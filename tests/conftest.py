@@ -2,6 +2,7 @@ import _thread
 import contextlib
 import gc
 import os
+import signal
 import sys
 import threading
 
@@ -9,6 +10,8 @@ import pytest
 from hypothesis import settings
 
 os.environ.setdefault("MPLBACKEND", "Agg")
+# A shell starts background jobs with SIGINT ignored, and the tests of Ctrl-C would then never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
