@@ -1,14 +1,11 @@
 """The plot of `evimp`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rflex.graphics import Style, escape, legend, one_panel
-
-if TYPE_CHECKING:
-    pass
 
 
 def plot_importance(
