@@ -32,7 +32,13 @@ DATA = pd.DataFrame(
 )
 LEAVES = [*DATA, *DATA, ".", "0", "1", "2", "3", "0.5", "1e9", "TRUE", "NA", "NULL", "Inf", "'a'", "v", "d$x", "M"]
 OPERATORS = [*"+-*/:^&|<$", "==", "%in%", "%%"]
-KEYWORDS = ["", "", "", "", *(f"{name}=" for name in "df knots degree raw levels labels breaks na.rm by ref".split())]
+KEYWORDS = [
+    "",
+    "",
+    "",
+    "",
+    *(f"{name}=" for name in ["df", "knots", "degree", "raw", "levels", "labels", "breaks", "na.rm", "by", "ref"]),
+]
 CALLED = [*FUNCTIONS, *TRANSFORMS]
 SCOPE = {"v": [1.0, 2.0], "d": DATA, "M": np.arange(24.0).reshape(12, 2)}
 

@@ -115,7 +115,8 @@ LONG_CALLS = {
     "ppr": "many = frame(2 * 10**6); arm(); ppr('cbind(y, x * z) ~ .', many, nterms=100, optlevel=3)",
     "rpart": "rpart('g ~ many', big.assign(many=(big.index % 45).astype('category')))",
     "randomForest": "randomForest('y ~ .', wide, ntree=10**5, keep_forest=False)",
-    "predict": "forest = randomForest('y ~ .', big[:3000], ntree=3000); many = frame(5 * 10**6); arm(); predict(forest, many)",
+    "predict": "forest = randomForest('y ~ .', big[:3000], ntree=3000); many = frame(5 * 10**6); "
+    "arm(); predict(forest, many)",
 }
 
 
