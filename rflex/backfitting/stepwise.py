@@ -28,9 +28,12 @@ class StepPath(AnovaTable):
         return self._method(*others, **options)
 
     def r_text(self, digits: int | None = None) -> str:  # type: ignore[override]
+        from rflex.base.formatting import format_numbers
         from rflex.base.printing import frame_text
+        from rflex.base.rounding import zapsmall
 
-        return "\n".join([*self.heading, frame_text(pd.DataFrame(self), digits=digits or 7)])
+        rounded = {name: format_numbers(zapsmall(self[name], digits or 7), 7, na_print="") for name in self.columns[2:]}
+        return "\n".join([*self.heading, frame_text(pd.DataFrame(self).assign(**rounded))])
 
 
 class SteppedBackfit(Backfit):
@@ -153,7 +156,8 @@ class _Search:
     def formula(self, forms: tuple[str, ...], shows_absent: bool = False) -> str:
         terms = self.fixed + [form for form in forms if shows_absent or form != ABSENT]
         right = " + ".join(terms or [ABSENT]) + " - 1" * (not self.model.terms.intercept)
-        return f"{self.model.terms.variables[0].label} ~ {right}"
+        gap = " " * (shows_absent and not self.fixed)  # R's trace leaves a place for the fixed terms
+        return f"{self.model.terms.variables[0].label} ~ {gap}{right}"
 
     def fit(self, forms: tuple[str, ...]) -> Backfit:
         trial = self.model.call.changed({"formula": self.formula(forms), "trace": False}, caller=self.caller).run()

@@ -115,7 +115,7 @@ def literal(value: Any) -> Expr | None:
             return None
         return call_of("list", named=dict(zip(map(str, value), items))) if isinstance(value, dict) else _vector(items)
     name = getattr(value, "__name__", None) if callable(value) else None
-    return symbol(r_name(name)) if name in _exports() else None
+    return symbol(r_name(name)) if name and name in _exports() else None
 
 
 def _exports() -> list[Any]:

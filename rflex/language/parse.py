@@ -77,7 +77,8 @@ class _Parser:
         self.deepen()
         left = self.operand()
         while (level := self.level()) >= lowest:
-            operators, operands = [], [left]
+            operators: list[str] = []
+            operands = [left]
             while self.level() == level:
                 if operators and self.token in COMPARISONS:
                     self.refuse("; join comparisons with &")

@@ -87,3 +87,8 @@ def test_vis_gam_takes_the_arguments_of_persp_and_contour():
     heights = [panel.get_box_aspect()[2] / panel.get_box_aspect()[0] for panel in (usual, flat)]
     assert heights[1] == pytest.approx(heights[0] / 2)
     assert len(rf.vis_gam(fit, plot_type="contour", drawlabels=False).texts) == 0
+
+
+def test_trials_without_fixed_terms_are_traced_as_in_r(capsys):
+    rf.step_Gam(rf.backfit("mpg ~ 1", CARS), ["~ 1 + wt", "~ 1 + hp"], trace=2)
+    assert "\nTrial:  mpg ~  wt + 1 ; AIC= 166.0294 \n" in capsys.readouterr().out

@@ -32,6 +32,8 @@ value(fit$var)
 given(air <- na.omit(airquality))
 start <- gam(Ozone ~ Wind + Day, data = air)
 best <- step.Gam(start, list(~1 + Wind + s(Wind, 3), ~1 + Solar.R + lo(Solar.R), ~1 + Temp), trace = 2)
+best$anova
+print(best$anova, digits = 4)
 best
 step.Gam(best, list(~1 + Day, ~1 + Wind + s(Wind, 3)), direction = "backward")
 
