@@ -132,6 +132,8 @@ def _effects(model: Any, data: Any, terms: Any, with_errors: bool, transform_x: 
         raise TypeError(
             "termplot() needs a model from lm, glm, gam or backfit; plotmo() shows the effects of any model"
         )
+    from rflex.smoothers.points import ascending
+
     predicted = model.predict(type="terms", se_fit=with_errors)
     table = predicted["fit"] if with_errors else predicted
     variables = {
@@ -151,7 +153,8 @@ def _effects(model: Any, data: Any, terms: Any, with_errors: bool, transform_x: 
         name = next(names_in(variables[label][0]), label) if x.is_factor else x.name
         x = Column(x.values, x.type, name)
         errors = _on_used_rows(model, predicted["se.fit"][label]) if with_errors else None
-        distinct = np.unique(x.values, return_index=True)[1]
+        order = ascending(x.values)  # several times as fast as the sort in np.unique
+        distinct = order[np.unique(x.values[order], return_index=True)[1]]
         effects.append(Effect(label, x, _on_used_rows(model, table[label]), errors, distinct))
     if not effects:
         raise ValueError("the model has no parametric main-effect terms to plot")

@@ -208,6 +208,7 @@ class Style:
     def finish(self, ax: Any, **defaults: Any) -> None:
         """Set a panel's titles, limits and axes, after its data. `defaults` are such as `xlab=` and `ylim=`."""
         import matplotlib
+        from matplotlib.ticker import AutoLocator
 
         style, size = self.with_defaults(**defaults), matplotlib.rcParams["font.size"]
 
@@ -233,6 +234,9 @@ class Style:
                 ax.set(**{f"{axis}lim": _widened(as_vector(limits), axis in (style.log or ""))})
             if ticks == "n" or not has_axes:
                 ax.set(**{f"{axis}ticks": []})
+            elif isinstance(locator := getattr(ax, f"{axis}axis").get_major_locator(), AutoLocator):
+                # About as many as R has. Their labels are most of the time of a small plot.
+                locator.set_params(nbins=7, steps=[1, 2, 5, 10])
         if style.las in (2, 3):
             ax.tick_params(axis="x", labelrotation=90)
         if style.asp:

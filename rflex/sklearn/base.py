@@ -9,6 +9,7 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from rflex.base.vectors import categorical_of
 from rflex.design.source import read_table
 from rflex.language.deparse import backticked
 
@@ -28,6 +29,7 @@ class Estimator(BaseEstimator):
         columns = self._columns(X, is_fit=True)
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        y = y.to_numpy() if isinstance(y, pd.Series) else y  # scikit-learn is slow to recognise a Series
         target = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
         check_consistent_length(next(iter(columns.values())), target)
         response = "y"
@@ -62,7 +64,8 @@ class Estimator(BaseEstimator):
         return dict(zip(names if set(names) == set(self._names) else self._names, columns))
 
     def _outputs(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
+        if not hasattr(self, "model_"):
+            check_is_fitted(self, "model_")
         return self.model_.predict(self._columns(X, is_fit=False), **self._prediction).to_numpy(copy=True)
 
 
@@ -73,13 +76,15 @@ class Regressor(RegressorMixin, Estimator):
 
 class Classifier(ClassifierMixin, Estimator):
     def _response(self, target: np.ndarray) -> Any:
-        check_classification_targets(target)
-        self.classes_, codes = np.unique(target, return_inverse=True)
+        # Sorting a string for each row would take longer than many a fit.
+        codes, distinct = pd.factorize(target, use_na_sentinel=False)
+        check_classification_targets(codes if isinstance(target[0], str) else target)
+        self.classes_, ranks = np.unique(distinct.astype(target.dtype), return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("y has one class, and at least two are needed")
         if len(self.classes_) > 2 and not self.__sklearn_tags__().classifier_tags.multi_class:
             raise ValueError(f"Only binary classification is supported. y has {len(self.classes_)} classes.")
-        return pd.Categorical.from_codes(codes, self.classes_)
+        return categorical_of(ranks[codes], self.classes_.tolist(), ordered=False)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         outputs = self._outputs(X)
