@@ -189,6 +189,7 @@ cdef class Grower:
         for column, positions in problem.positions.items():
             g.positions[column] = <int32_t*>self.hold(positions.copy() if self.is_unsupervised else positions)
         g.row_ranks = <const int32_t*>address(problem.row_ranks)
+        g.byte_ranks = <const uint8_t*>address(problem.byte_ranks)
         g.is_factor = <const uint8_t*>address(problem.is_factor)
         g.response = <const double*>address(problem.response)
         g.class_weights = <const double*>address(problem.class_weights)

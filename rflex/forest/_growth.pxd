@@ -56,6 +56,7 @@ cdef struct Growth:
     int32_t* n_ranks
     int32_t** positions  # for each column, the rows' positions in sorted order
     const int32_t* row_ranks  # NULL, or row by row: the ranks, or with class weights other than 1 the positions
+    const uint8_t* byte_ranks  # NULL, or the low bytes of `ranks`
     const uint8_t* is_factor
     const double* response  # centred, or the classes
     const double* class_weights
@@ -137,11 +138,17 @@ cdef inline void place_members(
     cdef int32_t* node_ranks = g.node_ranks
     cdef Py_ssize_t i, variable = candidate.variable, stride = 1
     cdef const int32_t* ranks = g.positions[variable] if by_position else g.ranks + variable * g.n_rows
+    cdef Py_ssize_t n_ranks = g.n_rows if by_position else g.n_ranks[variable]
+    cdef const uint8_t* byte_ranks
     if g.row_ranks != NULL and SPARSE_NODE * m < g.n_rows and by_position != g.has_unit_weights:
         ranks, stride = g.row_ranks + variable, g.n_columns
-    for i in range(m):
-        node_ranks[i] = ranks[members[i].row * stride]
-    cdef Py_ssize_t n_ranks = g.n_rows if by_position else g.n_ranks[variable]
+    if g.byte_ranks != NULL and stride == 1 and not by_position and n_ranks <= 256:
+        byte_ranks = g.byte_ranks + variable * g.n_rows
+        for i in range(m):
+            node_ranks[i] = byte_ranks[members[i].row]
+    else:
+        for i in range(m):
+            node_ranks[i] = ranks[members[i].row * stride]
     candidate.n_slots = find_places(node_ranks, m, n_ranks, candidate.places, &g.bitmap)
 
 

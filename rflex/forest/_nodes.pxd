@@ -2,9 +2,13 @@
 
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 
+from rflex.numerics.portable cimport prefetch
+
 
 cdef enum:
     WALK_ROWS = 512
+    LINE_CELLS = 8
+    MOST_PREFETCHED_CELLS = 48
 
 
 cdef union Cell:
@@ -69,12 +73,16 @@ cdef inline void find_leaves(
 ) noexcept nogil:
     """Set `leaves[row]` for the listed rows, or for the first `n_rows` if `rows` is NULL."""
     cdef Step[WALK_ROWS] steps
-    cdef Py_ssize_t start = 0, n_steps, i
+    cdef Py_ssize_t start = 0, n_steps, i, line
+    # The processor does not foresee listed rows, and a walk meets most cache lines of a short one.
+    cdef bint prefetches = rows != NULL and table.n_columns <= MOST_PREFETCHED_CELLS
     while start < n_rows:
         n_steps = min(n_rows - start, WALK_ROWS)
         for i in range(n_steps):
             steps[i].row = <int32_t>(start + i) if rows == NULL else rows[start + i]
             steps[i].node = 0
+            for line in range(table.n_columns // LINE_CELLS + 1 if prefetches else 0):
+                prefetch(table.cells + steps[i].row * table.n_columns + line * LINE_CELLS)
         start += n_steps
         while n_steps:
             if table.is_factor == NULL:

@@ -14,7 +14,7 @@ from rflex.forest import settings
 from rflex.forest.growing import Harvest, grow_forest
 from rflex.forest.model import RandomForest
 from rflex.forest.outcome import Outcome
-from rflex.forest.problem import Problem, Sampling, add_positions, add_row_ranks, rank_cells
+from rflex.forest.problem import Problem, Sampling, add_positions, add_rank_copies, rank_cells
 from rflex.forest.reading import complete_frame, read_strata, read_test_set
 from rflex.forest.trees import NODE, Predictors, encode
 from rflex.language.arguments import as_count, as_flag, warn
@@ -245,7 +245,7 @@ def _problem(
         max_nodes=max_nodes,
     )
     add_positions(problem, n_jobs)
-    add_row_ranks(problem)
+    add_rank_copies(problem)
     return problem
 
 

@@ -10,6 +10,7 @@ from rflex.numerics.threads import parallel_map
 
 THREADED_CELLS = 50_000
 CACHED_ROWS = 8192
+CACHED_BYTES = 2**20
 
 
 class Sampling(NamedTuple):
@@ -45,6 +46,7 @@ class Problem:
     nodesize: int
     max_nodes: int
     row_ranks: np.ndarray | None = None  # a copy row by row, which small nodes of large data read faster
+    byte_ranks: np.ndarray | None = None  # a smaller copy, right for columns of up to 256 ranks
     n_shuffles: int = 0  # 0 without permutation importance
     has_local_importance: bool = False
     keeps_inbag: bool = False
@@ -86,10 +88,17 @@ def add_positions(problem: Problem, n_jobs: int | None) -> None:
     problem.positions = dict(zip(tied, parallel_map(lambda j: sorted_positions(problem.ranks[j]), tied, threads)))
 
 
-def add_row_ranks(problem: Problem) -> None:
-    """They pay where the columns leave the cache, and a cache line of 16 ranks serves several candidates."""
+def add_rank_copies(problem: Problem) -> None:
+    """They pay where the columns leave the cache; that by rows if a line of 16 ranks serves several candidates."""
     n_rows, n_columns = problem.cells.shape
-    if n_rows < CACHED_ROWS or not 1 < n_columns <= 16 * problem.mtry or problem.is_unsupervised:
+    if n_rows < CACHED_ROWS or problem.is_unsupervised:
+        return
+    fits_bytes = problem.n_ranks <= 256
+    if problem.has_unit_weights and 2 * fits_bytes.sum() >= n_columns:
+        problem.byte_ranks = problem.ranks.astype(np.uint8)
+        if fits_bytes.all() and problem.ranks.size <= CACHED_BYTES:
+            return
+    if not 1 < n_columns <= 16 * problem.mtry:
         return
     problem.row_ranks = problem.ranks.T.copy()
     if not problem.has_unit_weights:
