@@ -89,6 +89,16 @@ def _dtype(ordered: bool, *categories: Any) -> pd.CategoricalDtype:
 _remembered_dtype = functools.lru_cache(maxsize=64, typed=True)(_dtype)
 
 
+def name_index(names: Sequence[str]) -> pd.Index:
+    """Names as an Index. Making one anew is most of the time of a small DataFrame."""
+    return _remembered_index(tuple(names)).copy(deep=True)
+
+
+@functools.lru_cache(maxsize=64)
+def _remembered_index(names: tuple[str, ...]) -> pd.Index:
+    return pd.Index(names)
+
+
 def per_row(values: Any, source: Any) -> pd.Series:
     """A result for each element of `source`, under its index and name if it has them."""
     if isinstance(source, pd.Series):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rflex.base.vectors import name_index
 from rflex.design.column import level_label
 from rflex.forest.model import RandomForest, as_forest
 from rflex.language.arguments import as_count, as_flag, public
@@ -52,7 +53,7 @@ def importance(x: RandomForest, type: int | None = None, class_: Any = None, sca
     if as_flag(scale, "scale") and errors is not None:
         values[:, :-1] /= np.where(errors < np.finfo(float).eps, 1, errors)
     chosen = slice(None) if which is None else slice(column, column + 1) if which == 1 else slice(-1, None)
-    return pd.DataFrame(values[:, chosen], model._predictors.names, names[chosen], copy=False)
+    return pd.DataFrame(values[:, chosen], name_index(model._predictors.names), name_index(names[chosen]), copy=False)
 
 
 def varImpPlot(

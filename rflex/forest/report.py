@@ -43,8 +43,8 @@ def forest_text(model: RandomForest) -> str:
 
 
 def _error_lines(label: str, rates: pd.DataFrame, confusion: pd.DataFrame) -> list[str]:
-    table = matrix_text(confusion.to_numpy(float), confusion.index, confusion.columns)
-    return [f"{label}: {cat(r_round(rates.iat[-1, 0] * 100, 2))}%", "Confusion matrix:", table]
+    table = matrix_text(confusion.to_numpy(float), confusion.index.tolist(), confusion.columns.tolist())
+    return [f"{label}: {cat(r_round(rates.to_numpy()[-1, 0] * 100, 2))}%", "Confusion matrix:", table]
 
 
 def _variance_lines(label: str, mse: float, rsq: float) -> list[str]:

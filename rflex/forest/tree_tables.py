@@ -7,6 +7,7 @@ import pandas as pd
 
 from rflex.base.named_list import NamedList
 from rflex.base.sums import r_mean
+from rflex.base.vectors import categorical_of, name_index
 from rflex.forest.model import RandomForest, as_forest
 from rflex.forest.trees import Trees
 from rflex.language.arguments import as_count, as_flag, public
@@ -78,12 +79,16 @@ def getTree(rfobj: RandomForest, k: int = 1, labelVar: bool = False) -> pd.DataF
     tree = model.kept_trees().one(as_count(k, "k", minimum=1, maximum=model.ntree) - 1)
     columns: dict[str, Any] = _node_columns(model, tree)
     index = pd.RangeIndex(1, len(tree.nodes) + 1)
+    names = name_index(list(columns))
     if not as_flag(labelVar, "labelVar"):
-        return pd.DataFrame(np.column_stack(list(columns.values())), index, list(columns), copy=False).astype(float)
-    columns["split var"] = pd.Categorical.from_codes(columns["split var"] - 1, model._predictors.names)
+        return pd.DataFrame(np.array(list(columns.values()), float).T, index, names, copy=False)
+    columns["split var"] = categorical_of(columns["split var"] - 1, model._predictors.names, False)
     if model.type == "classification":
         columns["prediction"] = model.as_response(columns["prediction"] - 1)
-    return pd.DataFrame(columns, index)
+    # Numbered columns spare pandas an Index of strings.
+    table = pd.DataFrame(dict(enumerate(columns.values())), index, copy=False)
+    table.columns = names
+    return table
 
 
 @public

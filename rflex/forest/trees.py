@@ -29,7 +29,7 @@ class Trees:
 
     @property
     def sizes(self) -> np.ndarray:
-        return np.diff(self.starts)
+        return self.starts[1:] - self.starts[:-1]
 
     def tree_of_node(self) -> np.ndarray:
         return np.repeat(np.arange(len(self)), self.sizes)
