@@ -75,6 +75,7 @@ ROWS = [
     fit_row("degree 2, 50,000 rows, factors and ties", 15, with_factors, "degree = 2", degree=2),
     fit_row("additive, 330 × 9", 4, ozone),
     fit_row("degree 3, nk = 61, 5,000 × 30", 15, rows_of(5000, 30), "degree = 3", degree=3),
+    fit_row("additive, 400 × 200", 2, rows_of(400, 200)),
     fit_row("weights, 1,000 × 10", 15, weighted(1000), "weights = w", "y ~ . - w", weights="w"),
     fit_row("three classes, 10,000 × 10", 2, rows_of(10_000, 10, "class"), "degree = 2", degree=2),
     fit_row(

@@ -23,6 +23,10 @@ def rows_of(n: int, response: str = "numeric", p: int = 20) -> Inputs:
     return lambda: {"d": simulated(n, p, response)}
 
 
+def tied(n: int, response: str) -> Inputs:
+    return lambda: {"d": simulated(n, 20, response).round()}
+
+
 def with_factors(response: str) -> Inputs:
     def inputs() -> dict[str, pd.DataFrame]:
         d = simulated(5000, 10, response)
@@ -41,7 +45,7 @@ def seeded(name: str, goal: float, inputs: Inputs, **options: Any) -> Row:
     return Row(f"randomForest, seeded, {name}", goal, inputs, fit, f"set.seed(1); randomForest(y ~ ., d{arguments})")
 
 
-def own_streams(name: str, response: str) -> Row:
+def own_streams(name: str, response: str, inputs: Inputs) -> Row:
     mtry, nodesize = (6, 5) if response == "numeric" else (4, 1)
 
     def scikit_learn(v: SimpleNamespace) -> Any:
@@ -54,7 +58,7 @@ def own_streams(name: str, response: str) -> Row:
     return Row(
         f"randomForest, own streams, {name}, 50 trees, 20,000 × 20",
         3,
-        rows_of(20_000, response),
+        inputs,
         lambda v: randomForest("y ~ .", v.d, ntree=50, random_state=1),
         {"ranger": f"ranger(y ~ ., d, num.trees = 50, mtry = {mtry}, min.node.size = {nodesize}, verbose = FALSE)"},
         {"scikit-learn": scikit_learn},
@@ -82,8 +86,10 @@ ROWS = [
     seeded("500 trees, 330 × 9", 4, ozone),
     seeded("regression, 50 trees, 10,000 × 20", 8, rows_of(10_000), ntree=50),
     seeded("3 classes, 50 trees, 10,000 × 20", 3, rows_of(10_000, "class"), ntree=50),
-    own_streams("regression", "numeric"),
-    own_streams("3 classes", "class"),
+    own_streams("regression", "numeric", rows_of(20_000)),
+    own_streams("3 classes", "class", rows_of(20_000, "class")),
+    own_streams("3 classes, heavily tied", "class", tied(20_000, "class")),
+    seeded("3 classes, 400 × 500", 2, rows_of(400, "class", 500), ntree=50),
     seeded("iris", 2, lambda: {"d": data("iris").rename(columns={"Species": "y"})}),
     seeded("importance, 330 × 9", 2, ozone, importance=True),
     seeded("proximity, 3 classes, 2,000 × 20", 2, rows_of(2000, "class"), ntree=100, proximity=True),

@@ -32,6 +32,13 @@ def awkward() -> dict[str, pd.DataFrame]:
     return {"d": d.assign(**{name: d[name].mask(rng.random(len(d)) < 0.05) for name in d.columns[:-1]})}
 
 
+def all_factors() -> dict[str, pd.DataFrame]:
+    d = simulated(20_000, 10)
+    return {
+        "d": d.assign(**{name: pd.qcut(d[name], 5, labels=list("caebd")).cat.as_unordered() for name in d.columns[:-1]})
+    }
+
+
 def many_levels() -> dict[str, pd.DataFrame]:
     codes = np.random.default_rng(3).integers(22, size=2000)
     return {"d": simulated(2000, 4, "class").assign(g=pd.Categorical([f"g{code}" for code in codes]))}
@@ -81,6 +88,9 @@ ROWS = [
     ),
     fit_row("cp = 0, 5,000 × 10", 2, large(5000, 10), ", cp = 0, minsplit = 4", cp=0, minsplit=4),
     fit_row("factors and missing values, 20,000 × 10", 2, awkward, ", cp = 0.001", cp=0.001),
+    fit_row("only factors, 20,000 × 10", 2, all_factors),
+    fit_row("heavily tied, 3 classes, 20,000 × 10", 2, lambda: {"d": simulated(20_000, 10, "class").round()}),
+    fit_row("400 × 500", 2, large(400, 500)),
     fit_row("weights, 20,000 × 10", 2, large(20_000, 10), ", weights = x2, cp = 0.001", weights="x2", cp=0.001),
     fit_row(
         "information, 20,000 × 10",
