@@ -127,26 +127,33 @@ cdef inline Window first_window(const Points* points, double span, const double*
     return window
 
 
+cdef inline void leave(
+    const Points* points, Window* window, Py_ssize_t i, const double* y, int n_series
+) noexcept nogil:
+    cdef double x = points.x[i + points.n] - 1 if i < 0 else points.x[i]
+    i += points.n if i < 0 else 0
+    if Points is Weighted:
+        window.one_fewer = divisor(window.total.value - points.w[i])
+    remove_point(points, window, x, weight_at(points, i), y + i, n_series)
+
+
+cdef inline void enter(
+    const Points* points, Window* window, Py_ssize_t i, const double* y, int n_series
+) noexcept nogil:
+    cdef double x = points.x[i - points.n] + 1 if i >= points.n else points.x[i]
+    i -= points.n if i >= points.n else 0
+    if Points is Weighted:
+        window.total = divisor(window.one_fewer.value + points.w[i])
+    add_point(points, window, x, weight_at(points, i), y + i, n_series)
+
+
 cdef inline void slide(
     const Points* points, Window* window, Py_ssize_t to, const double* y, int n_series
 ) noexcept nogil:
-    cdef Py_ssize_t leaving = to - window.half_width - 1, entering = to + window.half_width
-    cdef double x_leaving, x_entering
-    if leaving >= 0 and entering < points.n:
-        x_leaving, x_entering = points.x[leaving], points.x[entering]
-    elif points.periodic:
-        x_leaving = points.x[leaving + points.n] - 1 if leaving < 0 else points.x[leaving]
-        x_entering = points.x[entering - points.n] + 1 if entering >= points.n else points.x[entering]
-        leaving += points.n if leaving < 0 else 0
-        entering -= points.n if entering >= points.n else 0
-    else:
-        return
-    if Points is Weighted:
-        window.one_fewer = divisor(window.total.value - points.w[leaving])
-    remove_point(points, window, x_leaving, weight_at(points, leaving), y + leaving, n_series)
-    if Points is Weighted:
-        window.total = divisor(window.one_fewer.value + points.w[entering])
-    add_point(points, window, x_entering, weight_at(points, entering), y + entering, n_series)
+    """In two halves, each small enough for the compiler to inline."""
+    if window.half_width < to < points.n - window.half_width or points.periodic:
+        leave(points, window, to - window.half_width - 1, y, n_series)
+        enter(points, window, to + window.half_width, y, n_series)
 
 
 cdef inline double line_at(const Points* points, const Window* window, Py_ssize_t i, int series) noexcept nogil:
