@@ -101,6 +101,10 @@ class Call:
         call.__dict__.update(self.__dict__)
         return call
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Call":
+        """Unlike a pickle, a copy still refers to the caller's data."""
+        return self.changed({})
+
     def run(self) -> Any:
         """Fit again."""
         fitter = _FITTERS[self.function]

@@ -1,3 +1,4 @@
+import copy
 import functools
 import gc
 import pickle
@@ -76,6 +77,10 @@ def test_a_loaded_model_asks_for_its_data():
     with pytest.raises(ValueError, match="data="):
         update(loaded, ". ~ 1")
     assert coef(update(loaded, ". ~ 1", data=cars)).iloc[0] == pytest.approx(cars.dist.mean())
+
+
+def test_a_deep_copy_can_be_updated():
+    assert str(update(copy.deepcopy(lm("dist ~ speed", cars)), ". ~ 1").call) == "lm(formula = dist ~ 1, data = cars)"
 
 
 def test_misspelt_and_unnamed_arguments_raise():
