@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,6 +12,10 @@ from benchmarks.row import Row, Step, simulated
 LIBRARIES = ["mgcv", "earth", "plotmo", "rpart", "rpart.plot", "randomForest"]
 WIDTH, HEIGHT, DPI = 800, 600, 100
 SMALL, LARGE = 330, 100_000
+
+
+def table_of(n: int) -> dict[str, Any]:
+    return {"d": simulated(n, 4)}
 
 
 def saved(draw: Step) -> Step:
@@ -36,7 +41,7 @@ def plot_rows(
         Row(
             f"{r.partition('(')[0]} of {model}, {n:,} rows",
             2,
-            lambda n=n: {"d": simulated(n, 4)},
+            partial(table_of, n),
             saved(draw),
             f"png(tempfile(), {WIDTH}, {HEIGHT}); par(mfrow = c({grid}, {grid})); {r}; dev.off()",
             setup=lambda v: setattr(v, "fit", fitter(formula, v.d, **more)),
