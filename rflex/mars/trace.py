@@ -26,7 +26,7 @@ def passes_text(model: "Earth", settings: Settings, steps: Sequence[Step] | None
         lines[1:] = [
             _shape_line("y", glm.y, model.response_type.names),
             f"weights used by earth internally: {_weights_text(model.weights, 50)}",
-            f"weights passed to glm (which will adjust by rowsums): {_weights_text(glm.weights, 50)}",
+            f"weights passed to glm (which will adjust by rowsums): {_weights_text(glm.weights, 30)}",
             f"Response columns {pair} are a binomial pair ({glm.y.sum():g} obs in total)",
             _shape_line("yfrac", model.problem.y, responses),
         ]
