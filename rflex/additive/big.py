@@ -25,6 +25,10 @@ from rflex.language.arguments import warn
 from rflex.numerics.progress import Progress
 
 MAX_HALVINGS = 30
+# A fit that is not discrete accepts a worse step after this many halvings.
+PLAIN_HALVINGS = 6
+# A rise of less than this share of the penalised deviance is not worth a pass over the rows.
+ROUNDING = 1e-13
 LONGEST_STEP = 4.0
 THETA_TOLERANCE = 1e-7
 MAX_THETA_STEPS = 100
@@ -53,7 +57,7 @@ def fit_bam(task: Task) -> Estimate:
             log_scale = [] if task.scale else [math.log(found.reml_scale or found.scale)]
             proposed = found.beta if found.transform is None else found.transform @ found.beta
             # The step is judged under the theta that it was weighted for, and then the newer theta takes over.
-            beta, rows, deviance = _descend(task, task.basis.at(found.rho), beta, rows, proposed)
+            beta, rows, deviance = _descend(task, task.basis.at(found.rho), beta, rows, proposed, PLAIN_HALVINGS)
             if family is not rows.family:
                 rows = rows._replace(family=family)
                 deviance = rows.deviance()
@@ -95,7 +99,7 @@ def fit_discrete(task: Task) -> Estimate:
             previous, misfit = misfit, solution.penalised_deviance
             threshold = ROOT_EPS * abs(previous / point.scale + log_det) / 2
             if rows is not None:
-                beta, rows, deviance = _descend(task, solution.penalty, beta, rows, solution.basis_beta)
+                beta, rows, deviance = _descend(task, solution.penalty, beta, rows, solution.basis_beta, MAX_HALVINGS)
                 misfit = deviance + solution.penalty.roughness(beta)
             has_scale = task.scale or abs(step[-1]) < task.control["epsilon"] * (1 + abs(parameters[-1]))
             if rows is not None:
@@ -223,14 +227,19 @@ def _working_model(task: Task, rows: Rows, beta: Any, is_discrete: bool) -> Leas
     return LeastSquares(gram, beta, float(weighted @ residuals), slope)
 
 
-def _descend(task: Task, penalty: Penalty, old: Any, rows: Rows, beta: np.ndarray) -> tuple[np.ndarray, Rows, float]:
-    """The coefficients `beta`, drawn back towards the `old` ones for as long as they fit worse."""
+def _descend(
+    task: Task, penalty: Penalty, old: Any, rows: Rows, beta: np.ndarray, patience: int
+) -> tuple[np.ndarray, Rows, float]:
+    """The coefficients `beta`, drawn back towards the `old` ones while they fit worse, but only `patience` times.
+
+    Means out of range are drawn back for longer.
+    """
     before = math.inf if old is None else rows.deviance() + penalty.roughness(old)
-    ceiling = before + ROOT_EPS * abs(before)
-    for _ in range(1 if old is None else MAX_HALVINGS):
+    ceiling = before + ROUNDING * abs(before)
+    for halvings in range(1 if old is None else MAX_HALVINGS + 1):
         rows = task.rows_at(beta, rows.family)
         deviance = rows.deviance() if rows.family.validmu(rows.mu) else math.inf
-        if deviance < math.inf and deviance + penalty.roughness(beta) <= ceiling:
+        if deviance < math.inf and (halvings >= patience or deviance + penalty.roughness(beta) <= ceiling):
             return beta, rows, deviance
         beta = beta if old is None else (beta + old) / 2
     raise FitFailure(
@@ -254,7 +263,7 @@ def _with_best_theta(task: Task, rows: Rows, scale: float, passes: int) -> Rows:
         saturated = likelihood(moved.family, np.exp(parameters[-1]))
         return moved.deviance() / (2 * np.exp(parameters[-1])) - saturated.value, parameters, moved, saturated
 
-    start = scale if size == count else np.var(rows.y) * 0.1
+    start = scale if size == count else np.mean(np.square(rows.y - rows.mu) / rows.family.variance(rows.mu))
     value, parameters, best, saturated = evaluate(np.append(rows.family.theta, np.log(start)))
     for _ in range(MAX_THETA_STEPS):
         first, second = best.theta_slopes()
@@ -266,7 +275,9 @@ def _with_best_theta(task: Task, rows: Rows, scale: float, passes: int) -> Rows:
         active = (np.abs(gradient) > THETA_TOLERANCE * (abs(value) + 1)) & (np.arange(count + 1) < size)
         if not active.any():
             break
-        step = newton_step(gradient, hessian - saturated.hessian, active, 1e-5, LONGEST_STEP)[0]
+        step, curvatures = newton_step(gradient, hessian - saturated.hessian, active, 0.0, LONGEST_STEP)
+        if curvatures[0] <= 0:
+            step = newton_step(gradient, hessian - saturated.hessian, active, 1e-5, LONGEST_STEP)[0]
         trials = (evaluate(parameters + step / 2**halvings) for halvings in range(MAX_HALVINGS))
         better = next((trial for trial in trials if trial[0] <= value), None)
         if better is None:
