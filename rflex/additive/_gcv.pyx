@@ -358,7 +358,7 @@ cdef class Search:
     def minimise(self, double[::1] rho, double tolerance, int max_trials):
         """Move `rho` to R's estimate. Gives the score, iterations, r.m.s. gradient, success and positive curvature."""
         cdef int m = self.n_free, iteration = 1, trial, i
-        cdef double best = self.score(&rho[0]), value, gain, length, norm = 0
+        cdef double best = self.score(&rho[0] if m else NULL), value, gain, length, norm = 0
         cdef bint has_newton = True, failed = False, done = False
         if m == 0:
             return best, 0, 0.0, True, True
