@@ -86,6 +86,7 @@ setup(
             "wraparound": False,
             "cdivision": True,
             "cpow": True,
+            "show_performance_hints": not SANITIZE,
         },
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},
