@@ -13,6 +13,7 @@ from rflex.design.terms import Formula, Terms, update_formula
 from rflex.language.arguments import keyword_names, refuse_unknown, suggestion
 from rflex.language.call import Call
 from rflex.language.expression import Expr
+from rflex.numerics.aligned import realigned
 
 if TYPE_CHECKING:
     from rflex.design.frame import FrameSpec
@@ -57,6 +58,9 @@ class Components:
         kind = type(self)
         cached = functools.cached_property
         return {name: value for name, value in vars(self).items() if not isinstance(getattr(kind, name, None), cached)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(realigned(state))
 
     def __copy__(self) -> Any:
         """A shallow copy that will compute its cached components anew."""

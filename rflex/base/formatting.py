@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from rflex.base._numbers import NOT_A_NUMBER, format_one, format_together
+from rflex.numerics.aligned import aligned_doubles
 
 __all__ = [
     "NOT_A_NUMBER",
@@ -67,7 +68,7 @@ def format_numbers(
     if array.dtype.kind in "iu":
         texts, field = list(map(str, array.ravel().tolist())), 0
     else:
-        numbers = np.ascontiguousarray(array, dtype=np.float64).ravel()
+        numbers = aligned_doubles(array).ravel()
         texts, field = format_together(numbers, digits, nsmall, _PENALTIES[scientific], na_print)
     if trim or not texts:
         return texts

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rflex.base.printing import array_text, r_text
+from rflex.numerics.aligned import aligned
 
 
 class LabelledArray(np.ndarray):
@@ -15,7 +16,7 @@ class LabelledArray(np.ndarray):
 
     @classmethod
     def of(cls, values: np.ndarray, dimnames: Sequence[Sequence[str]]) -> "LabelledArray":
-        array = values.view(cls)
+        array = aligned(values).view(cls)  # now, since a later copy would lose the labels
         array.dimnames = [list(names) for names in dimnames]
         return array
 

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from rflex.base import _sums
+from rflex.numerics.aligned import aligned_doubles
 
 
 def _vector(x: Any, na_rm: bool = False) -> np.ndarray:
-    values = np.asarray(x, dtype=np.float64)
+    values = aligned_doubles(x)
     values = values if values.ndim == 1 else values.ravel(order="F")
     return values[~np.isnan(values)] if na_rm else values
 
@@ -37,12 +38,12 @@ def r_sd(x: Any, na_rm: bool = False) -> float:
 
 def column_sums(x: Any, na_rm: bool = False) -> np.ndarray:
     """R's `colSums`; of the transpose, `rowSums`."""
-    return _sums.column_totals(np.asarray(x, dtype=np.float64), False, na_rm)
+    return _sums.column_totals(aligned_doubles(x), False, na_rm)
 
 
 def column_means(x: Any, na_rm: bool = False) -> np.ndarray:
     """R's `colMeans`; of the transpose, `rowMeans`."""
-    return _sums.column_totals(np.asarray(x, dtype=np.float64), True, na_rm)
+    return _sums.column_totals(aligned_doubles(x), True, na_rm)
 
 
 def quantiles(x: Any, probs: Any = (0.0, 0.25, 0.5, 0.75, 1.0), *, is_sorted: bool = False) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.design.column import INTEGER, LOGICAL, MISSING_CODE, NUMERIC, Column, ColumnType, level_label
+from rflex.numerics.aligned import aligned
 
 _TYPES = {"f": NUMERIC, "i": INTEGER, "u": INTEGER, "b": LOGICAL}
 _TIMES = ("date", "datetime", "datetime64", "time", "timedelta", "timedelta64", "period")
@@ -31,7 +32,7 @@ def read_column(values: Any, name: str, copy: bool = True) -> Column:
     if dtype.kind in _TYPES:
         if not isinstance(values, np.ndarray):
             return Column(values.to_numpy(dtype=np.float64, na_value=np.nan, copy=True), _TYPES[dtype.kind], name)
-        return Column(values.astype(np.float64, order="C", copy=copy), _TYPES[dtype.kind], name)
+        return Column(aligned(values.astype(np.float64, order="C", copy=copy)), _TYPES[dtype.kind], name)
     if isinstance(dtype, pd.CategoricalDtype):
         return _read_categorical(values, name)
     if dtype.kind in "mM":

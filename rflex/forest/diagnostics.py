@@ -14,6 +14,7 @@ from rflex.design.source import read_matrix
 from rflex.forest.model import RandomForest
 from rflex.forest.outcome import Margins
 from rflex.language.arguments import as_count, public
+from rflex.numerics.aligned import aligned_doubles
 from rflex.numerics.threads import row_blocks
 
 MAD_CONSTANT = 1.4826
@@ -36,7 +37,7 @@ def _read_proximity(values: Any, name: str) -> np.ndarray:
         raise ValueError(f"{name} must be a square matrix of proximities; got the shape {matrix.shape}")
     if not np.isfinite(matrix.sum()):
         raise ValueError(f"{name} has missing or infinite proximities")
-    return matrix.astype(float, copy=False)
+    return aligned_doubles(matrix)
 
 
 def own_proximity(model: RandomForest, function: str) -> np.ndarray:

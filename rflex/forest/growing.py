@@ -14,6 +14,7 @@ import numpy as np
 from rflex.base.random import borrowed_stream
 from rflex.forest.problem import Problem
 from rflex.forest.trees import Batch, Trees
+from rflex.numerics.aligned import realigned
 from rflex.numerics.kernels import load_kernel
 from rflex.numerics.progress import Progress
 from rflex.numerics.threads import parallel_map
@@ -117,7 +118,7 @@ def _has_joblib_workers() -> bool:
 
 def grow_spans(spans: Sequence[range], seed: int, **fields: Any) -> list[Batch]:
     """A worker's task. The problem comes field by field, so that Dask sends each large array to a worker once."""
-    grower = _new_grower(Problem(**fields))
+    grower = _new_grower(Problem(**realigned(fields)))
     return [grower.grow(span.start, len(span), None, seed, None) for span in spans]
 
 
@@ -133,4 +134,4 @@ def _grow_on_workers(problem: Problem, spans: list[range], seed: int, n_jobs: in
     )
     results = joblib.Parallel(n_jobs, return_as="generator" if backend.supports_return_generator else "list")(tasks)
     for batch in itertools.chain.from_iterable(results):
-        harvest.add(batch, seed)
+        harvest.add(realigned(batch), seed)
