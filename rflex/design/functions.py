@@ -183,6 +183,13 @@ def _interaction(*parts: Column, drop: Column | None = None, sep: Column | None 
     return joined.with_levels(joined.used_levels()) if flag(drop) else joined
 
 
+def _rank(x: Column) -> Column:
+    """Ties share their mean rank, and missing values come last in their own order."""
+    ranks = pd.Series(numbers_of(x).ravel("F")).rank().to_numpy()
+    missing = np.isnan(ranks)
+    return Column(np.where(missing, np.count_nonzero(~missing) + np.cumsum(missing), ranks))
+
+
 def _identity(x: Column) -> Column:
     return x
 
@@ -198,7 +205,7 @@ SUMMARIES: dict[str, Function] = {
     "median": _summary(sums.r_median),
     "range": _summary(lambda values: (values.min(), values.max()), width=2),
     "quantile": _quantile,
-    "rank": lambda x: Column(pd.Series(numbers_of(x)).rank().to_numpy()),
+    "rank": _rank,
     "length": lambda x: Column(np.array([float(x.values.size)]), INTEGER),
 }
 

@@ -112,6 +112,10 @@ def test_logic_has_three_values():
     assert model_matrix("~ as.numeric(a %in% 1)", frame).iloc[:, 1].tolist() == [0, 0, 1]
 
 
+def test_rank_puts_missing_values_last():
+    assert model_matrix("~ rank(a)", {"a": [np.nan, 5, 5, np.nan, 1]}).iloc[:, 1].tolist() == [4, 2.5, 2.5, 5, 1]
+
+
 def test_integer_and_float_spellings_of_a_level_match():
     frame = pd.DataFrame({"k": [100000, 2, 100000, 2], "y": [1.0, 2.0, 1.5, 2.5]})
     assert predict(lm("y ~ factor(k)", frame), {"k": [100000.0]}).iloc[0] == pytest.approx(1.25)
