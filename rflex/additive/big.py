@@ -4,6 +4,7 @@ See Wood, Goude and Shaw (2015), Applied Statistics 64, 139, and Wood, Li, Shadd
 """
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -105,6 +106,9 @@ def fit_discrete(task: Task) -> Estimate:
             if rows is not None:
                 rows = _with_best_theta(task, rows, point.scale, passes)
                 problem = _working_model(task, rows, beta, True)
+                if cholesky(problem.gram_in(solution.penalty), solution.penalty.diagonal) is None:
+                    # Newton's weights can be negative, and then the working model may have no minimum.
+                    problem = _working_model(task, rows, beta, False)
             if converged := bool(passes > 2 and has_scale and _has_settled(task, misfit, previous)):
                 break
             progress.advance()
@@ -120,12 +124,15 @@ def fit_discrete(task: Task) -> Estimate:
 def _shortened(criterion: Any, parameters: np.ndarray, step: np.ndarray, misfit: float) -> tuple[Point, Slopes]:
     """The step, halved until it no longer ends on a rising slope."""
     for _ in range(MAX_HALVINGS):
-        point = criterion.at(parameters + step)
-        slopes = criterion.slopes(point)
-        if not step.any() or step.max() == 0 or slopes.gradient @ step <= 1e-7 * misfit:
-            break
+        # With negative weights, less smoothing may leave the working model without a minimum.
+        with suppress(FitFailure):
+            point = criterion.at(parameters + step)
+            slopes = criterion.slopes(point)
+            if not step.any() or step.max() == 0 or slopes.gradient @ step <= 1e-7 * misfit:
+                return point, slopes
         step = step / 2
-    return point, slopes
+    point = criterion.at(parameters + step)
+    return point, criterion.slopes(point)
 
 
 def _starting_log_scale(task: Task) -> list[float]:
@@ -222,8 +229,6 @@ def _working_model(task: Task, rows: Rows, beta: Any, is_discrete: bool) -> Leas
         return LeastSquares(gram, beta, float(white @ white), slope)
     weighted = weights * residuals
     gram, slope = task.matrix.normal_equations(weights, weighted)
-    if is_discrete and weights.min() < 0 and cholesky(gram, 1e-8 * np.abs(gram.diagonal())) is None:
-        return _working_model(task, rows, beta, False)
     return LeastSquares(gram, beta, float(weighted @ residuals), slope)
 
 
