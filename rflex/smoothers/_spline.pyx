@@ -464,7 +464,7 @@ def evaluate_spline(const double[::1] knots, const double[::1] coefficients, con
     """A cubic spline or one of its derivatives at any points. Beyond its knots it goes on as a straight line."""
     cdef Py_ssize_t size = coefficients.shape[0], intervals = size - 3, i, piece, span, half
     cdef int order, _
-    cdef double offset, line_slope
+    cdef double offset, line_slope = 0
     cdef double c[4]
     cdef const double* t
     cdef double* p
