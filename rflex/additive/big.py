@@ -62,11 +62,13 @@ def fit_bam(task: Task) -> Estimate:
             if family is not rows.family:
                 rows = rows._replace(family=family)
                 deviance = rows.deviance()
-            reweighted = _working_model(task, rows, beta, False)
-            if converged := passes > 2 and _has_settled(task, deviance, previous):
+            converged = passes > 2 and _has_settled(task, deviance, previous)
+            is_cut_short = passes > task.control["maxit"]
+            reweighted = problem if is_cut_short else _working_model(task, rows, beta, False)
+            if converged or is_cut_short:
                 break
             problem, previous = reweighted, deviance
-            family = _with_best_theta(task, rows, found.scale, passes).family
+            family = _with_best_theta(task, rows, found.scale, passes)[0].family
             progress.advance()
     if task.method == "fREML":
         # R's degrees of freedom pair the last inverse with the weights that came after it.
@@ -104,7 +106,9 @@ def fit_discrete(task: Task) -> Estimate:
                 misfit = deviance + solution.penalty.roughness(beta)
             has_scale = task.scale or abs(step[-1]) < task.control["epsilon"] * (1 + abs(parameters[-1]))
             if rows is not None:
-                rows = _with_best_theta(task, rows, point.scale, passes)
+                rows, joint_log_scale = _with_best_theta(task, rows, point.scale, passes)
+                if joint_log_scale is not None:
+                    parameters, step[-1] = np.append(parameters[:-1], joint_log_scale), 0.0
                 problem = _working_model(task, rows, beta, True)
                 if cholesky(problem.gram_in(solution.penalty), solution.penalty.diagonal) is None:
                     # Newton's weights can be negative, and then the working model may have no minimum.
@@ -253,14 +257,15 @@ def _descend(
     )
 
 
-def _with_best_theta(task: Task, rows: Rows, scale: float, passes: int) -> Rows:
+def _with_best_theta(task: Task, rows: Rows, scale: float, passes: int) -> tuple[Rows, float | None]:
     """The family's own parameters by maximum likelihood at the present means.
 
-    An unknown scale is estimated with them in the first passes, and later it is that of the working model.
+    In the first passes an unknown scale is estimated with them, and its logarithm is returned too. Later it is that of
+    the working model.
     """
     count = getattr(rows.family, "n_theta", 0)
     if not count:
-        return rows
+        return rows, None
     likelihood, size = saturated_likelihood(rows.family, task.response), count + (not task.scale and passes <= 4)
 
     def evaluate(parameters: np.ndarray) -> tuple[float, np.ndarray, Rows, Saturated]:
@@ -288,4 +293,4 @@ def _with_best_theta(task: Task, rows: Rows, scale: float, passes: int) -> Rows:
         if better is None:
             break
         value, parameters, best, saturated = better
-    return best
+    return best, parameters[-1] if size > count else None
