@@ -89,7 +89,6 @@ ROWS = [
     own_streams("regression", "numeric", rows_of(20_000)),
     own_streams("3 classes", "class", rows_of(20_000, "class")),
     own_streams("3 classes, heavily tied", "class", tied(20_000, "class")),
-    seeded("3 classes, 400 × 500", 2, rows_of(400, "class", 500), ntree=50),
     seeded("iris", 2, lambda: {"d": data("iris").rename(columns={"Species": "y"})}),
     seeded("importance, 330 × 9", 2, ozone, importance=True),
     seeded("proximity, 3 classes, 2,000 × 20", 2, rows_of(2000, "class"), ntree=100, proximity=True),
@@ -103,7 +102,7 @@ ROWS = [
             lambda v: v.fit.predict(v.new),
             "predict(fit, new)",
             to_predict(kind),
-            20,
+            10,
         )
         for kind in ("numeric", "class")
     ),
