@@ -144,7 +144,8 @@ def set_up(
     else:
         sample = frame if chunk_size is None else sample_frame(frame, chunk_size)
 
-    settings = Settings(scale_penalty, select, sweeps=chunk_size is not None and not discrete)
+    is_big = chunk_size is not None
+    settings = Settings(scale_penalty, select, sweeps=is_big and not discrete, fits_centred=is_big)
     terms = _build_terms(specs, sample, settings, id_links_bases)
     impose_side_conditions(terms, coding, sample)
     kept.smooths = [smooth for term in terms for smooth in term.smooths]

@@ -127,6 +127,7 @@ class Settings(NamedTuple):
     scales_penalties: bool
     select: bool
     sweeps: bool  # bam centres a smooth by dropping one column and subtracting the means of the rest
+    fits_centred: bool  # bam fits t2 in the basis that it reports, so its search starts elsewhere than gam's
 
 
 class Term(NamedTuple):
@@ -169,10 +170,10 @@ def finish_term(
         remap(made, constraint_basis(made.basis.evaluate(_point(spec, own))[0]))
     elif is_centred and own[0].values.ndim > 1:
         remap(made, constraint_basis(Summed(made.basis).evaluate(summed_covariates(own, by)).mean(axis=0)))
-    elif is_centred and made.fitting_constraint is not None:
+    elif is_centred and made.fitting_constraint is not None and not settings.fits_centred:
         reported = made.basis.mapped(constraint_basis(means))
         remap(made, constraint_basis(made.fitting_constraint))
-    elif is_centred and settings.sweeps:
+    elif is_centred and settings.sweeps and made.fitting_constraint is None:
         kept = np.delete(np.arange(len(means)), rows_of(made, built_on).var(axis=0).argmin())
         remap(made, np.eye(len(means))[:, kept], means[kept])
     elif is_centred:
