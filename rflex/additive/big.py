@@ -88,7 +88,7 @@ def fit_discrete(task: Task) -> Estimate:
     )
     parameters = np.append(task.basis.starting_point(problem.gram), _starting_log_scale(task))
     step, beta, converged = np.zeros(len(parameters)), None, False
-    misfit = threshold = 0.0
+    misfit, threshold = 0.0 if rows is None else rows.deviance(), 0.0
     with Progress(None, "bam", unit="pass") as progress:
         for passes in range(2, task.control["maxit"] + 2):
             criterion = _criterion(task, problem, counts_aliased=True)
@@ -105,7 +105,7 @@ def fit_discrete(task: Task) -> Estimate:
                 beta, rows, deviance = _descend(task, solution.penalty, beta, rows, solution.basis_beta, MAX_HALVINGS)
                 misfit = deviance + solution.penalty.roughness(beta)
             has_scale = task.scale or abs(step[-1]) < task.control["epsilon"] * (1 + abs(parameters[-1]))
-            if rows is not None:
+            if rows is not None and passes <= task.control["maxit"]:
                 rows, joint_log_scale = _with_best_theta(task, rows, point.scale, passes)
                 if joint_log_scale is not None:
                     parameters, step[-1] = np.append(parameters[:-1], joint_log_scale), 0.0
@@ -120,7 +120,8 @@ def fit_discrete(task: Task) -> Estimate:
     found = _estimate(rows, criterion, point, slopes, "chol", NamedList(grad=slopes.gradient, hess=slopes.hessian))
     found.method = "fREML" if task.basis.n_free else "REML"
     found.final_gram = problem.gram_in(solution.penalty)
-    found.score = _true_score(task, rows, misfit, point.scale) + log_det / 2
+    # A fit that is cut short has the misfit from before its last pass in R's score.
+    found.score = _true_score(task, rows, misfit if converged else previous, point.scale) + log_det / 2
     found.score += task.errors.log_det(task.gamma) if task.errors else 0.0
     return _finished(task, found, beta, rows, passes, converged)
 

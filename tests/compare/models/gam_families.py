@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments
+from tests.compare.evidence import holds, is_within_rounding, passes
 from tests.compare.trial import Trial
 
 LIBRARIES = ["mgcv"]
@@ -31,6 +32,19 @@ CHECKS = [
     "value(predict(fit, new, se.fit = TRUE), 1e-5)",
     "value(c(logLik(fit), AIC(fit), fit$null.deviance), 1e-5)",
 ]
+
+# Conditions in R, each of which shows one of its faults.
+MISSES_NULL_MINIMUM = """
+shift <- if (is.null(fit$offset)) 0 else fit$offset
+at <- function(constant) sum(fit$family$dev.resids(fit$y, constant + shift + 0 * fit$y, fit$prior.weights))
+min(sapply(quantile(fit$y - shift, 0:500 / 500), at)) < fit$null.deviance * (1 - 1e-5)
+"""
+HAS_WRONG_FACTOR = """
+gram <- crossprod(model.matrix(fit) * sqrt(fit$weights))
+mended <- replace(fit, "R", list(qr.R(qr(model.matrix(fit) * sqrt(fit$weights), tol = 0))))
+qr(gram, 1e-13)$rank < ncol(gram) && max(abs(summary(mended)$s.table - summary(fit)$s.table)) > 1e-5
+"""
+DROPS_RANK_MIDWAY = "any(sapply(2:6, function(passes) refit(d, control = list(maxit = passes))$rank) < fit$rank)"
 
 
 def draw(rng):
@@ -72,4 +86,15 @@ def explain(trial, detail):
         return "Ref.df of a fully penalised term counts rounding" if changed[0][2] != changed[1][2] else None
     if re.search(r"Negative Binomial\(\d{4}", detail):
         return "theta runs to infinity"
+    family, is_discrete = trial.arguments["family"], "discrete" in trial.arguments
+    about_null = re.search(r"null_deviance|\n-.*Deviance explained", detail)
+    if family == "scat()" and about_null and holds(trial, MISSES_NULL_MINIMUM):
+        rest = ["value(summary(fit)$s.table, 1e-4)", CHECKS[3], "value(c(logLik(fit), AIC(fit)), 1e-5)"]
+        return "R's null deviance is not the least" if passes(trial, rest) else None
+    if is_discrete and changed and "rho" not in trial.arguments and holds(trial, HAS_WRONG_FACTOR):
+        return "R's factor of a singular X'WX is wrong" if passes(trial, CHECKS[3:]) else None
+    if is_discrete and re.match("betar|scat", family) and holds(trial, DROPS_RANK_MIDWAY):
+        return "R loses rank in an indefinite pass" if passes(trial, ["value(fitted(fit), 1e-4)"]) else None
+    if is_within_rounding(trial):
+        return "R moves as far with the data's last bits"
     return None

@@ -7,6 +7,7 @@ import numpy as np
 
 from rflex import gam
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments, with_missing
+from tests.compare.evidence import holds, is_within_rounding
 from tests.compare.trial import Trial
 
 LIBRARIES = ["mgcv"]
@@ -23,6 +24,11 @@ CURVES = {
     "gp": ["1", "4", "5", "-3", "c(2, -1, 1.5)"],
 }
 NEIGHBOURS = "list(a = 'b', b = c('a', 'c', 'd'), c = c('b', 'e'), d = c('b', 'e'), e = c('c', 'd', 'f'), f = 'e')"
+
+DROPS_SOUND_COLUMNS = """
+X <- model.matrix(fit)
+fit$method == "GCV" && fit$rank < ncol(X) && kappa(scale(X, FALSE, sqrt(colSums(X^2))), exact = TRUE) < 1e5
+"""
 
 
 def term(function, covariates, arguments):
@@ -122,6 +128,10 @@ def explain(trial, detail):
         return "with a thin plate spline of symmetric values"
     if detail.startswith("k_check") and any(trial.data[name].duplicated().any() for name in re.findall(r"x\d", call)):
         return "with tied neighbours in k_check"
+    if detail.startswith("fitted") and holds(trial, DROPS_SOUND_COLUMNS):
+        return "where R drops columns of a well-conditioned matrix"
+    if detail.startswith(("fitted", "predict", "rprint")) and is_within_rounding(trial):
+        return "where R moves as far with the data's last bits"
     return None
 
 
