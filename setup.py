@@ -60,7 +60,7 @@ def extensions_of(source: Path) -> Iterator[Extension]:
     yield extension(name, source, [], "fma" in words)
     for vectors, flags in VECTOR_FLAGS.items():
         if IS_X86 and vectors in words:
-            twin = GENERATED / "twins" / f"{name}_{vectors}.pyx"
+            twin = GENERATED / "twins" / f"{source.parent.name}{source.stem}_{vectors}.pyx"
             if not twin.exists() or twin.read_text(encoding="utf-8") != text:
                 twin.parent.mkdir(parents=True, exist_ok=True)
                 twin.write_text(text, encoding="utf-8")
