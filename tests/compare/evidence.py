@@ -10,8 +10,8 @@ from tests.compare.__main__ import grades
 SHAKEN = """
 fits <- c(list(fit), lapply(1:12, function(seed) {
   set.seed(seed)
-  d[] <- lapply(d, function(x) if (is.double(x) && any(x != round(x), na.rm = TRUE))
-    x * (1 + 2^-52 * sample(-1:1, length(x), TRUE))[match(x, x)] else x)
+  covariates <- grep("^[xz]", names(d))
+  d[covariates] <- lapply(d[covariates], function(x) x * (1 + 2^-52 * sample(-1:1, length(x), TRUE))[match(x, x)])
   refit(d)
 }))
 spread <- function(values) max(dist(do.call(rbind, values), "maximum")) / max(abs(values[[1]]))

@@ -101,3 +101,8 @@ fit <- bam(upo3 ~ t2(dgpg, sbtp), data = ozone)
 value(fit$sp, 1e-6)
 value(fit$outer.info$iter)
 value(as.numeric(fitted(bam(upo3 ~ t2(dgpg, sbtp) - 1, data = ozone))), 1e-6)
+
+## case: discrete-id
+fit <- bam(upo3 ~ s(dgpg, bs = "cr", k = 8, id = 1) + s(sbtp, k = 5, id = 1), data = ozone, discrete = TRUE)
+fit
+value(as.numeric(fitted(fit)), 1e-7)
