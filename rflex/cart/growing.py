@@ -17,7 +17,7 @@ from rflex.design.rows import Rows
 from rflex.language.arguments import warn
 from rflex.numerics.threads import parallel_map, thread_count
 
-CELLS_WORTH_A_THREAD = 12_000
+CELLS_WORTH_A_THREAD = 2_500
 FOLDS_AT_ONCE = 64
 LEVELS_WORTH_A_WARNING = 25
 
