@@ -51,13 +51,15 @@ class Grower:
         cost: np.ndarray,
         n_jobs: int | None,
     ) -> None:
-        self.threads = min(thread_count(n_jobs), 1 + x.size // CELLS_WORTH_A_THREAD)
         self.predictors, self.response, self.control = predictors, response, control
         self.scoring = Scoring(response)
         n_levels = np.array(predictors.unordered_levels(), dtype=np.int32)
         self._refuse_mismatch(x, n_levels)
+        work = x.size
         if self.scoring.width > 2:
             self._warn_of_long_searches(x, n_levels)
+            work += 2 ** int(n_levels.max()) // 2  # every subset of a factor's levels is tried
+        self.threads = min(thread_count(n_jobs), 1 + work // CELLS_WORTH_A_THREAD)
         order, incomplete = np.empty(x.shape, dtype=np.int32), np.zeros(len(x), dtype=np.uint8)
         step = len(x) if self.threads == 1 else max(1, len(x) // (8 * self.threads))
         parallel_map(
