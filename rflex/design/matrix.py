@@ -16,9 +16,11 @@ from rflex.design.terms import Variable
 from rflex.language.arguments import match_choice, suggestion
 from rflex.language.expression import Expr
 from rflex.numerics.memory import require_memory
+from rflex.numerics.threads import row_blocks
 
 CONTRASTS = ("contr.treatment", "contr.poly", "contr.sum", "contr.helmert", "contr.SAS")
 INTERCEPT = "(Intercept)"
+_BLOCK_CELLS = 2**22
 
 
 class Part(NamedTuple):
@@ -90,6 +92,15 @@ class Coding:
             n_rows = len(range(*rows.indices(frame.n_rows)))
             require_memory(8 * n_rows * len(self.names), f"a model matrix of {n_rows:,} by {len(self.names):,}")
             out = np.empty((n_rows, len(self.names)), order="F")
+        if out.size <= _BLOCK_CELLS:
+            return self._fill(frame, rows, out)
+        # In blocks, so that a wide term needs no second copy and Ctrl-C is noticed.
+        first = rows.indices(frame.n_rows)[0]
+        for block in row_blocks(len(out), max(1, _BLOCK_CELLS // len(self.names))):
+            self._fill(frame, slice(first + block.start, first + block.stop), out[block])
+        return out
+
+    def _fill(self, frame: ModelFrame, rows: slice, out: np.ndarray) -> np.ndarray:
         columns = out.T
         start = int(self.has_intercept)
         columns[:start] = 1.0

@@ -116,6 +116,12 @@ def test_rank_puts_missing_values_last():
     assert model_matrix("~ rank(a)", {"a": [np.nan, 5, 5, np.nan, 1]}).iloc[:, 1].tolist() == [4, 2.5, 2.5, 5, 1]
 
 
+def test_a_matrix_built_in_blocks_has_the_rows_of_a_small_one():
+    frame = pd.DataFrame({"g": pd.Categorical(np.arange(50_000) % 50), "x": np.arange(50_000.0)})
+    chosen = slice(None, None, 997)
+    assert model_matrix("~ g * x", frame)[chosen].equals(model_matrix("~ g * x", frame[chosen]))
+
+
 def test_integer_and_float_spellings_of_a_level_match():
     frame = pd.DataFrame({"k": [100000, 2, 100000, 2], "y": [1.0, 2.0, 1.5, 2.5]})
     assert predict(lm("y ~ factor(k)", frame), {"k": [100000.0]}).iloc[0] == pytest.approx(1.25)
