@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 SANITIZED := build/sanitized-tree
+# cython-lint runs pycodestyle by name.
+export PATH := $(BIN):$(PATH)
 
 .PHONY: demo test lint kernels bench compare fuzz sanitize vignettes clean
 
