@@ -91,9 +91,31 @@ cdef inline void differentiate(const double* t, double* c, int degree) noexcept 
         c[i] = (c[i + 1] - c[i]) * (degree / (t[4 + i] - t[4 + i - degree]))
 
 
-cdef void add_interval_penalty(const double* t, double third, double* penalty) noexcept nogil:
-    """The integral from t[3] to t[4] of the products of second derivatives, with `third` standing for 1/3."""
-    cdef double width = t[4] - t[3], one = width * (1 / width)
+cdef inline Py_ssize_t find_interval(const double* knots, Py_ssize_t end, double x, Py_ssize_t previous) noexcept nogil:
+    """An interval below knots[end] that holds x: doubling strides from the previous one, then bisection (de Boor).
+
+    Rounding can put ppr's knots out of order. Several intervals then hold x, and this path leads to R's choice.
+    """
+    cdef Py_ssize_t low = previous + 3, high = low + 1, stride = 1, middle
+    if x >= knots[end]:
+        return end - 4
+    while high < end and x >= knots[high]:
+        low, high, stride = high, min(high + stride, end), 2 * stride
+    while low > 0 and x < knots[low]:
+        low, high, stride = max(low - stride, 0), low, 2 * stride
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if x >= knots[middle] else (low, middle)
+    return max(low - 3, 0)
+
+
+cdef void add_penalty(const double* t, double low, double high, double third, double* penalty) noexcept nogil:
+    """The integral from `low` to `high` of the products of second derivatives, with `third` standing for 1/3.
+
+    The cubics are those of the interval from t[3] to t[4].
+    """
+    cdef double width = high - low
+    cdef double at_low = 1 / ((t[4] - low) + (low - t[3])), at_high = 1 / ((t[4] - high) + (high - t[3]))
     cdef double c[4]
     cdef double start[4]
     cdef double change[4]
@@ -103,8 +125,8 @@ cdef void add_interval_penalty(const double* t, double third, double* penalty) n
             c[j] = i == j
         differentiate(t, c, 3)
         differentiate(t, c, 2)
-        start[i] = c[0] * one
-        change[i] = c[1] * one - start[i]
+        start[i] = c[0] * ((t[4] - low) * at_low) + c[1] * ((low - t[3]) * at_low)
+        change[i] = c[0] * ((t[4] - high) * at_high) + c[1] * ((high - t[3]) * at_high) - start[i]
     for i in range(4):
         for j in range(i, 4):
             penalty[BAND * i + j - i] += width * (
@@ -225,20 +247,25 @@ cdef class PenalisedSpline(SortedSmoother):
             raise ValueError(f"the spline needs one value for each of its {self.n} points")
 
     cdef void place(self, double third) noexcept nogil:
-        cdef Py_ssize_t interval, start, stop = 0, last = self.n_coefficients - 4
+        cdef Py_ssize_t interval, start, stop = 0, last = self.n_coefficients - 4, occupied = 0, piece = 0
         cdef const double* t
         memset(self.penalty, 0, BAND * self.n_coefficients * sizeof(double))
         for interval in range(last + 1):
             t, start = self.knots + interval, stop
-            while stop < self.n and (interval == last or self.u[stop] < t[4]):
-                stop += 1
+            if interval >= occupied:
+                while stop < self.n and (interval == last or self.u[stop] < t[4]):
+                    stop += 1
+                if stop < self.n:
+                    occupied = find_interval(self.knots, self.n_coefficients, self.u[stop], interval)
             self.first[interval + 1] = stop
             basis_values(
                 t, self.u + start, stop - start,
                 self.basis[0] + start, self.basis[1] + start, self.basis[2] + start, self.basis[3] + start,
             )
-            if t[4] > t[3]:
-                add_interval_penalty(t, third, self.penalty + BAND * interval)
+            # As in R, an interval of negative width counts too, and each takes the cubics found at its first knot.
+            if t[4] != t[3]:
+                piece = find_interval(self.knots, self.n_coefficients, t[3], piece)
+                add_penalty(self.knots + piece, t[3], t[4], third, self.penalty + BAND * piece)
         while stop > self.first[last] and self.u[stop - 1] >= self.knots[self.n_coefficients]:
             stop -= 1
         self.first_at_end = stop
