@@ -1,4 +1,4 @@
-"""Experiments in live R that tell whether a difference in a gam or bam fit is an accident of R's."""
+"""Experiments in live R that tell whether a difference in a fit is an accident of R's."""
 
 import os
 import subprocess

@@ -1,10 +1,14 @@
 """Random multinomial regressions."""
 
+from dataclasses import replace
+
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments, with_missing
+from tests.compare.evidence import holds, passes
 from tests.compare.trial import Trial
 
 LIBRARIES = ["nnet", "MASS"]
 OPTIONS = {"decay": [0.001, 0.3], "maxit": [5, 400], "weights": ["w"], "Hess": [True], "reltol": [1e-12]}
+HAS_IMPOSSIBLE_CORRELATION = "max(abs(cov2cor(vcov(fit)))) > 1 + 1e-4"
 
 
 def draw(rng):
@@ -38,3 +42,12 @@ def draw(rng):
     return Trial(
         "multinom", data, f"cbind({', '.join(responses)})" if len(responses) > 1 else "y", terms, arguments, checks
     )
+
+
+def explain(trial, detail):
+    trial = replace(trial, given=["library(nnet); library(MASS)"])
+    silent = replace(trial, arguments=trial.arguments | {"trace": "FALSE"})
+    if detail.startswith("rprint(summary(") and holds(silent, HAS_IMPOSSIBLE_CORRELATION):
+        rest = [check for check in trial.checks if not check.startswith("summary")]
+        return "a standard error is rounding noise" if passes(trial, rest) else None
+    return None

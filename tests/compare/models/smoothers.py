@@ -1,10 +1,13 @@
 """Random calls of the five smoothers."""
 
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments
+from tests.compare.evidence import holds, passes
 from tests.compare.trial import Trial
 
 LIBRARIES = []
 POINTS = ["d$x1", "d$y"]
+LOSES_MERGED_POINTS = "anyNA(hatvalues(fit)) && all(is.na(hatvalues(fit)) == !d$x1 %in% fit$x)"
+CONTRADICTS_FITTED_VALUES = "max(abs(predict(fit, d) - fitted(fit))) > 1e-7 * max(abs(fitted(fit)))"
 
 
 def supsmu(rng, data):
@@ -60,3 +63,14 @@ def draw(rng):
     data = random_predictors(rng, n, 4)
     data = data.assign(y=random_response(rng, data[["x1", pick(rng, "x2", "x3")]]), w=random_weights(rng, n))
     return pick(rng, supsmu, lowess, ksmooth, smooth_spline, smooth_spline, loess, loess, loess)(rng, data)
+
+
+def explain(trial, detail):
+    def passes_without(*words):
+        return passes(trial, [check for check in trial.checks if not any(word in check for word in words)])
+
+    if detail.startswith("hatvalues(fit)\nmissing") and holds(trial, LOSES_MERGED_POINTS):
+        return "R has NA for a merged x" if passes_without("hatvalues", "resid") else None
+    if detail.startswith("predict(fit, new)\n") and len(trial.terms) == 4 and holds(trial, CONTRADICTS_FITTED_VALUES):
+        return "R's predict contradicts its fitted values" if passes_without("predict") else None
+    return None
