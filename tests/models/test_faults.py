@@ -1,5 +1,6 @@
 """Threads, forks, long loops, scarce memory and edited models."""
 
+import ctypes
 import dataclasses
 import gc
 import multiprocessing
@@ -58,11 +59,21 @@ def test_a_forked_child_can_fit_after_its_parent_has_used_threads(model):
     np.testing.assert_allclose(result, expected, rtol=0, atol=1e-9)
 
 
-def resident_bytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * 4096
+class HeapCounts(ctypes.Structure):
+    """glibc's mallinfo2."""
+
+    _fields_ = [("counts", ctypes.c_size_t * 10)]
 
 
-@on_linux
+def allocated_bytes():
+    """What malloc has handed out, and Python's blocks at their largest. Resident memory jumps by 2 MB pages."""
+    mallinfo2 = ctypes.CDLL(None).mallinfo2
+    mallinfo2.restype = HeapCounts
+    counts = mallinfo2().counts
+    return counts[4] + counts[7] + 512 * sys.getallocatedblocks()
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not hasattr(ctypes.CDLL(None), "mallinfo2"), reason="needs glibc")
 @pytest.mark.limits_memory
 @pytest.mark.parametrize("model", SIX)
 def test_ten_thousand_small_fits_do_not_grow_memory(model):
@@ -73,10 +84,10 @@ def test_ten_thousand_small_fits_do_not_grow_memory(model):
         for _ in range(times):
             predict(fit(model, data, "y ~ X + z", **arguments), data)
         gc.collect()
-        return resident_bytes()
+        return allocated_bytes()
 
     settled = repeat(300)
-    assert repeat(10_000) - settled < 2_000_000
+    assert repeat(10_000) - settled < 1_000_000
 
 
 @on_linux
