@@ -137,8 +137,8 @@ def set_up(
     coding = Coding.of(frame.spec)
     kept = AdditiveTerms(coding, [])
     if discrete:
-        specs = [reordered(spec, frame) for spec in specs]
         kept.groups, kept.grid = rounding_groups(specs, frame), None if discrete is True else discrete
+        specs = [reordered(spec, frame) for spec in specs]
         rounded = round_groups(frame, kept.groups, kept.grid)
         sample = short_frame(frame, rounded, kept.grid)
     else:

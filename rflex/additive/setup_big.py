@@ -87,8 +87,9 @@ def rounding_groups(specs: Sequence[SmoothSpec], frame: ModelFrame) -> list[Grou
             if spec.by is not None:
                 yield (spec.by,)
             if spec.function in ("te", "ti"):
-                yield from (margin.covariates for margin in spec.margins)
+                yield from (margin.covariates for margin in reordered(spec, frame).margins)
             elif spec.bs == "re":
+                # R rounds these in the order written, and only then moves the largest to the end.
                 yield from zip(spec.covariates)
             elif spec.bs in ("fs", "sz"):
                 numeric = tuple(expr for expr in spec.covariates if not frame.columns[expr].is_factor)

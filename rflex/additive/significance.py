@@ -120,6 +120,9 @@ def penalised_test(fit: Gam, term: Any, rescaling: float, residual_df: float | N
     spread = factor @ (fit.Vp[:, columns] @ precision.T) / fit.sig2
     weights = np.maximum(np.linalg.eigvalsh(spread.T @ spread), 0)
     rank = int(np.count_nonzero(weights > EPS**0.8 * weights[-1]))
+    if not is_noise.any():
+        # The same weights, unless a bam fit's covariances have another scale than sig2. They are too noisy for a rank.
+        weights = np.maximum(np.linalg.eigvalsh(precision @ fit.Ve[columns, columns] @ precision.T / fit.sig2), 0)
     return Test(statistic, rank, mixture_tail(statistic, weights * rescaling, residual_df))
 
 

@@ -106,3 +106,13 @@ value(as.numeric(fitted(bam(upo3 ~ t2(dgpg, sbtp) - 1, data = ozone))), 1e-6)
 fit <- bam(upo3 ~ s(dgpg, bs = "cr", k = 8, id = 1) + s(sbtp, k = 5, id = 1), data = ozone, discrete = TRUE)
 fit
 value(as.numeric(fitted(fit)), 1e-7)
+
+## case: discrete-random-slope
+given(d <- transform(ozone, g = factor(day %% 6), z = sin(day), w = 2 + cos(day)))
+fit <- bam(upo3 ~ s(dgpg, bs = "cr") + s(g, z, bs = "re"), data = d, weights = w, discrete = 50)
+value(coef(fit), 1e-6)
+
+## case: penalised-test-scale
+given(d <- transform(ozone, g = factor(day %% 5)))
+fit <- bam(upo3 ~ s(dgpg) + s(g, bs = "re"), data = d, family = Gamma(link = "log"), gamma = 1.4)
+summary(fit)
