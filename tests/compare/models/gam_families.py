@@ -1,6 +1,7 @@
 """gam's and bam's families, links, methods and arguments, on plain smooths."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -43,6 +44,10 @@ HAS_WRONG_FACTOR = """
 gram <- crossprod(model.matrix(fit) * sqrt(fit$weights))
 mended <- replace(fit, "R", list(qr.R(qr(model.matrix(fit) * sqrt(fit$weights), tol = 0))))
 qr(gram, 1e-13)$rank < ncol(gram) && max(abs(summary(mended)$s.table - summary(fit)$s.table)) > 1e-5
+"""
+CYCLES = """
+before <- refit(d, control = list(maxit = 199))
+fit$iter == 200 && max(abs(fitted(fit) - fitted(before))) > 1e-3 * max(abs(fitted(fit)))
 """
 DROPS_RANK_MIDWAY = "any(sapply(2:6, function(passes) refit(d, control = list(maxit = passes))$rank) < fit$rank)"
 
@@ -95,6 +100,10 @@ def explain(trial, detail):
         return "R's factor of a singular X'WX is wrong" if passes(trial, CHECKS[3:]) else None
     if is_discrete and re.match("betar|scat", family) and holds(trial, DROPS_RANK_MIDWAY):
         return "R loses rank in an indefinite pass" if passes(trial, ["value(fitted(fit), 1e-4)"]) else None
+    if trial.function == "bam" and "method" in trial.arguments and holds(trial, CYCLES):
+        early = replace(trial, arguments=trial.arguments | {"control": "list(maxit = 8)"})
+        if passes(early, CHECKS[:1]) and passes(trial, ["value(fit$iter)"]):
+            return "GCV cycles without converging, in R too"
     if is_within_rounding(trial):
         return "R moves as far with the data's last bits"
     return None

@@ -2,12 +2,13 @@
 
 import re
 import warnings
+from dataclasses import replace
 
 import numpy as np
 
 from rflex import gam
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments, with_missing
-from tests.compare.evidence import holds, is_within_rounding
+from tests.compare.evidence import holds, is_within_rounding, passes
 from tests.compare.trial import Trial
 
 LIBRARIES = ["mgcv"]
@@ -130,9 +131,23 @@ def explain(trial, detail):
         return "with tied neighbours in k_check"
     if detail.startswith("fitted") and holds(trial, DROPS_SOUND_COLUMNS):
         return "where R drops columns of a well-conditioned matrix"
+    if detail.startswith("predict") and _ignores_linked_pc(trial):
+        return "where R ignores the pc of a term that shares an earlier one's id"
     if detail.startswith(("fitted", "predict", "rprint")) and is_within_rounding(trial):
         return "where R moves as far with the data's last bits"
     return None
+
+
+def _ignores_linked_pc(trial):
+    """Whether R's coefficients are the same without such a pc, and rflex then agrees with it."""
+    later = [term for term in trial.terms if "id = 1" in term][1:]
+    terms = [re.sub(r", pc = [^,)]+", "", term) if term in later else term for term in trial.terms]
+    plain = replace(trial, terms=terms)
+    return (
+        terms != trial.terms
+        and holds(trial, f"isTRUE(all.equal(coef(fit), coef({plain.call()})))")
+        and passes(plain, trial.checks)
+    )
 
 
 def _is_symmetric(column):
