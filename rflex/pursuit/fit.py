@@ -12,7 +12,8 @@ from rflex.language.arguments import as_count, as_flag, as_number, match_choice,
 from rflex.language.call import Call, fitting_function
 from rflex.numerics.memory import require_memory
 from rflex.pursuit.model import Ppr
-from rflex.pursuit.stages import pursue
+from rflex.pursuit.stages import Ridges, pursue
+from rflex.pursuit.units import pursue_in_any_units
 from rflex.smoothers import splines
 from rflex.smoothers.curves import super_smoother
 
@@ -100,22 +101,25 @@ def ppr(
     fit.model = frame.to_pandas() if as_flag(model, "model") else None
     (n, q), p = fit.response.shape, len(fit.coding.names)
     require_memory(8 * ((fit.ml + 1) * (2 * n + p + q) + p * p), f"max_terms={fit.ml} with {p:,} predictors")
-    if method == "supsmu":
-        smoother = super_smoother(n, span, bass)
-    elif n < _LEAST_SPLINE_ROWS:
-        raise ValueError(f"{n} rows are too few for a spline; use sm_method='supsmu'")
-    else:
-        kernel = splines.kernel()
-        smoother = kernel.ProjectionSpline(
-            n, kernel.Criterion.MATCH_DF if method == "spline" else kernel.Criterion.GCV, fit.df, gcvpen
-        )
     w = np.ones(n) if frame.weights is None else frame.weights
     response_weights = np.ones(q) if ww is None else read_weights(ww, "ww", q, "responses")
-    settings = response_weights, fit.mu, fit.ml, optlevel, smoother
-    fit.ridges = pursue(fit.coding.matrix(frame), fit.response.T, w, *settings)
+
+    def pursuit(x: np.ndarray, y: np.ndarray, w: np.ndarray) -> Ridges:
+        smoother = super_smoother(len(w), span, bass) if method == "supsmu" else _spline(len(w), method, fit.df, gcvpen)
+        return pursue(x, y, w, response_weights, fit.mu, fit.ml, optlevel, smoother)
+
+    fit.ridges = pursue_in_any_units(pursuit, fit.coding.matrix(frame), fit.response.T, w, method == "gcvspline")
     if 0 < (found := len(fit.ridges.directions)) < fit.mu:
         warn(f"ppr stopped at {found} of {fit.mu} terms, since the last one gained nothing; the others are zero")
     return fit
+
+
+def _spline(n: int, method: str, df: float, gcvpen: float) -> object:
+    if n < _LEAST_SPLINE_ROWS:
+        raise ValueError(f"{n} rows are too few for a spline; use sm_method='supsmu'")
+    kernel = splines.kernel()
+    criterion = kernel.Criterion.MATCH_DF if method == "spline" else kernel.Criterion.GCV
+    return kernel.ProjectionSpline(n, criterion, df, gcvpen)
 
 
 def _frame(call: Call, formula: Any, data: Any, x: Any, y: Any, *, na_action: Any, **per_row: Any) -> ModelFrame:

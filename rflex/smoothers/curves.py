@@ -11,9 +11,12 @@ from rflex.numerics.kernels import load_kernel
 from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import parallel_map, row_blocks
 from rflex.smoothers.points import ascending, read_points, run_starts
+from rflex.smoothers.weighting import agrees, near_one
 
 # This puts the quartiles of the normal kernel at a quarter of the bandwidth.
 _SD_PER_BANDWIDTH = 0.3706506
+# supsmu chooses its spans so erratically that a few rows more or fewer move it by a few percent of the spread of y.
+_SPAN_NOISE = 0.05
 _BLOCK_PAIRS = 2**22
 
 
@@ -75,6 +78,22 @@ def supsmu(
         x, y, w = x[usable], y[usable], w[usable]
     if (periodic := as_flag(periodic, "periodic")) and (x.min() < 0 or x.max() > 1 or len(x) < 4):
         raise ValueError("with periodic=True there must be at least four points, and x must lie between 0 and 1")
+    if not w.any():
+        raise ValueError("wt is zero at every point that has a finite x and y")
+    w = near_one(w)
+    curve = _super_smooth(x, y, w, span, bass, periodic)
+    if not w.all():
+        # R's spans count the points without weight.
+        x, y, w = x[w > 0], y[w > 0], w[w > 0]
+        right = _super_smooth(x, y, w, span, bass, periodic)
+        if not agrees(np.interp(x, curve["x"], curve["y"]), np.interp(x, right["x"], right["y"]), y, w, _SPAN_NOISE):
+            curve["y"] = np.interp(curve["x"], right["x"], right["y"])
+    return curve
+
+
+def _super_smooth(
+    x: np.ndarray, y: np.ndarray, w: np.ndarray, span: float | str, bass: float, periodic: bool
+) -> NamedList:
     order = ascending(x)
     ordered_x = x.take(order)
     distinct = run_starts(ordered_x)

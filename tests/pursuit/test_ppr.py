@@ -141,7 +141,7 @@ def test_a_design_without_a_linear_trend():
         ("y ~ a", {"trace": True}, NotImplementedError, "trace"),
         ("y ~ a", {"max_term": 2}, TypeError, "max_terms"),
         ("y ~ a + offset(b)", {}, ValueError, "offset"),
-        ("y ~ I(a * 1e90) + b", {}, ValueError, "rescale"),
+        ("y ~ I(a * 1e90) + I(b * 1e90)", {}, ValueError, "rescale"),
         ("y > 0 ~ a", {}, TypeError, "numeric"),
         ("y ~ I(0 * a) + I(0 * b + 1)", {}, ValueError, "no predictor varies"),
         ("y ~ a + b", {"subset": [0, 1]}, ValueError, "too few rows"),

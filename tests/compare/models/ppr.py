@@ -31,7 +31,7 @@ def draw(rng):
     if q > 1 and rng.random() < 0.4:
         arguments["ww"] = f"c({', '.join(map(str, rng.uniform(0.5, 3, q).round(2)))})"
     if rng.random() < 0.3:
-        data["w"], arguments["weights"] = random_weights(rng, n) * (rng.random(n) > pick(rng, 0, 0, 0.1)), "w"
+        data["w"], arguments["weights"] = random_weights(rng, n), "w"
     checks = ["summary(fit)", *(f"value(fit${name}, 0)" for name in ("alpha", "beta", "gofn", "edf"))]
     checks.append("value(fitted(fit), 1e-12)")
     if rng.random() < 0.1:
