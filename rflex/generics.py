@@ -415,7 +415,7 @@ def model_matrix(object: Any, *args: Any, **kwargs: Any) -> pd.DataFrame:
     ['(Intercept)', 'Speciesversicolor', 'Speciesvirginica', 'log(Sepal.Width)']
     """
     if isinstance(object, str):
-        return _formula_matrix(Scope.of(sys._getframe(1)), object, *args, **kwargs)
+        return _formula_matrix(Scope.of(sys._getframe(1), object), object, *args, **kwargs)
     return _member(object, "model_matrix")(*args, **kwargs)
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import itertools
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from types import FrameType
@@ -9,10 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from rflex.design.terms import Formula, Terms, update_formula
+from rflex.design.terms import Formula, Terms, parse_formula, terms_of, update_formula
 from rflex.language.arguments import keyword_names, refuse_unknown, suggestion
 from rflex.language.call import Call
-from rflex.language.expression import Expr
+from rflex.language.call_site import R_TEXT_ARGUMENTS
+from rflex.language.expression import Expr, names_in
+from rflex.language.parse import parse
+from rflex.language.scope import Scope
+from rflex.language.snapshot import holds_all_of
 from rflex.numerics.aligned import realigned
 
 if TYPE_CHECKING:
@@ -200,13 +205,31 @@ def update_model(model: Model, formula: str | None, changes: Mapping[str, Any], 
     )
     shown = dict(typed.expressions)
     own_name = shown.pop("object")
+    texts = [parse(text) for name, text in changes.items() if name in R_TEXT_ARGUMENTS and isinstance(text, str)]
     changes = dict(changes)
     if formula is not None:
         if model.spec.is_xy:
             raise ValueError("a model fitted to x and y has no formula to update")
         shown["formula"] = update_formula(model.spec.terms.expanded, formula)
         changes["formula"] = Terms(shown["formula"], (), True, (), ()).formula
-    return model.refit(model.call.changed(changes, shown, typed.scope), list(changes), own_name)
+        texts.append(parse_formula(formula))
+    names = {name for text in texts for name in names_in(text, with_functions=True)}
+    call = model.call.updated(typed, changes, shown, names)
+    if formula is not None:
+        _refuse_two_meanings(model.call.scope, typed.scope, shown["formula"], texts[-1])
+    return model.refit(call, itertools.chain(changes, model.call.altered()), own_name)
+
+
+def _refuse_two_meanings(kept: Scope, caller: Scope, updated: Expr, typed: Expr) -> None:
+    """In `. ~ . + poly(z, k)`, the caller's k must not take the place of another function's k in the old terms."""
+    for name, value in kept.items():
+        home = caller.home_of(name)
+        if home in (None, kept.origins.get(name)) or name not in names_in(typed):
+            continue
+        inherited = set(terms_of(updated).variables).difference(terms_of(typed, ()).variables)
+        is_inherited = any(name in names_in(variable.expr) for variable in inherited)
+        if is_inherited and not holds_all_of(caller.at_home(name, home, value), value):
+            raise ValueError(f"the model's formula has a variable {name!r} with another value than yours; rename yours")
 
 
 class _CallableSeries(pd.Series):

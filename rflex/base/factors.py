@@ -27,7 +27,10 @@ def _match_key(value: Any) -> str:
 
 def coded(x: Any, name: str, keep_unused: bool, exclude: Any = ()) -> tuple[np.ndarray, list[Any], bool]:
     """The codes of a vector from 0, with -1 for NA; its categories in R's order; and whether they are ordered."""
+    from rflex.design.large_integers import has_large_integers, read_identifiers
+
     column = read_vector(x, name)
+    column = read_identifiers(x, column) if has_large_integers(column) else column
     was_factor = column.is_factor and not column.type.is_text
     column = column.as_factor()
     if was_factor and not keep_unused:

@@ -20,14 +20,14 @@ from rflex.language.parse import parse
 
 def on_fitted_rows(call: Call, spec: FrameSpec, rows: Rows, value: Any, name: str, data: Any = None) -> Column:
     """An array or an expression over the call's data, or over `data`, after the call's `subset` and `na_action`."""
-    source = read_table(call.arguments.get("data") if data is None else data)
+    source = read_table(call.as_fitted.get("data") if data is None else data)
     evaluator = Evaluator(source, call.scope, dict(spec.memory), copy=False)
     if isinstance(value, str | Expr):
         column = evaluator.variable(parse(value) if isinstance(value, str) else value)
     else:
         source.align(value, name)
         column = read_column(value, name)
-    subset = call.arguments.get("subset")
+    subset = call.as_fitted.get("subset")
     n_rows = len(rows.selected) if subset is None else source.n_rows or len(column)
     if len(column) != n_rows:
         raise ValueError(f"{name} has {len(column)} values but the data of the fit had {n_rows} rows")

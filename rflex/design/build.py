@@ -8,7 +8,7 @@ import pandas as pd
 
 from rflex.design import checks
 from rflex.design.column import MISSING_CODE, Column
-from rflex.design.evaluate import Evaluator
+from rflex.design.evaluate import Evaluator, refuse_copy_of_response
 from rflex.design.frame import FrameSpec, ModelFrame
 from rflex.design.missing import na_action_name
 from rflex.design.reading import read_column
@@ -77,7 +77,8 @@ def model_frame(
     """The frame of a formula fit. Under na.pass, NA stays in the rows that `incomplete` marks."""
     tree = parse_formula(formula)
     source = read_table(data)
-    terms = terms_of(formula if type(formula) is str else tree, None if data is None else source.names)
+    columns = None if data is None else source.names
+    terms = terms_of(formula if type(formula) is str else tree, columns, rules.model != "model_matrix")
     if rules.needs_response and not terms.has_response:
         raise ValueError(f"{rules.model} needs a response on the left of the formula's ~")
     if terms.offsets and not rules.takes_offset:
@@ -186,8 +187,13 @@ def _plan(rules: Rules, terms: Terms, offset: Any) -> FrameSpec:
 
 def _evaluate(evaluator: Evaluator, variables: tuple[Variable, ...], spec: FrameSpec) -> dict[Expr, Column]:
     source, columns = evaluator.source, {}
+    response_sources: list[Column] = []
     for variable in variables:
         column = evaluator.variable(variable.expr)
+        if spec.terms.has_dot and spec.terms.has_response and not columns:
+            response_sources = list(evaluator.outside_vectors)
+        elif response_sources and variable.name in source.positions:
+            refuse_copy_of_response(response_sources, column)
         if evaluator.sees_all_rows:
             spec.unrepeatable.add(variable.expr)
         if source.n_rows is None:

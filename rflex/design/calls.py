@@ -5,9 +5,13 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from rflex.base.random import seeded_stream
 from rflex.design.column import Column
 from rflex.design.evaluate import NULL, Evaluator, python_value, warn_of_nans
 from rflex.design.functions import FUNCTIONS, SUMMARIES
+from rflex.design.operators import labels_of
 from rflex.design.reading import read_column
 from rflex.design.transforms import FACTOR_MAKERS, TRANSFORMS
 from rflex.language.arguments import suggestion
@@ -16,28 +20,62 @@ from rflex.language.deparse import deparse
 from rflex.language.expression import Expr, function_name, match_arguments, names_in
 from rflex.language.scope import Scope
 
-_NUMBERS_FROM_FACTORS = ("as.numeric", "as.integer", "as.double", "cbind")
+_USE_CODES = ("as.numeric", "as.integer", "as.double", "unclass")
+_MAKE_LABELS = (*FACTOR_MAKERS, "interaction", "as.character", "relevel")
+_PROBED_ROWS = 7
 
 
-def evaluate_call(evaluator: Evaluator, expr: Expr, is_outermost: bool) -> Column:
+def evaluate_call(evaluator: Evaluator, expr: Expr) -> Column:
     name = function_name(expr) or ""
     if name in TRANSFORMS:
-        return _transform(evaluator, expr, name, is_outermost)
+        return _transform(evaluator, expr, name)
     if name not in FUNCTIONS:
         return _callers_function(evaluator, expr, name)
-    named: dict[str, Column]
+    if name in SUMMARIES and expr in evaluator.memory:
+        return evaluator.memory[expr].column
+    _refuse_python_meaning(expr, name)
+    saw_all_rows = evaluator.sees_all_rows
+    named: dict[str, Column] = {}
     if name in ("c", "cbind"):
-        args, named = [_labelled(evaluator, arg, keyword) for keyword, arg in zip(expr.keywords, expr.args)], {}
+        args = [_labelled(evaluator, arg, keyword) for keyword, arg in zip(expr.keywords, expr.args)]
+        if name == "cbind":
+            args = [evaluator.as_fitted(arg, _coded(part), is_closed=True) for arg, part in zip(expr.args, args)]
     else:
-        args, named = _arguments(evaluator, *_bind(expr, FUNCTIONS[name]))
+        given, options = _bind(expr, FUNCTIONS[name])
+        args = [_argument(evaluator, arg, name) for arg in given]
+        named = {key: evaluator.value(arg) for key, arg in options.items()}
     if not args and name != "c":
         raise TypeError(f"{name}() needs an argument")
-    evaluator.sees_all_rows |= name in SUMMARIES and any(map(evaluator.is_per_row, args))
-    evaluator.sees_all_rows |= name in _NUMBERS_FROM_FACTORS and any(map(_makes_own_levels, expr.args))
+    evaluator.sees_all_rows |= name == "rank" and evaluator.is_per_row(args[0])
     result = FUNCTIONS[name](*args, **named)
-    if name not in SUMMARIES and name not in ("ifelse", "c", "rep"):
+    if name in SUMMARIES:
+        return evaluator.keep(expr, result, saw_all_rows)
+    if name not in ("ifelse", "c", "rep"):
         warn_of_nans(expr, result, *args)
     return result
+
+
+def _refuse_python_meaning(expr: Expr, name: str) -> None:
+    if name == "range" and expr.args and all(arg.kind == "number" for arg in expr.args):
+        raise ValueError("in R, range() is the least and the greatest value; for a sequence write a:b or seq()")
+    takes_axis = name in (*SUMMARIES, "log") and name != "quantile" and len(expr.args) > 1
+    if expr.value.startswith("np.") and (name == "var" or takes_axis):
+        raise ValueError(f"{deparse(expr)} is not the same in numpy as in R; for R's meaning leave out 'np.'")
+
+
+def _argument(evaluator: Evaluator, arg: Expr, function: str) -> Column:
+    column = evaluator.labels(arg) if function in _MAKE_LABELS else evaluator.value(arg)
+    if function == "relevel":
+        return evaluator.as_fitted(arg, _coded(column.as_factor()), is_closed=False)
+    return evaluator.as_fitted(arg, column, is_closed=True) if function in _USE_CODES else column
+
+
+def _coded(column: Column) -> Column:
+    """Text as a factor, whose codes do not depend on the order of the rows."""
+    if not column.type.is_text:
+        return column
+    factor = column.as_factor()
+    return Column(factor.values, factor.type._replace(is_text=False), column.name)
 
 
 def _labelled(evaluator: Evaluator, arg: Expr, keyword: str | None) -> Column:
@@ -45,54 +83,82 @@ def _labelled(evaluator: Evaluator, arg: Expr, keyword: str | None) -> Column:
     return Column(column.values, column.type, keyword or (arg.value if arg.kind == "name" else ""))
 
 
-def _arguments(
-    evaluator: Evaluator, args: list[Expr], named: dict[str, Expr]
-) -> tuple[list[Column], dict[str, Column]]:
-    return [evaluator.value(arg) for arg in args], {key: evaluator.value(arg) for key, arg in named.items()}
-
-
-def _transform(evaluator: Evaluator, expr: Expr, name: str, is_outermost: bool) -> Column:
+def _transform(evaluator: Evaluator, expr: Expr, name: str) -> Column:
     learn, apply = TRANSFORMS[name]
     args, named = _bind(expr, learn)
     if expr in evaluator.memory:
         state = evaluator.memory[expr]
-        data = [evaluator.value(arg) for arg in args[: state.get("inputs", 1)]]
-    else:
-        data = [evaluator.value(arg) for arg in args]
-        # Knots and breaks may come from all rows, since they are kept.
-        saw_all_rows = evaluator.sees_all_rows
-        state = evaluator.memory[expr] = learn(*data, **_arguments(evaluator, [], named)[1])
-        evaluator.sees_all_rows = saw_all_rows
-        data = data[: state.get("inputs", 1)]
-    evaluator.sees_all_rows |= not is_outermost and name in ("poly", "bs", "ns", "scale")
-    return apply(state, *data)
+        return apply(state, *(_argument(evaluator, arg, name) for arg in args[: state.get("inputs", 1)]))
+    data = [_argument(evaluator, arg, name) for arg in args]
+    # Knots and breaks may come from all rows, since they are kept.
+    saw_all_rows = evaluator.sees_all_rows
+    options = {key: _argument(evaluator, arg, name) for key, arg in named.items()}
+    state = evaluator.memory[expr] = learn(*data, **options)
+    evaluator.sees_all_rows = saw_all_rows
+    return apply(state, *data[: state.get("inputs", 1)])
 
 
 def _callers_function(evaluator: Evaluator, expr: Expr, name: str) -> Column:
-    key = Expr("call", name)
+    if expr in evaluator.memory and expr.args:
+        return evaluator.memory[expr].column
+    key, saw_all_rows = Expr("call", name), evaluator.sees_all_rows
     if key not in evaluator.memory:
         try:
             evaluator.memory[key] = (evaluator.scope or Scope()).find(name.replace(".", "_"), function=True)
         except KeyError:
             known = [*FUNCTIONS, *TRANSFORMS]
             raise ValueError(f"could not find function {name!r}{suggestion(name, known)}") from None
-    positional, named = [], {}
+    arguments: list[tuple[str | None, object]] = []
     for keyword, arg in zip(expr.keywords, expr.args):
         column = evaluator.value(arg)
-        if column.is_factor and not evaluator.is_per_row(column) and arg.kind != "name":
+        reads_data = bool(set(names_in(arg)) & {*evaluator.columns_read})
+        is_data = evaluator.is_per_row(column) or arg.kind == "name" or (reads_data and evaluator.scope is None)
+        if column.is_factor and not is_data:
             # Otherwise formula text could hand a command to any function that the caller has imported.
             raise ValueError(f"your function {name}() can be given columns and numbers, but no strings")
-        is_constant = not column.is_factor and len(column) == 1 and not set(names_in(arg)) & {*evaluator.columns_read}
-        value = python_value(column) if is_constant else column.to_pandas().copy()
-        if keyword is None:
-            positional.append(value)
+        if not column.is_factor and len(column) == 1 and (not reads_data or function_name(arg) in SUMMARIES):
+            arguments.append((keyword, python_value(column)))
         else:
-            named[keyword] = value
-    return read_column(evaluator.memory[key](*positional, **named), deparse(expr))
+            arguments.append((keyword, evaluator.as_fitted(arg, _coded(column), is_closed=False)))
+
+    def on_rows(rows: slice) -> Column:
+        values = [(keyword, _as_python(evaluator, value, rows)) for keyword, value in arguments]
+        positional, named = [value for keyword, value in values if not keyword], {k: v for k, v in values if k}
+        return read_column(evaluator.memory[key](*positional, **named), deparse(expr))
+
+    result = on_rows(slice(None))
+    has_rows = any(isinstance(value, Column) and evaluator.is_per_row(value) for _, value in arguments)
+    if evaluator.scope is not None and has_rows:
+        if len(result) == 1:
+            return evaluator.keep(expr, result, saw_all_rows)
+        with seeded_stream(0):  # so that trying a function such as sample() takes nothing from R's stream
+            evaluator.sees_all_rows |= not _goes_row_by_row(on_rows, result)
+    return result
 
 
-def _makes_own_levels(expr: Expr) -> bool:
-    return function_name(expr) in FACTOR_MAKERS and len(expr.args) == 1
+def _as_python(evaluator: Evaluator, value: object, rows: slice) -> object:
+    if not isinstance(value, Column):
+        return value
+    return (value.take(rows) if evaluator.is_per_row(value) else value).to_pandas().copy()
+
+
+def _goes_row_by_row(on_rows: Callable[[slice], Column], whole: Column) -> bool:
+    """Whether the caller's function gives a few rows alone what it gave them among all, as a z-score does not."""
+    n_rows = len(whole)
+    count = max(1, min(_PROBED_ROWS, n_rows // 2))
+    for rows in slice(count), slice(n_rows - count, None), slice(n_rows // 3, None, max(2, n_rows // count)):
+        try:
+            alone, among = on_rows(rows), whole.take(rows)
+            if not np.array_equal(alone.missing(), among.missing()):
+                return False
+            if alone.is_factor or among.is_factor:
+                if labels_of(alone) != labels_of(among):
+                    return False
+            elif not np.allclose(alone.values, among.values, rtol=1e-6, atol=0, equal_nan=True):
+                return False
+        except Exception:  # it has just worked on all the rows, so it needs them
+            return False
+    return True
 
 
 @functools.cache

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from rflex.design import operators
-from rflex.design.column import INTEGER, LOGICAL, NUMERIC, Column
+from rflex.design.column import INTEGER, LOGICAL, NUMERIC, Column, ColumnType
+from rflex.design.large_integers import has_large_integers, read_identifiers
 from rflex.design.reading import read_column
 from rflex.design.source import Source, is_table, read_table
 from rflex.language.arguments import suggestion, warn
 from rflex.language.deparse import deparse
-from rflex.language.expression import Expr, function_name
+from rflex.language.expression import Expr, function_name, is_member
 from rflex.language.scope import Scope
 
 NULL = Expr("constant", "NULL")
@@ -26,8 +27,9 @@ _BASE_VARIABLES = {"pi": np.pi, "T": True, "F": False}
 class Evaluator:
     """Evaluates a fit's variables on a table, or, without a scope, evaluates them again on new rows.
 
-    `memory` holds all that the second needs from the first, by expression: the caller's values and functions, and the
-    states of transforms. `sees_all_rows` is set when a value depends on rows other than its own.
+    `memory` holds all that the second needs from the first, by expression: the caller's values and functions, the
+    states of transforms, summaries such as means, and the levels whose order counts. `sees_all_rows` is set when a
+    value depends on other rows than its own in a way that cannot be kept.
     """
 
     def __init__(self, source: Source, scope: Scope | None, memory: dict[Expr, Any], copy: bool) -> None:
@@ -37,6 +39,7 @@ class Evaluator:
         self.copy = copy
         self.sees_all_rows = False
         self.columns_read: list[str] = []
+        self.outside_vectors: list[Column] = []  # those read so far that are no columns of the data
 
     def variable(self, expr: Expr) -> Column:
         self.sees_all_rows = False
@@ -44,12 +47,12 @@ class Evaluator:
             return self.lookup(expr)
         try:
             with np.errstate(all="ignore"):
-                return self.value(expr, is_outermost=True)
+                return self.value(expr)
         except (ValueError, TypeError, NotImplementedError) as error:
             kind = next(kind for kind in (ValueError, TypeError, NotImplementedError) if isinstance(error, kind))
             raise kind(f"in {deparse(expr)}: {error}") from None
 
-    def value(self, expr: Expr, is_outermost: bool = False) -> Column:
+    def value(self, expr: Expr) -> Column:
         kind, value, args, _ = expr
         if kind == "name":
             return self.lookup(expr)
@@ -60,17 +63,19 @@ class Evaluator:
         if kind == "constant" and value in _CONSTANTS:
             return Column(np.array([_CONSTANTS[value][0]]), _CONSTANTS[value][1])
         if kind == "group":
-            return self.value(args[0], is_outermost)
+            return self.value(args[0])
         if kind == "prefix":
             return operators.prefix(value, self.value(args[0]))
         if kind == "call":
             from rflex.design.calls import evaluate_call
 
-            return evaluate_call(self, expr, is_outermost)
+            return evaluate_call(self, expr)
         if kind == "index" or (kind == "chain" and value == ("$",)):
             return self.extract(expr)
         if kind != "chain":
             raise ValueError("a value is missing, or is NULL")
+        if value[0] in operators.ORDERINGS:
+            return operators.binary(value[0], *(self.as_fitted(arg, self.value(arg), is_closed=True) for arg in args))
         result = self.value(args[0])
         for operator, operand in zip(value, args[1:]):
             right = self.value(operand)
@@ -78,6 +83,37 @@ class Evaluator:
             if operator in ("^", "/"):
                 warn_of_nans(expr, result, left, right)
         return result
+
+    def as_fitted(self, expr: Expr, column: Column, is_closed: bool) -> Column:
+        """A value whose codes or order of levels count, on the levels that it had at the fit."""
+        if expr.kind in ("number", "integer", "string"):
+            return column
+        key = Expr("type", None, (expr,))
+        if key in self.memory:
+            return operators.on_fitted_levels(column, self.memory[key], deparse(expr), is_closed)
+        if self.scope is not None:
+            self.memory[key] = ColumnType("factor", is_text=True) if column.type.is_text else column.type
+        return column
+
+    def labels(self, expr: Expr) -> Column:
+        """A value that is to name groups, so that integers beyond the precision of doubles must stay apart."""
+        column = self.value(expr)
+        if not has_large_integers(column):
+            return column
+        if expr.kind == "name" and expr.value in self.source.positions:
+            return read_identifiers(self.source.raw(expr.value), column)
+        key = Expr("labels", None, (expr,))
+        if key not in self.memory:
+            if expr.kind != "name" and not is_member(expr):
+                raise ValueError(f"{deparse(expr)} has integers too large for exact arithmetic; make it a column")
+            self.memory[key] = read_identifiers(self.callers_object(expr), column)
+        return self.memory[key]
+
+    def keep(self, expr: Expr, summary: Column, saw_all_rows: bool) -> Column:
+        """New rows get the fit's mean or first value, and not their own."""
+        self.memory[expr] = CallersValue(summary, is_per_row=False)
+        self.sees_all_rows = saw_all_rows
+        return summary
 
     def lookup(self, expr: Expr) -> Column:
         name = expr.value
@@ -93,14 +129,15 @@ class Evaluator:
         is_per_row = self.is_per_row(column)
         if is_per_row:
             self.source.align(value, name)
+            self.outside_vectors.append(column)
         self.memory[expr] = CallersValue(column, is_per_row)
         return column
 
-    def callers_object(self, expr: Expr) -> Any:
-        """The Python object that `name`, `name$key` or `name[["key"]]` stands for."""
+    def callers_object(self, expr: Expr, wanted: tuple[str, ...] = ()) -> Any:
+        """The Python object that `name`, `name$key` or `name[["key"]]` stands for. `wanted` are keys within it."""
         if expr.kind != "name":
-            owner = self.callers_object(expr.args[0])
             key = expr.args[1].value
+            owner = self.callers_object(expr.args[0], (key, *wanted))
             table = read_table(owner) if is_table(owner) and not isinstance(owner, Mapping) else None
             keys = table.names if table else [*map(str, owner)] if isinstance(owner, Mapping) else []
             if key not in keys:
@@ -110,7 +147,7 @@ class Evaluator:
             return table.raw(key) if table else list(owner.values())[keys.index(key)]
         name = expr.value
         try:
-            return (self.scope or Scope()).find(name)
+            return (self.scope or Scope()).find(name, keys=wanted)
         except KeyError:
             if name in _BASE_VARIABLES:
                 return _BASE_VARIABLES[name]
@@ -120,14 +157,18 @@ class Evaluator:
     def extract(self, expr: Expr) -> Column:
         if expr in self.memory:
             return self.memory[expr].column
-        if _is_member(expr):
+        if is_member(expr):
             return self.remember(expr, deparse(expr))
         if expr.kind != "index" or len(expr.args) not in (2, 3):
             raise ValueError("only name$column, x[rows] and m[, column] can be taken apart")
+        saw_all_rows = self.sees_all_rows
         column = self.value(expr.args[0])
         if expr.args[1].kind != "verbatim":
-            self.sees_all_rows |= self.is_per_row(column)
+            is_per_row = self.is_per_row(column)
+            self.sees_all_rows |= is_per_row
             column = column.take(r_positions(self.value(expr.args[1]), len(column)))
+            if is_per_row and len(column) == 1 and len(expr.args) == 2:
+                return self.keep(expr, column, saw_all_rows)
         if len(expr.args) == 2 or expr.args[2].kind == "verbatim":
             return column
         names, wanted = column.type.names, self.value(expr.args[2])
@@ -138,7 +179,8 @@ class Evaluator:
         if not chosen:
             raise ValueError("no column is chosen")
         if len(chosen) == 1:
-            return Column(column.values[:, chosen[0]].copy())
+            self.outside_vectors.append(Column(column.values[:, chosen[0]].copy()))
+            return self.outside_vectors[-1]
         return Column(column.values[:, chosen], NUMERIC._replace(names=tuple(names[j] for j in chosen)))
 
     def is_per_row(self, column: Column) -> bool:
@@ -146,11 +188,21 @@ class Evaluator:
 
 
 class CallersValue:
-    """A value from the caller's variables. One with a value for each row may be replaced by a column of new data."""
+    """A value from the caller, or a summary of the fit's rows. One for each row may be replaced by new data."""
 
     def __init__(self, column: Column, is_per_row: bool) -> None:
         self.column = column
         self.is_per_row = is_per_row
+
+
+def refuse_copy_of_response(sources: list[Column], predictor: Column) -> None:
+    """After `target = d.y`, the dot of `target ~ .` would bring in y."""
+    for source in sources:
+        if source.levels == predictor.levels and np.array_equal(source.values, predictor.values, equal_nan=True):
+            raise ValueError(
+                f"the response is made from a copy of the column {predictor.name!r}, which '.' makes a predictor; "
+                "name that column on the left of the ~, or subtract it on the right"
+            )
 
 
 def evaluate_argument(expr: Expr, scope: Scope) -> Any:
@@ -162,7 +214,7 @@ def evaluate_argument(expr: Expr, scope: Scope) -> Any:
     evaluator = Evaluator(Source(), scope, {}, copy=False)
     if expr == NULL:
         return None
-    if expr.kind == "name" or _is_member(expr):
+    if expr.kind == "name" or is_member(expr):
         return evaluator.callers_object(expr)
     if function_name(expr) == "list":
         items = [evaluate_argument(arg, scope) for arg in expr.args]
@@ -202,12 +254,6 @@ def _advice_on_name(name: str, columns: tuple[str, ...]) -> str:
         return f"; the data has the one column {columns[0]!r}, so its file was read with the wrong separator"
     listed = ", ".join(map(repr, columns[:6])) + ", ..." * (len(columns) > 6)
     return suggestion(name, columns) or (f"; the columns are {listed}" if columns else "")
-
-
-def _is_member(expr: Expr) -> bool:
-    is_key = expr.kind == "index" and len(expr.args) == 2 and expr.args[1].kind == "string"
-    is_dollar = expr.kind == "chain" and expr.value == ("$",)
-    return (is_key or is_dollar) and (expr.args[0].kind == "name" or _is_member(expr.args[0]))
 
 
 def warn_of_nans(expr: Expr, result: Column, *inputs: Column) -> None:

@@ -197,7 +197,7 @@ class FrameSpec:
             if self.unrepeatable and variable.expr in self.unrepeatable:
                 raise ValueError(
                     f"{variable.name} depends on all the rows of the data, so it cannot be computed for new rows; "
-                    "make it a column before fitting, or have scale(), poly(), ns() or bs() be its outermost call"
+                    "make it a column before fitting"
                 )
             column = evaluator.variable(variable.expr)
             if len(column.values) != n_rows:

@@ -194,7 +194,7 @@ def _identity(x: Column) -> Column:
     return x
 
 
-# These look at all rows at once, so a variable that holds one cannot be computed again for new rows.
+# These look at all rows at once, so new rows get the fit's value.
 SUMMARIES: dict[str, Function] = {
     "mean": _summary(sums.r_mean),
     "var": _summary(sums.r_var),
@@ -205,7 +205,6 @@ SUMMARIES: dict[str, Function] = {
     "median": _summary(sums.r_median),
     "range": _summary(lambda values: (values.min(), values.max()), width=2),
     "quantile": _quantile,
-    "rank": _rank,
     "length": lambda x: Column(np.array([float(x.values.size)]), INTEGER),
 }
 
@@ -213,6 +212,7 @@ FUNCTIONS: dict[str, Function] = {
     **{name: _elementwise(functools.partial(libm, name)) for name in LIBM_FUNCTIONS},
     **dict.fromkeys(("I", "offset", "identity", "as.matrix", "as.vector"), _identity),
     **SUMMARIES,
+    "rank": _rank,
     "log": _log,
     "sqrt": _elementwise(np.sqrt),
     "abs": lambda x: numeric_result(np.abs(numbers_of(x)), x, keeps_integers=True),

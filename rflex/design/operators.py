@@ -6,9 +6,11 @@ import numpy as np
 
 from rflex.base.collation import sort_key
 from rflex.design._columns import power
-from rflex.design.column import INTEGER, LOGICAL, NUMERIC, Column, ColumnType, recode
+from rflex.design.column import INTEGER, LOGICAL, NUMERIC, Column, ColumnType, level_label, recode
+from rflex.design.large_integers import is_large
 
 MAX_SEQUENCE = 10_000_000
+ORDERINGS = ("<", ">", "<=", ">=")
 _ARITHMETIC = {
     "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": power, "%%": np.mod, "%/%": np.floor_divide,
 }  # fmt: skip
@@ -70,8 +72,37 @@ def logical_result(truth: np.ndarray, missing: np.ndarray | bool = False) -> Col
 def on_common_levels(*columns: Column) -> tuple[list[np.ndarray], tuple[str, ...]]:
     """Codes into one list of labels."""
     factors = [column if column.is_factor else column.as_factor() for column in columns]
+    model = min(factors, key=lambda factor: (not factor.type.ordered, bool(factor.type.categories)))
+    factors = [factor if factor is model else spelt_as(factor, model.levels) for factor in factors]
     levels = tuple(dict.fromkeys(level for factor in factors for level in factor.levels))
     return [recode(factor.values, factor.levels, levels) for factor in factors], levels
+
+
+def spelt_as(column: Column, levels: Sequence[str]) -> Column:
+    """As a factor whose numbers are labelled as among `levels`: 100000 and 1e+05 are one number."""
+    factor, known = column if column.is_factor else column.as_factor(), set(levels)
+    labels = list(factor.levels)
+    for position, value in enumerate(factor.type.categories):
+        if labels[position] not in known and type(value) in (int, float) and abs(value) < 1e15 and value % 1 == 0:
+            spellings = known.intersection((str(int(value)), level_label(float(value))))
+            labels[position] = min(spellings, default=labels[position])
+    return Column(factor.values, factor.type._replace(levels=tuple(labels)), factor.name)
+
+
+def on_fitted_levels(column: Column, fitted: ColumnType, name: str, is_closed: bool) -> Column:
+    """New values with the codes that they had at the fit. Unseen ones come last, unless the levels are closed."""
+    if column.type == fitted:
+        return column
+    if fitted.kind != "factor" or fitted.is_text:
+        # There were no codes at the fit, so only the labels count now.
+        as_text = ColumnType("factor", column.levels, is_text=True)
+        return Column(column.values, as_text, column.name) if column.is_factor else column
+    factor, known = spelt_as(column, fitted.levels), set(fitted.levels)
+    unseen = [level for level in factor.used_levels() if level not in known]
+    if unseen and is_closed:
+        raise ValueError(f"factor {name!r} has the new level {unseen[0]!r}, unseen at the fit")
+    kind = ColumnType("factor", (*fitted.levels, *unseen), fitted.ordered) if unseen else fitted
+    return Column(recode(factor.values, factor.levels, kind.levels), kind, column.name)
 
 
 def sequence(start: float, step: float, length: float) -> np.ndarray:
@@ -90,6 +121,8 @@ def prefix(operator: str, operand: Column) -> Column:
 
 
 def binary(operator: str, left: Column, right: Column) -> Column:
+    if operator in ("==", "!=", "%in%", "%%", "%/%"):
+        _refuse_rounded(operator, left, right)
     if operator in _ARITHMETIC:
         values = _ARITHMETIC[operator](*aligned(numbers_of(left), numbers_of(right)))
         return numeric_result(values, left, right, keeps_integers=operator not in ("/", "^"))
@@ -112,6 +145,18 @@ def binary(operator: str, left: Column, right: Column) -> Column:
         values = sequence(start, 1 if stop >= start else -1, abs(stop - start) + 1 + 1e-10)
         return Column(values, INTEGER if start.is_integer() else NUMERIC)
     raise ValueError(f"the operator {operator} is not available in formulas")
+
+
+def _refuse_rounded(operator: str, left: Column, right: Column) -> None:
+    """These operators depend on an integer's last digits, which a double loses beyond 2^53."""
+    if not any(side.type.is_integer or side.is_factor for side in (left, right)):
+        return
+    numbers = [side.values for side in (left, right) if not side.is_factor]
+    if numbers and is_large(numbers[0] if operator in _ARITHMETIC else min(numbers, key=len)):
+        raise ValueError(
+            f"{operator} is not exact for integers beyond 2^53; compute it beforehand, "
+            'or compare labels, as in factor(id) == "100000000000000001"'
+        )
 
 
 def _comparable(left: Column, right: Column, by_order: bool) -> list[np.ndarray]:

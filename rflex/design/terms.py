@@ -1,15 +1,16 @@
 """A formula's variables and terms, by R's rules on formulaic's term algebra."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from rflex.language.deparse import deparse, deparse_lines
-from rflex.language.expression import DOT, Expr, chain_of, function_name, names_in, symbol
+from rflex.language.expression import COMPARISONS, DOT, Expr, chain_of, function_name, is_member, names_in, symbol
 from rflex.language.parse import parse
 
 MAX_TERMS = 100_000
 _TERM_OPERATORS = frozenset({"+", "-", ":", "*", "/", "^", "%in%"})
+_LOGIC = ("|", "||", "&", "&&")
 _ONE = Expr("number", 1.0)
 
 
@@ -44,6 +45,7 @@ class Terms(NamedTuple):
     offsets: tuple[int, ...] = ()
     warnings: tuple[str, ...] = ()
     repeats_response: bool = False
+    has_dot: bool = False
 
     @property
     def formula(self) -> Formula:
@@ -65,13 +67,13 @@ def parse_formula(formula: Any) -> Expr:
 
 
 @functools.lru_cache(maxsize=128)
-def terms_of(formula: str | Expr, columns: tuple[str, ...] | None = None) -> Terms:
-    """The terms of a formula, where `.` stands for `columns`."""
+def terms_of(formula: str | Expr, columns: tuple[str, ...] | None = None, is_model: bool = True) -> Terms:
+    """The terms of a formula, where `.` stands for `columns`. Outside a model, `x^2` may stand for x, as in R."""
     tree = parse_formula(formula)
     *left, right = tree.args
-    excluded = set(names_in(left[0])) if left else set()
+    excluded = {*names_in(left[0]), *_keys_in(left[0])} if left else set()
     dotted = None if columns is None else [symbol(name) for name in columns if name not in excluded]
-    algebra = _Algebra(dotted)
+    algebra = _Algebra(dotted, is_model)
     if left:
         algebra.variable(left[0])
     found = algebra.terms(right, True)
@@ -94,6 +96,7 @@ def terms_of(formula: str | Expr, columns: tuple[str, ...] | None = None) -> Ter
         offsets,
         tuple(algebra.warnings),
         repeats_response,
+        algebra.has_dot,
     )
 
 
@@ -119,6 +122,36 @@ def update_formula(old: Expr, new: str | Expr) -> Expr:
     products += [[terms.variables[position].expr] for position in terms.offsets]
     right = _sum([chain_of([":"] * (len(factors) - 1), factors) for factors in products])
     return terms.expanded._replace(args=(*left, right if terms.intercept else chain_of(["-"], [right, _ONE])))
+
+
+def _keys_in(expr: Expr) -> Iterator[str]:
+    """The columns that are taken from a table by name: the y of `d$y`, `d[["y"]]` and `d[, "y"]`."""
+    if expr.kind == "chain" and expr.value == ("$",):
+        yield expr.args[1].value
+    elif expr.kind == "index":
+        last = expr.args[-1]
+        yield from (key.value for key in (last.args if function_name(last) == "c" else [last]) if key.kind == "string")
+    for arg in expr.args[:1] if expr.kind == "index" else expr.args:
+        yield from _keys_in(arg)
+
+
+def _is_condition(expr: Expr) -> bool:
+    if expr.kind == "group" or (expr.kind == "chain" and expr.value[0] in _LOGIC):
+        return all(map(_is_condition, expr.args))
+    if expr.kind == "chain":
+        return expr.value[0] in (*COMPARISONS, "%in%")
+    return (expr.kind, expr.value) == ("prefix", "!") or function_name(expr) in ("is.na", "as.logical")
+
+
+def _refuse_borrowed_syntax(expr: Expr) -> None:
+    """Other packages give `|` and `&` meanings of their own, and R would silently fit their truth values."""
+    if expr.kind == "chain" and expr.value[0] in _LOGIC and not _is_condition(expr):
+        meant = (
+            'a random effect is s(g, bs="re") in gam(), and a random slope s(x, g, bs="re")'
+            if expr.value[0].startswith("|")
+            else "an interaction is a:b"
+        )
+        raise ValueError(f"{deparse(expr)} cannot be a term of a formula: {meant}; put logic inside I()")
 
 
 def _sum(operands: Sequence[Expr]) -> Expr:
@@ -155,11 +188,13 @@ def _binary_operators() -> dict[str, Any]:
 class _Algebra:
     """Walks the right side. Each leaf is a formulaic factor that holds R's label of the variable."""
 
-    def __init__(self, dotted: list[Expr] | None) -> None:
+    def __init__(self, dotted: list[Expr] | None, is_model: bool) -> None:
         from formulaic.parser import types
 
         self.types = types
         self.dotted = dotted
+        self.is_model = is_model
+        self.has_dot = False
         self.variables: list[Variable] = []
         self.positions: dict[str, int] = {}
         self.intercept = True
@@ -167,6 +202,7 @@ class _Algebra:
         self.products = 0
 
     def variable(self, expr: Expr) -> Any:
+        _refuse_borrowed_syntax(expr)
         variable = Variable.of(expr)
         if self.positions.setdefault(variable.label, len(self.variables)) == len(self.variables):
             self.variables.append(variable)
@@ -177,6 +213,7 @@ class _Algebra:
         if expr == DOT:
             if self.dotted is None:
                 raise ValueError("the formula has a '.', which stands for the columns of data; pass data=")
+            self.has_dot = True
             return ordered_set(map(self.variable, self.dotted))
         if expr.kind == "group" or expr.value == "+" and expr.kind == "prefix":
             return self.terms(expr.args[0], adding)
@@ -193,6 +230,10 @@ class _Algebra:
             return self.sum(expr, adding) if expr.value[0] in "+-" else self.product(expr, adding)
         if function_name(expr) == "offset" and not adding:
             raise ValueError(f"a formula cannot subtract {deparse(expr)}; negate what is inside it, or leave it out")
+        if not adding and is_member(expr) and Variable.of(expr).label not in self.positions:
+            column = symbol(expr.args[1].value)
+            if column in (self.dotted or ()):
+                raise ValueError(f"subtracting {deparse(expr)} would leave that column in; write - {deparse(column)}")
         return ordered_set([self.variable(expr)])
 
     def sum(self, chain: Expr, adding: bool) -> Any:
@@ -225,8 +266,11 @@ class _Algebra:
         exponent = chain.args[1]
         if exponent.kind not in ("number", "integer") or exponent.value < 2:
             raise ValueError(f"invalid power in the formula: {deparse(chain)}; put arithmetic inside I()")
-        if len(base) == 1:
-            self.warnings.append(f"in a formula {deparse(chain)} is no power; write I({deparse(chain)}) for that")
+        if len(base) == 1 and "." not in names_in(chain):
+            message = f"in a formula {deparse(chain)} is no power; write I({deparse(chain)}) for that"
+            if self.is_model:
+                raise ValueError(message)
+            self.warnings.append(message)
         result = base
         for _ in range(min(int(exponent.value) - 1, len(base))):
             result = self.apply(":", base, result)

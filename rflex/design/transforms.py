@@ -17,7 +17,8 @@ from rflex.base.scaling import centres_and_spreads
 from rflex.design._columns import power
 from rflex.design.column import NUMERIC, UNSEEN_CODE, Column, ColumnType, recode
 from rflex.design.functions import flag
-from rflex.design.operators import aligned, labels_of, numbers_of, single_number
+from rflex.design.large_integers import is_large
+from rflex.design.operators import aligned, labels_of, numbers_of, single_number, spelt_as
 from rflex.language.arguments import as_count, warn
 
 State = dict[str, Any]
@@ -208,7 +209,12 @@ def _learn_factor(
     x: Column, levels: Column | None = None, labels: Column | None = None, *, ordered: Column | None = None
 ) -> State:
     factor = x.as_factor()
-    matched = factor.used_levels() if levels is None else labels_of(_spelt_like(levels, x.type))
+    if levels is not None and factor.type.categories and not levels.is_factor and is_large(levels.values):
+        raise ValueError("these levels are integers too large to be exact; write them as strings")
+    if levels is not None and levels.is_factor:
+        factor = spelt_as(factor, levels.levels)
+    wanted = None if levels is None else spelt_as(_spelt_like(levels, x.type), factor.levels)
+    matched = factor.used_levels() if wanted is None else labels_of(wanted)
     if len(set(matched)) < len(matched):
         raise ValueError("the levels of factor() must be distinct")
     shown = matched if labels is None else labels_of(labels)
@@ -240,7 +246,7 @@ def _learn_as_factor(x: Column) -> State:
 
 
 def _apply_factor(state: State, x: Column) -> Column:
-    factor = _spelt_like(x, state["input"]).as_factor()
+    factor = spelt_as(_spelt_like(x, state["input"]), state["matched"])
     kind, shown = state["type"], dict(zip(state["matched"], state["shown"]))
     codes = recode(factor.values, [shown.get(label, "\0") for label in factor.levels], kind.levels, UNSEEN_CODE)
     if state["is_closed"] or not (codes == UNSEEN_CODE).any():

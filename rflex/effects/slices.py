@@ -38,14 +38,14 @@ def model_variables(model: Any, data: Any) -> tuple[dict[str, Column], Column]:
     spec, call, names = model.spec, model.call, model.spec.data_columns()
     response: Any = spec.terms.variables[0].expr if spec.terms.has_response else None
     if spec.is_xy:
-        x = call.arguments.get("x", call.arguments.get("formula")) if data is None else data
+        x = call.as_fitted.get("x", call.as_fitted.get("formula")) if data is None else data
         if x is None:
             raise ValueError("a saved model does not hold its predictors; pass them as data=")
         source = read_matrix(x)
         source = source if set(names) <= set(source.names) else source.renamed(names)
         data = {name: source.raw(name) for name in names}
         data = data if source.index is None else pd.DataFrame(data, source.index)
-        response = call.arguments.get("y", call.arguments.get("data"))
+        response = call.as_fitted.get("y", call.as_fitted.get("data"))
     elif data is None and "data" in call.expressions and "data" not in call.arguments:
         raise ValueError("a saved model does not hold its data; pass it as data=")
     columns = {}

@@ -4,7 +4,7 @@ import copy
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from types import FrameType
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -12,8 +12,10 @@ from rflex.language.arguments import keyword_names, refuse_unknown
 from rflex.language.call_site import CallSite, literal, r_name
 from rflex.language.deparse import deparse_lines
 from rflex.language.expression import Expr, call_of, symbol
+from rflex.language.frames import Home
 from rflex.language.parse import parse
 from rflex.language.scope import Scope
+from rflex.language.snapshot import Snapshot, holds_all_of
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -28,7 +30,12 @@ class Call:
     variables while the fit runs, and afterwards those that it used. A fitting function may reassign the attributes that
     shape the text: `shown_as`, R's name for the function; `order`, R's order of the arguments, where "..." stands for
     all others in the order typed; and `renamed`, such as {"formula": "x", "data": "y"}, which `order` then refers to.
+
+    The caller may change the objects in `arguments` after the fit; `as_fitted` gives them as they were.
     """
+
+    _snapshot: Snapshot | None = None
+    _data_variable: tuple[str, Home] | None = None
 
     def __init__(self, function: str, arguments: dict[str, Any], scope: Scope, order: Sequence[str] = ("...",)) -> None:
         self.function = function
@@ -39,15 +46,18 @@ class Call:
         self.renamed: Mapping[str, str] = {}
         self._expressions: dict[str, Expr] = {}
         self._unread: tuple[CallSite, int] | None = None
-        self._was_global = len(scope.namespaces) == 1
 
     @classmethod
     def capture(
         cls, function: Any, frame: FrameType, positional: Mapping[str, Any], named: Mapping[str, Any]
     ) -> "Call":
         """The call of `function` that `frame` is making, with its arguments by name."""
-        call = cls(function.__name__, {**positional, **named}, Scope.of(frame))
-        call._unread = CallSite(frame, call.scope, function, list(call.arguments.values())), len(positional)
+        arguments = {**positional, **named}
+        call = cls(function.__name__, arguments, Scope.of(frame, arguments.get("formula")))
+        site = CallSite(frame, call.scope, function, list(call.arguments.values()))
+        call._unread = site, len(positional)
+        if variable := site.variables.get(id(call.arguments.get("data"))):
+            call._data_variable = variable, call.scope.home_of(variable)
         return call
 
     @property
@@ -59,6 +69,23 @@ class Call:
             self._expressions = site.expressions(items[:n_positional], dict(items[n_positional:]))
             self._unread = None
         return self._expressions
+
+    @property
+    def as_fitted(self) -> Mapping[str, Any]:
+        """The arguments as they were at the fit."""
+        if self._snapshot is None:
+            return self.arguments
+        if not self._snapshot.is_intact():
+            raise ValueError("an array given to the fit has been changed since; fit again, or fit to a copy of it")
+        return self._snapshot.values
+
+    def altered(self) -> Iterator[str]:
+        """The arguments that the caller has changed in place since the fit."""
+        if snapshot := self._snapshot:
+            is_intact = snapshot.is_intact()
+            for name, value in snapshot.values.items():
+                if not holds_all_of(self.arguments[name], value) or (not is_intact and name in ("data", "x", "y")):
+                    yield name
 
     def tree(self) -> Expr:
         """The whole call in R's spelling and order."""
@@ -79,22 +106,52 @@ class Call:
     def changed(
         self, changes: Mapping[str, Any], expressions: Mapping[str, Expr] | None = None, caller: Scope | None = None
     ) -> "Call":
-        """A copy with arguments replaced, added or, where None, removed. `expressions` says how to show them."""
+        """A copy with arguments replaced, added or, where None, removed. `expressions` says how to show them.
+
+        It fits to the values that this call had. A `caller` supplies further variables, and columns added to the data.
+        """
         call = copy.copy(self)
         call.arguments, call._expressions = dict(self.arguments), dict(self.expressions)
+        values = dict(self._snapshot.values if self._snapshot else self.arguments)
+        if caller and "data" in values and holds_all_of(self.arguments["data"], values["data"]):
+            values["data"] = self.arguments["data"]
         stored_as = {shown: name for name, shown in self.renamed.items() if name in self.expressions}
         for given, value in changes.items():
             name = stored_as.get(given, given)
-            call.arguments[name] = value
+            call.arguments[name] = values[name] = value
             call._expressions[name] = (expressions or {}).get(given) or _shown(given, value)
             if value is None:
-                del call.arguments[name], call._expressions[name]
+                del call.arguments[name], call._expressions[name], values[name]
         call._unread = None
-        # A module's variables may have changed since, as R would see; a function's are gone, and the kept values stand.
-        current = caller.namespaces if caller else ()
-        kept = self.scope.namespaces
-        call.scope = Scope(*current, *kept) if self._was_global else Scope(*kept, *current)
+        call._snapshot = Snapshot(values)
+        if self._snapshot:
+            call._snapshot.watch_too(self._snapshot)
+        call.scope = self.scope.before(caller)
         return call
+
+    def updated(
+        self, by: "Call", changes: Mapping[str, Any], expressions: Mapping[str, Expr], typed: Collection[str]
+    ) -> "Call":
+        """As `changed`, but on the caller's values as they are now, as R's `update`. `typed` are the names in `by`."""
+        call = copy.copy(self)
+        call._expressions, call._unread, call._snapshot = self.expressions, None, None
+        if "data" in changes:
+            call._data_variable = by._data_variable
+        elif "data" in self.arguments:
+            call.arguments = self.arguments | {"data": self._data_now(by.scope)}
+        call.scope = self.scope.renewed(by.scope, typed)
+        return call.changed(changes, expressions)
+
+    def _data_now(self, caller: Scope) -> object:
+        data = self.arguments["data"]
+        name, home = self._data_variable or ("", None)
+        now = caller.at_home(name, home, data)
+        if now is data or self.expressions["data"] != symbol(name) or type(now) is not type(data):
+            return data
+        if not holds_all_of(now, data):
+            # R would take the new table. That is meant after d = d.dropna(), and is not after a loop over tables.
+            raise ValueError(f"{name!r} now holds other data than at the fit; say which to use with data=")
+        return now
 
     def __copy__(self) -> "Call":
         call = object.__new__(Call)
@@ -115,20 +172,23 @@ class Call:
             raise ValueError(f"a saved model does not hold all of its call's arguments; pass {wanted} again")
         if known is not None:
             refuse_unknown(self.arguments, known, f"{self.function}()")
-        return self._invoke(fitter, (), self.arguments)
+        return self._invoke(fitter, (), self.as_fitted)
 
     def _invoke(self, fitter: Callable[..., Result], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Result:
         try:
             return fitter(self, *args, **kwargs)
         finally:
-            self.scope = Scope(self.scope.used)
+            self.scope = self.scope.kept()
 
     def __getstate__(self) -> dict[str, Any]:
         """The caller's frames and functions stay behind."""
+        arguments = self._snapshot.values if self._snapshot else self.arguments
         return self.__dict__ | {
             "_expressions": self.expressions,
             "_unread": None,
-            "arguments": {name: value for name, value in self.arguments.items() if _travels(value, name)},
+            "_snapshot": None,
+            "_data_variable": None,
+            "arguments": {name: value for name, value in arguments.items() if _travels(value, name)},
             "scope": Scope({name: value for name, value in self.scope.items() if _travels(value)}),
         }
 
@@ -168,6 +228,7 @@ def fitting_function(
                 refuse_unknown(kwargs, known, f"{name}()")
             call = Call.capture(front_door, sys._getframe(1), dict(zip(positional, args)), kwargs)
             call.order, call.shown_as = slots, shown_as or call.shown_as
+            call._snapshot = Snapshot(call.arguments)
             return call._invoke(fitter, args, kwargs)
 
         signature = inspect.signature(fitter)

@@ -1,9 +1,7 @@
 """The arguments of a Python call as R expressions, from the caller's source text or else from their values."""
 
 import ast
-import functools
 import itertools
-import linecache
 import math
 import numbers
 import sys
@@ -17,6 +15,7 @@ from rflex.language._variables import holders
 from rflex.language.expression import Expr, call_of, chain_of, grouped_below, symbol
 from rflex.language.parse import parse
 from rflex.language.scope import Scope
+from rflex.language.source_text import typed_call
 
 R_TEXT_ARGUMENTS = frozenset({"formula", "subset", "weights", "offset"})
 _VECTOR_ARGUMENTS = frozenset({"classwt", "cutoff", "sampsize", "cost", "sp", "start"})  # a dict is a named vector
@@ -77,23 +76,9 @@ class CallSite:
         return tree
 
     def _source(self) -> ast.Call | None:
-        first, last, start, end = next(itertools.islice(self.code.co_positions(), self.offset // 2, None))
-        if first is None or last is None or start is None:
-            return None
-        lines = [line.encode() for line in linecache.getlines(self.code.co_filename)[first - 1 : last]]
-        try:
-            lines[-1] = lines[-1][:end]
-            node = _parsed(b"".join(lines)[start:])
-        except (IndexError, SyntaxError, ValueError):
-            return None
+        node = typed_call(self.code, self.offset)
         # Under map() or partial() the running call is another function's.
-        is_ours = isinstance(node, ast.Call) and _last_name(node.func) in self.callees
-        return node if is_ours and isinstance(node, ast.Call) else None
-
-
-@functools.lru_cache(maxsize=64)
-def _parsed(source: bytes) -> ast.expr:
-    return ast.parse(source, mode="eval").body
+        return node if node and _last_name(node.func) in self.callees else None
 
 
 def literal(value: Any) -> Expr | None:

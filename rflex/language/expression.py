@@ -74,12 +74,19 @@ def function_name(expr: Expr) -> str | None:
     return expr.value.rpartition(":")[2].removeprefix("np.") if expr.kind == "call" else None
 
 
-def names_in(expr: Expr) -> Iterator[str]:
+def names_in(expr: Expr, with_functions: bool = False) -> Iterator[str]:
     """The variables that an expression mentions, from left to right."""
-    if expr.kind == "name":
+    if expr.kind == "name" or (with_functions and expr.kind == "call"):
         yield expr.value
     for arg in expr.args[:1] if expr.kind == "chain" and expr.value[0] == "$" else expr.args:
-        yield from names_in(arg)
+        yield from names_in(arg, with_functions)
+
+
+def is_member(expr: Expr) -> bool:
+    """Whether it is `name$key` or `name[["key"]]`, to any depth. The key is the value of its second argument."""
+    is_key = expr.kind == "index" and len(expr.args) == 2 and expr.args[1].kind == "string"
+    is_dollar = expr.kind == "chain" and expr.value == ("$",)
+    return (is_key or is_dollar) and (expr.args[0].kind == "name" or is_member(expr.args[0]))
 
 
 def match_arguments(call: Expr, parameters: Sequence[str]) -> tuple[dict[str, Expr], list[Expr]]:

@@ -13,10 +13,19 @@ _TOKEN = rf"""(?xs) \s*(?:\#[^\n]*+\s*)*+ (?:
     (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?)
   | (?P<name>{NAME}(?::::?{NAME})?)
   | (?P<string>"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')
-  | (?P<quoted>`(?:[^`\\]|\\.)++`)
-  | (?P<operator>%[^%\s]*%|\*\*|[=!<>]=|&&|\|\||\[\[|[-+*/^:~&|!<>$=,()\[\]])
+  | (?P<quoted>`(?:[^`\\]|\\.)*+`)
+  | (?P<operator>%[^%\s]*%|<<?-|->>?|\*\*|[=!<>]=|&&|\|\||\[\[|[-+*/^:~&|!<>$=,()\[\]])
   | (?P<end>\Z) | (?P<unknown>.) )"""
 _PYTHON_CONSTANTS = {"True": "TRUE", "False": "FALSE", "None": "NULL"}
+_ADVICE = {
+    **dict.fromkeys(("<-", "<<-", "->", "->>"), "; a formula cannot assign; to compare, write a space, as in x < -1"),
+    "=": "; to compare, write ==",
+    "and": "; in R that is &",
+    "or": "; in R that is |",
+    "in": "; in R that is %in%",
+    "if": "; in R that is ifelse(test, yes, no)",
+    "%": "; in R the remainder is %%",
+}
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
@@ -54,6 +63,7 @@ class _Parser:
 
     def refuse(self, advice: str = "") -> NoReturn:
         found = "end" if self.kind == "end" else repr(self.token)
+        advice = advice or _ADVICE.get(self.token, "")
         if not advice and self.kind in ("name", "number", "unknown"):
             advice = "; a name with spaces or symbols needs `backticks`"
         before = self.text[max(0, self.start - 40) : self.start]

@@ -82,7 +82,7 @@ def test_a_discrete_fit_can_predict_without_rounding(d):
 
 
 def test_bad_arguments_are_refused(d):
-    fit = gam("y ~ s(x) + s(scale(z)) + s(I(w - mean(w)))", d)
+    fit = gam("y ~ s(x) + s(scale(z)) + s(rank(w))", d)
     with pytest.raises(ValueError, match="depends on all the rows"):
         predict(fit, d)
     with pytest.raises(ValueError, match=r"did you mean 's\(x\)'"):

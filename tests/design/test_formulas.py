@@ -82,7 +82,7 @@ def test_a_constant_is_kept_and_a_column_of_its_name_is_ignored():
     np.testing.assert_allclose(predict(loaded, cars.assign(power=power + 1)), fitted(fit))
 
 
-@pytest.mark.parametrize("term", ["I(speed - mean(speed))", "I(scale(speed)^2)", "as.numeric(factor(speed))"])
+@pytest.mark.parametrize("term", ["rank(speed)", "scale(rank(speed))", "I(speed - speed[50:1])"])
 def test_a_variable_that_sees_all_rows_cannot_predict_new_ones(term):
     fit = lm(f"dist ~ {term}", cars)
     with pytest.raises(ValueError, match="depends on all the rows"):

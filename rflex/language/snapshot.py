@@ -1,0 +1,66 @@
+"""The caller's values as they were at a fit, since Python, unlike R, lets them be changed in place."""
+
+from typing import TypeVar, cast
+
+import numpy as np
+import pandas as pd
+
+Value = TypeVar("Value")
+
+_COPIES_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
+_MAX_COPIED_CELLS = 2**17
+_SAMPLED_ROWS = 256
+_SCALARS = (str, int, float, bool, type(None))
+
+
+class Snapshot:
+    """Named values, kept from later changes. An array too large to copy is shared, and watched by a sample of rows."""
+
+    def __init__(self, values: dict[str, object]) -> None:
+        self._watched: list[tuple[np.ndarray, bytes]] = []
+        self.values = {name: value if type(value) in _SCALARS else self._kept(value) for name, value in values.items()}
+
+    def _kept(self, value: Value) -> Value:
+        kept: object = value
+        if isinstance(value, pd.DataFrame | pd.Series):
+            kept = value.copy(deep=not _COPIES_ON_WRITE)
+        elif isinstance(value, np.ndarray) and value.size > _MAX_COPIED_CELLS:
+            self._watched.append((value, _sample(value)))
+        elif isinstance(value, np.ndarray):
+            kept = value.copy(order="K")
+        elif type(value) is list or isinstance(value, pd.api.extensions.ExtensionArray):
+            kept = value.copy()
+        elif type(value) is dict:
+            kept = {key: self._kept(item) for key, item in value.items()}
+        elif type(value).__module__.startswith("polars.") and hasattr(value, "clone"):
+            kept = value.clone()
+        return cast(Value, kept)
+
+    def watch_too(self, earlier: "Snapshot") -> None:
+        """Compare the arrays that an `earlier` snapshot shares with what they were then."""
+        then = {id(array): sample for array, sample in earlier._watched}
+        self._watched = [(array, then.get(id(array), sample)) for array, sample in self._watched]
+
+    def is_intact(self) -> bool:
+        return all(_sample(array) == sample for array, sample in self._watched)
+
+
+def _sample(array: np.ndarray) -> bytes:
+    return array[:: max(1, len(array) // _SAMPLED_ROWS)].tobytes()
+
+
+def holds_all_of(now: object, then: object) -> bool:
+    """Whether a value is what it was, apart from columns that have been added."""
+    if now is then:
+        return True
+    if isinstance(now, pd.DataFrame) and isinstance(then, pd.DataFrame):
+        return then.equals(now.loc[:, now.columns.isin(then.columns)])
+    if isinstance(now, dict) and isinstance(then, dict):
+        return all(key in now and holds_all_of(now[key], item) for key, item in then.items())
+    if type(now) is not type(then):
+        return False
+    if isinstance(now, np.ndarray) and isinstance(then, np.ndarray):
+        return now.shape == then.shape and now.tobytes() == then.tobytes()
+    if isinstance(now, list) and isinstance(then, list):
+        return len(now) == len(then) and all(map(holds_all_of, now, then))
+    return bool(now.equals(then)) if hasattr(now, "equals") else type(now) in _SCALARS and now == then
