@@ -226,7 +226,7 @@ def _refuse_two_meanings(kept: Scope, caller: Scope, updated: Expr, typed: Expr)
         home = caller.home_of(name)
         if home in (None, kept.origins.get(name)) or name not in names_in(typed):
             continue
-        inherited = set(terms_of(updated).variables).difference(terms_of(typed, ()).variables)
+        inherited = set(terms_of(updated).variables).difference(terms_of(typed, ("old terms",)).variables)
         is_inherited = any(name in names_in(variable.expr) for variable in inherited)
         if is_inherited and not holds_all_of(caller.at_home(name, home, value), value):
             raise ValueError(f"the model's formula has a variable {name!r} with another value than yours; rename yours")

@@ -186,7 +186,8 @@ def _plan(rules: Rules, terms: Terms, offset: Any) -> FrameSpec:
 
 
 def _evaluate(evaluator: Evaluator, variables: tuple[Variable, ...], spec: FrameSpec) -> dict[Expr, Column]:
-    source, columns = evaluator.source, {}
+    source = evaluator.source
+    columns: dict[Expr, Column] = {}
     response_sources: list[Column] = []
     for variable in variables:
         column = evaluator.variable(variable.expr)

@@ -71,6 +71,8 @@ def terms_of(formula: str | Expr, columns: tuple[str, ...] | None = None, is_mod
     """The terms of a formula, where `.` stands for `columns`. Outside a model, `x^2` may stand for x, as in R."""
     tree = parse_formula(formula)
     *left, right = tree.args
+    if is_model:
+        _refuse_swallowed_terms(right)
     excluded = {*names_in(left[0]), *_keys_in(left[0])} if left else set()
     dotted = None if columns is None else [symbol(name) for name in columns if name not in excluded]
     algebra = _Algebra(dotted, is_model)
@@ -141,6 +143,13 @@ def _is_condition(expr: Expr) -> bool:
     if expr.kind == "chain":
         return expr.value[0] in (*COMPARISONS, "%in%")
     return (expr.kind, expr.value) == ("prefix", "!") or function_name(expr) in ("is.na", "as.logical")
+
+
+def _refuse_swallowed_terms(right: Expr) -> None:
+    """A comparison binds less tightly than `+`, so R reads `x + age > 30` as one variable."""
+    is_loose = (right.kind, right.value) == ("prefix", "!") or (right.kind == "chain" and right.value[0] in COMPARISONS)
+    if is_loose and any(arg.kind == "chain" and "+" in arg.value for arg in right.args):
+        raise ValueError(f"all of {deparse(right)} would be one logical variable; put the comparison inside I()")
 
 
 def _refuse_borrowed_syntax(expr: Expr) -> None:

@@ -1,6 +1,7 @@
 """Which of Python's running frames hold the variables that the author of a formula can see."""
 
 import inspect
+import re
 from collections.abc import Iterator, Mapping
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import NamedTuple
@@ -31,7 +32,7 @@ _AMBIGUOUS = Unusable("has one value where the formula was written and another w
 
 def visible_namespaces(caller: FrameType | None, formula: str | None = None) -> Namespaces:
     """The namespaces round the user's line that led to a call, from the innermost outwards."""
-    frame = _users_frame(caller)
+    frame = _users_frame(caller, formula)
     if frame is None:
         return []
     found = [_own_namespace(frame)]
@@ -56,9 +57,9 @@ def _with_author(frame: FrameType, found: Namespaces, formula: str) -> Namespace
             while frame.f_code is not home and frame.f_back:
                 frame = frame.f_back
             authors = visible_namespaces(frame.f_back, formula)
-            for name in variables.keys() - _parameters(home):
+            for name in (variables.keys() & re.findall(r"[\w.]+", formula)).difference(_parameters(home)):
                 theirs = next((values[name] for _, values in authors if name in values), None)
-                if name in formula and _is_data(theirs) and not holds_all_of(theirs, variables[name]):
+                if _is_data(theirs) and not holds_all_of(theirs, variables[name]):
                     found = [(None, {name: _AMBIGUOUS}), *found]
             return found + authors
     return found
@@ -82,8 +83,8 @@ def _is_argument(text: str, code: CodeType, variables: Mapping[str, object]) -> 
     return False
 
 
-def _users_frame(frame: FrameType | None) -> FrameType | None:
-    while frame is not None and _forwards_calls(frame):
+def _users_frame(frame: FrameType | None, formula: str | None) -> FrameType | None:
+    while frame is not None and _forwards_calls(frame) and not (formula and formula in frame.f_code.co_consts):
         # Above a forked worker lie its parent's frames, as they were at the fork.
         frame = None if frame.f_code.co_name == "_bootstrap" else frame.f_back
     return frame

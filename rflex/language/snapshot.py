@@ -1,11 +1,7 @@
 """The caller's values as they were at a fit, since Python, unlike R, lets them be changed in place."""
 
-from typing import TypeVar, cast
-
 import numpy as np
 import pandas as pd
-
-Value = TypeVar("Value")
 
 _COPIES_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 _MAX_COPIED_CELLS = 2**17
@@ -20,21 +16,20 @@ class Snapshot:
         self._watched: list[tuple[np.ndarray, bytes]] = []
         self.values = {name: value if type(value) in _SCALARS else self._kept(value) for name, value in values.items()}
 
-    def _kept(self, value: Value) -> Value:
-        kept: object = value
+    def _kept(self, value: object) -> object:
         if isinstance(value, pd.DataFrame | pd.Series):
-            kept = value.copy(deep=not _COPIES_ON_WRITE)
-        elif isinstance(value, np.ndarray) and value.size > _MAX_COPIED_CELLS:
+            return value.copy(deep=not _COPIES_ON_WRITE)
+        if isinstance(value, np.ndarray):
+            if value.size <= _MAX_COPIED_CELLS:
+                return value.copy(order="K")
             self._watched.append((value, _sample(value)))
-        elif isinstance(value, np.ndarray):
-            kept = value.copy(order="K")
         elif type(value) is list or isinstance(value, pd.api.extensions.ExtensionArray):
-            kept = value.copy()
+            return value.copy()
         elif type(value) is dict:
-            kept = {key: self._kept(item) for key, item in value.items()}
+            return {key: self._kept(item) for key, item in value.items()}
         elif type(value).__module__.startswith("polars.") and hasattr(value, "clone"):
-            kept = value.clone()
-        return cast(Value, kept)
+            return value.clone()
+        return value
 
     def watch_too(self, earlier: "Snapshot") -> None:
         """Compare the arrays that an `earlier` snapshot shares with what they were then."""
@@ -54,7 +49,7 @@ def holds_all_of(now: object, then: object) -> bool:
     if now is then:
         return True
     if isinstance(now, pd.DataFrame) and isinstance(then, pd.DataFrame):
-        return then.equals(now.loc[:, now.columns.isin(then.columns)])
+        return then.equals(now if now.shape == then.shape else now.loc[:, now.columns.isin(then.columns)])
     if isinstance(now, dict) and isinstance(then, dict):
         return all(key in now and holds_all_of(now[key], item) for key, item in then.items())
     if type(now) is not type(then):

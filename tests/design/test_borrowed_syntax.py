@@ -17,6 +17,7 @@ trees = data("trees").assign(g=np.arange(31) % 3)
         ("Girth + (0 + Girth || g)", 'bs="re"'),
         ("Girth + (1 | g / Height)", 'bs="re"'),
         ("Girth | g", 'bs="re"'),
+        ("Girth + g > 0", "one logical variable"),
         ("Girth & g", "a:b"),
         ("I(g <- 1)", "x < -1"),
         ("I(g<-1)", "x < -1"),

@@ -27,7 +27,7 @@ def test_data_that_is_gone_or_changed_is_asked_for():
     assert termplot(loaded, cars, plot=False).speed.equals(termplot(fit, plot=False).speed)
     cars["speed"] = cars.speed * 1.6
     with pytest.raises(ValueError, match="'speed' has changed"):
-        termplot(fit)
+        termplot(fit, cars)
 
 
 def test_interactions_and_bad_arguments():
