@@ -13,6 +13,7 @@ cdef double HALF_EPS = 2.0**-53
 cdef double MARKING_LEVEL = (2.0**-52)**0.8
 cdef double START_SHARE = 0.4
 cdef double LONGEST_STEP = 5.0
+cdef double UNLIKE_UNITS = 1e6
 cdef int MAX_ITERATIONS = 400
 
 
@@ -170,6 +171,7 @@ cdef class Search:
     cdef const double[::1] target, log_offset, reference, reference_slope
     cdef const Py_ssize_t[::1] owner
     cdef list terms
+    cdef double[::1] sizes, peaks  # of each term: its columns' mean square, and its penalty's largest diagonal entry
     cdef int width, n_penalties, n_free, n_roots, n_columns
     cdef double n, gamma, scale, reference_rss
     cdef object memory
@@ -189,6 +191,14 @@ cdef class Search:
         self.gram, self.target, self.n, self.gamma, self.scale = gram, target, n, gamma, scale
         self.shares, self.roots, self.owner, self.log_offset = basis.shares, basis.roots, basis.owner, basis.log_offset
         self.terms = [Term(block) for block in basis.blocks]
+        self.sizes, self.peaks = np.zeros(len(self.terms)), np.empty(len(self.terms))
+        cdef const double[::1] lengths = np.einsum("ij,ij->i", basis.backward, basis.backward)
+        cdef Term term
+        cdef Py_ssize_t i, j
+        for i, term in enumerate(self.terms):
+            for j in range(term.start, term.start + term.rank):
+                self.sizes[i] += self.gram[j, j] * lengths[j] / term.rank
+            self.sizes[i] = self.sizes[i] or 1
         self.width, self.n_columns, self.n_free = len(target), len(basis.forward), basis.n_free
         self.n_penalties, self.n_roots = self.shares.shape[0], self.shares.shape[1]
         cdef Py_ssize_t r = self.width, c = self.n_roots, m = self.n_penalties
@@ -228,9 +238,13 @@ cdef class Search:
                 self.whole[i] += self.strengths[j] * self.shares[j, i]
         memcpy(self.system, &self.gram[0, 0], <size_t>r * r * sizeof(double))
         # R's pivoted Cholesky root of the whole penalty stops at this pivot; the jumps that follow steer its search.
-        for term in self.terms:
-            largest = max(largest, term.largest_diagonal(self.strengths))
-        for term in self.terms:
+        for i, term in enumerate(self.terms):
+            self.peaks[i] = term.largest_diagonal(self.strengths)
+        for i, term in enumerate(self.terms):
+            largest = 0
+            for j in range(self.peaks.shape[0]):
+                # A term in huge units, as from a `by`, has a huge penalty too, which must not cut off the others'.
+                largest = max(largest, self.peaks[j] * min(1.0, UNLIKE_UNITS * self.sizes[i] / self.sizes[j]))
             term.add_to(self.system, r, self.strengths, self.whole, self.n_columns * HALF_EPS * largest)
         memcpy(self.beta, &self.target[0], r * sizeof(double))
         with nogil:
@@ -268,7 +282,8 @@ cdef class Search:
             self.edf += traces[i]
         if self.scale > 0:
             return self.rss / self.n + 2 * self.gamma * self.edf * self.scale / self.n - self.scale
-        return self.n * self.rss / (self.n - self.gamma * self.edf) ** 2
+        # A fit that interpolates has a score of rounding over rounding, which is not a failure to solve.
+        return self.n * self.rss / max(fabs(self.n - self.gamma * self.edf), self.n * HALF_EPS) ** 2
 
     cdef void differentiate(self) noexcept nogil:
         """The gradient and Hessian at the last point scored, with each penalty as a weighted sum over `roots`."""
