@@ -1,6 +1,5 @@
 """predict() for gam and bam."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -52,7 +51,7 @@ def predict_gam(
     block_size : int, optional
         Accepted for R's sake; rows are always taken in blocks.
     newdata_guaranteed : bool
-        Let `newdata` lack the variables of terms that are left out.
+        Accepted for R's sake; the variables of terms that are left out are never read.
     na_action : function or str
         By default an incomplete row gives NaN; `na_omit` drops it.
     unconditional : bool
@@ -72,11 +71,9 @@ def predict_gam(
     """
     type = match_choice(type, TYPES, "type")
     level, rounds = _level(se_fit), as_flag(discrete, "discrete") and self.additive_terms.groups is not None
-    if type == "iterms" and rounds:
-        warn("iterms reset to terms, as for every discrete fit; pass discrete=False to get them")
-        type = "terms"
     if block_size is not None:
         as_count(block_size, "block_size", minimum=None)
+    as_flag(newdata_guaranteed, "newdata_guaranteed")
     spans = term_spans(self)
     chosen = _chosen_spans(spans, terms, exclude)
     beta, mask = self.beta, None
@@ -85,10 +82,7 @@ def predict_gam(
         for _, span in chosen:
             mask[span] = 1
         beta = beta * mask
-    if newdata is None:
-        frame = self.frame
-    else:
-        frame = _new_frame(self, newdata, na_action, mask, as_flag(newdata_guaranteed, "newdata_guaranteed"))
+    frame = self.frame if newdata is None else _new_frame(self, newdata, na_action, mask)
     parts = self.additive_terms.on(frame, rounds)
     covariance = None if level is None else covariance_of(self, unconditional)
     offset = _formula_offset(frame)
@@ -178,26 +172,23 @@ def _variables(fit: "Gam", mask: np.ndarray | None, with_random: bool) -> set[Ex
     return found
 
 
-def _new_frame(fit: "Gam", newdata: Any, na_action: Any, mask: np.ndarray | None, may_lack: bool) -> ModelFrame:
+def _new_frame(fit: "Gam", newdata: Any, na_action: Any, mask: np.ndarray | None) -> ModelFrame:
     spec, action = fit.spec, na_action_name(na_action)
     # As in R, only an offset in the formula counts; the argument offset= does not.
     if spec.has_offset_values or len(spec.offsets) > len(spec.terms.offsets):
         spec = replace(spec, offsets=spec.offsets[: len(spec.terms.offsets)], has_offset_values=False)
-    open_levels: Collection[Expr] = ()
-    if mask is not None or any(smooth.is_random for smooth in fit.smooth):
-        open_levels = {variable.expr for variable in spec.predictors} - _variables(fit, mask, with_random=False)
-    frame = spec.new_frame(newdata, only=_variables(fit, mask, True) if may_lack else None, open_levels=open_levels)
-    frame = frame.under(action).complete()
-    for variable in spec.predictors if open_levels else ():
+    if mask is None and not any(smooth.is_random for smooth in fit.smooth):
+        return spec.new_frame(newdata).under(action).complete()
+    needed = _variables(fit, mask, with_random=True)
+    open_levels = needed - _variables(fit, mask, with_random=False)
+    frame = spec.new_frame(newdata, only=needed, open_levels=open_levels).under(action).complete()
+    for variable in spec.predictors:
         expr, column = variable.expr, frame.columns.get(variable.expr)
-        is_unseen = expr in open_levels and column is not None and column.is_factor
-        is_unseen = is_unseen and column is not None and bool((column.values == UNSEEN_CODE).any())
-        is_used = is_unseen and expr in _variables(fit, mask, with_random=True)
-        if is_used:
-            warn(f"factor {variable.name!r} has levels that are not in the original fit; their random effects are 0")
-        elif column is None or is_unseen:
+        if column is None:
             # Its terms are set to zero, so any value of the fit will do.
             frame.columns[expr] = fit.frame.columns[expr].take(np.zeros(frame.n_rows, np.intp))
+        elif expr in open_levels and column.is_factor and (column.values == UNSEEN_CODE).any():
+            warn(f"factor {variable.name!r} has levels that are not in the original fit; their random effects are 0")
     return frame
 
 

@@ -127,7 +127,7 @@ def round_groups(frame: ModelFrame, groups: Sequence[Group], grid: int | None) -
 def _round(columns: list[Column], grid: int | None) -> Rounded:
     dim, n_rows = len(columns), len(columns[0])
     count = (1000, 100, 25)[min(dim, 3) - 1] if grid is None else grid if dim == 1 else round(grid ** (1 / dim)) + 1
-    limit = math.prod(len(column.used_levels()) if column.is_factor else count for column in columns)
+    limit = math.prod(_n_codes(column) if column.is_factor else count for column in columns)
     # The first rows nearly always show that there are too many distinct ones, which saves sorting them all.
     is_coarse = n_rows <= limit or all(_n_distinct(columns, rows) <= limit for rows in (2 * limit, n_rows))
     if is_coarse and dim == 1:
@@ -149,6 +149,11 @@ def _round(columns: list[Column], grid: int | None) -> Rounded:
         places = list(np.unravel_index(np.flatnonzero(is_used), shape))
     distinct = [Column(axis[place], column.type) for axis, place, column in zip(axes, places, columns)]
     return Rounded(distinct, index.astype(np.int32, copy=False))
+
+
+def _n_codes(factor: Column) -> int:
+    """The levels in use. On new rows, those that the fit has not seen count as one more."""
+    return len(factor.used_levels()) + bool(factor.values.min() < 0)
 
 
 def _n_distinct(columns: list[Column], n_rows: int) -> int:
