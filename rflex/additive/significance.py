@@ -69,7 +69,10 @@ def smooth_test(fit: Gam, columns: slice, covariance: np.ndarray, residual_df: f
     rank = min(len(beta), float(fit.edf1_values[columns].sum()))
     if abs(rank - round(rank)) < WHOLE and rank > 0.5:
         rank = round(rank)
-    factor = np.triu(lapack.dgeqrf(fit.information_root[:, columns])[0][: len(beta)])
+    root = fit.information_root
+    if fit.reporting is not None:
+        root = np.linalg.solve(fit.reporting.T, root.T).T
+    factor = np.triu(lapack.dgeqrf(root[:, columns])[0][: len(beta)])
     values, vectors = eigen(factor @ covariance[columns, columns] @ factor.T)
     usable = int(np.count_nonzero(values > EPS**0.9 * values[-1]))
     if not usable:
@@ -88,10 +91,10 @@ def smooth_test(fit: Gam, columns: slice, covariance: np.ndarray, residual_df: f
         cross = math.sqrt(2 * fraction * (1 - fraction)) * scores[whole - 1] * scores[whole]
         spread = math.sqrt(1 - fraction**2)
         weights = np.array([1.0] * (whole - 1) + [(1 + fraction + spread) / 2, (1 + fraction - spread) / 2])
-        statistic = centre + cross
-        p_value = (
-            mixture_tail(statistic, weights, residual_df) + mixture_tail(centre - cross, weights, residual_df)
-        ) / 2
+        p_value = sum(mixture_tail(centre + sign * cross, weights, residual_df) for sign in (1, -1)) / 2
+        # The signs in a t2 basis are accidents, so it shows the mean of the two statistics.
+        is_split = any(smooth.bs == "t2" and smooth.columns == columns for smooth in fit.smooth)
+        statistic = centre if is_split else centre + cross
     else:
         statistic, p_value = scores[:whole] @ scores[:whole], math.inf
     return Test(statistic, rank, plain_tail(statistic, rank, residual_df) if p_value > 1 else p_value)
@@ -103,6 +106,7 @@ def penalised_test(fit: Gam, term: Any, rescaling: float, residual_df: float | N
     `rescaling` is the ratio of a given dispersion to the fit's, which R applies to the p-value alone.
     """
     width, columns, factor = len(fit.beta), term.columns, fit.information_root
+    beta, bayesian, frequentist = _as_fitted(fit)
     is_noise, total = np.zeros(width, bool), np.zeros((width, width))
     for other in fit.smooth:
         is_noise[other.columns] = other.is_random and other is not term and len(other.S) > 0
@@ -113,17 +117,25 @@ def penalised_test(fit: Gam, term: Any, rescaling: float, residual_df: float | N
         factor = np.vstack([factor, noise.T @ factor])
     is_fixed = ~is_noise
     is_fixed[columns] = False
-    order = np.r_[np.flatnonzero(is_fixed & (fit.Vp.diagonal() > 0)), columns]
+    order = np.r_[np.flatnonzero(is_fixed & (bayesian.diagonal() > 0)), columns]
     size = columns.stop - columns.start
     precision = _penalised_factor(factor[:, order], total[order][:, order])[-size:, -size:]
-    statistic = float(np.square(precision @ fit.beta[columns]).sum() / fit.sig2)
-    spread = factor @ (fit.Vp[:, columns] @ precision.T) / fit.sig2
+    statistic = float(np.square(precision @ beta[columns]).sum() / fit.sig2)
+    spread = factor @ (bayesian[:, columns] @ precision.T) / fit.sig2
     weights = np.maximum(np.linalg.eigvalsh(spread.T @ spread), 0)
     rank = int(np.count_nonzero(weights > EPS**0.8 * weights[-1]))
     if not is_noise.any():
         # The same weights, unless a bam fit's covariances have another scale than sig2. They are too noisy for a rank.
-        weights = np.maximum(np.linalg.eigvalsh(precision @ fit.Ve[columns, columns] @ precision.T / fit.sig2), 0)
+        weights = np.maximum(np.linalg.eigvalsh(precision @ frequentist[columns, columns] @ precision.T / fit.sig2), 0)
     return Test(statistic, rank, mixture_tail(statistic, weights * rescaling, residual_df))
+
+
+def _as_fitted(fit: Gam) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The coefficients, Vp and Ve in the basis of the penalties, which is not the one that a t2 term reports."""
+    if fit.reporting is None:
+        return fit.beta, fit.Vp, fit.Ve
+    back = np.linalg.inv(fit.reporting)
+    return back @ fit.beta, back @ fit.Vp @ back.T, back @ fit.Ve @ back.T
 
 
 def _penalised_factor(root: np.ndarray, penalty: np.ndarray) -> np.ndarray:
