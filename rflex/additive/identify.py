@@ -74,11 +74,11 @@ def _complement(lost: np.ndarray) -> np.ndarray:
     return np.hstack([np.eye(len(lost))[:, ~involved], mixed])
 
 
-def _last_dependent(order: np.ndarray, lost: np.ndarray) -> list[int]:
+def last_dependent(order: np.ndarray, lost: np.ndarray, least: float = 1e-13) -> list[int]:
     """The last coordinates of `order` whose removal leaves no dependence."""
     dropped: list[int] = []
     for candidate in order[::-1]:
-        if len(dropped) < lost.shape[1] and np.linalg.matrix_rank(lost[[*dropped, candidate]], 1e-13) > len(dropped):
+        if len(dropped) < lost.shape[1] and np.linalg.matrix_rank(lost[[*dropped, candidate]], least) > len(dropped):
             dropped.append(candidate)
     return dropped
 
@@ -98,4 +98,4 @@ def _dropped(basis: PenaltyBasis, gram: np.ndarray, lost: np.ndarray) -> list[in
     # Columns of equal length are taken in order, whatever rounding says.
     stacked *= 1 - 1e-10 * np.arange(size)
     order = qr(stacked, mode="r", pivoting=True)[1]
-    return _last_dependent(order[order >= split] - split, lost)
+    return last_dependent(order[order >= split] - split, lost)

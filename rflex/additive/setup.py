@@ -20,9 +20,10 @@ from rflex.additive.setup_big import (
     short_frame,
 )
 from rflex.additive.setup_columns import TermRows, model_matrix, parametric_spans, term_rows
-from rflex.additive.setup_links import Links, Penalty, link_penalties, list_penalties
+from rflex.additive.setup_links import Links, Penalty, link_penalties, list_penalties, without_void_penalties
 from rflex.additive.setup_matrix import ModelMatrix
-from rflex.additive.setup_nesting import impose_side_conditions
+from rflex.additive.setup_nesting import drop_cancelled_columns, impose_side_conditions
+from rflex.additive.setup_size import refuse_absurd_size
 from rflex.additive.smooths.basis import Covariates, construct
 from rflex.additive.smooths.knots import sorted_distinct_rows
 from rflex.additive.smooths.markov_field import given_regions
@@ -135,6 +136,7 @@ def set_up(
     )
     specs = _read_specs(call, frame, knots)
     coding = Coding.of(frame.spec)
+    refuse_absurd_size(specs, len(coding.names), frame)
     kept = AdditiveTerms(coding, [])
     if discrete:
         kept.groups, kept.grid = rounding_groups(specs, frame), None if discrete is True else discrete
@@ -147,6 +149,7 @@ def set_up(
     is_big = chunk_size is not None
     settings = Settings(scale_penalty, select, sweeps=is_big and not discrete, fits_centred=is_big)
     terms = _build_terms(specs, sample, settings, id_links_bases and not discrete)
+    drop_cancelled_columns(terms, frame)
     impose_side_conditions(terms, coding, sample)
     kept.smooths = [smooth for term in terms for smooth in term.smooths]
     n_columns = len(coding.names)
@@ -165,6 +168,7 @@ def set_up(
     matrix = model_matrix(coding, *sources, n_columns, _HELD_BY_GAM if chunk_size is None else _HELD_BY_BAM, n_jobs)
     penalties = list_penalties(terms)
     links = link_penalties(terms, penalties, sp, matrix)
+    penalties, links = without_void_penalties(terms, penalties, links, matrix)
     reporting = _switch_to_reported(kept, terms, sample)
     if sample is not frame:
         rows = {number: term.rows for number, term in enumerate(terms) if term.reported_basis is None}

@@ -1,13 +1,15 @@
 """The model's penalties, and how their smoothing parameters are shared through `id` or fixed through `sp`."""
 
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rflex.additive.setup_matrix import ModelMatrix
-from rflex.additive.smooths.algebra import EPSILON
+from rflex.additive.smooths.algebra import EPSILON, numerical_rank
 from rflex.additive.smooths.smooth import Term
-from rflex.language.arguments import warn
+
+_TINY_SP = 1e-8
 
 
 class Penalty(NamedTuple):
@@ -98,10 +100,43 @@ def _given_values(sp: Any, count: int) -> np.ndarray:
         raise TypeError(f"sp must be numbers, one for each smoothing parameter; got {sp!r}") from None
     if np.isinf(values).any():
         raise ValueError("sp must be finite; a large value such as 1e10 makes a term straight")
-    if len(values) < count:
-        warn(f"Supplied smoothing parameter vector is too short - ignored. It has {len(values)} of {count} values.")
-    elif np.isnan(values).any():
-        warn("NA's in supplied smoothing parameter vector - ignoring.")
-    else:
-        return values[:count]
-    return np.full(count, -1.0)
+    if len(values) < count or np.isnan(values[:count]).any():
+        raise ValueError(
+            f"sp needs a number for each of the {count} smoothing parameters, with -1 for any that is to be estimated; "
+            f"got {values.tolist()}"
+        )
+    return values[:count]
+
+
+def without_void_penalties(
+    terms: list[Term], penalties: list[Penalty], links: Links, matrix: ModelMatrix
+) -> tuple[list[Penalty], Links]:
+    """Penalties fixed at 0, or below rounding, cannot hold up columns that are nearly dependent.
+
+    Such smooths lose their penalties, in place, and are then identified as those with fx=TRUE are.
+    """
+    if links.matrix is None or not (is_void := _void(penalties, links.matrix, links.log_offset, matrix)).any():
+        return penalties, links
+    smooths = [smooth for term in terms for smooth in term.smooths]
+    for smooth in (smooths[penalty.smooth] for penalty in compress(penalties, is_void)):
+        smooth.S, smooth.S_scale, smooth.rank, smooth.null_space_dim = [], [], [], smooth.df
+    left = list_penalties(terms)
+    return left, Links(links.matrix[~is_void], links.log_offset[~is_void], links.names, [entry.name for entry in left])
+
+
+def _void(penalties: list[Penalty], owners: np.ndarray, log_offset: np.ndarray, matrix: ModelMatrix) -> np.ndarray:
+    # Scaled penalties are about as large as one row's cross-product, so most fits need no pass over the rows.
+    is_tiny = ~owners.any(axis=1) & (log_offset < np.log(_TINY_SP * matrix.n_rows))
+    if not is_tiny.any():
+        return is_tiny
+    gram = matrix.gram()
+    is_held = np.zeros(len(gram), bool)
+    for penalty, tiny, strength in zip(penalties, is_tiny, np.exp(log_offset)):
+        rounding = 100 * EPSILON * gram.diagonal()[penalty.columns].sum()
+        is_held[penalty.columns] |= not tiny or strength * np.linalg.norm(penalty.matrix) > rounding
+    is_void = ~is_held[[penalty.columns.start for penalty in penalties]]
+    if not is_void.any():
+        return is_void
+    block = gram[np.ix_(~is_held, ~is_held)]
+    lengths = np.sqrt(np.maximum(block.diagonal(), 1e-300))
+    return is_void & (numerical_rank(block / lengths / lengths[:, None], EPSILON**0.75) < len(block))

@@ -1,23 +1,67 @@
-"""Side conditions: a smooth loses the unpenalised directions that smooths nested in it already provide."""
+"""Side conditions: a smooth loses the unpenalised directions that nested smooths provide or its sums cancel."""
 
 from dataclasses import replace
 
 import numpy as np
 from scipy import linalg
 
+from rflex.additive.identify import last_dependent
 from rflex.additive.setup_columns import term_rows
 from rflex.additive.smooths.algebra import EPSILON, numerical_rank, upper_factor
-from rflex.additive.smooths.smooth import Smooth, Term
+from rflex.additive.smooths.basis import Basis
+from rflex.additive.smooths.smooth import Smooth, Summed, Term
+from rflex.design.column import Column
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
 from rflex.language.arguments import warn
 from rflex.numerics.threads import row_blocks
 
 _TOLERANCE = EPSILON**0.5
+_CANCELLED = 1e-9
 
 
 def _keys(smooth: Smooth) -> set[tuple[object, ...]]:
     return {(covariate, smooth.by_variable, smooth.by_code) for covariate in smooth.covariates}
+
+
+def drop_cancelled_columns(terms: list[Term], frame: ModelFrame) -> None:
+    """A sum over matrix covariates cancels some functions, such as those of the lag alone. Change smooths in place."""
+    for term in terms:
+        smooth = term.smooths[0]
+        if frame.columns[smooth.covariates[0]].values.ndim == 1:
+            continue
+        null = np.eye(smooth.df)
+        if smooth.S:
+            values, vectors = np.linalg.eigh(_balanced(smooth.S))
+            null = vectors[:, values <= EPSILON**0.75 * values[-1]]
+        if not null.size:
+            continue
+        (source,) = term_rows([smooth], frame.columns)
+        lost = _cancelled(smooth.basis.mapped(null), source.covariates)
+        if lost.shape[1] == smooth.df:
+            raise ValueError(f"{smooth.label} has the same sum in every row, so it cannot be estimated; leave it out")
+        if lost.size:
+            _remove(smooth, np.array(last_dependent(np.arange(smooth.df), np.linalg.qr(null @ lost)[0], 1e-5)))
+
+
+def _cancelled(basis: Basis, covariates: list[Column]) -> np.ndarray:
+    """The combinations of the basis whose sums are nothing beside the values that are summed."""
+    n_rows = len(covariates[0])
+    some = [column.take(slice(None, None, n_rows // (32 + 4 * basis.size) + 1)) for column in covariates]
+    *points, by = (Column(column.values.ravel()) for column in some)
+    sizes = np.linalg.norm(basis.evaluate(points) * (by.values[:, None] if by.values.any() else 1.0), axis=0)
+    sizes[sizes == 0] = 1
+    # A few rows are enough to show that nothing cancels.
+    for rows in (some, covariates):
+        _, values, axes = np.linalg.svd(upper_factor(Summed(basis).evaluate(rows) / sizes))
+        lost = axes[np.count_nonzero(values > _CANCELLED * np.sqrt(len(rows[0]) / len(some[0]))) :]
+        if not lost.size:
+            break
+    return (lost / sizes).T
+
+
+def _balanced(penalties: list[np.ndarray]) -> np.ndarray:
+    return np.asarray(sum(penalty / np.linalg.norm(penalty) for penalty in penalties))
 
 
 def impose_side_conditions(terms: list[Term], coding: Coding, frame: ModelFrame) -> None:
@@ -40,7 +84,7 @@ def impose_side_conditions(terms: list[Term], coding: Coding, frame: ModelFrame)
         penalty_root = _penalty_root(smooth, sizes)
         if earlier and len(lost := _dependent_columns(constant, earlier, rows, penalty_root)):
             _remove(smooth, lost)
-            rows, penalty_root = smooth.own_columns(rows), _penalty_root(smooth, sizes[smooth.kept])
+            rows, penalty_root = np.delete(rows, lost, axis=1), _penalty_root(smooth, np.delete(sizes, lost))
         done.append((smooth, rows, penalty_root))
 
 
@@ -87,7 +131,9 @@ def _dependent_columns(
     lower = linalg.block_diag(*(root for _, root in earlier), penalty_root)
     whole = np.vstack([upper, np.pad(lower, [(0, 0), (constant.shape[1], 0)])])
     size = rows.shape[1]
-    limit = _TOLERANCE * np.linalg.norm(whole[:, :-size], axis=0).max()
+    lengths = np.linalg.norm(whole, axis=0)
+    # R measures against the earlier columns, which the unit of a `by` can make any number of times longer or shorter.
+    limit = _TOLERANCE * np.clip(lengths[:-size].max(), lengths[-size:].max() / 100, lengths[-size:].max() * 100)
     remainder = upper_factor(whole)[-size:, -size:]
     triangle, pivots = linalg.qr(remainder, mode="r", pivoting=True)
     count = 0
@@ -99,13 +145,13 @@ def _dependent_columns(
 def _remove(smooth: Smooth, lost: np.ndarray) -> None:
     if len(lost) == smooth.df:
         raise ValueError(f"{smooth.label} adds nothing to the smooths of the same variables; leave it out")
-    smooth.kept = kept = np.delete(np.arange(smooth.df), lost)
+    kept = np.delete(np.arange(smooth.df), lost)
+    smooth.kept = kept if smooth.kept is None else smooth.kept[kept]
     penalties = [penalty[np.ix_(kept, kept)] for penalty in smooth.S]
     left = [position for position, penalty in enumerate(penalties) if penalty.any()]
     smooth.S, smooth.S_scale = [penalties[i] for i in left], [smooth.S_scale[i] for i in left]
     smooth.rank = [numerical_rank(penalty, EPSILON**0.75) for penalty in smooth.S]
     if smooth.S:
-        total = sum(penalty / np.linalg.norm(penalty) for penalty in smooth.S)
-        smooth.null_space_dim = len(kept) - numerical_rank(np.asarray(total), EPSILON**0.75)
+        smooth.null_space_dim = len(kept) - numerical_rank(_balanced(smooth.S), EPSILON**0.75)
     else:
         smooth.null_space_dim = len(kept)

@@ -223,7 +223,6 @@ def test_bad_knots_are_refused(d, right, knots, message):
         ("s(x, k=1)", "increased to minimum"),
         ("s(x, k=5.5)", "rounded"),
         ("s(few, bs='re')", "random slope"),
-        ("s(x, few, bs='fs')", "plain smooth"),
         ("s(x) + s(x, bs='cr')", "repeated 1-d"),
         ("te(x, z, bs='cp')", "unstable"),
     ],

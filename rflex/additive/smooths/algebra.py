@@ -41,6 +41,11 @@ def summarise(made: Construction, covariates: Covariates) -> tuple[np.ndarray, f
     return sums / n_rows if made.column_means is None else made.column_means, norm
 
 
+def penalty_scale(penalty: np.ndarray, row_norm: float) -> float:
+    """R's S.scale, which fixes the meaning of a smoothing parameter."""
+    return float(np.abs(penalty).sum(axis=0).max()) / row_norm**2
+
+
 def fits_in_memory(n_rows: int, size: int) -> bool:
     """Whether rows are few enough to be kept between the steps of the set-up."""
     return n_rows * size <= _KEPT_ENTRIES

@@ -165,6 +165,7 @@ class Construction:
     can_be_margin: bool = True
     regrids: bool = True  # whether a margin is re-expressed by its values on a grid
     is_random: bool = False
+    penalty_scale: float | None = None  # R's S.scale of a lone penalty, if the columns are no longer R's
 
 
 Constructor = Callable[["SmoothSpec", Covariates], Construction]

@@ -10,8 +10,8 @@ from rflex.additive.smooths.radial import (
     monomial_powers,
     monomials,
     n_monomials,
-    padded,
     truncate,
+    unscaled_construction,
 )
 from rflex.additive.smooths.spec import SmoothSpec
 from rflex.language.arguments import warn
@@ -35,7 +35,4 @@ def construct_ds(spec: SmoothSpec, covariates: Covariates) -> Construction:
     vectors, reduced = truncate(kernel, knots, k, EPSILON**0.5)
     free = null_basis(vectors.T @ monomials(knots, powers))
     basis = Radial(kernel, knots, shift, vectors @ free, powers)
-    components = {"bs_dim": k, "knt": knots.T, "shift": shift}
-    made = Construction(basis, [padded(congruent(reduced, free), k)], [k - null_dim], null_dim, True, components)
-    made.rows, made.penalty_names = basis.evaluate(covariates), ["S"]
-    return made
+    return unscaled_construction(spec, basis, congruent(reduced, free), covariates)

@@ -17,7 +17,6 @@ from rflex.additive.smooths.algebra import (
 from rflex.additive.smooths.bands import Bands
 from rflex.additive.smooths.basis import Basis, Construction, Covariates, LocalBasis, construct
 from rflex.additive.smooths.spec import SmoothSpec
-from rflex.language.arguments import warn
 
 
 @dataclass(eq=False)
@@ -58,9 +57,10 @@ def construct_fs(spec: SmoothSpec, covariates: Covariates) -> Construction:
         raise ValueError(f"{spec.label}: fs smooths can only have one factor argument")
     if len(factors) == len(covariates):
         return construct(spec._replace(bs="re", xt=None), covariates)
+    if not factors and len(covariates) > 1:
+        raise ValueError(f"{spec.label}: bs='fs' needs a factor; use factor() on the covariate that holds the groups")
     curve, numeric = _curve(spec, covariates, factors)
     if not factors:
-        warn(f"{spec.label} has no factor, so it is a plain smooth; if a covariate holds groups, use factor() on it")
         return curve
     (penalty,), (rank,), size = curve.penalties, curve.ranks, curve.basis.size
     n_levels = len(covariates[factors[0]].levels)

@@ -9,9 +9,9 @@ from rflex.additive.smooths.radial import (
     Radial,
     listed_knots,
     monomial_powers,
-    padded,
     squared_distances,
     truncate,
+    unscaled_construction,
 )
 from rflex.additive.smooths.spec import SmoothSpec
 from rflex.numerics.threads import row_blocks
@@ -32,7 +32,4 @@ def construct_gp(spec: SmoothSpec, covariates: Covariates) -> Construction:
     kernel, rank = Kernel(abs(form), power, range=reach), k - len(powers)
     vectors, reduced = truncate(kernel, knots, rank, EPSILON**0.5)
     basis = Radial(kernel, knots, shift, vectors, powers)
-    components = {"bs_dim": k, "knt": knots.T, "shift": shift}
-    made = Construction(basis, [padded(reduced, k)], [rank], len(powers), True, components)
-    made.rows, made.penalty_names = basis.evaluate(covariates), ["S"]
-    return made
+    return unscaled_construction(spec, basis, reduced, covariates)

@@ -9,15 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from rflex.additive.smooths._lanczos import leading_eigenpairs
-from rflex.additive.smooths.basis import Basis, Covariates
+from rflex.additive.smooths.algebra import penalty_scale, remap, rows_of, summarise
+from rflex.additive.smooths.basis import Basis, Construction, Covariates
 from rflex.additive.smooths.knots import given_knots, listed_rows, require_distinct, subsample
 from rflex.additive.smooths.spec import SmoothSpec
-from rflex.language.arguments import warn
 from rflex.numerics.kernels import load_kernel
 from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import parallel_map, row_blocks, single_threaded_blas
 
 _BLOCK_ENTRIES = 2**16
+# The root mean squares of kernel and of polynomial columns between which R's own basis keeps its precision.
+_SAFE_KERNEL = 1e-5, 1e7
+_SAFE_POLYNOMIAL = 1e-6, 1e6
 _MATERN = {3: (1.0, 1.0), 4: (1 / 3, 1.0, 1.0), 5: (1 / 15, 0.4, 1.0, 1.0)}
 
 
@@ -143,8 +146,7 @@ def truncate(kernel: Kernel, knots: np.ndarray, k: int, tolerance: float) -> tup
 def usable_knots(spec: SmoothSpec, n_rows: int, k: int) -> np.ndarray | None:
     knots = given_knots(spec)
     if knots is not None and knots.shape[1] > n_rows:
-        warn(f"{spec.label}: more knots than data: knots ignored")
-        return None
+        raise ValueError(f"{spec.label}: there are more knots than data, {knots.shape[1]} for {n_rows}; give fewer")
     if knots is not None and knots.shape[1] < k:
         raise ValueError(f"{spec.label}: knots has {knots.shape[1]} values, and bs={spec.bs!r} needs at least k = {k}")
     return knots
@@ -159,6 +161,27 @@ def listed_knots(spec: SmoothSpec, values: list[np.ndarray], k: int, least: int)
         require_distinct(spec, knots.shape[1], k, least)
     shift = np.array([x.mean() for x in values])
     return knots - shift[:, None], shift
+
+
+def unscaled_construction(spec: SmoothSpec, basis: Radial, penalty: np.ndarray, covariates: Covariates) -> Construction:
+    """A ds or gp smooth, whose columns R leaves in powers of the covariates' unit.
+
+    Where that makes their sizes so unlike that combining them would lose the smaller, they are brought to one size.
+    """
+    size, rank = basis.size, len(penalty)
+    components = {"bs_dim": size, "knt": basis.knots.T, "shift": basis.shift}
+    made = Construction(basis, [padded(penalty, size)], [rank], size - rank, True, components, penalty_names=["S"])
+    rows = rows_of(made, covariates)
+    spread = np.sqrt(np.einsum("ij,ij->j", rows, rows) / len(rows))
+    if not (spread[:rank].max() > 0 and spread.max() < math.inf):
+        raise ValueError(f"{spec.label}: a covariate is constant, or too large or small for its powers; rescale it")
+    spread[:rank] = spread[:rank].max()
+    spread[spread == 0] = 1
+    low, high = np.repeat([_SAFE_KERNEL, _SAFE_POLYNOMIAL], [rank, size - rank], axis=0).T
+    if ((spread < low) | (spread > high)).any():
+        made.penalty_scale = penalty_scale(made.penalties[0], summarise(made, covariates)[1])
+        remap(made, np.diag(1 / spread))
+    return made
 
 
 def padded(penalty: np.ndarray, size: int) -> np.ndarray:

@@ -6,7 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rflex.additive.smooths.algebra import EPSILON, congruent, constraint_basis, remap, rows_of, summarise
+from rflex.additive.smooths.algebra import (
+    EPSILON,
+    congruent,
+    constraint_basis,
+    penalty_scale,
+    remap,
+    rows_of,
+    summarise,
+)
 from rflex.additive.smooths.basis import Basis, Construction, Covariates
 from rflex.additive.smooths.spec import SmoothSpec
 from rflex.design.column import Column, level_label
@@ -159,7 +167,7 @@ def finish_term(
     if spec.fx:
         made.penalties, made.ranks = [], []
     scales = [
-        float(np.abs(S).sum(axis=0).max()) / norm**2 if settings.scales_penalties else 1.0 for S in made.penalties
+        (made.penalty_scale or penalty_scale(S, norm)) if settings.scales_penalties else 1.0 for S in made.penalties
     ]
     made.penalties = [penalty / scale for penalty, scale in zip(made.penalties, scales)]
 
@@ -224,6 +232,9 @@ def _by_varies(by: Column | None) -> bool:
     if by is None or by.type.kind != "numeric":
         return False
     totals = by.values if by.values.ndim == 1 else by.values.sum(axis=1)
+    # Weights that add up to 0 cancel the constant, so centring would remove some other function.
+    if by.values.ndim > 1 and np.abs(totals).max() <= 1000 * EPSILON * np.abs(by.values).max():
+        return True
     return bool(len(totals) > 1 and totals.std(ddof=1) > 1000 * EPSILON * totals.mean())
 
 
