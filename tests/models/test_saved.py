@@ -1,4 +1,4 @@
-import gzip
+import json
 import pickle
 import subprocess
 import sys
@@ -9,35 +9,47 @@ import pytest
 
 import rflex.model
 from tests.models.catalogue import COMPANIONS, SIX, fit, frame
-from tests.models.saved import FOLDER, MAKERS, outputs
+from tests.models.saved import FOLDER, MAKERS, essence, load, outputs, recorded, refit
+from tests.models.saved_outputs import differences
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-SAVED = sorted(FOLDER.glob("format-*/*.pickle.gz"))
+SAVED = [
+    (path.name.removesuffix(".pickle.gz"), int(path.parent.name.removeprefix("format-")))
+    for path in sorted(FOLDER.glob("format-*/*.pickle.gz"))
+]
 
 
-def test_every_kind_loads_in_a_new_process_with_identical_text_and_predictions():
+def test_every_kind_loads_in_a_new_process_with_identical_outputs():
     models = {name: make() for name, make in MAKERS.items()}
     saved = pickle.dumps(models)
     code = (
         "import pickle, sys; from tests.models.saved import outputs; models = pickle.load(sys.stdin.buffer);"
-        "pickle.dump({name: outputs(model) for name, model in models.items()}, sys.stdout.buffer)"
+        "pickle.dump({name: outputs(name, model) for name, model in models.items()}, sys.stdout.buffer)"
     )
     done = subprocess.run([sys.executable, "-c", code], input=saved, cwd=Path(__file__).parents[2], capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
-    np.testing.assert_equal(pickle.loads(done.stdout), {name: outputs(model) for name, model in models.items()})
+    for name, loaded in pickle.loads(done.stdout).items():
+        assert json.dumps(loaded) == json.dumps(outputs(name, models[name])), name
 
 
-@pytest.mark.parametrize("path", SAVED, ids=[f"{path.parent.name}-{path.name.partition('.')[0]}" for path in SAVED])
-def test_a_model_saved_by_an_earlier_release_opens_whole(path):
-    model, (text, predictions) = pickle.loads(gzip.decompress(path.read_bytes()))
-    text_now, predictions_now = outputs(model)
-    assert text_now == text
-    assert np.ravel(predictions_now).tolist() == pytest.approx(np.ravel(predictions).tolist(), rel=1e-10, nan_ok=True)
+@pytest.mark.parametrize(("name", "format"), SAVED)
+def test_a_model_saved_by_an_earlier_release_opens_whole(name, format):
+    now = outputs(name, load(name, format), format, plots=True)
+    assert differences(now, recorded(name, format)["outputs"]) == []
+
+
+@pytest.mark.parametrize(("name", "format"), [saved for saved in SAVED if recorded(*saved)["refits"]])
+def test_a_model_saved_by_an_earlier_release_refits_as_a_fresh_one(name, format):
+    fresh = MAKERS[name]()
+    again = refit(name, load(name, format))
+    expected = fresh if recorded(name, format)["refits_same"] else refit(name, fresh)
+    assert (then := essence(name, expected))
+    assert differences(essence(name, again), then) == []
 
 
 def test_the_current_format_has_a_saved_model_of_every_kind():
     assert {path.name for path in FOLDER.glob(f"format-{rflex.model.FORMAT}/*")} == {
-        f"{name}.pickle.gz" for name in MAKERS
+        f"{name}.{content}.gz" for name in MAKERS for content in ("pickle", "json")
     }
 
 
