@@ -192,7 +192,7 @@ def _evaluate(evaluator: Evaluator, variables: tuple[Variable, ...], spec: Frame
     for variable in variables:
         column = evaluator.variable(variable.expr)
         if spec.terms.has_dot and spec.terms.has_response and not columns:
-            response_sources = list(evaluator.outside_vectors)
+            response_sources = list(evaluator.outside_values)
         elif response_sources and variable.name in source.positions:
             refuse_copy_of_response(response_sources, column)
         if evaluator.sees_all_rows:

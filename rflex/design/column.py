@@ -15,6 +15,7 @@ from rflex.design._columns import count_codes, look_up_codes
 
 MISSING_CODE = -1
 UNSEEN_CODE = -2
+EXACT_LIMIT = 2.0**53  # from here on, doubles skip integers
 
 
 class ColumnType(NamedTuple):
@@ -99,6 +100,8 @@ class Column:
         if self.values.ndim > 1:
             raise ValueError("a matrix cannot be made a factor")
         codes, distinct = pd.factorize(self.values, sort=True)
+        if self.type.is_integer and (np.abs(distinct) >= EXACT_LIMIT).any():
+            raise ValueError(f"{self.name!r} has integers too large to be exact as numbers; use astype('category')")
         as_given: Any = bool if self.type.kind == "logical" else int if self.type.is_integer else as_category
         values = [as_given(value) if math.isfinite(value) else value for value in distinct.tolist()]
         # Numbers that agree to 15 digits share a level.

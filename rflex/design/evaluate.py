@@ -39,7 +39,7 @@ class Evaluator:
         self.copy = copy
         self.sees_all_rows = False
         self.columns_read: list[str] = []
-        self.outside_vectors: list[Column] = []  # those read so far that are no columns of the data
+        self.outside_values: list[Column] = []  # those read so far that are no columns of the data
 
     def variable(self, expr: Expr) -> Column:
         self.sees_all_rows = False
@@ -129,7 +129,7 @@ class Evaluator:
         is_per_row = self.is_per_row(column)
         if is_per_row:
             self.source.align(value, name)
-            self.outside_vectors.append(column)
+            self.outside_values.append(column)
         self.memory[expr] = CallersValue(column, is_per_row)
         return column
 
@@ -161,7 +161,7 @@ class Evaluator:
             return self.remember(expr, deparse(expr))
         if expr.kind != "index" or len(expr.args) not in (2, 3):
             raise ValueError("only name$column, x[rows] and m[, column] can be taken apart")
-        saw_all_rows = self.sees_all_rows
+        saw_all_rows, n_outside = self.sees_all_rows, len(self.outside_values)
         column = self.value(expr.args[0])
         if expr.args[1].kind != "verbatim":
             is_per_row = self.is_per_row(column)
@@ -179,9 +179,11 @@ class Evaluator:
         if not chosen:
             raise ValueError("no column is chosen")
         if len(chosen) == 1:
-            self.outside_vectors.append(Column(column.values[:, chosen[0]].copy()))
-            return self.outside_vectors[-1]
-        return Column(column.values[:, chosen], NUMERIC._replace(names=tuple(names[j] for j in chosen)))
+            column = Column(column.values[:, chosen[0]].copy())
+        else:
+            column = Column(column.values[:, chosen], NUMERIC._replace(names=tuple(names[j] for j in chosen)))
+        self.outside_values[n_outside:] = [column]
+        return column
 
     def is_per_row(self, column: Column) -> bool:
         return len(column) > 1 and self.source.n_rows in (None, len(column))
@@ -195,10 +197,16 @@ class CallersValue:
         self.is_per_row = is_per_row
 
 
+def _are_equal(first: np.ndarray, second: np.ndarray) -> bool:
+    """The first rows settle nearly every case."""
+    return all(np.array_equal(first[:n], second[:n], equal_nan=True) for n in (16, None))
+
+
 def refuse_copy_of_response(sources: list[Column], predictor: Column) -> None:
     """After `target = d.y`, the dot of `target ~ .` would bring in y."""
     for source in sources:
-        if source.levels == predictor.levels and np.array_equal(source.values, predictor.values, equal_nan=True):
+        vectors = np.atleast_2d(source.values.T) if source.levels == predictor.levels else ()
+        if any(_are_equal(vector, predictor.values) for vector in vectors):
             raise ValueError(
                 f"the response is made from a copy of the column {predictor.name!r}, which '.' makes a predictor; "
                 "name that column on the left of the ~, or subtract it on the right"

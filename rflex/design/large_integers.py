@@ -3,10 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from rflex.design.column import Column
+from rflex.design.column import EXACT_LIMIT, Column
 from rflex.design.reading import read_column
-
-EXACT_LIMIT = 2.0**53
 
 
 def is_large(values: np.ndarray) -> bool:

@@ -83,9 +83,9 @@ def spelt_as(column: Column, levels: Sequence[str]) -> Column:
     factor, known = column if column.is_factor else column.as_factor(), set(levels)
     labels = list(factor.levels)
     for position, value in enumerate(factor.type.categories):
-        if labels[position] not in known and type(value) in (int, float) and abs(value) < 1e15 and value % 1 == 0:
-            spellings = known.intersection((str(int(value)), level_label(float(value))))
-            labels[position] = min(spellings, default=labels[position])
+        if labels[position] not in known and isinstance(value, int | float) and abs(value) < 1e15 and value % 1 == 0:
+            spellings = [str(value)] if type(value) is bool else [str(int(value)), level_label(float(value))]
+            labels[position] = min(known.intersection(spellings), default=labels[position])
     return Column(factor.values, factor.type._replace(levels=tuple(labels)), factor.name)
 
 

@@ -11,6 +11,7 @@ from rflex.language.parse import parse
 MAX_TERMS = 100_000
 _TERM_OPERATORS = frozenset({"+", "-", ":", "*", "/", "^", "%in%"})
 _LOGIC = ("|", "||", "&", "&&")
+_SMOOTHS = ("s", "te", "ti", "t2", "lo")
 _ONE = Expr("number", 1.0)
 
 
@@ -154,6 +155,10 @@ def _refuse_swallowed_terms(right: Expr) -> None:
 
 def _refuse_borrowed_syntax(expr: Expr) -> None:
     """Other packages give `|` and `&` meanings of their own, and R would silently fit their truth values."""
+    if function_name(expr) in _SMOOTHS:
+        for keyword, arg in zip(expr.keywords, expr.args):
+            if keyword is None:
+                _refuse_borrowed_syntax(arg)
     if expr.kind == "chain" and expr.value[0] in _LOGIC and not _is_condition(expr):
         meant = (
             'a random effect is s(g, bs="re") in gam(), and a random slope s(x, g, bs="re")'

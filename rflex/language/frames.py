@@ -57,7 +57,8 @@ def _with_author(frame: FrameType, found: Namespaces, formula: str) -> Namespace
             while frame.f_code is not home and frame.f_back:
                 frame = frame.f_back
             authors = visible_namespaces(frame.f_back, formula)
-            for name in (variables.keys() & re.findall(r"[\w.]+", formula)).difference(_parameters(home)):
+            own = variables.keys() - _parameters(home)
+            for name in own and own.intersection(re.findall(r"[\w.]+", formula)):
                 theirs = next((values[name] for _, values in authors if name in values), None)
                 if _is_data(theirs) and not holds_all_of(theirs, variables[name]):
                     found = [(None, {name: _AMBIGUOUS}), *found]

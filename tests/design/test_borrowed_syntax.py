@@ -18,6 +18,7 @@ trees = data("trees").assign(g=np.arange(31) % 3)
         ("Girth + (1 | g / Height)", 'bs="re"'),
         ("Girth | g", 'bs="re"'),
         ("Girth + g > 0", "one logical variable"),
+        ("s(1 | g)", 'bs="re"'),
         ("Girth & g", "a:b"),
         ("I(g <- 1)", "x < -1"),
         ("I(g<-1)", "x < -1"),
@@ -58,6 +59,17 @@ def test_the_dot_does_not_bring_in_a_copy_of_the_response(left):
     with pytest.raises(ValueError, match="copy of the column 'Volume'"):
         lm(f"{left} ~ .", trees)
     assert len(coef(lm(f"{left} ~ . - Volume", trees))) == 4
+
+
+@pytest.mark.parametrize("left", ["both", "log(both)", "trees[, 2:3]"])
+def test_the_dot_does_not_bring_in_part_of_a_matrix_response(left):
+    both = trees[["Height", "Volume"]].to_numpy()  # noqa: F841
+    with pytest.raises(ValueError, match="copy of the column 'Height'"):
+        lm(f"{left} ~ .", trees)
+
+
+def test_a_logical_matches_its_python_spelling():
+    assert lm("Volume ~ Girth", trees.assign(tall=trees.Height > 80), subset="tall != 'True'").nobs() == 24
 
 
 def test_a_column_with_an_empty_name_survives_update():

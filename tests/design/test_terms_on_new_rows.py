@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rflex import coef, factor, fitted, lm, nobs, predict, runif, sample, set_seed, table
+from rflex import coef, factor, fitted, lm, nobs, predict, rpart, runif, sample, set_seed, table
 
 random = np.random.default_rng(1)
 frame = pd.DataFrame(
@@ -102,3 +102,11 @@ def test_large_integers_stay_apart(dtype):
 def test_what_needs_the_last_digits_of_large_integers_is_refused(term):
     with pytest.raises(ValueError, match="exact"):
         lm(f"y ~ {term}", frame)
+
+
+def test_large_integers_never_merge_into_one_level():
+    fit = lm("y ~ id", frame.astype({"id": "category"}))
+    with pytest.raises(ValueError, match="exact.*category"):
+        predict(fit, frame)
+    with pytest.raises(ValueError, match="exact.*category"):
+        rpart("id ~ x", frame, method="class")
