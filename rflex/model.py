@@ -8,8 +8,10 @@ from collections.abc import Callable, Iterable, Mapping
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
+from rflex.base.labelled_array import LabelledArray, column_names, with_column_names
 from rflex.design.terms import Formula, Terms, parse_formula, terms_of, update_formula
 from rflex.language.arguments import keyword_names, refuse_unknown, suggestion
 from rflex.language.call import Call
@@ -136,12 +138,16 @@ class Model(Components):
     def residuals(self) -> Any:
         """R's component `fit$residuals`. Call it, as in `fit.residuals(type="pearson")`, for R's `residuals(fit)`."""
         stored = self.stored_residuals()
-        callable_copy = (_CallableSeries if stored.ndim == 1 else _CallableFrame)(stored)
+        callable_copy: Any
+        if isinstance(stored, np.ndarray):
+            callable_copy = _CallableArray.of(stored, getattr(stored, "dimnames", None) or [None] * stored.ndim)
+        else:
+            callable_copy = (_CallableSeries if stored.ndim == 1 else _CallableFrame)(stored)
         object.__setattr__(callable_copy, "_method", self.get_residuals)
         return callable_copy
 
     def stored_residuals(self) -> Any:
-        """The component `residuals`, as a Series or DataFrame on the rows that were used."""
+        """The component `residuals`, on the rows that were used."""
         raise AttributeError(f"{self.call.function} has no component 'residuals'")
 
     def get_residuals(self, *args: Any, **kwargs: Any) -> Any:
@@ -244,6 +250,16 @@ class _CallableFrame(pd.DataFrame):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._method(*args, **kwargs)
+
+
+class _CallableArray(LabelledArray):
+    _method: Callable[..., Any]
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._method(*args, **kwargs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return with_column_names, (np.asarray(self), column_names(self))
 
 
 class LogLik(float):

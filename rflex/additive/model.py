@@ -248,7 +248,7 @@ class Gam(Model):
         return self.rows.pad(self.hat)
 
     def cooks_distance(self) -> pd.Series:
-        hat = self.hat.to_numpy()
+        hat = np.asarray(self.hat)
         standardised = self.residual_values("scaled.pearson") / (1 - hat)
         return self.rows.pad(standardised**2 * hat / self.edf_values.sum())
 

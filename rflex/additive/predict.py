@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rflex.base.labelled_array import with_attributes
 from rflex.base.named_list import NamedList
 from rflex.design.column import UNSEEN_CODE, Column
 from rflex.design.frame import ModelFrame
@@ -90,8 +91,7 @@ def predict_gam(
     if type == "lpmatrix":
         dense = prediction_matrix(self, parts, n_jobs).dense()
         table = frame.rows.result(dense if mask is None else dense * mask, self.additive_terms.names)
-        table.attrs["model.offset"] = 0.0 if offset is None else offset
-        return table
+        return with_attributes(table, {"model.offset": 0.0 if offset is None else offset})
     if type in ("terms", "iterms"):
         chosen = [(label, span) for label, span in chosen if label != INTERCEPT]
         means = mean_row(self, iterms_type) if type == "iterms" and covariance is not None else None
@@ -108,7 +108,8 @@ def predict_gam(
     results = _results(self.family if type == "response" else None, values, errors, level)
     labelled = NamedList({name: frame.rows.result(result, names) for name, result in results.items()})
     if names is not None:
-        labelled["fit"].attrs["constant"] = float(self.beta[0]) if self.additive_terms.has_intercept else 0.0
+        constant = float(self.beta[0]) if self.additive_terms.has_intercept else 0.0
+        labelled["fit"] = with_attributes(labelled["fit"], {"constant": constant})
     return labelled["fit"] if level is None else labelled
 
 

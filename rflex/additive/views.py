@@ -103,10 +103,10 @@ def vis_gam(
     columns, count = [variables[name] for name in names], as_count(n_grid, "n_grid", minimum=2)
     places = _places(columns[0], count), _places(columns[1], count)
     predicted = x.predict(_grid(variables, names, places, cond), type=type, se_fit=se > 0)
-    z = (predicted["fit"] if se > 0 else predicted).to_numpy().reshape(count, count)
+    z = np.asarray(predicted["fit"] if se > 0 else predicted).reshape(count, count)
     data = columns[0].values.astype(np.float64), columns[1].values.astype(np.float64)
     z = np.where(too_far_from(*places, *data, as_number(too_far, "too_far", minimum=0)), np.nan, z)
-    errors = predicted["se.fit"].to_numpy().reshape(count, count) if se > 0 else None
+    errors = np.asarray(predicted["se.fit"]).reshape(count, count) if se > 0 else None
 
     panel, label = one_panel(ax, three_d=not is_flat), "linear predictor" if type == "link" else "response"
     if is_flat:

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import pandas as pd
-
 from rflex.backfitting.model import Backfit
 from rflex.base.named_list import NamedList
 from rflex.design.alignment import horizontal_axis
@@ -66,7 +64,10 @@ def preplot(object: Backfit, newdata: Any = None, terms: Any = None) -> NamedLis
     found = object._predicted(object.frame, True, True, list(axes))
     errors = found.errors(object.dispersion)
     for j, (label, columns) in enumerate(axes.items()):
-        x = [pd.Series(column.to_pandas()).copy() if column.is_factor else column.values.copy() for column in columns]
+        x = [
+            object.rows.label(column.to_pandas().copy()) if column.is_factor else column.values.copy()
+            for column in columns
+        ]
         names = [column.name for column in columns]
         part = {"x": x[0] if len(x) == 1 else x, "y": object.rows.label(found.values[:, j])}
         part |= {"se.y": object.rows.label(errors[:, j]), "xlab": names[0] if len(x) == 1 else names}

@@ -87,7 +87,7 @@ class BackfitSummary(Components):
             lines += ["Deviance Residuals:", vector_text(quartiles, QUARTILE_NAMES, digits=digits)]
         elif fit.df_residual > 0:
             residuals = self.deviance_resid
-            lines += ["Deviance Residuals:", vector_text(residuals, residuals.index, digits=digits)]
+            lines += ["Deviance Residuals:", vector_text(residuals, fit.rows.index[fit.prior > 0], digits=digits)]
         deviance, df, dispersion = (_rounded(x, digits) for x in (self.deviance, fit.df_residual, self.dispersion))
         lines += [
             f"\n(Dispersion Parameter for {fit.family.family} family taken to be {dispersion})\n",

@@ -61,8 +61,10 @@ def _categorical(codes: np.ndarray, labels: list[Any], ordered: bool) -> pd.Cate
 
 
 @public
-def factor(x: Any, levels: Any = None, labels: Any = None, exclude: Any = (), ordered: bool | None = None) -> pd.Series:
-    """A categorical Series with R's levels: the values that occur, sorted as R sorts them.
+def factor(x: Any, levels: Any = None, labels: Any = None, exclude: Any = (), ordered: bool | None = None) -> Any:
+    """A factor with R's levels: the values that occur, sorted as R sorts them.
+
+    A Series gives a categorical Series, and anything else a Categorical.
 
     Parameters
     ----------
@@ -108,8 +110,10 @@ def cut(
     right: bool = True,
     dig_lab: int = 3,
     ordered_result: bool = False,
-) -> pd.Series:
-    """The interval that each number lies in, as a categorical Series with R's labels.
+) -> Any:
+    """The interval that each number lies in, as a factor with R's labels.
+
+    A Series gives a categorical Series, and anything else a Categorical.
 
     Parameters
     ----------

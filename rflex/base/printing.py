@@ -81,7 +81,7 @@ def _data_text(x: Any, row_names: bool = True, **options: Any) -> str:
         return repr(x)
     names = x.index if isinstance(x, pd.Series) else None
     if isinstance(getattr(x, "dtype", None), pd.CategoricalDtype):
-        # A factor made from a plain array is a Series numbered from 0, and has no names in R.
+        # pandas' default numbering from 0 is no names in R.
         is_unnamed = isinstance(names, pd.RangeIndex) and names.start == 0 and names.step == 1
         return factor_text(x, None if is_unnamed else names, **options)
     values = _plain_array(x)

@@ -65,7 +65,7 @@ def _population(x: Any) -> Any:
     if isinstance(x, numbers.Number):
         raise TypeError(
             f"sample() takes the values to draw from, not the bare number {x}: "
-            f"use sample(range(1, {x} + 1)) for R's sample({x}), or sample(d.index) for rows of a frame"
+            f"use sample(d.index) for rows of a frame, or sample(range(1, {x} + 1)) for R's numbers from 1"
         )
     if isinstance(x, Mapping | Set) or is_frame(x):
         advice = "use sample(d.index) for its rows" if hasattr(x, "columns") else "make it a list first"

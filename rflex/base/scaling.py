@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.base._sums import column_spreads
+from rflex.base.labelled_array import is_named_matrix, with_attributes
 from rflex.base.sums import column_means
 from rflex.base.vectors import NamedVector, as_frame, is_frame, read_numbers
 from rflex.language.arguments import public
@@ -65,14 +66,17 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
 
     Returns
     -------
-    An object shaped like `x`. A DataFrame or Series has `attrs["scaled:center"]` and `attrs["scaled:scale"]`.
+    An object shaped like `x`. A table or a Series gives `attrs["scaled:center"]` and `attrs["scaled:scale"]`.
 
     Examples
     --------
     >>> rprint(scale([1, 2, 3]))
     [1] -1  0  1
     """
-    frame = as_frame(x) if is_frame(x) else None
+    from rflex.design.rows import labelled
+    from rflex.design.source import read_table
+
+    frame = as_frame(x) if is_frame(x) or is_named_matrix(x) else None
     if frame is None:
         values = read_numbers(x, "x")
     elif all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.dtypes):
@@ -86,12 +90,15 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
     )
     result = scaled(matrix, centres, spreads)
     if frame is not None:
-        labelled = pd.DataFrame(result, index=frame.index, columns=columns, copy=False)
+        has_labels = isinstance(x, pd.DataFrame) or read_table(x).index is not None
+        shaped = labelled(result, frame.index if has_labels else None, columns)
     elif isinstance(x, pd.Series):
-        labelled = pd.Series(result[:, 0], index=x.index, name=x.name, copy=False)
+        shaped = pd.Series(result[:, 0], index=x.index, name=x.name, copy=False)
     else:
         return result.reshape(np.shape(x) or 1)
-    for key, wanted, numbers in (("scaled:center", center, centres), ("scaled:scale", scale, spreads)):
-        if wanted is not False:
-            labelled.attrs[key] = numbers.item() if columns is None else NamedVector(zip(columns, numbers.tolist()))
-    return labelled
+    attributes = {
+        key: numbers.item() if columns is None else NamedVector(zip(columns, numbers.tolist()))
+        for key, wanted, numbers in (("scaled:center", center, centres), ("scaled:scale", scale, spreads))
+        if wanted is not False
+    }
+    return with_attributes(shaped, attributes)

@@ -118,7 +118,7 @@ def _check_rows_agree(vectors: list[Any], lengths: list[int]) -> None:
         raise ValueError(f"all arguments of table() must have the same length; got {', '.join(map(str, lengths))}")
     indexes = [vector.index for vector in vectors if isinstance(vector, pd.Series)]
     for index in indexes[1:]:
-        # Unrelated labels, as on predictions from a plain array, leave position as the only reading.
+        # Unrelated labels leave position as the only reading.
         if not index.equals(indexes[0]) and index.isin(indexes[0]).all() and indexes[0].isin(index).all():
             raise ValueError(
                 "the Series in table() have the same row labels in different orders; "

@@ -99,8 +99,8 @@ def _remembered_index(names: tuple[str, ...]) -> pd.Index:
     return pd.Index(names)
 
 
-def per_row(values: Any, source: Any) -> pd.Series:
+def per_row(values: Any, source: Any) -> Any:
     """A result for each element of `source`, under its index and name if it has them."""
     if isinstance(source, pd.Series):
         return pd.Series(values, index=source.index, name=source.name, copy=False)
-    return pd.Series(values, copy=False)
+    return values

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from rflex.design.column import Column
 from rflex.design.evaluate import Evaluator
@@ -33,7 +32,10 @@ def on_fitted_rows(call: Call, spec: FrameSpec, rows: Rows, value: Any, name: st
         raise ValueError(f"{name} has {len(column)} values but the data of the fit had {n_rows} rows")
     if subset is not None:
         source.n_rows = n_rows
-        positions, _ = select_rows(subset, evaluator, pd.RangeIndex(n_rows) if source.index is None else source.index)
+        for labeller in ("y", "weights", "offset"):
+            if source.index is None:
+                source.align(call.as_fitted.get(labeller), labeller)
+        positions, _ = select_rows(subset, evaluator, Rows.of(source.index, n_rows).selected)
         if len(positions) != len(rows.selected):
             raise ValueError(f"subset now chooses {len(positions)} rows, but chose {len(rows.selected)} at the fit")
         column = column.take(positions)

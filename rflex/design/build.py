@@ -139,21 +139,22 @@ def _build(
     others = [_missing_only(evaluator, variable, n_rows) for variable in idle]
     per_row = {"weights": weights, "offset": offset if spec.has_offset_values else None}
     extras = {name: row_values(value, name, evaluator) for name, value in per_row.items() if value is not None}
-    index = pd.RangeIndex(n_rows) if source.index is None else source.index
 
     if subset is not None:
-        positions, incomplete = select_rows(subset, evaluator, index)
+        positions, incomplete = select_rows(subset, evaluator, Rows.of(source.index, n_rows).selected)
         columns = {expr: column.take(positions) for expr, column in columns.items()}
         extras = {name: column.take(positions) for name, column in extras.items()}
         others = [column.take(positions) for column in others]
-        index = index[positions]
         if incomplete is not None:
             for column in columns.values():
                 column.values[incomplete] = MISSING_CODE if column.is_factor else np.nan
-    if not len(index):
+    rows = Rows.of(source.index, n_rows)  # only now, since a mask may have brought the labels
+    rows = rows if subset is None else rows.take(positions)
+    rows.pads = action == "na.exclude"
+    if not rows.n_kept:
         raise ValueError("subset selects no rows" if n_rows else "the data has no rows")
 
-    frame = ModelFrame(spec, columns, Rows(index, pads=action == "na.exclude"), len(index))
+    frame = ModelFrame(spec, columns, rows, rows.n_kept)
     frame.response = columns[terms.variables[0].expr] if terms.has_response else None
     frame.weights = extras["weights"].values if "weights" in extras else None
     offsets = [columns[variable.expr] for variable in spec.offsets]

@@ -57,8 +57,8 @@ class ModelFrame:
 
     def take(self, chosen: Any) -> "ModelFrame":
         """The rows at a slice, a mask or positions, with the levels unchanged."""
-        index = self.rows.index[chosen]
-        return self._on_rows(chosen, Rows(index), len(index))
+        rows = self.rows.take(chosen)
+        return self._on_rows(chosen, rows, rows.n_kept)
 
     def omit(self, dropped: np.ndarray, causes: list[Column] | None = None) -> "ModelFrame":
         """Without the marked rows, which count as omitted for missingness."""
@@ -95,7 +95,8 @@ class ModelFrame:
         if self.incomplete is None:
             return self
         positions = np.flatnonzero(~self.incomplete)
-        frame = self._on_rows(positions, Rows(self.rows.index, ~self.incomplete, pads=True), len(positions))
+        rows = replace(self.rows.take(), kept=~self.incomplete, pads=True)
+        frame = self._on_rows(positions, rows, len(positions))
         frame.incomplete = None
         return frame
 
@@ -192,7 +193,7 @@ class FrameSpec:
         source = self._new_source(newdata, needed, by_position or self.is_xy)
         n_rows = source.n_rows or 0
         evaluator = Evaluator(source, None, self.memory, copy=False)
-        frame = ModelFrame(self, {}, Rows(pd.RangeIndex(n_rows) if source.index is None else source.index), n_rows)
+        frame = ModelFrame(self, {}, Rows.of(source.index, n_rows), n_rows)
         for variable in wanted + offsets:
             if self.unrepeatable and variable.expr in self.unrepeatable:
                 raise ValueError(

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from rflex.base.labelled_array import with_attributes
 from rflex.design._columns import has_negative
 from rflex.design.column import Column, ColumnType
 from rflex.design.frame import FrameSpec, ModelFrame
@@ -117,9 +118,7 @@ class Coding:
 
     def labelled(self, frame: ModelFrame) -> pd.DataFrame:
         """R's `model.matrix`."""
-        table = frame.rows.label(self.matrix(frame), self.names)
-        table.attrs["assign"] = list(self.assign)
-        return table
+        return with_attributes(frame.rows.label(self.matrix(frame), self.names), {"assign": list(self.assign)})
 
 
 def _expand(column: Column, part: Part, rows: slice) -> np.ndarray:

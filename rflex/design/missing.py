@@ -1,9 +1,13 @@
 """R's four ways with missing values, as values of `na_action=` and as functions of a frame."""
 
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from rflex.design.reading import library_of
+from rflex.design.source import read_matrix
 from rflex.language.arguments import match_choice
 
 ACTIONS = ("na.omit", "na.exclude", "na.fail", "na.pass")
@@ -14,7 +18,7 @@ def na_omit(object: Any) -> Any:
 
     Parameters
     ----------
-    object : DataFrame, Series or array
+    object : table, vector or matrix
 
     Examples
     --------
@@ -22,10 +26,26 @@ def na_omit(object: Any) -> Any:
     111
     """
     if hasattr(object, "drop_nulls") and hasattr(object, "fill_nan"):
-        return object.fill_nan(None).drop_nulls()
-    if isinstance(object, pd.DataFrame | pd.Series):
+        has_no_nan = hasattr(object, "dtype") and not object.dtype.is_float()
+        return (object if has_no_nan else object.fill_nan(None)).drop_nulls()
+    if isinstance(object, pd.DataFrame | pd.Series | pd.Categorical):
         return object.dropna()
-    return pd.DataFrame(object).dropna().to_numpy().reshape(-1, *getattr(object, "shape", (0,))[1:])
+    if isinstance(object, Mapping):
+        kept = _complete(object)
+        return {name: _as_rows(column)[kept] for name, column in object.items()}
+    return object.filter(_complete(object)) if library_of(object) == "pyarrow" else _as_rows(object)[_complete(object)]
+
+
+def _as_rows(values: Any) -> Any:
+    if isinstance(values, np.ndarray | pd.Series | pd.Categorical):
+        return values
+    return pd.DataFrame(values).to_numpy().reshape(np.shape(values))
+
+
+def _complete(data: Any) -> np.ndarray:
+    source = read_matrix(data, "object")
+    columns = (pd.DataFrame(_as_rows(source.fetch(j))) for j in range(len(source.names)))
+    return np.all([column.notna().all(axis=1) for column in columns], axis=0)
 
 
 def na_exclude(object: Any) -> Any:
@@ -33,7 +53,7 @@ def na_exclude(object: Any) -> Any:
 
     Parameters
     ----------
-    object : DataFrame, Series or array
+    object : table, vector or matrix
 
     Examples
     --------
@@ -48,15 +68,15 @@ def na_fail(object: Any) -> Any:
 
     Parameters
     ----------
-    object : DataFrame, Series or array
+    object : table, vector or matrix
 
     Examples
     --------
     >>> len(na_fail(data("cars")))
     50
     """
-    if incomplete := len(object) - len(na_omit(object)):
-        raise ValueError(f"missing values in object: {incomplete} of {len(object)} rows are incomplete")
+    if not (complete := _complete(object)).all():
+        raise ValueError(f"missing values in object: {(~complete).sum()} of {len(complete)} rows are incomplete")
     return object
 
 
@@ -65,7 +85,7 @@ def na_pass(object: Any) -> Any:
 
     Parameters
     ----------
-    object : DataFrame, Series or array
+    object : table, vector or matrix
 
     Examples
     --------

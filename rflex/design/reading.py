@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
+from rflex.base.labelled_array import column_names, is_named_matrix
 from rflex.design.column import INTEGER, LOGICAL, MISSING_CODE, NUMERIC, Column, ColumnType, level_label
 from rflex.numerics.aligned import aligned
 
@@ -66,7 +67,7 @@ def _as_array(values: Any, name: str) -> Any:
     """A numpy or pandas array or a DataFrame; or the `Column` itself, where the library codes its own strings."""
     if isinstance(values, (pd.Series, pd.Index)):
         values = values.values if isinstance(values.dtype, np.dtype) else values.array
-    if type(values) in (np.ndarray, pd.Categorical) and values.ndim:
+    if (type(values) in (np.ndarray, pd.Categorical) and values.ndim) or is_named_matrix(values):
         return values
     if isinstance(values, pd.arrays.ArrowStringArray) and len(values):
         return _read_arrow_text(values.__arrow_array__(), name)
@@ -141,7 +142,7 @@ def _read_matrix(values: Any, name: str) -> Column:
         return parts[0]
     if not parts or any(part.is_factor for part in parts):
         raise TypeError(f"{name!r} has {width} columns, so all of them must be numeric")
-    names = tuple(map(str, values.columns)) if is_frame else ("",) * width
+    names = tuple(column_names(values) or ("",) * width)
     return Column(np.column_stack([part.values for part in parts]), NUMERIC._replace(names=names), name)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rflex.base.labelled_array import is_named_matrix
 from rflex.design.column import Column
 from rflex.design.reading import library_of, read_column
 
@@ -79,6 +80,8 @@ def read_table(data: Any, argument: str = "data") -> Source:
         return Source(list(map(str, data.index)), lambda j: [cells[j]], 1, index)
     if isinstance(data, Mapping):
         return _read_mapping(data, argument)
+    if is_named_matrix(data):
+        return Source(data.dimnames[1], np.asarray(data).T.__getitem__, len(data))
     if isinstance(data, np.ndarray) and data.dtype.names:
         fields = data.dtype.names
         return Source(fields, lambda j: data[fields[j]], len(data))
@@ -120,7 +123,30 @@ def _repeated(column: Any, n_rows: int) -> Any:
 
 def is_table(data: Any) -> bool:
     is_records = isinstance(data, np.ndarray) and bool(data.dtype.names)
-    return is_records or isinstance(data, Mapping) or hasattr(type(data), "columns")
+    return is_records or is_named_matrix(data) or isinstance(data, Mapping) or hasattr(type(data), "columns")
+
+
+def table_like(original: Any, columns: Mapping[str, Any]) -> Any:
+    """Arrays and Categoricals as a table without row labels: of polars or pyarrow if `original` is, or else a dict."""
+    if library_of(original) == "pyarrow":
+        import pyarrow as pa
+
+        return pa.table({name: pa.array(values, from_pandas=True) for name, values in columns.items()})
+    if library_of(original) != "polars":
+        return dict(columns)
+    import polars as pl
+
+    def series(values: Any) -> pl.Series:
+        if not isinstance(values, pd.Categorical):
+            return pl.Series(values if values.dtype.kind in "fiub" and type(values) is np.ndarray else _cells(values))
+        factor = read_column(values, "")
+        return pl.Series(_cells(values.rename_categories(factor.levels)), dtype=pl.Enum(factor.levels))
+
+    return pl.DataFrame({name: series(values) for name, values in columns.items()})
+
+
+def _cells(values: Any) -> list[Any]:
+    return np.where(pd.isna(values), np.array(None), np.asarray(values, dtype=object)).tolist()
 
 
 def read_matrix(x: Any, argument: str = "x") -> Source:

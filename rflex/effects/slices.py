@@ -43,9 +43,11 @@ def model_variables(model: Any, data: Any) -> tuple[dict[str, Column], Column]:
             raise ValueError("a saved model does not hold its predictors; pass them as data=")
         source = read_matrix(x)
         source = source if set(names) <= set(source.names) else source.renamed(names)
+        response = call.as_fitted.get("y", call.as_fitted.get("data"))
+        if source.index is None:
+            source.align(response, "y")
         data = {name: source.raw(name) for name in names}
         data = data if source.index is None else pd.DataFrame(data, source.index)
-        response = call.as_fitted.get("y", call.as_fitted.get("data"))
     elif data is None and "data" in call.expressions and "data" not in call.arguments:
         raise ValueError("a saved model does not hold its data; pass it as data=")
     columns = {}

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from rflex.base.labelled_array import column_names
 from rflex.base.named_list import NamedList
 from rflex.design.alignment import fitted_column, horizontal_axis
 from rflex.design.column import Column
@@ -124,7 +125,7 @@ def _item(values: Any, place: int, default: Any = None) -> Any:
 def _on_used_rows(model: Any, values: Any) -> np.ndarray:
     rows = model.rows
     is_padded = rows.kept is not None and len(values) == len(rows.kept)
-    return values.to_numpy()[rows.kept] if is_padded else values.to_numpy()
+    return np.asarray(values)[rows.kept] if is_padded else np.asarray(values)
 
 
 def _effects(model: Any, data: Any, terms: Any, with_errors: bool, transform_x: Any) -> tuple[list[Effect], float]:
@@ -141,7 +142,9 @@ def _effects(model: Any, data: Any, terms: Any, with_errors: bool, transform_x: 
         for label, term in zip(model.terms.labels, model.terms.terms)
     }
     plain = {variable.expr for variable in model.spec.predictors}
-    labels = [label for label in table.columns if all(expr in plain for expr in variables.get(label, [None]))]
+    labels = [
+        label for label in column_names(table) or () if all(expr in plain for expr in variables.get(label, [None]))
+    ]
     labels = [labels[position] for position in positions_of(terms, labels, "terms")]
     if interactions := [label for label in labels if len(variables[label]) > 1]:
         warn(f"termplot() leaves out the interactions {', '.join(interactions)}, so main effects can mislead")

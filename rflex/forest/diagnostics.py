@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 
 from rflex.base._choice import largest_columns
+from rflex.base.labelled_array import column_names
 from rflex.base.random import borrowed_stream
 from rflex.base.sums import r_median
 from rflex.base.vectors import read_numbers, read_vector
 from rflex.design.column import Column, categorical, level_label, recode
+from rflex.design.rows import labelled
 from rflex.design.source import read_matrix
 from rflex.forest.model import RandomForest
 from rflex.forest.outcome import Margins
@@ -68,13 +70,14 @@ def margin(x: Any, observed: Any = None) -> Margins:
         if observed is not None:
             raise TypeError("observed goes with a table of votes; a forest knows its own response")
         x, observed = x.votes, x.y
-    if not isinstance(x, pd.DataFrame) or observed is None or x.shape[1] < 2:
+    if len(column_names(x) or ()) < 2 or observed is None:
         raise TypeError("margin() needs a classification forest, or a DataFrame of votes by class and observed")
     truth = read_classes(observed, "observed", len(x))
-    columns = recode(truth.values, truth.levels, [level_label(label) for label in x.columns])
+    classes = x.columns if isinstance(x, pd.DataFrame) else x.dimnames[1]
+    columns = recode(truth.values, truth.levels, [level_label(label) for label in classes])
     if (columns < 0).any():
         raise ValueError(f"the votes have no column for the class {truth.levels[truth.values[columns.argmin()]]!r}")
-    shares, rows = x.to_numpy(float, copy=True), np.arange(len(x))
+    shares, rows = np.array(x, float), np.arange(len(x))
     if (shares > 1).any():
         with np.errstate(invalid="ignore"):
             shares /= shares.sum(axis=1, keepdims=True)
@@ -84,7 +87,7 @@ def margin(x: Any, observed: Any = None) -> Margins:
 
 
 @public
-def outlier(x: Any, cls: Any = None) -> pd.Series:
+def outlier(x: Any, cls: Any = None) -> Any:
     """How far each row lies from its own class: n / sum(proximity^2), less the class's median, over its MAD.
 
     Parameters
@@ -103,7 +106,7 @@ def outlier(x: Any, cls: Any = None) -> pd.Series:
             raise ValueError("outlier() needs a classification or unsupervised forest, and this one is a regression")
         if cls is not None:
             raise TypeError("cls goes with a matrix; pass fit.proximity in place of the forest")
-        proximity, index, cls = own_proximity(x, "outlier"), x.rows.index, x.y
+        proximity, index, cls = own_proximity(x, "outlier"), x.rows.as_columns, x.y
     else:
         proximity, index = _read_proximity(x, "x"), getattr(x, "index", None) if isinstance(x, pd.DataFrame) else None
     n = len(proximity)
@@ -117,7 +120,7 @@ def outlier(x: Any, cls: Any = None) -> pd.Series:
         deviations = scores[codes == code] - r_median(scores[codes == code])
         with np.errstate(all="ignore"):
             scores[codes == code] = deviations / (MAD_CONSTANT * r_median(np.abs(deviations)))
-    return pd.Series(scores, index)
+    return labelled(scores, index)
 
 
 def _nearest(proximity: np.ndarray, count: int) -> np.ndarray:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from rflex.design.build import is_formula
 from rflex.design.column import Column
+from rflex.design.source import table_like
 from rflex.forest.fit import randomForest
 from rflex.forest.reading import read_frame
 from rflex.forest.roughfix import filled
@@ -32,7 +33,7 @@ def _from_neighbours(column: Column, missing: np.ndarray, proximity: np.ndarray)
 
 def rfImpute(
     x: Any, y: Any = None, iter: int = 5, ntree: int = 300, *, data: Any = None, subset: Any = None, **options: Any
-) -> pd.DataFrame:
+) -> Any:
     """Fill in missing predictors, and return them after the response. Each round prints its out-of-bag error.
 
     From `na_roughfix` on, each round grows a forest. A missing number becomes the mean of the known ones weighted by
@@ -78,4 +79,8 @@ def rfImpute(
         columns |= {name: _from_neighbours(columns[name], missing, proximity) for name, missing in gaps.items()}
     table = pd.DataFrame({name: column.to_pandas() for name, column in columns.items()}, frame.rows.index)
     table.insert(0, response.name, response.to_pandas(), allow_duplicates=True)
-    return table
+    if frame.rows.has_labels:
+        return table
+    if not table.columns.is_unique:
+        raise ValueError(f"the response and a predictor are both named {response.name!r}; rename one")
+    return table_like(y if is_formula(x) else x, {str(name): values.values for name, values in table.items()})

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from rflex.base.formatting import undefined_as_nan
+from rflex.base.labelled_array import LabelledArray
 from rflex.base.named_list import NamedList
 from rflex.base.sums import r_var
 from rflex.design.column import ColumnType, categorical
 from rflex.design.frame import FrameSpec
 from rflex.design.rows import Rows
-from rflex.forest.outcome import Outcome, Votes
+from rflex.forest.outcome import Outcome, UnlabelledVotes, Votes
 from rflex.forest.trees import Predictors, Trees
 from rflex.language.arguments import require_model
 from rflex.language.call import Call
@@ -76,15 +77,16 @@ class RandomForest(Model):
         """Numbers, or classes from 0, as the user holds the response."""
         return values.copy() if self.type == "regression" else categorical(values, self._response)
 
-    def label_votes(self, votes: np.ndarray, rows: Rows) -> Votes:
+    def label_votes(self, votes: np.ndarray, rows: Rows) -> Votes | UnlabelledVotes:
         """The columns are the user's own categories, so that `votes[1]` works for a factor of 0 and 1."""
-        return Votes(rows.pad(undefined_as_nan(votes), list(self._response.categories or self._response.levels)))
+        table = rows.pad(undefined_as_nan(votes), list(self._response.categories or self._response.levels))
+        return Votes(table) if rows.has_labels else UnlabelledVotes.of(table, table.dimnames)
 
     def _predicted(self, outcome: Outcome) -> pd.Series:
         return outcome.rows.label(self.as_response(outcome.predicted))
 
-    def _votes(self, outcome: Outcome) -> Votes | None:
-        return None if outcome.votes is None else self.label_votes(outcome.votes, Rows(outcome.rows.index))
+    def _votes(self, outcome: Outcome) -> Votes | UnlabelledVotes | None:
+        return None if outcome.votes is None else self.label_votes(outcome.votes, outcome.rows.take())
 
     def _error_rates(self, outcome: Outcome, overall: str) -> pd.DataFrame | None:
         if self.type != "classification" or outcome.errors is None:
@@ -129,16 +131,16 @@ class RandomForest(Model):
         return self._oob.confusion(self._response.levels) if self.type == "classification" else None
 
     @cached_property
-    def votes(self) -> Votes | None:
+    def votes(self) -> Votes | UnlabelledVotes | None:
         return self._votes(self._oob)
 
     @cached_property
     def proximity(self) -> pd.DataFrame | None:
-        return None if self._oob.proximity is None else self.rows.label(self._oob.proximity, self.rows.index)
+        return None if self._oob.proximity is None else self.rows.label(self._oob.proximity, self.rows.as_columns)
 
     @cached_property
     def inbag(self) -> pd.DataFrame | None:
-        return None if self._inbag is None else self.rows.label(self._inbag, pd.RangeIndex(1, self.ntree + 1))
+        return None if self._inbag is None else self.rows.label(self._inbag, range(1, self.ntree + 1))
 
     @property
     def _measures(self) -> list[str]:
@@ -160,9 +162,13 @@ class RandomForest(Model):
         return table.iloc[:, 0].rename(None) if self.type == "regression" else table
 
     @cached_property
-    def localImportance(self) -> pd.DataFrame | None:
+    def localImportance(self) -> pd.DataFrame | LabelledArray | None:
         local = self._local_importance
-        return None if local is None else pd.DataFrame(undefined_as_nan(local), self._predictors.names, self.rows.index)
+        if local is None:
+            return None
+        if not self.rows.has_labels:
+            return LabelledArray.of(undefined_as_nan(local), [self._predictors.names, None])
+        return pd.DataFrame(undefined_as_nan(local), self._predictors.names, self.rows.index)
 
     @cached_property
     def test(self) -> NamedList | None:
@@ -174,7 +180,7 @@ class RandomForest(Model):
         else:
             parts |= {"err.rate": self._error_rates(test, "Test"), "confusion": test.confusion(self._response.levels)}
             parts |= {"votes": self._votes(test)}
-        others = test.rows.index.append(self.rows.index)
+        others = test.rows.index.append(self.rows.index) if test.rows.has_labels else None
         return NamedList(parts, proximity=None if test.proximity is None else test.rows.label(test.proximity, others))
 
     @cached_property

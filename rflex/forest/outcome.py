@@ -8,8 +8,11 @@ import numpy as np
 import pandas as pd
 
 from rflex.base.formatting import undefined_as_nan
+from rflex.base.labelled_array import LabelledArray
 from rflex.base.printing import matrix_text, vector_text
 from rflex.design.rows import Rows
+
+_VOTES_CLASS = '\nattr(,"class")\n[1] "matrix" "array"  "votes" '
 
 
 @dataclass(eq=False)
@@ -40,8 +43,14 @@ class Votes(pd.DataFrame):
     """Rows by classes. It prints as R's matrix of votes, and any part of it is a plain DataFrame."""
 
     def r_text(self, digits: int | None = None) -> str:
-        text = matrix_text(self.to_numpy(), self.index, self.columns, digits=digits or 7)
-        return f'{text}\nattr(,"class")\n[1] "matrix" "array"  "votes" '
+        return matrix_text(self.to_numpy(), self.index, self.columns, digits=digits or 7) + _VOTES_CLASS
+
+
+class UnlabelledVotes(LabelledArray):
+    """The votes for rows without labels."""
+
+    def r_text(self, digits: int = 7) -> str:
+        return super().r_text(digits) + _VOTES_CLASS
 
 
 class Margins(pd.Series):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rflex.base.labelled_array import with_attributes
 from rflex.base.named_list import NamedList
 from rflex.base.random import shadow_stream
 from rflex.design.checks import describe_missing
@@ -127,9 +128,9 @@ def _with_details(
 ) -> Any:
     from rflex.forest.proximity import shared_leaves
 
-    trees, numbers = model.kept_trees(), pd.RangeIndex(1, model.ntree + 1)
+    trees, numbers = model.kept_trees(), range(1, model.ntree + 1)
     if nodes:
-        result.attrs["nodes"] = rows.pad(leaves + 1, numbers)
+        result = with_attributes(result, {"nodes": rows.pad(leaves + 1, numbers)})
     if predict_all:
         values = trees.values[leaves + trees.starts[:-1]]
         if model.type == "classification":
@@ -138,17 +139,18 @@ def _with_details(
             ]
         result = NamedList(aggregate=result, individual=_as_given(values, rows, numbers))
     if proximity:
-        result = NamedList(predicted=result, proximity=rows.label(shared_leaves(trees, leaves, n_jobs), rows.index))
+        shared = rows.label(shared_leaves(trees, leaves, n_jobs), rows.as_columns)
+        result = NamedList(predicted=result, proximity=shared)
     return result
 
 
-def _as_given(values: np.ndarray, rows: Rows, columns: pd.Index) -> pd.DataFrame:
+def _as_given(values: np.ndarray, rows: Rows, columns: range) -> pd.DataFrame | np.ndarray:
     """`rows.pad`, but as one block of the array's own dtype: pandas would look at each tree's labels in turn."""
     padded = values
     if rows.kept is not None:
         padded = np.full((len(rows.kept), len(columns)), np.nan, values.dtype)
         padded[rows.kept] = values
-    return pd.DataFrame(padded, rows.selected, columns, dtype=values.dtype, copy=False)
+    return pd.DataFrame(padded, rows.selected, columns, dtype=values.dtype, copy=False) if rows.has_labels else padded
 
 
 def _out_of_bag(model: RandomForest, kind: str, as_shares: bool, proximity: bool) -> Any:

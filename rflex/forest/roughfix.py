@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rflex.base.labelled_array import is_named_matrix, with_column_names
 from rflex.base.sums import r_median
 from rflex.base.vectors import as_pandas, is_frame
 from rflex.design.column import Column
-from rflex.design.reading import read_column
-from rflex.design.source import read_table
+from rflex.design.reading import library_of, read_column
+from rflex.design.source import read_table, table_like
 from rflex.language.arguments import public
 
 
@@ -35,7 +36,9 @@ def filled(column: Column) -> Column:
 def _filled_values(values: Any, name: str) -> Any:
     """Strings stay strings."""
     column = filled(read_column(values, name))
-    return column.to_pandas().astype(values.dtype) if column.type.is_text else column.to_pandas()
+    if not column.type.is_text:
+        return column.to_pandas()
+    return column.to_pandas().astype(values.dtype if library_of(values) == "pandas" else object)
 
 
 @public
@@ -59,7 +62,9 @@ def na_roughfix(object: Any) -> Any:
         return pd.Series(values, object.index, name=object.name, copy=True)
     if not is_frame(object):
         column = filled(read_column(object, "object"))
-        return column.to_pandas()
+        return with_column_names(column.values, object.dimnames[1]) if is_named_matrix(object) else column.to_pandas()
+    if (source := read_table(object)).index is None:
+        return table_like(object, {name: _filled_values(source.raw(name), name) for name in source.names})
     frame = as_pandas(object).copy()
     source = read_table(frame)
     for position, name in enumerate(source.names):

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rflex.base.named_list import NamedList
 from rflex.design.column import categorical
@@ -74,7 +75,10 @@ def MDSplot(
     values, coordinates = _classical_scaling(1 - proximity, k)
     if not coordinates.size:
         raise ValueError("all proximities are 1, so there is nothing to scale")
-    points = model.rows.label(coordinates, [f"Dim {j + 1}" for j in range(coordinates.shape[1])])
-    plot_scaling(points, categorical(classes.values, classes.type), palette, style, ax)
+    names = [f"Dim {j + 1}" for j in range(coordinates.shape[1])]
+    points = model.rows.label(coordinates, names)
+    plot_scaling(
+        pd.DataFrame(coordinates, columns=names), categorical(classes.values, classes.type), palette, style, ax
+    )
     shares = values[: points.shape[1]].sum() / np.array([np.abs(values).sum(), np.maximum(values, 0).sum()])
     return NamedList(points=points, eig=values, x=None, ac=0.0, GOF=shares)

@@ -41,16 +41,16 @@ class Influence:
         if isinstance(self.used, slice):
             return rows
         if rows.kept is None:
-            return Rows(rows.selected[self.used])
+            return rows.take(self.used)
         shown = ~rows.kept
         shown[rows.kept] = self.used
-        return Rows(rows.selected[shown], rows.kept[shown], rows.pads)
+        return Rows(rows.selected[shown], rows.kept[shown], rows.pads, rows.has_labels)
 
     def labelled(self, values: np.ndarray, omitted: float | None = None, columns: list[str] | None = None) -> Any:
         """Under `na_exclude`, omitted rows get the value `omitted`, or NA."""
         padded, kept = self.rows.pad(values, columns), self.rows.kept
         if omitted is not None and kept is not None and self.rows.pads:
-            padded.iloc[~kept] = omitted
+            getattr(padded, "iloc", padded)[~kept] = omitted
         return padded
 
     @cached_property

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.base.named_list import NamedList
+from rflex.design.rows import labelled
 from rflex.language.arguments import as_flag, as_number, match_choice
 from rflex.linear import prediction
 from rflex.linear.intervals import t_quantile, tail_probabilities, wald_intervals
@@ -188,7 +189,7 @@ class MultipleLm(Model):
 
     def _side_by_side(self, columns: list[pd.Series]) -> pd.DataFrame:
         names = self.response_names if any(self.response_names) else None
-        return pd.DataFrame(np.column_stack(columns), columns[0].index, names)
+        return labelled(np.column_stack(columns), getattr(columns[0], "index", None), names)
 
     @property
     def coefficients(self) -> pd.DataFrame:

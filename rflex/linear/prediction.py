@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rflex.base.labelled_array import with_attributes
 from rflex.base.named_list import NamedList
 from rflex.design.evaluate import Evaluator
 from rflex.design.frame import ModelFrame
@@ -30,7 +31,7 @@ class Prediction(NamedTuple):
     def labelled(self, values: np.ndarray, columns: list[str] | None = None, has_constant: bool = True) -> Any:
         result = self.frame.rows.result(values, columns or self.columns)
         if self.constant is not None and has_constant:
-            result.attrs["constant"] = self.constant
+            return with_attributes(result, {"constant": self.constant})
         return result
 
     def errors(self, dispersion: float) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.base.formatting import NOT_A_NUMBER
+from rflex.base.labelled_array import column_names, with_attributes
 from rflex.base.named_list import NamedList
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
@@ -180,9 +181,8 @@ class Regression(Model):
         if kind != "partial":
             return self.rows.pad(self.residual_array(kind))
         terms = self.predict(type="terms")  # type: ignore[attr-defined]
-        partial = terms + self.rows.pad(self.residual_array("working")).to_numpy()[:, None]
-        partial.attrs = dict(terms.attrs)
-        return partial
+        partial = np.asarray(terms) + np.asarray(self.rows.pad(self.residual_array("working")))[:, None]
+        return with_attributes(self.rows.padded().label(partial, column_names(terms)), terms.attrs)
 
     def _influence(self) -> Any:
         from rflex.linear.influence import Influence

@@ -124,7 +124,7 @@ def glm_summary_text(summary: "GlmSummary", digits: int, signif_stars: bool, sho
         if fit.df_residual > 5:
             cells, names = zapsmall(quantiles(residuals), digits + 1), QUARTILE_NAMES
         else:
-            cells, names = zapsmall(residuals, digits + 1), residuals.index
+            cells, names = zapsmall(residuals, digits + 1), fit.rows.padded().index
         lines += [vector_text(cells, names, digits=digits, na_print="", print_gap=2), ""]
     deviances = format_numbers([fit.null_deviance, fit.deviance], max(5, digits + 1))
     degrees = format_numbers([fit.df_null, fit.df_residual])

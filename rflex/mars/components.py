@@ -93,8 +93,11 @@ class EarthComponents(Model):
     def selected_names(self) -> list[str]:
         return [self.term_names[term] for term in self.mars.selected.tolist()]
 
-    def by_response(self, values: np.ndarray, index: Any) -> Any:
-        """A Series for one response and a frame for several, from an array with a row for each."""
+    def by_response(self, values: np.ndarray, rows: Rows | list[str]) -> Any:
+        """A vector for one response and a matrix for several, from an array with a row for each."""
+        if isinstance(rows, Rows) and not rows.has_labels:
+            return rows.label(values[0] if len(values) == 1 else values.T, self.response_names)
+        index = rows.index if isinstance(rows, Rows) else rows
         if len(values) == 1:
             return pd.Series(values[0], index, name=self.response_names[0], copy=False)
         return pd.DataFrame(values.T, index, self.response_names, copy=False)
@@ -160,10 +163,10 @@ class EarthComponents(Model):
 
     @cached_property
     def fitted_values(self) -> Any:
-        return self.by_response(self.least_squares_fit.copy(), self.rows.index)
+        return self.by_response(self.least_squares_fit.copy(), self.rows)
 
     def stored_residuals(self) -> Any:
-        return self.by_response(self.problem.y - self.least_squares_fit, self.rows.index)
+        return self.by_response(self.problem.y - self.least_squares_fit, self.rows)
 
     @cached_property
     def leverages(self) -> np.ndarray | None:
@@ -204,7 +207,8 @@ class EarthComponents(Model):
         problem = self.glm_problem
         if problem is None or self.glms is None:
             return None
-        family, weights, offset, data = problem.family, problem.weights, self.offset, self.bx.iloc[:, 1:]
+        family, weights, offset = problem.family, problem.weights, self.offset
+        data = self.bx.iloc[:, 1:] if self.rows.has_labels else self.rows.label(self.bx[:, 1:], self.selected_names[1:])
         control = {"epsilon": problem.control.epsilon, "maxit": problem.control.maxit}
         models = []
         for response in [problem.y.T] if problem.is_pair else problem.y:  # noqa: B007 (the formula names it)
@@ -264,7 +268,7 @@ class EarthComponents(Model):
             rows, model = np.flatnonzero(~self.validation.held_out(number)), copy.copy(self)
             model.mars, model.glms, model.problem = fold.mars, fold.glms, self.problem.take(rows)
             model.glm_problem = self.glm_problem.for_fold(rows) if self.glm_problem and fold.glms else None
-            model.rows, model.pmethod = Rows(self.rows.index[rows]), self.pmethod.replace("cv", "backward")
+            model.rows, model.pmethod = self.rows.take(rows), self.pmethod.replace("cv", "backward")
             model.shown_weights = None if self.shown_weights is None else self.shown_weights[rows]
             model.validation = model.variance = model.selected_by_gcv = model.nprune = model.offset = None
             models.append(model)

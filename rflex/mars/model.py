@@ -8,6 +8,7 @@ import pandas as pd
 
 from rflex.design.column import categorical
 from rflex.design.frame import ModelFrame
+from rflex.design.rows import Rows
 from rflex.language.arguments import as_count, as_digits, as_flag, as_number, match_choice, warn
 from rflex.language.call import Call
 from rflex.language.expression import Expr
@@ -148,14 +149,14 @@ class Earth(EarthComponents):
         type, interval = match_choice(type, TYPES, "type"), match_choice(interval, INTERVALS, "interval")
         n_jobs = None if n_jobs is None else thread_count(n_jobs)
         frame = self.new_frame(newdata, with_offset=type != "terms")
-        index = (self if frame is None else frame).rows.index
+        rows = (self if frame is None else frame).rows
         if interval != "none":
             return self._intervals(frame, self.predicted(frame, "earth", n_jobs)[0], type, interval, level)
         if type == "terms":
-            return self._additive_terms(frame, index, n_jobs)
+            return self._additive_terms(frame, rows, n_jobs)
         if type == "class":
-            return pd.Series(self._classes(self.predicted(frame, "response", n_jobs), thresh), index)
-        return self.by_response(self.predicted(frame, type, n_jobs), index)
+            return rows.label(self._classes(self.predicted(frame, "response", n_jobs), thresh))
+        return self.by_response(self.predicted(frame, type, n_jobs), rows)
 
     def _classes(self, values: np.ndarray, thresh: float | None) -> Any:
         kind, levels, missing = self.response_type, self.levels, np.isnan(values).any(axis=0)
@@ -173,7 +174,7 @@ class Earth(EarthComponents):
             return numbers.astype(np.int64) if kind.is_integer and not missing.any() else numbers
         return pd.arrays.BooleanArray(codes == 1, missing) if missing.any() else codes == 1
 
-    def _additive_terms(self, frame: ModelFrame | None, index: pd.Index, n_jobs: int | None) -> pd.DataFrame:
+    def _additive_terms(self, frame: ModelFrame | None, rows: Rows, n_jobs: int | None) -> Any:
         if self.glms:
             warn('predict(type="terms") gives the least-squares terms, not those of the GLM')
         mars = self.mars
@@ -185,7 +186,7 @@ class Earth(EarthComponents):
             sums = [combine(x, dirs[own], cuts[own], mars.coefficients[own, :1])[0] for own in uses.T[predictors]]
             return np.array(sums).reshape(len(predictors), x.shape[1])
 
-        return pd.DataFrame(self._over_rows(frame, parts, n_jobs).T, index, [self.coding.names[j] for j in predictors])
+        return rows.label(self._over_rows(frame, parts, n_jobs).T, [self.coding.names[j] for j in predictors])
 
     def predicted_sd(self, frame: ModelFrame | None, fitted: np.ndarray) -> np.ndarray:
         variance = self.variance
@@ -197,18 +198,18 @@ class Earth(EarthComponents):
     def _intervals(self, frame: ModelFrame | None, fitted: np.ndarray, type: str, interval: str, level: float) -> Any:
         from rflex.mars.variance import SD_PER_ABSOLUTE, normal_half_width
 
-        sd, index = self.predicted_sd(frame, fitted), (self if frame is None else frame).rows.index
+        sd, rows = self.predicted_sd(frame, fitted), (self if frame is None else frame).rows
         if type in ("class", "terms") or (self.glms and type != "earth"):
             raise ValueError(f'intervals are for the least-squares prediction; use type="earth", not {type!r}')
         if interval in ("se", "abs.residual"):
-            return pd.Series(sd if interval == "se" else sd / SD_PER_ABSOLUTE, index)
+            return rows.label(sd if interval == "se" else sd / SD_PER_ABSOLUTE)
         if interval == "cint":
             if frame is not None:
                 raise ValueError('interval="cint" is known only for the rows of the fit; leave out newdata')
             assert self.variance is not None
             sd = np.sqrt(self.variance.model_variances)
         half = normal_half_width(level) * sd
-        return pd.DataFrame(np.array([fitted, fitted - half, fitted + half]).T, index, ["fit", "lwr", "upr"])
+        return rows.label(np.array([fitted, fitted - half, fitted + half]).T, ["fit", "lwr", "upr"])
 
     def fitted(self, type: str = "response") -> Any:
         return self.predict(type=type)
@@ -234,14 +235,14 @@ class Earth(EarthComponents):
         residuals = self.problem.y - self.least_squares_fit
         if type in ("delever", "standardize"):
             with np.errstate(divide="ignore", invalid="ignore"):
-                residuals /= np.sqrt(1 - self.hatvalues().to_numpy())
+                residuals /= np.sqrt(1 - np.asarray(self.hatvalues()))
             if type == "standardize":
                 residuals /= self.predicted_sd(None, self.least_squares_fit[0])
         elif type != "earth" and self.glms:
             return self._glm_residuals(type.removeprefix("glm."))
         elif type not in RESIDUALS[:3]:
             raise ValueError(f"residuals of type {type!r} need a model that was fitted with glm=")
-        return self.by_response(residuals, self.rows.index)
+        return self.by_response(residuals, self.rows)
 
     def _glm_residuals(self, kind: str) -> Any:
         assert self.glm_problem and self.glms
@@ -249,9 +250,9 @@ class Earth(EarthComponents):
         pairs = zip(self.glm_problem.responses(), self.predicted(None, "link"))
         rows = np.array([family.residuals(plain, r.y, family.linkinv(eta), eta, r.weights) for r, eta in pairs])
         if kind != "partial":
-            return self.by_response(rows, self.rows.index)
-        terms = self.bx.iloc[:, 1:] * self.glms.coefficients[1:, 0]
-        return terms - terms.mean() + rows[0][:, None]
+            return self.by_response(rows, self.rows)
+        terms = np.asarray(self.bx)[:, 1:] * self.glms.coefficients[1:, 0]
+        return self.rows.label(terms - terms.mean(axis=0) + rows[0][:, None], self.selected_names[1:])
 
     def deviance(self) -> float:
         """The residual sum of squares, also under `glm=`."""

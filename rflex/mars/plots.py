@@ -174,7 +174,7 @@ class _Residuals:
         self.fitted = model.predicted(None, match_choice(type, ("response", "earth", "link"), "type"))[response]
         self.scales = np.ones(len(self.y))
         if standardize or delever:
-            self.scales = np.sqrt(1 - model.hatvalues().to_numpy())
+            self.scales = np.sqrt(1 - np.asarray(model.hatvalues()))
         if standardize:
             self.scales *= model.predicted_sd(None, model.least_squares_fit[0])
         self.name = f"{'Std. ' if standardize else 'Delevered ' if delever else ''}Residuals"
@@ -198,7 +198,7 @@ class _Residuals:
             return model.problem.x[positions_of(versus, model.coding.names, "versus")[0]], versus
         number = as_count(versus, "versus", minimum=1, maximum=4)
         if number == 4:
-            return model.hatvalues().to_numpy(), "Leverage"
+            return np.asarray(model.hatvalues()), "Leverage"
         return ((self.fitted, "Fitted"), (np.arange(1.0, len(self.y) + 1), "Obs Number"), (self.y, "Response"))[
             number - 1
         ]

@@ -265,7 +265,7 @@ def _glm_detail_lines(model: "Earth", digits: int) -> list[str]:
 
     glms, family, lines = model.glms, model.family, []
     assert glms is not None
-    residuals = model.get_residuals("deviance").to_numpy().reshape(-1, len(glms.dispersions))
+    residuals = np.asarray(model.get_residuals("deviance")).reshape(-1, len(glms.dispersions))
     for j, response in enumerate(model.response_names):
         title = f"GLM {response}" if len(glms.dispersions) > 1 else "GLM"
         estimates, errors = glms.coefficients[:, j], np.sqrt(glms.variances[:, j] * glms.dispersions[j])

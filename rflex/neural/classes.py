@@ -9,6 +9,7 @@ from rflex.base.random import borrowed_stream
 from rflex.base.sampling import sample_positions
 from rflex.base.vectors import read_numbers, read_vector
 from rflex.design.column import MISSING_CODE
+from rflex.design.rows import labelled
 from rflex.language.arguments import public
 from rflex.numerics.memory import require_memory
 
@@ -29,7 +30,7 @@ def chosen_classes(outputs: np.ndarray) -> np.ndarray:
 
 
 @public
-def class_ind(cl: Any) -> pd.DataFrame:
+def class_ind(cl: Any) -> Any:
     """The indicator matrix of a factor, with a column for each level. A missing value gives a row of zeros.
 
     Parameters
@@ -43,7 +44,7 @@ def class_ind(cl: Any) -> pd.DataFrame:
     """
     factor = read_vector(cl, "cl").as_factor()
     index = cl.index if isinstance(cl, pd.Series) else None
-    return pd.DataFrame(indicators(factor.values, len(factor.levels)), index, list(factor.levels), copy=False)
+    return labelled(indicators(factor.values, len(factor.levels)), index, list(factor.levels))
 
 
 @public

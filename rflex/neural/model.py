@@ -105,7 +105,7 @@ class NeuralModel(Model):
         if newdata is None:
             if not self.rows.pads or self.rows.kept is None:
                 return self.fitted_array.copy(order="F"), self.rows
-            return self.rows.pad(self.fitted_array).to_numpy(copy=True), Rows(self.rows.selected)
+            return np.array(self.rows.pad(self.fitted_array)), self.rows.padded()
         frame = self.spec.new_frame(newdata)
         outputs = outputs_of(self.layout, self.wts, frame.n_rows, functools.partial(self.inputs_of, frame), n_jobs)
         if frame.incomplete is not None:

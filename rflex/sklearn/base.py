@@ -66,7 +66,7 @@ class Estimator(BaseEstimator):
     def _outputs(self, X: Any) -> np.ndarray:
         if not hasattr(self, "model_"):
             check_is_fitted(self, "model_")
-        return self.model_.predict(self._columns(X, is_fit=False), **self._prediction).to_numpy(copy=True)
+        return np.array(self.model_.predict(self._columns(X, is_fit=False), **self._prediction))
 
 
 class Regressor(RegressorMixin, Estimator):

@@ -22,7 +22,7 @@ class Points(NamedTuple):
 
     @property
     def rows(self) -> Rows:
-        return Rows(pd.RangeIndex(len(self.x)) if self.labels is None else self.labels)
+        return Rows.of(self.labels, len(self.x))
 
 
 def read_points(x: Any, y: Any, w: Any = None, *, weights_name: str = "w", drops_non_finite: bool = False) -> Points:

@@ -64,7 +64,7 @@ def test_a_surface_is_blank_far_from_the_data():
     near, whole = (plot(fit, too_far=limit).plot_data for limit in (0.1, 0))
     assert np.isnan(near.fit[0, -1])
     corner = predict(fit, {"sbtp": [whole.x[0]], "ibtp": [whole.y[-1]]}, type="terms")
-    assert whole.fit[0, -1] == pytest.approx(corner.iloc[0, 0])
+    assert whole.fit[0, -1] == pytest.approx(corner[0, 0])
 
 
 def test_parametric_terms_and_saved_models(fit):

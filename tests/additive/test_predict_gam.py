@@ -53,8 +53,8 @@ def test_a_new_group_has_no_random_effect(d):
     fit, new = gam("y ~ s(x) + s(g, bs='re')", d), {"x": [0.3], "g": ["new"]}
     with pytest.warns(UserWarning, match="'g' has levels"):
         found = predict(fit, new)
-    assert found.equals(predict(fit, new, exclude="s(g)"))
-    assert found.equals(predict(fit, {"x": [0.3]}, exclude="s(g)", newdata_guaranteed=True))
+    assert np.array_equal(found, predict(fit, new, exclude="s(g)"))
+    assert np.array_equal(found, predict(fit, {"x": [0.3]}, exclude="s(g)", newdata_guaranteed=True))
 
 
 @pytest.mark.parametrize("term", ["s(x, by=g)", "s(x, g, bs='fs', k=4)", "s(x, g, bs='sz', k=4)", "g + s(g, bs='re')"])

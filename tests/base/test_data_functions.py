@@ -24,7 +24,7 @@ def test_sums_agree_with_numpy_to_rounding(values):
 @given(st.lists(st.integers(-9, 9), min_size=2, max_size=20, unique=True), st.booleans(), st.sampled_from([30, 1500]))
 def test_cut_agrees_with_pandas(breaks, right, n):
     x = np.append(np.random.default_rng(n).integers(-20, 21, n) / 2, np.nan)
-    assert cut(x, breaks, right=right).cat.codes.tolist() == pd.cut(x, sorted(breaks), right=right).codes.tolist()
+    assert cut(x, breaks, right=right).codes.tolist() == pd.cut(x, sorted(breaks), right=right).codes.tolist()
 
 
 def test_results_keep_the_rows_of_their_data():

@@ -174,7 +174,7 @@ def test_rate_residuals_follow_the_usual_formulas(d):
 def test_awkward_new_data(d):
     fit = rpart("k ~ x + g", d)
     assert predict(fit, d.iloc[:0]).shape == (0, 2) and predict(fit, d.iloc[0], type="matrix").shape == (1, 6)
-    assert predict(fit, {"x": np.inf, "g": "a"}).equals(predict(fit, {"x": 1e9, "g": "a"}))
+    assert np.array_equal(predict(fit, {"x": np.inf, "g": "a"}), predict(fit, {"x": 1e9, "g": "a"}))
     with pytest.raises(ValueError, match="'g' has new level 'q'"):
         predict(fit, {"x": 1, "g": "q"})
     with pytest.raises(ValueError, match="'vector', 'prob', 'class', 'matrix'"):

@@ -113,7 +113,7 @@ def test_logic_has_three_values():
 
 
 def test_rank_puts_missing_values_last():
-    assert model_matrix("~ rank(a)", {"a": [np.nan, 5, 5, np.nan, 1]}).iloc[:, 1].tolist() == [4, 2.5, 2.5, 5, 1]
+    assert model_matrix("~ rank(a)", {"a": [np.nan, 5, 5, np.nan, 1]})[:, 1].tolist() == [4, 2.5, 2.5, 5, 1]
 
 
 def test_a_matrix_built_in_blocks_has_the_rows_of_a_small_one():
@@ -124,7 +124,7 @@ def test_a_matrix_built_in_blocks_has_the_rows_of_a_small_one():
 
 def test_integer_and_float_spellings_of_a_level_match():
     frame = pd.DataFrame({"k": [100000, 2, 100000, 2], "y": [1.0, 2.0, 1.5, 2.5]})
-    assert predict(lm("y ~ factor(k)", frame), {"k": [100000.0]}).iloc[0] == pytest.approx(1.25)
+    assert predict(lm("y ~ factor(k)", frame), {"k": [100000.0]})[0] == pytest.approx(1.25)
 
 
 def test_dots_are_expanded_and_updated_as_in_r():

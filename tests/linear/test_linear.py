@@ -96,7 +96,7 @@ def test_rows_that_aliasing_leaves_open_are_flagged():
     new = {"wt": [3, 3], "twice": [6, 7]}
     with pytest.warns(UserWarning, match="1 rows, such as 1, are not estimable"):
         predict(fit, new)
-    assert predict(fit, new, rankdeficient="NA").isna().tolist() == [False, True]
+    assert np.isnan(predict(fit, new, rankdeficient="NA")).tolist() == [False, True]
 
 
 @pytest.mark.parametrize("formula", ["am ~ log(wt) + factor(vs)", "cbind(am, vs) ~ wt"])

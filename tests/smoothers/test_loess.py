@@ -47,7 +47,7 @@ def test_a_direct_fit_is_weighted_least_squares():
 @pytest.mark.parametrize("surface", ["interpolate", "direct"])
 def test_new_rows(surface):
     fit = loess("mpg ~ wt", MTCARS, weights="carb", family="symmetric", surface=surface)
-    new = {"wt": [2, np.nan, 9]}
+    new = pd.DataFrame({"wt": [2, np.nan, 9]})
     with_errors = predict(fit, new, se=True)
     assert with_errors.fit.equals(predict(fit, new))
     assert with_errors.se_fit.isna().tolist() == [False, True, surface == "interpolate"]
