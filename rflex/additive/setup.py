@@ -149,7 +149,7 @@ def set_up(
     is_big = chunk_size is not None
     settings = Settings(scale_penalty, select, sweeps=is_big and not discrete, fits_centred=is_big)
     terms = _build_terms(specs, sample, settings, id_links_bases and not discrete)
-    drop_cancelled_columns(terms, frame)
+    drop_cancelled_columns(terms, coding, frame)
     impose_side_conditions(terms, coding, sample)
     kept.smooths = [smooth for term in terms for smooth in term.smooths]
     n_columns = len(coding.names)

@@ -24,7 +24,7 @@ def _keys(smooth: Smooth) -> set[tuple[object, ...]]:
     return {(covariate, smooth.by_variable, smooth.by_code) for covariate in smooth.covariates}
 
 
-def drop_cancelled_columns(terms: list[Term], frame: ModelFrame) -> None:
+def drop_cancelled_columns(terms: list[Term], coding: Coding, frame: ModelFrame) -> None:
     """A sum over matrix covariates cancels some functions, such as those of the lag alone. Change smooths in place."""
     for term in terms:
         smooth = term.smooths[0]
@@ -37,15 +37,17 @@ def drop_cancelled_columns(terms: list[Term], frame: ModelFrame) -> None:
         if not null.size:
             continue
         (source,) = term_rows([smooth], frame.columns)
-        lost = _cancelled(smooth.basis.mapped(null), source.covariates)
+        lost = _cancelled(
+            smooth.basis.mapped(null), source.covariates, smooth.is_centred and _spans_constant(coding, frame)
+        )
         if lost.shape[1] == smooth.df:
             raise ValueError(f"{smooth.label} has the same sum in every row, so it cannot be estimated; leave it out")
         if lost.size:
             _remove(smooth, np.array(last_dependent(np.arange(smooth.df), np.linalg.qr(null @ lost)[0], 1e-5)))
 
 
-def _cancelled(basis: Basis, covariates: list[Column]) -> np.ndarray:
-    """The combinations of the basis whose sums are nothing beside the values that are summed."""
+def _cancelled(basis: Basis, covariates: list[Column], has_constant: bool) -> np.ndarray:
+    """The combinations of the basis whose sums are nothing beside the values summed, or are the model's constant."""
     n_rows = len(covariates[0])
     some = [column.take(slice(None, None, n_rows // (32 + 4 * basis.size) + 1)) for column in covariates]
     *points, by = (Column(column.values.ravel()) for column in some)
@@ -53,7 +55,8 @@ def _cancelled(basis: Basis, covariates: list[Column]) -> np.ndarray:
     sizes[sizes == 0] = 1
     # A few rows are enough to show that nothing cancels.
     for rows in (some, covariates):
-        _, values, axes = np.linalg.svd(upper_factor(Summed(basis).evaluate(rows) / sizes))
+        sums = Summed(basis).evaluate(rows) / sizes
+        _, values, axes = np.linalg.svd(upper_factor(sums - has_constant * sums.mean(axis=0)))
         lost = axes[np.count_nonzero(values > _CANCELLED * np.sqrt(len(rows[0]) / len(some[0]))) :]
         if not lost.size:
             break

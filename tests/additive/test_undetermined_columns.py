@@ -16,7 +16,8 @@ def lagged():
     exposure = rnorm(200)
     A = np.column_stack([np.roll(exposure, lag) for lag in range(6)])
     B = np.tile(np.arange(6.0), (200, 1))
-    return {"y": A @ np.exp(-B[0]) + y, "A": A, "B": B, "V": A[:, ::-1], "Z": A - A.mean(axis=1, keepdims=True)}
+    weights = {"U": 6 - B, "V": A[:, ::-1], "W": np.minimum(B + 1, 6 - B), "Z": A - A.mean(axis=1, keepdims=True)}
+    return {"y": A @ np.exp(-B[0]) + y, "A": A, "B": B, **weights}
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +35,9 @@ def d():
         ("te(B, A)", 24, 254.3129, 508.3440),
         ("te(A, B, bs='ps')", 24, 254.2536, 508.0012),
         ("te(A, B, by=V)", 25, 258.8640, 512.5279),
+        ("te(round(A, 1), B)", 24, 254.0481, 507.8523),
+        ("te(A, B, by=W)", 24, 261.0413, 515.0634),
+        ("s(round(A, 1))", 10, 336.1023, 671.4295),
         ("ti(A, B)", 17, 284.5679, 567.0437),
         ("s(A, B)", 29, 272.3593, 523.8405),
         ("s(A) + te(A, B)", 32, 256.5948, 508.1811),
@@ -47,7 +51,7 @@ def test_a_distributed_lag_loses_what_its_sum_cancels(lagged, right, size, score
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("right", ["t2(A, B)", "te(A, B, fx=c(FALSE, TRUE))", "s(B, k=5, by=Z)"])
+@pytest.mark.parametrize("right", ["t2(A, B)", "te(A, B, fx=c(FALSE, TRUE))", "te(A, B, by=U)", "s(B, k=5, by=Z)"])
 @pytest.mark.parametrize(("fitter", "options"), [(gam, {}), (bam, {}), (bam, {"discrete": True})])
 def test_other_sums_are_of_full_rank(lagged, right, fitter, options):
     fit = fitter(f"y ~ {right}", lagged, **options)
@@ -59,7 +63,7 @@ def test_a_sum_that_cancels_everything_is_refused(lagged):
         gam("y ~ s(B, k=5, fx=TRUE, by=W)", {**lagged, "W": np.zeros((200, 6))})
 
 
-@pytest.mark.filterwarnings("ignore:the model is rank deficient")
+@pytest.mark.filterwarnings("ignore:the model is rank deficient", "ignore:.*step failure")
 @pytest.mark.parametrize("sp", [0, 1e-30])
 @pytest.mark.parametrize("term", ["x, k=100", "x, bs='ps', k=90", "g, bs='re'"])
 @pytest.mark.parametrize(("fitter", "options"), [(gam, {}), (gam, {"method": "REML"}), (bam, {})])
