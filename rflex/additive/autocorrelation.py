@@ -9,8 +9,9 @@ import pandas as pd
 from rflex.additive.setup_matrix import ModelMatrix
 from rflex.design.build import row_values
 from rflex.design.evaluate import Evaluator
-from rflex.design.rows import Rows, select_rows
+from rflex.design.rows import Rows
 from rflex.design.source import read_table
+from rflex.design.subset import select_rows
 from rflex.language.scope import Scope
 
 

@@ -8,8 +8,9 @@ from rflex.design.column import Column
 from rflex.design.evaluate import Evaluator
 from rflex.design.frame import FrameSpec, ModelFrame
 from rflex.design.reading import read_column
-from rflex.design.rows import Rows, select_rows
+from rflex.design.rows import Rows
 from rflex.design.source import read_table
+from rflex.design.subset import select_rows
 from rflex.design.terms import Variable
 from rflex.language.call import Call
 from rflex.language.deparse import deparse

@@ -6,18 +6,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rflex.design import checks
+from rflex.design import checks, saved_tables
 from rflex.design.column import MISSING_CODE, Column
 from rflex.design.evaluate import Evaluator, refuse_copy_of_response
 from rflex.design.frame import FrameSpec, ModelFrame
+from rflex.design.misread_text import refuse_misread_text
 from rflex.design.missing import na_action_name
 from rflex.design.reading import read_column
-from rflex.design.rows import Rows, select_rows
+from rflex.design.rows import Rows
 from rflex.design.source import Source, read_matrix, read_table
+from rflex.design.subset import select_rows
 from rflex.design.terms import Terms, Variable, parse_formula, terms_of, terms_of_columns
 from rflex.language.arguments import warn
 from rflex.language.call import Call
-from rflex.language.expression import Expr, function_name
+from rflex.language.expression import Expr, function_name, names_in, symbol
 from rflex.language.parse import parse
 from rflex.language.scope import Scope
 
@@ -83,6 +85,9 @@ def model_frame(
         raise ValueError(f"{rules.model} needs a response on the left of the formula's ~")
     if terms.offsets and not rules.takes_offset:
         raise ValueError(f"{rules.model} cannot use an offset; remove {terms.variables[terms.offsets[0]].name}")
+    saved_tables.refuse_shifted_columns(source)
+    saved_tables.refuse_title_rows(source, names_in(tree))
+    saved_tables.refuse_row_numbers(source, terms, names_in(tree))
     for message in terms.warnings:
         warn(message)
     return _build(rules, scope, terms, source, weights, subset, offset, na_action)
@@ -118,8 +123,10 @@ def xy_frame(
         raise TypeError(f"{rules.model} needs a formula such as 'y ~ x' and data, or both x and y")
     columns = (*names, response) if response else names
     source = Source(columns, lambda j: table.fetch(j) if j < len(names) else y, table.n_rows, table.index)
-    frame = _build(rules, scope, terms_of_columns(response, names), source, weights, subset, None, na_action)
-    frame.spec.is_xy, frame.spec.has_names = True, has_names
+    terms = terms_of_columns(response, names)
+    saved_tables.refuse_row_numbers(source, terms, ())
+    frame = _build(rules, scope, terms, source, weights, subset, None, na_action)
+    frame.spec.is_xy, frame.spec.has_names, frame.spec.is_numbered = True, has_names, table.is_numbered
     return frame
 
 
@@ -131,7 +138,8 @@ def _build(
     evaluator = Evaluator(source, scope, spec.memory, rules.keeps_data and subset is None)
     in_use = terms.variables[: terms.has_response] + spec.predictors + spec.offsets
     columns = _evaluate(evaluator, in_use, spec)
-    n_rows = source.n_rows or 0
+    n_rows, whole, names_read = source.n_rows or 0, columns.copy(), dict.fromkeys(evaluator.columns_read)
+    spec.remember_rows(source)
 
     # What the rest takes from the caller is not needed for new rows, so it is not kept.
     evaluator = Evaluator(source, scope, dict(spec.memory), evaluator.copy)
@@ -140,6 +148,7 @@ def _build(
     per_row = {"weights": weights, "offset": offset if spec.has_offset_values else None}
     extras = {name: row_values(value, name, evaluator) for name, value in per_row.items() if value is not None}
 
+    positions = None
     if subset is not None:
         positions, incomplete = select_rows(subset, evaluator, Rows.of(source.index, n_rows).selected)
         columns = {expr: column.take(positions) for expr, column in columns.items()}
@@ -149,7 +158,7 @@ def _build(
             for column in columns.values():
                 column.values[incomplete] = MISSING_CODE if column.is_factor else np.nan
     rows = Rows.of(source.index, n_rows)  # only now, since a mask may have brought the labels
-    rows = rows if subset is None else rows.take(positions)
+    rows = rows if positions is None else rows.take(positions)
     rows.pads = action == "na.exclude"
     if not rows.n_kept:
         raise ValueError("subset selects no rows" if n_rows else "the data has no rows")
@@ -167,7 +176,10 @@ def _build(
     else:
         frame = _apply_na_action(frame, action, doubtful, rules)
     _check_values(frame, rules, suspects)
+    saved_tables.refuse_header_rows(frame.columns.values())
     _settle_levels(frame, rules)
+    raw = (whole[symbol(name)] if symbol(name) in whole else source.column(name, False) for name in names_read)
+    saved_tables.refuse_total_row(source, raw, frame.rows, positions)
     return frame
 
 
@@ -278,7 +290,7 @@ def _settle_levels(frame: ModelFrame, rules: Rules) -> None:
     for expr, column in frame.columns.items():
         if column.is_factor:
             if column.type.is_text:
-                checks.refuse_misread_text(column)
+                refuse_misread_text(column, column is frame.response)
                 column = column.as_factor()
             elif rules.drops_unused_levels:
                 column = column.with_levels(column.used_levels())

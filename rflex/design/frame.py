@@ -139,11 +139,22 @@ class FrameSpec:
     has_offset_values: bool = False  # offset= was an array, which new rows cannot have
     is_xy: bool = False
     has_names: bool = True
+    is_numbered: bool = False  # x was a frame with integers as column labels
+    own_rows: bytes | None = None  # the fingerprint of the rows that the caller's vectors go with
 
     @property
     def xlevels(self) -> dict[str, list[str]]:
         kinds = ((variable.name, self.types[variable.expr]) for variable in self.predictors)
         return {name: list(kind.levels) for name, kind in kinds if kind.kind == "factor"}
+
+    def remember_rows(self, source: Source) -> None:
+        """Vectors from the caller can serve again in `predict`, but only beside the very rows of the fit."""
+        if any(isinstance(value, CallersValue) and value.is_per_row for value in self.memory.values()):
+            self.own_rows = self._fingerprint(source)
+
+    def _fingerprint(self, source: Source) -> bytes:
+        names = (name for variable in self.predictors + self.offsets for name in names_in(variable.expr))
+        return source.fingerprint(n for n in names if n in source.positions and symbol(n) not in self.memory)
 
     def data_columns(self, variables: Iterable[Variable] | None = None) -> list[str]:
         """The columns that new data needs."""
@@ -224,16 +235,29 @@ class FrameSpec:
             is_one_row = len(needed) > 1 and np.ndim(newdata) == 1
             source = read_matrix([list(newdata)] if is_one_row else newdata, "newdata")
         absent = [name for name in needed if name not in source.positions]
-        if takes_arrays and not (source.has_names and self.has_names) and (absent or not source.has_names):
-            if len(source.names) != len(needed):
-                raise ValueError(f"newdata has {len(source.names)} columns but the model has {len(needed)} predictors")
-            return source.renamed(needed)
-        # A variable that came from the caller at the fit may do so again, beside the same number of rows.
-        kept = {name: self.memory.get(symbol(name)) for name in absent}
-        lacking = [name for name, value in kept.items() if value is None or len(value.column) != source.n_rows]
-        if lacking or (absent and absent == needed):
-            raise ValueError(f"newdata lacks the column{'s' * (len(absent) > 1)} {', '.join(map(repr, absent))}")
-        return source
+        if takes_arrays and (labels := self._stand_ins(source, needed, bool(absent))):
+            return source.renamed(labels)
+        if not absent:
+            return source
+        is_callers = all(symbol(name) in self.memory for name in absent)
+        if is_callers and absent != needed and self.own_rows == self._fingerprint(source):
+            return source
+        advice = "; a variable of the fit goes with the fit's rows alone, so add it to newdata" * is_callers
+        raise ValueError(f"newdata lacks the column{'s' * (len(absent) > 1)} {', '.join(map(repr, absent))}{advice}")
+
+    def _stand_ins(self, source: Source, needed: list[str], lacks_names: bool) -> list[str] | None:
+        """The predictor that each column of new data stands for, or None if its name says so."""
+        if source.is_numbered and self.is_numbered:
+            labels = needed if self.has_names else list(map(str, range(len(needed))))
+            if sorted(labels) == sorted(source.names):
+                return [needed[labels.index(name)] for name in source.names]
+        if source.is_numbered and not self.is_xy and not lacks_names:
+            return None
+        if source.has_names and (self.has_names or not (lacks_names or source.is_numbered)):
+            return None
+        if len(source.names) != len(needed):
+            raise ValueError(f"newdata has {len(source.names)} columns but the model has {len(needed)} predictors")
+        return needed
 
 
 def _conform(column: Column, name: str, fitted: ColumnType, is_open: bool) -> Column:

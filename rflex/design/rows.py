@@ -8,11 +8,6 @@ import numpy as np
 import pandas as pd
 
 from rflex.base.labelled_array import LabelledArray, column_names, with_column_names
-from rflex.design.column import Column
-from rflex.design.evaluate import Evaluator, r_positions
-from rflex.design.reading import read_column
-from rflex.language.expression import names_in, symbol
-from rflex.language.parse import parse
 
 
 @dataclass(eq=False)
@@ -99,51 +94,3 @@ def labelled(values: Any, index: pd.Index | None, columns: Sequence[Any] | None 
     if values.ndim == 1:
         return pd.Series(values, index, copy=False)
     return pd.DataFrame(values, index, columns, copy=False)
-
-
-def select_rows(subset: Any, evaluator: Evaluator, index: pd.Index) -> tuple[np.ndarray, np.ndarray | None]:
-    """The positions that `subset` chooses, and which of those it chose by an NA, if any."""
-    if isinstance(subset, str):
-        expr = parse(subset)
-        column = evaluator.variable(expr)
-        # Typed numbers are R's positions, but a Python vector holds labels, as it does outside a string.
-        kept = (evaluator.memory.get(symbol(name)) for name in names_in(expr))
-        holds_labels = any(value is not None and len(value.column) > 1 for value in kept)
-        if column.type.kind == "numeric" and not holds_labels:
-            return r_positions(column, len(index)), None
-        if column.type.kind == "numeric" and expr.kind == "prefix" and expr.value == "-":
-            return np.delete(np.arange(len(index)), _find_labels(-column.values, index)), None
-        subset = column.to_pandas()
-    elif isinstance(subset, slice | bool | int | float):
-        raise TypeError(f"subset must be a condition as a string, a boolean mask or row labels; got {subset!r}")
-    mask = _as_mask(subset)
-    if mask is None:
-        return _find_labels(subset, index), None
-    if len(mask) != len(index):
-        raise ValueError(f"subset has {len(mask)} values but the data has {len(index)} rows")
-    evaluator.source.align(subset, "subset")
-    positions = np.flatnonzero(mask.values != 0)
-    unknown = np.isnan(mask.values[positions])
-    return positions, unknown if unknown.any() else None
-
-
-def _as_mask(subset: Any) -> Column | None:
-    if isinstance(subset, pd.Index | set | frozenset) and getattr(subset, "dtype", None) != np.dtype(bool):
-        return None
-    if isinstance(subset, list) and subset and not isinstance(subset[0], bool | np.bool_ | None):
-        return None
-    column = read_column(subset, "subset", copy=False)
-    return column if column.type.kind == "logical" else None
-
-
-def _find_labels(labels: Any, index: pd.Index) -> np.ndarray:
-    if not index.is_unique:
-        raise ValueError("subset holds row labels, but the data's index has duplicates; pass a boolean mask instead")
-    wanted = labels if isinstance(labels, pd.Index) else pd.Index(labels if hasattr(labels, "dtype") else list(labels))
-    positions = index.get_indexer(wanted)
-    if (positions < 0).any():
-        raise ValueError(
-            f"subset holds {wanted[positions < 0].tolist()[0]!r}, which is not a label of the data's index; "
-            "to choose rows by position, pass data.index[positions]"
-        )
-    return np.sort(positions) if isinstance(labels, set | frozenset) else positions

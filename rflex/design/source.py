@@ -1,6 +1,7 @@
 """A user's table, in whatever form, as columns by name."""
 
-from collections.abc import Callable, Mapping, Sequence
+import hashlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -34,6 +35,7 @@ class Source:
         self.n_rows = n_rows
         self.index = index
         self.has_names = True
+        self.is_numbered = False  # a frame whose column labels are integers
 
     def raw(self, name: str) -> Any:
         if self.has_repeats and self.names.count(name) > 1:
@@ -42,6 +44,16 @@ class Source:
 
     def column(self, name: str, copy: bool) -> Column:
         return read_column(self.raw(name), name, copy)
+
+    def fingerprint(self, names: Iterable[str]) -> bytes:
+        """It is the same for two tables only if their rows have the same labels and values in these columns."""
+        digest = hashlib.blake2b(digest_size=16)
+        if self.index is not None:
+            digest.update(pd.util.hash_pandas_object(self.index).to_numpy().tobytes())
+        for name in names:
+            column = self.column(name, copy=False)
+            digest.update(repr((name, column.levels)).encode() + column.values.tobytes())
+        return digest.digest()
 
     def renamed(self, names: Sequence[str]) -> "Source":
         return Source(names, self.fetch, self.n_rows, self.index)
@@ -71,8 +83,10 @@ def read_table(data: Any, argument: str = "data") -> Source:
     if data is None:
         return Source()
     if isinstance(data, pd.DataFrame):
-        source = Source(list(map(str, data.columns.tolist())), partial(_column_at, data), len(data), data.index)
-        source.has_names = not isinstance(data.columns, pd.RangeIndex)
+        labels = data.columns.tolist()
+        source = Source(list(map(str, labels)), partial(_column_at, data), len(data), data.index)
+        source.is_numbered = all(type(label) is int for label in labels)
+        source.has_names = not source.is_numbered or labels != list(range(len(labels)))
         return source
     if isinstance(data, pd.Series):
         cells = data.tolist()

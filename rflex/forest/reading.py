@@ -13,8 +13,8 @@ from rflex.design.evaluate import Evaluator
 from rflex.design.frame import ModelFrame
 from rflex.design.missing import na_action_name
 from rflex.design.reading import read_column
-from rflex.design.rows import select_rows
 from rflex.design.source import read_matrix, read_table
+from rflex.design.subset import select_rows
 from rflex.forest.roughfix import filled
 from rflex.language.parse import parse
 from rflex.language.scope import Scope
