@@ -17,6 +17,8 @@ SAVED = [
     (path.name.removesuffix(".pickle.gz"), int(path.parent.name.removeprefix("format-")))
     for path in sorted(FOLDER.glob("format-*/*.pickle.gz"))
 ]
+# Outputs that the saving release got wrong. Other tests hold their right values.
+MENDED = {"backfit-rows": ("/preplot()/g/x/labels/",)}
 
 
 def test_every_kind_loads_in_a_new_process_with_identical_outputs():
@@ -35,7 +37,8 @@ def test_every_kind_loads_in_a_new_process_with_identical_outputs():
 @pytest.mark.parametrize(("name", "format"), SAVED)
 def test_a_model_saved_by_an_earlier_release_opens_whole(name, format):
     now = outputs(name, load(name, format), format, plots=True)
-    assert differences(now, recorded(name, format)["outputs"]) == []
+    changed = differences(now, recorded(name, format)["outputs"])
+    assert [line for line in changed if not line.startswith(MENDED.get(name, ()))] == []
 
 
 @pytest.mark.parametrize(("name", "format"), [saved for saved in SAVED if recorded(*saved)["refits"]])

@@ -139,6 +139,10 @@ def test_weights_and_masks_bring_labels():
     assert rf.fitted(rf.lm("y ~ x", as_dict(D), subset=D.x > 1)).index.equals(D.index[D.x > 1])
 
 
+def test_a_factor_in_preplot_has_the_labels_of_its_rows():
+    assert rf.preplot(fit("backfit", D))["g"].x.index.equals(D.index)
+
+
 def test_the_error_on_ozone():
     ozone = rf.data("ozone")
     x = ozone.drop(columns="upo3").to_numpy()
