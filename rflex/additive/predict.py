@@ -72,6 +72,9 @@ def predict_gam(
     """
     type = match_choice(type, TYPES, "type")
     level, rounds = _level(se_fit), as_flag(discrete, "discrete") and self.additive_terms.groups is not None
+    if type == "iterms" and rounds:
+        warn("iterms reset to terms, as for every discrete fit; pass discrete=False to get them")
+        type = "terms"
     if block_size is not None:
         as_count(block_size, "block_size", minimum=None)
     as_flag(newdata_guaranteed, "newdata_guaranteed")

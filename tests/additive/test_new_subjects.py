@@ -38,10 +38,3 @@ def test_placeholders_for_an_excluded_term(d, fitter, options, term):
     for placeholder in (0, "new", np.nan, None, True):
         found = predict(fit, d[:3].assign(h=placeholder), exclude=label)
         np.testing.assert_allclose(found, terms["s(x)"] + terms.attrs["constant"])
-
-
-def test_a_discrete_fit_gives_iterms(d):
-    fit = bam("y ~ s(x) + s(z)", d, discrete=True)
-    found, wanted = (predict(fit, d[:3], type="iterms", se_fit=True, discrete=flag).se_fit for flag in (True, False))
-    np.testing.assert_allclose(found, wanted)
-    assert (found > predict(fit, d[:3], type="terms", se_fit=True).se_fit).all(axis=None)
