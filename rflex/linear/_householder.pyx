@@ -114,14 +114,16 @@ cdef inline void rotate(out_ptr upper, out_ptr lower, Py_ssize_t n) noexcept nog
     lower[0] = 0
 
 
-def solve_triangle(double[:, ::1] triangle, double tolerance, Py_ssize_t most):
+def solve_triangle(double[:, ::1] triangle, double tolerance, Py_ssize_t most, const double[::1] own=None):
     """Keep columns in order, up to `most`, unless what earlier ones leave of them is below `tolerance` of their norm.
 
     Returns the coefficients, NaN where aliased, and the kept columns. `triangle` becomes the factor of those columns.
+    `own` gives each column a tolerance in place of the common one.
     """
     cdef Py_ssize_t m = triangle.shape[0], p = m - 1, rank = 0, i, j, work = 0
-    if m < 1 or triangle.shape[1] != m:
-        raise ValueError("the triangle must be square")
+    cdef bint has_own = own is not None
+    if m < 1 or triangle.shape[1] != m or (has_own and own.shape[0] != p):
+        raise ValueError("the triangle must be square, with a tolerance for each column")
     solution, columns = np.empty(p), np.empty(p, dtype=np.intp)
     cdef double[::1] coefficients = solution
     cdef Py_ssize_t[::1] kept = columns
@@ -130,6 +132,8 @@ def solve_triangle(double[:, ::1] triangle, double tolerance, Py_ssize_t most):
         for j in range(p):
             coefficients[j] = NAN
             explained = left = 0
+            if has_own:
+                tolerance = own[j]
             for i in range(rank):
                 explained += triangle[i, j] * triangle[i, j]
             for i in range(rank, j + 1):

@@ -122,6 +122,8 @@ class Family:
         """-2 log-likelihood, plus 2 if the dispersion is estimated; NaN for a quasi family. `n` is the trials."""
         from rflex.linear.likelihoods import AIC_TERMS
 
+        if not np.all(wt):
+            y, n, mu, wt = (values[np.greater(wt, 0)] for values in np.broadcast_arrays(y, n, mu, wt))
         with np.errstate(all="ignore"):
             return float(AIC_TERMS[self.family](y, n, mu, wt, dev)) if self.family in AIC_TERMS else math.nan
 

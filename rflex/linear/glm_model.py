@@ -141,7 +141,7 @@ class Glm(Regression):
     def logLik(self) -> LogLik:
         """The log-likelihood; NaN for a quasi family."""
         df = self.rank + (not self.family.has_fixed_dispersion)
-        return LogLik(df - self.aic / 2, df, self.frame.n_rows)
+        return LogLik(df - self.aic / 2, df, self.nobs())
 
     def rstandard(self, type: str = "deviance") -> pd.Series:
         """The "deviance" or "pearson" residuals, scaled to unit variance."""

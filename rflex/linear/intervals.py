@@ -47,7 +47,7 @@ def profile_intervals(fit: "Glm", parm: Any, level: float) -> Any:
     """R reads the limits off a coarse profile, which moves their fourth digit, so its grid is followed here."""
     chosen, tails = positions_of(parm, fit.coding.names, "parm"), tail_probabilities(level)
     print("Waiting for profiling to be done...", file=sys.stderr)
-    df = math.inf if fit.family.has_fixed_dispersion else max(fit.frame.n_rows - len(fit.coding.names), 1)
+    df = math.inf if fit.family.has_fixed_dispersion else max(fit.nobs() - len(fit.coding.names), 1)
     reach = t_quantile(1 - tails[0] / 4, df)
     cutoffs, x = t_quantile(tails, math.inf), fit.matrix()
     limits = np.full((len(chosen), 2), np.nan)

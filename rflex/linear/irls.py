@@ -3,15 +3,16 @@
 R stops early and takes standard errors from the weights of the last solve, so its digits need its very steps.
 """
 
+import contextlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from rflex.language.arguments import warn
 from rflex.linear.families import VARIANCES, Family, Response
-from rflex.linear.least_squares import ALIASING_TOLERANCE, Solution, kernel, over_blocks, solve_blocks
+from rflex.linear.least_squares import ALIASING_TOLERANCE, Solution, kernel, linear_predictor, over_blocks, solve_blocks
 from rflex.linear.links import EPS
 
 
@@ -37,6 +38,7 @@ class GlmFit:
     iterations: int
     converged: bool
     boundary: bool  # the last step had to be shortened
+    rose: bool = False  # some step raised the deviance
 
     @property
     def coefficients(self) -> np.ndarray:
@@ -102,7 +104,81 @@ def irls(
     warns: bool = True,
 ) -> GlmFit:
     """R's `glm.fit`. `response` comes from `family.prepare`, and `x` holds the intercept's column if there is one."""
-    state = _Scoring(x, response, family, offset)
+    if 0 < np.count_nonzero(response.weights) < len(x):
+        return _with_idle_rows(x, response, family, offset, control, start, etastart, warns)
+    fit = _iterate(x, response, family, offset, control, start, etastart, warns)
+    if (
+        start is None
+        and etastart is None
+        and control.maxit >= DEFAULT_CONTROL.maxit
+        and (fit.rose or not fit.converged)
+    ):
+        with contextlib.suppress(ValueError):
+            again = _iterate(x, response, family, offset, control, None, cautious_start(response, family), False, True)
+            if is_better(again.deviance, fit.deviance, response, family):
+                fit = again
+    if warns:
+        _warn_of_trouble(fit, family)
+    return fit
+
+
+def cautious_start(response: Response, family: Family) -> np.ndarray:
+    """A linear predictor that suits any unit of the response and the weights.
+
+    R's lies almost on 0 and 1 if the weights are large, and near 0.1 if the counts are tiny, and its steps then stray.
+    """
+    return family.linkfun((response.y + np.average(response.y, weights=response.weights)) / 2)
+
+
+def is_better(deviance: float, other: float, response: Response, family: Family) -> bool:
+    """Whether a deviance is below another by more than 1%, and by more than a perfect fit leaves."""
+    return deviance < 0.99 * other - 1e-6 * null_deviance(response, family)
+
+
+def has_settled(deviance: float, earlier: float, epsilon: float, response: Response, family: Family) -> bool:
+    """R's test. Its 0.1 would pass any step if the weights or the response made all deviances tiny."""
+    change, size = abs(deviance - earlier), abs(deviance)
+    if not change / (size + 0.1) < epsilon:
+        return False
+    if change <= 100 * epsilon * size or not np.ptp(response.y[response.weights > 0]):
+        return True
+    return not change > epsilon * (100 * size + 0.1 * null_deviance(response, family))
+
+
+def _with_idle_rows(
+    x: np.ndarray,
+    response: Response,
+    family: Family,
+    offset: np.ndarray | None,
+    control: Control,
+    start: np.ndarray | None,
+    etastart: np.ndarray | None,
+    warns: bool,
+) -> GlmFit:
+    """Rows without weight are only predicted, so that their means cannot steer the steps."""
+    used = response.weights > 0
+    counted = Response(*(part[used] for part in response))
+    shift, etastart = (None if part is None else part[used] for part in (offset, etastart))
+    fit = irls(x[used], counted, family, shift, control, start=start, etastart=etastart, warns=warns)
+    eta, (weights, working) = linear_predictor(x, fit.coefficients, offset), np.zeros((2, len(x)))
+    weights[used], working[used] = fit.working_weights, fit.working_response
+    with np.errstate(all="ignore"):
+        return replace(fit, eta=eta, mu=family.linkinv(eta), working_weights=weights, working_response=working)
+
+
+def _iterate(
+    x: np.ndarray,
+    response: Response,
+    family: Family,
+    offset: np.ndarray | None,
+    control: Control,
+    start: np.ndarray | None,
+    etastart: np.ndarray | None,
+    warns: bool,
+    descends: bool = False,
+) -> GlmFit:
+    """R's steps; or if it `descends`, steps that are halved until they lower the deviance."""
+    state, rose = _Scoring(x, response, family, offset), False
     if not x.shape[1]:
         start, etastart = np.empty(0), None
     if etastart is not None or start is None:
@@ -128,14 +204,16 @@ def irls(
         boundary = not (state.is_valid and math.isfinite(state.deviance))
         if boundary:
             _halve_step(state, solution.coefficients, previous, control, warns)
-        converged = abs(state.deviance - old_deviance) / (abs(state.deviance) + 0.1) < control.epsilon
+        ceiling = old_deviance * (1 + 1e-6) if iteration > 1 else math.inf
+        rose |= state.deviance > ceiling
+        for _ in range(control.maxit if descends and previous is not None else 0):
+            if state.deviance <= ceiling:
+                break
+            _halve_step(state, solution.coefficients, previous, control, False)
+        converged = has_settled(state.deviance, old_deviance, control.epsilon, response, family)
         previous = solution.coefficients
-    fit = GlmFit(
-        solution, state.eta, state.mu, state.weights, state.working, state.deviance, iteration, converged, boundary
-    )
-    if warns:
-        _warn_of_trouble(fit, family)
-    return fit
+    values = state.eta, state.mu, state.weights, state.working, state.deviance
+    return GlmFit(solution, *values, iteration, converged, boundary, rose)
 
 
 def _described(family: Family) -> str:

@@ -16,6 +16,7 @@ from rflex.numerics.threads import parallel_map, row_blocks
 Result = TypeVar("Result")
 
 ALIASING_TOLERANCE = 1e-7
+ROUNDING_TOLERANCE = 1e-11
 BLOCK_ROWS = 16_384
 
 
@@ -78,13 +79,16 @@ def over_blocks(task: Callable[[slice], Result], n_rows: int) -> list[Result]:
     return parallel_map(task, row_blocks(n_rows, BLOCK_ROWS))
 
 
-def solve_blocks(triangles: list[np.ndarray], tolerance: float, n_used: int) -> Solution:
-    """The solution from the kernel's `triangle_of` each block of rows. `n_used` rows have a positive weight."""
-    triangle = triangles[0]
+def solve_blocks(triangles: list[np.ndarray], tolerance: float, n_used: int, own: np.ndarray | None = None) -> Solution:
+    """The solution from the kernel's `triangle_of` each block of rows. `n_used` rows have a positive weight.
+
+    `own` gives each column a tolerance in place of the common one.
+    """
+    triangle = triangles[0].copy()
     if len(triangles) > 1:
         stacked = np.concatenate(triangles)
         triangle = kernel().triangle_of(stacked[:, :-1], stacked[:, -1], None)
-    coefficients, kept = kernel().solve_triangle(triangle, tolerance, n_used)
+    coefficients, kept = kernel().solve_triangle(triangle, tolerance, n_used, own)
     return Solution(coefficients, kept, triangle)
 
 
@@ -94,13 +98,32 @@ def least_squares(
     """Minimise sum(w (y - X b)^2), for float64 arrays in any memory order.
 
     As in R, columns are taken from left to right, and one is aliased when the norm of what the kept ones leave of it is
-    below `tolerance` times its own.
+    below `tolerance` times its own. That norm says little about a column far from zero, such as a time stamp, so by
+    default such a column is aliased only when no more than rounding is left.
     """
     triangle_of = kernel().triangle_of
     triangles = over_blocks(
         lambda rows: triangle_of(x[rows], y[rows], None if weights is None else weights[rows]), len(x)
     )
-    return solve_blocks(triangles, tolerance, len(x) if weights is None else int(np.count_nonzero(weights)))
+    n_used = len(x) if weights is None else int(np.count_nonzero(weights))
+    solution = solve_blocks(triangles, tolerance, n_used)
+    if tolerance == ALIASING_TOLERANCE and solution.rank < min(n_used, len(solution.coefficients)):
+        is_far = _far_from_zero(x, weights)
+        if np.isnan(solution.coefficients[is_far]).any():
+            return solve_blocks(triangles, tolerance, n_used, np.where(is_far, ROUNDING_TOLERANCE, tolerance))
+    return solution
+
+
+def _far_from_zero(x: Any, weights: np.ndarray | None) -> np.ndarray:
+    """The columns whose sizes vary, but by under a tenth. Zeros, as in an interaction with a factor, are skipped."""
+
+    def extremes(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        sizes = np.abs(x[rows] if weights is None else x[rows][weights[rows] > 0])
+        return sizes.min(axis=0, where=sizes > 0, initial=np.inf), sizes.max(axis=0, initial=0)
+
+    lows, highs = zip(*over_blocks(extremes, len(x)))
+    low, high = np.min(lows, axis=0), np.max(highs, axis=0)
+    return (0.9 * high < low) & (low < high)
 
 
 def linear_predictor(x: Any, coefficients: np.ndarray, offset: np.ndarray | None = None) -> np.ndarray:

@@ -60,7 +60,7 @@ given({
   two <- mtcars[c(1, 3), ]
 })
 summary(lm(mpg ~ wt + I(2 * wt) + hp, data = few, weights = w), correlation = TRUE)
-print(summary(glm(mpg ~ wt, data = few, weights = w)), show.residuals = TRUE)
+print(summary(glm(mpg ~ wt, family = quasi, data = few, weights = w)), show.residuals = TRUE)
 print(summary(glm(Ozone ~ Wind, family = poisson, data = airquality), correlation = TRUE), show.residuals = TRUE)
 summary(glm(breaks ~ wool, family = poisson, data = warpbreaks), dispersion = 3)
 print(lm(mpg ~ wt, data = mtcars), digits = 7)
