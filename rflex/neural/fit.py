@@ -13,7 +13,7 @@ from rflex.language.call import Call, fitting_function
 from rflex.language.scope import Scope
 from rflex.neural.classes import indicators
 from rflex.neural.model import NeuralModel, NeuralNet
-from rflex.neural.network import Controls, Layout, check_size, per_weight, train
+from rflex.neural.network import Controls, Layout, check_size, per_weight, train, train_in_standard_units
 
 _RULES = Rules("nnet", needs_predictors=True, takes_offset=False, keeps_data=False)
 _XY_ORDER = (
@@ -114,7 +114,11 @@ def nnet(
     free = None if mask is None else per_weight(mask, "mask", layout)
     inputs, targets = coding.matrix(frame), _targets(response, n_outputs)
 
-    fit = NeuralNet(call, frame, coding, layout, train(layout, inputs, targets, frame.weights, start, free, controls))
+    if loss == "linear" and Wts is None and spread and free is None and not np.any(decay):
+        trained = train_in_standard_units(layout, inputs, targets, frame.weights, spread, controls)
+    else:
+        trained = train(layout, inputs, targets, frame.weights, start, free, controls)
+    fit = NeuralNet(call, frame, coding, layout, trained)
     fit.record_outputs(inputs, targets, n_jobs)
     fit.classes = _classes(response, layout)
     fit.output_names = list(response.levels if response.is_factor else response.type.names)

@@ -49,8 +49,8 @@ def compare_fits(fits: list[Any], with_test: bool) -> LikelihoodRatioTable:
     if len({fit.fitted_array.shape for fit in fits}) > 1:
         raise ValueError("the models were not all fitted to the same size of dataset")
     fits = sorted(fits, key=lambda fit: fit.edf)
-    n_rows, n_outputs = fits[0].fitted_array.shape
-    # As in R, this ignores case weights and is negative for two classes; its differences are right.
+    n_rows, n_outputs = np.count_nonzero(fits[0].weights), fits[0].layout.n_outputs
+    # As in R, this ignores the sizes of case weights and is negative for two classes; its differences are right.
     df = np.array([n_rows * (n_outputs - 1) - fit.edf for fit in fits], dtype=np.float64)
     deviances = np.array([fit.deviance for fit in fits])
     columns = {

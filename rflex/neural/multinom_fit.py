@@ -14,8 +14,9 @@ from rflex.language.arguments import as_flag
 from rflex.language.call import Call, fitting_function
 from rflex.neural.classes import indicators
 from rflex.neural.fit import used_classes
-from rflex.neural.multinom_model import Multinom, with_offset
+from rflex.neural.multinom_model import Multinom, all_classes, with_offset
 from rflex.neural.network import Controls, Layout, check_size, per_weight, train
+from rflex.neural.newton import Likelihood
 
 _RULES = Rules("multinom")
 
@@ -104,9 +105,33 @@ def multinom(
     fit.output_names, fit.has_counts = list(classes.levels), is_counts
     fit.design, fit.weights = inputs[:, : len(coding.names)], case_weights
     fit.has_hessian = wants_hessian
+    # Looser settings than the defaults ask for an early stop.
+    if maxit >= 100 and abstol <= 1e-4 and reltol <= 1e-8 and _finish(fit, targets, frame.offset):
+        fit.record_outputs(inputs, targets, n_jobs)
+        if trace:
+            print(f"Newton's method went on to value {fit.value:f}")
     if keeps_frame:
         fit.model = frame.to_pandas()
     return fit
+
+
+def _finish(fit: Multinom, targets: np.ndarray, offset: np.ndarray | None) -> bool:
+    """Move a fit that stopped short of the maximum to it. Returns whether it did."""
+    free = slice(not fit.is_binomial, None), slice(1, 1 + fit.design.shape[1])
+    weights, decays = (fit.layout.layers(np.resize(part, fit.layout.n_weights))[1] for part in (fit.wts, fit.decay))
+    if offset is not None and fit.is_binomial:
+        offset = np.column_stack([np.zeros(len(offset)), offset])
+    likelihood = Likelihood(fit.design, offset, all_classes(targets), fit.weights, decays[free], fit.censored)
+    if likelihood.is_near_minimum(weights[free], all_classes(fit.fitted_array), fit.value):
+        return False
+    coefficients, value, converged = likelihood.minimise()
+    weights[free] = 0
+    value += float(np.sum(decays * weights**2))
+    if not value < fit.value:
+        return False
+    weights[free] = coefficients
+    fit.wts, fit.value, fit.convergence = weights.ravel(), value, int(not converged)
+    return True
 
 
 def _column_classes(names: tuple[str, ...]) -> ColumnType:
@@ -131,10 +156,14 @@ def _shares(frame: ModelFrame, case_weights: np.ndarray, censored: bool) -> tupl
     assert frame.response is not None
     counts = frame.response.values
     totals = column_sums(counts.T)
-    for problem, marked in (("a negative count", counts < 0), ("no observations", totals == 0)):
-        if marked.any():
-            raise ValueError(f"the response has {problem} in row {row_label(frame.rows, marked)}")
-    return (counts, case_weights) if censored else (counts / totals[:, None], case_weights * totals)
+    if (counts < 0).any():
+        raise ValueError(f"the response has a negative count in row {row_label(frame.rows, counts < 0)}")
+    weights = case_weights * (totals > 0 if censored else totals)
+    if not weights.any():
+        raise ValueError("the response has no observations in any row of positive weight")
+    # A row without counts has no weight, and any shares will do for it.
+    shares = counts if censored else counts / np.where(totals > 0, totals, 1)[:, None]
+    return np.where(totals[:, None] > 0, shares, 1 if censored else 1 / counts.shape[1]), weights
 
 
 def _start_and_mask(layout: Layout, n_offsets: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,6 @@
 """A fitted multinomial regression, and its inference."""
 
 import functools
-import math
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,17 @@ from rflex.base.sums import r_sum
 from rflex.design.column import ColumnType, categorical
 from rflex.design.frame import ModelFrame
 from rflex.language.arguments import as_digits, as_flag, match_choice, warn
+from rflex.linear.least_squares import least_squares
 from rflex.model import LogLik
 from rflex.neural.classes import chosen_classes
 from rflex.neural.hessian import multinomial_information
 from rflex.neural.model import NeuralModel
+from rflex.neural.newton import covariance
 
-_SMALLEST_SINGULAR_SHARE = math.sqrt(2.0**-52)
+
+def all_classes(shares: np.ndarray) -> np.ndarray:
+    """A column for every class, where two classes have only the second's."""
+    return np.hstack([1 - shares, shares]) if shares.shape[1] == 1 else shares
 
 
 def with_offset(design: np.ndarray, offset: np.ndarray | None) -> np.ndarray:
@@ -56,9 +60,7 @@ class Multinom(NeuralModel):
 
     @functools.cached_property
     def rank(self) -> int:
-        from rflex.linear.least_squares import least_squares
-
-        return least_squares(self.design, self.weights).rank
+        return least_squares(self.design, self.weights, self.weights).rank
 
     @property
     def edf(self) -> int:
@@ -93,9 +95,7 @@ class Multinom(NeuralModel):
     @functools.cached_property
     def information(self) -> np.ndarray:
         """The Fisher information. As in R, it ignores decay and censoring."""
-        fitted = self.fitted_array
-        probabilities = np.hstack([1 - fitted, fitted]) if self.is_binomial else fitted
-        return multinomial_information(self.design, probabilities, self.weights)
+        return multinomial_information(self.design, all_classes(self.fitted_array), self.weights)
 
     @property
     def Hessian(self) -> pd.DataFrame | None:
@@ -103,16 +103,13 @@ class Multinom(NeuralModel):
         return pd.DataFrame(self.information, names, names, copy=True) if self.has_hessian else None
 
     def covariance_array(self) -> np.ndarray:
-        """R's pseudo-inverse of the information."""
-        values, vectors = np.linalg.eigh(self.information)
-        kept = np.abs(values) > _SMALLEST_SINGULAR_SHARE * np.abs(values).max()
-        if not kept.all():
+        inverse, dropped = covariance(self.design, all_classes(self.fitted_array), self.weights, self.information)
+        if dropped:
             warn(
-                f"the information matrix is nearly singular, and {np.count_nonzero(~kept)} of its {len(kept)} "
-                "directions were dropped, so some standard errors are too small; "
-                "scale() the predictors, and look for aliased columns and separated classes"
+                f"the data do not determine {dropped} of the {len(inverse)} directions of the coefficients, so some "
+                "standard errors mean nothing; look for aliased columns and separated classes"
             )
-        return (vectors[:, kept] / values[kept]) @ vectors[:, kept].T
+        return inverse
 
     def vcov(self) -> pd.DataFrame:
         names = self.coefficient_names()

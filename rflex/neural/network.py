@@ -122,8 +122,12 @@ def train(
     start: np.ndarray | float,
     mask: np.ndarray | None,
     controls: Controls,
+    target_unit: float = 1.0,
 ) -> Trained:
-    """Minimise the criterion over the weights that `mask` frees. `start` is the weights, or `rang` to draw them."""
+    """Minimise the criterion over the weights that `mask` frees. `start` is the weights, or `rang` to draw them.
+
+    The criterion is reported for targets `target_unit` times as large as `y`.
+    """
     count = layout.n_weights
     decay = per_weight(controls.decay, "decay", layout, allow_one=True)
     if decay.min() < 0:
@@ -134,7 +138,15 @@ def train(
     free = np.arange(count) if mask is None else np.flatnonzero(mask)
     n_parts = max(1, min(thread_count(controls.n_jobs), len(x) * count // _PRODUCTS_PER_THREAD))
     case_weights = np.ones(len(x)) if case_weights is None else np.ascontiguousarray(case_weights)
-    network = kernel().Network(layout, x, y, case_weights, np.resize(decay, count), free, parallel_map, n_parts)
+    # With so little weight in all, the criterion would start near abstol, and R would stop at once.
+    unit = 1.0 if (total := float(case_weights.sum())) > 0.5 else total / np.count_nonzero(case_weights)
+    decays = np.resize(decay, count) / unit
+    network = kernel().Network(layout, x, y, case_weights / unit, decays, free, parallel_map, n_parts)
+    unit *= target_unit**2
+
+    def report(iteration: int, value: float) -> None:
+        print(f"iter{iteration:4d} value {value * unit:f}")
+
     with borrowed_stream() as stream:
         weights = start if isinstance(start, np.ndarray) else -start + (start + start) * stream.uniforms(count)
         value = network.criterion(weights)
@@ -145,16 +157,30 @@ def train(
     iterations = -1
     if maxit:
         if trace:
-            print(f"initial  value {value:f} ")
-        weights, value, iterations = network.minimise(value, maxit, abstol, reltol, _print_iteration if trace else None)
+            print(f"initial  value {value * unit:f} ")
+        weights, value, iterations = network.minimise(value, maxit, abstol, reltol, report if trace else None)
         if trace:
-            print(f"final  value {value:f} ")
+            print(f"final  value {value * unit:f} ")
             print("converged" if iterations < maxit else f"stopped after {iterations} iterations")
-    return Trained(weights, value, int(iterations >= maxit), decay.item() if len(decay) == 1 else decay)
+    return Trained(weights, value * unit, int(iterations >= maxit), decay.item() if len(decay) == 1 else decay)
 
 
-def _print_iteration(iteration: int, value: float) -> None:
-    print(f"iter{iteration:4d} value {value:f}")
+def train_in_standard_units(
+    layout: Layout, x: np.ndarray, y: np.ndarray, case_weights: np.ndarray | None, rang: float, controls: Controls
+) -> Trained:
+    """As `train`, for linear outputs without decay, which can absorb the unit and origin of the response.
+
+    From starting weights of size 1, the minimiser ends at a constant or worse if the response is far from that size.
+    """
+    counted = y if case_weights is None else y[case_weights > 0]
+    centre, spread = counted.mean(axis=0), float(counted.std(axis=0).max())
+    if not np.ptp(counted, axis=0).any() or (1e-2 < spread < 1e3 and np.abs(centre).max() < 100 * spread):
+        return train(layout, x, y, case_weights, rang, None, controls)
+    trained = train(layout, x, (y - centre) / spread, case_weights, rang, None, controls, spread)
+    into_outputs = layout.layers(trained.weights)[1]
+    into_outputs *= spread
+    into_outputs[:, 0] += centre
+    return trained
 
 
 def outputs_of(

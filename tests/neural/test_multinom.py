@@ -27,8 +27,8 @@ def test_new_rows_use_the_offset(formula):
 
 
 def test_dropped_directions_are_reported():
-    fit = multinom("am ~ I(1e4 * wt)", CARS, trace=False)
-    with pytest.warns(UserWarning, match="standard errors are too small"):
+    fit = multinom("am ~ wt + I(2 * wt)", CARS, trace=False)
+    with pytest.warns(UserWarning, match="do not determine 1 of the 3"):
         summary(fit)
 
 
@@ -54,7 +54,7 @@ def test_the_plot_leaves_out_fixed_weights():
         ("am ~ wt", {"censored": True}, ValueError, "matrix"),
         ("am ~ 0", {}, ValueError, "nothing to fit"),
         ("gear ~ wt + offset(hp)", {}, ValueError, "each of the 3 classes"),
-        ("cbind(am, vs) ~ wt", {}, ValueError, "no observations in row 'Hornet Sportabout'"),
+        ("cbind(0 * am, 0 * vs) ~ wt", {}, ValueError, "no observations in any row"),
         ("cbind(am, -wt) ~ wt", {}, ValueError, "negative count"),
     ],
 )
