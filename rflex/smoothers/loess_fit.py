@@ -1,5 +1,6 @@
 """`loess` and `loess_control`: the arguments, and the scaling of the predictors."""
 
+import copy
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -166,9 +167,27 @@ def loess(
         if span is not None:
             raise ValueError("give either span or enp_target, not both")
         pars["span"] = 1.2 * local_terms(pars) / as_number(enp_target, "enp_target", above=0)
-    fit.divisor = _divisors(fit.points, fit.xnames) if pars["normalize"] else np.ones(len(fit.xnames))
-    fit_surface(fit, settings["statistics"])
+    if fit.weights.all():
+        _fit(fit, settings["statistics"])
+        return fit
+    # Rows without weight would count in the span, the scales and the degrees of freedom, so they are only predicted.
+    used, counted = fit.weights > 0, copy.copy(fit)
+    counted.points, counted.response, counted.weights = (
+        fit.points[:, used].copy(),
+        fit.response[used],
+        fit.weights[used],
+    )
+    counted.n = len(counted.weights)
+    _fit(counted, settings["statistics"])
+    vars(fit).update(vars(counted), points=fit.points, response=fit.response, weights=fit.weights, counted=counted)
+    fit.smooth, fit.robust = counted.surface(fit.points, False)[0], np.ones(len(used))
+    fit.smooth[used], fit.robust[used] = counted.smooth, counted.robust
     return fit
+
+
+def _fit(fit: Loess, statistics: str) -> None:
+    fit.divisor = _divisors(fit.points, fit.xnames) if fit.pars["normalize"] else np.ones(len(fit.xnames))
+    fit_surface(fit, statistics)
 
 
 def _checked_variables(frame: ModelFrame) -> tuple[list[str], np.ndarray]:

@@ -36,6 +36,7 @@ class Loess(Model):
     response: np.ndarray
     smooth: np.ndarray
     vertex_values: Any
+    counted: "Loess | None" = None  # the fit to the rows of positive weight, if there are others
 
     @functools.cached_property
     def x(self) -> pd.DataFrame:
@@ -69,6 +70,14 @@ class Loess(Model):
             frame = self.spec.new_frame(newdata, by_position=True).under(action)
             rows, points = frame.rows, frame.predictor_array().T
             label = rows.label
+        values, variances = (self if self.counted is None else self.counted).surface(points, se)
+        if variances is None or not se:
+            return label(values)
+        errors, df = label(self.s * np.sqrt(variances)), self._residual_df
+        return NamedList({"fit": label(values), "se.fit": errors, "residual.scale": self.s, "df": df})
+
+    def surface(self, points: np.ndarray, with_variances: bool) -> tuple[np.ndarray, np.ndarray | None]:
+        """As `surface_at`, for unscaled points, with NaN where there is no surface."""
         if self.kd is None:
             usable = ~np.isnan(points).any(axis=0)
         else:
@@ -77,16 +86,11 @@ class Loess(Model):
         if len(unusable):
             # A point of the fit stands in, which is quicker than moving all the others up.
             scaled[:, unusable] = scaled_points(self, self.points[:, :1])
-        values, variances = surface_at(self, scaled, se)
-
-        def spread(known: np.ndarray) -> pd.Series:
-            known[unusable] = np.nan
-            return label(known)
-
-        if variances is None or not se:
-            return spread(values)
-        errors, df = spread(self.s * np.sqrt(variances)), self._residual_df
-        return NamedList({"fit": spread(values), "se.fit": errors, "residual.scale": self.s, "df": df})
+        values, variances = surface_at(self, scaled, with_variances)
+        values[unusable] = np.nan
+        if variances is not None:
+            variances[unusable] = np.nan
+        return values, variances
 
     @functools.cached_property
     def _ranges(self) -> tuple[np.ndarray, np.ndarray]:

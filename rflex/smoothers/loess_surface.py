@@ -71,7 +71,7 @@ def _report_trouble(local: LocalRegression) -> None:
     if local.empty:
         raise ValueError(
             f"with span = {local.span:g}, a neighbourhood of {local.q} rows has no width or no weight; "
-            "make span larger than the share of rows that are tied or have zero weight"
+            "make span larger than the share of rows that are tied"
         )
     if local.singular:
         warn(

@@ -1,6 +1,8 @@
 """`smooth_spline`: merges ties, places the knots and chooses the smoothing parameter."""
 
+import contextlib
 import math
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -14,6 +16,7 @@ from rflex.language.call import Call, fitting_function
 from rflex.smoothers import splines
 from rflex.smoothers.points import ascending, read_points, run_starts
 from rflex.smoothers.spline_model import SmoothSpline
+from rflex.smoothers.weighting import agrees
 
 _ORDER = "x y w df spar lambda_ cv all_knots nknots keep_data df_offset penalty control_spar tol keep_stuff"
 _SEARCH = {"low": -1.5, "high": 1.5, "tol": 1e-4, "eps": 2e-8, "maxit": 500, "trace": False}
@@ -28,6 +31,20 @@ class Merged(NamedTuple):
     group: np.ndarray
     within_squares: float
     tol: float
+    origin: float  # what to take from y before it is squared
+
+
+class Smoothness(NamedTuple):
+    """The arguments that place the knots and choose the smoothing parameter."""
+
+    df: float | None
+    spar: float | None
+    lambda_: float | None
+    cv: bool | None
+    all_knots: object
+    nknots: int | Callable[[int], int] | None
+    search: dict[str, float]
+    costs: dict[str, float]
 
 
 @fitting_function(order=_ORDER)
@@ -96,11 +113,23 @@ def smooth_spline(
     points = read_points(x, y, w)
     weights = None if points.w is None else points.w * np.count_nonzero(points.w) / r_sum(points.w)
     merged = _merge_ties(points.x, points.y, weights, tol)
-    if np.count_nonzero(merged.w) < 2:
-        raise ValueError("w must be positive at two or more distinct values of x")
     if cv and len(merged.x) < len(points.x):
         warn("cross-validation with non-unique 'x' values seems doubtful")
 
+    smoothness = Smoothness(df, spar, lambda_, cv, all_knots, nknots, search, costs)
+    if weights is None or weights.all():
+        model = _fit(merged, points.y, weights, smoothness)
+    else:
+        model = _fit_with_idle_points(merged, points.y, weights, smoothness)
+    model.call, model.rows, model.no_weights = call, points.rows, w is None
+    model.data, model.group = None, None
+    if as_flag(keep_data, "keep_data"):
+        model.data, model.group = NamedList(x=points.x, y=points.y, w=1.0 if weights is None else weights), merged.group
+    return model
+
+
+def _fit(merged: Merged, y: np.ndarray, weights: np.ndarray | None, smoothness: Smoothness) -> SmoothSpline:
+    df, spar, lambda_, cv, all_knots, nknots, search, costs = smoothness
     start, width = float(merged.x[0]), float(merged.x[-1] - merged.x[0])
     u = (merged.x - start) / width
     knots = splines.knot_sequence(_knots(u, all_knots, nknots))
@@ -108,38 +137,62 @@ def smooth_spline(
     spline.set_weights(merged.w)
     criterion, target = _criterion(cv, df, len(u))
     goal = {"df": target, "start": merged.within_squares, **costs}
+    centred = merged.y - merged.origin
 
     model = SmoothSpline()
-    model.searched = spar is None and lambda_ is None
+    model.cv, model.searched = cv, spar is None and lambda_ is None
     if model.searched:
-        succeeded = spline.search(criterion, merged.y, **goal, **search)
+        succeeded = spline.search(criterion, centred, **goal, **search)
+        # Unevenly spaced x can need more smoothing than R's range of spar allows.
+        for high in np.arange(1.75, 4, 0.25) if search["high"] == _SEARCH["high"] else ():
+            if not (succeeded and spline.spar > high - 0.26 and spline.df > 1.01 * max(target, 2)):
+                break
+            succeeded = spline.search(criterion, centred, **goal, **search | {"low": high - 0.3, "high": high})
     elif spar is not None:
         succeeded = spline.set_spar(as_number(spar, "spar"))
     else:
         succeeded = spline.set_lambda(as_number(lambda_, "lambda_", minimum=0))
     if succeeded:
-        coefficients, model.y = spline.fit(merged.y)
-    if not succeeded or not np.isfinite(coefficients).all():
+        coefficients, model.y = (part + merged.origin for part in spline.fit(centred))
+        leverages = None if cv is None else spline.leverages()
+        succeeded = np.isfinite(coefficients).all() and splines.is_accurate(spline, u, merged.w, leverages)
+    if not succeeded:
         cure = "narrow control_spar's low and high, or use fewer knots" if model.searched else "choose a milder one"
         raise ValueError(
-            f"the spline is singular at spar = {spline.last_spar:.4g}, lambda = {spline.lambda_:.4g}; {cure}"
+            f"the spline is singular at spar = {spline.last_spar:.4g}, lambda = {spline.lambda_:.4g}; {cure}; "
+            "if a few x lie far from the others, drop them or transform x"
         )
 
-    model.call, model.rows, model.n, model.cv, model.no_weights = call, points.rows, len(points.x), cv, w is None
-    model.x, model.w, model.yin, model.tol = merged.x, merged.w, merged.y, merged.tol
+    model.n, model.x, model.w, model.yin, model.tol = len(y), merged.x, merged.w, merged.y, merged.tol
     model.spar, model.lambda_, model.iterations = spline.spar, spline.lambda_, spline.iterations
     model.ratio = spline.ratio if lambda_ is None else math.nan
     model.fit = NamedList(knot=knots, nk=len(coefficients), min=start, range=width, coef=coefficients)
     model.pen_crit = r_sum(merged.w * (merged.y - model.y) ** 2)
     model.lev, model.df, model.cv_crit, model.crit = math.nan, math.nan, math.nan, 0.0
-    if cv is not None:
-        model.crit = spline.criterion if model.searched else spline.score(criterion, merged.y, **goal)
-        model.lev = spline.leverages()
-        model.df = r_sum(model.lev)
-        model.cv_crit = _cross_validation(model, points.y, weights, merged.group, **costs)
-    model.data, model.group = None, None
-    if as_flag(keep_data, "keep_data"):
-        model.data, model.group = NamedList(x=points.x, y=points.y, w=1.0 if weights is None else weights), merged.group
+    if leverages is not None:
+        model.crit = spline.criterion if model.searched else spline.score(criterion, centred, **goal)
+        model.lev, model.df = leverages, r_sum(leverages)
+        model.cv_crit = _cross_validation(model, y, weights, merged.group, **costs)
+    return model
+
+
+def _fit_with_idle_points(merged: Merged, y: np.ndarray, weights: np.ndarray, smoothness: Smoothness) -> SmoothSpline:
+    """Points without weight count for nothing. R counts them in n and in the knots, which stands if harmless."""
+    used, kept = weights > 0, merged.w > 0
+    if np.count_nonzero(kept) < 4:
+        raise ValueError("w must be positive at four or more distinct values of x")
+    group = (kept.cumsum() - 1)[merged.group[used]]
+    counted = merged._replace(x=merged.x[kept], w=merged.w[kept], y=merged.y[kept], group=group)
+    model = _fit(counted, y[used], weights[used], smoothness)
+    with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
+        plain = _fit(merged, y, weights, smoothness)
+        is_close = np.allclose([plain.df, plain.cv_crit], [model.df, model.cv_crit], 0.015, 0, equal_nan=True)
+        if is_close and agrees(plain.y[kept], model.y, counted.y, counted.w):
+            return plain
+    model.x, model.w, model.yin, model.y = merged.x, merged.w, merged.y, model.predict(merged.x)["y"]
+    if smoothness.cv is not None:
+        leverages, model.lev = model.lev, np.zeros(len(kept))
+        model.lev[kept] = leverages
     return model
 
 
@@ -169,6 +222,10 @@ def _merge_ties(x: np.ndarray, y: np.ndarray, w: np.ndarray | None, tol: float |
     first = starts.nonzero()[0]
     if len(first) < 4:
         raise ValueError(f"a smoothing spline needs at least four distinct values of x, and there are {len(first)}")
+    # Sums of squares about zero cancel if y is far from it.
+    low, high = y.min(), y.max()
+    origin = float(low) if abs(low) > 1e3 * (high - low) > 0 else 0.0
+    y -= origin
     sums: Any = w, w * y, w * (y * y)
     if len(first) < len(x):
         # In long double as in R, since a flat criterion lets the last bit steer the search.
@@ -176,7 +233,9 @@ def _merge_ties(x: np.ndarray, y: np.ndarray, w: np.ndarray | None, tol: float |
     means = sums[1] / np.where(sums[0] > 0, sums[0], 1)
     group = np.empty(len(x), dtype=np.int32)
     group[order] = starts.cumsum(dtype=np.int32) - 1
-    return Merged(x.take(first), sums[0], means, group, r_sum(sums[2] - sums[0] * (means * means)), tol)
+    return Merged(
+        x.take(first), sums[0], means + origin, group, r_sum(sums[2] - sums[0] * (means * means)), tol, origin
+    )
 
 
 def _knots(u: np.ndarray, all_knots: Any, nknots: Any) -> np.ndarray:

@@ -52,6 +52,17 @@ def spline_smoother(u: np.ndarray, knots: np.ndarray, third: float = 0.333) -> A
     return spline
 
 
+def is_accurate(spline: Any, u: np.ndarray, w: np.ndarray, leverages: np.ndarray | None) -> bool:
+    """Whether rounding has spared the smoother, which must leave a straight line as it is and have leverages up to 1.
+
+    One x far from the others can make the penalty swamp the data, and yet leave a system that can be factored.
+    """
+    if leverages is not None and not (leverages.min() > -0.01 and leverages.max() < 1.01 and leverages.sum() > 1.98):
+        return False
+    line = 1 + u
+    return bool(w @ np.square(spline.fit(line)[1] - line) < 0.01**2 * w.sum())
+
+
 def evaluate_spline(knots: np.ndarray, coefficients: np.ndarray, u: np.ndarray, derivative: int = 0) -> np.ndarray:
     """The spline or a derivative at any `u`. It is a straight line beyond the knots, and NaN at NaN."""
     arrays = (np.ascontiguousarray(values, dtype=np.float64) for values in (knots, coefficients, u))

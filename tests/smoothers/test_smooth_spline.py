@@ -85,7 +85,7 @@ def test_warnings(arguments, message):
     [
         ({"w": 10 - CARS.speed}, "negative"),
         ({"w": 0 * CARS.speed}, "zero"),
-        ({"w": CARS.speed == 4}, "two or more"),
+        ({"w": CARS.speed == 4}, "four or more"),
         ({"nknots": 3}, "nknots"),
         ({"nknots": 20}, "19 distinct"),
         ({"all_knots": [0.1, 0.3, 0.5, 1]}, "cover"),
