@@ -86,7 +86,7 @@ def backfit(
     >>> list(own.sweeps.columns)
     ['step', 'sweep', 'criterion', 'low(sbtp, f = 0.5)', 'low(hmdt)']
     """
-    from rflex.backfitting.scoring import Control, LocalScoring
+    from rflex.backfitting.scoring import Control, LocalScoring, score
     from rflex.backfitting.smoothers import smoother_for
 
     refuse_family_as_data(data)
@@ -97,23 +97,25 @@ def backfit(
     settings, family, own = _settings(control, direct), as_family(family), _own_smoothers(smoothers)
     rules = Rules("backfit", drops_unused_levels=True, specials=dict.fromkeys([*SPECIALS, *own], variables_of))
     frame = model_frame(rules, call.scope, formula, data, weights=weights, subset=subset, na_action=na_action)
-    terms, smooths = _read_terms(call, frame, own)
+    smooths = _read_terms(call, frame, own)
     coding = Coding.of(frame.spec, contrasts)
     response, start, etastart = starting_values(call, frame, coding, family, start, etastart, mustart)
 
     kinds = {term.kind for term in smooths}
     kind = "lm.wfit" if not kinds else f"{min(kinds)}.wam" if kinds in ({"s"}, {"lo"}) else "general.wam"
-    working = [smoother_for(term, term.inputs(frame), own) for term in smooths]
     matrix = fitting_matrix(coding, frame, [term.label for term in smooths if kind == "s.wam"])
     if smooths and not coding.has_intercept:
         _require_constant(matrix)
-    if etastart is None:
-        etastart = family.linkfun(response.mustart) if start is None else linear_predictor(matrix, start, frame.offset)
-    scoring = LocalScoring(matrix, working, kind, settings)
-    scoring.run(response, family, frame.offset, etastart)
+    if etastart is None and start is not None:
+        etastart = linear_predictor(matrix, start, frame.offset)
 
+    def fresh() -> LocalScoring:
+        working = [smoother_for(term, term.inputs(frame), own, response.weights > 0) for term in smooths]
+        return LocalScoring(matrix, working, kind, settings)
+
+    scoring = score(fresh, response, family, frame.offset, etastart)
     fit = Backfit(call, frame, coding, scoring.solution, scoring.eta)
-    fit.family, fit.smooth_terms, fit.method = family, terms, kind
+    fit.family, fit.smooth_terms, fit.method = family, smooths, kind
     _fill_components(fit, scoring, response)
     return fit
 
@@ -142,20 +144,22 @@ def _own_smoothers(smoothers: Any) -> Mapping[str, Callable[..., Any]]:
     return smoothers
 
 
-def _read_terms(call: Call, frame: ModelFrame, own: Mapping[str, Any]) -> tuple[list[SmoothTerm], list[SmoothTerm]]:
-    """Give each smooth its columns in the frame. Returns them all, and the main effects in the order of a sweep."""
-    formula, terms, smooths = frame.terms, [], []
+def _read_terms(call: Call, frame: ModelFrame, own: Mapping[str, Any]) -> list[SmoothTerm]:
+    """Give each smooth its columns in the frame. Returns them in the order of a sweep."""
+    formula, smooths = frame.terms, []
     for position in sorted({position for term in formula.terms for position in term}):
         variable = formula.variables[position]
         if function_name(variable.expr) in (*BUILT_IN, *own):
-            terms.append(term := read_term(variable.expr, variable.label, call.scope))
+            smooths.append(term := read_term(variable.expr, variable.label, call.scope))
             frame.columns[term.expr] = term.column(frame)
             frame.spec.types[term.expr] = frame.columns[term.expr].type
             if any(position in other and len(other) > 1 for other in formula.terms):
-                warn(f"in an interaction, {term.label} stands for its linear part alone")
-            smooths += [term] * ((position,) in formula.terms)
+                raise ValueError(
+                    f"backfit() cannot smooth inside an interaction, where {term.label} would be a straight line; use "
+                    "gam() with s(x, by=g), lo(x, z) for a surface, or the plain variable in the interaction"
+                )
     kinds = {"s": 0, "lo": 1}
-    return terms, sorted(smooths, key=lambda term: (kinds.get(term.kind, 2), formula.labels.index(term.label)))
+    return sorted(smooths, key=lambda term: (kinds.get(term.kind, 2), formula.labels.index(term.label)))
 
 
 def _require_constant(matrix: np.ndarray) -> None:
@@ -169,7 +173,6 @@ def _fill_components(fit: Backfit, scoring: "LocalScoring", response: Response) 
     fit.response, fit.prior, fit.mu, fit.working_weights = response.y, response.weights, scoring.mu, weights
     fit.deviance, fit.converged, fit.steps = scoring.deviance, scoring.converged, scoring.steps
     fit.limits, fit.history = scoring.control._asdict(), vars(scoring.history)
-    fit.working_residuals = scoring.target - scoring.total
     fit.curves = {}
     fit.remainders, fit.variance_factors = np.empty((2, len(scoring.smoothers), n))
     for j, smoother in enumerate(scoring.smoothers):
@@ -177,8 +180,23 @@ def _fill_components(fit: Backfit, scoring: "LocalScoring", response: Response) 
         fit.curves[smoother.term.label] = curve
         smoother.values.take(smoother.group, out=fit.remainders[j])
         factors.take(smoother.group, out=fit.variance_factors[j])
+    fit.working_residuals = scoring.target - scoring.total
+    if not response.weights.all():
+        _predict_idle_rows(fit, scoring)
     fit.null_deviance = null_deviance(response, family)
     likelihood = family.aic(response.y, response.trials, fit.mu, response.weights, fit.deviance)
     fit.aic = likelihood + 2 * (fit.rank + float(fit.smooth_df.sum()))
     if fit.df_residual <= 0:
         warn("the residual degrees of freedom are not positive: the terms have more df than there are rows")
+
+
+def _predict_idle_rows(fit: Backfit, scoring: "LocalScoring") -> None:
+    """Give the rows that a smoother left out their values on its curve."""
+    for smoother, remainders, factors in zip(scoring.smoothers, fit.remainders, fit.variance_factors):
+        if (idle := smoother.left_out) is not None:
+            values = fit.curves[smoother.term.label].at(smoother.term.inputs(fit.frame)[:, idle])
+            fit.eta[idle] += values - remainders[idle]
+            fit.working_residuals[idle] -= values - remainders[idle]
+            remainders[idle], factors[idle] = values, 0
+    with np.errstate(all="ignore"):
+        fit.mu = fit.family.linkinv(fit.eta)

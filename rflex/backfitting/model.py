@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rflex.backfitting.curves import Curve, LocalSurface
-from rflex.backfitting.terms import BUILT_IN, SmoothTerm
+from rflex.backfitting.terms import BUILT_IN, SmoothTerm, rounded
 from rflex.base.named_list import NamedList
-from rflex.base.rounding import signif
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
 from rflex.language.arguments import warn
@@ -29,7 +28,7 @@ class Backfit(Glm):
 
     method: str  # R's name for the kind of model, such as "s.wam"
     limits: dict[str, Any]
-    smooth_terms: list[SmoothTerm]  # those inside interactions too
+    smooth_terms: list[SmoothTerm]
     curves: dict[str, Curve]  # by label, in the order of a sweep
     remainders: np.ndarray  # a row for each curve: the smooth beyond its polynomial, at the rows of the fit
     variance_factors: np.ndarray  # likewise
@@ -206,7 +205,7 @@ def fitting_matrix(coding: Coding, frame: ModelFrame, rounded_terms: list[str]) 
     matrix = coding.matrix(frame)
     for label in rounded_terms:
         column = matrix[:, coding.assign.index(coding.labels.index(label) + 1)]
-        column[:] = signif(column, 6)
+        column[:] = rounded(column)
     return matrix
 
 

@@ -3,8 +3,9 @@
 Neither loop is run to its limit, so R's digits need these very steps and sweeps, and its stopping rules.
 """
 
+import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from rflex.base.formatting import number_text
 from rflex.base.rounding import r_round
 from rflex.language.arguments import warn
 from rflex.linear.families import Family, Response
+from rflex.linear.irls import cautious_start, has_settled, is_better
 from rflex.linear.least_squares import Solution, least_squares, linear_predictor
 
 
@@ -50,18 +52,20 @@ class LocalScoring:
         self.total = np.zeros(len(x))  # of the smooths
         self.history = History()
         self.steps, self.converged, self.sweeps_converged = 0, False, True
+        self.rose = False  # some step raised the deviance
 
     def run(self, response: Response, family: Family, offset: np.ndarray | None, eta: np.ndarray) -> None:
         y, prior, control = response.y, response.weights, self.control
         shift = 0.0 if offset is None else offset
+        used = slice(None) if prior.all() else prior > 0
         mu = family.linkinv(eta)
-        self.deviance = float(family.dev_resids(y, mu, prior).sum())
+        self.deviance = float(family.dev_resids(y, mu, prior)[used].sum())
         while not self.converged and self.steps < control.maxit:
             self.steps += 1
             if self.steps == 1 or not family.is_least_squares:
                 with np.errstate(all="ignore"):
                     slope = family.mu_eta(eta)
-                    self.weights = prior * slope * slope / family.variance(mu)
+                    self.weights = np.where(prior > 0, prior * slope * slope / family.variance(mu), 0)
                     working = eta - shift + np.where(self.weights > 0, (y - mu) / slope, 0)
                 if not (math.isfinite(self.weights @ working) and self.weights.min() >= 0):
                     raise self._divergence(family)
@@ -70,14 +74,18 @@ class LocalScoring:
             self._backfit(working)
             eta = linear_predictor(self.x, self.solution.coefficients, self.total + shift)
             mu, old_deviance = family.linkinv(eta), self.deviance
-            self.deviance = float(family.dev_resids(y, mu, prior).sum())
+            self.deviance = float(family.dev_resids(y, mu, prior)[used].sum())
             if not math.isfinite(self.deviance):
                 raise self._divergence(family)
             if control.trace:
                 shown = number_text(r_round(self.deviance, 1 - math.log10(control.epsilon)), 7)
                 print(f"GAM {self.method} loop {self.steps}: deviance = {shown} ")
-            self.converged = abs(old_deviance - self.deviance) / (old_deviance + 0.1) <= control.epsilon
+            self.rose |= self.steps > 1 and self.deviance > 1.01 * old_deviance
+            self.converged = has_settled(old_deviance, self.deviance, control.epsilon, response, family)
         self.eta, self.mu = eta, mu
+
+    def warn_of_trouble(self) -> None:
+        control = self.control
         if not self.sweeps_converged:
             warn(f"{self.method} convergence not obtained in {control.bf_maxit} iterations; raise bf_maxit")
         elif not self.converged:
@@ -100,6 +108,9 @@ class LocalScoring:
             print("\nWAM   iter   rss/n     term")
         history.spreads.append([smoother.line.triangle[1:, 1:-1] for smoother in self.smoothers])
         total_weight, negligible = weights.sum(), 1e-26 * (weights * working) @ working
+        # R divides a mean square by a sum of squares, so weights far from 1 would change what the tolerance means.
+        mean_weight = total_weight / len(weights)
+        total_weight *= min(max(mean_weight, 1e-2), 1e4) / mean_weight
         for sweep in range(1, self.control.bf_maxit + 1):
             if sweep > 1:
                 self._refit_linear_part()
@@ -113,7 +124,6 @@ class LocalScoring:
                 if is_traced:
                     self._trace(f"{sweep:10}", f"Nonparametric -- {smoother.term.label}")
             changes, size = [smoother.updater.change for smoother in self.smoothers], (weights * total) @ total
-            # R divides a mean square by a sum of squares.
             criterion = math.sqrt(sum(changes) / total_weight / size) if size > negligible else 0.0
             history.steps.append(self.steps)
             history.criteria.append(criterion)
@@ -140,3 +150,30 @@ class LocalScoring:
     def _trace(self, lead: str, what: str) -> None:
         mean_square = self.weights @ (self.target - self.total) ** 2 / self.weights.sum()
         print(f"{lead}   {number_text(r_round(mean_square, 8), 7)}  {what}")
+
+
+def score(
+    fresh: Callable[[], LocalScoring],
+    response: Response,
+    family: Family,
+    offset: np.ndarray | None,
+    eta: np.ndarray | None,
+) -> LocalScoring:
+    """Run from `eta`, or else from R's start, and if the steps stray from that one, from a cautious one too."""
+    scoring = fresh()
+    may_restart = eta is None and not family.is_least_squares and scoring.control.maxit >= Control().maxit
+    try:
+        scoring.run(response, family, offset, family.linkfun(response.mustart) if eta is None else eta)
+    except ValueError:
+        if not may_restart:
+            raise
+        scoring, may_restart = fresh(), False
+        scoring.run(response, family, offset, cautious_start(response, family))
+    if may_restart and (scoring.rose or not scoring.converged):
+        with contextlib.suppress(ValueError):
+            again = fresh()
+            again.run(response, family, offset, cautious_start(response, family))
+            if is_better(again.deviance, scoring.deviance, response, family):
+                scoring = again
+    scoring.warn_of_trouble()
+    return scoring

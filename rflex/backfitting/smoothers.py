@@ -13,8 +13,7 @@ import numpy as np
 
 from rflex.backfitting._sweeps import TermUpdater, group_sorted
 from rflex.backfitting.curves import Curve, JoinedPoints, LocalSurface, SplineCurve
-from rflex.backfitting.terms import SmoothTerm, polynomials
-from rflex.base.rounding import signif
+from rflex.backfitting.terms import SmoothTerm, polynomials, rounded
 from rflex.language.arguments import warn
 from rflex.linear.least_squares import least_squares
 from rflex.numerics._sort import stable_order
@@ -30,6 +29,7 @@ class Smoother:
     """`points` has a row for each variable, `group` gives each data row's point, and `values` is the function there."""
 
     weight_floor = 0.0
+    left_out: np.ndarray | None = None  # marks rows without weight that have no point of their own
 
     def __init__(self, term: SmoothTerm, points: np.ndarray, group: np.ndarray) -> None:
         self.term, self.points, self.group = term, np.ascontiguousarray(points), group
@@ -68,27 +68,28 @@ class Smoother:
 
 def merge_ties(term: SmoothTerm, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """R merges values that agree to 6 digits. Returns those, each row's point and each point's last row."""
-    rounded = signif(x, 6)
-    group, last_rows = group_sorted(rounded, stable_order(rounded))
-    m = len(last_rows)
-    # Among a million rows many values agree to 6 digits, and merging them does no harm.
-    if m < min(len(x) / 2, 1000) and (x != x[last_rows][group]).any() and m < len(np.unique(x)) / 2:
-        warn(f"{term.label} sees only {m} distinct values, since it rounds to 6 digits; centre the variable first")
-    if m < 4:
+    values = rounded(x)
+    group, last_rows = group_sorted(values, stable_order(values))
+    if (m := len(last_rows)) < 4:
         raise ValueError(f"{term.label} has {m} distinct values, and a smooth needs at least 4; make it a plain term")
-    return rounded, group, last_rows
+    return values, group, last_rows
+
+
+def knot_count(n_distinct: int) -> int:
+    """That of `smooth_spline`, except at 200 values, where R's two functions round to either side of 100."""
+    return 100 if n_distinct == 200 else splines.default_knot_count(n_distinct)
 
 
 class Spline(Smoother):
     def __init__(self, term: SmoothTerm, x: np.ndarray) -> None:
-        rounded, group, last_rows = merge_ties(term, x[0])
-        distinct = rounded[last_rows]
+        values, group, last_rows = merge_ties(term, x[0])
+        distinct = values[last_rows]
         super().__init__(term, distinct[None], group)
         self.origin, self.width = distinct[0], distinct[-1] - distinct[0]
-        unit, m = (distinct - self.origin) / self.width, len(distinct)
-        count = splines.default_knot_count(m)
-        self.knots = splines.knot_sequence(unit[np.arange(count) * (m - 1) // (count - 1)])
-        self.spline = splines.spline_smoother(unit, self.knots, SINGLE_PRECISION_THIRD)
+        self.unit, m = (distinct - self.origin) / self.width, len(distinct)
+        count = knot_count(m)
+        self.knots = splines.knot_sequence(self.unit[np.arange(count) * (m - 1) // (count - 1)])
+        self.spline = splines.spline_smoother(self.unit, self.knots, SINGLE_PRECISION_THIRD)
 
     def prepare(self) -> None:
         self.spline.set_weights(self.weights)
@@ -98,6 +99,8 @@ class Spline(Smoother):
         else:
             goal = self.term.settings["df"] + 1
             self._require(self.spline.search(splines.kernel().Criterion.MATCH_DF, df=goal, high=2, maxit=200))
+            if self.spline.spar > 1.99 and self.spline.df > 1.01 * goal:
+                self._require(self.spline.search(splines.kernel().Criterion.MATCH_DF, df=goal, low=2, high=4))
             self.best, self.last = self.spline.spar, self.spline.last_spar
 
     def _require(self, was_factored: bool) -> None:
@@ -117,7 +120,9 @@ class Spline(Smoother):
         return self.spline.fit(y)[1]
 
     def finish(self, y: np.ndarray) -> tuple[Curve, np.ndarray]:
-        factors = self.variance_factors(self.spline.leverages())
+        leverages = self.spline.leverages()
+        self._require(splines.is_accurate(self.spline, self.unit, self.weights, leverages))
+        factors = self.variance_factors(leverages)
         self.begin_sweep(uses_best=False)
         return SplineCurve(self.origin, self.width, self.knots, self.spline.fit(y)[0]), factors
 
@@ -241,7 +246,23 @@ class UsersSmoother(Smoother):
         return curve, np.interp(np.arange(len(y)), probed, factors) * (self.weights > 0)
 
 
-def smoother_for(term: SmoothTerm, x: np.ndarray, own: Mapping[str, Callable[..., Any]]) -> Smoother:
+def smoother_for(
+    term: SmoothTerm, x: np.ndarray, own: Mapping[str, Callable[..., Any]], has_weight: np.ndarray
+) -> Smoother:
+    """Rows without weight are left out, since they would count in a span and take knots."""
     if term.kind in own:
         return UsersSmoother(term, x, own[term.kind])
-    return Spline(term, x) if term.kind == "s" else LocalPolynomial(term, x)
+    kind = Spline if term.kind == "s" else LocalPolynomial
+    if has_weight.all() or ("df" in term.settings and _leaves_enough_knots(x[0], has_weight)):
+        return kind(term, x)
+    smoother = kind(term, x[:, has_weight])
+    group = np.zeros(len(has_weight), dtype=np.intc)
+    group[has_weight] = smoother.group
+    smoother.group, smoother.left_out = group, ~has_weight
+    return smoother
+
+
+def _leaves_enough_knots(x: np.ndarray, has_weight: np.ndarray) -> bool:
+    """A spline of given df hardly depends on its knots, so R's are kept if most of them lie among rows with weight."""
+    counted = np.unique(x[has_weight])
+    return len(counted) >= max(4, len(np.unique(x)) / 2) and np.ptp(x) <= 2 * np.ptp(counted)

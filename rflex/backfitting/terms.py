@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rflex.base.rounding import signif
 from rflex.design.column import NUMERIC, Column
 from rflex.design.evaluate import evaluate_argument
 from rflex.design.frame import ModelFrame
@@ -56,6 +57,17 @@ class SmoothTerm:
             powers = [*units, *(units[a] + units[b] for a, b in _products(len(x)))]
             names = ["".join(map(str, power)) for power in powers]
         return Column(polynomials(x, self.degree)[1:].T, NUMERIC._replace(names=tuple(names)), self.label)
+
+
+def rounded(x: np.ndarray) -> np.ndarray:
+    """R's smoothers see 6 significant digits. Where those would blur x, they count from its middle."""
+    sample = np.sort(x[:: 1 + len(x) // 1000])
+    middle, quarter = sample[len(sample) // 2], len(sample) // 4
+    spread = sample[-1 - quarter] - sample[quarter] or np.ptp(x)
+    plain = signif(x, 6)
+    if abs(middle) > 50 * spread and np.abs(plain - x).mean() > 1.5e-3 * spread:
+        return middle + signif(x - middle, 6)
+    return plain
 
 
 def _products(d: int) -> list[tuple[int, int]]:

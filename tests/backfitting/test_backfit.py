@@ -118,10 +118,8 @@ def test_degenerate_fits():
 @pytest.mark.parametrize(
     ("run", "message"),
     [
-        (lambda: backfit("mpg ~ s(I(wt + 1e5))", mtcars), "rounds to 6 digits"),
         (lambda: backfit("upo3 ~ s(sbtp) + s(ibtp)", ozone, bf_maxit=2, maxit=2), "not obtained in 2"),
         (lambda: backfit("upo3 ~ s(sbtp)", ozone, family=poisson, maxit=1), "did not converge in 1"),
-        (lambda: backfit("mpg ~ s(wt) * am", mtcars), "linear part alone"),
         (lambda: backfit("y ~ s(a, 9) + b + c", simulated(8), bf_epsilon=1, epsilon=1e9), "not positive"),
         (lambda: predict(backfit("mpg ~ lo(wt)", mtcars), {"wt": [9, 10]}), "2 rows, where wt"),
     ],

@@ -4,10 +4,11 @@ library(gam)
 both <- gam(Ozone ~ s(Wind) + lo(Temp) + Day, data = airquality, trace = TRUE, maxit = 2, bf.maxit = 3)
 value(both$bf.iter)
 logLik(both)
-splines <- gam(am ~ s(wt, 2) + s(hp, 2):factor(vs), family = binomial, data = mtcars, trace = TRUE, maxit = 2)
+splines <- gam(am ~ s(wt, 2) + hp:factor(vs), family = binomial, data = mtcars, trace = TRUE, maxit = 2)
 summary(splines)
 value(predict(splines, type = "terms"), 1e-6)
 plain <- gam(mpg ~ wt, data = mtcars, trace = TRUE)
+fails(gam(mpg ~ s(wt) * am, data = mtcars), "interaction")
 
 ## case: known-dispersion
 fit <- gam(mpg ~ s(wt, 3) + hp, data = mtcars)
