@@ -11,6 +11,7 @@ import tempfile
 import traceback
 import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +22,17 @@ DECIMAL = re.compile(r"(-?\d+\.\d+(?:e[-+]?\d+)?|-?\d+e[-+]\d+)")
 CLEAR_ERRORS = (ValueError, TypeError, KeyError, NotImplementedError)
 
 
-class Mismatch(Exception):
-    pass
+class Outcome(NamedTuple):
+    """One step. The grade is "exact", "close", "failed" or "raised"; the result is a value or lines of text."""
+
+    grade: str
+    line: str
+    problem: str = ""
+    result: object = None
+
+    @property
+    def detail(self):
+        return f"{self.line}\n{self.problem}"
 
 
 def load_cases(path):
@@ -49,8 +59,20 @@ def marks():
     return {mark for ax in axes for mark in (*ax.lines, *ax.collections, *ax.patches, *ax.images, *ax.texts)}
 
 
+def grade_result(step, result):
+    """The grade of a value or of printed lines against a recorded step, and the difference."""
+    if step["kind"] == "value":
+        problem = difference(step["value"], result, step["tolerance"])
+        return ("failed", problem) if problem else ("exact", "")
+    theirs = [line.rstrip() for line in step["text"]]
+    if result == theirs:
+        return "exact", ""
+    diff = "\n".join(list(difflib.unified_diff(theirs, result, "R", "rflex", lineterm="", n=1))[:30])
+    return "close" if is_close(result, theirs) else "failed", diff
+
+
 def run_step(step, statement, path, names):
-    """Return None if the step is exact and its diff if it is close; raise if it fails."""
+    line = step["python"]
     names.update({name: decode(value) for name, value in (step["inputs"] or {}).items()})
     if step["kind"] == "value":
         code = compile(ast.Expression(statement.value), path, "eval")
@@ -63,30 +85,22 @@ def run_step(step, statement, path, names):
             result = eval(code, names)
     except CLEAR_ERRORS as error:
         if step["kind"] == "fails" and step["word"].lower() in str(error).lower():
-            return None
+            return Outcome("exact", line)
         raise
     if step["kind"] == "fails":
-        raise Mismatch(f"should raise an error that says {step['word']!r}")
-    if step["kind"] == "value" and (problem := difference(step["value"], result, step["tolerance"])):
-        raise Mismatch(problem)
-    if step["kind"] == "draws" and marks() <= marks_before:
-        raise Mismatch("drew nothing")
-    if step["kind"] != "text":
-        return None
-    ours = [line.rstrip() for line in printed.getvalue().splitlines()]
-    theirs = [line.rstrip() for line in step["text"]]
-    if ours == theirs:
-        return None
-    diff = "\n".join(list(difflib.unified_diff(theirs, ours, "R", "rflex", lineterm="", n=1))[:30])
-    if is_close(ours, theirs):
-        return diff
-    raise Mismatch(diff)
+        return Outcome("failed", line, f"should raise an error that says {step['word']!r}")
+    if step["kind"] == "draws":
+        return Outcome("failed", line, "drew nothing") if marks() <= marks_before else Outcome("exact", line)
+    if step["kind"] == "text":
+        result = [text.rstrip() for text in printed.getvalue().splitlines()]
+    grade, problem = grade_result(step, result)
+    return Outcome(grade, line, problem, result)
 
 
-def run_case(case):
-    """The grade, "exact", "close" or "failed", and the first line that differs with its difference."""
+def run_steps(case):
+    """Each step's outcome. A difference does not stop the case; an exception does."""
     source = "".join(step["python"] + "\n" for step in case["steps"])
-    verdict = ("exact", "")
+    outcomes = []
     names = {"np": np, "R": R, "__name__": "__main__"}
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -98,10 +112,15 @@ def run_case(case):
             exec(line, names)
             for step, statement in zip(case["steps"], ast.parse(source).body, strict=True):
                 line = step["python"]
-                if (diff := run_step(step, statement, str(path), names)) and verdict[0] == "exact":
-                    verdict = ("close", f"{line}\n{diff}")
-        except Mismatch as mismatch:
-            return "failed", f"{line}\n{mismatch}"
+                outcomes.append(run_step(step, statement, str(path), names))
         except Exception:
-            return "failed", f"{line}\n{traceback.format_exc(limit=-2)}"
-    return verdict
+            outcomes.append(Outcome("raised", line, traceback.format_exc(limit=-2)))
+    return outcomes
+
+
+def run_case(case):
+    """The grade, "exact", "close" or "failed", and the first line that differs with its difference."""
+    differing = [outcome for outcome in run_steps(case) if outcome.grade != "exact"]
+    if failure := next((outcome for outcome in differing if outcome.grade != "close"), None):
+        return "failed", failure.detail
+    return ("close", differing[0].detail) if differing else ("exact", "")
