@@ -3,54 +3,34 @@
     RSCRIPT=/path/to/Rscript python -m tests.compare rpart earth --fits 300 --shrink
 
 Each file in models/ has `LIBRARIES`, the R packages to attach, and `draw(rng)`, which returns a `Trial`. It may have
-`explain(trial, detail)`, which names the known accident behind a difference, or returns None.
+`EXCUSES`, which maps the name of each known difference to a function that shows its cause in R: see evidence.py.
 """
 
 import argparse
 import importlib
 import os
-import subprocess
 import sys
-import tempfile
 import zlib
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from tests.parity.checker import FOLDER, load_cases, run_case
+from tests.compare.live import record
+from tests.compare.verdict import is_mostly_refused, judge
 
-BATCH = 100
+BATCH = 25
 MODELS = sorted(path.stem for path in (Path(__file__).parent / "models").glob("*.py"))
 
 
-def header(model):
-    return "".join(f"library({library})\n" for library in model.LIBRARIES or ["stats"])
-
-
 def grades(model, trials):
-    """Each trial's grade and detail. The grade is "refused" where R itself stopped."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "cases", "trial.R")
-        path.parent.mkdir()
-        path.write_text(header(model) + "".join(trial.case(i) for i, trial in enumerate(trials)), encoding="utf-8")
-        command = [os.environ.get("RSCRIPT", "Rscript"), FOLDER / "record.R", path]
-        try:
-            errors = subprocess.run(command, capture_output=True, text=True, timeout=20 + 2 * len(trials)).stderr
-        except subprocess.TimeoutExpired:
-            errors = "R did not finish"
-        recording = Path(folder, "recorded", "trial.json.gz")
-        cases = {case["name"]: case for case in load_cases(recording)} if recording.exists() else None
-    if cases is None and len(trials) > 1:
-        # R crashed or hung on one of them.
-        yield from (
-            grade for half in (trials[: len(trials) // 2], trials[len(trials) // 2 :]) for grade in grades(model, half)
-        )
-        return
-    for i in range(len(trials)):
-        case = (cases or {}).get(f"trial/{i}")
-        reason = errors.partition(f"ERROR in trial/{i}: ")[2].partition("\n")[0] or errors[-300:]
-        yield run_case(case) if case else ("refused", reason)
+    return (judge(trial, case, getattr(model, "EXCUSES", {})) for trial, case in zip(trials, record(trials)))
+
+
+def draw(model, name, number):
+    trial = model.draw(np.random.default_rng([zlib.crc32(name.encode()), number]))
+    return replace(trial, libraries=tuple(model.LIBRARIES))
 
 
 def shrink(model, trial, detail):
@@ -74,10 +54,8 @@ def compare(name, options):
     counts = Counter()
     for first in range(0, len(numbers), BATCH):
         batch = numbers[first : first + BATCH]
-        trials = [model.draw(np.random.default_rng([zlib.crc32(name.encode()), number])) for number in batch]
+        trials = [draw(model, name, number) for number in batch]
         for number, trial, (grade, detail) in zip(batch, trials, grades(model, trials)):
-            if grade == "failed" and (accident := getattr(model, "explain", lambda *_: None)(trial, detail)):
-                grade = accident
             counts[grade] += 1
             if grade == "failed" and options.shrink:
                 trial, detail = shrink(model, trial, detail)
@@ -87,9 +65,11 @@ def compare(name, options):
                 )
             if options.keep and (grade == "failed" or options.only):
                 options.keep.mkdir(parents=True, exist_ok=True)
-                (options.keep / f"{name}-{number}.R").write_text(header(model) + trial.case(number), encoding="utf-8")
+                (options.keep / f"{name}-{number}.R").write_text(trial.header() + trial.case(number), encoding="utf-8")
     print(f"{name:<14}" + ", ".join(f"{count} {grade}" for grade, count in counts.most_common()), flush=True)
-    return counts["failed"]
+    if is_mostly_refused(counts):
+        print(f"FAILED {name}: R refused most trials; --verbose shows why", flush=True)
+    return counts["failed"] + is_mostly_refused(counts)
 
 
 def main():

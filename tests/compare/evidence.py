@@ -1,56 +1,88 @@
-"""Experiments in live R that tell whether a difference in a fit is an accident of R's."""
+"""One check's difference from R, and the experiments in live R by which an excuse shows its cause.
 
-import os
-import subprocess
-from dataclasses import replace
-
-from tests.compare.__main__ import grades
-
-# Equal values stay equal, so that the knots and the discretisation are as they were.
-SHAKEN = """
-fits <- c(list(fit), lapply(1:12, function(seed) {
-  set.seed(seed)
-  covariates <- grep("^[xz]", names(d))
-  d[covariates] <- lapply(d[covariates], function(x) x * (1 + 2^-52 * sample(-1:1, length(x), TRUE))[match(x, x)])
-  refit(d)
-}))
-spread <- function(values) max(dist(do.call(rbind, values), "maximum")) / max(abs(values[[1]]))
-c(spread(lapply(fits, fitted)), spread(lapply(fits, `[[`, "gcv.ubre")))
+An excuse is a function of a `Difference`. It answers for that check alone, and never sees an exception.
 """
-# Below this, a spread is the ordinary rounding of a stable fit.
-UNSTABLE = 1e-7
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from tests.compare.live import record
+from tests.compare.spread import is_within_spread
+from tests.compare.trial import Trial
+from tests.compare.variants import after, shaken
+from tests.parity.checker import Outcome, grade_result, run_steps
+
+AGREEING = ("exact", "close")
 
 
-def measured(trial, code):
-    """The numbers that `code` gives in R. It sees the trial's `fit`, and `refit(d, ...)`."""
-    script = (
-        "library(mgcv); given <- function(code) eval.parent(substitute(code))\n"
-        f"{replace(trial, checks=[]).case('evidence')}\n"
-        f"refit <- function(d, ...) {{ set.seed({trial.seed}); {trial.call()[:-1]}, ...) }}\n"
-        f"cat(as.numeric(local({{ {code} }})))\n"
-    )
-    done = subprocess.run([os.environ.get("RSCRIPT", "Rscript"), "-"], input=script, capture_output=True, text=True)
-    return [float(word) for word in done.stdout.replace("NA", "nan").split()]
+@dataclass
+class Difference:
+    """`step` is what R recorded at that position of the trial's statements, and `outcome` what rflex gave."""
+
+    trial: Trial
+    position: int
+    step: dict
+    outcome: Outcome
+
+    def is_in(self, *words):
+        """Whether the check's R code has one of these words."""
+        return any(word in self.trial.statements()[self.position] for word in words)
+
+    def steps_on(self, variants):
+        return [case["steps"][self.position] for case in record(variants) if not isinstance(case, str)]
+
+    def is_r_result_on(self, variant):
+        """Whether R, on an equivalent trial, gives the result that rflex gave on this one."""
+        return any(grade_result(step, self.outcome.result)[0] in AGREEING for step in self.steps_on([variant]))
+
+    def is_within_spread_of(self, variants):
+        """Whether R's result moves at least as far over these equivalent trials as rflex's lies from it."""
+        steps = self.steps_on(variants)
+        return any(grade_result(step, self.outcome.result)[0] in AGREEING for step in steps) or (
+            bool(steps) and is_within_spread(self.outcome.result, self.step, steps)
+        )
+
+    def vanishes_on(self, variant):
+        """Whether this check agrees when both run a trial without the cause.
+
+        That does not bound the difference, so an excuse must also show that the cause is at work.
+        """
+        return any(outcome.grade in AGREEING for outcome in outcomes(variant)[self.position :][:1])
 
 
-def holds(trial, condition):
-    return measured(trial, condition) == [1]
+def outcomes(trial):
+    """How each of the trial's statements goes in rflex; nothing where R stops."""
+    (case,) = record([trial])
+    return [] if isinstance(case, str) else run_steps(case)
 
 
-def passes(trial, checks):
-    """Whether rflex agrees with R on these checks instead."""
-
-    class Model:
-        LIBRARIES = ("mgcv",)
-
-    return next(grades(Model, [replace(trial, checks=checks)]))[0] in ("exact", "close")
+def rflex_result(trial, check):
+    return next((outcome.result for outcome in outcomes(replace(trial, checks=[check]))[-1:]), None)
 
 
-def is_within_rounding(trial):
-    """Whether R's fit moves when the data's last bits do, and at least as far as rflex's lies from it."""
-    spreads = measured(trial, SHAKEN)
-    if not spreads or max(spreads) < UNSTABLE:
+def moves_with_last_bits(difference):
+    return difference.is_within_spread_of(shaken(difference.trial))
+
+
+def counts_weightless_rows(difference):
+    """Whether R gives rflex's result once the rows of weight 0 are gone. A result per row is compared on the rest."""
+    trial = difference.trial
+    if not {"w", "d$w"} & set(trial.arguments.values()) or (trial.data.w != 0).all():
         return False
-    # rflex's fit may be the very one that lies furthest, so the limit must not be a tie.
-    fitted, score = (max(1.01 * spread, UNSTABLE) for spread in spreads)
-    return passes(trial, [f"value(fitted(fit), {fitted})", f"value(as.numeric(fit$gcv.ubre), {score})"])
+    weightless = set((trial.data.w.to_numpy() == 0).nonzero()[0] + 1)
+
+    def on_the_rest(result):
+        if isinstance(result, Mapping):
+            return {name: on_the_rest(part) for name, part in result.items()}
+        is_per_row = isinstance(result, (pd.Series, pd.DataFrame)) and not difference.is_in("new")
+        return result[~result.index.isin(weightless)] if is_per_row else result
+
+    outcome = difference.outcome._replace(result=on_the_rest(difference.outcome.result))
+    tidy = after(trial, "d <- d[d$w > 0, ]")
+    return difference.is_r_result_on(tidy) or replace(difference, outcome=outcome).is_r_result_on(tidy)
+
+
+ROUNDING = {"R moves as far with the data's last bits": moves_with_last_bits}
+ZERO_WEIGHTS = {"R counts rows without weight": counts_weightless_rows}

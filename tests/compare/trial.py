@@ -24,6 +24,14 @@ class Trial:
     checks: list[str]
     given: list[str] = field(default_factory=list)
     seed: int = 1
+    libraries: tuple[str, ...] = ()
+
+    def header(self):
+        return "".join(f"library({library})\n" for library in self.libraries or ["stats"])
+
+    def statements(self):
+        """What the recorder keeps as steps."""
+        return [f"set.seed({self.seed})", f"fit <- {self.call()}", *self.checks]
 
     def call(self):
         first = [f"{self.response} ~ {' + '.join(self.terms)}", "data = d"] if self.response else self.terms
@@ -37,8 +45,8 @@ class Trial:
             "new[] <- lapply(new, function(x) if (is.double(x)) x * 1.01 else x)",
             *self.given,
         ]
-        lines = [f"## case: {name}", "given({", *(f"  {line}" for line in given), "})", f"set.seed({self.seed})"]
-        return "\n".join([*lines, f"fit <- {self.call()}", *self.checks, ""])
+        lines = [f"## case: {name}", "given({", *(f"  {line}" for line in given), "})"]
+        return "\n".join([*lines, *self.statements(), ""])
 
     def simpler(self):
         """Trials with one part less: rows first, since they make the case long."""

@@ -1,14 +1,15 @@
 """earth on random data and arguments: the same terms and knots, the same subsets, and the same text."""
 
 import re
-import sys
 from dataclasses import replace
 
 import numpy as np
 
-from tests.compare.__main__ import grades
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments
+from tests.compare.evidence import ROUNDING, ZERO_WEIGHTS
+from tests.compare.live import record
 from tests.compare.trial import Trial
+from tests.parity.checker import run_steps
 
 LIBRARIES = ["earth"]
 FORWARD = {
@@ -92,26 +93,40 @@ def add_validation(rng, kind, arguments):
     return ["value(fit$cv.rsq.tab, 1e-6)", "value(runif(1))"]
 
 
-def explain(trial, detail):
+def garbles_bf_style(difference):
+    """Only lines differ in which R has put a basis function's name inside a hinge, and another style agrees."""
+    if not difference.is_in('style = "bf"'):
+        return False
+    trial, ours, theirs = difference.trial, difference.outcome.result, difference.step["text"]
+    return (
+        len(ours) == len(theirs)
+        and all(a.split() == b.split() or re.search(r"h\([^)]*bf\d", b) for a, b in zip(ours, theirs))
+        and difference.vanishes_on(replace(trial, checks=[check.replace('"bf"', '"pmax"') for check in trial.checks]))
+    )
+
+
+def follows_a_tie(difference):
     """Find the fit or fold whose terms differ, and refit it with 1, 2, ... steps of the forward pass.
 
     It is a tie if, at the first step that differs, the other term gives the same RSS.
     """
-    if re.search(r"^-.*h\([^)]*bf\d", detail, re.MULTILINE):
-        return "R garbles the bf style"
-    changed = re.findall(r"^[-+](?![-+]{2} ).*", detail, re.MULTILINE)
-    if changed and all(re.fullmatch(r"[-+] +-?[\d.]+e-1[5-9]", line) for line in changed):
-        return "rounding noise in an intercept of 0"
+    trial = difference.trial
+    # The folds are drawn before any tie, and only cross-validation passes a fold's tie on to the terms.
+    if difference.is_in("runif"):
+        return False
+    is_of_terms = (
+        difference.is_in("dirs", "cuts", "termcond", "per.subset") and trial.arguments.get("pmethod") != '"cv"'
+    )
     later = {"nfold", "ncross", "stratify", "keepxy", "varmod.method", "pmethod", "trace"}
     later |= set() if trial.response == "cbind(y, z)" else {"glm"}
     plain = replace(trial, arguments={name: value for name, value in trial.arguments.items() if name not in later})
-    fits = [replace(plain, checks=TERMS, given=given) for given in ([], *fold_rows(trial))]
+    fits = [replace(plain, checks=TERMS, given=given) for given in ([], *(() if is_of_terms else fold_rows(trial)))]
     if (differing := first_failure(fits)[0]) is None:
-        return None
+        return False
     checks = ["value(min(fit$rss.per.subset), 1e-10)", *TERMS]
     sizes = range(3, int(trial.arguments.get("nk", 27)) + 1, 2)
     shorter = [replace(differing, arguments=plain.arguments | {"nk": str(nk)}, checks=checks) for nk in sizes]
-    return "exact ties" if first_failure(shorter)[1].startswith(("fit.dirs", "fit.cuts")) else None
+    return first_failure(shorter)[1].startswith(("fit.dirs", "fit.cuts"))
 
 
 def fold_rows(trial):
@@ -124,5 +139,12 @@ def fold_rows(trial):
 
 
 def first_failure(trials):
-    graded = zip(trials, grades(sys.modules[__name__], trials))
-    return next(((trial, detail) for trial, (grade, detail) in graded if grade == "failed"), (None, ""))
+    """The first trial that differs, and the line at which it does. An exception is no such line."""
+    for trial, case in zip(trials, record(trials)):
+        for outcome in () if isinstance(case, str) else run_steps(case):
+            if outcome.grade in ("failed", "raised"):
+                return trial, outcome.line if outcome.grade == "failed" else ""
+    return None, ""
+
+
+EXCUSES = {"R garbles the bf style": garbles_bf_style, "exact ties": follows_a_tie, **ROUNDING, **ZERO_WEIGHTS}

@@ -3,6 +3,7 @@
 import re
 
 from tests.compare.draws import pick, random_predictors, random_response, with_missing
+from tests.compare.live import holds
 from tests.compare.trial import Trial
 
 LIBRARIES = ["splines"]
@@ -12,6 +13,11 @@ NUMERIC = [
     "ns({x}, 3)", "bs({x}, df = 4)", "poly({x}, 2, raw = TRUE)", "cut({x}, c(-Inf, {cut}, Inf))", "poly(x1, 2)",
 ]  # fmt: skip
 FACTOR = ["{f}", "{f}", "{f}", "factor({f})", "as.factor({f})", "is.na({f})"]
+READS_BACK_DIFFERENTLY = """
+updated <- update(formula(fit), . ~ . + x3)
+variables <- function(formula) as.character(attr(terms(formula), "variables"))
+!identical(variables(updated), variables(as.formula(deparse1(updated))))
+"""
 
 
 def random_term(rng, data, depth):
@@ -35,6 +41,14 @@ def draw(rng):
     return Trial("lm", data.assign(y=response), "y", terms, arguments, checks)
 
 
-def explain(trial, detail):
-    if detail.startswith("rprint(update(") and re.search(r"(?<!ifelse)\(x\d > ", trial.call()):
-        return "with a comparison whose parentheses R's update drops"
+def drops_parentheses(difference):
+    """Only parentheses differ, and without them R's own text reads back as another model."""
+    if not difference.is_in("update("):
+        return False
+    ours, theirs = (
+        re.sub(r"[()\s]", "", "".join(text)) for text in (difference.outcome.result, difference.step["text"])
+    )
+    return ours == theirs and holds(difference.trial, READS_BACK_DIFFERENTLY)
+
+
+EXCUSES = {"R's update drops the parentheses of a comparison": drops_parentheses}

@@ -1,13 +1,12 @@
 """gam's and bam's families, links, methods and arguments, on plain smooths."""
 
-import re
-from dataclasses import replace
-
 import numpy as np
 
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments
-from tests.compare.evidence import holds, is_within_rounding, passes
+from tests.compare.evidence import ROUNDING, rflex_result
+from tests.compare.live import holds
 from tests.compare.trial import Trial
+from tests.compare.variants import mended, with_arguments
 
 LIBRARIES = ["mgcv"]
 FAMILIES = {
@@ -34,22 +33,18 @@ CHECKS = [
     "value(c(logLik(fit), AIC(fit), fit$null.deviance), 1e-5)",
 ]
 
-# Conditions in R, each of which shows one of its faults.
-MISSES_NULL_MINIMUM = """
+LEAST_NULL_DEVIANCE = """
 shift <- if (is.null(fit$offset)) 0 else fit$offset
 at <- function(constant) sum(fit$family$dev.resids(fit$y, constant + shift + 0 * fit$y, fit$prior.weights))
-min(sapply(quantile(fit$y - shift, 0:500 / 500), at)) < fit$null.deviance * (1 - 1e-5)
+grid <- quantile(fit$y - shift, 0:500 / 500)
+best <- which.min(sapply(grid, at))
+fit$null.deviance <- optimize(at, grid[c(max(best - 1, 1), min(best + 1, 501))], tol = 1e-10)$objective
 """
-HAS_WRONG_FACTOR = """
-gram <- crossprod(model.matrix(fit) * sqrt(fit$weights))
-mended <- replace(fit, "R", list(qr.R(qr(model.matrix(fit) * sqrt(fit$weights), tol = 0))))
-qr(gram, 1e-13)$rank < ncol(gram) && max(abs(summary(mended)$s.table - summary(fit)$s.table)) > 1e-5
-"""
+TRUE_FACTOR = "fit$R <- qr.R(qr(model.matrix(fit) * sqrt(fit$weights), tol = 0))"
 CYCLES = """
 before <- refit(d, control = list(maxit = 199))
 fit$iter == 200 && max(abs(fitted(fit) - fitted(before))) > 1e-3 * max(abs(fitted(fit)))
 """
-DROPS_RANK_MIDWAY = "any(sapply(2:6, function(passes) refit(d, control = list(maxit = passes))$rank) < fit$rank)"
 
 
 def draw(rng):
@@ -81,29 +76,30 @@ def _term(rng, name, position):
     return pick(rng, *smooths, *[name] * (position > 0))
 
 
-def explain(trial, detail):
-    changed = [line[1:].split() for line in detail.splitlines() if re.match(r"[-+]s\(", line)]
-    if (
-        len(changed) == 2
-        and changed[0][1] == changed[1][1]
-        and {row[2].partition(".")[2] for row in changed} <= {"", "000"}
-    ):
-        return "Ref.df of a fully penalised term counts rounding" if changed[0][2] != changed[1][2] else None
-    if re.search(r"Negative Binomial\(\d{4}", detail):
-        return "theta runs to infinity"
-    family, is_discrete = trial.arguments["family"], "discrete" in trial.arguments
-    about_null = re.search(r"null_deviance|\n-.*Deviance explained", detail)
-    if family == "scat()" and about_null and holds(trial, MISSES_NULL_MINIMUM):
-        rest = ["value(summary(fit)$s.table, 1e-4)", CHECKS[3], "value(c(logLik(fit), AIC(fit)), 1e-5)"]
-        return "R's null deviance is not the least" if passes(trial, rest) else None
-    if is_discrete and changed and "rho" not in trial.arguments and holds(trial, HAS_WRONG_FACTOR):
-        return "R's factor of a singular X'WX is wrong" if passes(trial, CHECKS[3:]) else None
-    if is_discrete and re.match("betar|scat", family) and holds(trial, DROPS_RANK_MIDWAY):
-        return "R loses rank in an indefinite pass" if passes(trial, ["value(fitted(fit), 1e-4)"]) else None
-    if trial.function == "bam" and "method" in trial.arguments and holds(trial, CYCLES):
-        early = replace(trial, arguments=trial.arguments | {"control": "list(maxit = 8)"})
-        if passes(early, CHECKS[:1]) and passes(trial, ["value(fit$iter)"]):
-            return "GCV cycles without converging, in R too"
-    if is_within_rounding(trial):
-        return "R moves as far with the data's last bits"
-    return None
+def misses_null_minimum(difference):
+    trial = difference.trial
+    return trial.arguments.get("family") == "scat()" and difference.is_r_result_on(mended(trial, LEAST_NULL_DEVIANCE))
+
+
+def has_wrong_factor(difference):
+    return difference.is_in("summary") and difference.is_r_result_on(mended(difference.trial, TRUE_FACTOR))
+
+
+def cycles(difference):
+    """Neither converges, and they agree before the cycle has magnified their rounding."""
+    trial = difference.trial
+    return (
+        trial.function == "bam"
+        and "method" in trial.arguments
+        and holds(trial, CYCLES)
+        and rflex_result(trial, "value(fit$iter)") == 200
+        and difference.vanishes_on(with_arguments(trial, control="list(maxit = 8)"))
+    )
+
+
+EXCUSES = {
+    "R's null deviance is not the least": misses_null_minimum,
+    "R's factor of X'WX is wrong": has_wrong_factor,
+    "GCV cycles without converging, in R too": cycles,
+    **ROUNDING,
+}

@@ -1,15 +1,15 @@
 """Random Gaussian gam and bam models over every kind of smooth, with their predictions and checks."""
 
 import re
-import warnings
 from dataclasses import replace
 
 import numpy as np
 
-from rflex import gam
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments, with_missing
-from tests.compare.evidence import holds, is_within_rounding, passes
+from tests.compare.evidence import ROUNDING
+from tests.compare.live import holds
 from tests.compare.trial import Trial
+from tests.compare.variants import after, reversed_rows, shaken, with_arguments
 
 LIBRARIES = ["mgcv"]
 CURVES = {
@@ -115,52 +115,53 @@ def draw(rng):
     return Trial(function, data.assign(w=random_weights(rng, n), y=response), "y", terms, arguments, checks)
 
 
-def explain(trial, detail):
-    call = trial.call()
-    if detail.startswith("concurvity") and _is_collinear(trial):
-        return "with dependent columns, where R's concurvity is rounding noise"
-    if re.search("'(ds|gp)'", call) and _has_wide_covariate(trial):
-        return "with a ds or gp covariate in large units, where R loses precision"
-    if "t2(" in call and "select" in call:
-        return "with select on t2, whose null columns R orders by rounding"
-    if "'cs'" in call or "'fs', k = 5, m = 2" in call:
-        return "with cs or the default fs, whose null vectors R picks by rounding"
-    if any(_is_symmetric(trial.data[name]) for name in set(re.findall(r"s\((x\d), (?:k|bs = 't[ps]')", call))):
-        return "with a thin plate spline of symmetric values"
-    if detail.startswith("k_check") and any(trial.data[name].duplicated().any() for name in re.findall(r"x\d", call)):
-        return "with tied neighbours in k_check"
-    if detail.startswith("fitted") and holds(trial, DROPS_SOUND_COLUMNS):
-        return "where R drops columns of a well-conditioned matrix"
-    if detail.startswith("predict") and _ignores_linked_pc(trial):
-        return "where R ignores the pc of a term that shares an earlier one's id"
-    if detail.startswith(("fitted", "predict", "rprint")) and is_within_rounding(trial):
-        return "where R moves as far with the data's last bits"
-    return None
-
-
-def _ignores_linked_pc(trial):
-    """Whether R's coefficients are the same without such a pc, and rflex then agrees with it."""
-    later = [term for term in trial.terms if "id = 1" in term][1:]
-    terms = [re.sub(r", pc = [^,)]+", "", term) if term in later else term for term in trial.terms]
-    plain = replace(trial, terms=terms)
+def drops_sound_columns(difference):
+    trial = difference.trial
     return (
-        terms != trial.terms
-        and holds(trial, f"isTRUE(all.equal(coef(fit), coef({plain.call()})))")
-        and passes(plain, trial.checks)
+        trial.arguments.get("method") == "'GCV.Cp'"
+        and holds(trial, DROPS_SOUND_COLUMNS)
+        and difference.is_r_result_on(with_arguments(trial, control="list(rank.tol = 1e-13)"))
     )
 
 
-def _is_symmetric(column):
-    values = np.unique(column.dropna())
-    return np.allclose(values + values[::-1], values[0] + values[-1])
+def ignores_linked_pc(difference):
+    """R's coefficients are the same without such a pc, and rflex then agrees with it."""
+    trial = difference.trial
+    later = [term for term in trial.terms if "id = 1" in term][1:]
+    plain = replace(
+        trial, terms=[re.sub(r", pc = [^,)]+", "", term) if term in later else term for term in trial.terms]
+    )
+    return (
+        difference.is_in("predict")
+        and plain.terms != trial.terms
+        and holds(trial, f"all.equal(coef(fit), coef({plain.call()}))")
+        and difference.vanishes_on(plain)
+    )
 
 
-def _is_collinear(trial):
-    with warnings.catch_warnings(action="ignore"):
-        matrix = gam(f"y ~ {' + '.join(trial.terms)}", trial.data).model_matrix().to_numpy()
-    return np.linalg.matrix_rank(matrix / np.maximum(np.linalg.norm(matrix, axis=0), 1e-300), 1e-9) < matrix.shape[1]
+def depends_on_units(difference):
+    """These bases are the same in any unit that all of a term's covariates share."""
+    trial = difference.trial
+    names = sorted({name for term in trial.terms if re.search("'(ds|gp)'", term) for name in re.findall(r"x\d", term)})
+    if not names:
+        return False
+    unit = 2.0 ** np.round(np.log2(trial.data[names].std().max()))
+    rescaled = "; ".join(f"{frame}${name} <- {frame}${name} / {unit}" for frame in ("d", "new") for name in names)
+    return difference.is_r_result_on(after(trial, rescaled))
 
 
-def _has_wide_covariate(trial):
-    names = {name for term in trial.terms if re.search("'(ds|gp)'", term) for name in re.findall(r"x\d", term)}
-    return trial.data[list(names)].std().max() > 10
+def moves_with_row_order(difference):
+    trial = difference.trial
+    # These two draw rows at random, so another order is another problem.
+    if difference.is_in("k.check") or "max.knots" in trial.call():
+        return False
+    return difference.is_within_spread_of(shaken(reversed_rows(trial), 6))
+
+
+EXCUSES = {
+    "R ignores the pc of a term that shares an earlier one's id": ignores_linked_pc,
+    **ROUNDING,
+    "R loses precision on a ds or gp covariate in large units": depends_on_units,
+    "R drops columns of a well-conditioned matrix": drops_sound_columns,
+    "R moves as far with the order of the rows": moves_with_row_order,
+}

@@ -3,7 +3,9 @@
 import numpy as np
 
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments, with_missing
+from tests.compare.evidence import ZERO_WEIGHTS
 from tests.compare.trial import Trial
+from tests.compare.variants import mended
 
 LIBRARIES = ["splines"]
 FAMILIES = {
@@ -25,6 +27,11 @@ SHARED_CHECKS = [
     "value(rstudent(fit))", "value(influence(fit))", "value(c(nobs(fit), deviance(fit), df.residual(fit)))",
     "print(summary(fit, correlation = TRUE), digits = 6, signif.stars = FALSE)",
 ]  # fmt: skip
+WITHOUT_WEIGHTLESS_ROWS = """
+prior <- if (inherits(fit, "glm")) fit$prior.weights else fit$weights
+call$data <- d[!rownames(d) %in% names(fit$residuals)[prior == 0], ]
+fit <- eval.parent(call)
+"""
 
 
 def draw(rng):
@@ -57,7 +64,13 @@ def draw(rng):
     return Trial("glm", data, response, terms, arguments, [*checks, "value(fit$weights)", "value(fit$null.deviance)"])
 
 
-def explain(trial, detail):
-    if "hatvalues" in detail and trial.arguments.get("na.action") == "na.exclude":
-        return "R misplaces excluded rows among those of positive weight"
-    return None
+def misplaces_excluded_rows(difference):
+    """R drops the rows of weight 0 from these results, and then pads them at positions that count those rows."""
+    return (
+        difference.trial.arguments.get("na.action") == "na.exclude"
+        and difference.is_in("hatvalues", "cooks.distance", "rstandard", "rstudent", "influence")
+        and difference.is_r_result_on(mended(difference.trial, WITHOUT_WEIGHTLESS_ROWS))
+    )
+
+
+EXCUSES = {"R misplaces excluded rows among those of positive weight": misplaces_excluded_rows, **ZERO_WEIGHTS}

@@ -1,9 +1,8 @@
 """Random multinomial regressions."""
 
-from dataclasses import replace
-
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments, with_missing
-from tests.compare.evidence import holds, passes
+from tests.compare.evidence import moves_with_last_bits
+from tests.compare.live import holds
 from tests.compare.trial import Trial
 
 LIBRARIES = ["nnet", "MASS"]
@@ -44,10 +43,12 @@ def draw(rng):
     )
 
 
-def explain(trial, detail):
-    trial = replace(trial, given=["library(nnet); library(MASS)"])
-    silent = replace(trial, arguments=trial.arguments | {"trace": "FALSE"})
-    if detail.startswith("rprint(summary(") and holds(silent, HAS_IMPOSSIBLE_CORRELATION):
-        rest = [check for check in trial.checks if not check.startswith("summary")]
-        return "a standard error is rounding noise" if passes(trial, rest) else None
-    return None
+def has_noise_for_errors(difference):
+    return (
+        difference.is_in("summary", "vcov", "confint")
+        and holds(difference.trial, HAS_IMPOSSIBLE_CORRELATION)
+        and moves_with_last_bits(difference)
+    )
+
+
+EXCUSES = {"a standard error is rounding noise": has_noise_for_errors}

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments, with_missing
+from tests.compare.evidence import ZERO_WEIGHTS
 from tests.compare.trial import Trial
 
 LIBRARIES = ["nnet"]
@@ -59,3 +60,6 @@ def _responses(rng, data, kind):
         return columns, {"censored": "TRUE"}
     y = random_response(rng, data, pick(rng, "binary", "proportion"))
     return {"y": y}, {"entropy": "TRUE"} if kind == "entropy" else {}
+
+
+EXCUSES = ZERO_WEIGHTS

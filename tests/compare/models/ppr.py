@@ -40,7 +40,3 @@ def draw(rng):
     if not np.any(data.isna()):
         checks.append("value(predict(fit, new), 1e-12)")
     return Trial("ppr", data, "y1" if q == 1 else f"cbind({', '.join(responses)})", terms, arguments, checks)
-
-
-def explain(trial, detail):
-    return "R goes on after its spline fails" if "the spline failed" in detail else None

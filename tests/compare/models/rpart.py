@@ -12,7 +12,10 @@ from tests.compare.draws import (
     some_arguments,
     with_missing,
 )
+from tests.compare.evidence import ZERO_WEIGHTS
+from tests.compare.live import holds
 from tests.compare.trial import Trial
+from tests.compare.variants import after
 
 LIBRARIES = ["rpart", "rpart.plot"]
 # R's summary prints as it goes, and survival need not be installed.
@@ -98,8 +101,13 @@ def draw(rng):
     return Trial("rpart", data.assign(y=y), response, terms, arguments, checks, GIVEN, int(rng.integers(1000)))
 
 
-def explain(trial, detail):
-    # The other cuts of that predictor then take an exponent too, and a shortened difference may show only those.
-    in_r, in_rflex = (re.search(rf"^[{sign}].* -?\d(\.\d+)?e[-+]\d\d", detail, re.MULTILINE) for sign in "-+")
-    if detail.startswith("rprint(rpart_rules") and in_r and not in_rflex:
-        return "R's rules show a cut of 0 as 1e-10"
+def shows_zero_as_tiny(difference):
+    """R's rules show a cut of 0 as 1e-10, and its other cuts with an exponent. They agree once that cut is moved."""
+    trial = difference.trial
+    if not (difference.is_in("rpart.rules") and re.search(r"\de-\d\d", "".join(difference.step["text"]))):
+        return False
+    shifted = after(trial, 'x <- grep("^x", names(d)); d[x] <- d[x] + 1 / 3')
+    return holds(trial, 'any(abs(fit$splits[, "index"]) < 1e-9)') and difference.vanishes_on(shifted)
+
+
+EXCUSES = {"R's rules show a cut of 0 as 1e-10": shows_zero_as_tiny, **ZERO_WEIGHTS}

@@ -1,8 +1,14 @@
 """Random calls of the five smoothers."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments
-from tests.compare.evidence import holds, passes
+from tests.compare.evidence import rflex_result
+from tests.compare.live import holds, record
 from tests.compare.trial import Trial
+from tests.parity.checker import grade_result
 
 LIBRARIES = []
 POINTS = ["d$x1", "d$y"]
@@ -65,12 +71,29 @@ def draw(rng):
     return pick(rng, supsmu, lowess, ksmooth, smooth_spline, smooth_spline, loess, loess, loess)(rng, data)
 
 
-def explain(trial, detail):
-    def passes_without(*words):
-        return passes(trial, [check for check in trial.checks if not any(word in check for word in words)])
+def loses_merged_points(difference):
+    """R has NA just where it merged an x with its neighbour, and rflex's result elsewhere."""
+    if not (difference.trial.function == "smooth.spline" and difference.is_in("hatvalues", "resid")):
+        return False
+    theirs = np.array(difference.step["value"]["data"], dtype=float)
+    ours = difference.outcome.result
+    return (
+        np.shape(ours) == theirs.shape
+        and grade_result(difference.step, ours + 0 * theirs)[0] == "exact"
+        and holds(difference.trial, LOSES_MERGED_POINTS)
+    )
 
-    if detail.startswith("hatvalues(fit)\nmissing") and holds(trial, LOSES_MERGED_POINTS):
-        return "R has NA for a merged x" if passes_without("hatvalues", "resid") else None
-    if detail.startswith("predict(fit, new)\n") and len(trial.terms) == 4 and holds(trial, CONTRADICTS_FITTED_VALUES):
-        return "R's predict contradicts its fitted values" if passes_without("predict") else None
-    return None
+
+def contradicts_fitted_values(difference):
+    """At the data, R's predictions are not its fitted values, and rflex's are."""
+    trial = difference.trial
+    if not (len(trial.terms) == 4 and difference.is_in("predict") and holds(trial, CONTRADICTS_FITTED_VALUES)):
+        return False
+    (case,) = record([replace(trial, checks=["value(fitted(fit))"])])
+    return grade_result(case["steps"][-1], rflex_result(trial, "value(predict(fit, d))"))[0] == "exact"
+
+
+EXCUSES = {
+    "R has NA for a merged x": loses_merged_points,
+    "R's predict contradicts its fitted values": contradicts_fitted_values,
+}
