@@ -39,10 +39,19 @@ class Difference:
 
     def is_within_spread_of(self, variants):
         """Whether R's result moves at least as far over these equivalent trials as rflex's lies from it."""
-        steps = self.steps_on(variants)
-        return any(grade_result(step, self.outcome.result)[0] in AGREEING for step in steps) or (
-            bool(steps) and is_within_spread(self.outcome.result, self.step, steps)
-        )
+        steps, result = [], self.outcome.result
+        # More trials only widen the spread, and the first few usually settle it.
+        for some in (variants[:3], variants[3:]):
+            steps += self.steps_on(some)
+            if any(grade_result(step, result)[0] in AGREEING for step in steps):
+                return True
+            if steps and is_within_spread(result, self.step, steps):
+                return True
+        return False
+
+    def is_near_r_result_on(self, variant):
+        """As `is_r_result_on`, for a fit that magnifies the last bits in which the two forms of the data differ."""
+        return any(replace(self, step=step).is_within_spread_of(shaken(variant)) for step in self.steps_on([variant]))
 
     def vanishes_on(self, variant):
         """Whether this check agrees when both run a trial without the cause.

@@ -5,8 +5,28 @@ import pandas as pd
 
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments, with_missing
 from tests.compare.trial import Trial
+from tests.compare.variants import after, mended
 
 LIBRARIES = []
+# Fits the standardised model matrix, and states the result in the units of the data.
+STANDARDISED = """
+columns <- function(rows) model.matrix(delete.response(fit$terms), model.frame(delete.response(fit$terms), rows))
+used <- d[rownames(model.frame(fit$terms, d)), ]
+x <- scale(columns(used))
+call <- call[-2]
+call <- call[!names(call) %in% c("data", "na.action")]
+call$x <- x
+call$y <- model.response(model.frame(fit$terms, used))
+tidy <- eval(call, used)
+parts <- c("beta", "gof", "gofn", "edf", "yb")
+fit[parts] <- tidy[parts]
+fit$fitted.values[] <- tidy$fitted.values
+alpha <- as.matrix(tidy$alpha) / attr(x, "scaled:scale")
+fit$alpha[] <- sweep(alpha, 2, sqrt(colSums(alpha^2)), "/")
+fit$at <- function(rows) predict(tidy, scale(columns(rows), attr(x, "scaled:center"), attr(x, "scaled:scale")))
+registerS3method("predict", "standardised", function(object, rows) object$at(rows))
+class(fit) <- c("standardised", class(fit))
+"""
 
 
 def draw(rng):
@@ -40,3 +60,26 @@ def draw(rng):
     if not np.any(data.isna()):
         checks.append("value(predict(fit, new), 1e-12)")
     return Trial("ppr", data, "y1" if q == 1 else f"cbind({', '.join(responses)})", terms, arguments, checks)
+
+
+def _with_mean_weight_one(trial):
+    is_misled = "gcvspline" in trial.call() and "weights" in trial.arguments and not 0.5 <= trial.data.w.mean() <= 2
+    return after(trial, "d$w <- d$w / mean(d$w[complete.cases(d)])") if is_misled else trial
+
+
+def takes_weight_for_rows(difference):
+    tidy = _with_mean_weight_one(difference.trial)
+    return tidy is not difference.trial and difference.is_near_r_result_on(tidy)
+
+
+def stalls_far_from_zero(difference):
+    x = difference.trial.data.filter(regex="^x")
+    return (x.abs().max() > 20 * (x.max() - x.min())).any() and difference.is_near_r_result_on(
+        mended(_with_mean_weight_one(difference.trial), STANDARDISED)
+    )
+
+
+EXCUSES = {
+    "R's GCV takes the total weight for the number of rows": takes_weight_for_rows,
+    "R's search stalls along a predictor far from zero": stalls_far_from_zero,
+}
