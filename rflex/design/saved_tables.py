@@ -134,7 +134,7 @@ def _agree(value: float, expected: float) -> bool:
 def _are_all_sums(columns: list[np.ndarray], row: int) -> bool:
     """One column can add up by chance, and so can sparse counts."""
     given = [values for values in columns if math.isfinite(values[row]) and values[row]]
-    return sum(np.count_nonzero(values) >= _FEWEST_ROWS for values in given) > 1 and all(
+    return sum(1 for values in given if np.count_nonzero(values) >= _FEWEST_ROWS) > 1 and all(
         _agree(values[row], _sum_and_count(values)[0] - values[row]) for values in given
     )
 
