@@ -131,6 +131,7 @@ def rpart(
     values = np.array(vectors_of(columns))
     grower = Grower(values, predictors, response, options, costs, n_jobs)
     with borrowed_stream() as stream:
+        frame.rows.align(xval, "xval")
         folds = draw_folds(options["xval"], frame.rows, frame.n_rows, stream)
     tree, table = grower.fit(folds)
     kept_frame = frame.to_pandas().copy() if "model" in offered else None

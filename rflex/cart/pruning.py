@@ -120,7 +120,9 @@ def xpred_rpart(
     """
     from rflex.cart.growing import Grower, draw_folds
 
-    fit, xval = as_tree(fit, "xpred_rpart"), checked_xval(xval)
+    fit = as_tree(fit, "xpred_rpart")
+    fit.rows.align(xval, "xval")
+    xval = checked_xval(xval)
     order: Any = slice(None)
     if cp is None:
         tabled = fit.cp_columns[0]

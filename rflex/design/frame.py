@@ -149,7 +149,7 @@ class FrameSpec:
 
     def remember_rows(self, source: Source) -> None:
         """Vectors from the caller can serve again in `predict`, but only beside the very rows of the fit."""
-        if any(isinstance(value, CallersValue) and value.is_per_row for value in self.memory.values()):
+        if self.memory and any(isinstance(value, CallersValue) and value.is_per_row for value in self.memory.values()):
             self.own_rows = self._fingerprint(source)
 
     def _fingerprint(self, source: Source) -> bytes:

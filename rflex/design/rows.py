@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.base.labelled_array import LabelledArray, column_names, with_column_names
+from rflex.design.source import Source
 
 
 @dataclass(eq=False)
@@ -50,6 +51,12 @@ class Rows:
     @property
     def n_kept(self) -> int:
         return len(self.selected) - self.n_omitted
+
+    def align(self, values: Any, name: str) -> None:
+        """Refuse a Series that has a value for each selected or each kept row, but other labels."""
+        if self.has_labels and isinstance(values, pd.Series):
+            index = self.selected if len(values) == len(self.selected) else self.index
+            Source(n_rows=len(index), index=index).align(values, name)
 
     def omitted(self) -> pd.Series | None:
         """R's `na.action` component: the positions, from 1, of the rows that were left out."""

@@ -1,5 +1,6 @@
 """What a saved file leaves in a table beside its data: row numbers, titles, repeated headers and totals."""
 
+import functools
 import math
 import re
 from collections.abc import Collection, Iterable
@@ -25,10 +26,8 @@ _ROUNDING = 1e-3
 def refuse_row_numbers(source: Source, terms: Terms, named: Iterable[str]) -> None:
     """Among the predictors that were taken wholesale, and not `named` in the formula."""
     # Each saving and reading adds one in front, and Arrow puts its own last.
-    for name in {*source.names[:3], *source.names[-1:]}:
-        has_no_heading = _NO_HEADING.fullmatch(name) is not None
-        if not (has_no_heading or name in _INDEX_NAMES):
-            continue
+    for name in _suspect_names(source.names[:3] + source.names[-1:]):
+        has_no_heading = name not in _INDEX_NAMES
         predictors = {terms.variables[position].name for term in terms.terms for position in term}
         if name not in predictors or name in (named := set(named)):
             continue
@@ -44,6 +43,11 @@ def refuse_row_numbers(source: Source, terms: Terms, named: Iterable[str]) -> No
                 f"the column {name!r} holds the row numbers or names that were saved with the file, and would be a "
                 "predictor; read the file with index_col=0, drop the column, or name it in the formula to insist"
             )
+
+
+@functools.lru_cache(maxsize=128)
+def _suspect_names(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name in names if name in _INDEX_NAMES or _NO_HEADING.fullmatch(name))
 
 
 def _counts_rows(column: Column, name: str) -> bool:

@@ -85,7 +85,7 @@ def read_table(data: Any, argument: str = "data") -> Source:
     if isinstance(data, pd.DataFrame):
         labels = data.columns.tolist()
         source = Source(list(map(str, labels)), partial(_column_at, data), len(data), data.index)
-        source.is_numbered = all(type(label) is int for label in labels)
+        source.is_numbered = set(map(type, labels)) <= {int}
         source.has_names = not source.is_numbered or labels != list(range(len(labels)))
         return source
     if isinstance(data, pd.Series):

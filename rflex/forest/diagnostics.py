@@ -11,7 +11,7 @@ from rflex.base.random import borrowed_stream
 from rflex.base.sums import r_median
 from rflex.base.vectors import read_numbers, read_vector
 from rflex.design.column import Column, categorical, level_label, recode
-from rflex.design.rows import labelled
+from rflex.design.rows import Rows, labelled
 from rflex.design.source import read_matrix
 from rflex.forest.model import RandomForest
 from rflex.forest.outcome import Margins
@@ -22,7 +22,8 @@ from rflex.numerics.threads import row_blocks
 MAD_CONSTANT = 1.4826
 
 
-def read_classes(values: Any, name: str, n_rows: int) -> Column:
+def read_classes(values: Any, name: str, n_rows: int, index: pd.Index | None) -> Column:
+    Rows.of(index, n_rows).align(values, name)
     classes = read_vector(values, name).as_factor()
     if len(classes) != n_rows:
         raise ValueError(f"{name} has {len(classes)} values, but there are {n_rows} rows")
@@ -72,7 +73,7 @@ def margin(x: Any, observed: Any = None) -> Margins:
         x, observed = x.votes, x.y
     if len(column_names(x) or ()) < 2 or observed is None:
         raise TypeError("margin() needs a classification forest, or a DataFrame of votes by class and observed")
-    truth = read_classes(observed, "observed", len(x))
+    truth = read_classes(observed, "observed", len(x), getattr(x, "index", None))
     classes = x.columns if isinstance(x, pd.DataFrame) else x.dimnames[1]
     columns = recode(truth.values, truth.levels, [level_label(label) for label in classes])
     if (columns < 0).any():
@@ -110,7 +111,7 @@ def outlier(x: Any, cls: Any = None) -> Any:
     else:
         proximity, index = _read_proximity(x, "x"), getattr(x, "index", None) if isinstance(x, pd.DataFrame) else None
     n = len(proximity)
-    codes = np.zeros(n, np.int32) if cls is None else read_classes(cls, "cls", n).values
+    codes = np.zeros(n, np.int32) if cls is None else read_classes(cls, "cls", n, index).values
     sums = np.concatenate([
         np.einsum("ij,ij->i", proximity[rows] * (codes[rows, None] == codes), proximity[rows])
         for rows in row_blocks(n, 64)
@@ -155,7 +156,7 @@ def classCenter(x: Any, label: Any, prox: Any, nNbr: int | None = None) -> pd.Da
     if source.n_rows != len(proximity):
         raise ValueError(f"x has {source.n_rows} rows but prox has {len(proximity)}")
     values = np.column_stack([read_numbers(source.raw(name), name) for name in source.names])
-    classes = read_classes(label, "label", len(values))
+    classes = read_classes(label, "label", len(values), source.index)
     present = pd.unique(classes.values)
     count = np.bincount(classes.values)[present].min() - 1 if nNbr is None else nNbr
     count = as_count(count, "nNbr", minimum=1, maximum=len(values))

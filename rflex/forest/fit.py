@@ -206,7 +206,8 @@ def _sampling(
     if not settings.is_stratified(sampsize):
         return settings.plain_sampling(sampsize, len(response), replace, weights)
     if strata is not None:
-        response = read_strata(strata, frame, call.scope, first if frame.spec.is_xy else second, subset)
+        table, y = (first, second) if frame.spec.is_xy else (second, None)
+        response = read_strata(strata, frame, call.scope, table, y, subset)
     return settings.stratified_sampling(sampsize, response, replace, weights)
 
 

@@ -13,6 +13,7 @@ from rflex.design.evaluate import Evaluator
 from rflex.design.frame import ModelFrame
 from rflex.design.missing import na_action_name
 from rflex.design.reading import read_column
+from rflex.design.rows import Rows
 from rflex.design.source import read_matrix, read_table
 from rflex.design.subset import select_rows
 from rflex.forest.roughfix import filled
@@ -70,10 +71,11 @@ def _one_column(column: Column) -> Column:
     return Column(column.values[:, 0].copy(), name=column.name)
 
 
-def read_strata(strata: Any, frame: ModelFrame, scope: Scope, table: Any, subset: Any) -> Column:
+def read_strata(strata: Any, frame: ModelFrame, scope: Scope, table: Any, y: Any, subset: Any) -> Column:
     """One value for each row of the data, or as R wants it, for each row that `subset` and `na_action` leave."""
     source = read_matrix(table) if frame.spec.is_xy else read_table(table)
     evaluator = Evaluator(source, scope, {}, copy=False)
+    source.align(y, "y")
     source.align(strata, "strata")
     column = evaluator.variable(parse(strata)) if isinstance(strata, str) else read_column(strata, "strata")
     n_rows = source.n_rows or len(frame.rows.selected)
@@ -102,7 +104,9 @@ def read_test_set(frame: ModelFrame, xtest: Any, ytest: Any) -> ModelFrame:
     truth = _one_column(read_column(ytest, "ytest"))
     if len(truth) != test.n_rows:
         raise ValueError(f"xtest has {test.n_rows} rows but ytest has {len(truth)}")
-    read_matrix(xtest, "xtest").align(ytest, "ytest")
+    source = read_matrix(xtest, "xtest")
+    source.align(ytest, "ytest")
+    test.rows = Rows.of(source.index, test.n_rows)
     if truth.missing().any():
         raise ValueError(f"ytest is missing in row {checks.row_label(test.rows, truth.missing())}")
     checks.refuse_infinite(truth, test.rows)

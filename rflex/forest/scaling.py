@@ -71,7 +71,7 @@ def MDSplot(
     k = as_count(k, "k", minimum=1, maximum=len(proximity) - 1)
     if fac is None:
         fac = model.y if model.type == "classification" else np.ones(len(proximity))
-    classes = read_classes(fac, "fac", len(proximity))
+    classes = read_classes(fac, "fac", len(proximity), model.rows.as_columns)
     values, coordinates = _classical_scaling(1 - proximity, k)
     if not coordinates.size:
         raise ValueError("all proximities are 1, so there is nothing to scale")

@@ -118,6 +118,7 @@ def _per_new_row(fit: Regression, value: Any, name: str, newdata: Any, frame: Mo
         source = read_table(fit.frame.to_pandas() if newdata is None else newdata, "newdata")
         column = Evaluator(source, fit.call.scope, {}, copy=False).variable(parse(value.strip().removeprefix("~")))
     else:
+        frame.rows.align(value, name)
         column = read_column(np.atleast_1d(value), name)
     if column.is_factor or column.values.shape not in ((1,), (frame.n_rows,)) or (column.values < 0).any():
         raise ValueError(f"{name} must be one positive number, or one for each of the {frame.n_rows} rows")

@@ -75,6 +75,28 @@ def test_the_labels_of_y_choose_the_rows_that_plotmo_draws():
     np.testing.assert_array_equal(next(iter(model_variables(fitted, None)[0].values())).values, d.x[:50])
 
 
+def test_strata_follow_the_labels_of_y():
+    d = D.set_axis(D.index + 1)
+    options = {"subset": d.index[:50], "strata": d.g.array, "sampsize": [1, 2, 3], "keep_inbag": True}
+    from_array, from_frame = (fit_xy("randomForest", x, d.g, **options) for x in (d[["x"]].to_numpy(), d[["x"]]))
+    assert from_array.inbag.equals(from_frame.inbag)
+
+
+def test_a_series_in_another_order_is_refused_after_the_fit_too():
+    forest, x, backwards = fit("randomForest", D, "g ~ x + z", proximity=True), D[["x", "z"]], D[::-1]
+    for call in (
+        lambda: rf.lm("y ~ x", D).predict(D, interval="prediction", weights=backwards.x),
+        lambda: rf.margin(forest.votes, backwards.g),
+        lambda: rf.outlier(forest.proximity, backwards.g),
+        lambda: rf.classCenter(x, backwards.g, forest.proximity),
+        lambda: rf.MDSplot(forest, backwards.g),
+        lambda: rf.rpart("y ~ x", D, xval=FLAG[::-1] + 1),
+        lambda: rf.xpred_rpart(rf.rpart("y ~ x", D), xval=FLAG[::-1] + 1),
+    ):
+        with pytest.raises(ValueError, match="another index"):
+            call()
+
+
 def test_sample_advises_labels_first():
     with pytest.raises(TypeError, match=r"d\.index.*range\("):
         rf.sample(506, 253)
