@@ -19,18 +19,26 @@ class _SharedStream:
         self.stream = RandomStream()
         self.shadow: RandomStream | None = None
         self.seeded = False
+        self.n_forks = 0  # since the stream was seeded
         self.start_process()
 
+    def count_fork(self) -> None:
+        self.n_forks += 1
+
     def start_process(self) -> None:
-        # A forked child may inherit a lock that another thread held, and must not repeat its parent's unseeded draws.
+        """A forked child must repeat neither its parent's draws nor a sibling's, and may inherit a held lock."""
         self.lock = threading.RLock()
-        if not self.seeded:
+        if self.seeded:
+            place = (self.stream.uniforms(4) * 2**32).astype(np.int64).tolist()
+            self.stream.seed(int(np.random.SeedSequence([*place, self.n_forks]).generate_state(1)[0]))
+        else:
             self.stream.seed(int.from_bytes(os.urandom(4)))
+        self.shadow, self.n_forks = None, 0
 
 
 _shared = _SharedStream()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_shared.start_process)
+    os.register_at_fork(before=_shared.count_fork, after_in_child=_shared.start_process)
 
 
 class borrowed_stream:
@@ -97,6 +105,8 @@ def set_seed(
 ) -> None:
     """Start R's random stream. Every later draw and fit takes from it what it takes in R.
 
+    A forked process gets a stream of its own, which follows from the seed and the order of the forks.
+
     Parameters
     ----------
     seed : int or None
@@ -119,7 +129,7 @@ def set_seed(
     with _shared.lock:
         _shared.stream.seed(number)
         _shared.shadow = None
-        _shared.seeded = seed is not None
+        _shared.seeded, _shared.n_forks = seed is not None, 0
         if rounding is not None:
             _shared.stream.rounding = rounding
 

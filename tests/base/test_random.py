@@ -56,17 +56,26 @@ def test_threads_share_the_stream_without_loss():
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("seed", [1, None])
-def test_a_forked_child_repeats_its_parent_only_if_seeded(seed):
-    set_seed(seed)
-    assert is_seeded() == (seed is not None)
-    reader, writer = os.pipe()
-    if (child := os.fork()) == 0:
-        os.write(writer, runif(2).tobytes())
-        os._exit(0)
-    os.waitpid(child, 0)
-    assert (os.read(reader, 16) == runif(2).tobytes()) == (seed is not None)
-    os.close(reader)
-    os.close(writer)
+def test_forked_children_have_streams_of_their_own_which_a_seed_repeats(seed):
+    def in_a_child():
+        reader, writer = os.pipe()
+        if (child := os.fork()) == 0:
+            os.write(writer, runif(2).tobytes())
+            os._exit(0)
+        os.waitpid(child, 0)
+        drawn = os.read(reader, 16)
+        os.close(reader)
+        os.close(writer)
+        return drawn
+
+    def family():
+        set_seed(seed)
+        assert is_seeded() == (seed is not None)
+        return in_a_child(), in_a_child(), runif(2).tobytes()
+
+    first = family()
+    assert len(set(first)) == 3
+    assert (family() == first) == (first[2] == RandomStream(1).uniforms(2).tobytes()) == (seed is not None)
 
 
 def test_sample_keeps_the_kind_of_its_values():
