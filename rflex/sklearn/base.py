@@ -16,6 +16,12 @@ from rflex.language.deparse import backticked
 _FEWEST_ROWS = 2
 
 
+def _cause_of_gaps(columns: dict[str, Any]) -> str:
+    if names := [name for name, column in columns.items() if pd.Series(column).isna().any()]:
+        return f"there are missing values (NaN) in {', '.join(map(repr, names))}; impute them or drop those rows"
+    return "a column or a term is infinite or NaN there"
+
+
 class Estimator(BaseEstimator):
     """A subclass fits its model in `_fit(formula, data, weights)`. The fitted rflex model is `model_`."""
 
@@ -31,13 +37,20 @@ class Estimator(BaseEstimator):
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         y = y.to_numpy() if isinstance(y, pd.Series) else y  # scikit-learn is slow to recognise a Series
         target = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+        if target.dtype == object and pd.isna(target).any():
+            raise ValueError("y has missing values; drop those rows first")
         check_consistent_length(next(iter(columns.values())), target)
         response = "y"
         while response in columns:
             response += "."
         formula = f"{response} ~ {self._right_side(columns)}"
         data = columns | {response: self._response(target)}
-        self.model_ = self._fit(formula, data, None if weights is None else np.asarray(weights))
+        weights = None if weights is None else np.asarray(weights)
+        model = self._fit(formula, data, weights)
+        if count := model.rows.n_omitted:
+            cause = _cause_of_gaps(columns if weights is None else columns | {"weights": weights})
+            raise ValueError(f"{type(self).__name__} cannot fit {count} of the rows: {cause}")
+        self.model_ = model
         return self
 
     def _fit(self, formula: str, data: dict[str, Any], weights: np.ndarray | None) -> Any:
@@ -66,7 +79,11 @@ class Estimator(BaseEstimator):
     def _outputs(self, X: Any) -> np.ndarray:
         if not hasattr(self, "model_"):
             check_is_fitted(self, "model_")
-        return np.array(self.model_.predict(self._columns(X, is_fit=False), **self._prediction))
+        columns = self._columns(X, is_fit=False)
+        outputs = np.array(self.model_.predict(columns, **self._prediction))
+        if not np.isfinite(outputs).all():
+            raise ValueError(f"{type(self).__name__} cannot predict some of the rows: {_cause_of_gaps(columns)}")
+        return outputs
 
 
 class Regressor(RegressorMixin, Estimator):
@@ -96,6 +113,4 @@ class Classifier(ClassifierMixin, Estimator):
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class. A tie goes to the first, where R draws lots."""
         probabilities = self.predict_proba(X)
-        if np.isnan(probabilities).any():
-            raise ValueError("X has missing values, and no class can be predicted for those rows")
         return self.classes_[probabilities.argmax(axis=1)]

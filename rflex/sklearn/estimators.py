@@ -146,7 +146,7 @@ class _Rpart(Estimator):
     n_jobs: int | None = None
 
     def _fit(self, formula: str, data: dict[str, Any], weights: np.ndarray | None) -> Any:
-        return rflex.rpart(formula, data, weights=weights, xval=0, **self.get_params(deep=False))
+        return rflex.rpart(formula, data, weights=weights, na_action="na.pass", xval=0, **self.get_params(deep=False))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
