@@ -14,7 +14,7 @@ from rflex.base.random import borrowed_stream
 from rflex.forest.model import RandomForest, as_forest
 from rflex.forest.outcome import Outcome
 from rflex.forest.trees import Trees
-from rflex.language.arguments import as_count, public, warn
+from rflex.language.arguments import as_count, public
 
 
 def _average(parts: Sequence[np.ndarray | None], sizes: Sequence[int]) -> Any:
@@ -38,15 +38,54 @@ def _check_alike(first: RandomForest, other: RandomForest) -> None:
         raise ValueError("either all of the forests to combine or none must have been fitted with keep_forest=True")
 
 
-def _combined_outcome(parts: Sequence[Outcome], sizes: Sequence[int], is_test: bool, stream: RandomStream) -> Outcome:
-    joined = dataclasses.replace(parts[0], errors=None, proximity=_average([part.proximity for part in parts], sizes))
+def _pooled(means: Sequence[np.ndarray], counts: Sequence[np.ndarray]) -> np.ndarray:
+    """The mean over all the trees, from each forest's mean over `counts` of its own. It is NaN without any."""
+    total = sum(counts)
+    sums = sum(np.where(count > 0, mean, 0) * count for mean, count in zip(means, counts))
+    return sums / np.where(total > 0, total, np.nan)
+
+
+def _same_rows(one: Outcome, other: Outcome) -> bool:
+    if one.truth is None or other.truth is None:
+        return len(one.times) == len(other.times)
+    return np.array_equal(one.truth, other.truth)
+
+
+def _pool_proximities(joined: Outcome, parts: Sequence[Outcome], sizes: Sequence[int]) -> None:
+    marks = [part.proximity_trees for part in parts if part.proximity_trees is not None]
+    if len(marks) < len(parts):
+        joined.proximity, joined.proximity_trees = _average([part.proximity for part in parts], sizes), None
+        return
+    shared, total = np.zeros((2, len(joined.times), len(joined.times)))
+    for part, own in zip(parts, marks):
+        counts = own.astype(np.float64) @ own.T
+        shared += counts * part.proximity
+        total += counts
+    joined.proximity, joined.proximity_trees = shared / np.maximum(total, 1), np.hstack(marks)
+    np.fill_diagonal(joined.proximity, 1)
+
+
+def _combined_outcome(
+    parts: Sequence[Outcome], sizes: Sequence[int], cutoff: np.ndarray, is_test: bool, stream: RandomStream
+) -> Outcome:
+    """Each tree that predicted a row has the same say in it."""
+    times = [part.times for part in parts]
+    joined = dataclasses.replace(parts[0], errors=None, times=np.sum(times, axis=0))
+    _pool_proximities(joined, parts, sizes)
     if parts[0].votes is None:
-        joined.predicted = _average([part.predicted for part in parts], sizes)
+        joined.predicted = _pooled([part.predicted for part in parts], times)
         return joined
-    factors = sizes if is_test else [1] * len(parts)
-    joined.votes = np.sum([np.nan_to_num(np.asarray(p.votes)) * factor for p, factor in zip(parts, factors)], axis=0)
-    joined.times = np.sum([part.times for part in parts], axis=0)
-    joined.predicted = largest_columns(joined.votes, stream)
+    held = [np.nan_to_num(np.asarray(part.votes)) for part in parts]
+    counts = np.sum([np.rint(v * p.times[:, None]) if p.has_shares else v for v, p in zip(held, parts)], axis=0)
+    joined.has_shares &= not is_test
+    joined.votes = counts / np.where(joined.times > 0, joined.times, np.nan)[:, None] if joined.has_shares else counts
+    # R draws for the ties in this other sum. Doing so too keeps the stream in step, and settles most real ties.
+    drawn = largest_columns(np.sum([v * size for v, size in zip(held, sizes)] if is_test else held, axis=0), stream)
+    scores = counts / cutoff
+    is_leader = scores[np.arange(len(scores)), drawn] == scores.max(axis=1)
+    joined.predicted = np.where(joined.times > 0, np.where(is_leader, drawn, scores.argmax(axis=1)), -1).astype(
+        np.int32
+    )
     return joined
 
 
@@ -54,7 +93,8 @@ def _combined_outcome(parts: Sequence[Outcome], sizes: Sequence[int], is_test: b
 def combine(*forests: RandomForest) -> RandomForest:
     """One forest with the trees of several that were fitted to the same rows.
 
-    The first gives the call and the settings. Errors and the confusion matrix are dropped, as in R.
+    The first gives the call and the settings. A row's out-of-bag results are those of all the trees that left it out.
+    Errors and the confusion matrix are dropped, as in R.
 
     Parameters
     ----------
@@ -76,12 +116,12 @@ def combine(*forests: RandomForest) -> RandomForest:
                 f"the forests to combine were fitted to {len(first._oob.times)} and {len(other._oob.times)} rows, "
                 "so their out-of-bag results cannot be joined"
             )
+        if not _same_rows(first._oob, other._oob):
+            raise ValueError(
+                "the forests to combine were fitted to different responses, or to rows in another order, "
+                "so their out-of-bag results cannot be joined"
+            )
     sizes = [forest.ntree for forest in forests]
-    if first._oob.has_shares and len(set(sizes)) > 1:
-        warn(
-            "as in R, the out-of-bag votes of the combined forest add each forest's shares, whatever its number of "
-            "trees; fit with norm_votes=False to give each tree one vote. Predictions for new rows are not affected"
-        )
     joined = copy.copy(first)
     joined.ntree = sum(sizes)
     if first._trees is not None:
@@ -91,13 +131,14 @@ def combine(*forests: RandomForest) -> RandomForest:
     variances = _average([None if f._importance_sd is None else f._importance_sd**2 for f in forests], sizes)
     joined._importance_sd = None if variances is None else np.sqrt(variances)
     joined._importance = _average([f._importance[:, -1 if variances is None else 0 :] for f in forests], sizes)
-    joined._local_importance = _average([forest._local_importance for forest in forests], sizes)
+    local = [forest._local_importance for forest in forests if forest._local_importance is not None]
+    joined._local_importance = _pooled(local, [f._oob.times for f in forests]) if len(local) == len(forests) else None
     tests = [forest._test for forest in forests if forest._test is not None]
-    has_tests = len(tests) == len(forests) and len({len(test.times) for test in tests}) == 1
+    has_tests = len(tests) == len(forests) and all(_same_rows(tests[0], test) for test in tests)
     on_r_stream = first._seed is None and first.type != "regression"
     with borrowed_stream() if on_r_stream else contextlib.nullcontext(RandomStream(first._seed or 0)) as stream:
-        joined._oob = _combined_outcome([forest._oob for forest in forests], sizes, False, stream)
-        joined._test = _combined_outcome(tests, sizes, True, stream) if has_tests else None
+        joined._oob = _combined_outcome([forest._oob for forest in forests], sizes, first._cutoff, False, stream)
+        joined._test = _combined_outcome(tests, sizes, first._cutoff, True, stream) if has_tests else None
     return joined
 
 

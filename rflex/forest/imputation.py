@@ -27,7 +27,8 @@ def _from_neighbours(column: Column, missing: np.ndarray, proximity: np.ndarray)
         values[missing] = levels[np.argmax(means, axis=0)]
     else:
         sums = (near * known).sum(axis=1, dtype=np.longdouble).astype(float)
-        values[missing] = sums / (1e-8 + near.sum(axis=1, dtype=np.longdouble).astype(float))
+        totals = near.sum(axis=1, dtype=np.longdouble).astype(float)
+        values[missing] = np.where(totals > 0, sums / (1e-8 + totals), np.median(known))
     return Column(values, column.type._replace(is_integer=False), column.name)
 
 

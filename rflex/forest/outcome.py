@@ -25,6 +25,7 @@ class Outcome:
     votes: np.ndarray | None = None
     has_shares: bool = False  # whether the votes were divided by their number
     proximity: np.ndarray | None = None
+    proximity_trees: np.ndarray | None = None  # rows by trees: those that count, where the proximity is out of bag
 
     def confusion(self, classes: Sequence[str]) -> pd.DataFrame | None:
         if self.truth is None or self.errors is None:

@@ -40,6 +40,7 @@ def add_proximities(
     both = np.vstack([test_cells, cells])
     leaves = walk(model, both.__getitem__, len(both), True, n_jobs)[2]
     trees, n_test = model.kept_trees(), len(test_cells)
-    model._oob.proximity = shared_leaves(trees, leaves[n_test:], n_jobs, None if inbag is None else inbag == 0)
+    model._oob.proximity_trees = None if inbag is None else inbag == 0
+    model._oob.proximity = shared_leaves(trees, leaves[n_test:], n_jobs, model._oob.proximity_trees)
     if model._test is not None:
         model._test.proximity = shared_leaves(trees, leaves, n_jobs, n_rows=n_test)

@@ -138,6 +138,7 @@ REFUSED_USES = [
     (lambda: combine(regress(), classify()), "one type"),
     (lambda: combine(regress(), regress(formula="mpg ~ wt")), "same predictors"),
     (lambda: combine(regress(), regress(CARS[:20])), "32 and 20 rows"),
+    (lambda: combine(regress(), regress(CARS[::-1])), "another order"),
     (lambda: na_roughfix(pd.DataFrame({"flag": [True, None, False]})), "'flag'"),
 ]
 DOUBTFUL = [
@@ -145,7 +146,6 @@ DOUBTFUL = [
     (lambda: regress(mtry=11), "invalid mtry"),
     (lambda: regress(maxnodes=100), "maxnodes exceeds"),
     (lambda: predict(regress(corr_bias=True), CARS), "corr_bias"),
-    (lambda: combine(classify(), classify(ntree=9)), "shares"),
     (lambda: rfcv(X, Y, ntree=3, recursive=True), "recursive"),
 ]
 

@@ -45,7 +45,7 @@ def companion_checks(rng, data, is_regression, given):
     given += ['x <- d[names(d) != "y"]', "y <- d$y", "gaps <- d", "gaps[c(2, 5, 7), 1] <- NA"]
     choices = [
         [f'value(partialPlot(fit, d, "{pick(rng, *data)}", plot = FALSE))'],
-        ["more <- grow(fit, 3)", "more", "value(more$predicted)", "value(more$proximity)", "value(importance(more))"],
+        ["more <- grow(fit, 3)", "more", "value(predict(more, d))", "value(importance(more))"],
         ["res <- tuneRF(x, y, ntreeTry = 8, stepFactor = 1.5, plot = FALSE)", "res"],
     ]
     if data.shape[1] > 1:
