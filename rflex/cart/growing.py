@@ -11,7 +11,7 @@ from rflex.cart._grow import grow_fold, grow_whole, root_risk
 from rflex.cart._order import order_rows
 from rflex.cart._problem import Problem
 from rflex.cart._pruning import HeldOut, finish, fold_scalings
-from rflex.cart.response import Response, Scoring
+from rflex.cart.response import Response, Scoring, weight_of_one_case
 from rflex.cart.tree import NODE, SPLIT, Predictors, Tree
 from rflex.design.rows import Rows
 from rflex.language.arguments import warn
@@ -102,7 +102,8 @@ class Grower:
         with np.errstate(divide="ignore", invalid="ignore"):
             if folds is not None and len(splits):
                 errors, squares = self._held_out_errors(trees, sequence[0])
-                table[3], table[4] = errors, np.sqrt(squares - errors * errors / root_weight)
+                variances = (squares - errors * errors / root_weight) * weight_of_one_case(self.response.weights)
+                table[3], table[4] = errors, np.sqrt(variances)
             # Multiplying by the reciprocal gives R's bits, which pruning at a tabled cp relies on.
             scale = 1 / np.float64(risk)
             table *= scale

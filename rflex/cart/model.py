@@ -304,6 +304,9 @@ class Rpart(Model):
         """The residuals of the `type` "usual", "pearson" or "deviance". For anova all three are y less its fit."""
         return self.rows.pad(self._residuals(match_choice(type, ("usual", "pearson", "deviance"), "type")))
 
+    def nobs(self) -> int:
+        return len(self.response.y) if self.response.weights is None else int(np.count_nonzero(self.response.weights))
+
     def fitted(self) -> Any:
         """The same as `predict(fit)`."""
         return self.predict()

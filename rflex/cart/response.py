@@ -19,6 +19,7 @@ from rflex.language.expression import function_name
 METHODS = ("anova", "poisson", "class", "exp")
 ANOVA, GINI, INFORMATION, POISSON = range(4)  # the rules of _records.pxd
 MOST_INTERVALS = 1000
+LEAST_MEAN_COUNT = 0.125
 
 
 @dataclass(eq=False)
@@ -34,6 +35,12 @@ class Response:
     class_weights: np.ndarray | None = None
 
 
+def weight_of_one_case(weights: np.ndarray | None) -> float:
+    """R takes weights for numbers of cases. Those that are too small to be such are measured by their mean."""
+    mean = 1.0 if weights is None else float(weights.sum() / np.count_nonzero(weights))
+    return mean if mean < LEAST_MEAN_COUNT else 1.0
+
+
 class Scoring:
     """A response as the grower reads it; `Data` in _records.pxd explains the names."""
 
@@ -47,7 +54,7 @@ class Scoring:
             self.rule, self.mass = ANOVA, weights
             self.amount = response.y if response.weights is None else response.y * weights
         elif response.exposure is not None:
-            self.rule, self.shrink = POISSON, parms["shrink"]
+            self.rule, self.shrink = POISSON, parms["shrink"] / weight_of_one_case(response.weights) ** 0.5
             self.mass, self.amount = response.exposure * weights, response.y * weights
         else:
             prior, loss = parms["prior"], parms["loss"]
