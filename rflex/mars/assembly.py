@@ -1,6 +1,5 @@
 """From checked arguments to a fitted model: the passes, then cross-validation, the GLMs and the variance model."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -48,11 +47,12 @@ def assemble(
         totals = y.sum(axis=0)
         y = y[:1] / np.maximum(totals, 1)
         weights = effective_weights(totals if glm.weights is None else totals * glm.weights, n, settings.force_weights)
+        shown_weights = None if weights is None else shown_weights
     problem = Problem(coding.matrix(frame).T, y, weights, response_weights(options.wp, len(y)))
     settings = settings._replace(scale_y=_scales_y(problem, options))
     _check_combinations(problem, coding, settings, options)
 
-    net = problem if frame.offset is None else replace(problem, y=y - frame.offset.T)
+    net = problem.less(frame.offset).counted()
     mars, steps = fit_mars(net, settings, options.earlier.mars if options.earlier else None)
     if settings.scale_y and not mars.rss_per_subset[0]:
         warn(f"cannot scale y, since its values are all equal to {net.y[0, 0]:g}")
@@ -64,16 +64,19 @@ def assemble(
     if options.nfold > 1:
         _validate(model, expanded, settings, options)
     if glm:
-        model.glms = fit_glms(glm, mars.columns(problem.x))
+        model.glms = fit_glms(glm.take(problem.counted_rows), mars.columns(net.x))
     if options.variance:
         from rflex.mars.variance import fit_variance
 
         assert model.validation and model.validation.held_out_fits is not None
         fitted, leverages = model.least_squares_fit[0], mars.leverages(problem.x, weights)
         fits = model.validation.held_out_fits
+        variances, rows = fits.var(axis=0, ddof=1), problem.counted_rows
+        residuals, n_terms = y[0] - fitted, len(mars.selected)
         model.variance = fit_variance(
-            options.variance, problem.x, fitted, y[0] - fitted, leverages, len(mars.selected), fits
+            options.variance, net.x, fitted[rows], residuals[rows], leverages[rows], n_terms, variances[rows]
         )
+        model.variance.model_variances = variances
     if options.trace >= 0.5:
         from rflex.mars.trace import print_later_stages
 
@@ -88,10 +91,10 @@ def _scales_y(problem: Problem, options: Options) -> bool:
 
 
 def _check_combinations(problem: Problem, coding: Coding, settings: Settings, options: Options) -> None:
-    (n_responses, n), nfold = problem.y.shape, options.nfold
+    n_responses, n, nfold = len(problem.y), problem.n_counted, options.nfold
     if n_responses > 1 and settings.pmethod not in ("backward", "none", "cv"):
         raise ValueError(f"pmethod={settings.pmethod!r} needs one response; there are {n_responses}")
-    if problem.weights is not None and settings.newvar_penalty:
+    if settings.newvar_penalty and effective_weights(problem.counted().weights, n, settings.force_weights) is not None:
         raise ValueError("newvar_penalty cannot be used with weights")
     if nfold > n:
         raise ValueError(f"nfold must be at most the number of rows, {n}; got {nfold}")
@@ -110,13 +113,14 @@ def _validate(model: Earth, expanded: np.ndarray, settings: Settings, options: O
     from rflex.mars.validation import cross_validate, draw_groups
 
     mars, is_for_selection = model.mars, settings.pmethod == "cv"
-    if model.offset is not None:
-        warn("the folds of the cross-validation are fitted without the offset, as in R")
+    rows, groups = model.problem.counted_rows, np.zeros((options.ncross, expanded.shape[1]), dtype=np.int32)
+    groups[:, rows] = draw_groups(expanded[:, rows], options.nfold, options.ncross, options.stratify)
     model.validation = validation = cross_validate(
         model.problem,
+        model.offset,
         model.glm_problem,
         settings,
-        draw_groups(expanded, options.nfold, options.ncross, options.stratify),
+        groups,
         options.nfold,
         n_terms=len(mars.dirs) if is_for_selection or options.keepxy else None,
         has_classes=model.levels is not None,

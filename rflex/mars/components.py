@@ -80,7 +80,7 @@ class EarthComponents(Model):
 
     @cached_property
     def factors(self) -> list[list[names.Factor]]:
-        return names.term_factors(self.mars, self.problem.x)
+        return names.term_factors(self.mars, self.problem.counted().x)
 
     @cached_property
     def term_names(self) -> list[str]:
@@ -109,7 +109,7 @@ class EarthComponents(Model):
 
     def measures(self, terms: np.ndarray) -> np.ndarray:
         """GCV, RSS, GRSq and RSq of a subset: a row for each response, and a last one for all, weighted by `wp`."""
-        mars, n = self.mars, self.problem.x.shape[1]
+        mars, n = self.mars, self.problem.n_counted
         rss, totals = (mars.solve(subset)[1] for subset in (terms, terms[:1]))
         rss, totals = (np.append(values, values @ mars.response_scales**2) for values in (rss, totals))
         if not mars.rss_per_subset[0]:
@@ -175,7 +175,7 @@ class EarthComponents(Model):
     @property
     def levels(self) -> list[Any] | None:
         is_pair = self.glm_problem is not None and self.glm_problem.is_pair
-        classes = None if is_pair else response_classes(self.response_type, self.problem.y)
+        classes = None if is_pair else response_classes(self.response_type, self.problem.counted().y)
         return None if classes is None else list(classes)
 
     @property
@@ -267,9 +267,10 @@ class EarthComponents(Model):
         for number, fold in enumerate(self.validation.folds):
             rows, model = np.flatnonzero(~self.validation.held_out(number)), copy.copy(self)
             model.mars, model.glms, model.problem = fold.mars, fold.glms, self.problem.take(rows)
-            model.glm_problem = self.glm_problem.for_fold(rows) if self.glm_problem and fold.glms else None
+            model.glm_problem = self.glm_problem.take(rows) if self.glm_problem and fold.glms else None
             model.rows, model.pmethod = self.rows.take(rows), self.pmethod.replace("cv", "backward")
             model.shown_weights = None if self.shown_weights is None else self.shown_weights[rows]
-            model.validation = model.variance = model.selected_by_gcv = model.nprune = model.offset = None
+            model.validation = model.variance = model.selected_by_gcv = model.nprune = None
+            model.offset = None if self.offset is None else self.offset[rows]
             models.append(model)
         return models

@@ -39,14 +39,17 @@ def equations(model: "Earth", style: str, decomp: str, digits: int, use_names: b
 
 
 def _code(terms: list[list[Factor]], names: list[str], function: str, digits: int) -> list[str]:
-    parts = [(names[factor.predictor], number_text(factor.knot, digits)) for term in terms for factor in term]
+    def knot(factor: Factor) -> str:
+        return number_text(factor.knot, min(digits + factor.extra_digits, max(digits, 15)))
+
+    parts = [(names[factor.predictor], knot(factor)) for term in terms for factor in term]
     width = widest(text for pair in parts for text in pair)
 
     def code(factor: Factor) -> str:
         name = names[factor.predictor]
         if factor.direction == 2:
             return pad(name, 2 * width + 13)
-        sides = [pad(text, width, "right") for text in (name, number_text(factor.knot, digits))]
+        sides = [pad(text, width, "right") for text in (name, knot(factor))]
         return f"{function}(0, {' - '.join(sides[:: factor.direction])}) "
 
     return ["* ".join(map(code, term)) for term in terms]

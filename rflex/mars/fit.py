@@ -197,7 +197,7 @@ def earth(
         keepxy=as_flag(keepxy, "keepxy"),
         variance=_variance(varmod_method, varmod_exponent, varmod_conv, varmod_clamp, varmod_minspan, n),
         has_leverages=n < 1e5 if Get_leverages is None else as_flag(Get_leverages, "Get_leverages"),
-        trace=as_number(trace, "trace", minimum=0, maximum=3),
+        trace=as_number(trace, "trace", minimum=-1, maximum=3),
         earlier=Object,
     )
     if options.nfold > 1 and subset is not None:

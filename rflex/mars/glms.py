@@ -26,9 +26,10 @@ class GlmProblem:
     def responses(self) -> list[Response]:
         return [self.family.prepare(y, self.weights) for y in ([self.y.T] if self.is_pair else self.y)]
 
-    def for_fold(self, rows: np.ndarray) -> "GlmProblem":
+    def take(self, rows: np.ndarray) -> "GlmProblem":
         weights = None if self.weights is None else self.weights[rows]
-        return GlmProblem(self.family, self.control, self.y[:, rows], self.is_pair, weights, None)
+        offset = None if self.offset is None else self.offset[rows]
+        return GlmProblem(self.family, self.control, self.y[:, rows], self.is_pair, weights, offset)
 
 
 class Glms(NamedTuple):

@@ -254,6 +254,9 @@ class Earth(EarthComponents):
         terms = np.asarray(self.bx)[:, 1:] * self.glms.coefficients[1:, 0]
         return self.rows.label(terms - terms.mean(axis=0) + rows[0][:, None], self.selected_names[1:])
 
+    def nobs(self) -> int:
+        return self.problem.n_counted
+
     def deviance(self) -> float:
         """The residual sum of squares, also under `glm=`."""
         return self.rss

@@ -15,6 +15,7 @@ class Factor(NamedTuple):
     direction: int  # 1 for h(x-t), -1 for h(t-x), 2 for x itself
     knot: float
     is_plain: bool  # named as the column itself
+    extra_digits: int = 0  # those that a knot far from zero shares with all its predictor's values
 
 
 def term_factors(mars: Mars, x: np.ndarray) -> list[list[Factor]]:
@@ -22,21 +23,28 @@ def term_factors(mars: Mars, x: np.ndarray) -> list[list[Factor]]:
     terms: list[list[Factor]] = [[] for _ in mars.dirs]
     places = np.nonzero(mars.dirs)
     rows, predictors = places[0].tolist(), places[1].tolist()
+    extra_digits = {predictor: _extra_digits(x[predictor]) for predictor in set(predictors)}
     for row, predictor, direction, knot in zip(
         rows, predictors, mars.dirs[places].tolist(), mars.cuts[places].tolist()
     ):
         is_plain, column = direction == 2, x[predictor]
         if direction == 1 and knot == 0:
             is_plain = bool(column.min() == 0 and column.max() < 100 and not (column % 1).any())
-        terms[row].append(Factor(predictor, direction, knot + 0.0, is_plain))
+        terms[row].append(Factor(predictor, direction, knot + 0.0, is_plain, extra_digits[predictor]))
     return terms
+
+
+def _extra_digits(column: np.ndarray) -> int:
+    low, high = float(column.min()), float(column.max())
+    return max(0, len(str(int(abs(low) / (high - low)))) - 3) if high > low else 0
 
 
 def factor_name(factor: Factor, names: Sequence[str]) -> str:
     name = names[factor.predictor]
     if factor.is_plain:
         return name
-    return f"h({name}-{factor.knot:g})" if factor.direction == 1 else f"h({factor.knot:g}-{name})"
+    knot = f"{factor.knot:.{6 + factor.extra_digits}g}"
+    return f"h({name}-{knot})" if factor.direction == 1 else f"h({knot}-{name})"
 
 
 def term_name(factors: Sequence[Factor], names: Sequence[str]) -> str:

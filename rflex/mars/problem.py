@@ -49,18 +49,38 @@ class Problem:
         weights = None if self.weights is None else self.weights[rows]
         return Problem(self.x.take(rows, axis=1), self.y.take(rows, axis=1), weights, self.wp)
 
+    @property
+    def counted_rows(self) -> np.ndarray:
+        """The positions of the rows that have weight. The others are only predicted."""
+        return np.arange(self.y.shape[1]) if self.weights is None else np.flatnonzero(self.weights)
+
+    @property
+    def n_counted(self) -> int:
+        return self.y.shape[1] if self.weights is None else int(np.count_nonzero(self.weights))
+
+    def counted(self) -> "Problem":
+        return self if self.n_counted == self.y.shape[1] else self.take(self.counted_rows)
+
+    def less(self, offset: np.ndarray | None) -> "Problem":
+        """What the passes fit where there is an offset."""
+        return self if offset is None else Problem(self.x, self.y - offset.T, self.weights, self.wp)
+
 
 def default_nk(n_predictors: int) -> int:
     return min(200, max(20, 2 * n_predictors)) + 1
 
 
 def effective_weights(weights: np.ndarray | None, n_rows: int, force: bool) -> np.ndarray | None:
-    """None if all are equal; otherwise with zeros raised to a tiny value, so that every row counts."""
+    """None if all are equal. Zeros stay; the others become 1 if they are equal, and are kept from being tiny."""
     if weights is None:
         return np.ones(n_rows) if force else None
-    if not force and np.abs(weights - weights[0]).max() <= 1e-8 * min(1, weights[0]):
-        return None
-    return np.maximum(weights, weights.mean() / 1e8)
+    has_weight = weights > 0
+    positive = weights[has_weight]
+    if len(positive) < 2:
+        raise ValueError(f"earth needs at least 2 rows with weight; got {len(positive)}")
+    if not force and np.abs(positive - positive[0]).max() <= 1e-8 * min(1, positive[0]):
+        return None if len(positive) == n_rows else has_weight.astype(np.float64)
+    return np.maximum(weights, positive.mean() / 1e8) * has_weight
 
 
 def gcv(rss: float, n_terms: int, n_rows: int, penalty: float) -> float:

@@ -104,8 +104,10 @@ def _table(factor: np.ndarray, full_rss: float, largest: int, settings: Settings
     count, method = len(factor), settings.pmethod
     nested = settings.nested_pruning or count <= 2 or factor.shape[1] > count + 1
     if method == "exhaustive" and not nested:
-        singular = np.linalg.svd(factor[:, :count], compute_uv=False)
-        if (ratio := singular[-1] / singular[0]) < settings.exhaustive_tol:
+        triangle = factor[:, :count]
+        ratio = 1 / np.linalg.cond(triangle)
+        # Terms that merely differ in their units are not ill conditioned.
+        if max(ratio, 1 / np.linalg.cond(triangle / np.linalg.norm(triangle, axis=0))) < settings.exhaustive_tol:
             warn(f'forced pmethod="backward" because the terms are ill conditioned (singular value ratio {ratio:.2g})')
             method = "backward"
         elif (n_subsets := sum(math.comb(count, size + 1) for size in range(largest))) > 1e9:

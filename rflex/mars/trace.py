@@ -31,7 +31,7 @@ def passes_text(model: "Earth", settings: Settings, steps: Sequence[Step] | None
             _shape_line("yfrac", model.problem.y, responses),
         ]
     elif model.weights is not None:
-        lines.append(f"weights[{n}]: {values_text(model.weights, 4, 60)}")
+        lines.append(f"{'earth and glm ' * bool(glm)}weights[{n}]: {values_text(model.weights, 4, 60)}")
     if steps is not None:
         if settings.linear_only.any() and level >= 2:
             linear = " ".join(f"{j + 1}={names[j]}" for j in np.flatnonzero(settings.linear_only))
@@ -70,7 +70,7 @@ def _size(n_values: int) -> str:
 
 
 def _forward_lines(model: "Earth", settings: Settings, steps: Sequence[Step], level: float) -> list[str]:
-    (p, n), termcond = model.problem.x.shape, model.termcond
+    p, n, termcond = len(model.problem.x), model.problem.n_counted, model.termcond
     kept = steps if termcond in (forward.HIGH_RSQ, forward.REACHED_NK) else steps[:-1]
     slots, used = 1 + 2 * len(kept), 1 + sum(step.n_added for step in kept)
     count = counted(slots) + (f", {counted(used)} used" if used < slots else "")

@@ -28,7 +28,7 @@ class Fold(NamedTuple):
 
 @dataclass(eq=False)
 class Validation:
-    """`groups` has a row of fold numbers, from 1, for each repeat.
+    """`groups` has a row of fold numbers, from 1, for each repeat. A row without weight is in no fold, and has 0.
 
     Each of `tables` has a row for each fold and a column for each response, then a summary row and column. `curves`
     holds RSq by number of terms, "oof" and "infold", with a row for each fold and then their mean.
@@ -71,6 +71,7 @@ def draw_groups(y: np.ndarray, nfold: int, ncross: int, stratify: bool) -> np.nd
 
 def cross_validate(
     problem: Problem,
+    offset: np.ndarray | None,
     glm: GlmProblem | None,
     settings: Settings,
     groups: np.ndarray,
@@ -84,30 +85,35 @@ def cross_validate(
     is_threaded = problem.x.size >= THREADED_SIZE and settings.allowed is None
     is_for_selection = settings.pmethod == "cv"
     fold_settings = settings._replace(nprune=None, n_jobs=1 if is_threaded else settings.n_jobs)
-    fits = np.empty(groups.shape)
+    net, fits, weightless = problem.less(offset), np.empty(groups.shape), np.flatnonzero(groups[0] == 0)
     masks = [(repeat, fold + 1) for repeat in range(len(groups)) for fold in range(nfold)]
 
     def run(place: tuple[int, int]) -> tuple[Fold, dict[str, np.ndarray]]:
         is_out = groups[place[0]] == place[1]
-        inside, outside = np.flatnonzero(~is_out), np.flatnonzero(is_out)
+        inside, outside = np.flatnonzero(~is_out & (groups[0] > 0)), np.flatnonzero(is_out)
         if len(inside) < 2 or not len(outside):
             raise ValueError(f"nfold={nfold} leaves {len(outside)} of {len(is_out)} rows in one fold; use fewer folds")
-        train, test = problem.take(inside), problem.take(outside)
+        train, test = net.take(inside), net.take(outside)
         if glm and glm.is_pair:
             # The totals weigh the fit, but not the scores.
             test.weights = None if glm.weights is None else glm.weights[outside]
         mars = fit_mars(train, fold_settings)[0]
-        glms = None if glm is None or is_for_selection else fit_glms(glm.for_fold(inside), mars.columns(train.x))
+        glms = None if glm is None or is_for_selection else fit_glms(glm.take(inside), mars.columns(train.x))
         predicted = mars.predict(test.x)
         fits[place[0], outside] = predicted[0]
+        if place[1] == 1 and len(weightless):
+            fits[place[0], weightless] = mars.predict(net.x.take(weightless, axis=1))[0]
         scores = {} if n_terms is None else _curves(mars, train, test, n_terms)
         if not is_for_selection:
-            scores |= _scores(Fold(mars, glms), test, predicted, glm and glm.for_fold(outside), has_classes)
+            y, shift = problem.y[:, outside], 0.0 if offset is None else offset[outside].T
+            scores |= _scores(Fold(mars, glms), test, predicted, y, shift, glm and glm.take(outside), has_classes)
         progress.advance()
         return Fold(mars, glms), scores
 
     with Progress(len(masks), "earth", unit="fold") as progress:
         results = parallel_map(run, masks, settings.n_jobs if is_threaded else 1)
+    if offset is not None:
+        fits += offset.T
     validation = Validation(groups, [fold for fold, _ in results], held_out_fits=fits if keeps_fits else None)
     for name in results[0][1]:
         rows = np.array([scores[name] for _, scores in results])
@@ -146,18 +152,24 @@ def _curves(mars: Mars, train: Problem, test: Problem, n_terms: int) -> dict[str
 
 
 def _scores(
-    fold: Fold, test: Problem, predicted: np.ndarray, glm: GlmProblem | None, has_classes: bool
+    fold: Fold,
+    test: Problem,
+    predicted: np.ndarray,
+    y: np.ndarray,
+    offset: np.ndarray | float,
+    glm: GlmProblem | None,
+    has_classes: bool,
 ) -> dict[str, np.ndarray]:
-    """One fold's row of each table."""
-    y = test.y
+    """One fold's row of each table. `test` and `predicted` are net of the offset, as for the model's own RSq."""
 
     def with_mean(values: np.ndarray) -> np.ndarray:
         return np.append(values, values.mean() if test.wp is None else values @ test.wp / len(values))
 
     scores = {"rsq": with_mean(_rsq(test, predicted))}
+    predicted = predicted + offset
     is_scored = glm is not None and (glm.family.is_binomial or glm.family.family.endswith("poisson"))
     if glm and fold.glms and is_scored:
-        predicted = glm.family.linkinv(fold.mars.predict(test.x, np.nan_to_num(fold.glms.coefficients)))
+        predicted = glm.family.linkinv(fold.mars.predict(test.x, np.nan_to_num(fold.glms.coefficients)) + offset)
     errors = _largest(y - predicted)
     scores["maxerr"] = np.append(errors, _largest(errors[None]))
     if has_classes and len(y) == 1:

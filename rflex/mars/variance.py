@@ -71,9 +71,9 @@ def fit_variance(
     residuals: np.ndarray,
     leverages: np.ndarray,
     n_terms: int,
-    held_out_fits: np.ndarray,
+    model_variances: np.ndarray,
 ) -> Variance:
-    n, model_variances = len(fitted), held_out_fits.var(axis=0, ddof=1)
+    n = len(fitted)
     targets = np.sqrt(residuals**2 * n / ((n - n_terms) * (1 - np.minimum(leverages, 0.9))) + model_variances)
     if not targets.any():
         raise ValueError("varmod_method needs residuals to model, and this fit is exact")

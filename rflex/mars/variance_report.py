@@ -65,6 +65,7 @@ class Varmod(Components):
             ["NA" if value != value else "big" if value >= 1000 else f"{value:.0f}" for value in percentages],
         ]
         widths = 2 * normal_half_width(level) * parent.predicted_sd(None, parent.least_squares_fit[0])
+        widths = widths[parent.problem.counted_rows]
         spread = {"mean": widths.mean(), "smallest": widths.min(), "largest": widths.max()}
         spread["ratio"] = widths.max() / widths.min()
         row = [[number_text(value, digits)] for value in spread.values()]
@@ -76,7 +77,8 @@ class Varmod(Components):
     def coverage_lines(self, frame: ModelFrame | None, y: np.ndarray, what: str) -> list[str]:
         fitted = self.parent.predicted(frame, "earth")[0]
         sd, cells = self.parent.predicted_sd(frame, fitted), []
+        rows = self.parent.problem.counted_rows if frame is None else slice(None)
         for level in COVERAGES:
-            share = 100 * np.mean(np.abs(y - fitted) <= normal_half_width(level / 100) * sd)
+            share = 100 * np.mean((np.abs(y - fitted) <= normal_half_width(level / 100) * sd)[rows])
             cells.append([f"  {share:.0f}{'<' if share + 0.5 < level else ' '} "])
         return matrix_lines(cells, [f"{what} in prediction interval"], [f"  {level}% " for level in COVERAGES])

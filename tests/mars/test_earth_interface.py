@@ -107,8 +107,6 @@ def test_doubtful_input_warns():
         assert earth("Volume ~ . - 1", TREES).rss == earth("Volume ~ .", TREES).rss
     with pytest.warns(UserWarning, match="matches none"):
         earth("Volume ~ .", TREES, linpreds="Width")
-    with pytest.warns(UserWarning, match="without the offset"):
-        earth("Volume ~ Girth + offset(Height)", TREES, nfold=2)
     with pytest.warns(UserWarning, match="all equal to 2"):
         constant = earth("Volume ~ .", TREES.assign(Volume=2.0))
     assert coef(constant).to_dict() == {"(Intercept)": pytest.approx(2)}
@@ -162,9 +160,9 @@ def test_without_pruning_the_statistics_are_those_of_the_fitted_model():
     assert fit.rss > fit.rss_per_subset[5] * 1.001
 
 
-def test_a_predictor_of_tiny_spread_gets_only_rising_hinges():
+def test_a_predictor_of_tiny_spread_gets_both_hinges():
     fit = earth("upo3 ~ sbtp", OZONE.assign(sbtp=OZONE.sbtp * 1e-5))
-    assert set(fit.dirs.sbtp) == {0, 1}
+    assert set(fit.dirs.sbtp) == {-1, 0, 1}
 
 
 def test_update_keeps_the_terms_only_when_it_may():

@@ -25,7 +25,7 @@ summary(update(fit, glm = list(family = Gamma)), details = TRUE)
 given({
   pima <- Pima.tr
   equal <- rep(2, 200)
-  some <- rep(c(0, 1, 3, 1), 50)
+  some <- rep(c(2, 1, 3, 1), 50)
 })
 summary(earth(type ~ ., data = pima, nprune = 4, weights = equal, glm = list(family = binomial)))
 summary(earth(type ~ ., data = pima, nprune = 4, weights = some, glm = list(family = binomial)))

@@ -1,0 +1,60 @@
+"""Ordinary units for the forward pass, whose limits on sums of squares are absolute, as R's are.
+
+Data in ordinary units pass through untouched, and so give R's model. All conversions are exact.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rflex.mars.forward import Step, Terms
+from rflex.mars.problem import Problem
+
+LEAST_RANGE, LEAST_MEAN_WEIGHT = 0.02, 0.125
+LEAST_SQUARES = 0.01  # R gives no linear term to a predictor with less; a range of 0.25 always has more
+ROOMY_EXPONENT = 7  # a range near 2^7 is well clear of the limits
+# In ranges. Further from zero, a linear term cannot be told from its parent, and is measured from a nearer origin.
+FARTHEST, NEARER = 1e6, 100
+
+
+class Units:
+    """The forward pass sees (x - origin) * scale for each predictor, and the weights times `root_scale` squared."""
+
+    def __init__(self, x: np.ndarray, weights: np.ndarray | None) -> None:
+        low = x.min(axis=1)
+        ranges, sizes = x.max(axis=1) - low, np.abs(low)
+        varies = ranges > 1e-14 * sizes  # by more than rounding
+        is_small, self.is_far = varies & (ranges < LEAST_RANGE), varies & (sizes > FARTHEST * ranges)
+        for j in np.flatnonzero(varies & (ranges < 0.25)):
+            is_small[j] |= x[j].var() * x.shape[1] <= LEAST_SQUARES
+        self.changes_x = bool((is_small | self.is_far).any())
+        if self.changes_x:
+            self.origins = np.where(self.is_far, low - NEARER * ranges, 0)
+            self.scales = np.ldexp(1.0, np.where(is_small, ROOMY_EXPONENT - np.frexp(ranges)[1], 0))
+        self.weights, self.root_scale = weights, 1.0
+        if weights is not None and (mean := weights.mean()) < LEAST_MEAN_WEIGHT:
+            self.root_scale = 2.0 ** -int(np.frexp(np.sqrt(mean))[1] - 1)
+            self.weights = weights * self.root_scale**2
+
+    def converted(self, problem: Problem) -> Problem:
+        if not self.changes_x:
+            return problem
+        return replace(problem, x=(problem.x - self.origins[:, None]) * self.scales[:, None])
+
+    def restored(self, terms: Terms) -> Terms:
+        """The terms in the data's units. A linear factor of a far predictor becomes a hinge at its nearer origin."""
+        if self.root_scale != 1:
+            terms = terms._replace(factor=terms.factor / self.root_scale, rss=terms.rss / self.root_scale**2)
+        if not self.changes_x:
+            return terms
+        is_used, is_moved = terms.dirs != 0, (terms.dirs == 2) & self.is_far
+        cuts = np.where(is_moved, 0, terms.cuts) / self.scales + self.origins * is_used
+        terms.factor[:, : len(cuts)] /= np.where(is_used, self.scales, 1).prod(axis=1)
+        steps = tuple(map(self._restored_step, terms.steps or ()))
+        return terms._replace(dirs=terms.dirs - is_moved, cuts=cuts, steps=steps)
+
+    def _restored_step(self, step: Step) -> Step:
+        if step.factor is None:
+            return step
+        j, direction, knot = step.factor
+        return step._replace(factor=(j, direction, float(knot / self.scales[j] + self.origins[j])))

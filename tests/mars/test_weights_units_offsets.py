@@ -1,0 +1,82 @@
+"""Rows without weight, units, origins and offsets must not change a model."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from rflex import earth, hatvalues, nobs, predict, set_seed, summary
+
+FOLDS = {"nfold": 3, "ncross": 3}
+
+
+def frame(n=200):
+    rng = np.random.default_rng(1)
+    d = pd.DataFrame({"x": rng.uniform(0, 3, n), "z": rng.normal(size=n), "w": rng.uniform(0.5, 2, n)})
+    d["y"] = np.sin(2 * d.x) + d.z / 2 + d.x * d.z / 2 + rng.normal(0, 0.3, n)
+    return d.assign(o=rng.normal(0, 5, n), k=rng.poisson(np.exp(d.y / 3)), m=rng.poisson(2, n) + 1, equal=3.0)
+
+
+def fit(formula, d, **options):
+    set_seed(1)
+    return earth(formula, d, **options)
+
+
+@pytest.mark.parametrize("weights", ["w", "equal"])
+@pytest.mark.parametrize(
+    ("response", "options"),
+    [
+        ("y", {"degree": 2}),
+        ("y", {"pmethod": "cv", "nfold": 3}),
+        ("y", {"varmod_method": "lm", **FOLDS}),
+        ("k", {"glm": {"family": "poisson"}, "nfold": 3}),
+    ],
+)
+def test_rows_without_weight_count_for_nothing(weights, response, options):
+    d = frame()
+    used = d.index % 3 > 0
+    d.loc[~used, [weights, "y", "x"]] = 0, 1e3, 50
+    whole, part = (fit(f"{response} ~ x + z", rows, weights=weights, **options) for rows in (d, d[used]))
+    assert_allclose([whole.gcv, whole.grsq, nobs(whole)], [part.gcv, part.grsq, used.sum()])
+    assert_allclose(predict(whole), predict(part, d))
+    assert_allclose(hatvalues(whole)[used], hatvalues(part))
+    assert str(summary(whole)).split("Number of terms")[1] == str(summary(part)).split("Number of terms")[1]
+
+
+def test_binomial_rows_without_trials_count_for_nothing():
+    d = frame()
+    d.loc[:79, ["k", "m"]] = 0
+    whole, part = (fit("cbind(k, m) ~ x + z", rows, glm={"family": "binomial"}, nfold=3) for rows in (d, d[80:]))
+    assert_allclose(whole.glm_stats, part.glm_stats)
+    assert_allclose(whole.cv_deviance_tab, part.cv_deviance_tab)
+
+
+@pytest.mark.parametrize("options", [{}, {"weights": "w"}, {"linpreds": True}, {"pmethod": "exhaustive"}])
+@pytest.mark.parametrize(
+    ("name", "scale", "origin"), [("x", 1e-6, 0), ("z", 1e-3, 0), ("x", 1, 1.7e9), ("x", 1e9, 1.7e18), ("w", 1e-6, 0)]
+)
+def test_units_and_origins_change_nothing(options, name, scale, origin):
+    d = frame()
+    moved = d.assign(**{name: d[name] * scale + origin})
+    got, want = (fit("y ~ x + z", rows, **options) for rows in (moved, d))
+    assert_allclose(predict(got, moved), predict(want), atol=1e-5)
+    assert_allclose(got.grsq, want.grsq, rtol=1e-6)
+    assert got.dirs.index.is_unique
+
+
+def test_folds_and_intervals_use_the_offset():
+    d, options = frame(), {"varmod_method": "const", "keepxy": True, **FOLDS}
+    got, want = fit("I(y + o) ~ x + z + offset(o)", d, **options), fit("y ~ x + z", d, **options)
+    for name in ("cv_rsq_tab", "cv_maxerr_tab", "cv_oof_rsq_tab"):
+        assert_allclose(getattr(got, name), getattr(want, name))
+    assert_allclose(got.cv_oof_fit_tab.sub(d.o, axis=0), want.cv_oof_fit_tab)
+    assert_allclose(predict(got, d, interval="se"), predict(want, d, interval="se"))
+    assert_allclose(got.cv_list[0].residuals, want.cv_list[0].residuals, atol=1e-9)
+
+
+def test_the_glm_of_a_fold_uses_the_offset():
+    d, formula = frame(), "k ~ x + z + offset(log(m))"
+    model = fit(formula, d, glm={"family": "poisson"}, nfold=3)
+    is_out = (model.cv_groups.fold == 1).to_numpy()
+    expected = predict(fit(formula, d[~is_out], glm={"family": "poisson"}), d[is_out], type="response")
+    assert_allclose(model.cv_cor_tab.iloc[0, 0], np.corrcoef(d.k[is_out], expected)[0, 1])
