@@ -4,6 +4,7 @@ A smoother works on a term's points, into which tied rows are merged. It supplie
 the term's polynomial part, which the linear step fits (the modified backfitting of Buja, Hastie and Tibshirani, 1989).
 """
 
+import functools
 import inspect
 import math
 from collections.abc import Callable, Mapping
@@ -98,9 +99,12 @@ class Spline(Smoother):
             self._require(self.spline.set_spar(self.best))
         else:
             goal = self.term.settings["df"] + 1
-            self._require(self.spline.search(splines.kernel().Criterion.MATCH_DF, df=goal, high=2, maxit=200))
-            if self.spline.spar > 1.99 and self.spline.df > 1.01 * goal:
-                self._require(self.spline.search(splines.kernel().Criterion.MATCH_DF, df=goal, low=2, high=4))
+            search = functools.partial(
+                self.spline.search, splines.kernel().Criterion.MATCH_DF, df=goal, high=2, maxit=200
+            )
+            self._require(search())
+            splines.search_beyond(self.spline, search, 2, goal, self.unit, self.weights)
+            self._require(self.spline.df < 1.1 * goal)
             self.best, self.last = self.spline.spar, self.spline.last_spar
 
     def _require(self, was_factored: bool) -> None:

@@ -16,7 +16,7 @@ from rflex.neural.classes import indicators
 from rflex.neural.fit import used_classes
 from rflex.neural.multinom_model import Multinom, all_classes, with_offset
 from rflex.neural.network import Controls, Layout, check_size, per_weight, train
-from rflex.neural.newton import Likelihood
+from rflex.neural.newton import Likelihood, is_well_scaled
 
 _RULES = Rules("multinom")
 
@@ -117,6 +117,8 @@ def multinom(
 
 def _finish(fit: Multinom, targets: np.ndarray, offset: np.ndarray | None) -> bool:
     """Move a fit that stopped short of the maximum to it. Returns whether it did."""
+    if not fit.convergence and is_well_scaled(fit.design, fit.weights):
+        return False
     free = slice(not fit.is_binomial, None), slice(1, 1 + fit.design.shape[1])
     weights, decays = (fit.layout.layers(np.resize(part, fit.layout.n_weights))[1] for part in (fit.wts, fit.decay))
     if offset is not None and fit.is_binomial:

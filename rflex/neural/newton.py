@@ -22,6 +22,12 @@ def pseudo_inverse(matrix: np.ndarray, least_share: float) -> tuple[np.ndarray, 
     return (vectors[:, kept] / values[kept]) @ vectors[:, kept].T, int(np.count_nonzero(kept))
 
 
+def is_well_scaled(design: np.ndarray, weights: np.ndarray) -> bool:
+    """Whether every combination of the columns is of moderate size, so that R's test of convergence can be trusted."""
+    squares = np.linalg.eigvalsh((design.T * weights) @ design) / weights.sum()
+    return bool(squares[0] > 1e-3 and squares[-1] < 1e2)
+
+
 def is_separated(probabilities: np.ndarray, weights: np.ndarray) -> bool:
     """Whether some class is ruled out at some row, as when the maximum lies at infinity."""
     return bool(probabilities.min(axis=1)[weights > 0].min() < 1e-12)

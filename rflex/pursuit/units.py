@@ -22,16 +22,16 @@ _MOST_RATIO_OF_RANGES = 3e5
 def pursue_in_any_units(pursuit: Pursuit, x: np.ndarray, y: np.ndarray, w: np.ndarray, uses_gcv: bool) -> Ridges:
     """R's fit where it is as good as that of the tidy data, and otherwise the latter. `y` has a row per response."""
     used = slice(None) if w.all() else w > 0
-    counted, mean_weight = x[used], w[used].mean()
-    misleads = len(counted) < len(x) or (uses_gcv and not 0.5 <= mean_weight <= 2)
+    counted, misleads_gcv = x[used], uses_gcv and not _adds_up_to_rows(w[used])
+    misleads = len(counted) < len(x) or misleads_gcv
     is_awkward = _is_awkward(counted)
     if not (misleads or is_awkward):
-        return pursuit(x, y, near_one(w))
+        return pursuit(x, y, w if uses_gcv else near_one(w))
     centre, scale = np.zeros(x.shape[1]), np.ones(x.shape[1])
     if is_awkward:
         centre, scale = counted.mean(axis=0), np.where(np.ptp(counted, axis=0) > 0, counted.std(axis=0), 1)
-    weights = near_one(w[used])
-    if uses_gcv and not 0.5 <= mean_weight <= 2:
+    weights = w[used] if uses_gcv and not misleads_gcv else near_one(w[used])
+    if misleads_gcv:
         weights = weights / weights.mean()
     tidy = _on_all_rows(pursuit((counted - centre) / scale, y[:, used], weights), x, used, scale)
     # Where R's fit fails, the tidy one stands.
@@ -41,6 +41,12 @@ def pursue_in_any_units(pursuit: Pursuit, x: np.ndarray, y: np.ndarray, w: np.nd
         if is_as_good or agrees(plain.combine(plain.values).T, tidy.combine(tidy.values).T, y, w):
             return plain
     return tidy
+
+
+def _adds_up_to_rows(w: np.ndarray) -> bool:
+    """Whether the total weight can pass for a number of rows: the weights are near 1, or are small counts."""
+    mean = w.mean()
+    return bool(0.5 <= mean <= 2 or (mean < 10 and w.min() == 1 and (w == np.rint(w)).all()))
 
 
 def _is_awkward(x: np.ndarray) -> bool:

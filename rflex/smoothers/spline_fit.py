@@ -142,12 +142,18 @@ def _fit(merged: Merged, y: np.ndarray, weights: np.ndarray | None, smoothness: 
     model = SmoothSpline()
     model.cv, model.searched = cv, spar is None and lambda_ is None
     if model.searched:
-        succeeded = spline.search(criterion, centred, **goal, **search)
-        # Unevenly spaced x can need more smoothing than R's range of spar allows.
-        for high in np.arange(1.75, 4, 0.25) if search["high"] == _SEARCH["high"] else ():
-            if not (succeeded and spline.spar > high - 0.26 and spline.df > 1.01 * max(target, 2)):
-                break
-            succeeded = spline.search(criterion, centred, **goal, **search | {"low": high - 0.3, "high": high})
+
+        def run(**ends: float) -> bool:
+            return spline.search(criterion, centred, **goal, **search | ends)
+
+        succeeded = run()
+        if succeeded and search["high"] == _SEARCH["high"] < spline.spar + 0.01:
+            at_limit = spline.fit(centred)[1]
+            has_moved = splines.search_beyond(spline, run, search["high"], max(target, 2), u, merged.w)
+            if target:
+                succeeded = spline.df < 1.1 * max(target, 2)
+            elif has_moved and agrees(at_limit, spline.fit(centred)[1], centred, merged.w):
+                run()
     elif spar is not None:
         succeeded = spline.set_spar(as_number(spar, "spar"))
     else:

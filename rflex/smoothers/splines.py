@@ -13,6 +13,7 @@ A search leaves the smoother at `spline.last_spar`, as R does; `spline.set_spar(
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,23 @@ def is_accurate(spline: Any, u: np.ndarray, w: np.ndarray, leverages: np.ndarray
         return False
     line = 1 + u
     return bool(w @ np.square(spline.fit(line)[1] - line) < 0.01**2 * w.sum())
+
+
+def search_beyond(
+    spline: Any, search: Callable[..., bool], high: float, least_df: float, u: np.ndarray, w: np.ndarray
+) -> bool:
+    """Carry on a `search` that ended at its upper limit `high`, too low for uneven x. Returns whether it moved.
+
+    It goes in short stages, since rounding spoils the system somewhere beyond, and ends on the last sound one.
+    """
+    sound: dict[str, float] = {}
+    while spline.spar > high - 0.01 and spline.df > 1.01 * least_df and high < 4:
+        stage = {"low": high - 0.05, "high": (high := high + 0.25)}
+        if not (search(**stage) and is_accurate(spline, u, w, spline.leverages())):
+            search(**sound)
+            break
+        sound = stage
+    return bool(sound)
 
 
 def evaluate_spline(knots: np.ndarray, coefficients: np.ndarray, u: np.ndarray, derivative: int = 0) -> np.ndarray:

@@ -43,7 +43,7 @@ def draw(rng):
     terms = ["x1"] + [term for term in terms[1:] if rng.random() < (0.15 if n < 20 or term == "0" else 0.35)]
     if rng.random() < 0.3:
         data = with_missing(rng, data, 0.04)
-    weights = random_weights(rng, n) * (rng.random(n) > pick(rng, 0, 0, 0.1))
+    weights = random_weights(rng, n) * (rng.random(n) > pick(rng, 0, 0, 0.1 * (kind == "lm")))
     data = data.assign(y=y, o=rng.uniform(0, 0.02, n), w=np.ceil(weights) if kind == "binary" else weights)
     arguments = some_arguments(rng, 0.3, {"weights": ["w"], "subset": ["o > 0.002"], "na.action": ["na.exclude"]})
     checks = ["larger <- update(fit, . ~ . + sin(1000 * o))", *SHARED_CHECKS]

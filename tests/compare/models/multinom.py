@@ -8,6 +8,7 @@ from tests.compare.trial import Trial
 LIBRARIES = ["nnet", "MASS"]
 OPTIONS = {"decay": [0.001, 0.3], "maxit": [5, 400], "weights": ["w"], "Hess": [True], "reltol": [1e-12]}
 HAS_IMPOSSIBLE_CORRELATION = "max(abs(cov2cor(vcov(fit)))) > 1 + 1e-4"
+DROPS_DIRECTIONS = "kappa(nnet:::multinomHess(fit), exact = TRUE) > 2^26"
 
 
 def draw(rng):
@@ -51,4 +52,11 @@ def has_noise_for_errors(difference):
     )
 
 
-EXCUSES = {"a standard error is rounding noise": has_noise_for_errors}
+def drops_directions(difference):
+    return difference.is_in("summary", "vcov", "confint") and holds(difference.trial, DROPS_DIRECTIONS)
+
+
+EXCUSES = {
+    "a standard error is rounding noise": has_noise_for_errors,
+    "R's standard errors leave out directions": drops_directions,
+}

@@ -33,6 +33,10 @@ def draw(rng):
     n, numeric, factors = pick(rng, 20, 45, 90, 200, 450), int(rng.integers(1, 9)), pick(rng, 0, 0, 0, 1, 2)
     # The polynomial contrasts of an ordered factor come from a QR factorisation, whose last bits are not R's.
     data = random_predictors(rng, n, numeric, factors, max_levels=4, kinds=("factor", "logical"))
+    # Far from zero, rflex prefers the fit to standardised predictors.
+    for name in data.columns[:numeric]:
+        if abs(data[name].mean()) > 15 * np.ptp(data[name]):
+            data[name] -= data[name].mean()
     terms, q = list(data.columns), pick(rng, 1, 1, 1, 2, 3)
     responses = {f"y{k + 1}": random_response(rng, data, pick(rng, "numeric", "numeric", "count")) for k in range(q)}
     data = data.assign(**responses)
