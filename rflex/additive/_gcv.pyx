@@ -370,8 +370,11 @@ cdef class Search:
             newton[i] *= LONGEST_STEP / largest
         return True
 
-    def minimise(self, double[::1] rho, double tolerance, int max_trials):
-        """Move `rho` to R's estimate. Gives the score, iterations, r.m.s. gradient, success and positive curvature."""
+    def minimise(self, double[::1] rho, double tolerance, int max_trials, double unit):
+        """Move `rho` to R's estimate. Gives the score, iterations, r.m.s. gradient, success and positive curvature.
+
+        The tolerance is relative to `unit` plus the score.
+        """
         cdef int m = self.n_free, iteration = 1, trial, i
         cdef double best = self.score(&rho[0] if m else NULL), value, gain, length, norm = 0
         cdef bint has_newton = True, failed = False, done = False
@@ -400,7 +403,7 @@ cdef class Search:
                 length /= 2
             norm = sqrt(dot(self.gradient, self.gradient, m))
             done = iteration >= 4 and (
-                failed or (gain <= tolerance * (1 + best) and norm <= tolerance ** (1.0 / 3) * (1 + fabs(best)))
+                failed or (gain <= tolerance * (unit + best) and norm <= tolerance ** (1.0 / 3) * (unit + fabs(best)))
             )
             if not failed:
                 has_newton = self.find_directions(&newton[0], &descent[0])

@@ -21,6 +21,7 @@ class Autocorrelation(NamedTuple):
     rho: float
     starts: np.ndarray
     has_sections: bool
+    n_gaps: int = 0
 
     @classmethod
     def read(cls, rho: float, given: Any, scope: Scope, data: Any, subset: Any, rows: Rows) -> "Autocorrelation":
@@ -39,9 +40,16 @@ class Autocorrelation(NamedTuple):
         starts[0] = True
         return cls(rho, starts, given is not None)
 
+    def without(self, positions: np.ndarray) -> "Autocorrelation":
+        """Rows of no weight are gaps, and a new series starts after each."""
+        starts = np.append(self.starts, True)
+        starts[positions] = starts[positions + 1] = True
+        return self._replace(starts=starts[:-1], n_gaps=len(positions))
+
     def log_det(self, gamma: float = 1.0) -> float:
         """Half that of the correlation matrix, with each row counted as 1 / gamma."""
-        return (len(self.starts) / gamma - int(self.starts.sum())) * math.log1p(-(self.rho**2)) / 2
+        n_rows, n_series = len(self.starts) - self.n_gaps, int(self.starts.sum()) - self.n_gaps
+        return (n_rows / gamma - n_series) * math.log1p(-(self.rho**2)) / 2
 
     @property
     def aic_term(self) -> float:

@@ -12,7 +12,7 @@ import numpy as np
 
 from rflex.additive.criteria import MarginalLikelihood, Point, Slopes
 from rflex.additive.derivatives import is_extended
-from rflex.additive.estimate import Task, gcv_estimate, outer_estimate
+from rflex.additive.estimate import Task, gcv_estimate, hold_runaways, outer_estimate
 from rflex.additive.families.extended import Saturated
 from rflex.additive.inference import Estimate
 from rflex.additive.likelihood import family_aic
@@ -22,7 +22,7 @@ from rflex.additive.row_terms import Rows
 from rflex.additive.saturated import normal_likelihood, saturated_likelihood
 from rflex.additive.solution import FitFailure, LeastSquares, cholesky
 from rflex.base.named_list import NamedList
-from rflex.language.arguments import warn
+from rflex.linear.families import Response
 from rflex.numerics.progress import Progress
 
 MAX_HALVINGS = 30
@@ -37,7 +37,28 @@ MAX_THETA_STEPS = 100
 GCV_LIMITS = 1e-6, 24
 
 
-def fit_bam(task: Task) -> Estimate:
+def fit_big(task: Task, is_discrete: bool) -> Estimate:
+    """A fit that fails is made again if the cause is rows that run to the edge of the family's range."""
+    fitter = _fit_discrete if is_discrete else _fit_plain
+    if task.family.is_least_squares:
+        return fitter(task)
+    try:
+        found = fitter(task)
+    except FitFailure:
+        if not hold_runaways(task):
+            raise
+        return fitter(task)
+    if found.converged:
+        return found
+    basis, matrix = task.basis, task.matrix
+    with suppress(FitFailure):
+        if hold_runaways(task):
+            return fitter(task)
+    task.basis, task.matrix = basis, matrix
+    return found
+
+
+def _fit_plain(task: Task) -> Estimate:
     """Each reweighting is followed by a whole search for the smoothing parameters."""
     log_scale = _starting_log_scale(task)
     if task.method == "fREML" and not task.basis.n_free and not task.errors:
@@ -80,7 +101,7 @@ def fit_bam(task: Task) -> Estimate:
     return _finished(task, found, beta, rows, passes, converged)
 
 
-def fit_discrete(task: Task) -> Estimate:
+def _fit_discrete(task: Task) -> Estimate:
     """Each reweighting is followed by one Newton step in the smoothing parameters."""
     is_linear = task.family.is_least_squares
     problem, rows = (
@@ -92,6 +113,8 @@ def fit_discrete(task: Task) -> Estimate:
     with Progress(None, "bam", unit="pass") as progress:
         for passes in range(2, task.control["maxit"] + 2):
             criterion = _criterion(task, problem, counts_aliased=True)
+            if passes == 2:
+                parameters = criterion.first(parameters).parameters
             point, slopes = _shortened(criterion, parameters, step, misfit)
             parameters, solution = point.parameters, point.solution
             if (active := moving(slopes, threshold)).any():
@@ -133,7 +156,9 @@ def _shortened(criterion: Any, parameters: np.ndarray, step: np.ndarray, misfit:
         with suppress(FitFailure):
             point = criterion.at(parameters + step)
             slopes = criterion.slopes(point)
-            if not step.any() or step.max() == 0 or slopes.gradient @ step <= 1e-7 * misfit:
+            # R's allowance is in the units of the deviance, and would let any step pass where those are large.
+            allowance = 1e-7 * min(misfit, 1e4 * criterion.n)
+            if not step.any() or step.max() == 0 or slopes.gradient @ step <= allowance:
                 return point, slopes
         step = step / 2
     point = criterion.at(parameters + step)
@@ -141,11 +166,11 @@ def _shortened(criterion: Any, parameters: np.ndarray, step: np.ndarray, misfit:
 
 
 def _starting_log_scale(task: Task) -> list[float]:
-    return [] if task.scale else [math.log(0.05 * task.y.var(ddof=1) or 1.0)]
+    return [] if task.scale else [math.log(0.05 * task.counted.y.var(ddof=1) or 1.0)]
 
 
 def _has_settled(task: Task, deviance: float, previous: float) -> bool:
-    return abs(deviance - previous) < task.control["epsilon"] * (0.1 + abs(deviance))
+    return abs(deviance - previous) < task.control["epsilon"] * (0.1 * task.unit + abs(deviance))
 
 
 def _criterion(task: Task, problem: LeastSquares, counts_aliased: bool = False) -> MarginalLikelihood:
@@ -159,26 +184,27 @@ def _criterion(task: Task, problem: LeastSquares, counts_aliased: bool = False) 
 
 def _true_score(task: Task, rows: Rows, misfit: float, scale: float) -> float:
     """The part of REML that measures misfit, by the family's own likelihood."""
-    saturated = saturated_likelihood(rows.family, task.response)(rows.family, scale)
+    saturated = saturated_likelihood(rows.family, task.counted)(rows.family, scale)
     return (misfit / (2 * scale) - saturated.value) / task.gamma
 
 
 def _score_by_aic(task: Task, problem: LeastSquares, found: Estimate, rows: Rows, deviance: float) -> float:
     """R takes the likelihood from the family's AIC, with the 2 that it adds for a scale; a quasi family has none."""
     solution, scale = problem.solve(task.basis.at(found.rho)), found.reml_scale or found.scale
-    aic = family_aic(rows.family, task.response, rows.mu, deviance, scale, not task.scale)
+    aic = family_aic(rows.family, task.counted, rows.mu[task.response.weights > 0], deviance, scale, not task.scale)
     return (aic + solution.roughness / scale) / (2 * task.gamma) + _criterion(task, problem).complexity(solution, scale)
 
 
 def _search(task: Task, problem: LeastSquares, log_scale: list[float]) -> Estimate:
     rho = task.basis.starting_point(problem.gram)
     if task.method == "GCV.Cp":
-        return gcv_estimate(task, problem, rho, task.n, *GCV_LIMITS)
+        return gcv_estimate(task, problem, rho, *GCV_LIMITS)
     criterion, start = _criterion(task, problem), np.append(rho, log_scale)
     if task.method != "fREML":
         return outer_estimate(task, criterion, start)
-    optimum = minimise_plainly(criterion, start) if len(start) else None
-    point = criterion.at(start) if optimum is None else optimum.point
+    point = criterion.first(start)
+    optimum = minimise_plainly(criterion, point) if len(start) else None
+    point = point if optimum is None else optimum.point
     rows = task.rows_at(point.solution.basis_beta, task.family) if task.family.is_least_squares else None
     found = _estimate(rows, criterion, point, optimum and optimum.slopes, "newton", optimum and optimum.info)
     found.covariance_scale = task.scale or criterion.estimated_scale(point.solution)
@@ -204,8 +230,6 @@ def _estimate(rows: Any, criterion: MarginalLikelihood, point: Point, slopes: An
 
 
 def _finished(task: Task, found: Estimate, beta: Any, rows: Rows, passes: int, converged: bool) -> Estimate:
-    if not converged:
-        warn(f"the reweighting iteration did not converge in maxit={task.control['maxit']} passes")
     if beta is not None:
         found.beta = task.basis.at(found.rho).own_coordinates(beta)
     return replace(found, rows=rows, steps=min(passes, task.control["maxit"]), converged=converged)
@@ -223,7 +247,7 @@ def _working_terms(task: Task, rows: Rows, is_discrete: bool) -> tuple[np.ndarra
 def _first_working_model(task: Task, is_discrete: bool) -> tuple[LeastSquares, Rows]:
     rows = task.starting_rows()
     weights, residuals = _working_terms(task, rows, is_discrete)
-    return task.least_squares(rows.eta + residuals, weights, "drop"), rows
+    return task.least_squares(rows.unmasked().eta + residuals, weights, "drop"), rows
 
 
 def _working_model(task: Task, rows: Rows, beta: Any, is_discrete: bool) -> LeastSquares:
@@ -264,17 +288,30 @@ def _with_best_theta(task: Task, rows: Rows, scale: float, passes: int) -> tuple
     In the first passes an unknown scale is estimated with them, and its logarithm is returned too. Later it is that of
     the working model.
     """
-    count = getattr(rows.family, "n_theta", 0)
-    if not count:
+    if not getattr(rows.family, "n_theta", 0):
         return rows, None
-    likelihood, size = saturated_likelihood(rows.family, task.response), count + (not task.scale and passes <= 4)
+    unit = task.counted.y.mean() if rows.family.kind == "tw" else 1.0
+    if 1e-2 < unit < 1e3:
+        return _best_theta(task, task.counted, rows, scale, passes)
+    # At a fixed scale, Tweedie's power can hardly move unless the response is of about the size 1.
+    response, shrunk = task.counted._replace(y=task.counted.y / unit), rows._replace(y=rows.y / unit, mu=rows.mu / unit)
+    best, log_scale = _best_theta(task, response, shrunk, scale * unit ** (rows.family.natural[0] - 2), passes)
+    shift = (2 - best.family.natural[0]) * math.log(unit)
+    return rows._replace(family=best.family), None if log_scale is None else log_scale + shift
+
+
+def _best_theta(task: Task, response: Response, rows: Rows, scale: float, passes: int) -> tuple[Rows, float | None]:
+    count = rows.family.n_theta
+    likelihood, size = saturated_likelihood(rows.family, response), count + (not task.scale and passes <= 4)
 
     def evaluate(parameters: np.ndarray) -> tuple[float, np.ndarray, Rows, Saturated]:
         moved = rows._replace(family=rows.family.at(parameters[:count]))
         saturated = likelihood(moved.family, np.exp(parameters[-1]))
         return moved.deviance() / (2 * np.exp(parameters[-1])) - saturated.value, parameters, moved, saturated
 
-    start = scale if size == count else np.mean(np.square(rows.y - rows.mu) / rows.family.variance(rows.mu))
+    start = scale
+    if size > count:
+        start = np.mean((np.square(rows.y - rows.mu) / rows.family.variance(rows.mu))[rows.weighted(1.0) > 0])
     value, parameters, best, saturated = evaluate(np.append(rows.family.theta, np.log(start)))
     for _ in range(MAX_THETA_STEPS):
         first, second = best.theta_slopes()

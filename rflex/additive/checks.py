@@ -65,7 +65,7 @@ def qq_gam(
     rep, level, rl_col, rep_col = _band_options(rep, level, rl_col, rep_col)
     with borrowed_stream():
         expected, replicates = _reference(object, type, rep, as_count(s_rep, "s_rep", minimum=1))
-        observed, panel = np.sort(object.residual_values(type)), one_panel(ax)
+        observed, panel = np.sort(object.residual_values(type)[object.counted]), one_panel(ax)
     if expected is None:
         _normal_plot(panel, style, observed, f"{type} residuals")
         return panel
@@ -91,10 +91,12 @@ def _reference(fit: "Gam", type: str, rep: int, s_rep: int) -> tuple[np.ndarray 
     """The expected sorted residuals, and the sorted replicates if they were simulated."""
     from rflex.additive.replicates import quantile_function, sampler
 
-    def sorted_residuals(y: np.ndarray) -> np.ndarray:
-        return np.sort(fit.family.residuals(type, y.astype(np.float64), fit.mu, fit.eta, fit.prior))
+    mu, eta, weights = (values[fit.counted] for values in (fit.mu, fit.eta, fit.prior))
 
-    n_rows = len(fit.mu)
+    def sorted_residuals(y: np.ndarray) -> np.ndarray:
+        return np.sort(fit.family.residuals(type, y.astype(np.float64), mu, eta, weights))
+
+    n_rows = len(mu)
     probabilities = (np.arange(n_rows) + 0.5) / n_rows
     at_order, draw = None if rep else quantile_function(fit, probabilities), sampler(fit)
     with borrowed_stream() as stream:
@@ -161,18 +163,18 @@ def gam_check(
     style, type = Style.of(cosmetics, gam_check), match_choice(type, _TYPES, "type")
     k_sample, k_rep = as_count(k_sample, "k_sample", minimum=2), as_count(k_rep, "k_rep", minimum=1)
     _band_options(rep, level, rl_col, rep_col)
-    is_old, residuals, axes = as_flag(old_style, "old_style"), b.residual_values(type), panels(4, ax)
+    is_old, residuals, axes = as_flag(old_style, "old_style"), b.residual_values(type)[b.counted], panels(4, ax)
     with borrowed_stream():
         if is_old:
             _normal_plot(axes[0], style, np.sort(residuals), "Sample Quantiles")
         else:
             qq_gam(b, rep, level, type=type, rl_col=rl_col, rep_col=rep_col, ax=axes[0], **cosmetics)
         table = k_check(b, k_sample, k_rep)
-    style.points(axes[1], b.eta, residuals)
+    style.points(axes[1], b.eta[b.counted], residuals)
     style.finish(axes[1], main="Resids vs. linear pred.", xlab="linear predictor", ylab="residuals")
     axes[2].hist(residuals, bins="sturges", color=color("lightgray"), edgecolor="black", linewidth=0.6)
     style.finish(axes[2], main="Histogram of residuals", xlab="Residuals", ylab="Frequency")
-    style.points(axes[3], b.mu, b.response_values)
+    style.points(axes[3], b.mu[b.counted], b.response_values[b.counted])
     style.finish(axes[3], main="Response vs. Fitted Values", xlab="Fitted Values", ylab="Response")
     text = convergence_text(b) + "\n"
     if table is not None:

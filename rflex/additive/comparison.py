@@ -31,11 +31,11 @@ def compare_models(models: Sequence[Any], dispersion: float | None, test: Any) -
     if test == "F" and is_known and not models[0].scale_estimated:
         warn("using F test with a fixed dispersion is inappropriate")
     formulas, scale_df = [model.formula for model in models], math.inf if is_known else min(residual_df)
-    return comparison_table(formulas, residual_df, deviances, test, scale, scale_df, len(models[0].mu))
+    return comparison_table(formulas, residual_df, deviances, test, scale, scale_df, models[0].nobs())
 
 
 def _residual_df(fit: Any) -> float:
     if not isinstance(fit, Gam):
         return float(fit.df_residual)
     correction = 0.0 if fit.edf2 is None else fit.edf2.sum() - fit.edf_values.sum()
-    return float(len(fit.mu) - fit.edf1_values.sum() - correction)
+    return float(fit.nobs() - fit.edf1_values.sum() - correction)

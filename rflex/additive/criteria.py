@@ -11,10 +11,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rflex.additive.derivatives import fisher_derivatives, in_eta, is_extended, mean_derivatives, precision_derivatives
+from rflex.additive.derivatives import (
+    POWER_OF_MU,
+    fisher_derivatives,
+    in_eta,
+    is_extended,
+    mean_derivatives,
+    precision_derivatives,
+)
 from rflex.additive.families.extended import Saturated
 from rflex.additive.penalties import PenaltyBasis
 from rflex.additive.solution import FitFailure, LeastSquares, Pirls, Solution, inverse_of
+
+FAR_LOG_SCALE = 8.0
 
 
 class Point(NamedTuple):
@@ -89,7 +98,7 @@ class Variation:
 
 @dataclass
 class Criterion:
-    """`scale` is 0 if it is unknown, and `n` counts all rows."""
+    """`scale` is 0 if it is unknown, and `n` counts the rows that have weight."""
 
     problem: LeastSquares | Pirls
     basis: PenaltyBasis
@@ -118,6 +127,10 @@ class Criterion:
             return Point(parameters, np.inf)
         return point
 
+    def first(self, start: np.ndarray) -> Point:
+        """The point that a search starts from."""
+        return self.at(start)
+
     def _evaluate(self, parameters: np.ndarray, previous: Solution | None) -> Point:
         raise NotImplementedError
 
@@ -133,19 +146,26 @@ class Criterion:
         rows, spare = solution.rows, self.n - solution.edf
         if rows is None or self.scale_estimator == "deviance":
             return solution.deviance / spare
+        # Rows that are held at the edge of the family's range have no residual, but count in the correction.
+        held = 0 if rows.idle is None else np.count_nonzero(rows.idle.stiffness)
         precision, slope = precision_derivatives(rows.family, rows.mu, 2)
         residuals = rows.y - rows.mu
         pearson = rows.weighted(residuals * precision) @ residuals / spare
         if self.scale_estimator == "pearson":
             return pearson
-        return pearson / (1 + max(-0.9, -np.mean(residuals * slope / precision)))
+        skews = -residuals * slope / precision
+        if rows.idle:
+            skews[rows.idle.positions] = 0
+        power = rows.family.natural[0] if rows.family.varfun == "mu^p" else POWER_OF_MU.get(rows.family.varfun, 1.0)
+        return pearson / (1 + max(-0.9, (skews.sum() - held * power) / self.n))
 
 
 class PredictionError(Criterion):
     """GCV, n D / (n - gamma edf)^2, or with a known scale UBRE, D / n + (2 gamma edf / n - 1) scale."""
 
     def _evaluate(self, parameters: np.ndarray, previous: Solution | None) -> Point:
-        solution = self.problem.solve(self.basis.at(parameters), self.family, previous, self.scale or 1.0)
+        yardstick = min(self.scale or 1.0, getattr(self.problem, "unit", 1.0))
+        solution = self.problem.solve(self.basis.at(parameters), self.family, previous, yardstick)
         if self.scale:
             score = solution.deviance / self.n + (2 * self.gamma * solution.edf / self.n - 1) * self.scale
         else:
@@ -198,6 +218,15 @@ class MarginalLikelihood(Criterion):
     saturated: Callable[[Any, float], Saturated]
     is_restricted: bool
     null_dimension: int
+
+    def first(self, start: np.ndarray) -> Point:
+        """R's starting scale ignores offsets, and in bam the weights and the family, so it can be in other units."""
+        point = self.at(start)
+        estimate = point.solution.penalised_deviance / self.n
+        if self.scale or estimate <= 0 or abs(np.log(estimate / point.scale)) < FAR_LOG_SCALE:
+            return point
+        moved = self.at(np.append(start[:-1], np.log(estimate)), point)
+        return moved if moved.score < point.score else point
 
     def _evaluate(self, parameters: np.ndarray, previous: Solution | None) -> Point:
         family = self.family.at(parameters[: self.n_theta]) if self.n_theta else self.family

@@ -1,38 +1,48 @@
 """From a model's set-up to its estimates: what gam and bam share, and gam's two searches."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from rflex.additive._gcv import Search
 from rflex.additive.autocorrelation import Autocorrelation
-from rflex.additive.criteria import Criterion, MarginalLikelihood, PredictionError
-from rflex.additive.derivatives import is_extended, mean_derivatives
+from rflex.additive.criteria import Criterion, MarginalLikelihood, Point, PredictionError
+from rflex.additive.derivatives import is_canonical, is_extended, mean_derivatives
 from rflex.additive.identify import Aliasing, identified, is_well_conditioned
 from rflex.additive.inference import Estimate, assemble
 from rflex.additive.model import Gam
-from rflex.additive.newton import minimise
-from rflex.additive.penalties import PenaltyBasis
-from rflex.additive.row_terms import Rows
+from rflex.additive.newton import CONVERGED, agree, minimise, warn_if_unfinished
+from rflex.additive.penalties import EPS, PenaltyBasis
+from rflex.additive.row_terms import Idle, Rows
 from rflex.additive.saturated import saturated_likelihood
-from rflex.additive.solution import LeastSquares, Pirls
+from rflex.additive.separation import held_at_the_edge
+from rflex.additive.solution import FitFailure, LeastSquares, Pirls
 from rflex.base.named_list import NamedList
 from rflex.language.arguments import warn
 from rflex.language.call import Call
+from rflex.linear.families import Response
 from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import single_threaded_blas
 
 # Below this many coefficients BLAS's threads cost more than they save.
 THREADED_COLUMNS = 400
 HELD_BYTES = 2**28
+# A response that is this many times its range from zero is fitted about its mean.
+FAR_ORIGIN = 1e5
 
 
 class Task:
-    """One model to fit. `scale` is 0 if it is unknown, and `weights` is None if all are 1."""
+    """One model to fit. `scale` is 0 if it is unknown, and `weights` is None if all are 1.
+
+    `n` and `counted` have the rows of positive weight alone. In `y` the others hold a stand-in, and `offset` includes
+    `origin`, which belongs to the intercept.
+    """
 
     errors: Autocorrelation | None = None
+    is_held = False
 
     def __init__(
         self, call: Call, setup: Any, family: Any, method: str, scale: float, gamma: float, control: NamedList
@@ -45,24 +55,73 @@ class Task:
         )
         self.call, self.setup, self.gamma, self.control, self.offset = call, setup, gamma, control, frame.offset
         self.response = family.prepare(frame.response, frame.weights, has_start=family.varfun == "constant")
-        self.y, self.n = self.response.y, frame.n_rows
         self.weights = None if frame.weights is None and frame.response.values.ndim == 1 else self.response.weights
-        self.family = family.started(self.y) if is_extended(family) else family
+        self.y, self.counted, self.idle = self.response.y, self.response, Idle.among(self.weights)
+        if self.idle:
+            self.y = self.idle.masked(self.y)
+            self.counted = Response(*(values[self.response.weights > 0] for values in self.response))
+        self.n, self.prior = len(self.counted.y), self.weights
+        if self.n < 2:
+            raise ValueError("fewer than two rows have any weight, which is not enough to fit a model")
+        # What is left for the terms to explain.
+        self.net = self.counted.y
+        if self.offset is not None and family.link == "identity":
+            self.net = self.net - self.offset[self.response.weights > 0]
         self.method = "REML" if is_extended(family) and method == "GCV.Cp" and call.function == "gam" else method
         self.scale = _known_scale(family, self.method, scale, call.function == "bam")
-        if frame.weights is not None and not frame.weights.all():
-            warn("rows of zero weight count in the residual degrees of freedom, as in R; use subset= to leave them out")
-        if self.method != "GCV.Cp" and not self.scale and self.offset is None and np.ptp(self.y) == 0:
+        kind, low, high = getattr(family, "kind", ""), self.net.min(), self.net.max()
+        if not self.scale or (kind in ("scat", "betar") and family.n_theta):
+            self._require_variation(family, low, high)
+        self.origin = 0.0
+        is_location = family.is_least_squares or (kind == "scat" and family.link == "identity")
+        if is_location and setup.terms.has_intercept and abs(low) > FAR_ORIGIN * (high - low):
+            self.origin = float(self.net.mean())
+            self.offset = np.full(len(self.y), self.origin) + (0 if self.offset is None else self.offset)
+        self.family = family.started(self.net) if is_extended(family) else family
+        self.choose_basis()
+
+    def _require_variation(self, family: Any, low: float, high: float) -> None:
+        """With nothing but rounding to explain, every test would be one of rounding against rounding."""
+        varies = self.offset is not None and np.ptp(self.offset[self.response.weights > 0]) > 0
+        if varies and family.link != "identity" and high != 0:
+            return
+        if high - low <= 4 * EPS * np.abs(self.counted.y).max():
+            remark = ", less the offset," * (varies and family.link == "identity")
             raise ValueError(
-                f"the response {frame.response.name} is constant, so {self.method} has no scale to estimate"
+                f"the response {self.setup.frame.response.name}{remark} is constant, so there is no scale to estimate"
             )
-        self.basis = PenaltyBasis.of(setup.penalties, setup.links, width)
-        self.matrix = setup.matrix.transformed(self.basis.forward)
+
+    @cached_property
+    def null_deviance(self) -> float:
+        """That of the unweighted mean, with no offset."""
+        y, weights, *_ = self.counted
+        return float(self.family.dev_resids(y, y.mean(), weights).sum())
+
+    @cached_property
+    def unit(self) -> float:
+        """What stands for a deviance of 1 in R's tolerances: less, if the response or the weights are tiny."""
+        return 1.0 if getattr(self.family, "kind", "") == "betar" else min(1.0, self.null_deviance) or 1.0
 
     def run(self, fitter: Callable[["Task"], Estimate]) -> Gam:
         is_small = self.matrix.n_columns < THREADED_COLUMNS
         with np.errstate(all="ignore"), single_threaded_blas() if is_small else nullcontext():
-            return assemble(self, fitter(self))
+            found = fitter(self)
+            width, rank = self.basis.forward.shape
+            if rank < width:
+                warn(f"the model is rank deficient: only {rank} of its {width} coefficients can be told apart")
+            warn_if_unfinished(found.outer_info, found.optimizer[0] == "outer")
+            if not found.converged:
+                warn(f"the reweighting iteration did not converge in maxit={self.control['maxit']} steps")
+            return assemble(self, found)
+
+    def hold(self, held: Rows) -> None:
+        """Start afresh with the idle rows of `held` out of the likelihood."""
+        self.y, self.weights, self.idle, self.is_held = held.y, held.weights, held.idle, True
+        self.choose_basis()
+
+    def choose_basis(self) -> None:
+        self.basis = PenaltyBasis.of(self.setup.penalties, self.setup.links, self.setup.matrix.n_columns)
+        self.matrix = self.setup.matrix.transformed(self.basis.forward)
 
     def first_equations(self, weights: Any, vector: Any, aliasing: Aliasing) -> tuple[np.ndarray, np.ndarray]:
         """X'WX and X' vector. The basis and the matrix change here if X is not of full rank, or nearly so."""
@@ -72,29 +131,34 @@ class Task:
         if is_well_conditioned(self.basis, gram):
             return gram, product
         self.basis, is_delicate = identified(self.basis, self.setup.matrix, weights, gram, aliasing)
-        width, rank = self.basis.forward.shape
+        rank = self.basis.forward.shape[1]
         if rank == 0:
             raise ValueError("every column of the model matrix is zero")
-        if rank < width:
-            warn(f"the model is rank deficient: only {rank} of its {width} coefficients can be told apart")
         self.matrix = (self.setup.matrix.recombined if is_delicate else self.setup.matrix.transformed)(
             self.basis.forward
         )
-        if is_delicate and 8 * self.n * rank < HELD_BYTES:
+        if is_delicate and 8 * len(self.y) * rank < HELD_BYTES:
             self.matrix = self.matrix.held()
         return self.matrix.normal_equations(weights, vector)
 
     def starting_rows(self) -> Rows:
         mean, link = self.response.mustart, self.family.link
+        size = np.abs(self.counted.y).mean()
+        has_units = getattr(self.family, "kind", "") == "scat" or not (self.scale or self.family.varfun == "mu(1-mu)")
+        if has_units and size and not 1e-2 < size < 1e4:
+            # R moves zeros up by 0.1, whatever the units.
+            mean = size * self.family.starting_mean(self.y / size, self.response.weights)
+        if self.idle:
+            mean = self.idle.masked(mean)
         if self.family.varfun == "constant" and link in ("log", "inverse"):
-            floor = 0.01 * self.y.std(ddof=1)
+            floor = 0.01 * self.counted.y.std(ddof=1)
             mean = np.maximum(mean, floor) if link == "log" else np.where(mean == 0, floor, mean)
         eta = self.family.linkfun(mean)
         if not np.isfinite(eta).all():
             raise ValueError(
                 f"the response holds {self.y[~np.isfinite(eta)][0]:.7g}, where the {link} link is not defined"
             )
-        return Rows(self.family, self.y, self.weights, eta, mean)
+        return Rows(self.family, self.y, self.weights, eta, mean, self.idle)
 
     def least_squares(self, response: np.ndarray, weights: np.ndarray | None, aliasing: Aliasing) -> LeastSquares:
         """The linear model of `response`, expanded about a fit of middling smoothness."""
@@ -112,7 +176,7 @@ class Task:
         eta = self.matrix.times(beta)
         if self.offset is not None:
             eta += self.offset
-        return Rows(family, self.y, self.weights, eta, eta).at(eta)
+        return Rows(family, self.y, self.weights, eta, eta, self.idle).at(eta)
 
 
 def _known_scale(family: Any, method: str, scale: float, is_bam: bool) -> float:
@@ -136,19 +200,36 @@ def fit_gam(task: Task) -> Estimate:
         weights = task.weights
         # R's start ignores the sizes of the weights.
         gram = problem.gram if weights is None else task.matrix.gram((weights > 0).astype(float))
-        n = task.n if weights is None else int(np.count_nonzero(weights))
         limits = task.control["mgcv_tol"], task.control["mgcv_half"] - 1
-        return gcv_estimate(task, problem, task.basis.starting_point(gram), n, *limits)
+        return gcv_estimate(task, problem, task.basis.starting_point(gram), *limits)
     return _outer_estimate(task)
 
 
-def gcv_estimate(task: Task, problem: LeastSquares, rho: np.ndarray, n: int, tolerance: float, trials: int) -> Estimate:
-    """Least squares with its smoothing parameters by GCV or UBRE, searched for from `rho`."""
-    search = Search(task.basis, problem.gram, problem.target, n, task.gamma, task.scale)
+def gcv_estimate(task: Task, problem: LeastSquares, rho: np.ndarray, tolerance: float, trials: int) -> Estimate:
+    """Least squares with its smoothing parameters by GCV or UBRE, searched for from `rho`.
+
+    R's search stops early on a small score, and gam's starts astray under large or small weights. It is then made
+    again in the data's own units, and R's result stands only if the two agree or, in moderate units, it is the better.
+    """
+    found = _gcv_search(task, problem, rho.copy(), tolerance, trials, 1.0)
+    is_unweighted = task.weights is None or task.call.function == "bam"
+    weight, size = 1.0 if is_unweighted else task.counted.weights.mean(), task.scale or found.score
+    if not len(rho) or (size > 0.05 and 0.1 < weight < 10):
+        return found
+    again = _gcv_search(task, problem, rho + np.log(weight), tolerance, trials, min(task.scale, 1.0))
+    if size > 1e-4 and 1e-4 < weight < 1e4 and found.score <= again.score:
+        return found
+    return found if agree(task.basis, *(np.einsum("ij,ij->i", e.inverse, e.gram) for e in (found, again))) else again
+
+
+def _gcv_search(
+    task: Task, problem: LeastSquares, rho: np.ndarray, tolerance: float, trials: int, unit: float
+) -> Estimate:
+    search = Search(task.basis, problem.gram, problem.target, task.n, task.gamma, task.scale)
     search.refer_to(problem.reference, problem.rss, problem.slope)
-    score, iterations, gradient, has_converged, is_convex = search.minimise(rho, tolerance, trials)
+    score, iterations, gradient, has_converged, is_convex = search.minimise(rho, tolerance, trials, unit)
     if score == np.inf:
-        raise ValueError("the data do not determine all the coefficients; use a smaller k, a larger sp or fewer terms")
+        raise FitFailure("the data do not determine all the coefficients; use a smaller k, a larger sp or fewer terms")
     width, rank = task.basis.forward.shape
     report = NamedList(
         full_rank=width,
@@ -159,10 +240,22 @@ def gcv_estimate(task: Task, problem: LeastSquares, rho: np.ndarray, n: int, tol
         score_calls=search.score_calls,
         rms_grad=gradient,
     )
-    beta, scale = search.coefficients, task.scale or np.divide(search.rss, n - search.edf)
+    beta, scale = search.coefficients, task.scale or np.divide(search.rss, task.n - search.edf)
     rows = task.rows_at(beta, task.family)
     method = "UBRE" if task.scale else "GCV"
     return Estimate(rows, rho, beta, problem.gram, search.inverse, scale, score, method, ("magic",), mgcv_conv=report)
+
+
+def hold_runaways(task: Task) -> bool:
+    """Hold the rows that run to the edge of the family's range in a fit of middling smoothness, if any do."""
+    task.choose_basis()
+    start = task.starting_rows()
+    gram = task.first_equations(start.fisher_weights(), None, "drop")[0]
+    problem = Pirls(task.matrix, task.offset, start, 1e-8, task.control["maxit"], task.unit)
+    held = held_at_the_edge(problem.solve(task.basis.at(task.basis.starting_point(gram)), task.family, None, task.unit))
+    if held:
+        task.hold(held)
+    return held is not None
 
 
 def _starting_weights(start: Rows) -> np.ndarray:
@@ -187,28 +280,39 @@ def _outer_estimate(task: Task) -> Estimate:
         epsilon = control["epsilon"]
         if task.basis.n_free or is_extended(family) or (task.method != "GCV.Cp" and not task.scale):
             epsilon = min(epsilon, control["newton"]["conv_tol"] / 100)
-        problem = Pirls(task.matrix, task.offset, start, epsilon, control["maxit"])
+        problem = Pirls(task.matrix, task.offset, start, epsilon, control["maxit"], task.unit)
     shared = problem, task.basis, family, task.n, task.gamma, task.scale, control["scale_est"]
     parameters = task.basis.starting_point(gram)
     if task.method == "GCV.Cp":
         return outer_estimate(task, PredictionError(*shared), parameters)
-    saturated = saturated_likelihood(family, task.response)
+    saturated = saturated_likelihood(family, task.counted)
     criterion = MarginalLikelihood(*shared, saturated, task.method == "REML", task.basis.null_dimension)
     if criterion.n_theta:
         parameters = np.append(family.theta, parameters)
     if not task.scale:
-        null_deviance = family.dev_resids(task.y, task.y.mean(), task.response.weights).sum()
-        parameters = np.append(parameters, np.log(null_deviance / (10 * task.n) or 1.0))
+        parameters = np.append(parameters, np.log(task.null_deviance / (10 * task.n) or 1.0))
     return outer_estimate(task, criterion, parameters)
 
 
 def outer_estimate(task: Task, criterion: Criterion, start: np.ndarray) -> Estimate:
     """The fit at the minimum of a criterion, by Newton's method."""
-    optimum = minimise(criterion, start, task.control["newton"]) if len(start) else None
-    point = criterion.at(start) if optimum is None else optimum.point
+    point = criterion.first(start)
+    if task.is_held or not isinstance(criterion.problem, Pirls) or not (held := held_at_the_edge(point.solution)):
+        return _estimate_from(task, criterion, point)
+    # Without a determinant in the criterion, R's own path is usually sound.
+    if isinstance(criterion, PredictionError) and is_canonical(task.family):
+        with suppress(FitFailure):
+            found = _estimate_from(task, criterion, point)
+            if found.converged and (found.outer_info is None or found.outer_info["conv"] == CONVERGED):
+                return found
+    task.hold(held)
+    return _outer_estimate(task)
+
+
+def _estimate_from(task: Task, criterion: Criterion, point: Point) -> Estimate:
+    optimum = minimise(criterion, point, task.control["newton"]) if len(point.parameters) else None
+    point = point if optimum is None else optimum.point
     solution, is_likelihood = point.solution, isinstance(criterion, MarginalLikelihood)
-    if not solution.converged:
-        warn(f"the reweighting iteration did not converge in maxit={task.control['maxit']} steps")
     return Estimate(
         solution.rows or task.rows_at(solution.basis_beta, task.family),
         criterion.rho(point.parameters),

@@ -216,7 +216,7 @@ def bam(
     ('fREML', 0.68)
     """
     from rflex.additive.autocorrelation import Autocorrelation
-    from rflex.additive.big import fit_bam, fit_discrete
+    from rflex.additive.big import fit_big
     from rflex.additive.estimate import Task
 
     refuse_unimplemented(
@@ -266,4 +266,6 @@ def bam(
     task = Task(call, setup, family, method, scale, gamma, control)
     if rho:
         task.errors = Autocorrelation.read(rho, AR_start, call.scope, data, subset, setup.frame.rows)
-    return task.run(fit_discrete if grid else fit_bam)
+        if task.idle:
+            task.errors = task.errors.without(task.idle.positions)
+    return task.run(lambda task: fit_big(task, bool(grid)))

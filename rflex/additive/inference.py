@@ -66,11 +66,13 @@ def assemble(task: "Task", found: Estimate) -> Gam:
     half = (found.inverse @ forward.T) * (fit.covariance_scale / 2)
     bayesian, frequentist = forward @ half, shrunk @ half
     fit.beta, fit.Vp, fit.Ve = forward @ found.beta, bayesian + bayesian.T, frequentist + frequentist.T
+    fit.beta[0] += task.origin
 
     fit.call, fit.frame, fit.additive_terms, fit.control = task.call, setup.frame, setup.terms, task.control
     family = found.rows.family
     fit.family = family.named() if is_extended(family) else family
-    fit.response_values, fit.prior_values, fit.eta, fit.mu = task.y, task.weights, found.rows.eta, found.rows.mu
+    rows = found.rows.unmasked()
+    fit.response_values, fit.prior_values, fit.eta, fit.mu = task.response.y, task.prior, rows.eta, rows.mu
     fit.trials = task.response.trials if setup.frame.response.values.ndim > 1 else None
     fit.sp_values, fit.sp_names = np.exp(found.rho), tuple(setup.links.names)
     fit.full_sp_values, fit.full_sp_names, fit.sp_owners = (

@@ -8,6 +8,7 @@ from rflex.additive.derivatives import is_extended
 from rflex.additive.model import Gam
 from rflex.additive.penalties import Penalty
 from rflex.additive.row_terms import Rows
+from rflex.additive.saturated import saturated_likelihood
 from rflex.additive.setup_matrix import ModelMatrix
 from rflex.additive.solution import Pirls
 from rflex.linear.families import Response
@@ -18,20 +19,28 @@ def family_aic(
 ) -> float:
     """-2 log-likelihood, plus 2 if the family has a scale. The Gaussian's estimate of that is the mean deviance."""
     y, weights, trials, _ = response
-    total = deviance if family.family == "gaussian" and is_estimated else scale * weights.sum()
-    return family.aic(y, trials, mu, weights, total)
+    if family.family == "gaussian" and is_estimated:
+        return family.aic(y, trials, mu, weights, deviance)
+    if family.family == "gaussian":
+        return deviance / scale - 2 * saturated_likelihood(family, response)(family, scale).value
+    if family.family in ("Gamma", "inverse.gaussian"):
+        # The scale is that of a row of weight 1, and R's likelihood takes it for that of every row.
+        unit = weights.mean()
+        weights, scale = weights / unit, scale / unit
+    return family.aic(y, trials, mu, weights, scale * weights.sum())
 
 
 def model_aic(fit: Gam) -> float:
     trials = np.ones(len(fit.mu)) if fit.trials is None else fit.trials
-    response, scale = Response(fit.response_values, fit.prior, trials, fit.mu), fit.reml_scale or fit.sig2
+    response = Response(*(values[fit.counted] for values in (fit.response_values, fit.prior, trials, fit.mu)))
+    scale = fit.reml_scale or fit.sig2
     deviance, extra = fit.deviance, 2 * fit.edf_values.sum()
     if fit.errors:
         deviance, extra = (
             float(np.square(fit.errors.whitened(fit.residual_values("deviance"))).sum()),
             extra + fit.errors.aic_term,
         )
-    return family_aic(fit.family, response, fit.mu, deviance, scale, fit.scale_estimated) + extra
+    return family_aic(fit.family, response, fit.mu[fit.counted], deviance, scale, fit.scale_estimated) + extra
 
 
 def null_deviance(fit: Gam) -> float:
@@ -46,12 +55,16 @@ def null_deviance(fit: Gam) -> float:
             mean = _best_constant(fit)
     elif offset is not None and has_intercept and not fit.is_bam:
         mean = _best_constant(fit)
-    return float(family.dev_resids(y, mean + np.zeros(len(y)), weights).sum())
+    return float(family.dev_resids(y, mean + np.zeros(len(y)), weights)[fit.counted].sum())
 
 
 def _best_constant(fit: Gam) -> np.ndarray:
-    start = Rows(fit.family, fit.response_values, fit.prior_values, fit.eta, fit.mu)
-    ones = np.ones((len(fit.mu), 1))
-    problem = Pirls(ModelMatrix(len(ones), 1, ones.__getitem__, len(ones)), fit.frame.offset, start, 1e-10, 200)
+    y, eta, mu = (values[fit.counted] for values in (fit.response_values, fit.eta, fit.mu))
+    start = Rows(fit.family, y, fit.prior[fit.counted], eta, mu)
+    offset = None if fit.frame.offset is None else fit.frame.offset[fit.counted]
+    ones = np.ones((len(y), 1))
+    unit = min(1.0, abs(fit.deviance)) or 1.0
+    problem = Pirls(ModelMatrix(len(ones), 1, ones.__getitem__, len(ones)), offset, start, 1e-10, 200, unit)
     with np.errstate(all="ignore"):
-        return problem.solve(Penalty(np.zeros(1), np.zeros((0, 0)), None, None), fit.family, None, 1.0).rows.mu
+        solution = problem.solve(Penalty(np.zeros(1), np.zeros((0, 0)), None, None), fit.family, None, unit)
+        return fit.family.linkinv(solution.beta[0] + (0.0 if offset is None else fit.frame.offset))

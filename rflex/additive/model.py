@@ -133,12 +133,23 @@ class Gam(Model):
         return np.ones(len(self.mu)) if self.prior_values is None else self.prior_values
 
     @cached_property
+    def counted(self) -> slice | np.ndarray:
+        """Selects the rows of positive weight."""
+        return slice(None) if self.nobs() == len(self.mu) else self.prior > 0
+
+    def _zero_if_weightless(self, values: np.ndarray) -> np.ndarray:
+        """The mean of such a row may be outside the family's range."""
+        return values if self.prior_values is None else np.where(self.prior_values > 0, values, 0.0)
+
+    @cached_property
     def prior_weights(self) -> pd.Series:
         return self.rows.label(self.prior.copy())
 
     @cached_property
     def fisher_weights(self) -> np.ndarray:
-        return fisher_weights(self.family, self.response_values, self.eta, self.mu, self.prior)
+        with np.errstate(all="ignore"):
+            weights = fisher_weights(self.family, self.response_values, self.eta, self.mu, self.prior)
+        return self._zero_if_weightless(weights)
 
     @cached_property
     def weights(self) -> pd.Series:
@@ -154,7 +165,7 @@ class Gam(Model):
 
     @cached_property
     def deviance(self) -> float:
-        return float(self.family.dev_resids(self.response_values, self.mu, self.prior).sum())
+        return float(self.family.dev_resids(self.response_values, self.mu, self.prior)[self.counted].sum())
 
     @cached_property
     def null_deviance(self) -> float:
@@ -164,12 +175,12 @@ class Gam(Model):
 
     @property
     def df_residual(self) -> float:
-        return len(self.mu) - float(self.edf_values.sum())
+        return self.nobs() - float(self.edf_values.sum())
 
     @property
     def df_null(self) -> int:
         has_mean = self.additive_terms.has_intercept if self.optimizer == ("magic",) else not is_extended(self.family)
-        return len(self.mu) if self.is_bam else self.nobs() - has_mean
+        return self.nobs() - (has_mean and not self.is_bam)
 
     @property
     def min_edf(self) -> int:
@@ -230,7 +241,10 @@ class Gam(Model):
         if type == "working" and not self.is_bam:
             slope, bend = deviance_derivatives(family, y, self.eta, self.mu, 2)
             return -slope / bend
-        values = family.residuals(type.removeprefix("scaled."), y, self.mu, self.eta, self.prior)
+        with np.errstate(invalid="ignore"):
+            values = family.residuals(type.removeprefix("scaled."), y, self.mu, self.eta, self.prior)
+        if type not in ("working", "response"):
+            values = self._zero_if_weightless(values)
         return values / np.sqrt(self.sig2) if type == "scaled.pearson" else values
 
     def stored_residuals(self) -> pd.Series:
@@ -271,8 +285,6 @@ class Gam(Model):
 
     def logLik(self) -> LogLik:
         """The log-likelihood. Under REML and ML its degrees of freedom allow for the choice of smoothness."""
-        if self.family.family == "gaussian" and not self.scale_estimated:
-            warn("with a known scale, R's Gaussian log-likelihood ignores the residuals, so it cannot compare models")
         total = float(self.edf_values.sum())
         df = min(total if self.edf2 is None else float(self.edf2.sum()), len(self.beta))
         extra = self.scale_estimated + getattr(self.family, "n_theta", 0)

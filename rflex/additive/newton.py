@@ -1,15 +1,17 @@
 """Newton's method on a smoothness criterion.
 
 R stops early, so its printed digits belong to its last iterate and not to the optimum. Every step, retry and stopping
-rule here is therefore R's, and none may be improved.
+rule here is therefore R's. Its tolerances depend on the units of the data, so a search that they may have cut short is
+taken further, and R's iterate stands only if that changes little.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rflex.additive.criteria import Criterion, Point, Slopes
-from rflex.additive.penalties import EPS, eigen
+from rflex.additive.criteria import Criterion, MarginalLikelihood, Point, Slopes
+from rflex.additive.penalties import EPS, PenaltyBasis, eigen
 from rflex.base.named_list import NamedList
 from rflex.language.arguments import warn
 from rflex.numerics.progress import Progress
@@ -17,6 +19,9 @@ from rflex.numerics.progress import Progress
 MAX_ITERATIONS = 200
 ROOT_EPS = EPS**0.5
 CONVERGED, STEP_FAILED, LIMIT_REACHED = "full convergence", "step failed", "iteration limit reached"
+# A yardstick of more than this for each row comes from the units of the data.
+LARGEST_SIZE = 6.0
+AGREEMENT = 0.01
 
 
 class Optimum(NamedTuple):
@@ -51,10 +56,43 @@ def moving(slopes: Slopes, tolerance: float) -> np.ndarray:
     return (np.abs(slopes.gradient) > tolerance) | (np.abs(slopes.hessian.diagonal()) > tolerance)
 
 
-def minimise(criterion: Criterion, start: np.ndarray, options: Any) -> Optimum:
+def agree(basis: PenaltyBasis, first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether two fits, given by the degrees of freedom of each coordinate, are equally smooth in every term."""
+    spans = [slice(block.start, block.start + block.directions.shape[1]) for block in basis.blocks]
+    return all(abs((first - second)[span].sum()) <= AGREEMENT * (1 + second[span].sum()) for span in spans)
+
+
+def _in_any_units(criterion: Criterion, found: Optimum, size: float, resume: Callable[[], Optimum]) -> Optimum:
+    """`found`, unless its yardstick `size` was inflated and the search, when resumed with one of n, ends elsewhere."""
+    if not isinstance(criterion, MarginalLikelihood) or size <= LARGEST_SIZE * criterion.n:
+        return found
+    further = resume()
+    freedoms = (np.einsum("ij,ij->i", *end.point.solution.fisher) for end in (found, further))
+    if agree(criterion.basis, *freedoms) and abs(further.point.scale / found.point.scale - 1) <= AGREEMENT:
+        return found
+    return further._replace(iterations=found.iterations + further.iterations, history=found.history + further.history)
+
+
+def minimise(criterion: Criterion, point: Point, options: Any) -> Optimum:
     """gam's search. `options` is the `newton` part of `gam_control`."""
-    point = criterion.at(start)
-    slopes, size = criterion.slopes(point), criterion.size(point)
+    found = _minimise(criterion, point, criterion.slopes(point), options, np.inf)
+    if np.abs(found.slopes.gradient).max() > 5 * options["conv_tol"] * criterion.n:
+        size, (point, slopes, *_) = criterion.size(found.point), found
+        found = _in_any_units(criterion, found, size, lambda: _minimise(criterion, point, slopes, options, criterion.n))
+    return found
+
+
+def warn_if_unfinished(info: NamedList | None, counts_failed_step: bool) -> None:
+    """`info` is R's `outer.info`."""
+    status = info and info.get("conv")
+    if status == STEP_FAILED and counts_failed_step:
+        warn("Fitting terminated with step failure - check results carefully")
+    if status == LIMIT_REACHED:
+        warn("Iteration limit reached without full convergence - check carefully")
+
+
+def _minimise(criterion: Criterion, point: Point, slopes: Slopes, options: Any, largest_size: float) -> Optimum:
+    size = min(criterion.size(point), largest_size)
     active = np.abs(slopes.gradient) > options["conv_tol"] * size
     active |= not active.any()
     history: list[float] = []
@@ -68,10 +106,9 @@ def minimise(criterion: Criterion, start: np.ndarray, options: Any) -> Optimum:
             search = _LineSearch(criterion, point, slopes, options["conv_tol"] * size)
             better = search.best(step, is_clean, iteration < 10, options)
             if better is None:
-                warn("Fitting terminated with step failure - check results carefully")
                 return Optimum(point, slopes, STEP_FAILED, iteration, [*history, point.score])
             gain, point = point.score - better.score, better
-            slopes, size = criterion.slopes(point), criterion.size(point)
+            slopes, size = criterion.slopes(point), min(criterion.size(point), largest_size)
             history.append(point.score)
             tolerance = options["conv_tol"] * size
             active = moving(slopes, tolerance / 10)
@@ -80,7 +117,6 @@ def minimise(criterion: Criterion, start: np.ndarray, options: Any) -> Optimum:
                     return Optimum(point, slopes, CONVERGED, iteration, history)
                 active[:] = True
             progress.advance()
-    warn("Iteration limit reached without full convergence - check carefully")
     return Optimum(point, slopes, LIMIT_REACHED, MAX_ITERATIONS, history)
 
 
@@ -131,14 +167,18 @@ class _LineSearch(NamedTuple):
         return point, abs(actual - expected) < 0.8 * (max(abs(actual), abs(expected)) + self.tolerance)
 
 
-def minimise_plainly(criterion: Criterion, start: np.ndarray) -> Optimum:
+def minimise_plainly(criterion: Criterion, point: Point) -> Optimum:
     """bam's search of the REML of a working model, which only halves its steps."""
+    found = _minimise_plainly(criterion, point, criterion.slopes(point), np.inf)
+    # Any yardstick that the score alone gives is fine enough here.
+    size = found.point.solution.deviance / criterion.n / 100
+    return _in_any_units(criterion, found, size, lambda: _minimise_plainly(criterion, *found[:2], criterion.n))
 
+
+def _minimise_plainly(criterion: Criterion, point: Point, slopes: Slopes, largest_size: float) -> Optimum:
     def tolerance_at(point: Point) -> float:
-        return ROOT_EPS * (abs(point.score) + point.solution.deviance / criterion.n)
+        return ROOT_EPS * min(abs(point.score) + point.solution.deviance / criterion.n, largest_size)
 
-    point = criterion.at(start)
-    slopes = criterion.slopes(point)
     active = np.abs(slopes.gradient) > tolerance_at(point)
     history: list[float] = []
     for iteration in range(1, MAX_ITERATIONS + 1):
@@ -159,5 +199,4 @@ def minimise_plainly(criterion: Criterion, start: np.ndarray) -> Optimum:
             if gain <= tolerance:
                 return Optimum(point, slopes, CONVERGED, iteration, history)
             active[:] = True
-    warn("Iteration limit reached without full convergence - check carefully")
     return Optimum(point, slopes, LIMIT_REACHED, MAX_ITERATIONS, history)

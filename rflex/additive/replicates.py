@@ -20,12 +20,14 @@ def _kind(fit: "Gam") -> str:
 
 def quantile_function(fit: "Gam", probabilities: np.ndarray) -> Quantiles | None:
     """A function that gives each row its quantile at `probabilities[order]`, or None if the family has none."""
-    kind, mu, weights, scale = _kind(fit), fit.mu, fit.prior, fit.sig2
+    kind, mu, weights, scale = _kind(fit), fit.mu[fit.counted], fit.prior[fit.counted], fit.sig2
     if kind == "gaussian":
-        normal, spread = special.ndtri(probabilities), np.sqrt(scale / np.where(weights > 0, weights, np.inf))
+        normal, spread = special.ndtri(probabilities), np.sqrt(scale / weights)
         return lambda order: mu + spread * normal[order]
     if kind == "Gamma":
-        standard = special.gammaincinv(1 / scale, probabilities) * scale
+        if np.ptp(weights):
+            return lambda order: mu * special.gammaincinv(weights / scale, probabilities[order]) * scale / weights
+        standard = special.gammaincinv(weights[0] / scale, probabilities) * scale / weights[0]
         return lambda order: mu * standard[order]
     if kind == "betar":
         (theta,) = fit.family.natural
@@ -77,15 +79,15 @@ def _count_quantiles(
 
 
 def sampler(fit: "Gam") -> Callable[[], np.ndarray] | None:
-    """A function that draws a response for each row, or None for the quasi families."""
-    mu, weights, scale, n = fit.mu, fit.prior, fit.sig2, len(fit.mu)
+    """A function that draws a response for each row that has weight, or None for the quasi families."""
+    mu, weights, scale, n = fit.mu[fit.counted], fit.prior[fit.counted], fit.sig2, fit.nobs()
     theta: tuple[float, ...] = getattr(fit.family, "natural", ())
     samplers: dict[str, Callable[[], np.ndarray]] = {
-        "gaussian": lambda: rnorm(n, mu, np.sqrt(scale / np.where(weights > 0, weights, np.inf))),
+        "gaussian": lambda: rnorm(n, mu, np.sqrt(scale / weights)),
         "poisson": lambda: rpois(n, mu),
         "binomial": lambda: rbinom(n, np.rint(weights), mu) / np.maximum(np.rint(weights), 1),
-        "Gamma": lambda: rgamma(n, 1 / scale, scale=mu * scale),
-        "inverse.gaussian": lambda: _inverse_gaussian(mu, scale),
+        "Gamma": lambda: rgamma(n, weights / scale, scale=mu * scale / weights),
+        "inverse.gaussian": lambda: _inverse_gaussian(mu, scale / weights),
         "nb": lambda: np.array([rpois(1, rgamma(1, theta[0], scale=mean / theta[0]))[0] for mean in mu.tolist()]),
         "betar": lambda: _inside(special.betaincinv(theta[0] * mu, theta[0] * (1 - mu), runif(n))),
         "scat": lambda: mu + theta[1] * rt(n, theta[0]),
@@ -94,7 +96,7 @@ def sampler(fit: "Gam") -> Callable[[], np.ndarray] | None:
     return samplers.get(_kind(fit))
 
 
-def _inverse_gaussian(mu: np.ndarray, scale: float) -> np.ndarray:
+def _inverse_gaussian(mu: np.ndarray, scale: np.ndarray) -> np.ndarray:
     """Michael, Schucany and Haas (1976)."""
     spread = mu * scale * rnorm(len(mu)) ** 2
     larger = mu * (1 + (spread + np.sqrt(spread * (4 + spread))) / 2)

@@ -19,10 +19,8 @@ def normal_likelihood(count: int, constant: float) -> Likelihood:
 
 
 def saturated_likelihood(family: Any, response: Response) -> Likelihood:
-    """A function of the family, at its current parameters, and of the scale."""
+    """A function of the family, at its current parameters, and of the scale. Every row must have weight."""
     y, weights, trials, _ = response
-    if not weights.all():
-        y, weights, trials = (values[weights > 0] for values in (y, weights, trials))
     if isinstance(family, ExtendedFamily):
         return lambda current, scale: current.saturated(y, weights, scale)
     if family.family == "binomial":

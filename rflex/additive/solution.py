@@ -133,13 +133,17 @@ class LeastSquares:
 
 @dataclass
 class Pirls:
-    """Penalised iteratively reweighted least squares, by Newton's method. `start` holds the starting means."""
+    """Penalised iteratively reweighted least squares, by Newton's method. `start` holds the starting means.
+
+    R's tolerances take a deviance of 1 to be small. `unit` replaces that 1 where the data's units make it large.
+    """
 
     matrix: ModelMatrix
     offset: np.ndarray | None
     start: Rows
     epsilon: float
     maxit: int
+    unit: float = 1.0
 
     def solve(self, penalty: Penalty, family: Any, previous: Solution | None, scale: float) -> Solution:
         """The fit, from the `previous` one if there is one. `scale` is the yardstick of a deviance near zero.
@@ -151,7 +155,7 @@ class Pirls:
             fit = self._first_step(matrix, penalty, self.start._replace(family=family))
         else:
             fit = self._resumed(matrix, penalty, family, previous)
-        change, floor = np.inf, 0.1 if is_extended(family) else scale
+        change, floor = np.inf, 0.1 * self.unit if is_extended(family) else scale
         for steps in range(1, self.maxit + 1):
             objective, gradient = fit.penalised_deviance, fit.slope + penalty.diagonal * fit.beta
             step = -lapack.dpotrs(fit.factor, gradient)[0]
@@ -185,7 +189,8 @@ class Pirls:
         return rows.at(eta if self.offset is None else np.add(eta, self.offset, out=eta))
 
     def _first_step(self, matrix: ModelMatrix, penalty: Penalty, rows: Rows) -> Solution:
-        linear = rows.eta if self.offset is None else rows.eta - self.offset
+        eta = rows.unmasked().eta
+        linear = eta if self.offset is None else eta - self.offset
         gram, target, factor, weights = self._newton_system(matrix, penalty, rows, linear)
         constant, free = np.zeros(len(target)), penalty.diagonal == 0
         if free.any():
@@ -200,7 +205,7 @@ class Pirls:
         self, matrix: ModelMatrix, penalty: Penalty, rows: Rows, beta: np.ndarray, step: np.ndarray, objective: float
     ) -> tuple[np.ndarray, Rows, float]:
         """The step, halved until it stays in the family's range and does not raise the objective."""
-        ceiling = objective + 10 * np.sqrt(EPS) * (0.1 + abs(objective))
+        ceiling = objective + 10 * np.sqrt(EPS) * (0.1 * self.unit + abs(objective))
         for _ in range(MAX_HALVINGS):
             trial = beta + step
             rows = self._rows_at(matrix, rows, trial)

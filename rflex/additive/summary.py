@@ -20,7 +20,7 @@ class GamSummary(Components):
     def __init__(self, fit: Gam, dispersion: float | None, freq: bool, re_test: bool) -> None:
         self.scale = self.dispersion = fit.sig2 if dispersion is None else as_number(dispersion, "dispersion", above=0)
         self.family, self.formula, self.names = fit.family, fit.formula, fit.additive_terms.names
-        self.n, self.residual_df, self.rank, self.np = len(fit.mu), fit.df_residual, fit.rank, len(fit.beta)
+        self.n, self.residual_df, self.rank, self.np = fit.nobs(), fit.df_residual, fit.rank, len(fit.beta)
         self.method = f"-{fit.method}" if fit.method in ("REML", "ML") else fit.method
         self.sp_criterion = fit.gcv_ubre
         df = self.residual_df if fit.scale_estimated and dispersion is None else None
@@ -29,8 +29,9 @@ class GamSummary(Components):
         with np.errstate(all="ignore"):
             self._test_parametric(fit, df)
             self._test_smooths(fit, rescaling, df, as_flag(re_test, "re_test"))
-            y, root = fit.response_values, np.sqrt(fit.prior)
-            unexplained = np.var(root * (y - fit.mu)) / np.var(root * (y - np.average(y, weights=fit.prior)))
+            y, mu, weights = (values[fit.counted] for values in (fit.response_values, fit.mu, fit.prior))
+            root = np.sqrt(weights)
+            unexplained = np.var(root * (y - mu)) / np.var(root * (y - np.average(y, weights=weights)))
             self.r_sq = float(1 - unexplained * (self.n - 1) / self.residual_df)
             self.dev_expl = float(np.divide(fit.null_deviance - fit.deviance, fit.null_deviance))
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from rflex.additive.derivatives import deviance_derivatives, is_extended
+from rflex.additive.derivatives import deviance_derivatives
 from rflex.additive.model import Gam
 from rflex.additive.penalties import eigen
 
@@ -74,8 +74,7 @@ def _factor_variation(fit: Gam, root: np.ndarray) -> np.ndarray:
 
 def sandwich_covariance(fit: Gam, is_frequentist: bool) -> np.ndarray:
     scores = deviance_derivatives(fit.family, fit.response_values, fit.eta, fit.mu, 1)[0] / fit.sig2
-    if is_extended(fit.family):
-        scores = scores * fit.prior
+    scores = np.where(fit.prior > 0, scores, 0.0) * fit.prior
     filling = fit.additive_terms.matrix_for(fit.frame).gram(scores * scores)
-    covariance = len(scores) / fit.df_residual * fit.Vp @ filling @ fit.Vp
+    covariance = fit.nobs() / fit.df_residual * fit.Vp @ filling @ fit.Vp
     return covariance if is_frequentist else covariance + fit.Vp - fit.Ve

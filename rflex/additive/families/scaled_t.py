@@ -55,9 +55,8 @@ class ScaledT(ExtendedFamily):
         return [(df + 1) * term for term in terms[:order]]
 
     def information(self, y: np.ndarray, mu: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        # R leaves the prior weights out.
         df, sigma = self.natural
-        return np.full(len(y), (df + 1) / ((df + 3) * sigma * sigma))
+        return weights * np.full(len(y), (df + 1) / ((df + 3) * sigma * sigma))
 
     def theta_derivatives(self, y: np.ndarray, mu: np.ndarray) -> ThetaDerivatives:
         df = self.natural[0]
