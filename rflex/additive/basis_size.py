@@ -44,7 +44,8 @@ def k_check(b: "Gam", subsample: int = 5000, n_rep: int = 400) -> pd.DataFrame |
         return None
     residuals, table = b.residual_values("deviance"), np.full((len(b.smooth), 4), np.nan)
     with borrowed_stream() as stream:
-        rows = sample_positions(stream, len(residuals), subsample) if len(residuals) > subsample else slice(None)
+        rows = np.flatnonzero(b.prior)
+        rows = rows[sample_positions(stream, len(rows), subsample)] if len(rows) > subsample else rows
         residuals = residuals[rows]
         for entry, smooth in zip(table, b.smooth):
             entry[:2] = smooth.df, b.edf_values[smooth.columns].sum()

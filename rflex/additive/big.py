@@ -80,6 +80,7 @@ def _fit_plain(task: Task) -> Estimate:
             proposed = found.beta if found.transform is None else found.transform @ found.beta
             # The step is judged under the theta that it was weighted for, and then the newer theta takes over.
             beta, rows, deviance = _descend(task, task.basis.at(found.rho), beta, rows, proposed, PLAIN_HALVINGS)
+            scale = found.scale * math.exp(_scale_shift(task, rows.family, family))
             if family is not rows.family:
                 rows = rows._replace(family=family)
                 deviance = rows.deviance()
@@ -89,7 +90,7 @@ def _fit_plain(task: Task) -> Estimate:
             if converged or is_cut_short:
                 break
             problem, previous = reweighted, deviance
-            family = _with_best_theta(task, rows, found.scale, passes)[0].family
+            family = _with_best_theta(task, rows, scale, passes)[0].family
             progress.advance()
     if task.method == "fREML":
         # R's degrees of freedom pair the last inverse with the weights that came after it.
@@ -129,7 +130,9 @@ def _fit_discrete(task: Task) -> Estimate:
                 misfit = deviance + solution.penalty.roughness(beta)
             has_scale = task.scale or abs(step[-1]) < task.control["epsilon"] * (1 + abs(parameters[-1]))
             if rows is not None and passes <= task.control["maxit"]:
+                family = rows.family
                 rows, joint_log_scale = _with_best_theta(task, rows, point.scale, passes)
+                parameters = parameters + _scale_shift(task, family, rows.family)
                 if joint_log_scale is not None:
                     parameters, step[-1] = np.append(parameters[:-1], joint_log_scale), 0.0
                 problem = _working_model(task, rows, beta, True)
@@ -282,6 +285,18 @@ def _descend(
     )
 
 
+def _tweedie_unit(task: Task) -> float:
+    """The unit in which Tweedie's power is estimated. At a fixed scale it can hardly move in one far from the mean."""
+    mean = float(task.counted.y.mean()) if getattr(task.family, "kind", "") == "tw" else 0.0
+    return 1.0 if not mean or 1e-2 < mean < 1e3 else mean
+
+
+def _scale_shift(task: Task, old: Any, new: Any) -> float:
+    """What a change of Tweedie's power adds to the logarithms of the scale and the working weights, in that unit."""
+    unit = 1.0 if old is new else _tweedie_unit(task)
+    return 0.0 if unit == 1 else (old.natural[0] - new.natural[0]) * math.log(unit)
+
+
 def _with_best_theta(task: Task, rows: Rows, scale: float, passes: int) -> tuple[Rows, float | None]:
     """The family's own parameters by maximum likelihood at the present means.
 
@@ -290,10 +305,9 @@ def _with_best_theta(task: Task, rows: Rows, scale: float, passes: int) -> tuple
     """
     if not getattr(rows.family, "n_theta", 0):
         return rows, None
-    unit = task.counted.y.mean() if rows.family.kind == "tw" else 1.0
-    if 1e-2 < unit < 1e3:
+    unit = _tweedie_unit(task)
+    if unit == 1:
         return _best_theta(task, task.counted, rows, scale, passes)
-    # At a fixed scale, Tweedie's power can hardly move unless the response is of about the size 1.
     response, shrunk = task.counted._replace(y=task.counted.y / unit), rows._replace(y=rows.y / unit, mu=rows.mu / unit)
     best, log_scale = _best_theta(task, response, shrunk, scale * unit ** (rows.family.natural[0] - 2), passes)
     shift = (2 - best.family.natural[0]) * math.log(unit)

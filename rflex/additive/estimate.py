@@ -72,6 +72,12 @@ class Task:
         kind, low, high = getattr(family, "kind", ""), self.net.min(), self.net.max()
         if not self.scale or (kind in ("scat", "betar") and family.n_theta):
             self._require_variation(family, low, high)
+        elif (
+            (not self.counted.y.any() or (low == 1 and family.is_binomial))
+            and family.varfun != "constant"
+            and kind != "scat"
+        ):
+            self._require_events(family)
         self.origin = 0.0
         is_location = family.is_least_squares or (kind == "scat" and family.link == "identity")
         if is_location and setup.terms.has_intercept and abs(low) > FAR_ORIGIN * (high - low):
@@ -91,6 +97,11 @@ class Task:
                 f"the response {self.setup.frame.response.name}{remark} is constant, so there is no scale to estimate"
             )
 
+    def _require_events(self, family: Any) -> None:
+        """With every mean at the edge of its range, only a canonical link leaves the terms at rest."""
+        if is_extended(family) or not is_canonical(family):
+            raise ValueError(f"the response {self.setup.frame.response.name} is constant, so there is nothing to fit")
+
     @cached_property
     def null_deviance(self) -> float:
         """That of the unweighted mean, with no offset."""
@@ -100,7 +111,19 @@ class Task:
     @cached_property
     def unit(self) -> float:
         """What stands for a deviance of 1 in R's tolerances: less, if the response or the weights are tiny."""
-        return 1.0 if getattr(self.family, "kind", "") == "betar" else min(1.0, self.null_deviance) or 1.0
+        if getattr(self.family, "kind", "") in ("betar", "scat"):
+            return 1.0
+        # Other deviances than a sum of squares have rounding errors in proportion to this.
+        mean, total = self.counted.y.mean(), self.counted.weights.sum()
+        bulk = 0.0 if self.family.is_least_squares or not mean else total * mean**2 / self.family.variance(mean)
+        return float(min(1.0, max(self.null_deviance, 1e-4 * bulk))) or 1.0
+
+    @property
+    def least_scale(self) -> float:
+        """The variance of rounding errors, below which an exact fit would find them significant."""
+        if self.scale or not self.family.is_least_squares:
+            return 0.0
+        return float(self.counted.weights.mean() * (1e-14 * np.abs(self.net - self.origin).max()) ** 2)
 
     def run(self, fitter: Callable[["Task"], Estimate]) -> Gam:
         is_small = self.matrix.n_columns < THREADED_COLUMNS

@@ -61,8 +61,9 @@ def assemble(task: "Task", found: Estimate) -> Gam:
     fit.jacobian = None if found.slopes is None else found.slopes.jacobian @ forward.T
     if setup.reporting is not None:
         forward, shrunk = setup.reporting @ forward, setup.reporting @ shrunk
-    fit.sig2 = float(found.scale)
-    fit.covariance_scale = fit.sig2 if found.covariance_scale is None else found.covariance_scale
+    least = task.least_scale
+    fit.sig2 = max(float(found.scale), least)
+    fit.covariance_scale = fit.sig2 if found.covariance_scale is None else max(found.covariance_scale, least)
     half = (found.inverse @ forward.T) * (fit.covariance_scale / 2)
     bayesian, frequentist = forward @ half, shrunk @ half
     fit.beta, fit.Vp, fit.Ve = forward @ found.beta, bayesian + bayesian.T, frequentist + frequentist.T

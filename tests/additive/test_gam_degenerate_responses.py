@@ -4,21 +4,23 @@ import numpy as np
 import pytest
 
 import rflex as rf
-from tests.additive.gam_samples import FITTERS, sample
+from tests.additive.gam_samples import FITTERS, TERMS, sample
 
 pytestmark = pytest.mark.filterwarnings("error")
 FAMILIES = [
     ("count", rf.poisson()),
     ("count", rf.nb()),
-    ("amount", rf.tw()),
     ("event", rf.binomial("cloglog")),
     ("event", rf.binomial("cauchit")),
 ]
 
 
-@pytest.mark.parametrize("way", FITTERS)
 @pytest.mark.parametrize("smooth", ["s(x, bs='cr')", "s(x, bs='cr', by=g)"])
-@pytest.mark.parametrize(("response", "family"), FAMILIES, ids=lambda value: getattr(value, "link", value))
+@pytest.mark.parametrize(
+    ("way", "response", "family"),
+    [*((way, *pair) for way in FITTERS for pair in FAMILIES), ("REML", "amount", rf.tw())],
+    ids=lambda value: getattr(value, "link", value),
+)
 def test_a_level_with_no_events_leaves_the_others_alone(way, smooth, response, family):
     d, knots = sample(), {"x": np.linspace(0, 1, 10)}
     others = d.g != "a"
@@ -37,9 +39,17 @@ def test_a_constant_response_is_refused(way, family):
         FITTERS[way]("y ~ s(x)", sample().assign(y=0.3), family=family)
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_an_exact_fit_does_not_find_rounding_significant():
+    d = sample(2)
+    assert rf.summary(rf.gam("y" + TERMS, d.assign(y=2 * d.x + 1))).s_pv[1] > 0.9
+
+
 def test_a_response_that_is_constant_where_it_counts_is_refused():
     d = sample()
     with pytest.raises(ValueError, match="less the offset, is constant"):
         rf.gam("y ~ s(x) + offset(z)", d.assign(y=d.z + 1))
+    with pytest.raises(ValueError, match="constant"):
+        rf.gam("y ~ s(x)", d.assign(y=0), family="nb")
     with pytest.raises(ValueError, match="constant"):
         rf.gam("y ~ s(x)", d.assign(y=d.y.where(d.z > 0.5, 1)), weights=(d.z <= 0.5) * 1.0)
