@@ -319,8 +319,14 @@ def _outer_estimate(task: Task) -> Estimate:
 
 def outer_estimate(task: Task, criterion: Criterion, start: np.ndarray) -> Estimate:
     """The fit at the minimum of a criterion, by Newton's method."""
-    point = criterion.first(start)
-    if task.is_held or not isinstance(criterion.problem, Pirls) or not (held := held_at_the_edge(point.solution)):
+    may_hold = isinstance(criterion.problem, Pirls) and not task.is_held
+    try:
+        point = criterion.first(start)
+    except FitFailure:
+        if may_hold and hold_runaways(task):
+            return _outer_estimate(task)
+        raise
+    if not may_hold or not (held := held_at_the_edge(point.solution)):
         return _estimate_from(task, criterion, point)
     # Without a determinant in the criterion, R's own path is usually sound.
     if isinstance(criterion, PredictionError) and is_canonical(task.family):
