@@ -18,7 +18,7 @@ SAVED = [
     for path in sorted(FOLDER.glob("format-*/*.pickle.gz"))
 ]
 # Outputs that the saving release got wrong. Other tests hold their right values.
-MENDED = {"backfit-rows": ("/preplot()/g/x/labels/",)}
+MENDED = {"backfit-rows": ("/preplot()/g/x/labels/",), "gam-sp": ("/aic:",)}
 
 
 def test_every_kind_loads_in_a_new_process_with_identical_outputs():
