@@ -11,7 +11,7 @@ import pandas as pd
 from tests.compare.live import record
 from tests.compare.spread import is_within_spread
 from tests.compare.trial import Trial
-from tests.compare.variants import after, shaken
+from tests.compare.variants import after, reversed_rows, shaken
 from tests.parity.checker import Outcome, grade_result, run_steps
 
 AGREEING = ("exact", "close")
@@ -75,6 +75,14 @@ def moves_with_last_bits(difference):
     return difference.is_within_spread_of(shaken(difference.trial))
 
 
+def moves_with_row_order(difference):
+    trial = difference.trial
+    # With rows drawn at random or correlated errors, another order is another problem.
+    if difference.is_in("k.check") or "max.knots" in trial.call() or "rho" in trial.arguments:
+        return False
+    return difference.is_within_spread_of(shaken(reversed_rows(trial), 6))
+
+
 def counts_weightless_rows(difference):
     """Whether R gives rflex's result once the rows of weight 0 are gone. A result per row is compared on the rest."""
     trial = difference.trial
@@ -94,4 +102,5 @@ def counts_weightless_rows(difference):
 
 
 ROUNDING = {"R moves as far with the data's last bits": moves_with_last_bits}
+ROW_ORDER = {"R moves as far with the order of the rows": moves_with_row_order}
 ZERO_WEIGHTS = {"R counts rows without weight": counts_weightless_rows}

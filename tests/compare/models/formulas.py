@@ -13,10 +13,10 @@ NUMERIC = [
     "ns({x}, 3)", "bs({x}, df = 4)", "poly({x}, 2, raw = TRUE)", "cut({x}, c(-Inf, {cut}, Inf))", "poly(x1, 2)",
 ]  # fmt: skip
 FACTOR = ["{f}", "{f}", "{f}", "factor({f})", "as.factor({f})", "is.na({f})"]
-READS_BACK_DIFFERENTLY = """
+SWALLOWS_TERMS = """
 updated <- update(formula(fit), . ~ . + x3)
 variables <- function(formula) as.character(attr(terms(formula), "variables"))
-!identical(variables(updated), variables(as.formula(deparse1(updated))))
+!all(grep("^x. > ", variables(updated), value = TRUE) %in% variables(formula(fit)))
 """
 
 
@@ -42,13 +42,13 @@ def draw(rng):
 
 
 def drops_parentheses(difference):
-    """Only parentheses differ, and without them R's own text reads back as another model."""
+    """Only parentheses differ, and without them R's comparison has swallowed other terms."""
     if not difference.is_in("update("):
         return False
     ours, theirs = (
         re.sub(r"[()\s]", "", "".join(text)) for text in (difference.outcome.result, difference.step["text"])
     )
-    return ours == theirs and holds(difference.trial, READS_BACK_DIFFERENTLY)
+    return ours == theirs and holds(difference.trial, SWALLOWS_TERMS)
 
 
 EXCUSES = {"R's update drops the parentheses of a comparison": drops_parentheses}

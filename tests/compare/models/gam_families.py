@@ -3,7 +3,7 @@
 import numpy as np
 
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments
-from tests.compare.evidence import ROUNDING, rflex_result
+from tests.compare.evidence import ROUNDING, ROW_ORDER, rflex_result
 from tests.compare.live import holds
 from tests.compare.trial import Trial
 from tests.compare.variants import mended, with_arguments
@@ -102,4 +102,5 @@ EXCUSES = {
     "R's factor of X'WX is wrong": has_wrong_factor,
     "GCV cycles without converging, in R too": cycles,
     **ROUNDING,
+    **ROW_ORDER,
 }

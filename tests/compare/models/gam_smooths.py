@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments, with_missing
-from tests.compare.evidence import ROUNDING
+from tests.compare.evidence import ROUNDING, ROW_ORDER
 from tests.compare.live import holds
 from tests.compare.trial import Trial
-from tests.compare.variants import after, reversed_rows, shaken, with_arguments
+from tests.compare.variants import after, with_arguments
 
 LIBRARIES = ["mgcv"]
 CURVES = {
@@ -150,18 +150,10 @@ def depends_on_units(difference):
     return difference.is_r_result_on(after(trial, rescaled))
 
 
-def moves_with_row_order(difference):
-    trial = difference.trial
-    # These two draw rows at random, so another order is another problem.
-    if difference.is_in("k.check") or "max.knots" in trial.call():
-        return False
-    return difference.is_within_spread_of(shaken(reversed_rows(trial), 6))
-
-
 EXCUSES = {
     "R ignores the pc of a term that shares an earlier one's id": ignores_linked_pc,
     **ROUNDING,
     "R loses precision on a ds or gp covariate in large units": depends_on_units,
     "R drops columns of a well-conditioned matrix": drops_sound_columns,
-    "R moves as far with the order of the rows": moves_with_row_order,
+    **ROW_ORDER,
 }

@@ -5,7 +5,7 @@ import numpy as np
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments, with_missing
 from tests.compare.evidence import ZERO_WEIGHTS
 from tests.compare.trial import Trial
-from tests.compare.variants import mended
+from tests.compare.variants import after, mended
 
 LIBRARIES = ["splines"]
 FAMILIES = {
@@ -73,4 +73,13 @@ def misplaces_excluded_rows(difference):
     )
 
 
-EXCUSES = {"R misplaces excluded rows among those of positive weight": misplaces_excluded_rows, **ZERO_WEIGHTS}
+def counts_rows_without_trials(difference):
+    trial = difference.trial
+    return trial.response == "cbind(y, z)" and difference.is_r_result_on(after(trial, "d <- d[d$y + d$z > 0, ]"))
+
+
+EXCUSES = {
+    "R misplaces excluded rows among those of positive weight": misplaces_excluded_rows,
+    "R counts rows without trials": counts_rows_without_trials,
+    **ZERO_WEIGHTS,
+}
