@@ -4,11 +4,9 @@ from . import (
     additive,
     backfitting,
     base,
-    cart,
     datasets,
     design,
     effects,
-    forest,
     generics,
     linear,
     mars,
@@ -19,17 +17,18 @@ from . import (
 from .additive import *
 from .backfitting import *
 from .base import *
-from .cart import *
 from .datasets import *
 from .design import *
 from .effects import *
-from .forest import *
 from .generics import *
 from .linear import *
 from .mars import *
 from .neural import *
 from .pursuit import *
 from .smoothers import *
+from .trees import cart, forest
+from .trees.cart import *
+from .trees.forest import *
 
 __all__: list[str] = []
 __all__ += additive.__all__

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from rflex.arguments import as_number, public, warn
 from rflex.design.terms import Formula, parse_formula
-from rflex.language.arguments import as_number, public, warn
 from rflex.language.call import argument_expressions
 from rflex.language.deparse import deparse, deparse_lines
 from rflex.language.expression import Expr

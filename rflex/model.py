@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rflex.base.labelled_array import LabelledArray, column_names, with_column_names
+from rflex.arguments import keyword_names, refuse_unknown, suggestion
 from rflex.design.terms import Formula, Terms, parse_formula, terms_of, update_formula
-from rflex.language.arguments import keyword_names, refuse_unknown, suggestion
+from rflex.formatting.labelled_array import LabelledArray, column_names, with_column_names
 from rflex.language.call import Call
 from rflex.language.call_site import R_TEXT_ARGUMENTS
 from rflex.language.expression import Expr, names_in
@@ -23,8 +23,8 @@ from rflex.language.snapshot import holds_all_of
 from rflex.numerics.aligned import realigned
 
 if TYPE_CHECKING:
+    from rflex.columns.rows import Rows
     from rflex.design.frame import FrameSpec
-    from rflex.design.rows import Rows
 
 FORMAT = 1
 _CHECKED_METHODS = frozenset({
@@ -277,7 +277,7 @@ class LogLik(float):
         return LogLik, (float(self), self.df, self.nobs)
 
     def r_text(self, digits: int | None = None) -> str:
-        from rflex.base.formatting import number_text
+        from rflex.formatting.numbers import number_text
 
         return f"'log Lik.' {number_text(float(self), digits or 7)} (df={number_text(float(self.df), 7)})"
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from benchmarks.row import Row, simulated
 from rflex import cut, factor, rbinom, rexp, rgamma, rnorm, rpois, runif, sample, scale, summary, table
-from rflex.base.printing import r_text
+from rflex.formatting.printing import r_text
 
 LIBRARIES: list[str] = []
 N = 10**6

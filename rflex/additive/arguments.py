@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rflex.language.arguments import require_model
+from rflex.arguments import require_model
 
 
 def require_gam(model: Any, function: str) -> None:

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
-from rflex.additive.control import read_control, refuse_unimplemented
-from rflex.additive.families import FAMILIES
-from rflex.language.arguments import as_count, as_flag, as_number, match_choice
+from rflex.additive.fitting.control import read_control, refuse_unimplemented
+from rflex.arguments import as_count, as_flag, as_number, match_choice
+from rflex.families import FAMILIES
+from rflex.families.exponential import as_family, gaussian
 from rflex.language.call import Call, fitting_function
-from rflex.linear.families import as_family, gaussian
 from rflex.numerics.threads import single_threaded_blas
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def _read_method(method: Any, choices: tuple[str, ...]) -> str:
 
 
 def _set_up(*args: Any, **kwargs: Any) -> Any:
-    from rflex.additive.setup import set_up
+    from rflex.additive.setup.terms import set_up
 
     # BLAS's threads would go on spinning, against those that sum the rows.
     with single_threaded_blas():
@@ -104,7 +104,7 @@ def gam(
     >>> round(fit.gcv_ubre, 3), summary(fit).edf.round(2).tolist()
     (20.318, [1.0, 1.0, 2.87, 3.85])
     """
-    from rflex.additive.estimate import Task, fit_gam
+    from rflex.additive.fitting.estimate import Task, fit_gam
 
     refuse_unimplemented(
         "gam",
@@ -215,9 +215,9 @@ def bam(
     >>> fit.method, round(summary(fit).r_sq, 2)
     ('fREML', 0.68)
     """
-    from rflex.additive.autocorrelation import Autocorrelation
-    from rflex.additive.big import fit_big
-    from rflex.additive.estimate import Task
+    from rflex.additive.fitting.autocorrelation import Autocorrelation
+    from rflex.additive.fitting.big import fit_big
+    from rflex.additive.fitting.estimate import Task
 
     refuse_unimplemented(
         "bam",

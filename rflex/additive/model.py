@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rflex.additive.derivatives import deviance_derivatives, fisher_weights, is_extended
 from rflex.additive.predict import predict_gam
-from rflex.base.named_list import NamedList
+from rflex.arguments import as_flag, as_number, match_choice, warn
+from rflex.columns.rows import Rows
 from rflex.design.frame import FrameSpec, ModelFrame
-from rflex.design.rows import Rows
-from rflex.language.arguments import as_flag, as_number, match_choice, warn
+from rflex.families.derivatives import deviance_derivatives, fisher_weights, is_extended
+from rflex.formatting.named_list import NamedList
 from rflex.model import LogLik, Model
 
 if TYPE_CHECKING:
-    from rflex.additive.summary import GamSummary
+    from rflex.additive.inference.summary import GamSummary
 
 RESIDUAL_TYPES = ("deviance", "pearson", "scaled.pearson", "working", "response")
 
@@ -169,7 +169,7 @@ class Gam(Model):
 
     @cached_property
     def null_deviance(self) -> float:
-        from rflex.additive.likelihood import null_deviance
+        from rflex.additive.inference.likelihood import null_deviance
 
         return null_deviance(self)
 
@@ -188,14 +188,14 @@ class Gam(Model):
 
     @cached_property
     def aic(self) -> float:
-        from rflex.additive.likelihood import model_aic
+        from rflex.additive.inference.likelihood import model_aic
 
         return float(model_aic(self))
 
     @cached_property
     def information_root(self) -> np.ndarray:
         """A square B with B'B = X'WX."""
-        from rflex.additive.uncertainty import information_root
+        from rflex.additive.inference.uncertainty import information_root
 
         return information_root(self)
 
@@ -206,7 +206,7 @@ class Gam(Model):
 
     @cached_property
     def _corrected(self) -> tuple[Any, Any]:
-        from rflex.additive.uncertainty import corrected_for_smoothing
+        from rflex.additive.inference.uncertainty import corrected_for_smoothing
 
         return corrected_for_smoothing(self) if self.method.endswith("ML") else (None, None)
 
@@ -273,7 +273,7 @@ class Gam(Model):
 
         `sandwich` gives the estimate that does not trust the variance function, and `dispersion` replaces the scale.
         """
-        from rflex.additive.uncertainty import sandwich_covariance
+        from rflex.additive.inference.uncertainty import sandwich_covariance
 
         is_frequentist, is_corrected = as_flag(freq, "freq"), as_flag(unconditional, "unconditional")
         if as_flag(sandwich, "sandwich"):
@@ -296,14 +296,14 @@ class Gam(Model):
         `dispersion` is a known scale to use, `freq` bases the parametric tests on `Ve`, and `re_test=False` skips the
         tests of fully penalised terms, which are slow for large models.
         """
-        from rflex.additive.summary import GamSummary
+        from rflex.additive.inference.summary import GamSummary
 
         return GamSummary(self, dispersion, freq, re_test)
 
     def anova(self, *others: Any, dispersion: float | None = None, test: Any = None, freq: bool = False) -> Any:
         """Wald tests of one model's terms, or the analysis of deviance of several by `test` "Chisq", "F" or "Cp"."""
-        from rflex.additive.comparison import compare_models
-        from rflex.additive.summary import GamAnova
+        from rflex.additive.inference.comparison import compare_models
+        from rflex.additive.inference.summary import GamAnova
 
         if others:
             return compare_models([self, *others], dispersion, test)
@@ -318,7 +318,7 @@ class Gam(Model):
 
     def plot(self, *args: Any, **kwargs: Any) -> Any:
         """Draw each smooth term. See `plot_gam`."""
-        from rflex.additive.plots import plot_gam
+        from rflex.additive.plots.smooths import plot_gam
 
         return plot_gam(self, *args, **kwargs)
 

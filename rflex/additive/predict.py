@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rflex.base.labelled_array import with_attributes
-from rflex.base.named_list import NamedList
-from rflex.design.column import UNSEEN_CODE, Column
+from rflex.arguments import as_count, as_flag, as_number, match_choice, suggestion, warn
+from rflex.columns.column import UNSEEN_CODE, Column
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import INTERCEPT
 from rflex.design.missing import na_action_name
-from rflex.language.arguments import as_count, as_flag, as_number, match_choice, suggestion, warn
+from rflex.formatting.labelled_array import with_attributes
+from rflex.formatting.named_list import NamedList
 from rflex.language.expression import Expr
 from rflex.numerics.threads import parallel_map, row_blocks, single_threaded_blas
 
@@ -229,7 +229,7 @@ def term_errors(rows: np.ndarray, span: slice, covariance: np.ndarray, means: np
 
 
 def prediction_matrix(fit: "Gam", parts: tuple[ModelFrame, list[Any]], n_jobs: int | None = None) -> Any:
-    from rflex.additive.setup_columns import model_matrix
+    from rflex.additive.setup.columns import model_matrix
 
     return model_matrix(fit.additive_terms.coding, *parts, len(fit.beta), n_jobs=n_jobs)
 

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from rflex.base.coefficient_table import coefficient_table_text
-from rflex.base.formatting import format_c, format_numbers, number_text, undefined_as_nan
-from rflex.base.rounding import r_round
+from rflex.formatting.coefficient_table import coefficient_table_text
+from rflex.formatting.numbers import format_c, format_numbers, number_text, undefined_as_nan
+from rflex.formatting.rounding import r_round
 
 if TYPE_CHECKING:
+    from rflex.additive.inference.summary import GamSummary
     from rflex.additive.model import Gam
-    from rflex.additive.summary import GamSummary
 
 SMOOTHS_HEADING = "Approximate significance of smooth terms:"
 EDF_PER_LINE = 7

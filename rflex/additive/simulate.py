@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rflex.arguments import as_count, as_flag, as_number, match_choice, public
 from rflex.base.distributions import rbinom, rnorm, rpois, runif
-from rflex.base.named_list import NamedList
 from rflex.base.random import borrowed_stream
 from rflex.base.sampling import sample_positions
-from rflex.language.arguments import as_count, as_flag, as_number, match_choice, public
+from rflex.formatting.named_list import NamedList
 
 _ADDITIVE = "Gu & Wahba 4 term additive model"
 _TITLES = {

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rflex.arguments import as_count, as_flag, as_number, as_options, require_defaults, warn
 from rflex.backfitting.model import Backfit, fitting_matrix
 from rflex.backfitting.terms import BUILT_IN, SmoothTerm, read_term, variables_of
 from rflex.design.build import Rules, model_frame
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
-from rflex.language.arguments import as_count, as_flag, as_number, as_options, require_defaults, warn
+from rflex.families.exponential import Response, as_family, gaussian
 from rflex.language.call import Call, fitting_function
 from rflex.language.expression import function_name
-from rflex.linear.families import Response, as_family, gaussian
 from rflex.linear.fit import refuse_family_as_data, starting_values
 from rflex.linear.irls import null_deviance
 from rflex.linear.least_squares import least_squares, linear_predictor

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rflex.arguments import warn
 from rflex.backfitting.curves import Curve, LocalSurface
 from rflex.backfitting.terms import BUILT_IN, SmoothTerm, rounded
-from rflex.base.named_list import NamedList
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
-from rflex.language.arguments import warn
+from rflex.formatting.named_list import NamedList
 from rflex.language.deparse import deparse
 from rflex.linear.glm_model import Glm
 from rflex.linear.irls import null_deviance

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from rflex.arguments import positions_of, public, require_model, warn
 from rflex.backfitting.model import Backfit
-from rflex.base.named_list import NamedList
+from rflex.columns.column import Column
 from rflex.design.alignment import horizontal_axis
-from rflex.design.column import Column
-from rflex.language.arguments import positions_of, public, require_model, warn
+from rflex.formatting.named_list import NamedList
 from rflex.linear.regression import Regression
 
 

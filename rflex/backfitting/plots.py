@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from rflex.arguments import as_flag, as_number, warn
 from rflex.backfitting.model import Backfit
 from rflex.backfitting.parts import horizontal_axes, is_bare, y_label
-from rflex.design.column import Column
+from rflex.columns.column import Column
 from rflex.graphics import Style, category_axis, draw_rug, drawn, escape, legend, one_panel, panels
-from rflex.language.arguments import as_flag, as_number, warn
 
 MOST_SURFACE_POINTS = 5000
 

@@ -6,15 +6,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from rflex.arguments import as_number, warn
 from rflex.backfitting.model import Backfit
-from rflex.base.formatting import number_text
-from rflex.base.printing import vector_text
-from rflex.base.rounding import r_round
-from rflex.base.sums import quantiles
-from rflex.language.arguments import as_number, warn
+from rflex.formatting.numbers import number_text
+from rflex.formatting.printing import vector_text
+from rflex.formatting.rounding import r_round
 from rflex.linear.anova_table import AnovaTable, variance_table
 from rflex.linear.report import QUARTILE_NAMES
 from rflex.model import Components
+from rflex.numerics.sums import quantiles
 
 
 def _rounded(value: float, decimals: int) -> str:

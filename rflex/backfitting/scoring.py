@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rflex.arguments import warn
 from rflex.backfitting.smoothers import Smoother
-from rflex.base.formatting import number_text
-from rflex.base.rounding import r_round
-from rflex.language.arguments import warn
-from rflex.linear.families import Family, Response
+from rflex.families.exponential import Family, Response
+from rflex.formatting.numbers import number_text
+from rflex.formatting.rounding import r_round
 from rflex.linear.irls import cautious_start, has_settled, is_better
 from rflex.linear.least_squares import Solution, least_squares, linear_predictor
 

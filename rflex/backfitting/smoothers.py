@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from rflex.arguments import warn
 from rflex.backfitting._sweeps import TermUpdater, group_sorted
 from rflex.backfitting.curves import Curve, JoinedPoints, LocalSurface, SplineCurve
 from rflex.backfitting.terms import SmoothTerm, polynomials, rounded
-from rflex.language.arguments import warn
 from rflex.linear.least_squares import least_squares
 from rflex.numerics._sort import stable_order
 from rflex.smoothers import splines

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rflex.arguments import as_count, as_number, match_choice, public, require_defaults, require_model
 from rflex.backfitting.model import Backfit
-from rflex.base.formatting import number_text
-from rflex.base.rounding import r_round
 from rflex.design.terms import parse_formula
-from rflex.language.arguments import as_count, as_number, match_choice, public, require_defaults, require_model
+from rflex.formatting.numbers import number_text
+from rflex.formatting.rounding import r_round
 from rflex.language.deparse import deparse
 from rflex.language.scope import Scope
 from rflex.linear.anova_table import AnovaTable, drops
@@ -28,9 +28,9 @@ class StepPath(AnovaTable):
         return self._method(*others, **options)
 
     def r_text(self, digits: int | None = None) -> str:  # type: ignore[override]
-        from rflex.base.formatting import format_numbers
-        from rflex.base.printing import frame_text
-        from rflex.base.rounding import zapsmall
+        from rflex.formatting.numbers import format_numbers
+        from rflex.formatting.printing import frame_text
+        from rflex.formatting.rounding import zapsmall
 
         rounded = {name: format_numbers(zapsmall(self[name], digits or 7), 7, na_print="") for name in self.columns[2:]}
         return "\n".join([*self.heading, frame_text(pd.DataFrame(self).assign(**rounded))])

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from rflex.base.rounding import signif
-from rflex.design.column import NUMERIC, Column
+from rflex.arguments import as_count, as_number
+from rflex.columns.column import NUMERIC, Column
 from rflex.design.evaluate import evaluate_argument
 from rflex.design.frame import ModelFrame
-from rflex.language.arguments import as_count, as_number
+from rflex.formatting.rounding import signif
 from rflex.language.deparse import deparse
 from rflex.language.expression import Expr, function_name, match_arguments
 from rflex.language.scope import Scope

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from rflex.arguments import as_number, public, warn
 from rflex.base._draws import Distribution, fill, to_integers
 from rflex.base.random import borrowed_stream
-from rflex.base.vectors import read_numbers
-from rflex.language.arguments import as_number, public, warn
+from rflex.columns.vectors import read_numbers
 from rflex.numerics.memory import require_memory
 
 _FEW = 10**6

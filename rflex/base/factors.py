@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rflex.base.formatting import as_category, as_character
+from rflex.arguments import as_digits, as_flag, public
 from rflex.base.intervals import cut_breaks, cut_codes, cut_labels
-from rflex.base.vectors import categorical_of, per_row, read_numbers, read_vector
-from rflex.language.arguments import as_digits, as_flag, public
+from rflex.columns.vectors import categorical_of, per_row, read_numbers, read_vector
+from rflex.formatting.numbers import as_category, as_character
 
 
 def listed(values: Any) -> list[Any]:
@@ -27,7 +27,7 @@ def _match_key(value: Any) -> str:
 
 def coded(x: Any, name: str, keep_unused: bool, exclude: Any = ()) -> tuple[np.ndarray, list[Any], bool]:
     """The codes of a vector from 0, with -1 for NA; its categories in R's order; and whether they are ordered."""
-    from rflex.design.large_integers import has_large_integers, read_identifiers
+    from rflex.columns.large_integers import has_large_integers, read_identifiers
 
     column = read_vector(x, name)
     column = read_identifiers(x, column) if has_large_integers(column) else column

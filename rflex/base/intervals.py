@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rflex.base.formatting import format_c
+from rflex.formatting.numbers import format_c
 from rflex.numerics.memory import require_memory
 
 _FEW_BREAKS = 16

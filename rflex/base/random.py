@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from rflex.arguments import as_number, match_choice, public, warn
 from rflex.base._stream import RandomStream
-from rflex.language.arguments import as_number, match_choice, public, warn
 
 LARGEST_SEED = 2**31 - 1
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rflex.arguments import as_flag, as_number, public
 from rflex.base._sample import alias_positions, uniform_positions, weighted_positions
 from rflex.base._stream import RandomStream
 from rflex.base.random import borrowed_stream
-from rflex.base.vectors import is_frame, read_numbers
-from rflex.language.arguments import as_flag, as_number, public
+from rflex.columns.vectors import is_frame, read_numbers
 from rflex.numerics.memory import require_memory
 
 _HASHED_POPULATION = 10**7

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rflex.base._sums import column_spreads
-from rflex.base.labelled_array import is_named_matrix, with_attributes
-from rflex.base.sums import column_means
-from rflex.base.vectors import NamedVector, as_frame, is_frame, read_numbers
-from rflex.language.arguments import public
+from rflex.arguments import public
+from rflex.columns.vectors import NamedVector, as_frame, is_frame, read_numbers
+from rflex.formatting.labelled_array import is_named_matrix, with_attributes
+from rflex.numerics._sums import column_spreads
+from rflex.numerics.sums import column_means
 
 
 def centres_and_spreads(x: np.ndarray, center: Any = True, scale: Any = True) -> tuple[np.ndarray, np.ndarray]:
@@ -73,8 +73,8 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
     >>> rprint(scale([1, 2, 3]))
     [1] -1  0  1
     """
-    from rflex.design.rows import labelled
-    from rflex.design.source import read_table
+    from rflex.columns.rows import labelled
+    from rflex.columns.source import read_table
 
     frame = as_frame(x) if is_frame(x) or is_named_matrix(x) else None
     if frame is None:

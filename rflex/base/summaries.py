@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rflex.base.formatting import NOT_A_NUMBER, format_numbers
-from rflex.base.printing import label_texts, matrix_text, vector_text
-from rflex.base.rounding import signif, zapsmall
-from rflex.base.strings import display_width, format_strings, widest
-from rflex.base.sums import quantiles, r_mean
-from rflex.base.vectors import as_frame, is_frame, read_vector
-from rflex.design.source import read_table
-from rflex.language.arguments import as_count, as_digits, refuse_unknown
+from rflex.arguments import as_count, as_digits, refuse_unknown
+from rflex.columns.source import read_table
+from rflex.columns.vectors import as_frame, is_frame, read_vector
+from rflex.formatting.numbers import NOT_A_NUMBER, format_numbers
+from rflex.formatting.printing import label_texts, matrix_text, vector_text
+from rflex.formatting.rounding import signif, zapsmall
+from rflex.formatting.strings import display_width, format_strings, widest
+from rflex.numerics.sums import quantiles, r_mean
 
 _STATISTICS = ["Min.", "1st Qu.", "Median", "Mean", "3rd Qu.", "Max."]
 _MISSING = "NA's"

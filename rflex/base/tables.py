@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rflex.arguments import match_choice, suggestion
 from rflex.base.factors import coded, listed
-from rflex.base.formatting import as_character
-from rflex.base.printing import array_text, matrix_text, vector_text
-from rflex.base.vectors import as_frame, is_frame
-from rflex.language.arguments import match_choice, suggestion
+from rflex.columns.vectors import as_frame, is_frame
+from rflex.formatting.numbers import as_character
+from rflex.formatting.printing import array_text, matrix_text, vector_text
 from rflex.language.call import argument_expressions
 from rflex.numerics.memory import require_memory
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rflex.language.arguments import public, suggestion
+from rflex.arguments import public, suggestion
 
 PACKAGES = {
     "ozone": "gss",

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from rflex.design.column import Column
+from rflex.columns.column import Column
+from rflex.columns.reading import read_column
+from rflex.columns.rows import Rows
+from rflex.columns.source import read_table
 from rflex.design.evaluate import Evaluator
 from rflex.design.frame import FrameSpec, ModelFrame
-from rflex.design.reading import read_column
-from rflex.design.rows import Rows
-from rflex.design.source import read_table
 from rflex.design.subset import select_rows
 from rflex.design.terms import Variable
 from rflex.language.call import Call

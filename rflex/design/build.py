@@ -6,18 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rflex.design import checks, saved_tables
-from rflex.design.column import MISSING_CODE, Column
+from rflex.arguments import warn
+from rflex.columns import checks
+from rflex.columns.column import MISSING_CODE, Column
+from rflex.columns.misread_text import refuse_misread_text
+from rflex.columns.reading import read_column
+from rflex.columns.rows import Rows
+from rflex.columns.source import Source, read_matrix, read_table
+from rflex.design import saved_tables
 from rflex.design.evaluate import Evaluator, refuse_copy_of_response
 from rflex.design.frame import FrameSpec, ModelFrame
-from rflex.design.misread_text import refuse_misread_text
 from rflex.design.missing import na_action_name
-from rflex.design.reading import read_column
-from rflex.design.rows import Rows
-from rflex.design.source import Source, read_matrix, read_table
 from rflex.design.subset import select_rows
 from rflex.design.terms import Terms, Variable, parse_formula, terms_of, terms_of_columns
-from rflex.language.arguments import warn
 from rflex.language.call import Call
 from rflex.language.expression import Expr, function_name, names_in, symbol
 from rflex.language.parse import parse

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from rflex.arguments import suggestion
 from rflex.base.random import seeded_stream
-from rflex.design.column import Column
+from rflex.columns.column import Column
+from rflex.columns.reading import read_column
 from rflex.design.evaluate import NULL, Evaluator, python_value, warn_of_nans
 from rflex.design.functions import FUNCTIONS, SUMMARIES
 from rflex.design.operators import labels_of
-from rflex.design.reading import read_column
 from rflex.design.transforms import FACTOR_MAKERS, TRANSFORMS
-from rflex.language.arguments import suggestion
 from rflex.language.call_site import r_name
 from rflex.language.deparse import deparse
 from rflex.language.expression import Expr, function_name, match_arguments, names_in

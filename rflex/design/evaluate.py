@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from rflex.arguments import suggestion, warn
+from rflex.columns.column import INTEGER, LOGICAL, NUMERIC, Column, ColumnType
+from rflex.columns.large_integers import has_large_integers, read_identifiers
+from rflex.columns.reading import read_column
+from rflex.columns.source import Source, is_table, read_table
 from rflex.design import operators
-from rflex.design.column import INTEGER, LOGICAL, NUMERIC, Column, ColumnType
-from rflex.design.large_integers import has_large_integers, read_identifiers
-from rflex.design.reading import read_column
-from rflex.design.source import Source, is_table, read_table
-from rflex.language.arguments import suggestion, warn
 from rflex.language.deparse import deparse
 from rflex.language.expression import Expr, function_name, is_member
 from rflex.language.scope import Scope

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rflex.design import checks
-from rflex.design.column import MISSING_CODE, UNSEEN_CODE, Column, ColumnType, level_label, recode
+from rflex.columns import checks
+from rflex.columns.column import MISSING_CODE, UNSEEN_CODE, Column, ColumnType, level_label, recode
+from rflex.columns.rows import Rows
+from rflex.columns.source import Source, is_table, read_matrix, read_table
 from rflex.design.evaluate import CallersValue, Evaluator
-from rflex.design.rows import Rows
-from rflex.design.source import Source, is_table, read_matrix, read_table
 from rflex.design.terms import Terms, Variable
 from rflex.language.expression import Expr, names_in, symbol
 from rflex.numerics.threads import row_blocks

@@ -6,10 +6,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from rflex.base import sums
-from rflex.base.rounding import r_round, signif
-from rflex.design._columns import LIBM_FUNCTIONS, libm
-from rflex.design.column import INTEGER, LOGICAL, NUMERIC, Column, ColumnType
+from rflex.arguments import as_count
+from rflex.columns._columns import LIBM_FUNCTIONS, libm
+from rflex.columns.column import INTEGER, LOGICAL, NUMERIC, Column, ColumnType
 from rflex.design.operators import (
     aligned,
     labels_of,
@@ -21,7 +20,8 @@ from rflex.design.operators import (
     single_number,
     text_column,
 )
-from rflex.language.arguments import as_count
+from rflex.formatting.rounding import r_round, signif
+from rflex.numerics import sums
 
 Function = Callable[..., Column]
 

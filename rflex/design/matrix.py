@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rflex.base.labelled_array import with_attributes
-from rflex.design._columns import has_negative
-from rflex.design.column import Column, ColumnType
+from rflex.arguments import match_choice, suggestion
+from rflex.columns._columns import has_negative
+from rflex.columns.column import Column, ColumnType
 from rflex.design.frame import FrameSpec, ModelFrame
 from rflex.design.terms import Variable
-from rflex.language.arguments import match_choice, suggestion
+from rflex.formatting.labelled_array import with_attributes
 from rflex.language.expression import Expr
 from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import row_blocks

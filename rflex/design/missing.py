@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rflex.design.reading import library_of
-from rflex.design.source import read_matrix
-from rflex.language.arguments import match_choice
+from rflex.arguments import match_choice
+from rflex.columns.reading import library_of
+from rflex.columns.source import read_matrix
 
 ACTIONS = ("na.omit", "na.exclude", "na.fail", "na.pass")
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rflex.base.collation import sort_key
-from rflex.design._columns import power
-from rflex.design.column import INTEGER, LOGICAL, NUMERIC, Column, ColumnType, level_label, recode
-from rflex.design.large_integers import is_large
+from rflex.columns._columns import power
+from rflex.columns.column import INTEGER, LOGICAL, NUMERIC, Column, ColumnType, level_label, recode
+from rflex.columns.large_integers import is_large
+from rflex.formatting.collation import sort_key
 
 MAX_SEQUENCE = 10_000_000
 ORDERINGS = ("<", ">", "<=", ">=")

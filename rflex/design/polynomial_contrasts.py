@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.linalg.blas import daxpy, ddot, dnrm2
 
-from rflex.base.sums import column_sums
-from rflex.design._columns import power
+from rflex.columns._columns import power
+from rflex.numerics.sums import column_sums
 
 
 def polynomial_contrasts(count: int) -> np.ndarray:

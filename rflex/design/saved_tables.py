@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterable
 import numpy as np
 import pandas as pd
 
-from rflex.design.column import Column
-from rflex.design.misread_text import refuse_repeated_header
-from rflex.design.rows import Rows
-from rflex.design.source import Source
+from rflex.columns.column import Column
+from rflex.columns.misread_text import refuse_repeated_header
+from rflex.columns.rows import Rows
+from rflex.columns.source import Source
 from rflex.design.terms import Terms
 
 # What pandas, polars, pyarrow and readr call a column without a heading.

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rflex.design.column import Column
+from rflex.columns.column import Column
+from rflex.columns.reading import read_column
 from rflex.design.evaluate import CallersValue, Evaluator, r_positions
-from rflex.design.reading import read_column
 from rflex.language.expression import Expr, function_name
 from rflex.language.parse import parse
 

@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rflex.base import sums
+from rflex.arguments import as_count, warn
 from rflex.base.intervals import cut_breaks, cut_codes, cut_labels
 from rflex.base.scaling import centres_and_spreads
-from rflex.design._columns import power
-from rflex.design.column import NUMERIC, UNSEEN_CODE, Column, ColumnType, recode
+from rflex.columns._columns import power
+from rflex.columns.column import NUMERIC, UNSEEN_CODE, Column, ColumnType, recode
+from rflex.columns.large_integers import is_large
 from rflex.design.functions import flag
-from rflex.design.large_integers import is_large
 from rflex.design.operators import aligned, labels_of, numbers_of, single_number, spelt_as
-from rflex.language.arguments import as_count, warn
+from rflex.numerics import sums
 
 State = dict[str, Any]
 MAX_BASIS_COLUMNS = 10_000

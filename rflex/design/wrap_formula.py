@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from rflex.design.source import read_table
+from rflex.arguments import public
+from rflex.columns.source import read_table
 from rflex.design.terms import terms_of
-from rflex.language.arguments import public
 
 
 @public

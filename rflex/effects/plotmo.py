@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rflex.language.arguments import as_count, as_flag, as_number, match_choice, warn
+from rflex.arguments import as_count, as_flag, as_number, match_choice, warn
 from rflex.model import Model
 
 if TYPE_CHECKING:
@@ -270,8 +270,8 @@ def _limits(shown: list[np.ndarray], observed: np.ndarray, clip: bool) -> list[f
 
 
 def _grid_text(slicer: "Slicer") -> str:
-    from rflex.base.formatting import number_text
-    from rflex.base.layout import matrix_lines
+    from rflex.formatting.layout import matrix_lines
+    from rflex.formatting.numbers import number_text
 
     cells = []
     for name, column in slicer.columns.items():

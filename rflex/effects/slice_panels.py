@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rflex.arguments import as_count, as_number, match_choice
 from rflex.effects.slices import Axis
 from rflex.graphics import Style, band, category_axis, color, color_list, draw_rug, escape
-from rflex.language.arguments import as_count, as_number, match_choice
 
 _GOLDEN, _SILVER = 0.6180339887, 0.4142135624
 

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from rflex.arguments import as_number, positions_of, refuse_unknown, warn
+from rflex.columns.column import NUMERIC, Column, level_label
+from rflex.columns.source import read_matrix
 from rflex.design.alignment import fitted_column, on_fitted_rows
-from rflex.design.column import NUMERIC, Column, level_label
-from rflex.design.source import read_matrix
 from rflex.design.terms import Variable
 from rflex.design.transforms import FACTOR_MAKERS
-from rflex.language.arguments import as_number, positions_of, refuse_unknown, warn
 from rflex.language.expression import function_name, names_in, symbol
 
 Pair = tuple[str, str]

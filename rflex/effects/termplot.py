@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rflex.base.labelled_array import column_names
-from rflex.base.named_list import NamedList
+from rflex.arguments import as_flag, as_number, match_choice, positions_of, warn
+from rflex.columns.column import Column
 from rflex.design.alignment import fitted_column, horizontal_axis
-from rflex.design.column import Column
-from rflex.language.arguments import as_flag, as_number, match_choice, positions_of, warn
+from rflex.formatting.labelled_array import column_names
+from rflex.formatting.named_list import NamedList
 from rflex.language.expression import names_in
 
 

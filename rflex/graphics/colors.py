@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rflex.arguments import match_choice, suggestion
 from rflex.graphics.color_names import NAMED_COLORS
-from rflex.language.arguments import match_choice, suggestion
 
 PALETTE = ("#000000", "#DF536B", "#61D04F", "#2297E6", "#28E2E5", "#CD0BBC", "#F5C710", "#9E9E9E")
 NO_COLOR = "none"

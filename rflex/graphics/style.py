@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rflex.arguments import as_count, as_number, match_choice, refuse_unknown
 from rflex.graphics.colors import NO_COLOR, as_vector, color, color_list
 from rflex.graphics.marks import escape
-from rflex.language.arguments import as_count, as_number, match_choice, refuse_unknown
 
 LINE_WIDTH = 1.2  # points, for lwd = 1
 POINT_SIZE = 4.5  # points, for cex = 1

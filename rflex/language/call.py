@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from types import FrameType
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from rflex.language.arguments import keyword_names, refuse_unknown
+from rflex.arguments import keyword_names, refuse_unknown
 from rflex.language.call_site import CallSite, literal, r_name
 from rflex.language.deparse import deparse_lines
 from rflex.language.expression import Expr, call_of, symbol

@@ -64,7 +64,7 @@ class _Writer:
             self.write(backticked(value))
         elif kind == "number":
             # base prints expressions in its turn, so it cannot be imported while this module loads.
-            from rflex.base.formatting import number_text
+            from rflex.formatting.numbers import number_text
 
             self.write(number_text(value))
         elif kind == "integer":

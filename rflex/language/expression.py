@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from rflex.language.arguments import suggestion
+from rflex.arguments import suggestion
 
 
 class Expr(NamedTuple):

@@ -1,6 +1,6 @@
 """lm and glm, and the families and anova tables that other models share."""
 
-from rflex.linear.families import (
+from rflex.families.exponential import (
     Gamma,
     binomial,
     gaussian,
@@ -10,8 +10,8 @@ from rflex.linear.families import (
     quasibinomial,
     quasipoisson,
 )
+from rflex.families.links import power
 from rflex.linear.fit import glm, glm_control, lm, rstandard, rstudent
-from rflex.linear.links import power
 
 __all__ = [
     "Gamma",

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rflex.language.arguments import as_number, warn
+from rflex.arguments import as_number, warn
+from rflex.families.exponential import gaussian
 from rflex.linear.anova_table import (
     TESTS,
     AnovaTable,
@@ -15,7 +16,6 @@ from rflex.linear.anova_table import (
     significance_columns,
     variance_table,
 )
-from rflex.linear.families import gaussian
 from rflex.linear.irls import irls
 from rflex.linear.least_squares import least_squares
 from rflex.linear.regression import Regression

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rflex.language.arguments import match_choice
+from rflex.arguments import match_choice
 
 TESTS = ("Chisq", "LRT", "F", "Cp")
 
@@ -33,7 +33,7 @@ class AnovaTable(pd.DataFrame):
         return self.attrs.get("heading", [])
 
     def r_text(self, digits: int | None = None, signif_stars: bool = True, signif_legend: bool = True) -> str:
-        from rflex.base.coefficient_table import anova_table_text
+        from rflex.formatting.coefficient_table import anova_table_text
 
         stars = {"signif_stars": signif_stars, "signif_legend": signif_legend}
         body = anova_table_text(self.to_numpy(dtype=float), self.index, self.columns.tolist(), digits or 5, **stars)

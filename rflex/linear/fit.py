@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from rflex.base.named_list import NamedList
+from rflex.arguments import as_count, as_flag, as_number, as_options, public, require_defaults
+from rflex.columns.column import Column
+from rflex.columns.reading import read_column
 from rflex.design.alignment import finite_vector, on_fitted_rows
 from rflex.design.build import Rules, model_frame
-from rflex.design.column import Column
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
-from rflex.design.reading import read_column
-from rflex.language.arguments import as_count, as_flag, as_number, as_options, public, require_defaults
+from rflex.families.exponential import Family, Response, as_family, gaussian
+from rflex.formatting.named_list import NamedList
 from rflex.language.call import Call, fitting_function
-from rflex.linear.families import Family, Response, as_family, gaussian
 from rflex.linear.glm_model import Glm
 from rflex.linear.irls import Control, irls, null_deviance
 from rflex.linear.least_squares import Solution, least_squares, linear_predictor

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rflex.base.named_list import NamedList
-from rflex.language.arguments import as_flag, as_number, match_choice
+from rflex.arguments import as_flag, as_number, match_choice
+from rflex.families.exponential import Family, Response
+from rflex.formatting.named_list import NamedList
 from rflex.linear import prediction
-from rflex.linear.families import Family, Response
 from rflex.linear.irls import Control
 from rflex.linear.regression import Regression
 from rflex.model import LogLik

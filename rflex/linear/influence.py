@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rflex.base.formatting import NOT_A_NUMBER
-from rflex.base.named_list import NamedList
-from rflex.design.rows import Rows
+from rflex.columns.rows import Rows
+from rflex.formatting.named_list import NamedList
+from rflex.formatting.numbers import NOT_A_NUMBER
 from rflex.linear.regression import Regression, sliceable_matrix
 
 # A row that the fit must pass through has leverage 1 but for rounding, and no meaningful standardized residual.

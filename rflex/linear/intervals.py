@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rflex.base.formatting import format_numbers
-from rflex.language.arguments import as_level, positions_of, warn
+from rflex.arguments import as_level, positions_of, warn
+from rflex.formatting.numbers import format_numbers
 from rflex.linear.irls import irls
 from rflex.linear.regression import Regression
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rflex.language.arguments import warn
-from rflex.linear.families import VARIANCES, Family, Response
+from rflex.arguments import warn
+from rflex.families.exponential import VARIANCES, Family, Response
+from rflex.families.links import EPS
 from rflex.linear.least_squares import ALIASING_TOLERANCE, Solution, kernel, linear_predictor, over_blocks, solve_blocks
-from rflex.linear.links import EPS
 
 
 class Control(NamedTuple):
@@ -198,7 +198,7 @@ def _iterate(
         old_deviance = state.deviance
         state.move_to(solution.coefficients)
         if control.trace:
-            from rflex.base.formatting import number_text
+            from rflex.formatting.numbers import number_text
 
             print(f"Deviance = {number_text(state.deviance, 7)} Iterations - {iteration}")
         boundary = not (state.is_valid and math.isfinite(state.deviance))
@@ -234,7 +234,7 @@ def _halve_step(state: _Scoring, step: np.ndarray, previous: np.ndarray | None, 
         state.move_to(step)
         if state.is_valid and math.isfinite(state.deviance):
             if control.trace:
-                from rflex.base.formatting import number_text
+                from rflex.formatting.numbers import number_text
 
                 print(f"Step halved: new deviance = {number_text(state.deviance, 7)}")
             return

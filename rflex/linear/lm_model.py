@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rflex.base.named_list import NamedList
-from rflex.design.rows import labelled
-from rflex.language.arguments import as_flag, as_number, match_choice
+from rflex.arguments import as_flag, as_number, match_choice
+from rflex.columns.rows import labelled
+from rflex.formatting.named_list import NamedList
 from rflex.linear import prediction
 from rflex.linear.intervals import t_quantile, tail_probabilities, wald_intervals
 from rflex.linear.regression import Regression

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from rflex.base.printing import label_texts
+from rflex.arguments import as_count, as_flag, as_number, warn
+from rflex.formatting.printing import label_texts
 from rflex.graphics import Style, category_axis, color, drawn, escape, legend, panels, reference_line
 from rflex.graphics.colors import as_vector
 from rflex.graphics.quantiles import normal_scores, quartile_line
-from rflex.language.arguments import as_count, as_flag, as_number, warn
 from rflex.linear.influence import Influence
 from rflex.linear.regression import Regression
 

@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rflex.base.labelled_array import with_attributes
-from rflex.base.named_list import NamedList
+from rflex.arguments import as_number, match_choice, positions_of, warn
+from rflex.columns.reading import read_column
+from rflex.columns.source import read_table
 from rflex.design.evaluate import Evaluator
 from rflex.design.frame import ModelFrame
 from rflex.design.missing import na_action_name
-from rflex.design.reading import read_column
-from rflex.design.source import read_table
-from rflex.language.arguments import as_number, match_choice, positions_of, warn
+from rflex.formatting.labelled_array import with_attributes
+from rflex.formatting.named_list import NamedList
 from rflex.language.parse import parse
 from rflex.linear.least_squares import BLOCK_ROWS, linear_predictor
 from rflex.linear.regression import Regression, sliceable_matrix

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rflex.base.formatting import NOT_A_NUMBER
-from rflex.base.labelled_array import column_names, with_attributes
-from rflex.base.named_list import NamedList
+from rflex.arguments import as_flag
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
-from rflex.language.arguments import as_flag
+from rflex.formatting.labelled_array import column_names, with_attributes
+from rflex.formatting.named_list import NamedList
+from rflex.formatting.numbers import NOT_A_NUMBER
 from rflex.language.call import Call
 from rflex.linear.least_squares import BLOCK_ROWS, Solution
 from rflex.model import Model

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rflex.base.coefficient_table import coefficient_table_text
-from rflex.base.formatting import format_c, format_numbers, format_pvalues, number_text
-from rflex.base.layout import matrix_lines, named_vector_lines
-from rflex.base.printing import label_texts, vector_text
-from rflex.base.rounding import r_round, signif, zapsmall
-from rflex.base.sums import quantiles
+from rflex.formatting.coefficient_table import coefficient_table_text
+from rflex.formatting.layout import matrix_lines, named_vector_lines
+from rflex.formatting.numbers import format_c, format_numbers, format_pvalues, number_text
+from rflex.formatting.printing import label_texts, vector_text
+from rflex.formatting.rounding import r_round, signif, zapsmall
+from rflex.numerics.sums import quantiles
 
 if TYPE_CHECKING:
     from rflex.linear.glm_model import Glm

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rflex.base.formatting import NOT_A_NUMBER
-from rflex.base.named_list import NamedList
-from rflex.language.arguments import as_flag, warn
+from rflex.arguments import as_flag, warn
+from rflex.formatting.named_list import NamedList
+from rflex.formatting.numbers import NOT_A_NUMBER
 from rflex.language.expression import symbol
 from rflex.linear import report
 from rflex.linear.anova_table import wald_tests

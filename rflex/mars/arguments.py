@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from rflex.design.column import Column, ColumnType
-from rflex.design.reading import read_weights
+from rflex.arguments import as_number, warn
+from rflex.columns.column import Column, ColumnType
+from rflex.columns.reading import read_weights
 from rflex.design.terms import parse_formula
-from rflex.language.arguments import as_number, warn
 from rflex.language.expression import Expr, call_of
 from rflex.mars.problem import Allowed
 

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from rflex.arguments import warn
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
-from rflex.language.arguments import warn
 from rflex.language.call import Call
 from rflex.mars.arguments import response_weights
 from rflex.mars.glms import fit_glms, glm_problem

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rflex.base.formatting import undefined_as_nan
-from rflex.design.column import ColumnType
+from rflex.arguments import suggestion, warn
+from rflex.columns.column import ColumnType
+from rflex.columns.rows import Rows
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
-from rflex.design.rows import Rows
-from rflex.language.arguments import suggestion, warn
+from rflex.formatting.numbers import undefined_as_nan
 from rflex.language.call import Call
 from rflex.language.deparse import deparse
 from rflex.language.expression import names_in

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rflex.base.formatting import format_numbers, number_text
-from rflex.base.strings import pad, widest
-from rflex.language.arguments import match_choice
+from rflex.arguments import match_choice
+from rflex.formatting.numbers import format_numbers, number_text
+from rflex.formatting.strings import pad, widest
 from rflex.mars.names import DECOMPOSITIONS, Factor, factor_name, term_name, term_order
 
 if TYPE_CHECKING:

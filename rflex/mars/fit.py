@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from rflex.arguments import as_count, as_flag, as_number, match_choice, warn
 from rflex.design.build import Rules, formula_or_xy, is_formula, model_frame, xy_frame
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
 from rflex.design.missing import na_action_name
-from rflex.language.arguments import as_count, as_flag, as_number, match_choice, warn
 from rflex.language.call import Call, fitting_function
 from rflex.language.deparse import deparse
 from rflex.mars import arguments

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rflex.language.arguments import as_count, as_number, as_options
-from rflex.linear.families import Family, Response, as_family
+from rflex.arguments import as_count, as_number, as_options
+from rflex.families.exponential import Family, Response, as_family
 from rflex.linear.irls import Control, irls, null_deviance
 
 STATISTICS = ("nulldev", "df", "dev", "df", "devratio", "AIC", "iters", "converged")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rflex.language.arguments import as_flag, public, require_model
+from rflex.arguments import as_flag, public, require_model
 
 if TYPE_CHECKING:
     from rflex.mars.model import Earth
@@ -17,7 +17,7 @@ class Importance(pd.DataFrame):
     """A table that prints and plots as R's `evimp` does."""
 
     def r_text(self, digits: int | None = None) -> str:
-        from rflex.base.strings import pad, widest
+        from rflex.formatting.strings import pad, widest
 
         width = widest(self.index) if len(self) else 3
         lines = [" " * width + " nsubsets   gcv    rss"]

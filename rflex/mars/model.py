@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rflex.design.column import categorical
+from rflex.arguments import as_count, as_digits, as_flag, as_number, match_choice, warn
+from rflex.columns.column import categorical
+from rflex.columns.rows import Rows
 from rflex.design.frame import ModelFrame
-from rflex.design.rows import Rows
-from rflex.language.arguments import as_count, as_digits, as_flag, as_number, match_choice, warn
 from rflex.language.call import Call
 from rflex.language.expression import Expr
 from rflex.mars._terms import combine

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rflex.base.printing import label_texts
+from rflex.arguments import as_count, as_flag, as_number, match_choice, positions_of
+from rflex.formatting.printing import label_texts
 from rflex.graphics import Style, band, color, dashes, drawn, escape, legend, panels, reference_line
 from rflex.graphics.quantiles import normal_scores, quartile_line
-from rflex.language.arguments import as_count, as_flag, as_number, match_choice, positions_of
 from rflex.mars.problem import explained
 from rflex.mars.report import call_lines
 from rflex.mars.variance import normal_half_width

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rflex.language.arguments import warn
+from rflex.arguments import warn
 from rflex.linear.least_squares import kernel
 from rflex.mars._basis import triangulate
 from rflex.mars._subsets import back_substitute, backward, exhaustive

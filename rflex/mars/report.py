@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rflex.base.formatting import format_numbers, number_text
-from rflex.base.layout import matrix_lines
-from rflex.base.rounding import r_round, signif, zapsmall
-from rflex.base.strings import wrap_text
+from rflex.arguments import as_digits, as_flag, match_choice
 from rflex.design.build import Rules, model_frame
-from rflex.language.arguments import as_digits, as_flag, match_choice
+from rflex.formatting.layout import matrix_lines
+from rflex.formatting.numbers import format_numbers, number_text
+from rflex.formatting.rounding import r_round, signif, zapsmall
+from rflex.formatting.strings import wrap_text
 from rflex.language.call import Call
 from rflex.language.deparse import deparse
 from rflex.language.expression import Expr, function_name
@@ -257,11 +257,11 @@ def _glm_lines(model: "Earth", digits: int) -> list[str]:
 
 
 def _glm_detail_lines(model: "Earth", digits: int) -> list[str]:
-    from rflex.base.coefficient_table import coefficient_table_text
-    from rflex.base.layout import named_vector_lines
-    from rflex.base.sums import quantiles
+    from rflex.formatting.coefficient_table import coefficient_table_text
+    from rflex.formatting.layout import named_vector_lines
     from rflex.linear.anova_table import wald_tests
     from rflex.linear.report import QUARTILE_NAMES
+    from rflex.numerics.sums import quantiles
 
     glms, family, lines = model.glms, model.family, []
     assert glms is not None

@@ -8,7 +8,7 @@ import numpy as np
 
 from rflex.base.random import borrowed_stream
 from rflex.base.sampling import sample_positions
-from rflex.linear.families import Family, binomial, poisson
+from rflex.families.exponential import Family, binomial, poisson
 from rflex.linear.irls import irls
 from rflex.mars.glms import GlmProblem, Glms, fit_glms
 from rflex.mars.passes import fit_mars

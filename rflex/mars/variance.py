@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rflex.language.arguments import as_level, warn
+from rflex.arguments import as_level, warn
 from rflex.linear.least_squares import least_squares
 from rflex.mars.passes import fit_mars
 from rflex.mars.problem import Problem, Settings, default_nk, explained

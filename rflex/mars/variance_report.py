@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rflex.base.formatting import format_numbers, number_text
-from rflex.base.layout import matrix_lines
-from rflex.base.rounding import zapsmall
 from rflex.design.frame import ModelFrame
+from rflex.formatting.layout import matrix_lines
+from rflex.formatting.numbers import format_numbers, number_text
+from rflex.formatting.rounding import zapsmall
 from rflex.mars import names
 from rflex.mars.variance import SD_PER_ABSOLUTE, normal_half_width
 from rflex.model import Components

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rflex.arguments import public
 from rflex.base.random import borrowed_stream
 from rflex.base.sampling import sample_positions
-from rflex.base.vectors import read_numbers, read_vector
-from rflex.design.column import MISSING_CODE
-from rflex.design.rows import labelled
-from rflex.language.arguments import public
+from rflex.columns.column import MISSING_CODE
+from rflex.columns.rows import labelled
+from rflex.columns.vectors import read_numbers, read_vector
 from rflex.numerics.memory import require_memory
 
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from rflex.arguments import as_count, as_flag, as_number, public, warn
+from rflex.columns.column import Column, ColumnType
 from rflex.design.build import Rules, formula_or_xy, is_formula, model_frame, xy_frame
-from rflex.design.column import Column, ColumnType
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
-from rflex.language.arguments import as_count, as_flag, as_number, public, warn
 from rflex.language.call import Call, fitting_function
 from rflex.language.scope import Scope
 from rflex.neural.classes import indicators

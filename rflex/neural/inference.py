@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtr, ndtri
 
-from rflex.base.formatting import format_numbers
-from rflex.base.labelled_array import LabelledArray
-from rflex.base.layout import matrix_lines
-from rflex.base.printing import label_texts
-from rflex.language.arguments import positions_of
+from rflex.arguments import positions_of
+from rflex.formatting.labelled_array import LabelledArray
+from rflex.formatting.layout import matrix_lines
+from rflex.formatting.numbers import format_numbers
+from rflex.formatting.printing import label_texts
 from rflex.language.deparse import deparse
 from rflex.linear.anova_table import AnovaTable, drops
 from rflex.linear.intervals import tail_names, tail_probabilities

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rflex.design.column import ColumnType
+from rflex.arguments import match_choice
+from rflex.columns.column import ColumnType
+from rflex.columns.rows import Rows
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
-from rflex.design.rows import Rows
-from rflex.language.arguments import match_choice
 from rflex.language.call import Call
 from rflex.model import Model
 from rflex.neural.classes import chosen_classes

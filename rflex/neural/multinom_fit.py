@@ -4,19 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from rflex.base.sums import column_sums
+from rflex.arguments import as_flag
+from rflex.columns.checks import row_label
+from rflex.columns.column import ColumnType
 from rflex.design.build import Rules, model_frame
-from rflex.design.checks import row_label
-from rflex.design.column import ColumnType
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
-from rflex.language.arguments import as_flag
 from rflex.language.call import Call, fitting_function
 from rflex.neural.classes import indicators
 from rflex.neural.fit import used_classes
 from rflex.neural.multinom_model import Multinom, all_classes, with_offset
 from rflex.neural.network import Controls, Layout, check_size, per_weight, train
 from rflex.neural.newton import Likelihood, is_well_scaled
+from rflex.numerics.sums import column_sums
 
 _RULES = Rules("multinom")
 

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rflex.base.sums import r_sum
-from rflex.design.column import ColumnType, categorical
+from rflex.arguments import as_digits, as_flag, match_choice, warn
+from rflex.columns.column import ColumnType, categorical
 from rflex.design.frame import ModelFrame
-from rflex.language.arguments import as_digits, as_flag, match_choice, warn
 from rflex.linear.least_squares import least_squares
 from rflex.model import LogLik
 from rflex.neural.classes import chosen_classes
 from rflex.neural.hessian import multinomial_information
 from rflex.neural.model import NeuralModel
 from rflex.neural.newton import covariance
+from rflex.numerics.sums import r_sum
 
 
 def all_classes(shares: np.ndarray) -> np.ndarray:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rflex.arguments import as_count, as_flag, as_number
 from rflex.base.random import borrowed_stream
-from rflex.base.vectors import read_numbers
-from rflex.language.arguments import as_count, as_flag, as_number
+from rflex.columns.vectors import read_numbers
 from rflex.numerics.kernels import load_kernel
 from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import parallel_map, row_blocks, thread_count

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
-from rflex.base.formatting import number_text
+from rflex.formatting.numbers import number_text
 from rflex.graphics import Style, color_list, escape, legend, one_panel
 
 if TYPE_CHECKING:

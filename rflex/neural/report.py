@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rflex.base.formatting import format_numbers, number_text, undefined_as_nan
-from rflex.base.layout import named_vector_lines
-from rflex.base.printing import matrix_text, vector_text
-from rflex.base.rounding import r_round
+from rflex.formatting.layout import named_vector_lines
+from rflex.formatting.numbers import format_numbers, number_text, undefined_as_nan
+from rflex.formatting.printing import matrix_text, vector_text
+from rflex.formatting.rounding import r_round
 from rflex.language.deparse import deparse
 
 if TYPE_CHECKING:

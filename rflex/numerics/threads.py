@@ -8,7 +8,7 @@ from concurrent import futures
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from rflex.language.arguments import as_count
+from rflex.arguments import as_count
 from rflex.numerics._runtime import this_thread
 
 if TYPE_CHECKING:

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from rflex.arguments import as_count, as_flag, as_number, match_choice, require_defaults, warn
+from rflex.columns.reading import read_weights
 from rflex.design.build import Rules, formula_or_xy, is_formula, model_frame, xy_frame
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
-from rflex.design.reading import read_weights
-from rflex.language.arguments import as_count, as_flag, as_number, match_choice, require_defaults, warn
 from rflex.language.call import Call, fitting_function
 from rflex.numerics.memory import require_memory
 from rflex.pursuit.model import Ppr

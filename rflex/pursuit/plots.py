@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from rflex.base.formatting import number_text
+from rflex.formatting.numbers import number_text
 from rflex.graphics.pages import drawn, panels
 from rflex.graphics.style import Style
 

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rflex.base.formatting import format_numbers
-from rflex.base.layout import default_row_names, matrix_lines, named_vector_lines, vector_lines
-from rflex.base.printing import label_texts, vector_text
-from rflex.base.rounding import r_round
+from rflex.formatting.layout import default_row_names, matrix_lines, named_vector_lines, vector_lines
+from rflex.formatting.numbers import format_numbers
+from rflex.formatting.printing import label_texts, vector_text
+from rflex.formatting.rounding import r_round
 
 if TYPE_CHECKING:
     from rflex.pursuit.model import Ppr

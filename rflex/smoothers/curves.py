@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from rflex.base.named_list import NamedList
-from rflex.design.reading import numeric_vector
-from rflex.language.arguments import as_count, as_flag, as_number, match_choice, public, require_defaults, warn
+from rflex.arguments import as_count, as_flag, as_number, match_choice, public, require_defaults, warn
+from rflex.columns.reading import numeric_vector
+from rflex.formatting.named_list import NamedList
 from rflex.numerics.kernels import load_kernel
 from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import parallel_map, row_blocks

@@ -7,11 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rflex.base.named_list import NamedList
-from rflex.base.sums import r_sd
-from rflex.design.build import Rules, model_frame
-from rflex.design.frame import ModelFrame
-from rflex.language.arguments import (
+from rflex.arguments import (
     as_count,
     as_flag,
     as_number,
@@ -21,7 +17,11 @@ from rflex.language.arguments import (
     require_defaults,
     suggestion,
 )
+from rflex.design.build import Rules, model_frame
+from rflex.design.frame import ModelFrame
+from rflex.formatting.named_list import NamedList
 from rflex.language.call import Call, fitting_function
+from rflex.numerics.sums import r_sd
 from rflex.smoothers.loess_model import Loess
 from rflex.smoothers.loess_surface import fit_surface, local_terms
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rflex.base.formatting import NOT_A_NUMBER, as_character, number_text
-from rflex.base.named_list import NamedList
-from rflex.base.rounding import r_round, signif
+from rflex.arguments import as_flag
 from rflex.design.missing import na_action_name
-from rflex.language.arguments import as_flag
+from rflex.formatting.named_list import NamedList
+from rflex.formatting.numbers import NOT_A_NUMBER, as_character, number_text
+from rflex.formatting.rounding import r_round, signif
 from rflex.model import Model, SummaryOfFit
 from rflex.smoothers.local_regression import KdTree
 from rflex.smoothers.loess_surface import scaled_points, surface_at

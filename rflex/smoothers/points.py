@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rflex.design import checks
-from rflex.design.column import Column
-from rflex.design.reading import numeric_vector, read_column
-from rflex.design.rows import Rows
+from rflex.columns import checks
+from rflex.columns.column import Column
+from rflex.columns.reading import numeric_vector, read_column
+from rflex.columns.rows import Rows
 
 
 class Points(NamedTuple):

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rflex.base.named_list import NamedList
-from rflex.base.sums import quantiles, r_mean, r_sum
-from rflex.design.reading import numeric_vector
-from rflex.language.arguments import as_count, as_flag, as_number, as_options, require_defaults, warn
+from rflex.arguments import as_count, as_flag, as_number, as_options, require_defaults, warn
+from rflex.columns.reading import numeric_vector
+from rflex.formatting.named_list import NamedList
 from rflex.language.call import Call, fitting_function
+from rflex.numerics.sums import quantiles, r_mean, r_sum
 from rflex.smoothers import splines
 from rflex.smoothers.points import ascending, read_points, run_starts
 from rflex.smoothers.spline_model import SmoothSpline

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rflex.base.formatting import number_text
-from rflex.base.named_list import NamedList
-from rflex.design.reading import numeric_vector
-from rflex.language.arguments import as_count, match_choice
+from rflex.arguments import as_count, match_choice
+from rflex.columns.reading import numeric_vector
+from rflex.formatting.named_list import NamedList
+from rflex.formatting.numbers import number_text
 from rflex.model import Model
 from rflex.numerics.threads import parallel_map, row_blocks
 from rflex.smoothers.splines import evaluate_spline

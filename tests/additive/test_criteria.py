@@ -5,15 +5,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from rflex.additive.criteria import MarginalLikelihood, PredictionError
-from rflex.additive.families import Tweedie, betar, nb, negbin, scat, tw
-from rflex.additive.penalties import PenaltyBasis
-from rflex.additive.row_terms import Rows
-from rflex.additive.saturated import saturated_likelihood
-from rflex.additive.setup_matrix import ModelMatrix
-from rflex.additive.solution import Pirls
-from rflex.linear.families import Gamma, binomial, gaussian, inverse_gaussian, poisson, quasi
-from rflex.linear.links import power
+from rflex.additive.fitting.criteria import MarginalLikelihood, PredictionError
+from rflex.additive.fitting.penalties import PenaltyBasis
+from rflex.additive.fitting.row_terms import Rows
+from rflex.additive.fitting.solution import Pirls
+from rflex.additive.setup.matrix import ModelMatrix
+from rflex.families import Tweedie, betar, nb, negbin, scat, tw
+from rflex.families.exponential import Gamma, binomial, gaussian, inverse_gaussian, poisson, quasi
+from rflex.families.links import power
+from rflex.families.saturated import saturated_likelihood
 
 ORDINARY = [
     gaussian(), gaussian("log"), poisson(), poisson("sqrt"), Gamma(), Gamma("log"), inverse_gaussian("log"),

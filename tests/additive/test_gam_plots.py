@@ -7,7 +7,7 @@ import pytest
 from scipy import special
 
 from rflex import concurvity, data, gam, gam_check, gamSim, k_check, lm, plot, predict, qq_gam, set_seed, vis_gam
-from rflex.additive.replicates import quantile_function
+from rflex.additive.inference.replicates import quantile_function
 
 
 @pytest.fixture(scope="module")

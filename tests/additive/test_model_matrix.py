@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from rflex import bam, fitted, gam, predict, runif, set_seed
-from rflex.additive.setup import set_up
+from rflex.additive.setup.terms import set_up
 from rflex.additive.smooths.bands import Bands
 from rflex.language.call import Call
 from rflex.language.scope import Scope

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import chdtrc, fdtrc, gammaln, logsumexp
 
 from rflex import Tweedie
-from rflex.additive.significance import _moment_tail, mixture_tail
+from rflex.additive.inference.significance import _moment_tail, mixture_tail
 
 
 @pytest.mark.parametrize("count", [1, 2, 7])

@@ -52,7 +52,7 @@ def test_many_groups_with_few_rows_each_are_allowed(right, monkeypatch):
     def stop(*args):
         raise Reached
 
-    monkeypatch.setattr("rflex.additive.setup._build_terms", stop)
+    monkeypatch.setattr("rflex.additive.setup.terms._build_terms", stop)
     rows = np.arange(800)
     d = {"y": np.sin(rows), "x": np.cos(rows), "id": pd.Categorical(rows), "g": pd.Categorical(rows // 2)}
     with pytest.raises(Reached):

@@ -15,7 +15,7 @@ from rflex.additive.smooths.basis import construct
 from rflex.additive.smooths.knots import listed_rows
 from rflex.additive.smooths.pieces import evaluate_pieces
 from rflex.additive.smooths.spec import read_smooth
-from rflex.design.column import Column
+from rflex.columns.column import Column
 from rflex.language.parse import parse
 from rflex.language.scope import Scope
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rflex import cut, data, factor, scale, table, wrapFormula
-from rflex.base import sums
+from rflex.numerics import sums
 
 NUMBERS = st.lists(st.floats(-1e6, 1e6), min_size=2, max_size=30)
 

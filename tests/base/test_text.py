@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rflex import data, rprint, summary
-from rflex.base.coefficient_table import coefficient_table_text
-from rflex.base.collation import sorted_levels
-from rflex.base.formatting import NOT_A_NUMBER, format_numbers, format_pvalues, number_text
-from rflex.base.printing import r_text
-from rflex.base.rounding import r_round, signif
-from rflex.base.strings import display_width, wrap_text
+from rflex.formatting.coefficient_table import coefficient_table_text
+from rflex.formatting.collation import sorted_levels
+from rflex.formatting.numbers import NOT_A_NUMBER, format_numbers, format_pvalues, number_text
+from rflex.formatting.printing import r_text
+from rflex.formatting.rounding import r_round, signif
+from rflex.formatting.strings import display_width, wrap_text
 
 FINITE = st.floats(-1e300, 1e300)
 

@@ -2,7 +2,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from rflex.design.reading import read_column
+from rflex.columns.reading import read_column
 
 LEVELS = ["b", "é", "a", ""]
 HOLDERS = {

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from rflex import Gamma, binomial, data, gaussian, glm, inverse_gaussian, poisson, power, quasi
-from rflex.linear.families import as_family
-from rflex.linear.links import CURVES, EPS
+from rflex.families.exponential import as_family
+from rflex.families.links import CURVES, EPS
 
 
 @pytest.mark.parametrize("link", [*CURVES, power(1 / 3)])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rflex import predict, randomForest, summary
-from rflex.design.reading import read_column
+from rflex.columns.reading import read_column
 from tests.models.catalogue import COMPANIONS, SIX, assert_same_predictions, fit, frame
 
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -5,8 +5,8 @@ import numpy as np
 from rflex.additive.smooths.algebra import EPSILON, numerical_rank, row_kronecker
 from rflex.additive.smooths.basis import Construction, Covariates, construct, numeric_values
 from rflex.additive.smooths.spec import SmoothSpec
-from rflex.design.column import Column
-from rflex.language.arguments import as_count, match_choice
+from rflex.arguments import as_count, match_choice
+from rflex.columns.column import Column
 
 
 def construct_ad(spec: SmoothSpec, covariates: Covariates) -> Construction:

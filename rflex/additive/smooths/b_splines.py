@@ -9,7 +9,7 @@ from rflex.additive.smooths.basis import Construction, Covariates, numeric_value
 from rflex.additive.smooths.knots import distinct_values, given_knots
 from rflex.additive.smooths.pieces import LocalPieces, first_functions, with_tangents
 from rflex.additive.smooths.spec import SmoothSpec
-from rflex.language.arguments import as_count, warn
+from rflex.arguments import as_count, warn
 
 
 def construct_ps(spec: SmoothSpec, covariates: Covariates) -> Construction:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rflex.additive.smooths.bands import WIDTH, Bands
-from rflex.design.column import Column
-from rflex.language.arguments import public
+from rflex.arguments import public
+from rflex.columns.column import Column
 
 if TYPE_CHECKING:
     from rflex.additive.smooths.spec import SmoothSpec

@@ -14,7 +14,7 @@ from rflex.additive.smooths.radial import (
     unscaled_construction,
 )
 from rflex.additive.smooths.spec import SmoothSpec
-from rflex.language.arguments import warn
+from rflex.arguments import warn
 
 
 def construct_ds(spec: SmoothSpec, covariates: Covariates) -> Construction:

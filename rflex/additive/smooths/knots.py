@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from rflex.additive.smooths.spec import SmoothSpec
+from rflex.arguments import as_count
 from rflex.base._stream import RandomStream
-from rflex.base.formatting import number_text
 from rflex.base.random import borrowed_stream
 from rflex.base.sampling import sample_positions
-from rflex.language.arguments import as_count
+from rflex.formatting.numbers import number_text
 
 MAX_KNOTS = 2000
 

@@ -11,9 +11,9 @@ from rflex.additive.smooths.algebra import EPSILON, natural_form, numerical_rank
 from rflex.additive.smooths.basis import Construction, Covariates
 from rflex.additive.smooths.random_effect import Indicators, summarised
 from rflex.additive.smooths.spec import SmoothSpec
-from rflex.base.collation import sort_key
-from rflex.design.column import level_label
-from rflex.design.reading import read_column
+from rflex.columns.column import level_label
+from rflex.columns.reading import read_column
+from rflex.formatting.collation import sort_key
 
 
 def construct_mrf(spec: SmoothSpec, covariates: Covariates) -> Construction:

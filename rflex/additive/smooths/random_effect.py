@@ -9,7 +9,7 @@ from rflex.additive.smooths.algebra import require_size
 from rflex.additive.smooths.bands import WIDTH, Bands
 from rflex.additive.smooths.basis import Basis, Construction, Covariates, LocalBasis
 from rflex.additive.smooths.spec import SmoothSpec
-from rflex.language.arguments import as_count, warn
+from rflex.arguments import as_count, warn
 
 
 @dataclass(eq=False)

@@ -17,9 +17,9 @@ from rflex.additive.smooths.algebra import (
 )
 from rflex.additive.smooths.basis import Basis, Construction, Covariates
 from rflex.additive.smooths.spec import SmoothSpec
-from rflex.design.column import Column, level_label
+from rflex.arguments import as_number, suggestion
+from rflex.columns.column import Column, level_label
 from rflex.design.terms import Variable
-from rflex.language.arguments import as_number, suggestion
 from rflex.language.expression import Expr
 from rflex.numerics.threads import row_blocks
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rflex.arguments import as_count, as_flag, as_number, warn
 from rflex.design.evaluate import evaluate_argument
-from rflex.language.arguments import as_count, as_flag, as_number, warn
 from rflex.language.deparse import deparse
 from rflex.language.expression import Expr, function_name, match_arguments, names_in
 from rflex.language.scope import Scope

@@ -21,9 +21,9 @@ from rflex.additive.smooths.algebra import (
 from rflex.additive.smooths.bands import WIDTH, Bands
 from rflex.additive.smooths.basis import Basis, Construction, Covariates, construct
 from rflex.additive.smooths.spec import SmoothSpec
-from rflex.base.named_list import NamedList
-from rflex.design.column import Column
-from rflex.language.arguments import warn
+from rflex.arguments import warn
+from rflex.columns.column import Column
+from rflex.formatting.named_list import NamedList
 
 
 @dataclass(eq=False)

@@ -27,7 +27,7 @@ from rflex.additive.smooths.radial import (
     usable_knots,
 )
 from rflex.additive.smooths.spec import SmoothSpec
-from rflex.design.column import Column
+from rflex.columns.column import Column
 
 _TOLERANCE = EPSILON**0.7
 

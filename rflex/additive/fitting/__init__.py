@@ -1,0 +1,1 @@
+"""The inner fits, the criteria of smoothness, and the searches over them."""

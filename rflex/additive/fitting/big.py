@@ -1,0 +1,348 @@
+"""bam: smoothness is chosen for the working linear model of each reweighting, on p x p matrices alone.
+
+See Wood, Goude and Shaw (2015), Applied Statistics 64, 139, and Wood, Li, Shaddick and Augustin (2017), JASA 112, 1199.
+"""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rflex.additive.fitting.criteria import MarginalLikelihood, Point, Slopes
+from rflex.additive.fitting.estimate import Task, gcv_estimate, hold_runaways, outer_estimate
+from rflex.additive.fitting.newton import ROOT_EPS, minimise_plainly, moving, newton_step
+from rflex.additive.fitting.penalties import Penalty
+from rflex.additive.fitting.results import Estimate
+from rflex.additive.fitting.row_terms import Rows
+from rflex.additive.fitting.solution import FitFailure, LeastSquares, cholesky
+from rflex.additive.inference.likelihood import family_aic
+from rflex.families.derivatives import is_extended
+from rflex.families.exponential import Response
+from rflex.families.extended import Saturated
+from rflex.families.saturated import normal_likelihood, saturated_likelihood
+from rflex.formatting.named_list import NamedList
+from rflex.numerics.progress import Progress
+
+MAX_HALVINGS = 30
+# A fit that is not discrete accepts a worse step after this many halvings.
+PLAIN_HALVINGS = 6
+# A rise of less than this share of the penalised deviance is not worth a pass over the rows.
+ROUNDING = 1e-13
+LONGEST_STEP = 4.0
+THETA_TOLERANCE = 1e-7
+MAX_THETA_STEPS = 100
+# The tolerance and the trials of each step, which R's bam does not take from its control.
+GCV_LIMITS = 1e-6, 24
+
+
+def fit_big(task: Task, is_discrete: bool) -> Estimate:
+    """A fit that fails is made again if the cause is rows that run to the edge of the family's range."""
+    fitter = _fit_discrete if is_discrete else _fit_plain
+    if task.family.is_least_squares:
+        return fitter(task)
+    try:
+        found = fitter(task)
+    except FitFailure:
+        if not hold_runaways(task):
+            raise
+        return fitter(task)
+    if found.converged:
+        return found
+    basis, matrix = task.basis, task.matrix
+    with suppress(FitFailure):
+        if hold_runaways(task):
+            return fitter(task)
+    task.basis, task.matrix = basis, matrix
+    return found
+
+
+def _fit_plain(task: Task) -> Estimate:
+    """Each reweighting is followed by a whole search for the smoothing parameters."""
+    log_scale = _starting_log_scale(task)
+    if task.method == "fREML" and not task.basis.n_free and not task.errors:
+        task.method = "REML"
+    if task.family.is_least_squares:
+        problem = task.least_squares(task.y, task.weights, "share" if task.method == "GCV.Cp" else "drop")
+        found = _search(task, problem, log_scale)
+        if task.method in ("REML", "ML"):
+            found.score = _score_by_aic(task, problem, found, found.rows, found.rows.deviance())
+        elif task.errors and task.method == "fREML":
+            found.score += task.errors.log_det()
+        return found
+    problem, rows = _first_working_model(task, False)
+    previous, beta, family, converged = math.inf, None, rows.family, False
+    with Progress(None, "bam", unit="pass") as progress:
+        for passes in range(2, task.control["maxit"] + 2):
+            found = _search(task, problem, log_scale)
+            log_scale = [] if task.scale else [math.log(found.reml_scale or found.scale)]
+            proposed = found.beta if found.transform is None else found.transform @ found.beta
+            # The step is judged under the theta that it was weighted for, and then the newer theta takes over.
+            beta, rows, deviance = _descend(task, task.basis.at(found.rho), beta, rows, proposed, PLAIN_HALVINGS)
+            scale = found.scale * math.exp(_scale_shift(task, rows.family, family))
+            if family is not rows.family:
+                rows = rows._replace(family=family)
+                deviance = rows.deviance()
+            converged = passes > 2 and _has_settled(task, deviance, previous)
+            is_cut_short = passes > task.control["maxit"]
+            reweighted = problem if is_cut_short else _working_model(task, rows, beta, False)
+            if converged or is_cut_short:
+                break
+            problem, previous = reweighted, deviance
+            family = _with_best_theta(task, rows, scale, passes)[0].family
+            progress.advance()
+    if task.method == "fREML":
+        # R's degrees of freedom pair the last inverse with the weights that came after it.
+        solution = problem.solve(task.basis.at(found.rho))
+        found.final_gram = reweighted.gram_in(solution.penalty)
+        found.covariance_scale = task.scale or solution.deviance / (task.n - np.vdot(found.final_gram, found.inverse))
+    if task.method != "GCV.Cp":
+        found.score = _score_by_aic(task, problem, found, rows, deviance)
+    return _finished(task, found, beta, rows, passes, converged)
+
+
+def _fit_discrete(task: Task) -> Estimate:
+    """Each reweighting is followed by one Newton step in the smoothing parameters."""
+    is_linear = task.family.is_least_squares
+    problem, rows = (
+        (task.least_squares(task.y, task.weights, "drop"), None) if is_linear else _first_working_model(task, True)
+    )
+    parameters = np.append(task.basis.starting_point(problem.gram), _starting_log_scale(task))
+    step, beta, converged = np.zeros(len(parameters)), None, False
+    misfit, threshold = 0.0 if rows is None else rows.deviance(), 0.0
+    with Progress(None, "bam", unit="pass") as progress:
+        for passes in range(2, task.control["maxit"] + 2):
+            criterion = _criterion(task, problem, counts_aliased=True)
+            if passes == 2:
+                parameters = criterion.first(parameters).parameters
+            point, slopes = _shortened(criterion, parameters, step, misfit)
+            parameters, solution = point.parameters, point.solution
+            if (active := moving(slopes, threshold)).any():
+                step = newton_step(*slopes[:2], active, ROOT_EPS, LONGEST_STEP)[0]
+            else:
+                step = np.zeros(len(parameters))
+            log_det = solution.log_det_ratio() + task.basis.log_det_offset
+            previous, misfit = misfit, solution.penalised_deviance
+            threshold = ROOT_EPS * abs(previous / point.scale + log_det) / 2
+            if rows is not None:
+                beta, rows, deviance = _descend(task, solution.penalty, beta, rows, solution.basis_beta, MAX_HALVINGS)
+                misfit = deviance + solution.penalty.roughness(beta)
+            has_scale = task.scale or abs(step[-1]) < task.control["epsilon"] * (1 + abs(parameters[-1]))
+            if rows is not None and passes <= task.control["maxit"]:
+                family = rows.family
+                rows, joint_log_scale = _with_best_theta(task, rows, point.scale, passes)
+                parameters = parameters + _scale_shift(task, family, rows.family)
+                if joint_log_scale is not None:
+                    parameters, step[-1] = np.append(parameters[:-1], joint_log_scale), 0.0
+                problem = _working_model(task, rows, beta, True)
+                if cholesky(problem.gram_in(solution.penalty), solution.penalty.diagonal) is None:
+                    # Newton's weights can be negative, and then the working model may have no minimum.
+                    problem = _working_model(task, rows, beta, False)
+            if converged := bool(passes > 2 and has_scale and _has_settled(task, misfit, previous)):
+                break
+            progress.advance()
+    rows = rows or task.rows_at(solution.basis_beta, task.family)
+    found = _estimate(rows, criterion, point, slopes, "chol", NamedList(grad=slopes.gradient, hess=slopes.hessian))
+    found.method = "fREML" if task.basis.n_free else "REML"
+    found.final_gram = problem.gram_in(solution.penalty)
+    # A fit that is cut short has the misfit from before its last pass in R's score.
+    found.score = _true_score(task, rows, misfit if converged else previous, point.scale) + log_det / 2
+    found.score += task.errors.log_det(task.gamma) if task.errors else 0.0
+    return _finished(task, found, beta, rows, passes, converged)
+
+
+def _shortened(criterion: Any, parameters: np.ndarray, step: np.ndarray, misfit: float) -> tuple[Point, Slopes]:
+    """The step, halved until it no longer ends on a rising slope."""
+    for _ in range(MAX_HALVINGS):
+        # With negative weights, less smoothing may leave the working model without a minimum.
+        with suppress(FitFailure):
+            point = criterion.at(parameters + step)
+            slopes = criterion.slopes(point)
+            # R's allowance is in the units of the deviance, and would let any step pass where those are large.
+            allowance = 1e-7 * min(misfit, 1e4 * criterion.n)
+            if not step.any() or step.max() == 0 or slopes.gradient @ step <= allowance:
+                return point, slopes
+        step = step / 2
+    point = criterion.at(parameters + step)
+    return point, criterion.slopes(point)
+
+
+def _starting_log_scale(task: Task) -> list[float]:
+    return [] if task.scale else [math.log(0.05 * task.counted.y.var(ddof=1) or 1.0)]
+
+
+def _has_settled(task: Task, deviance: float, previous: float) -> bool:
+    return abs(deviance - previous) < task.control["epsilon"] * (0.1 * task.unit + abs(deviance))
+
+
+def _criterion(task: Task, problem: LeastSquares, counts_aliased: bool = False) -> MarginalLikelihood:
+    """The REML or ML of a working model. Only R's discrete fit counts aliased coefficients as unpenalised."""
+    basis, normal = task.basis, normal_likelihood(task.n, -task.n * math.log(2 * math.pi) / 2)
+    nulls = basis.null_dimension if counts_aliased else len(problem.gram) - basis.n_penalised
+    return MarginalLikelihood(
+        problem, basis, None, task.n, task.gamma, task.scale, "", normal, task.method != "ML", nulls
+    )
+
+
+def _true_score(task: Task, rows: Rows, misfit: float, scale: float) -> float:
+    """The part of REML that measures misfit, by the family's own likelihood."""
+    saturated = saturated_likelihood(rows.family, task.counted)(rows.family, scale)
+    return (misfit / (2 * scale) - saturated.value) / task.gamma
+
+
+def _score_by_aic(task: Task, problem: LeastSquares, found: Estimate, rows: Rows, deviance: float) -> float:
+    """R takes the likelihood from the family's AIC, with the 2 that it adds for a scale; a quasi family has none."""
+    solution, scale = problem.solve(task.basis.at(found.rho)), found.reml_scale or found.scale
+    aic = family_aic(rows.family, task.counted, rows.mu[task.response.weights > 0], deviance, scale, not task.scale)
+    return (aic + solution.roughness / scale) / (2 * task.gamma) + _criterion(task, problem).complexity(solution, scale)
+
+
+def _search(task: Task, problem: LeastSquares, log_scale: list[float]) -> Estimate:
+    rho = task.basis.starting_point(problem.gram)
+    if task.method == "GCV.Cp":
+        return gcv_estimate(task, problem, rho, *GCV_LIMITS)
+    criterion, start = _criterion(task, problem), np.append(rho, log_scale)
+    if task.method != "fREML":
+        return outer_estimate(task, criterion, start)
+    point = criterion.first(start)
+    optimum = minimise_plainly(criterion, point) if len(start) else None
+    point = point if optimum is None else optimum.point
+    rows = task.rows_at(point.solution.basis_beta, task.family) if task.family.is_least_squares else None
+    found = _estimate(rows, criterion, point, optimum and optimum.slopes, "newton", optimum and optimum.info)
+    found.covariance_scale = task.scale or criterion.estimated_scale(point.solution)
+    return found
+
+
+def _estimate(rows: Any, criterion: MarginalLikelihood, point: Point, slopes: Any, way: str, info: Any) -> Estimate:
+    solution = point.solution
+    return Estimate(
+        rows,
+        criterion.rho(point.parameters),
+        solution.beta,
+        solution.gram,
+        solution.inverse,
+        scale=point.scale,
+        score=point.score,
+        method="fREML",
+        optimizer=("perf", way),
+        transform=solution.penalty.transform,
+        outer_info=info if len(point.parameters) else None,
+        slopes=slopes,
+    )
+
+
+def _finished(task: Task, found: Estimate, beta: Any, rows: Rows, passes: int, converged: bool) -> Estimate:
+    if beta is not None:
+        found.beta = task.basis.at(found.rho).own_coordinates(beta)
+    return replace(found, rows=rows, steps=min(passes, task.control["maxit"]), converged=converged)
+
+
+def _working_terms(task: Task, rows: Rows, is_discrete: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The weights and residuals of the working model. Only a discrete fit of an extended family uses Newton's."""
+    if is_discrete and is_extended(rows.family) and not task.errors:
+        slopes, weights = rows.derivatives(2)
+    else:
+        slopes, weights = rows.derivatives(1)[0], rows.fisher_weights()
+    return weights, np.divide(-slopes, weights, out=np.zeros(len(weights)), where=weights != 0)
+
+
+def _first_working_model(task: Task, is_discrete: bool) -> tuple[LeastSquares, Rows]:
+    rows = task.starting_rows()
+    weights, residuals = _working_terms(task, rows, is_discrete)
+    return task.least_squares(rows.unmasked().eta + residuals, weights, "drop"), rows
+
+
+def _working_model(task: Task, rows: Rows, beta: Any, is_discrete: bool) -> LeastSquares:
+    weights, residuals = _working_terms(task, rows, is_discrete)
+    if task.errors:
+        white = task.errors.whitened(residuals, weights)
+        gram, slope = task.errors.whitened_matrix(task.matrix, weights).normal_equations(None, white)
+        return LeastSquares(gram, beta, float(white @ white), slope)
+    weighted = weights * residuals
+    gram, slope = task.matrix.normal_equations(weights, weighted)
+    return LeastSquares(gram, beta, float(weighted @ residuals), slope)
+
+
+def _descend(
+    task: Task, penalty: Penalty, old: Any, rows: Rows, beta: np.ndarray, patience: int
+) -> tuple[np.ndarray, Rows, float]:
+    """The coefficients `beta`, drawn back towards the `old` ones while they fit worse, but only `patience` times.
+
+    Means out of range are drawn back for longer.
+    """
+    before = math.inf if old is None else rows.deviance() + penalty.roughness(old)
+    ceiling = before + ROUNDING * abs(before)
+    for halvings in range(1 if old is None else MAX_HALVINGS + 1):
+        rows = task.rows_at(beta, rows.family)
+        deviance = rows.deviance() if rows.family.validmu(rows.mu) else math.inf
+        if deviance < math.inf and (halvings >= patience or deviance + penalty.roughness(beta) <= ceiling):
+            return beta, rows, deviance
+        beta = beta if old is None else (beta + old) / 2
+    raise FitFailure(
+        f"no coefficients were found that keep the means in the range of the {rows.family.family} family; "
+        f"try gam, or another link than {rows.family.link}"
+    )
+
+
+def _tweedie_unit(task: Task) -> float:
+    """The unit in which Tweedie's power is estimated. At a fixed scale it can hardly move in one far from the mean."""
+    mean = float(task.counted.y.mean()) if getattr(task.family, "kind", "") == "tw" else 0.0
+    return 1.0 if not mean or 1e-2 < mean < 1e3 else mean
+
+
+def _scale_shift(task: Task, old: Any, new: Any) -> float:
+    """What a change of Tweedie's power adds to the logarithms of the scale and the working weights, in that unit."""
+    unit = 1.0 if old is new else _tweedie_unit(task)
+    return 0.0 if unit == 1 else (old.natural[0] - new.natural[0]) * math.log(unit)
+
+
+def _with_best_theta(task: Task, rows: Rows, scale: float, passes: int) -> tuple[Rows, float | None]:
+    """The family's own parameters by maximum likelihood at the present means.
+
+    In the first passes an unknown scale is estimated with them, and its logarithm is returned too. Later it is that of
+    the working model.
+    """
+    if not getattr(rows.family, "n_theta", 0):
+        return rows, None
+    unit = _tweedie_unit(task)
+    if unit == 1:
+        return _best_theta(task, task.counted, rows, scale, passes)
+    response, shrunk = task.counted._replace(y=task.counted.y / unit), rows._replace(y=rows.y / unit, mu=rows.mu / unit)
+    best, log_scale = _best_theta(task, response, shrunk, scale * unit ** (rows.family.natural[0] - 2), passes)
+    shift = (2 - best.family.natural[0]) * math.log(unit)
+    return rows._replace(family=best.family), None if log_scale is None else log_scale + shift
+
+
+def _best_theta(task: Task, response: Response, rows: Rows, scale: float, passes: int) -> tuple[Rows, float | None]:
+    count = rows.family.n_theta
+    likelihood, size = saturated_likelihood(rows.family, response), count + (not task.scale and passes <= 4)
+
+    def evaluate(parameters: np.ndarray) -> tuple[float, np.ndarray, Rows, Saturated]:
+        moved = rows._replace(family=rows.family.at(parameters[:count]))
+        saturated = likelihood(moved.family, np.exp(parameters[-1]))
+        return moved.deviance() / (2 * np.exp(parameters[-1])) - saturated.value, parameters, moved, saturated
+
+    start = scale
+    if size > count:
+        start = np.mean((np.square(rows.y - rows.mu) / rows.family.variance(rows.mu))[rows.weighted(1.0) > 0])
+    value, parameters, best, saturated = evaluate(np.append(rows.family.theta, np.log(start)))
+    for _ in range(MAX_THETA_STEPS):
+        first, second = best.theta_slopes()
+        unit, hessian = np.exp(-parameters[-1]), np.zeros((count + 1, count + 1))
+        misfit_slope = np.append(unit * first, -value - saturated.value)
+        hessian[:count, :count] = unit * second
+        hessian[count] = hessian[:, count] = -misfit_slope
+        gradient = misfit_slope - saturated.gradient
+        active = (np.abs(gradient) > THETA_TOLERANCE * (abs(value) + 1)) & (np.arange(count + 1) < size)
+        if not active.any():
+            break
+        step, curvatures = newton_step(gradient, hessian - saturated.hessian, active, 0.0, LONGEST_STEP)
+        if curvatures[0] <= 0:
+            step = newton_step(gradient, hessian - saturated.hessian, active, 1e-5, LONGEST_STEP)[0]
+        trials = (evaluate(parameters + step / 2**halvings) for halvings in range(MAX_HALVINGS))
+        better = next((trial for trial in trials if trial[0] <= value), None)
+        if better is None:
+            break
+        value, parameters, best, saturated = better
+    return best, parameters[-1] if size > count else None

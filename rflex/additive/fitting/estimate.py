@@ -1,0 +1,361 @@
+"""From a model's set-up to its estimates: what gam and bam share, and gam's two searches."""
+
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rflex.additive.fitting._gcv import Search
+from rflex.additive.fitting.autocorrelation import Autocorrelation
+from rflex.additive.fitting.criteria import Criterion, MarginalLikelihood, Point, PredictionError
+from rflex.additive.fitting.identify import Aliasing, identified, is_well_conditioned
+from rflex.additive.fitting.newton import CONVERGED, agree, minimise, warn_if_unfinished
+from rflex.additive.fitting.penalties import EPS, PenaltyBasis
+from rflex.additive.fitting.results import Estimate, assemble
+from rflex.additive.fitting.row_terms import Idle, Rows
+from rflex.additive.fitting.separation import held_at_the_edge
+from rflex.additive.fitting.solution import FitFailure, LeastSquares, Pirls
+from rflex.additive.model import Gam
+from rflex.arguments import warn
+from rflex.families.derivatives import is_canonical, is_extended, mean_derivatives
+from rflex.families.exponential import Response
+from rflex.families.saturated import saturated_likelihood
+from rflex.formatting.named_list import NamedList
+from rflex.language.call import Call
+from rflex.numerics.memory import require_memory
+from rflex.numerics.threads import single_threaded_blas
+
+# Below this many coefficients BLAS's threads cost more than they save.
+THREADED_COLUMNS = 400
+HELD_BYTES = 2**28
+# A response that is this many times its range from zero is fitted about its mean.
+FAR_ORIGIN = 1e5
+
+
+class Task:
+    """One model to fit. `scale` is 0 if it is unknown, and `weights` is None if all are 1.
+
+    `n` and `counted` have the rows of positive weight alone. In `y` the others hold a stand-in, and `offset` includes
+    `origin`, which belongs to the intercept.
+    """
+
+    errors: Autocorrelation | None = None
+    is_held = False
+
+    def __init__(
+        self, call: Call, setup: Any, family: Any, method: str, scale: float, gamma: float, control: NamedList
+    ) -> None:
+        frame, width = setup.frame, setup.matrix.n_columns
+        if frame.n_rows < 2:
+            raise ValueError("there is only one row, which is not enough to fit a model")
+        require_memory(
+            8 * width**2 * (12 + 3 * len(setup.penalties) * (not family.is_least_squares)), "the model's size"
+        )
+        self.call, self.setup, self.gamma, self.control, self.offset = call, setup, gamma, control, frame.offset
+        self.response = family.prepare(frame.response, frame.weights, has_start=family.varfun == "constant")
+        self.weights = None if frame.weights is None and frame.response.values.ndim == 1 else self.response.weights
+        self.y, self.counted, self.idle = self.response.y, self.response, Idle.among(self.weights)
+        if self.idle:
+            self.y = self.idle.masked(self.y)
+            self.counted = Response(*(values[self.response.weights > 0] for values in self.response))
+        self.n, self.prior = len(self.counted.y), self.weights
+        if self.n < 2:
+            raise ValueError("fewer than two rows have any weight, which is not enough to fit a model")
+        # What is left for the terms to explain.
+        self.net = self.counted.y
+        if self.offset is not None and family.link == "identity":
+            self.net = self.net - self.offset[self.response.weights > 0]
+        self.method = "REML" if is_extended(family) and method == "GCV.Cp" and call.function == "gam" else method
+        self.scale = _known_scale(family, self.method, scale, call.function == "bam")
+        kind, low, high = getattr(family, "kind", ""), self.net.min(), self.net.max()
+        if not self.scale or (kind in ("scat", "betar") and family.n_theta):
+            self._require_variation(family, low, high)
+        elif (
+            (not self.counted.y.any() or (low == 1 and family.is_binomial))
+            and family.varfun != "constant"
+            and kind != "scat"
+        ):
+            self._require_events(family)
+        self.origin = 0.0
+        is_location = family.is_least_squares or (kind == "scat" and family.link == "identity")
+        if is_location and setup.terms.has_intercept and abs(low) > FAR_ORIGIN * (high - low):
+            self.origin = float(self.net.mean())
+            self.offset = np.full(len(self.y), self.origin) + (0 if self.offset is None else self.offset)
+        self.family = family.started(self.net) if is_extended(family) else family
+        self.choose_basis()
+
+    def _require_variation(self, family: Any, low: float, high: float) -> None:
+        """With nothing but rounding to explain, every test would be one of rounding against rounding."""
+        varies = self.offset is not None and np.ptp(self.offset[self.response.weights > 0]) > 0
+        if varies and family.link != "identity" and high != 0:
+            return
+        if high - low <= 4 * EPS * np.abs(self.counted.y).max():
+            remark = ", less the offset," * (varies and family.link == "identity")
+            raise ValueError(
+                f"the response {self.setup.frame.response.name}{remark} is constant, so there is no scale to estimate"
+            )
+
+    def _require_events(self, family: Any) -> None:
+        """With every mean at the edge of its range, only a canonical link leaves the terms at rest."""
+        if is_extended(family) or not is_canonical(family):
+            raise ValueError(f"the response {self.setup.frame.response.name} is constant, so there is nothing to fit")
+
+    @cached_property
+    def null_deviance(self) -> float:
+        """That of the unweighted mean, with no offset."""
+        y, weights, *_ = self.counted
+        return float(self.family.dev_resids(y, y.mean(), weights).sum())
+
+    @cached_property
+    def unit(self) -> float:
+        """What stands for a deviance of 1 in R's tolerances: less, if the response or the weights are tiny."""
+        if getattr(self.family, "kind", "") in ("betar", "scat"):
+            return 1.0
+        # Other deviances than a sum of squares have rounding errors in proportion to this.
+        mean, total = self.counted.y.mean(), self.counted.weights.sum()
+        bulk = 0.0 if self.family.is_least_squares or not mean else total * mean**2 / self.family.variance(mean)
+        return float(min(1.0, max(self.null_deviance, 1e-4 * bulk))) or 1.0
+
+    @property
+    def least_scale(self) -> float:
+        """The variance of rounding errors, below which an exact fit would find them significant."""
+        if self.scale or not self.family.is_least_squares:
+            return 0.0
+        return float(self.counted.weights.mean() * (1e-14 * np.abs(self.net - self.origin).max()) ** 2)
+
+    def run(self, fitter: Callable[["Task"], Estimate]) -> Gam:
+        is_small = self.matrix.n_columns < THREADED_COLUMNS
+        with np.errstate(all="ignore"), single_threaded_blas() if is_small else nullcontext():
+            found = fitter(self)
+            width, rank = self.basis.forward.shape
+            if rank < width:
+                warn(f"the model is rank deficient: only {rank} of its {width} coefficients can be told apart")
+            warn_if_unfinished(found.outer_info, found.optimizer[0] == "outer")
+            if not found.converged:
+                warn(f"the reweighting iteration did not converge in maxit={self.control['maxit']} steps")
+            return assemble(self, found)
+
+    def hold(self, held: Rows) -> None:
+        """Start afresh with the idle rows of `held` out of the likelihood."""
+        self.y, self.weights, self.idle, self.is_held = held.y, held.weights, held.idle, True
+        self.choose_basis()
+
+    def choose_basis(self) -> None:
+        self.basis = PenaltyBasis.of(self.setup.penalties, self.setup.links, self.setup.matrix.n_columns)
+        self.matrix = self.setup.matrix.transformed(self.basis.forward)
+
+    def first_equations(self, weights: Any, vector: Any, aliasing: Aliasing) -> tuple[np.ndarray, np.ndarray]:
+        """X'WX and X' vector. The basis and the matrix change here if X is not of full rank, or nearly so."""
+        gram, product = self.matrix.normal_equations(weights, vector)
+        if not np.isfinite(gram).all():
+            raise ValueError("the model's cross-products overflow; rescale the response, the weights or the predictors")
+        if is_well_conditioned(self.basis, gram):
+            return gram, product
+        self.basis, is_delicate = identified(self.basis, self.setup.matrix, weights, gram, aliasing)
+        rank = self.basis.forward.shape[1]
+        if rank == 0:
+            raise ValueError("every column of the model matrix is zero")
+        self.matrix = (self.setup.matrix.recombined if is_delicate else self.setup.matrix.transformed)(
+            self.basis.forward
+        )
+        if is_delicate and 8 * len(self.y) * rank < HELD_BYTES:
+            self.matrix = self.matrix.held()
+        return self.matrix.normal_equations(weights, vector)
+
+    def starting_rows(self) -> Rows:
+        mean, link = self.response.mustart, self.family.link
+        size = np.abs(self.counted.y).mean()
+        has_units = getattr(self.family, "kind", "") == "scat" or not (self.scale or self.family.varfun == "mu(1-mu)")
+        if has_units and size and not 1e-2 < size < 1e4:
+            # R moves zeros up by 0.1, whatever the units.
+            mean = size * self.family.starting_mean(self.y / size, self.response.weights)
+        if self.idle:
+            mean = self.idle.masked(mean)
+        if self.family.varfun == "constant" and link in ("log", "inverse"):
+            floor = 0.01 * self.counted.y.std(ddof=1)
+            mean = np.maximum(mean, floor) if link == "log" else np.where(mean == 0, floor, mean)
+        eta = self.family.linkfun(mean)
+        if not np.isfinite(eta).all():
+            raise ValueError(
+                f"the response holds {self.y[~np.isfinite(eta)][0]:.7g}, where the {link} link is not defined"
+            )
+        return Rows(self.family, self.y, self.weights, eta, mean, self.idle)
+
+    def least_squares(self, response: np.ndarray, weights: np.ndarray | None, aliasing: Aliasing) -> LeastSquares:
+        """The linear model of `response`, expanded about a fit of middling smoothness."""
+        z = response if self.offset is None else response - self.offset
+        gram, target = self.first_equations(weights, z if weights is None else weights * z, aliasing)
+        matrix = self.matrix
+        if self.errors:
+            matrix, z, weights = self.errors.whitened_matrix(matrix, weights), self.errors.whitened(z, weights), None
+            gram, target = matrix.normal_equations(None, z)
+        penalty = self.basis.at(self.basis.starting_point(gram))
+        reference = LeastSquares(gram, np.zeros(len(gram)), 0.0, target).solve(penalty).basis_beta
+        return LeastSquares.about(reference, gram, matrix, z, weights)
+
+    def rows_at(self, beta: np.ndarray, family: Any) -> Rows:
+        eta = self.matrix.times(beta)
+        if self.offset is not None:
+            eta += self.offset
+        return Rows(family, self.y, self.weights, eta, eta, self.idle).at(eta)
+
+
+def _known_scale(family: Any, method: str, scale: float, is_bam: bool) -> float:
+    is_negbin, is_likelihood = family.varfun == "nb" and not is_extended(family), method in ("REML", "ML")
+    # R's bam estimates a scale for negbin.
+    if not family.has_fixed_dispersion or (is_bam and is_negbin):
+        return max(scale, 0.0)
+    if scale < 0 and (is_likelihood or is_negbin):
+        raise ValueError(
+            f"{method} cannot estimate the scale of the {family.family} family; use quasibinomial or quasipoisson"
+        )
+    if scale not in (0, 1) and (is_negbin or (is_likelihood and not is_extended(family))):
+        warn(f"scale is ignored, as in R: under {method} that of the {family.family} family is 1")
+        return 1.0
+    return 1.0 if scale == 0 else max(scale, 0.0)
+
+
+def fit_gam(task: Task) -> Estimate:
+    if task.family.family == "gaussian" and task.family.is_least_squares and task.method == "GCV.Cp":
+        problem = task.least_squares(task.y, task.weights, "share")
+        weights = task.weights
+        # R's start ignores the sizes of the weights.
+        gram = problem.gram if weights is None else task.matrix.gram((weights > 0).astype(float))
+        limits = task.control["mgcv_tol"], task.control["mgcv_half"] - 1
+        return gcv_estimate(task, problem, task.basis.starting_point(gram), *limits)
+    return _outer_estimate(task)
+
+
+def gcv_estimate(task: Task, problem: LeastSquares, rho: np.ndarray, tolerance: float, trials: int) -> Estimate:
+    """Least squares with its smoothing parameters by GCV or UBRE, searched for from `rho`.
+
+    R's search stops early on a small score, and gam's starts astray under large or small weights. It is then made
+    again in the data's own units, and R's result stands only if the two agree or, in moderate units, it is the better.
+    """
+    found = _gcv_search(task, problem, rho.copy(), tolerance, trials, 1.0)
+    is_unweighted = task.weights is None or task.call.function == "bam"
+    weight, size = 1.0 if is_unweighted else task.counted.weights.mean(), task.scale or found.score
+    if not len(rho) or (size > 0.05 and 0.1 < weight < 10):
+        return found
+    again = _gcv_search(task, problem, rho + np.log(weight), tolerance, trials, min(task.scale, 1.0))
+    if size > 1e-4 and 1e-4 < weight < 1e4 and found.score <= again.score:
+        return found
+    return found if agree(task.basis, *(np.einsum("ij,ij->i", e.inverse, e.gram) for e in (found, again))) else again
+
+
+def _gcv_search(
+    task: Task, problem: LeastSquares, rho: np.ndarray, tolerance: float, trials: int, unit: float
+) -> Estimate:
+    search = Search(task.basis, problem.gram, problem.target, task.n, task.gamma, task.scale)
+    search.refer_to(problem.reference, problem.rss, problem.slope)
+    score, iterations, gradient, has_converged, is_convex = search.minimise(rho, tolerance, trials, unit)
+    if score == np.inf:
+        raise FitFailure("the data do not determine all the coefficients; use a smaller k, a larger sp or fewer terms")
+    width, rank = task.basis.forward.shape
+    report = NamedList(
+        full_rank=width,
+        rank=rank,
+        fully_converged=has_converged,
+        hess_pos_def=is_convex,
+        iter=iterations,
+        score_calls=search.score_calls,
+        rms_grad=gradient,
+    )
+    beta, scale = search.coefficients, task.scale or np.divide(search.rss, task.n - search.edf)
+    rows = task.rows_at(beta, task.family)
+    method = "UBRE" if task.scale else "GCV"
+    return Estimate(rows, rho, beta, problem.gram, search.inverse, scale, score, method, ("magic",), mgcv_conv=report)
+
+
+def hold_runaways(task: Task) -> bool:
+    """Hold the rows that run to the edge of the family's range in a fit of middling smoothness, if any do."""
+    task.choose_basis()
+    start = task.starting_rows()
+    gram = task.first_equations(start.fisher_weights(), None, "drop")[0]
+    problem = Pirls(task.matrix, task.offset, start, 1e-8, task.control["maxit"], task.unit)
+    held = held_at_the_edge(problem.solve(task.basis.at(task.basis.starting_point(gram)), task.family, None, task.unit))
+    if held:
+        task.hold(held)
+    return held is not None
+
+
+def _starting_weights(start: Rows) -> np.ndarray:
+    """Fisher's; but an extended family's curvature in mu is the observed one, if that is nowhere negative."""
+    if is_extended(start.family):
+        (slope, bend), mean = start.derivatives(2), mean_derivatives(start.family, start.eta, start.mu, 2)
+        observed = bend - slope * mean[1] / mean[0]
+        if observed.min() >= 0:
+            return observed
+    return start.fisher_weights()
+
+
+def _outer_estimate(task: Task) -> Estimate:
+    family, control = task.family, task.control
+    problem: LeastSquares | Pirls
+    if family.is_least_squares and task.method != "GCV.Cp":
+        problem = task.least_squares(task.y, task.weights, "drop")
+        gram = problem.gram
+    else:
+        start = task.starting_rows()
+        gram = task.first_equations(_starting_weights(start), None, "drop")[0]
+        epsilon = control["epsilon"]
+        if task.basis.n_free or is_extended(family) or (task.method != "GCV.Cp" and not task.scale):
+            epsilon = min(epsilon, control["newton"]["conv_tol"] / 100)
+        problem = Pirls(task.matrix, task.offset, start, epsilon, control["maxit"], task.unit)
+    shared = problem, task.basis, family, task.n, task.gamma, task.scale, control["scale_est"]
+    parameters = task.basis.starting_point(gram)
+    if task.method == "GCV.Cp":
+        return outer_estimate(task, PredictionError(*shared), parameters)
+    saturated = saturated_likelihood(family, task.counted)
+    criterion = MarginalLikelihood(*shared, saturated, task.method == "REML", task.basis.null_dimension)
+    if criterion.n_theta:
+        parameters = np.append(family.theta, parameters)
+    if not task.scale:
+        parameters = np.append(parameters, np.log(task.null_deviance / (10 * task.n) or 1.0))
+    return outer_estimate(task, criterion, parameters)
+
+
+def outer_estimate(task: Task, criterion: Criterion, start: np.ndarray) -> Estimate:
+    """The fit at the minimum of a criterion, by Newton's method."""
+    may_hold = isinstance(criterion.problem, Pirls) and not task.is_held
+    try:
+        point = criterion.first(start)
+    except FitFailure:
+        if may_hold and hold_runaways(task):
+            return _outer_estimate(task)
+        raise
+    if not may_hold or not (held := held_at_the_edge(point.solution)):
+        return _estimate_from(task, criterion, point)
+    # Without a determinant in the criterion, R's own path is usually sound.
+    if isinstance(criterion, PredictionError) and is_canonical(task.family):
+        with suppress(FitFailure):
+            found = _estimate_from(task, criterion, point)
+            if found.converged and (found.outer_info is None or found.outer_info["conv"] == CONVERGED):
+                return found
+    task.hold(held)
+    return _outer_estimate(task)
+
+
+def _estimate_from(task: Task, criterion: Criterion, point: Point) -> Estimate:
+    optimum = minimise(criterion, point, task.control["newton"]) if len(point.parameters) else None
+    point = point if optimum is None else optimum.point
+    solution, is_likelihood = point.solution, isinstance(criterion, MarginalLikelihood)
+    return Estimate(
+        solution.rows or task.rows_at(solution.basis_beta, task.family),
+        criterion.rho(point.parameters),
+        solution.beta,
+        solution.fisher[0],
+        solution.fisher[1],
+        scale=task.scale or (point.scale if is_extended(criterion.family) else criterion.estimated_scale(solution)),
+        score=point.score,
+        method=task.method if is_likelihood else "UBRE" if task.scale else "GCV",
+        optimizer=("outer", "newton"),
+        transform=solution.penalty.transform,
+        outer_info=None if optimum is None else optimum.info,
+        slopes=optimum.slopes if optimum and is_likelihood else None,
+        reml_scale=point.scale if is_likelihood else None,
+        steps=solution.steps,
+        converged=solution.converged,
+    )

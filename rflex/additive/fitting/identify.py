@@ -1,0 +1,101 @@
+"""Removes the directions that neither the data nor a penalty determines, and tames those that are nearly so."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+from scipy.linalg import lapack, qr, solve_triangular
+
+from rflex.additive.fitting.penalties import PenaltyBasis, eigen
+from rflex.additive.setup.matrix import ModelMatrix
+
+# A column that the others explain to within this share of its squared length loses digits in a cross-product.
+WELL_CONDITIONED = 1e-5
+DELICATE = 1e-8
+DEPENDENT = 1e-11
+
+Aliasing = Literal["share", "drop"]
+
+
+def is_well_conditioned(basis: PenaltyBasis, gram: np.ndarray) -> bool:
+    block = gram[basis.n_penalised :, basis.n_penalised :]
+    if not len(block):
+        return True
+    factor, failure = lapack.dpotrf(block)
+    return not failure and (factor.diagonal() ** 2 > WELL_CONDITIONED * block.diagonal()).all()
+
+
+def identified(
+    basis: PenaltyBasis, matrix: ModelMatrix, weights: np.ndarray | None, gram: np.ndarray, aliasing: Aliasing
+) -> tuple[PenaltyBasis, bool]:
+    """The basis whose unpenalised columns of X are orthonormal, and whether they were too nearly dependent to be
+    made so after summing their cross-products. `matrix` is X in R's parametrisation.
+
+    Aliased columns "share" their coefficient as the solution of least norm, or some are dropped, as R's fitters do.
+    """
+    split = basis.n_penalised
+    null = basis.forward[:, split:]
+    size = null.shape[1]
+    triangle: Any = np.zeros((size, size))
+    for rows, block in matrix.transformed(np.ascontiguousarray(null)).blocks():
+        part = block if weights is None else block * np.sqrt(weights[rows, None])
+        triangle = np.linalg.qr(np.vstack([triangle, part]), mode="r")
+    lengths = np.linalg.norm(triangle, axis=0)
+    # A smooth's straight part may be nothing but rounding, as under an empty level; a parametric column is as it is.
+    typical = np.sqrt(np.square(np.abs(null.T) @ np.sqrt(np.einsum("ij,ij->j", gram @ basis.backward, basis.backward))))
+    lengths = np.where(typical > 0, np.maximum(lengths, typical), 1.0)
+    _, values, axes = np.linalg.svd(triangle / lengths)
+    lost = axes[values <= DEPENDENT * values[0]]
+    lost = np.linalg.qr((np.where(np.abs(lost) > DEPENDENT, lost, 0) / lengths).T)[0]
+    if not lost.size:
+        kept = np.eye(size)
+    elif aliasing == "share":
+        kept = _complement(lost)
+    else:
+        kept = np.delete(np.eye(size), _dropped(basis, gram, lost), axis=1)
+    orthonormal, factor = np.linalg.qr(triangle @ kept)
+    whitening = solve_triangular(factor, np.eye(len(factor))) if len(factor) else factor
+    width = split + len(factor)
+    reduced = replace(
+        basis,
+        forward=np.hstack([basis.forward[:, :split], null @ (kept @ whitening)]),
+        backward=np.vstack([basis.backward[:split], orthonormal.T @ triangle @ null.T]),
+        roots=None if basis.roots is None else basis.roots[:, :width].copy(),
+        log_det_offset=2 * np.log(np.abs(factor.diagonal())).sum(),
+    )
+    return reduced, bool((factor.diagonal() ** 2 < DELICATE * np.square(factor).sum(axis=0)).any())
+
+
+def _complement(lost: np.ndarray) -> np.ndarray:
+    """An orthonormal basis of all that is orthogonal to `lost`, which leaves the other coordinates unmixed."""
+    involved = np.abs(lost).max(axis=1) > DEPENDENT
+    mixed = np.zeros((len(lost), involved.sum() - lost.shape[1]))
+    mixed[involved] = np.linalg.qr(lost[involved], mode="complete")[0][:, lost.shape[1] :]
+    return np.hstack([np.eye(len(lost))[:, ~involved], mixed])
+
+
+def last_dependent(order: np.ndarray, lost: np.ndarray, least: float = 1e-13) -> list[int]:
+    """The last coordinates of `order` whose removal leaves no dependence."""
+    dropped: list[int] = []
+    for candidate in order[::-1]:
+        if len(dropped) < lost.shape[1] and np.linalg.matrix_rank(lost[[*dropped, candidate]], least) > len(dropped):
+            dropped.append(candidate)
+    return dropped
+
+
+def _dropped(basis: PenaltyBasis, gram: np.ndarray, lost: np.ndarray) -> list[int]:
+    """R's choice: the trailing pivots of X stacked on a balanced penalty, in the eigenvectors of that penalty."""
+    split, size = basis.n_penalised, len(basis.forward)
+    total = np.zeros((size, size))
+    for penalty in basis.penalties:
+        total[penalty.columns, penalty.columns] += penalty.matrix / np.linalg.norm(penalty.matrix)
+    values, vectors = eigen(total)
+    axes = basis.backward @ np.hstack([vectors[:, size - split :], basis.forward[:, split:]])
+    information, directions = eigen(gram)
+    root = (directions * np.sqrt(np.maximum(information, 0))).T @ axes
+    stiffness = np.sqrt(values[size - split :] / max(values[size - split :].sum(), 1e-300))
+    stacked = np.vstack([root / np.linalg.norm(root), np.eye(split, size) * stiffness[:, None]])
+    # Columns of equal length are taken in order, whatever rounding says.
+    stacked *= 1 - 1e-10 * np.arange(size)
+    order = qr(stacked, mode="r", pivoting=True)[1]
+    return last_dependent(order[order >= split] - split, lost)

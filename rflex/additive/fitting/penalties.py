@@ -1,0 +1,211 @@
+"""The coordinates in which the fit is made: those in which the total penalty is diagonal.
+
+A Cholesky factor of X'WX + S is then accurate however large the smoothing parameters become, and every trace in the
+derivatives of a criterion is a sum over elementwise products.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack, qr, solve_triangular
+
+from rflex.additive.fitting._gcv import starting_values
+
+EPS = 2.0**-52
+NULL_LEVEL = EPS**0.66
+OFF_DIAGONAL_LEVEL = 1e-8
+
+
+class Block(NamedTuple):
+    """The penalties that share one term's columns."""
+
+    penalties: list[int]
+    matrices: np.ndarray  # in R's parametrisation
+    directions: np.ndarray  # the penalised coordinates, as columns in that parametrisation
+    start: int  # the first of those coordinates
+    roots: list[np.ndarray] | None  # B with B'B = S in those coordinates, if no coordinates make them all diagonal
+
+
+class Penalty(NamedTuple):
+    """The penalty at given smoothing parameters. The share of free parameter j is roots' diag(weights[j]) roots."""
+
+    diagonal: np.ndarray
+    weights: np.ndarray
+    roots: np.ndarray | None  # None stands for the penalised coordinates themselves
+    transform: np.ndarray | None  # from the coordinates that `diagonal` needs to those of the basis
+
+    def own_coordinates(self, basis_beta: np.ndarray) -> np.ndarray:
+        return basis_beta if self.transform is None else np.linalg.solve(self.transform, basis_beta)
+
+    def roughness(self, basis_beta: np.ndarray) -> float:
+        return self.diagonal @ np.square(self.own_coordinates(basis_beta))
+
+    def along_roots(self, matrix: np.ndarray) -> np.ndarray:
+        """roots M roots', for one matrix or a stack."""
+        size = self.weights.shape[1]
+        return matrix[..., :size, :size] if self.roots is None else self.roots @ matrix @ self.roots.T
+
+    def times(self, vector: np.ndarray) -> np.ndarray:
+        """S_j v, a row for each free parameter."""
+        if self.roots is not None:
+            return (self.weights * (self.roots @ vector)) @ self.roots
+        count, size = self.weights.shape
+        products = np.zeros((count, len(vector)))
+        products[:, :size] = self.weights * vector[:size]
+        return products
+
+    def traces(self, matrix: np.ndarray) -> np.ndarray:
+        """tr(M S_j), with j last for a stack of M."""
+        return self.along_roots(matrix).diagonal(0, -2, -1) @ self.weights.T
+
+    def pair_traces(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """tr(S_j L S_k R) for symmetric L and R."""
+        return self.weights @ (self.along_roots(left) * self.along_roots(right)) @ self.weights.T
+
+
+@dataclass
+class PenaltyBasis:
+    """R's coefficients are `forward` times these, and X = (X forward) `backward`. Penalised coordinates come first.
+
+    Penalty j is roots' diag(shares[j]) roots, times exp(rho[owner[j]] + log_offset[j]); a fixed one has owner -1.
+    """
+
+    penalties: list[Any]
+    forward: np.ndarray
+    backward: np.ndarray
+    n_penalised: int
+    blocks: list[Block]
+    shares: np.ndarray
+    roots: np.ndarray | None
+    owner: np.ndarray
+    log_offset: np.ndarray
+    n_free: int
+    log_det_offset: float = 0.0  # what rescaling the unpenalised coordinates took from log|X'WX + S|
+
+    @classmethod
+    def of(cls, penalties: list[Any], links: Any, n_columns: int) -> "PenaltyBasis":
+        grouped: dict[int, list[int]] = {}
+        for index, penalty in enumerate(penalties):
+            grouped.setdefault(penalty.columns.start, []).append(index)
+        forward, backward = np.zeros((2, n_columns, n_columns))
+        shares = np.zeros((len(penalties), n_columns))
+        blocks, unpenalised, start, column = [], [], 0, 0
+        for indices in grouped.values():
+            columns = penalties[indices[0]].columns
+            matrices = np.array([penalties[index].matrix for index in indices])
+            directions, duals, null, values, roots = _diagonalise(matrices, [penalties[i].rank for i in indices])
+            stop = start + directions.shape[1]
+            forward[columns, start:stop], backward[start:stop, columns] = directions, duals
+            for index, row in zip(indices, values):
+                shares[index, start:stop] = row
+            blocks.append(Block(indices, matrices, np.ascontiguousarray(directions), start, roots))
+            unpenalised += [(column, columns.start, None), (columns.start, columns.stop, null)]
+            start, column = stop, columns.stop
+        position = start
+        for first, last, null in [*unpenalised, (column, n_columns, None)]:
+            if last > first:
+                null = np.eye(last - first) if null is None else null
+                forward[first:last, position : position + null.shape[1]] = null
+                position += null.shape[1]
+        backward[start:] = forward[:, start:].T
+        if links.matrix is None:
+            owner, n_free = np.arange(len(penalties)), len(penalties)
+        else:
+            n_free = links.matrix.shape[1]
+            owner = (links.matrix @ np.arange(1, n_free + 1)).astype(np.intp) - 1
+        shares, all_roots = _with_dense_roots(blocks, shares[:, :start].copy(), n_columns)
+        return cls(penalties, forward, backward, start, blocks, shares, all_roots, owner, links.log_offset, n_free)
+
+    @property
+    def null_dimension(self) -> int:
+        """That of the penalty, whether or not the data identify it all."""
+        return len(self.forward) - self.n_penalised
+
+    def strengths(self, rho: np.ndarray) -> np.ndarray:
+        """One smoothing parameter for each penalty."""
+        return np.exp(np.append(rho, 0.0)[self.owner] + self.log_offset)
+
+    def starting_point(self, gram: np.ndarray) -> np.ndarray:
+        """R's first rho, from X'WX in these coordinates."""
+        diagonal = np.einsum("ij,ij->j", gram @ self.backward, self.backward)
+        wanted = starting_values(diagonal, self.penalties) - self.log_offset
+        if self.n_free == len(wanted):
+            return wanted
+        return np.bincount(self.owner + 1, wanted)[1:] / np.bincount(self.owner + 1)[1:]
+
+    def at(self, rho: np.ndarray) -> Penalty:
+        strengths, width = self.strengths(rho), self.forward.shape[1]
+        weights = (strengths * (self.owner == np.arange(self.n_free)[:, None])) @ self.shares
+        diagonal = np.zeros(width)
+        diagonal[: self.n_penalised] = strengths @ self.shares[:, : self.n_penalised]
+        if self.roots is None:
+            return Penalty(diagonal, weights, None, None)
+        roots, transform, row = self.roots.copy(), np.eye(width), self.n_penalised
+        for block in self.blocks:
+            if block.roots is not None:
+                # Coordinates that turn the block's total into the identity, graded so that no term swamps another.
+                span = slice(block.start, block.start + block.directions.shape[1])
+                sizes = np.repeat(np.sqrt(strengths[block.penalties]), [len(root) for root in block.roots])[:, None]
+                stacked = np.vstack(block.roots) * sizes
+                by_size = np.argsort(-np.abs(stacked).max(axis=1))
+                orthonormal, triangle, pivots = qr(stacked[by_size], mode="economic", pivoting=True)
+                transform[block.start + pivots, span] = solve_triangular(triangle, np.eye(len(triangle)))
+                roots[row + by_size, span] = orthonormal / sizes[by_size]
+                diagonal[span], row = 1.0, row + len(stacked)
+        return Penalty(diagonal, weights, roots, transform)
+
+
+def eigen(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Increasing eigenvalues and their vectors, with less overhead than numpy's."""
+    values, vectors, failure = lapack.dsyevd(matrix)
+    if failure:
+        raise np.linalg.LinAlgError("an eigen-decomposition failed; the model's numbers are not all finite")
+    return values, vectors
+
+
+def _diagonalise(matrices: np.ndarray, ranks: list[int]) -> tuple[Any, ...]:
+    """The penalised directions, their duals, the null space, each penalty's diagonal, and roots if there are none."""
+    count, size = matrices.shape[:2]
+    diagonals = matrices.diagonal(0, 1, 2)
+    if np.count_nonzero(matrices) == np.count_nonzero(diagonals):
+        used, identity = diagonals.any(axis=0), np.eye(size)
+        return identity[:, used], identity[used], identity[:, ~used], diagonals[:, used], None
+    if count == 1:
+        values, vectors = eigen(matrices[0])
+        nulls = size - ranks[0]
+        while values[nulls] <= 0:
+            nulls += 1
+        return vectors[:, nulls:], vectors[:, nulls:].T, vectors[:, :nulls], values[None, nulls:], None
+    norms = np.sqrt(np.einsum("jab,jab->j", matrices, matrices))
+    values, vectors = eigen(np.tensordot(1 / norms, matrices, 1))
+    nulls = np.count_nonzero(values <= NULL_LEVEL * values[-1])
+    sizes, span = np.sqrt(values[nulls:]), vectors[:, nulls:]
+    whitened = (span / sizes).T @ matrices @ (span / sizes)
+    # Any two penalties, and those of a tensor product, commute once their sum is the identity.
+    turn = eigen(np.tensordot(np.sqrt(np.arange(count) * np.pi) / norms, whitened, 1))[1]
+    turned = turn.T @ whitened @ turn
+    diagonals = turned.diagonal(0, 1, 2).copy()
+    frame = (span / sizes) @ turn, turn.T @ (span * sizes).T, vectors[:, :nulls]
+    remainder = np.abs(turned - diagonals[:, None] * np.eye(len(turn))).max(axis=(1, 2))
+    if (remainder < OFF_DIAGONAL_LEVEL * norms).all():
+        for row, rank in zip(diagonals, ranks):
+            row[np.argsort(row)[: max(len(row) - rank, 0)]] = 0
+        return *frame, np.maximum(diagonals, 0), None
+    roots = []
+    for matrix, rank in zip(matrices, ranks):
+        strengths, axes = eigen(matrix)
+        roots.append((axes[:, -rank:] * np.sqrt(np.maximum(strengths[-rank:], 0))).T @ frame[0])
+    return *frame, np.zeros_like(diagonals), roots
+
+
+def _with_dense_roots(blocks: list[Block], shares: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray | None]:
+    """The roots of all penalties, with each one's weights on them: unit vectors first, then those of dense blocks."""
+    dense = [(block, *pair) for block in blocks if block.roots for pair in zip(block.penalties, block.roots)]
+    if not dense:
+        return shares, None
+    rows, weights = [np.eye(shares.shape[1], width)], [shares]
+    for block, index, root in dense:
+        rows.append(np.pad(root, ((0, 0), (block.start, width - block.start - root.shape[1]))))
+        weights.append(np.outer(np.arange(len(shares)) == index, np.ones(len(root))))
+    return np.hstack(weights), np.vstack(rows)

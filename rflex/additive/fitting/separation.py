@@ -1,0 +1,42 @@
+"""Rows whose means run to the edge of the family's range, as those of a level with no events do.
+
+In the limit such rows tell nothing about the other coefficients. On the way there their weights vanish, which leaves
+the determinant of REML without a limit and X'WX singular. So they are taken out of the likelihood and held in place.
+"""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from rflex.additive.fitting.row_terms import Idle, Rows
+from rflex.additive.fitting.solution import Solution
+
+# A mean is at the edge if it is this near, as a share of the response's mean.
+NEAR = 1e-4
+# A linear predictor is running away if one more step would move it this far.
+MOVING = 1e-2
+# The weight that holds a row, as a share of the mean working weight.
+STIFFNESS = 1e-9
+FAR = 4000.0
+
+
+def held_at_the_edge(solution: Solution) -> Rows | None:
+    """The solution's rows with those that are running away made idle; None if no row is, or every row."""
+    rows = solution.rows
+    is_edge = (rows.y == 0) | ((rows.y == 1) & (rows.family.varfun == "mu(1-mu)"))
+    weights = rows.weighted(1.0)
+    is_held = is_edge & (np.abs(rows.y - rows.mu) < NEAR * abs(rows.y.mean())) & (weights > 0)
+    if not is_held.any():
+        return None
+    gradient = solution.matrix.transposed_times(rows.derivatives(1)[0]) + solution.penalty.diagonal * solution.beta
+    is_held &= np.abs(solution.matrix.times(lapack.dpotrs(solution.factor, gradient)[0])) > MOVING
+    weights = np.where(is_held, 0.0, weights)
+    if not is_held.any() or not weights.any():
+        return None
+    idle = Idle.among(weights)
+    assert idle is not None
+    eta = rows.unmasked().eta
+    # Under a heavy-tailed link a coefficient runs very far, and its standard error must keep up with it.
+    stiffness = STIFFNESS * rows.fisher_weights().mean() * is_held[idle.positions]
+    stiffness *= min(1.0, (FAR / np.abs(eta[is_held]).max()) ** 2)
+    idle = idle._replace(stiffness=stiffness, anchor=eta[idle.positions], eta=eta[idle.positions])
+    return rows._replace(y=idle.masked(rows.y), weights=weights, idle=idle).at(eta)

@@ -1,0 +1,70 @@
+"""A fitted model's likelihood and null deviance."""
+
+from typing import Any
+
+import numpy as np
+
+from rflex.additive.fitting.penalties import Penalty
+from rflex.additive.fitting.row_terms import Rows
+from rflex.additive.fitting.solution import Pirls
+from rflex.additive.model import Gam
+from rflex.additive.setup.matrix import ModelMatrix
+from rflex.families.derivatives import is_extended
+from rflex.families.exponential import Response
+from rflex.families.saturated import saturated_likelihood
+
+
+def family_aic(
+    family: Any, response: Response, mu: np.ndarray, deviance: float, scale: float, is_estimated: bool
+) -> float:
+    """-2 log-likelihood, plus 2 if the family has a scale. The Gaussian's estimate of that is the mean deviance."""
+    y, weights, trials, _ = response
+    if family.family == "gaussian" and is_estimated:
+        return family.aic(y, trials, mu, weights, deviance)
+    if family.family == "gaussian":
+        return deviance / scale - 2 * saturated_likelihood(family, response)(family, scale).value
+    if family.family in ("Gamma", "inverse.gaussian"):
+        # The scale is that of a row of weight 1, and R's likelihood takes it for that of every row.
+        unit = weights.mean()
+        weights, scale = weights / unit, scale / unit
+    return family.aic(y, trials, mu, weights, scale * weights.sum())
+
+
+def model_aic(fit: Gam) -> float:
+    trials = np.ones(len(fit.mu)) if fit.trials is None else fit.trials
+    response = Response(*(values[fit.counted] for values in (fit.response_values, fit.prior, trials, fit.mu)))
+    scale = fit.reml_scale or fit.sig2
+    deviance, extra = fit.deviance, 2 * fit.edf_values.sum()
+    if fit.errors:
+        deviance, extra = (
+            float(np.square(fit.errors.whitened(fit.residual_values("deviance"))).sum()),
+            extra + fit.errors.aic_term,
+        )
+    return family_aic(fit.family, response, fit.mu[fit.counted], deviance, scale, fit.scale_estimated) + extra
+
+
+def null_deviance(fit: Gam) -> float:
+    """The deviance of the best constant, with the offset where R keeps it."""
+    family, y, weights, offset = fit.family, fit.response_values, fit.prior, fit.frame.offset
+    has_intercept, kind = fit.additive_terms.has_intercept, getattr(family, "kind", "")
+    mean = np.average(y, weights=weights)
+    if fit.optimizer == ("magic",) and not has_intercept and not fit.is_bam:
+        mean = 0.0 if offset is None else offset
+    elif is_extended(family):
+        if kind == "scat" or (kind != "betar" and offset is not None):
+            mean = _best_constant(fit)
+    elif offset is not None and has_intercept and not fit.is_bam:
+        mean = _best_constant(fit)
+    return float(family.dev_resids(y, mean + np.zeros(len(y)), weights)[fit.counted].sum())
+
+
+def _best_constant(fit: Gam) -> np.ndarray:
+    y, eta, mu = (values[fit.counted] for values in (fit.response_values, fit.eta, fit.mu))
+    start = Rows(fit.family, y, fit.prior[fit.counted], eta, mu)
+    offset = None if fit.frame.offset is None else fit.frame.offset[fit.counted]
+    ones = np.ones((len(y), 1))
+    unit = min(1.0, abs(fit.deviance)) or 1.0
+    problem = Pirls(ModelMatrix(len(ones), 1, ones.__getitem__, len(ones)), offset, start, 1e-10, 200, unit)
+    with np.errstate(all="ignore"):
+        solution = problem.solve(Penalty(np.zeros(1), np.zeros((0, 0)), None, None), fit.family, None, unit)
+        return fit.family.linkinv(solution.beta[0] + (0.0 if offset is None else fit.frame.offset))

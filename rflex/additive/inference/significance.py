@@ -1,0 +1,147 @@
+"""Tests that a term is zero: Wood (2013), Biometrika 100, 221 for smooths and 1005 for fully penalised ones."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.special import chdtrc, chndtr, fdtrc
+
+from rflex.additive.fitting.identify import WELL_CONDITIONED
+from rflex.additive.fitting.penalties import EPS, eigen
+from rflex.additive.inference._davies import Mixture
+from rflex.additive.inference.uncertainty import scaled_penalties, semidefinite_root
+from rflex.additive.model import Gam
+from rflex.arguments import warn
+
+# The rank of an unpenalised term is a whole number but for rounding, which must not choose the kind of test.
+WHOLE = 1e-11
+
+
+class Test(NamedTuple):
+    statistic: float
+    rank: float
+    p_value: float
+
+
+def plain_tail(statistic: float, rank: float, residual_df: float | None) -> float:
+    """By the chi-squared distribution if the scale is known, when `residual_df` is None, and otherwise by F."""
+    return chdtrc(rank, statistic) if residual_df is None else fdtrc(rank, residual_df, statistic / rank)
+
+
+def mixture_tail(statistic: float, weights: np.ndarray, residual_df: float | None) -> float:
+    """The same for a weighted sum of chi-squared variables on one degree of freedom each."""
+    df = np.ones(len(weights))
+    if residual_df is not None:
+        count = max(1, round(residual_df))
+        weights, df, statistic = np.append(weights, -statistic / count), np.append(df, count), 0.0
+    if not np.isfinite(weights).all() or not math.isfinite(statistic):
+        return math.nan
+    tail = Mixture(weights, df).upper_tail(statistic)
+    if math.isnan(tail):
+        warn("Davies' method failed for a p-value, which is approximated instead")
+        return _moment_tail(statistic, weights, df)
+    return tail
+
+
+def _moment_tail(statistic: float, weights: np.ndarray, df: np.ndarray) -> float:
+    """Liu, Tang and Zhang (2009), CSDA 53, 853: a non-central chi-squared variable of the same skewness."""
+    mean, second, third, fourth = (df @ weights**power for power in (1, 2, 3, 4))
+    if third <= 0:
+        return 1.0
+    skew, excess = third / second**1.5, third**2 / second**3 - fourth / second**2
+    size = 1 / (skew - math.sqrt(max(excess, 0)))
+    centrality = skew * size**3 - size**2 if excess > 0 else 0.0
+    point = (statistic - mean) / math.sqrt(second) * size + size**2 - centrality
+    return 1 - chndtr(max(point, 0), size**2 - 2 * centrality, centrality)
+
+
+def parametric_test(beta: np.ndarray, covariance: np.ndarray, residual_df: float | None) -> Test:
+    values, vectors = eigen(covariance)
+    kept = values > math.sqrt(EPS) * values[-1]
+    statistic, rank = float((np.square(beta @ vectors)[kept] / values[kept]).sum()), max(int(kept.sum()), 1)
+    return Test(statistic, rank, plain_tail(statistic, rank, residual_df)) if kept.any() else Test(np.nan, 1, np.nan)
+
+
+def smooth_test(fit: Gam, columns: slice, covariance: np.ndarray, residual_df: float | None) -> Test:
+    """A Wald test on the term's values, with a pseudo-inverse of fractional rank."""
+    beta = fit.beta[columns]
+    rank = min(len(beta), float(fit.edf1_values[columns].sum()))
+    if abs(rank - round(rank)) < WHOLE and rank > 0.5:
+        rank = round(rank)
+    root = fit.information_root
+    if fit.reporting is not None:
+        root = np.linalg.solve(fit.reporting.T, root.T).T
+    factor = np.triu(lapack.dgeqrf(root[:, columns])[0][: len(beta)])
+    values, vectors = eigen(factor @ covariance[columns, columns] @ factor.T)
+    usable = int(np.count_nonzero(values > EPS**0.9 * values[-1]))
+    if not usable:
+        return Test(math.nan, rank, math.nan)
+    rank = min(rank, usable)
+    whole, fraction = int(rank), rank % 1
+    values, vectors = values[::-1][:usable], vectors[:, ::-1][:, :usable]
+    # The statistic that R shows depends on the signs of the vectors, though its p-value does not.
+    scores = (factor @ beta) @ vectors * np.where(vectors[0] < 0, -1, 1) / np.sqrt(values)
+    if whole < 1:
+        statistic = scores[0] ** 2
+        p_value = mixture_tail(statistic, np.ones(1), residual_df)
+        rank = rank if p_value <= 1 else 1
+    elif fraction:
+        centre = scores[:whole] @ scores[:whole] + fraction * scores[whole] ** 2
+        cross = math.sqrt(2 * fraction * (1 - fraction)) * scores[whole - 1] * scores[whole]
+        spread = math.sqrt(1 - fraction**2)
+        weights = np.array([1.0] * (whole - 1) + [(1 + fraction + spread) / 2, (1 + fraction - spread) / 2])
+        p_value = sum(mixture_tail(centre + sign * cross, weights, residual_df) for sign in (1, -1)) / 2
+        # The signs in a t2 basis are accidents, so it shows the mean of the two statistics.
+        is_split = any(smooth.bs == "t2" and smooth.columns == columns for smooth in fit.smooth)
+        statistic = centre if is_split else centre + cross
+    else:
+        statistic, p_value = scores[:whole] @ scores[:whole], math.inf
+    return Test(statistic, rank, plain_tail(statistic, rank, residual_df) if p_value > 1 else p_value)
+
+
+def penalised_test(fit: Gam, term: Any, rescaling: float, residual_df: float | None) -> Test:
+    """A test of a zero variance component, with the other random effects counted as noise.
+
+    `rescaling` is the ratio of a given dispersion to the fit's, which R applies to the p-value alone.
+    """
+    width, columns, factor = len(fit.beta), term.columns, fit.information_root
+    beta, bayesian, frequentist = _as_fitted(fit)
+    is_noise, total = np.zeros(width, bool), np.zeros((width, width))
+    for other in fit.smooth:
+        is_noise[other.columns] = other.is_random and other is not term and len(other.S) > 0
+    for span, matrix in scaled_penalties(fit):
+        total[span, span] += matrix
+    if is_noise.any():
+        noise = factor[:, is_noise] @ np.linalg.pinv(semidefinite_root(total[is_noise][:, is_noise]))
+        factor = np.vstack([factor, noise.T @ factor])
+    is_fixed = ~is_noise
+    is_fixed[columns] = False
+    order = np.r_[np.flatnonzero(is_fixed & (bayesian.diagonal() > 0)), columns]
+    size = columns.stop - columns.start
+    precision = _penalised_factor(factor[:, order], total[order][:, order])[-size:, -size:]
+    statistic = float(np.square(precision @ beta[columns]).sum() / fit.sig2)
+    spread = factor @ (bayesian[:, columns] @ precision.T) / fit.sig2
+    weights = np.maximum(np.linalg.eigvalsh(spread.T @ spread), 0)
+    rank = int(np.count_nonzero(weights > EPS**0.8 * weights[-1]))
+    if not is_noise.any():
+        # The same weights, unless a bam fit's covariances have another scale than sig2. They are too noisy for a rank.
+        weights = np.maximum(np.linalg.eigvalsh(precision @ frequentist[columns, columns] @ precision.T / fit.sig2), 0)
+    return Test(statistic, rank, mixture_tail(statistic, weights * rescaling, residual_df))
+
+
+def _as_fitted(fit: Gam) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The coefficients, Vp and Ve in the basis of the penalties, which is not the one that a t2 term reports."""
+    if fit.reporting is None:
+        return fit.beta, fit.Vp, fit.Ve
+    back = np.linalg.inv(fit.reporting)
+    return back @ fit.beta, back @ fit.Vp @ back.T, back @ fit.Ve @ back.T
+
+
+def _penalised_factor(root: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+    """The triangular factor of root'root + penalty, by QR where Cholesky's method would lose digits."""
+    system = root.T @ root + penalty
+    factor, failure = lapack.dpotrf(system)
+    if not failure and (factor.diagonal() ** 2 > WELL_CONDITIONED * system.diagonal()).all():
+        return factor
+    return np.asarray(np.linalg.qr(np.vstack([root, semidefinite_root(penalty)]), mode="r"))

@@ -1,0 +1,1 @@
+"""From a formula and data to the model matrix and the penalties."""

@@ -1,0 +1,176 @@
+"""The columns of the model matrix on any frame, in dense or banded blocks, whichever is cheaper."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rflex.additive.setup.matrix import ModelMatrix
+from rflex.additive.smooths.bands import WIDTH, Bands
+from rflex.additive.smooths.basis import Basis
+from rflex.additive.smooths.random_effect import Indicators
+from rflex.additive.smooths.smooth import Smooth, Summed, summed_covariates
+from rflex.columns.column import Column
+from rflex.design.frame import ModelFrame
+from rflex.design.matrix import Coding
+from rflex.language.expression import Expr
+
+_BLOCK_ROWS = 8192
+_BLOCK_ENTRIES = 2**17
+_SPARSE_SIZE = 400
+
+
+class TermRows(NamedTuple):
+    """One smooth term on some data. `known` holds the basis at all its rows, where that is at hand."""
+
+    smooths: list[Smooth]
+    basis: Basis
+    covariates: list[Column]
+    by: Column | None
+    known: np.ndarray | None = None
+
+    def _taken(self, rows: slice) -> list[Column]:
+        return [column.take(rows) for column in self.covariates]
+
+    def _dense(self, rows: slice) -> np.ndarray:
+        return self.basis.evaluate(self._taken(rows)) if self.known is None else self.known[rows]
+
+    @property
+    def n_copies(self) -> int:
+        return 1 if self.by is None or self.by.type.kind == "numeric" else len(self.by.levels)
+
+    def fill(self, rows: slice, out: np.ndarray) -> None:
+        """Write the term's columns of the model matrix."""
+        values = self._dense(rows)
+        for smooth in self.smooths:
+            if self.by is None:
+                out[:, smooth.columns] = smooth.own_columns(values)
+            else:
+                factors = self.by.values[rows] if smooth.by_code is None else self.by.values[rows] == smooth.by_code
+                np.multiply(smooth.own_columns(values), factors[:, None], out=out[:, smooth.columns])
+
+    def bands(self, rows: slice) -> Bands:
+        bands = self.basis.bands(self._taken(rows)) if self.basis.is_local else Bands.of_runs(self._dense(rows))
+        if self.by is None:
+            return bands
+        by = self.by.take(rows)
+        return bands.scaled(by.values) if by.type.kind == "numeric" else bands.by_level(by.codes, self.n_copies)
+
+    def write_band_map(self, out: np.ndarray) -> None:
+        """Write the rows of T that turn `bands` into the term's columns."""
+        whole = self.basis.band_map()
+        for smooth in self.smooths:
+            first = (smooth.by_code or 0) * len(whole)
+            out[first : first + len(whole), smooth.columns] = smooth.own_columns(whole)
+
+    def times(self, rows: slice, coefficients: np.ndarray) -> np.ndarray:
+        """The term's part of X times the model's coefficients."""
+        if self.smooths[0].by_code is None:
+            values = self.basis.times(self._taken(rows), self.smooths[0].basis_coefficients(coefficients))
+            return values if self.by is None else values * self.by.values[rows]
+        by_level = np.zeros((self.basis.size, self.n_copies))
+        for smooth in self.smooths:
+            by_level[:, smooth.by_code] = smooth.basis_coefficients(coefficients)
+        return self.bands(rows) @ self.basis.band_map(by_level).T.ravel()
+
+
+def term_rows(
+    smooths: Sequence[Smooth], columns: Mapping[Expr, Column], known: Mapping[int, Any] | None = None
+) -> list[TermRows]:
+    terms = []
+    for number, group in itertools.groupby(smooths, key=lambda smooth: smooth.term_number):
+        siblings = list(group)
+        first = siblings[0]
+        covariates = [columns[expr] for expr in first.covariates]
+        by = None if first.by_variable is None else columns[first.by_variable]
+        if covariates[0].values.ndim > 1:
+            terms.append(TermRows(siblings, Summed(first.basis), summed_covariates(covariates, by), None))
+        else:
+            terms.append(TermRows(siblings, first.basis, covariates, by, known.get(number) if known else None))
+    return terms
+
+
+def parametric_spans(coding: Coding) -> list[slice]:
+    """The columns of each parametric term."""
+    ends = np.searchsorted(coding.assign, np.arange(len(coding.labels) + 1), side="right").tolist()
+    return [slice(start, stop) for start, stop in itertools.pairwise(ends)]
+
+
+def model_matrix(
+    coding: Coding,
+    frame: ModelFrame,
+    terms: list[TermRows],
+    n_columns: int,
+    held_bytes: float = 0,
+    n_jobs: int | None = None,
+) -> ModelMatrix:
+    """X on the frame's rows. Its blocks are kept if they take no more than `held_bytes`."""
+    n_rows, n_parametric = frame.n_rows, len(coding.names)
+    wide = [i for i, (part, *others) in enumerate(coding.parts) if part.width > 2 * WIDTH and not others]
+    wide = [i for i in wide if frame.columns[coding.parts[i][0].expr].is_factor]
+    n_narrow = n_parametric - sum(coding.parts[i][0].width for i in wide)
+    n_bands = -(-n_narrow // WIDTH) + len(wide) + sum(term.basis.n_bands for term in terms)
+    size = n_parametric + sum(term.basis.band_size * term.n_copies for term in terms)
+    # Rough nanoseconds for one weighted cross-product.
+    dense_time = n_rows * (n_columns**2 / 50 + n_columns)
+    if dense_time > n_rows * (n_bands**2 / 2 + 4 * n_bands) + 3 * size**2 + 40_000:
+        matrix, row_bytes = _banded(coding, wide, frame, terms, n_columns, n_jobs), 36 * n_bands
+    else:
+
+        def dense_block(rows: slice) -> np.ndarray:
+            block = np.empty((rows.stop - rows.start, n_columns))
+            coding.matrix(frame, rows, block[:, :n_parametric])
+            for term in terms:
+                term.fill(rows, block)
+            return block
+
+        block_rows = max(_BLOCK_ENTRIES // max(n_columns, 16), 1024)
+        matrix, row_bytes = ModelMatrix(n_rows, n_columns, dense_block, block_rows, None, n_jobs), 8 * n_columns
+    return matrix.held() if n_rows * row_bytes <= held_bytes else matrix
+
+
+def _banded(
+    coding: Coding, wide: list[int], frame: ModelFrame, terms: list[TermRows], n_columns: int, n_jobs: int | None
+) -> ModelMatrix:
+    """The parametric terms at `wide`, factors of many levels, take one band each."""
+    spans = parametric_spans(coding)
+    narrow_columns = [column for column, term in enumerate(coding.assign) if term - 1 not in wide]
+    # A lone intercept needs no band where some smooth's local functions add up to 1.
+    constants = {i: term.basis.band_constant() for i, term in enumerate(terms) if term.by is None}
+    hosts = [i for i, constant in constants.items() if constant is not None]
+    is_hosted = bool(hosts) and coding.has_intercept and len(narrow_columns) == 1
+    narrow_columns = [] if is_hosted else narrow_columns
+    narrow = replace(
+        coding,
+        has_intercept=coding.has_intercept and not is_hosted,
+        names=[coding.names[column] for column in narrow_columns],
+        parts=[parts for i, parts in enumerate(coding.parts) if i not in wide],
+    )
+    factors = [frame.columns[coding.parts[i][0].expr] for i in wide]
+    indicators = [Indicators(len(factor.levels)) for factor in factors]
+
+    def banded_block(rows: slice) -> Bands:
+        parts = [Bands.of_runs(narrow.matrix(frame, rows))]
+        parts += [basis.bands([factor.take(rows)]) for basis, factor in zip(indicators, factors)]
+        return Bands.side_by_side(parts + [term.bands(rows) for term in terms])
+
+    sizes = [-(-len(narrow_columns) // WIDTH) * WIDTH, *(basis.band_size for basis in indicators)]
+    sizes += [term.basis.band_size * term.n_copies for term in terms]
+    transform = np.zeros((sum(sizes), n_columns))
+    first, *strips = np.split(transform, np.cumsum(sizes[:-1], dtype=np.intp))
+    first[np.arange(len(narrow_columns)), narrow_columns] = 1
+    for i, basis, strip in zip(wide, indicators, strips):
+        (part,) = coding.parts[i]
+        table = np.eye(basis.size, part.width, -part.first_level) if part.table is None else part.table
+        strip[: basis.size, spans[i]] = table
+    for term, strip in zip(terms, strips[len(wide) :]):
+        term.write_band_map(strip)
+    if is_hosted:
+        strips[len(wide) + hosts[0]][:, 0] = constants[hosts[0]]
+    if len(transform) > _SPARSE_SIZE and np.count_nonzero(transform) < transform.size / 30:
+        from scipy import sparse
+
+        transform = sparse.csr_array(transform)
+    return ModelMatrix(frame.n_rows, n_columns, banded_block, _BLOCK_ROWS, transform, n_jobs)

@@ -1,0 +1,142 @@
+"""The model's penalties, and how their smoothing parameters are shared through `id` or fixed through `sp`."""
+
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rflex.additive.setup.matrix import ModelMatrix
+from rflex.additive.smooths.algebra import EPSILON, numerical_rank
+from rflex.additive.smooths.smooth import Term
+
+_TINY_SP = 1e-8
+
+
+class Penalty(NamedTuple):
+    """One penalty, on the coefficients at `columns`. `scale` is R's S.scale, and `smooth` its place in fit.smooth."""
+
+    matrix: np.ndarray
+    columns: slice
+    rank: int
+    scale: float
+    name: str
+    smooth: int
+
+
+class Links(NamedTuple):
+    """The penalties' log smoothing parameters are `matrix @ free + log_offset`; None stands for the identity."""
+
+    matrix: np.ndarray | None
+    log_offset: np.ndarray
+    names: list[str]
+    full_names: list[str] | None
+
+
+def list_penalties(terms: list[Term]) -> list[Penalty]:
+    """It also tells each smooth where its penalties begin."""
+    penalties: list[Penalty] = []
+    owned = [(term, smooth) for term in terms for smooth in term.smooths]
+    for position, (term, smooth) in enumerate(owned):
+        smooth.first_sp = len(penalties) + 1
+        endings = term.penalty_names if len(smooth.S) > 1 else [""]
+        for matrix, rank, scale, ending in zip(smooth.S, smooth.rank, smooth.S_scale, endings):
+            penalties.append(Penalty(matrix, smooth.columns, rank, scale, smooth.label + ending, position))
+    return penalties
+
+
+def link_penalties(terms: list[Term], penalties: list[Penalty], sp: Any, matrix: ModelMatrix) -> Links:
+    full_names = [penalty.name for penalty in penalties]
+    if sp is None and all(term.spec.id is None and term.spec.sp is None for term in terms):
+        return Links(None, np.zeros(len(penalties)), full_names, None)
+    owners, names, own_values = _parameters(terms, full_names)
+    values = _given_values(sp, len(names))
+    values[list(own_values)] = list(own_values.values())
+    is_free = values < 0
+    if is_free.all() and len(names) == len(penalties):
+        return Links(None, np.zeros(len(penalties)), full_names, None)
+    if len(zeros := np.flatnonzero(values == 0)):
+        squares = matrix.gram().diagonal()
+        # As in R, the j-th zero is sized by the j-th penalty, wherever it stands.
+        for position, penalty in zip(zeros, penalties):
+            values[position] = 0.1 * EPSILON * squares[penalty.columns].sum() / np.linalg.norm(penalty.matrix)
+    log_offset = np.log(np.where(is_free, 1.0, values))[owners]
+    free_names = [name for name, free in zip(names, is_free) if free]
+    return Links(np.eye(len(names))[owners][:, is_free], log_offset, free_names, full_names)
+
+
+def _parameters(terms: list[Term], full_names: list[str]) -> tuple[list[int], list[str], dict[int, float]]:
+    """Each penalty's parameter, the parameters' names, and the values that terms give them."""
+    owners: list[int] = []
+    names: list[str] = []
+    values: dict[int, float] = {}
+    shared: dict[str, range] = {}
+    for term in terms:
+        spec = term.spec
+        for smooth in term.smooths:
+            count = len(smooth.S)
+            if spec.id is not None and spec.id in shared:
+                if count > len(shared[spec.id]):
+                    raise ValueError(f"{smooth.label} has more smoothing parameters than the first term with its id")
+                owners += shared[spec.id][:count]
+                continue
+            own = range(len(names), len(names) + count)
+            names += full_names[len(owners) : len(owners) + count]
+            owners += own
+            if spec.id is not None:
+                shared[spec.id] = own
+            if spec.sp is not None and count:
+                if len(spec.sp) != count:
+                    raise ValueError(f"{smooth.label} needs {count} smoothing parameters in sp; got {len(spec.sp)}")
+                values.update(zip(own, spec.sp))
+    return owners, names, values
+
+
+def _given_values(sp: Any, count: int) -> np.ndarray:
+    if sp is None:
+        return np.full(count, -1.0)
+    try:
+        values = np.array(list(sp.values()) if isinstance(sp, dict) else sp, dtype=np.float64).ravel()
+    except (TypeError, ValueError):
+        raise TypeError(f"sp must be numbers, one for each smoothing parameter; got {sp!r}") from None
+    if np.isinf(values).any():
+        raise ValueError("sp must be finite; a large value such as 1e10 makes a term straight")
+    if len(values) < count or np.isnan(values[:count]).any():
+        raise ValueError(
+            f"sp needs a number for each of the {count} smoothing parameters, with -1 for any that is to be estimated; "
+            f"got {values.tolist()}"
+        )
+    return values[:count]
+
+
+def without_void_penalties(
+    terms: list[Term], penalties: list[Penalty], links: Links, matrix: ModelMatrix
+) -> tuple[list[Penalty], Links]:
+    """Penalties fixed at 0, or below rounding, cannot hold up columns that are nearly dependent.
+
+    Such smooths lose their penalties, in place, and are then identified as those with fx=TRUE are.
+    """
+    if links.matrix is None or not (is_void := _void(penalties, links.matrix, links.log_offset, matrix)).any():
+        return penalties, links
+    smooths = [smooth for term in terms for smooth in term.smooths]
+    for smooth in (smooths[penalty.smooth] for penalty in compress(penalties, is_void)):
+        smooth.S, smooth.S_scale, smooth.rank, smooth.null_space_dim = [], [], [], smooth.df
+    left = list_penalties(terms)
+    return left, Links(links.matrix[~is_void], links.log_offset[~is_void], links.names, [entry.name for entry in left])
+
+
+def _void(penalties: list[Penalty], owners: np.ndarray, log_offset: np.ndarray, matrix: ModelMatrix) -> np.ndarray:
+    # Scaled penalties are about as large as one row's cross-product, so most fits need no pass over the rows.
+    is_tiny = ~owners.any(axis=1) & (log_offset < np.log(_TINY_SP * matrix.n_rows))
+    if not is_tiny.any():
+        return is_tiny
+    gram = matrix.gram()
+    is_held = np.zeros(len(gram), bool)
+    for penalty, tiny, strength in zip(penalties, is_tiny, np.exp(log_offset)):
+        rounding = 100 * EPSILON * gram.diagonal()[penalty.columns].sum()
+        is_held[penalty.columns] |= not tiny or strength * np.linalg.norm(penalty.matrix) > rounding
+    is_void = ~is_held[[penalty.columns.start for penalty in penalties]]
+    if not is_void.any():
+        return is_void
+    block = gram[np.ix_(~is_held, ~is_held)]
+    lengths = np.sqrt(np.maximum(block.diagonal(), 1e-300))
+    return is_void & (numerical_rank(block / lengths / lengths[:, None], EPSILON**0.75) < len(block))

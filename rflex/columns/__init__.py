@@ -1,0 +1,1 @@
+"""Users' vectors and frames, read and checked once, and the labels that results get back."""

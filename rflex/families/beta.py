@@ -1,0 +1,122 @@
+"""Beta regression: y is Beta(mu theta, (1 - mu) theta)."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rflex.arguments import as_number, public, warn
+from rflex.families.exponential import Response
+from rflex.families.extended import (
+    ExtendedFamily,
+    Saturated,
+    ThetaDerivatives,
+    link_among,
+    polygamma,
+    read_theta,
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Beta(ExtendedFamily):
+    kind = "betar"
+    margin: float
+
+    def title(self, *values: str) -> str:
+        return f"Beta regression({values[0]})"
+
+    def variance(self, mu: Any) -> np.ndarray:
+        return mu * (1 - mu) / (1 + self.natural[0])
+
+    def validmu(self, mu: Any) -> bool:
+        return bool(np.min(mu) > 0 and np.max(mu) < 1)
+
+    def check_range(self, y: np.ndarray, label: str) -> None:
+        self._require(y, (y >= 0) & (y <= 1), label, "must be from 0 to 1")
+        if count := np.count_nonzero((y == 0) | (y == 1)):
+            warn(f"{label} is 0 or 1 in {count} rows, which betar moves inside by eps; the fit depends on that eps")
+
+    def starting_mean(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return np.clip(y, self.margin, 1 - self.margin)
+
+    def prepare(self, response: Any, weights: np.ndarray | None = None, *, has_start: bool = False) -> Response:
+        prepared = super().prepare(response, weights, has_start=has_start)
+        return prepared._replace(y=prepared.mustart)
+
+    def fitting_deviance(self, y: np.ndarray, mu: np.ndarray) -> np.ndarray:
+        from scipy.special import gammaln
+
+        size = self.natural[0]
+        a, b = mu * size, (1 - mu) * size
+        return 2 * (gammaln(a) + gammaln(b) - gammaln(size) - (a - 1) * np.log(y) - (b - 1) * np.log1p(-y))
+
+    def unit_deviance(self, y: np.ndarray, mu: np.ndarray) -> np.ndarray:
+        return self.fitting_deviance(y, mu) - self.fitting_deviance(y, self._likeliest_mean(y))
+
+    def _likeliest_mean(self, y: np.ndarray) -> np.ndarray:
+        """Solves psi(a) - psi(b) = logit(y) by Newton's method, from the root that psi(x) = log(x - 1/2) gives."""
+        size, near = self.natural[0], np.minimum(y, 1 - y)
+        target = np.log(near / (1 - near))
+        a = np.minimum(near * size + 1 / (2 - np.minimum(target + np.log(size), 0)), size / 2)
+        for _ in range(100):
+            step = (polygamma(0, a) - polygamma(0, size - a) - target) / (polygamma(1, a) + polygamma(1, size - a))
+            a = np.clip(a - step, a / 4, size / 2)
+            if np.max(np.abs(step) / a) < 1e-6:
+                break
+        return np.where(y < 0.5, a / size, 1 - a / size)
+
+    def mu_derivatives(self, y: np.ndarray, mu: np.ndarray, order: int) -> list[np.ndarray]:
+        size = self.natural[0]
+        result = [
+            size ** (k + 1) * (polygamma(k, mu * size) - (-1) ** k * polygamma(k, (1 - mu) * size))
+            for k in range(order)
+        ]
+        result[0] -= size * np.log(y / (1 - y))
+        return result
+
+    def information(self, y: np.ndarray, mu: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        size = self.natural[0]
+        return weights * size * size * (polygamma(1, mu * size) + polygamma(1, (1 - mu) * size))
+
+    def theta_derivatives(self, y: np.ndarray, mu: np.ndarray) -> ThetaDerivatives:
+        size = self.natural[0]
+        first: list[Any] = [-size * polygamma(0, size), 0.0, 0.0, 0.0]
+        second: list[Any] = [first[0] - size * size * polygamma(1, size), 0.0, 0.0]
+        for shape, sign, log_y in ((mu * size, 1, np.log(y)), ((1 - mu) * size, -1, np.log1p(-y))):
+            # psi[k] is derivative k of log Gamma(shape) - shape log y; that of order 0 is never needed.
+            psi = [0.0, polygamma(0, shape) - log_y, *(polygamma(k, shape) for k in (1, 2, 3))]
+            for k in range(4):
+                unit, once = math.pow(sign * size, k), k * psi[k] + shape * psi[k + 1]
+                first[k] += unit * once
+                if k < 3:
+                    second[k] += unit * (k * once + shape * ((k + 1) * psi[k + 1] + shape * psi[k + 2]))
+        return ThetaDerivatives([first], [[second]])
+
+    def saturated(self, y: np.ndarray, weights: np.ndarray, scale: float) -> Saturated:
+        return Saturated(0.0, np.zeros(2), np.zeros((2, 2)))
+
+
+@public
+def betar(theta: float | None = None, link: str = "logit", eps: float = 100 * 2.0**-52) -> Beta:
+    """The beta family for proportions strictly between 0 and 1, whose precision `gam` estimates.
+
+    Parameters
+    ----------
+    theta : float, optional
+        The variance is mu (1 - mu) / (1 + theta). A positive value is fixed, and a negative one gives the start.
+    link : str
+        "logit", "probit", "cloglog" or "cauchit".
+    eps : float
+        Responses are kept at least this far from 0 and 1.
+
+    Examples
+    --------
+    >>> gam("I(hmdt / 100) ~ s(dgpg)", data("ozone"), family=betar(theta=10)).family.family
+    'Beta regression(10)'
+    """
+    start, is_estimated = read_theta(theta)
+    chosen = link_among(link, ("logit", "probit", "cloglog", "cauchit"), "betar")
+    return Beta(
+        "Beta regression", chosen, "", (start,), is_estimated, True, as_number(eps, "eps", above=0, maximum=0.5)
+    )

@@ -1,0 +1,36 @@
+"""R's `round`, `signif` and `zapsmall`, which differ from Python's and numpy's in ties and last bits."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rflex.formatting._numbers import round_in_place, round_one, signif_one
+
+_MOST_DIGITS = 400
+
+
+def _rounded(x: Any, digits: float, significant: bool) -> Any:
+    whole = math.floor(max(-_MOST_DIGITS, min(_MOST_DIGITS, digits)) + 0.5)
+    if isinstance(x, float | int | np.number):
+        return signif_one(x, whole) if significant else round_one(x, whole)
+    values = np.array(x, dtype=np.float64, order="C")
+    round_in_place(values.reshape(-1), whole, significant)
+    return values
+
+
+def r_round(x: Any, digits: float = 0) -> Any:
+    """A float for a number, and a new array for anything else."""
+    return _rounded(x, digits, False)
+
+
+def signif(x: Any, digits: float = 6) -> Any:
+    """A float for a number, and a new array for anything else."""
+    return _rounded(x, digits, True)
+
+
+def zapsmall(x: Any, digits: float = 7) -> np.ndarray:
+    """Round away what is negligible, at `digits` digits, beside the largest value."""
+    values = np.asarray(x, dtype=np.float64)
+    largest = float(np.fmax.reduce(np.abs(values), axis=None, initial=0.0))
+    return r_round(values, max(0.0, digits - math.log10(largest)) if largest > 0 else digits)

@@ -1,0 +1,69 @@
+"""R's sums, means, variances and quantiles, to the last bit. NaN propagates unless `na_rm` is set."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rflex.numerics import _sums
+from rflex.numerics.aligned import aligned_doubles
+
+
+def _vector(x: Any, na_rm: bool = False) -> np.ndarray:
+    values = aligned_doubles(x)
+    values = values if values.ndim == 1 else values.ravel(order="F")
+    return values[~np.isnan(values)] if na_rm else values
+
+
+def r_sum(x: Any, na_rm: bool = False) -> float:
+    return _sums.total(_vector(x, na_rm))
+
+
+def r_cumsum(x: Any) -> np.ndarray:
+    return _sums.running_total(_vector(x))
+
+
+def r_mean(x: Any, na_rm: bool = False) -> float:
+    """R's `mean`, which corrects the quotient in a second pass. `column_means` does not."""
+    return _sums.mean(_vector(x, na_rm))
+
+
+def r_var(x: Any, na_rm: bool = False) -> float:
+    return _sums.variance(_vector(x, na_rm))
+
+
+def r_sd(x: Any, na_rm: bool = False) -> float:
+    return math.sqrt(r_var(x, na_rm))
+
+
+def column_sums(x: Any, na_rm: bool = False) -> np.ndarray:
+    """R's `colSums`; of the transpose, `rowSums`."""
+    return _sums.column_totals(aligned_doubles(x), False, na_rm)
+
+
+def column_means(x: Any, na_rm: bool = False) -> np.ndarray:
+    """R's `colMeans`; of the transpose, `rowMeans`."""
+    return _sums.column_totals(aligned_doubles(x), True, na_rm)
+
+
+def quantiles(x: Any, probs: Any = (0.0, 0.25, 0.5, 0.75, 1.0), *, is_sorted: bool = False) -> np.ndarray:
+    """R's `quantile` of type 7, without the missing values."""
+    values = _vector(x) if is_sorted else np.sort(_vector(x))
+    count = int(values.searchsorted(np.nan))
+    places = 1 + (count - 1) * _vector(probs)
+    if not count:
+        return np.full(len(places), np.nan)
+    below = np.floor(places)
+    lower, upper = values[below.astype(np.intp) - 1], values[np.ceil(places).astype(np.intp) - 1]
+    between = lower != upper
+    share = (places - below)[between]
+    with np.errstate(invalid="ignore"):
+        lower[between] = (1 - share) * lower[between] + share * upper[between]
+    return lower
+
+
+def r_median(x: Any, na_rm: bool = False) -> float:
+    values = np.sort(_vector(x, na_rm))
+    if not len(values) or math.isnan(values[-1]):
+        return math.nan
+    return r_mean(values[(len(values) - 1) // 2 : len(values) // 2 + 1])

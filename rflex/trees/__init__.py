@@ -1,0 +1,1 @@
+"""The tree models, and what they share."""

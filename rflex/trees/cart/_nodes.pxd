@@ -1,0 +1,85 @@
+"""The value and risk of a node, summed in R's order."""
+
+from libc.math cimport log
+
+from rflex.trees.cart._records cimport ANOVA, POISSON, Data, Node, Rows, tally
+
+
+cdef struct RatePrior:
+    double events, time
+
+
+cdef inline RatePrior rate_prior(const Data* data, Rows rows, double shrink) noexcept nogil:
+    """The gamma prior with the overall rate as its mean and `shrink` as its coefficient of variation."""
+    cdef double events = 0, time = 0
+    cdef int i
+    if data.rule != POISSON or shrink == 0:
+        return RatePrior(0, 0)
+    for i in range(rows.n):
+        events += data.amount[rows.at[i]]
+        time += data.mass[rows.at[i]]
+    return RatePrior(1 / (shrink * shrink), 1 / (shrink * shrink) / (events / time))
+
+
+cdef inline void describe_mean(const Data* data, Rows rows, Node* node) noexcept nogil:
+    cdef double total = 0, squares = 0, mean, departure
+    cdef int i
+    for i in range(rows.n):
+        total += data.amount[rows.at[i]]
+    mean = total / node.weight
+    for i in range(rows.n):
+        departure = data.y[rows.at[i]] - mean
+        squares += departure * departure * (1 if data.unit_weights else data.weight[rows.at[i]])
+    node.value, node.risk = mean, squares
+
+
+cdef inline void describe_rate(
+    const Data* data, Rows rows, RatePrior prior, Node* node, double* tallies
+) noexcept nogil:
+    cdef double events = 0, time = 0, total = 0, rate, expected
+    cdef int i, row
+    for i in range(rows.n):
+        events += data.amount[rows.at[i]]
+        time += data.mass[rows.at[i]]
+    rate = (events + prior.events) / (time + prior.time)
+    for i in range(rows.n):
+        row = rows.at[i]
+        expected = rate * data.exposure[row]
+        total -= (expected - data.y[row]) * data.weight[row]
+        if data.y[row] > 0:
+            total += data.y[row] * log(expected / data.y[row]) * data.weight[row]
+    node.value, node.risk, tallies[0] = rate, -2 * total, events
+
+
+cdef inline void describe_classes(const Data* data, Rows rows, Node* node, double* tallies) noexcept nogil:
+    cdef int i, k, predicted
+    cdef double risk, prior_mass = 0
+    for k in range(data.width):
+        tallies[k] = 0
+    tally(data, rows.at, rows.n, 1, tallies)
+    for i in range(rows.n):
+        prior_mass += (1 if data.unit_weights else data.weight[rows.at[i]]) * data.class_scale[data.classes[rows.at[i]]]
+    tallies[data.width] = prior_mass
+    for predicted in range(data.width):
+        risk = 0
+        for k in range(data.width):
+            risk += tallies[k] * data.loss[<Py_ssize_t>k * data.width + predicted] * data.class_scale[k]
+        if predicted == 0 or risk < node.risk:
+            node.value, node.risk = predicted + 1, risk
+
+
+cdef inline void describe_node(
+    const Data* data, Rows rows, RatePrior prior, Node* node, double* tallies
+) noexcept nogil:
+    cdef double weight = rows.n if data.unit_weights else 0
+    cdef int i
+    if not data.unit_weights:
+        for i in range(rows.n):
+            weight += data.weight[rows.at[i]]
+    node.weight = weight
+    if data.rule == ANOVA:
+        describe_mean(data, rows, node)
+    elif data.rule == POISSON:
+        describe_rate(data, rows, prior, node, tallies)
+    else:
+        describe_classes(data, rows, node, tallies)

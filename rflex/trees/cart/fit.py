@@ -1,0 +1,152 @@
+"""The front door: from a formula and data to a fitted tree."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rflex.arguments import as_flag, as_options, warn
+from rflex.base.random import borrowed_stream
+from rflex.design.build import Rules, model_frame
+from rflex.design.missing import na_action_name
+from rflex.language.call import Call, fitting_function
+from rflex.numerics.memory import require_memory
+from rflex.trees.cart.control import NAMES, rpart_control
+from rflex.trees.cart.model import Rpart
+from rflex.trees.cart.response import read_response
+from rflex.trees.cart.tree import Predictors, vectors_of
+
+RULES = Rules(
+    "rpart",
+    na_action="na.rpart",
+    needs_predictors=True,
+    only_ranks_predictors=True,
+    takes_infinite_predictors=True,
+    keeps_data=False,
+)
+
+
+def na_rpart(x: pd.DataFrame) -> pd.DataFrame:
+    """Drop the rows that lack the response, which is the first column, or lack everything else.
+
+    It is the default `na_action` of `rpart`.
+
+    Parameters
+    ----------
+    x : DataFrame
+
+    Examples
+    --------
+    >>> len(na_rpart(data("airquality")))
+    116
+    """
+    return x[x.iloc[:, 0].notna() & x.iloc[:, 1:].notna().any(axis=1)]
+
+
+@fitting_function("formula data weights subset na_action method model x y parms control cost ...")
+def rpart(
+    call: Call,
+    /,
+    formula: str,
+    data: Any = None,
+    *,
+    weights: Any = None,
+    subset: Any = None,
+    na_action: Any = None,
+    method: str | None = None,
+    model: bool = False,
+    x: bool = False,
+    y: bool = True,
+    parms: Mapping[str, Any] | None = None,
+    control: Mapping[str, Any] | None = None,
+    cost: Any = None,
+    minsplit: int | None = None,
+    minbucket: int | None = None,
+    cp: float | None = None,
+    maxcompete: int | None = None,
+    maxsurrogate: int | None = None,
+    usesurrogate: int | None = None,
+    xval: Any = None,
+    surrogatestyle: int | None = None,
+    maxdepth: int | None = None,
+    n_jobs: int | None = None,
+) -> Rpart:
+    """Grow a classification or regression tree, and cross-validate its subtrees on R's random stream.
+
+    Parameters
+    ----------
+    formula : str
+        Each term is one predictor; interactions are not allowed.
+    data : DataFrame, optional
+    weights, subset : array or str, optional
+        A string is an R expression on the data.
+    na_action : optional
+        By default a row is dropped only if it lacks the response or all the predictors.
+    method : {"anova", "class", "poisson", "exp"}, optional
+        By default "class" for a factor, "exp" for `Surv(time, status)`, "poisson" for `cbind(time, events)`, and
+        otherwise "anova".
+    model, x, y : bool
+        Whether to offer the model frame, the predictor matrix and the response as components.
+    parms : dict, optional
+        For "class": `prior`, `loss` (true classes in rows) and `split` ("gini" or "information"). For "poisson" and
+        "exp": `shrink` and `method` ("deviance" or "sqrt").
+    control : dict, optional
+        Options as for `rpart_control`.
+    cost : array, optional
+        A positive number for each predictor, which divides the improvement of its splits.
+    minsplit, minbucket, cp, maxcompete, maxsurrogate, usesurrogate, xval, surrogatestyle, maxdepth : optional
+        The options of `rpart_control`, in place of `control`.
+    n_jobs : int, optional
+        The most threads to use; all cores by default. The result does not depend on it.
+
+    Examples
+    --------
+    >>> fit = rpart("Kyphosis ~ Age + Number + Start", data("kyphosis"))
+    >>> fit.frame["var"].tolist()[:4]
+    ['Start', 'Start', '<leaf>', 'Age']
+    >>> predict(fit, {"Age": 60, "Number": 4, "Start": 5}, type="class").tolist()
+    ['present']
+    """
+    from rflex.trees.cart.growing import Grower, draw_folds
+
+    given = (minsplit, minbucket, cp, maxcompete, maxsurrogate, usesurrogate, surrogatestyle, maxdepth, xval)
+    direct = {name: value for name, value in zip(NAMES, given) if value is not None}
+    if direct and control is not None:
+        raise TypeError(f"pass {', '.join(direct)} inside control=, or leave control= out; the two cannot be mixed")
+    options = rpart_control(**(direct or as_options(control, NAMES, "control")))
+    offered = tuple(name for name, flag in (("model", model), ("x", x), ("y", y)) if as_flag(flag, name))
+    if na_action is not None and na_action_name(na_action, ("na.rpart",)) == "na.rpart":
+        na_action = None
+    frame = model_frame(RULES, call.scope, formula, data, weights=weights, subset=subset, na_action=na_action)
+    for term, label in zip(frame.terms.terms, frame.terms.labels):
+        if len(term) > 1:
+            raise ValueError(f"a tree finds interactions itself, so it cannot take the interaction term {label}")
+    response, columns = read_response(frame, method, parms), frame.predictors
+    predictors = Predictors.of(columns)
+    costs = _checked_costs(cost, predictors.names)
+    if options["minbucket"] == 0 and response.method == "anova":
+        warn("minbucket=0 is taken as 1; R would return the root alone")
+    require_memory(16 * frame.n_rows * len(costs), "the data of this tree")
+    values = np.array(vectors_of(columns))
+    grower = Grower(values, predictors, response, options, costs, n_jobs)
+    with borrowed_stream() as stream:
+        frame.rows.align(xval, "xval")
+        folds = draw_folds(options["xval"], frame.rows, frame.n_rows, stream)
+    tree, table = grower.fit(folds)
+    kept_frame = frame.to_pandas().copy() if "model" in offered else None
+    return Rpart(call, frame.spec, frame.rows, predictors, values, response, options, tree, table, offered, kept_frame)
+
+
+def _checked_costs(cost: Any, names: list[str]) -> np.ndarray:
+    if cost is None:
+        return np.ones(len(names))
+    if isinstance(cost, Mapping | pd.Series):
+        named = dict(cost.items())
+        cost = [named[name] for name in names] if named.keys() == set(names) else list(named.values())
+    costs = np.ravel(cost)
+    if len(costs) != len(names):
+        raise ValueError(f"cost has {len(costs)} values, but there are {len(names)} predictors")
+    if costs.dtype.kind not in "fiu" or not (np.isfinite(costs) & (costs > 0)).all():
+        raise ValueError("cost must hold positive numbers")
+    return costs.astype(float)

@@ -1,0 +1,146 @@
+"""Plots of a tree's errors, and of the partition that it makes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rflex.arguments import as_flag, match_choice, public, warn
+from rflex.formatting.named_list import NamedList
+from rflex.formatting.numbers import number_text
+from rflex.formatting.rounding import signif
+from rflex.graphics.marks import legend
+from rflex.graphics.pages import drawn, one_panel, panels
+from rflex.graphics.style import Style
+from rflex.trees.cart.model import Rpart, as_tree
+from rflex.trees.cart.pruning import lowest, validated_errors
+from rflex.trees.cart.report import printcp
+
+MOST_MARKS = 60  # beyond this many rows of the cp table, circles would merge
+
+
+def _error_bars(ax: Any, x: np.ndarray, errors: np.ndarray, spreads: np.ndarray, style: Style) -> None:
+    is_crowded = len(x) > MOST_MARKS
+    ax.vlines(x, errors - spreads, errors + spreads, color="0.8" if is_crowded else "0.45", linewidth=0.9)
+    style.with_defaults(type="l" if is_crowded else "o", pch=21, bg="white").draw(ax, x, errors)
+
+
+def _limits(errors: np.ndarray, spreads: np.ndarray) -> tuple[float, float]:
+    spreads = np.nan_to_num(spreads)
+    finite = np.isfinite(errors)
+    return ((errors - spreads)[finite].min() - 0.1, (errors + spreads)[finite].max() + 0.1) if finite.any() else (0, 1)
+
+
+def _label_rows(axis: Any, texts: Sequence[str], ax: Any) -> None:
+    """A label for each row of the cp table: level if they fit, and otherwise upright, as many as do."""
+    from rflex.trees.cart.lettering import Label, axes_points, usual_font_size
+
+    room, width = axes_points(ax)[0] / (0.9 * usual_font_size() * len(texts)), Label(max(texts, key=len)).width
+    is_upright = width > max(room, 2.5)
+    step = int(np.ceil((1.3 if is_upright else width) / room))
+    axis.set_xticks(range(1, len(texts) + 1, step), texts[::step], rotation=90 * is_upright)
+
+
+def plotcp(
+    x: Rpart, minline: bool = True, lty: Any = 3, col: Any = 1, upper: str = "size", *, ax: Any = None, **cosmetics: Any
+) -> Any:
+    """Plot the cross-validated error, give or take one standard error, against the complexity. Returns the axes.
+
+    Parameters
+    ----------
+    x : tree from `rpart`
+    minline : bool
+        Draw a line, of type `lty` and colour `col`, one standard error above the least error. The leftmost point
+        below it is the tree of `prune(x, cp="1se")`.
+    upper : {"size", "splits", "none"}
+        What the upper axis counts.
+    ax, **cosmetics
+
+    Examples
+    --------
+    >>> plotcp(rpart("upo3 ~ .", data("ozone"), cp=0.003)).get_ylabel()
+    'X-val Relative Error'
+    """
+    fit, style, line = as_tree(x, "plotcp"), Style.of(cosmetics, plotcp), Style.of({"lty": lty, "col": col}, plotcp)
+    errors, spreads = validated_errors(fit, "plotcp()")
+    upper, minline = match_choice(upper, ("size", "splits", "none"), "upper"), as_flag(minline, "minline")
+    cp, n_splits = fit.cp_columns[:2]
+    panel = one_panel(ax, size=(min(max(6.0, 0.65 * len(cp)), 9.0), 4.5))
+    _error_bars(panel, np.arange(1, len(cp) + 1), errors, spreads, style)
+    if minline:
+        panel.axhline(errors[lowest(errors)] + spreads[lowest(errors)], **line.line_options())
+    with np.errstate(invalid="ignore"):
+        between = signif(np.sqrt(cp * np.append(np.inf, cp[:-1])), 2)
+    _label_rows(panel, [number_text(value) for value in between.tolist()], panel)
+    if upper != "none":
+        top = panel.secondary_xaxis("top")
+        _label_rows(top, [str(int(count) + (upper == "size")) for count in n_splits], panel)
+        top.set_xlabel("size of tree" if upper == "size" else "number of splits")
+        top.tick_params(labelsize=0.9 * top.xaxis.label.get_size() * (style.cex_axis or 1))
+    style.finish(panel, xlab="cp", ylab="X-val Relative Error", ylim=_limits(errors, spreads), bty="o")
+    return panel
+
+
+@public
+def rsq_rpart(x: Rpart, *, ax: Any = None) -> Any:
+    """Print the cp table, and plot R-squared and the cross-validated error by number of splits. Returns both axes.
+
+    Parameters
+    ----------
+    x : tree from `rpart`
+    ax : optional
+        Two axes, or a figure.
+
+    Examples
+    --------
+    >>> axes = rsq_rpart(rpart("mpg ~ wt + hp", data("mtcars")))
+    <BLANKLINE>
+    Regression tree:
+    ...
+    """
+    fit = as_tree(x, "rsq_rpart")
+    errors, spreads = validated_errors(fit, "rsq_rpart()")
+    left, right = axes = panels(2, ax)
+    printcp(fit)
+    if fit.method != "anova":
+        warn("R-squared may not be applicable for this method")
+    n_splits, apparent = fit.cp_columns[1:3]
+    style = Style(lty=(1, 2), xlab="Number of Splits")
+    marks = {"marker": "o", "markersize": 4.5, "markerfacecolor": "white"} if len(errors) <= MOST_MARKS else {}
+    lines = [style.lines(left, n_splits, 1 - share, i, **marks) for i, share in enumerate((apparent, errors))]
+    legend(left, lines, ["Apparent", "X Relative"])
+    style.finish(left, ylab="R-square", ylim=(0, 1))
+    _error_bars(right, n_splits, errors, spreads, style)
+    style.finish(right, ylab="X Relative Error", ylim=_limits(errors, spreads))
+    for panel in axes:
+        panel.xaxis.get_major_locator().set_params(integer=True)
+    return drawn(axes)
+
+
+def meanvar(
+    tree: Rpart, xlab: str = "ave(y)", ylab: str = "ave(deviance)", *, ax: Any = None, **cosmetics: Any
+) -> NamedList:
+    """Write each leaf's number at its mean and variance. Returns those as `x`, `y` and `label`, and the axes as `ax`.
+
+    Parameters
+    ----------
+    tree : regression tree from `rpart`
+    xlab, ylab, ax, **cosmetics
+
+    Examples
+    --------
+    >>> meanvar(rpart("mpg ~ wt", data("mtcars"))).label.tolist()
+    [4, 5, 3]
+    """
+    fit, style = as_tree(tree, "meanvar"), Style.of(cosmetics, meanvar)
+    if fit.method != "anova":
+        raise ValueError("meanvar() needs a regression tree")
+    leaves, panel = fit.tree.nodes[~fit.tree.is_inner], one_panel(ax)
+    found = NamedList(
+        x=leaves["value"].copy(), y=leaves["risk"] / leaves["size"], label=leaves["number"].copy(), ax=panel
+    )
+    panel.plot(found.x, found.y, linestyle="none")
+    for x, y, number in zip(found.x, found.y, found.label):
+        panel.text(x, y, str(number), ha="center", va="center", color=style.line_options()["color"])
+    style.finish(panel, xlab=xlab, ylab=ylab)
+    return found

@@ -1,0 +1,221 @@
+"""The four methods: what each makes of the response, the offset and `parms`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rflex.arguments import as_number, match_choice, refuse_unknown, warn
+from rflex.columns._columns import libm
+from rflex.columns.checks import row_label
+from rflex.columns.column import Column, ColumnType
+from rflex.design.frame import ModelFrame
+from rflex.formatting.named_list import NamedList
+from rflex.language.expression import function_name
+from rflex.numerics.sums import quantiles, r_cumsum, r_sum
+
+METHODS = ("anova", "poisson", "class", "exp")
+ANOVA, GINI, INFORMATION, POISSON = range(4)  # the rules of _records.pxd
+MOST_INTERVALS = 1000
+LEAST_MEAN_COUNT = 0.125
+
+
+@dataclass(eq=False)
+class Response:
+    """`y` holds numbers, events, or classes from 0. `classes` has all the declared ones, and `parms` those in use."""
+
+    method: str
+    y: np.ndarray
+    weights: np.ndarray | None
+    parms: NamedList | None = None
+    exposure: np.ndarray | None = None
+    classes: ColumnType | None = None
+    class_weights: np.ndarray | None = None
+
+
+def weight_of_one_case(weights: np.ndarray | None) -> float:
+    """R takes weights for numbers of cases. Those that are too small to be such are measured by their mean."""
+    mean = 1.0 if weights is None else float(weights.sum() / np.count_nonzero(weights))
+    return mean if mean < LEAST_MEAN_COUNT else 1.0
+
+
+class Scoring:
+    """A response as the grower reads it; `Data` in _records.pxd explains the names."""
+
+    def __init__(self, response: Response) -> None:
+        self.weights = weights = np.ones(len(response.y)) if response.weights is None else response.weights
+        self.y: np.ndarray | None = response.y
+        self.exposure, self.width, self.shrink = response.exposure, 1, 0.0
+        self.loss = self.class_mass = self.class_scale = None
+        parms = response.parms
+        if parms is None:
+            self.rule, self.mass = ANOVA, weights
+            self.amount = response.y if response.weights is None else response.y * weights
+        elif response.exposure is not None:
+            self.rule, self.shrink = POISSON, parms["shrink"] / weight_of_one_case(response.weights) ** 0.5
+            self.mass, self.amount = response.exposure * weights, response.y * weights
+        else:
+            prior, loss = parms["prior"], parms["loss"]
+            self.rule, self.width = GINI if parms["split"] == 1 else INFORMATION, len(prior)
+            self.y, self.classes, self.loss, self.amount = None, response.y, loss.ravel(), weights
+            # Plain running sums in R's order: the altered priors are 1 only up to rounding, which decides ties.
+            share = np.bincount(response.y, weights) / np.cumsum(weights)[-1]
+            expected_loss, occurs = loss * prior[:, None], share > 0
+            self.class_scale, self.class_mass = prior.copy(), np.cumsum(expected_loss, axis=1)[:, -1].copy()
+            self.class_scale[occurs] /= share[occurs]
+            self.class_mass[occurs] /= np.cumsum(expected_loss)[-1] * share[occurs]
+            self.mass = self.class_mass[response.y] * weights
+
+
+def read_response(frame: ModelFrame, method: Any, parms: Any) -> Response:
+    column = frame.response
+    assert column is not None
+    extras = {"weights": frame.weights, "the offset": frame.offset}
+    for checked in (column, *(Column(values, name=name) for name, values in extras.items() if values is not None)):
+        if (missing := checked.missing()).any():
+            raise ValueError(f"{checked.name} must not be missing, as it is in row {row_label(frame.rows, missing)}")
+    if column.values.ndim > 1 and column.values.shape[1] == 1:
+        column = Column(column.values.ravel(), name=column.name)
+    is_survival = column.type.names == ("time", "status") and function_name(frame.terms.variables[0].expr) != "cbind"
+    if method is None:
+        method = "class" if column.is_factor else "anova" if column.values.ndim == 1 else "poisson"
+        method = "exp" if is_survival else method
+    elif isinstance(method, Mapping | list):
+        raise NotImplementedError(f"user-written split functions are not available; method is one of {METHODS}")
+    method = match_choice(method, METHODS, "method")
+    if method == "class":
+        return _class_response(frame, column, parms)
+    if column.is_factor:
+        raise ValueError(f"method={method!r} needs numbers, but {column.name!r} is a factor; use method='class'")
+    if method == "anova":
+        if column.values.ndim > 1:
+            raise ValueError(f"method='anova' needs one response, but {column.name!r} has several columns")
+        if parms is not None and np.size(list(parms) if isinstance(parms, Mapping) else parms):
+            warn("parms has no effect with method='anova'; for a classification tree, pass method='class'")
+        return Response(method, column.values - (0.0 if frame.offset is None else frame.offset), _own(frame.weights))
+    if method == "exp" and not is_survival:
+        raise ValueError("method='exp' needs a survival response, such as Surv(time, status)")
+    return _rate_response(frame, column, method, parms)
+
+
+def _own(weights: np.ndarray | None) -> np.ndarray | None:
+    return None if weights is None else weights.copy()
+
+
+def _options(parms: Any, known: tuple[str, ...]) -> dict[str, Any]:
+    """Names may be shortened, as in R."""
+    if parms is None:
+        return {}
+    if not isinstance(parms, Mapping):
+        raise TypeError(f"parms must be a dict with any of {', '.join(map(repr, known))}")
+    options = {next((name for name in known if key and name.startswith(str(key))), key): v for key, v in parms.items()}
+    refuse_unknown(options, known, "parms")
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _numbered_choice(value: Any, choices: tuple[str, str], name: str) -> int:
+    """A fit stores the choice as 1 or 2, and its `parms` can be passed on."""
+    return int(value) if value in (1, 2) else choices.index(match_choice(value, choices, name)) + 1
+
+
+def _class_response(frame: ModelFrame, column: Column, parms: Any) -> Response:
+    if frame.offset is not None:
+        raise ValueError("a classification tree cannot use an offset")
+    factor = column.as_factor()
+    codes = factor.values.copy()
+    class_weights = np.bincount(codes).astype(float)
+    n_classes = len(class_weights)
+    if np.count_nonzero(class_weights) < 2:
+        raise ValueError(
+            f"a classification tree needs two classes, but {column.name!r} has only {factor.levels[codes[0]]!r}"
+        )
+    if frame.weights is not None:
+        class_weights = np.array([r_sum(frame.weights[codes == k]) for k in range(n_classes)])
+        if ((class_weights > 0) & (class_weights < 1)).any():
+            warn("a class has a total weight below 1, for which R's probabilities are wrong; these are the right ones")
+    options, classes = _options(parms, ("prior", "loss", "split")), factor.levels[:n_classes]
+    chosen = NamedList(
+        prior=_prior(options["prior"], classes) if "prior" in options else class_weights / r_sum(class_weights),
+        loss=_loss(options["loss"], n_classes) if "loss" in options else 1 - np.eye(n_classes),
+        split=_numbered_choice(options.get("split", 1), ("gini", "information"), "split"),
+    )
+    return Response("class", codes, _own(frame.weights), chosen, None, factor.type, class_weights)
+
+
+def _numbers(values: Any, name: str) -> np.ndarray:
+    try:
+        numbers = np.array(values, dtype=float, order="C")
+    except (TypeError, ValueError):
+        raise TypeError(f"{name} must hold numbers") from None
+    if not (np.isfinite(numbers) & (numbers >= 0)).all():
+        raise ValueError(f"{name} must hold finite numbers, none of them negative")
+    return numbers
+
+
+def _prior(given: Any, classes: tuple[str, ...]) -> np.ndarray:
+    if isinstance(given, Mapping | pd.Series):
+        named = {str(key): value for key, value in given.items()}
+        given = [named[name] for name in classes] if named.keys() == set(classes) else list(named.values())
+    prior = _numbers(given, "prior").ravel()
+    if len(prior) != len(classes):
+        raise ValueError(f"prior has {len(prior)} values, but there are {len(classes)} classes")
+    if abs(prior.sum() - 1) > 1e-8:
+        raise ValueError(f"prior must sum to 1, not {prior.sum():.10g}")
+    return prior
+
+
+def _loss(given: Any, n_classes: int) -> np.ndarray:
+    loss = _numbers(given, "loss")
+    if loss.shape not in ((n_classes, n_classes), (n_classes**2,)):
+        raise ValueError(f"loss must be a {n_classes} by {n_classes} matrix, with a row for each true class")
+    loss = loss if loss.ndim == 2 else loss.reshape(n_classes, n_classes).T.copy()
+    if loss.diagonal().any() or not loss.any(axis=1).all():
+        raise ValueError("loss must have zeros on its diagonal, and no row of zeros only")
+    return loss
+
+
+def _rate_response(frame: ModelFrame, column: Column, method: str, parms: Any) -> Response:
+    values = column.values
+    if values.ndim > 1 and values.shape[1] != 2:
+        raise ValueError(f"the response must be counts or cbind(time, counts), but it has {values.shape[1]} columns")
+    exposure, events = (np.ones(len(values)), values.copy()) if values.ndim == 1 else values.T.copy()
+    if (wrong := exposure <= 0).any():
+        raise ValueError(f"observation time must be > 0, and is not in row {row_label(frame.rows, wrong)}")
+    if (wrong := events < 0).any():
+        raise ValueError(f"the number of events must be >= 0, and is not in row {row_label(frame.rows, wrong)}")
+    if not (events if frame.weights is None else events * frame.weights).any():
+        raise ValueError(f"the response {column.name!r} has no events")
+    if method == "exp":
+        exposure = _cumulative_hazard(exposure, events)
+    if frame.offset is not None:
+        exposure = exposure * libm("exp", frame.offset)
+        if (wrong := (exposure == 0) | np.isinf(exposure)).any():
+            raise ValueError(f"exp(offset) is 0 or infinite in row {row_label(frame.rows, wrong)}; take its logarithm")
+    options = _options(parms, ("method", "shrink"))
+    scale = _numbered_choice(options.get("method", 1), ("deviance", "sqrt"), "the method in parms")
+    chosen = NamedList(shrink=as_number(options.get("shrink", 2 - scale), "shrink", minimum=0), method=scale)
+    return Response(method, events, _own(frame.weights), chosen, exposure)
+
+
+def _cumulative_hazard(times: np.ndarray, events: np.ndarray) -> np.ndarray:
+    """Each time on the scale where the whole sample's hazard, taken as constant between events, is 1."""
+    deaths = np.unique(times[events == 1])
+    low, high = quantiles(deaths, (0.25, 0.75), is_sorted=True)
+    if (np.diff(deaths) <= (least_gap := np.finfo(float).eps * (high - low))).any():
+        apart = [deaths[0]]
+        for time in deaths[1:]:
+            apart += [time] * bool(time - apart[-1] > least_gap)
+        deaths = np.array(apart)
+    if len(deaths) > MOST_INTERVALS:
+        deaths = quantiles(deaths, np.arange(MOST_INTERVALS + 1) / MOST_INTERVALS, is_sorted=True)
+    knots = np.concatenate([[0], deaths[:-1], [times.max()]])
+    lengths, interval = np.diff(knots), np.searchsorted(knots, times) - 1
+    within, counts = times - knots[interval], np.bincount(interval, minlength=len(lengths))
+    grouped, stops = within[np.argsort(interval.astype(np.int16), kind="stable")], np.cumsum(counts)
+    partial = [r_sum(grouped[stop - count : stop]) for stop, count in zip(stops.tolist(), counts.tolist())]
+    at_risk = lengths * (len(times) - stops) + partial
+    hazard = r_cumsum(np.append(0, np.bincount(interval, events, len(lengths)) / at_risk * lengths))
+    between = hazard[interval] + np.diff(hazard)[interval] * (within / lengths[interval])
+    return np.where(times == knots[interval + 1], hazard[interval + 1], between)

@@ -1,0 +1,223 @@
+"""A tree as one rule for each leaf."""
+
+import math
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from rflex.arguments import as_count, as_flag, match_choice, public
+from rflex.formatting.layout import matrix_lines
+from rflex.formatting.numbers import format_c, format_numbers
+from rflex.formatting.rounding import signif
+from rflex.formatting.strings import display_width, format_strings, pad
+from rflex.trees.cart.captions import Condition, decimals, shown_conditions
+from rflex.trees.cart.model import Rpart, as_tree
+from rflex.trees.cart.report import class_names
+
+TextColumn = tuple[str, list[str]]  # a heading, and a cell for each rule
+
+
+class RuleTable(pd.DataFrame):
+    """The cells of the rules, indexed by node number. It prints as in R."""
+
+    _metadata = ["_text"]
+    _text: str
+
+    def r_text(self, digits: int | None = None) -> str:
+        return self._text
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def _repr_html_(self) -> None:
+        return None
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a rule asks of one predictor."""
+
+    lower: float = math.nan
+    upper: float = math.nan
+    levels: tuple[str, ...] | None = None
+
+
+def _limits_of_nodes(fit: Rpart, conditions: dict[int, Condition]) -> list[dict[int, Limits]]:
+    found: list[dict[int, Limits]] = [{} for _ in fit.tree.nodes]
+    for position, condition in conditions.items():
+        known = found[position].get(condition.predictor, Limits())
+        for child, is_left in ((position + 1, True), (fit.tree.nodes["right"][position], False)):
+            if condition.levels:
+                # R keeps only the deepest condition, which for an ordered factor claims levels that went elsewhere.
+                levels = [
+                    name for name in condition.levels[not is_left] if known.levels is None or name in known.levels
+                ]
+                limits = Limits(levels=tuple(levels))
+            elif condition.below_goes_left == is_left:
+                limits = replace(known, upper=condition.cut)
+            else:
+                limits = replace(known, lower=condition.cut)
+            found[child] = found[position] | {condition.predictor: limits}
+    return found
+
+
+def _bounds(values: list[float], digits: int) -> list[str]:
+    texts = iter(format_numbers([float(value) for value in values if not math.isnan(value)], digits))
+    return ["" if math.isnan(value) else next(texts).removeprefix(" ") for value in values]
+
+
+def _predictor_cells(name: str, asked: list[Limits | None], digits: int, clip_facs: bool) -> list[list[str]]:
+    """For each rule: the name, the operator, a first value, "to" and a second value."""
+    lowers = _bounds([(limits or Limits()).lower for limits in asked], digits)
+    uppers = _bounds([(limits or Limits()).upper for limits in asked], digits)
+    has_range, cells = any(lower and upper for lower, upper in zip(lowers, uppers)), []
+    for limits, lower, upper in zip(asked, lowers, uppers):
+        if limits is None:
+            cells.append([""] * 5)
+        elif limits.levels is not None:
+            cells.append([*(("", "") if clip_facs else (name, "is")), " or ".join(limits.levels), "", ""])
+        elif lower and upper:
+            cells.append([name, "is", lower, "to", upper])
+        elif lower:
+            cells.append([name, ">=", "", "", lower] if has_range else [name, ">=", lower, "", ""])
+        else:
+            cells.append([name, "< ", upper, "", ""])
+    return cells
+
+
+def _fitted_columns(
+    fit: Rpart, leaves: np.ndarray, digits: int, extra: int | None
+) -> tuple[np.ndarray, list[TextColumn]]:
+    """The leaves in the rules' order, and the columns of what they predict."""
+    response = "Surv" if fit.method == "exp" else fit.terms.variables[0].name
+    values = fit.tree.nodes["value"][leaves]
+    if fit.method != "class":
+        texts = format_numbers(values, digits)
+        order = np.argsort(signif(values, 10), kind="stable")
+        return leaves[order], [(response, [texts[i] for i in order])]
+    weights = fit.tree.nodes["weight"]
+    shown = fit.probabilities[leaves] * (weights[leaves, None] / weights[0] if extra == 9 else 1)
+    cells = [[decimals(chance, 2) for chance in row] for row in shown.tolist()]
+    has_two = len(cells[0]) == 2
+    chances = signif(fit.probabilities[leaves], 10)
+    order = np.lexsort((chances[:, 1] if has_two else chances.max(axis=1), values))
+    if has_two and extra in (None, 6):
+        return leaves[order], [(response, [cells[i][1] for i in order])]
+    names, width = class_names(fit), max(len(cell.removeprefix("0")) for row in cells for cell in row)
+    heading = " ".join(pad(level[:width], width, "right") for level in (fit.ylevels or [])[: len(cells[0])])
+    width *= not has_two  # R lines up the cells of three or more classes only
+    brackets = ["[" + " ".join(cell.removeprefix("0").rjust(width) for cell in cells[i]) + "]" for i in order]
+    return leaves[order], [(response, [names[leaf] for leaf in leaves[order]]), (f"{heading} ", brackets)]
+
+
+def _kind_of_extra(fit: Rpart, extra: int | str) -> int | None:
+    if extra == "auto":
+        return None
+    kind = as_count(extra, "extra") % 100
+    offered = (0,) if fit.method != "class" else (4, 6, 9) if fit.probabilities.shape[1] == 2 else (4, 9)
+    if kind not in offered:
+        raise NotImplementedError(f'rpart_rules() takes extra="auto" or one of {offered} for this tree; got {extra}')
+    return kind
+
+
+def _tall_text(
+    fitted: list[TextColumn],
+    conditions: list[list[str]],
+    covers: list[str] | None,
+    numbers: list[str] | None,
+    is_wide: bool,
+) -> str:
+    (response, values), *brackets = fitted
+    tags = format_strings(f"[{number}] " for number in numbers) if numbers else [""] * len(values)
+    openings = [f"{tag}{response} is {value}" for tag, value in zip(tags, format_strings(values))]
+    blocks = []
+    for i, opening in enumerate(openings):
+        words = [
+            opening,
+            *(cells[i] for _, cells in brackets),
+            *([f"with cover {covers[i].strip()}"] if covers else []),
+        ]
+        indent = display_width(" ".join(words[: 1 + len(brackets)])) + 1 if is_wide else 4 + len(tags[i])
+        lines = (" " * indent + condition for condition in conditions[i])
+        blocks.append("\n".join([" ".join([*words, "when" if conditions[i] else "null model\n"]), *lines]))
+    heading = "".join(f"{' ' * display_width(openings[0])}  {title}\n" for title, _ in brackets)
+    return heading + "\n\n".join(blocks)
+
+
+@public
+def rpart_rules(
+    x: Rpart,
+    style: str = "wide",
+    cover: bool = False,
+    nn: bool = False,
+    roundint: bool = True,
+    clip_facs: bool = False,
+    varorder: str | Sequence[str] | None = None,
+    *,
+    digits: int = 2,
+    extra: int | str = "auto",
+) -> RuleTable:
+    """One rule for each leaf, as a table of text that prints as in R.
+
+    Parameters
+    ----------
+    x : tree from `rpart`
+    style : {"wide", "tall", "tallw"}
+        A line for each rule, or for each condition, with a small or a large indent.
+    cover, nn : bool
+        Add each leaf's share of the weight, and its node number.
+    roundint : bool
+        Round the cuts of whole-numbered predictors up to whole numbers.
+    clip_facs : bool
+        Leave out the names of factors.
+    varorder : str or list, optional
+        Predictors to put first. The others go by how many rules use them.
+    digits : int
+    extra : "auto", 4, 6 or 9
+        For classes: all their probabilities, that of the second of two, or their shares of all rows.
+
+    Examples
+    --------
+    >>> rpart_rules(rpart("Kyphosis ~ .", data("kyphosis"), cp=0.1), cover=True)
+     Kyphosis                    cover
+         0.10 when Start >= 9      77%
+         0.58 when Start <  9      23%
+    """
+    fit, style = as_tree(x, "rpart_rules"), match_choice(style, ("wide", "tall", "tallw"), "style")
+    digits, names = abs(as_count(digits, "digits", minimum=-22, maximum=22)) or 7, fit.predictors.names
+    leaves, fitted = _fitted_columns(fit, np.flatnonzero(~fit.tree.is_inner), digits, _kind_of_extra(fit, extra))
+    limits = _limits_of_nodes(fit, shown_conditions(fit, as_flag(roundint, "roundint"), 0))
+    rules = [limits[leaf] for leaf in leaves]
+    uses = Counter(j for rule in rules for j in rule)
+    first = [
+        names.index(match_choice(name, names, "varorder")) for name in ([] if varorder is None else np.ravel(varorder))
+    ]
+    by_use = sorted(dict.fromkeys(fit.tree.splits["predictor"].tolist()), key=lambda j: -uses[j])
+
+    columns: list[TextColumn] = [("", ["when" if rule else "null model" for rule in rules])]
+    conditions: list[list[str]] = [[] for _ in rules]
+    for j in (j for j in dict.fromkeys(first + by_use) if uses[j]):
+        cells = _predictor_cells(names[j], [rule.get(j) for rule in rules], digits, as_flag(clip_facs, "clip_facs"))
+        joints = ["&" if earlier and any(row) else "" for earlier, row in zip(conditions, cells)]
+        columns += [("", list(column)) for column in (joints, *zip(*cells)) if any(column)]
+        widths = [0 if fit.predictors.levels[j] else max(map(len, column)) - 1 for column in zip(*cells)]
+        for earlier, row in zip(conditions, cells):
+            # On lines of their own, numbers keep all of their column's padding but one blank.
+            earlier += [" ".join(cell.strip().rjust(width) for cell, width in zip(row, widths) if cell)] * any(row)
+    nodes = fit.tree.nodes
+    numbers = [str(number) for number in nodes["number"][leaves]] if as_flag(nn, "nn") else None
+    shares = 100 * nodes["weight"][leaves] / nodes["weight"][0]
+    covers = [f"{format_c(share, 0, 'f', 3)}%" for share in shares] if as_flag(cover, "cover") else None
+    columns = [*([("nn", numbers)] if numbers else []), *fitted, *columns, *([("  cover", covers)] if covers else [])]
+    headings, body = [heading for heading, _ in columns], [column for _, column in columns]
+    table = RuleTable(list(zip(*body)), nodes["number"][leaves], [heading.strip() for heading in headings])
+    table._text = (
+        _tall_text(fitted, conditions, covers, numbers, style == "tallw")
+        if style != "wide"
+        else "\n".join(matrix_lines(body, [""] * len(rules), headings, width=sys.maxsize))
+    )
+    return table

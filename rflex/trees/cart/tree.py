@@ -1,0 +1,113 @@
+"""A fitted tree as plain arrays, and the operations on its shape."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rflex.columns.column import Column
+
+NEITHER, LEFT, RIGHT = 0, 1, 128
+
+# The fields of the structs in _records.pxd, which explains them. A leaf has -1 for `right` and `first_split`.
+NODE = np.dtype(
+    [(name, np.float64) for name in ("weight", "risk", "value", "complexity")]
+    + [(name, np.int32) for name in ("number", "parent", "right", "depth", "size")]
+    + [(name, np.int32) for name in ("first_split", "n_competitors", "n_surrogates")]
+)
+SPLIT = np.dtype(
+    [(name, np.float64) for name in ("improve", "cut", "adj")]
+    + [(name, np.int32) for name in ("predictor", "count", "direction", "first_level")]
+)
+
+
+@dataclass(eq=False)
+class Predictors:
+    """The columns that a tree may split. An ordered factor is split as the numbers 1, 2, ..."""
+
+    names: list[str]
+    levels: list[tuple[str, ...]]
+    kinds: list[str]  # "numeric", "logical", "factor" or "ordered"
+
+    @classmethod
+    def of(cls, columns: Sequence[Column]) -> "Predictors":
+        """A matrix term gives one predictor for each of its columns."""
+        found = cls([], [], [])
+        for column in columns:
+            for name in column.type.column_names(column.name) if len(column.type.names) > 1 else [column.name]:
+                found.names.append(name)
+                found.levels.append(column.levels if column.is_factor else ())
+                found.kinds.append("ordered" if column.type.ordered else column.type.kind)
+        return found
+
+    def unordered_levels(self) -> list[int]:
+        """How many levels each predictor has if it is an unordered factor, and otherwise 0."""
+        return [len(levels) if kind == "factor" else 0 for levels, kind in zip(self.levels, self.kinds)]
+
+
+def vectors_of(columns: Sequence[Column]) -> list[np.ndarray]:
+    """The values of each predictor, with levels counted from 1."""
+    numbers = (column.numbers() for column in columns)
+    return [vector for values in numbers for vector in ((values,) if values.ndim == 1 else values.T)]
+
+
+@dataclass(eq=False)
+class Tree:
+    """Nodes in depth-first order, so that a left child follows its parent.
+
+    `splits` holds each inner node's primary split, competitors and surrogates in turn. `tallies` has a row for each
+    node: the weight of each class and then their prior mass, or the events. `ends` is each training row's last node.
+    """
+
+    nodes: np.ndarray
+    tallies: np.ndarray
+    splits: np.ndarray
+    level_sides: np.ndarray
+    ends: np.ndarray
+
+    @property
+    def is_inner(self) -> np.ndarray:
+        return self.nodes["right"] >= 0
+
+    def primaries(self) -> np.ndarray:
+        """The primary split of each inner node."""
+        return self.splits[self.nodes["first_split"][self.is_inner]]
+
+    def split_roles(self) -> tuple[np.ndarray, np.ndarray]:
+        """The node that each split belongs to, and whether it is a surrogate."""
+        nodes = self.nodes
+        owner = np.repeat(np.arange(len(nodes)), self.is_inner + nodes["n_competitors"] + nodes["n_surrogates"])
+        return owner, np.arange(len(owner)) - nodes["first_split"][owner] > nodes["n_competitors"][owner]
+
+    def sides(self, split: int, n_levels: int) -> list[int]:
+        """LEFT, RIGHT or NEITHER for each level of a factor."""
+        _, cut, _, _, _, direction, first = self.splits[split].item()
+        if direction == 0:
+            return self.level_sides[first : first + n_levels].tolist()
+        return [LEFT if (code < cut) == (direction < 0) else RIGHT for code in range(1, n_levels + 1)]
+
+    def path_to(self, position: int) -> list[int]:
+        """The positions of the nodes from the root down to this one."""
+        parents, path = self.nodes["parent"], [position]
+        while path[-1]:
+            path.append(int(parents[path[-1]]))
+        return path[::-1]
+
+    def snipped(self, tossed: np.ndarray) -> "Tree":
+        """The tree with the marked nodes as leaves."""
+        gone, parents, depths = np.zeros(len(tossed), dtype=bool), self.nodes["parent"], self.nodes["depth"]
+        for depth in range(1, depths.max() + 1):
+            level = np.flatnonzero(depths == depth)
+            gone[level] = (gone | tossed)[parents[level]]
+        # In depth-first order, the last surviving node before a lost one is the leaf that replaces it.
+        position = (np.cumsum(~gone) - 1).astype(np.int32)
+        splitting = self.is_inner & ~gone & ~tossed
+        kept_splits = splitting[self.split_roles()[0]]
+        nodes, inner = self.nodes[~gone], splitting[~gone]
+        nodes["parent"][1:] = position[nodes["parent"][1:]]
+        nodes["right"] = np.where(inner, position[nodes["right"]], -1)
+        nodes["n_competitors"] *= inner
+        nodes["n_surrogates"] *= inner
+        counts = inner + nodes["n_competitors"] + nodes["n_surrogates"]
+        nodes["first_split"] = np.where(inner, np.cumsum(counts) - counts, -1)
+        return Tree(nodes, self.tallies[~gone], self.splits[kept_splits], self.level_sides, position[self.ends])

@@ -1,0 +1,105 @@
+"""`importance` and its dot chart."""
+
+import sys
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rflex.arguments import as_count, as_flag, public
+from rflex.columns.column import level_label
+from rflex.columns.vectors import name_index
+from rflex.trees.forest.model import RandomForest, as_forest
+
+
+def class_number(model: RandomForest, label: Any, name: str) -> int:
+    """The class, from 0, that has this label."""
+    if model.type == "regression":
+        raise ValueError(f"{name} needs a classification forest, and this one is a regression")
+    if level_label(label) not in model._response.levels:
+        raise ValueError(f"{name} must be one of the classes {list(model._response.levels)}; got {label!r}")
+    return model._response.levels.index(level_label(label))
+
+
+@public
+def importance(x: RandomForest, type: int | None = None, class_: Any = None, scale: bool = True) -> pd.DataFrame:
+    """The importance of each variable: the loss of accuracy when it is shuffled, and the impurity that it removes.
+
+    Parameters
+    ----------
+    x : RandomForest
+        The first measure needs a fit with `importance=True`.
+    type : 1 or 2, optional
+        Only the first measure, or only the second.
+    class_ : optional
+        With `type=1`, the measure within this class.
+    scale : bool
+        Divide the first measure by its standard error.
+
+    Examples
+    --------
+    >>> set_seed(1)
+    >>> importance(randomForest("mpg ~ wt + qsec", data("mtcars"))).IncNodePurity.idxmax()
+    'wt'
+    """
+    model = as_forest(x, "importance")
+    values, errors, names = model._importance.copy(), model._importance_sd, model._measures
+    which = None if type is None else as_count(type, "type", minimum=1, maximum=2)
+    if errors is None and (which == 1 or class_ is not None):
+        raise ValueError("permutation importance was not computed; fit the forest with importance=True")
+    if which == 2 and class_ is not None:
+        raise ValueError("there is no class-specific measure of type 2")
+    column = len(names) - 2 if class_ is None else class_number(model, class_, "class_")
+    if as_flag(scale, "scale") and errors is not None:
+        values[:, :-1] /= np.where(errors < np.finfo(float).eps, 1, errors)
+    chosen = slice(None) if which is None else slice(column, column + 1) if which == 1 else slice(-1, None)
+    return pd.DataFrame(values[:, chosen], name_index(model._predictors.names), name_index(names[chosen]), copy=False)
+
+
+def varImpPlot(
+    x: RandomForest,
+    sort: bool = True,
+    n_var: int | None = None,
+    type: int | None = None,
+    class_: Any = None,
+    scale: bool = True,
+    *,
+    labels: Any = None,
+    color: Any = None,
+    lcolor: Any = "gray",
+    pt_cex: float | None = None,
+    ax: Any = None,
+    **cosmetics: Any,
+) -> pd.DataFrame:
+    """Draw a dot chart of each overall measure of importance, and return those measures.
+
+    Parameters
+    ----------
+    x : RandomForest
+    sort : bool
+        Put the most important variable at the top.
+    n_var : int, optional
+        How many variables to show; by default up to 30.
+    type, class_, scale
+        As in `importance`.
+    labels, color, lcolor, pt_cex : optional
+        As for R's dot charts: names from the bottom row up, the colours of the dots and lines, and the dots' size.
+    ax : matplotlib axes, optional
+        One for each measure.
+    **cosmetics
+        Such as `main`, `col` and `pch`.
+
+    Examples
+    --------
+    >>> list(varImpPlot(randomForest("mpg ~ .", data("mtcars"), ntree=50, importance=True)))
+    ['%IncMSE', 'IncNodePurity']
+    """
+    from rflex.graphics import Style
+    from rflex.trees.forest.plots import dot_charts, typed_name
+
+    dots = {name: value for name, value in (("col", color), ("cex", pt_cex)) if value is not None}
+    style = Style.of(cosmetics | dots, varImpPlot, main=typed_name(x, sys._getframe()), pch=21)
+    measures = importance(as_forest(x, "varImpPlot"), type, class_, scale).iloc[:, -2:]
+    n_shown = 30 if n_var is None else as_count(n_var, "n_var", minimum=1)
+    dot_charts(measures, as_flag(sort, "sort"), n_shown, labels, lcolor, style, ax)
+    return measures

@@ -1,0 +1,106 @@
+"""Everything that growing a tree needs, as plain arrays that threads share and that can be sent to other machines."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rflex.numerics.threads import parallel_map
+
+THREADED_CELLS = 50_000
+CACHED_ROWS = 8192
+CACHED_BYTES = 2**20
+
+
+class Sampling(NamedTuple):
+    """An unstratified sample has one stratum."""
+
+    rows: np.ndarray  # stratum by stratum
+    populations: np.ndarray
+    sizes: np.ndarray
+    weights: np.ndarray | None
+    replace: bool
+
+    @property
+    def size(self) -> int:
+        return int(self.sizes.sum())
+
+
+@dataclass(eq=False)
+class Problem:
+    """In an unsupervised problem the second half of the rows is synthetic, and each tree fills it anew."""
+
+    cells: np.ndarray
+    test_cells: np.ndarray
+    is_factor: np.ndarray
+    ranks: np.ndarray
+    n_ranks: np.ndarray
+    positions: dict[int, np.ndarray]  # of tied columns, where classification may move rows one at a time
+    response: np.ndarray  # less `centre`, or classes from 0
+    centre: float
+    class_weights: np.ndarray  # empty in regression
+    is_unsupervised: bool
+    sampling: Sampling
+    mtry: int
+    nodesize: int
+    max_nodes: int
+    row_ranks: np.ndarray | None = None  # a copy row by row, which small nodes of large data read faster
+    byte_ranks: np.ndarray | None = None  # a smaller copy, right for columns of up to 256 ranks
+    n_shuffles: int = 0  # 0 without permutation importance
+    has_local_importance: bool = False
+    keeps_inbag: bool = False
+
+    @property
+    def has_unit_weights(self) -> bool:
+        return bool((self.class_weights == 1).all())
+
+    @property
+    def decimal_scale(self) -> float:
+        """The power of ten that gives the largest response 11 digits before the point."""
+        largest = np.abs(self.response).max() + abs(self.centre)
+        return 10.0 ** (10 - math.floor(math.log10(largest or 1)))
+
+
+def rank_cells(cells: np.ndarray, n_levels: np.ndarray, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's ranks from 0, or a factor's codes, and how many there can be."""
+    from rflex.trees.forest._ranks import rank_columns
+
+    ranks, n_ranks = np.empty(cells.shape[::-1], np.int32), n_levels.copy()
+    for column in np.flatnonzero(n_levels > 1):
+        ranks[column] = np.frexp(cells[:, column].view(np.int64))[1] - 1
+    numeric = np.flatnonzero(n_levels == 1)
+    step = max(1, THREADED_CELLS // len(cells))
+    groups = [numeric[start : start + step] for start in range(0, len(numeric), step)]
+    parallel_map(lambda group: rank_columns(cells, group, ranks, n_ranks), groups, n_jobs)
+    return ranks, n_ranks
+
+
+def add_positions(problem: Problem, n_jobs: int | None) -> None:
+    """Sort the tied columns, unless one word can count the classes of every node."""
+    from rflex.trees.forest._ranks import sorted_positions
+
+    n_classes, n_rows = len(problem.class_weights), len(problem.cells)
+    if not n_classes or (problem.has_unit_weights and n_classes <= 8 and n_rows < 2 ** (64 // n_classes)):
+        return
+    tied = np.flatnonzero((problem.n_ranks < n_rows) & ~problem.is_factor).tolist()
+    threads = n_jobs if len(tied) * n_rows > THREADED_CELLS else 1
+    problem.positions = dict(zip(tied, parallel_map(lambda j: sorted_positions(problem.ranks[j]), tied, threads)))
+
+
+def add_rank_copies(problem: Problem) -> None:
+    """They pay where the columns leave the cache; that by rows if a line of 16 ranks serves several candidates."""
+    n_rows, n_columns = problem.cells.shape
+    if n_rows < CACHED_ROWS or problem.is_unsupervised:
+        return
+    fits_bytes = problem.n_ranks <= 256
+    if problem.has_unit_weights and 2 * fits_bytes.sum() >= n_columns:
+        problem.byte_ranks = problem.ranks.astype(np.uint8)
+        if fits_bytes.all() and problem.ranks.size <= CACHED_BYTES:
+            return
+    if not 1 < n_columns <= 16 * problem.mtry:
+        return
+    problem.row_ranks = problem.ranks.T.copy()
+    if not problem.has_unit_weights:
+        for column, positions in problem.positions.items():
+            problem.row_ranks[:, column] = positions

@@ -1,0 +1,148 @@
+"""The trees in R's forms: one as a table, all as matrices, their sizes and the variables that they use."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rflex.arguments import as_count, as_flag, public
+from rflex.columns.vectors import categorical_of, name_index
+from rflex.formatting.named_list import NamedList
+from rflex.numerics.sums import r_mean
+from rflex.trees.forest.model import RandomForest, as_forest
+from rflex.trees.forest.trees import Trees
+
+
+def _node_columns(model: RandomForest, trees: Trees) -> dict[str, np.ndarray]:
+    """R's six numbers for each node, with nodes, variables and classes counted from 1."""
+    inner, nodes = trees.is_inner(), trees.nodes
+    on_factor = model._predictors.is_factor[nodes["variable"]]
+    is_regression = model.type == "regression"
+    return {
+        "left daughter": (nodes["left"] + 1) * inner,
+        "right daughter": (nodes["left"] + 2) * inner,
+        "split var": (nodes["variable"] + 1) * inner,
+        "split point": np.where(inner, np.where(on_factor, nodes["split"].view(np.int64), nodes["split"]), 0.0),
+        "status": np.where(inner, -3 if is_regression else 1, -1),
+        "prediction": trees.values if is_regression else (trees.values.astype(np.int64) + 1) * ~inner,
+    }
+
+
+def forest_component(model: RandomForest) -> NamedList:
+    trees, predictors = model.kept_trees(), model._predictors
+    filled = np.arange(trees.sizes.max()) < trees.sizes[:, None]
+
+    def padded(values: np.ndarray) -> np.ndarray:
+        matrix = np.zeros(filled.shape, np.float64 if values.dtype.kind == "f" else np.int32)
+        matrix[filled] = values
+        return matrix.T
+
+    left, right, variable, point, status, value = map(padded, _node_columns(model, trees).values())
+    if model.type == "regression":
+        value[~filled.T] = r_mean(model._oob.truth)  # R adds the mean to its padding too
+    ncat = pd.Series(predictors.n_levels, predictors.names)
+    levels = model.xlevels
+    forest = NamedList(ndbigtree=trees.sizes, nodestatus=status)
+    if model.type == "regression":
+        forest.update(leftDaughter=left, rightDaughter=right, nodepred=value, bestvar=variable, xbestsplit=point)
+        forest.update(ncat=ncat, nrnodes=len(left), ntree=model.ntree)
+    else:
+        forest.update(bestvar=variable, treemap=np.stack([left, right], axis=1), nodepred=value, xbestsplit=point)
+        forest.update(pid=model._class_weights.copy(), cutoff=model._cutoff.copy(), ncat=ncat, maxcat=int(ncat.max()))
+        forest.update(nrnodes=len(left), ntree=model.ntree, nclass=len(model._cutoff))
+    forest.update(xlevels=NamedList({name: levels.get(name, 0) for name in predictors.names}))
+    return forest
+
+
+@public
+def getTree(rfobj: RandomForest, k: int = 1, labelVar: bool = False) -> pd.DataFrame:
+    """One tree as a table with a row for each node.
+
+    A row goes to the left daughter if its value is at most the split point. For a factor, the binary digits of the
+    split point, lowest first, mark the levels that go left. Leaves have the status -1.
+
+    Parameters
+    ----------
+    rfobj : RandomForest
+    k : int
+        The tree, counted from 1.
+    labelVar : bool
+        Name the variables and the classes instead of numbering them.
+
+    Examples
+    --------
+    >>> set_seed(1)
+    >>> getTree(randomForest("Species ~ .", data("iris"), ntree=3), 1).shape
+    (11, 6)
+    """
+    model = as_forest(rfobj, "getTree")
+    tree = model.kept_trees().one(as_count(k, "k", minimum=1, maximum=model.ntree) - 1)
+    columns: dict[str, Any] = _node_columns(model, tree)
+    index = pd.RangeIndex(1, len(tree.nodes) + 1)
+    names = name_index(list(columns))
+    if not as_flag(labelVar, "labelVar"):
+        return pd.DataFrame(np.array(list(columns.values()), float).T, index, names, copy=False)
+    columns["split var"] = categorical_of(columns["split var"] - 1, model._predictors.names, False)
+    if model.type == "classification":
+        columns["prediction"] = model.as_response(columns["prediction"] - 1)
+    # Numbered columns spare pandas an Index of strings.
+    table = pd.DataFrame(dict(enumerate(columns.values())), index, copy=False)
+    table.columns = names
+    return table
+
+
+@public
+def treesize(x: RandomForest, terminal: bool = True) -> np.ndarray:
+    """The number of leaves of each tree.
+
+    Parameters
+    ----------
+    x : RandomForest
+    terminal : bool
+        False counts all nodes.
+
+    Examples
+    --------
+    >>> set_seed(1)
+    >>> treesize(randomForest("Species ~ .", data("iris"), ntree=3)).tolist()
+    [6, 9, 8]
+    """
+    sizes = as_forest(x, "treesize").kept_trees().sizes
+    return (sizes + 1) // 2 if as_flag(terminal, "terminal") else sizes
+
+
+@public
+def varUsed(x: RandomForest, by_tree: bool = False, count: bool = True) -> Any:
+    """How many splits use each variable.
+
+    Parameters
+    ----------
+    x : RandomForest
+    by_tree : bool
+        Give a variable-by-tree matrix.
+    count : bool
+        False gives the numbers, from 1, of the variables that are used. By tree that is a list, or a matrix if all
+        trees use equally many.
+
+    Examples
+    --------
+    >>> set_seed(1)
+    >>> int(varUsed(randomForest("Species ~ .", data("iris"), ntree=3)).sum())
+    20
+    """
+    model = as_forest(x, "varUsed")
+    trees, n_columns = model.kept_trees(), len(model._predictors.names)
+    variables, count = trees.nodes["variable"], as_flag(count, "count")
+    # Leaves hold variable 0, so they are counted and then taken off.
+    n_leaves = (trees.sizes + 1) // 2
+    if not as_flag(by_tree, "by_tree"):
+        totals = np.bincount(variables, minlength=n_columns)
+        totals[0] -= n_leaves.sum()
+        return totals if count else np.flatnonzero(totals) + 1
+    cells = variables.astype(np.int64) * len(trees) + trees.tree_of_node()
+    counts = np.bincount(cells, minlength=n_columns * len(trees)).reshape(n_columns, -1)
+    counts[0] -= n_leaves
+    if count:
+        return counts
+    used = [np.flatnonzero(column) + 1 for column in counts.T]
+    return np.array(used).T if len(set(map(len, used))) == 1 else used
