@@ -12,6 +12,7 @@ from . import (
     mars,
     neural,
     pursuit,
+    saving,
     smoothers,
 )
 from .additive import *
@@ -25,10 +26,13 @@ from .linear import *
 from .mars import *
 from .neural import *
 from .pursuit import *
+from .saving import *
 from .smoothers import *
 from .trees import cart, forest
 from .trees.cart import *
 from .trees.forest import *
+
+__version__ = "0.2.0"
 
 __all__: list[str] = []
 __all__ += additive.__all__
@@ -44,4 +48,5 @@ __all__ += linear.__all__
 __all__ += mars.__all__
 __all__ += neural.__all__
 __all__ += pursuit.__all__
+__all__ += saving.__all__
 __all__ += smoothers.__all__

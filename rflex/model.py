@@ -1,49 +1,60 @@
-"""What every fitted model is: named components, R's text, `update`, and a versioned pickle."""
+"""What every fitted model is: a face over its state, with R's components, R's text and `update`."""
 
+import copy
+import dataclasses
 import functools
-import importlib
+import inspect
 import itertools
+import math
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from types import FrameType
-from typing import TYPE_CHECKING, Any
+from typing import Any, Generic, NoReturn, Self, TypeVar, dataclass_transform
 
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import keyword_names, refuse_unknown, suggestion
+from rflex.arguments import as_number, keyword_names, refuse_unknown, suggestion
+from rflex.columns.rows import Rows
+from rflex.design.frame import FrameSpec
 from rflex.design.terms import Formula, Terms, parse_formula, terms_of, update_formula
 from rflex.formatting.labelled_array import LabelledArray, column_names, with_column_names
+from rflex.formatting.numbers import number_text
 from rflex.language.call import Call
 from rflex.language.call_site import R_TEXT_ARGUMENTS
 from rflex.language.expression import Expr, names_in
 from rflex.language.parse import parse
 from rflex.language.scope import Scope
 from rflex.language.snapshot import holds_all_of
-from rflex.numerics.aligned import realigned
+from rflex.state import ModelState
+from rflex.storage import format1, manifest
+from rflex.storage.tags import FORMAT
 
-if TYPE_CHECKING:
-    from rflex.columns.rows import Rows
-    from rflex.design.frame import FrameSpec
+State = TypeVar("State", bound=ModelState, covariant=True)
+Wanted = TypeVar("Wanted", bound=ModelState)
+Fit = TypeVar("Fit", bound="Model[ModelState]", covariant=True)
 
-FORMAT = 1
 _CHECKED_METHODS = frozenset({
     "r_text", "summary", "predict", "plot", "coef", "fitted", "get_residuals", "anova", "vcov", "confint", "logLik",
     "hatvalues", "cooks_distance", "influence", "model_matrix", "format",
 })  # fmt: skip
 
 
+@dataclass_transform(eq_default=False, frozen_default=True)
 class Components:
     """A named list of R's with a class: a model, a summary or a table of results.
 
-    Its attributes are its components, which `x["name"]` reads too, with `.` or `_`. Those that are costly or built on
-    pandas should be a `functools.cached_property`; a pickle leaves them out. `print(x)` shows `r_text()`.
+    A subclass is a frozen dataclass, and its fields are all that is saved of it. Its fields and properties are R's
+    components, which `x["name"]` reads too, with `.` or `_`. `print(x)` shows `r_text()`.
     """
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         for name in _CHECKED_METHODS.intersection(vars(cls)):
             if hasattr(method := vars(cls)[name], "__code__"):
                 setattr(cls, name, _with_checked_keywords(method))
+        if inspect.get_annotations(cls) and not hasattr(cls, "is_unconverted"):
+            dataclasses.dataclass(cls, frozen=True, eq=False, repr=False)
 
     def r_text(self, *args: Any, **kwargs: Any) -> str:
         """R's printed text, without its final newline."""
@@ -61,33 +72,24 @@ class Components:
 
     __iter__ = None  # or Python would iterate by asking for the components 0, 1, ...
 
-    def __getstate__(self) -> dict[str, Any]:
-        kind = type(self)
-        cached = functools.cached_property
-        return {name: value for name, value in vars(self).items() if not isinstance(getattr(kind, name, None), cached)}
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"cannot assign {name!r}: a fitted model does not change; update() makes another")
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(realigned(state))
+    def __copy__(self) -> Self:
+        return dataclasses.replace(self)  # type: ignore[type-var]
 
-    def __copy__(self) -> Any:
-        """A shallow copy that will compute its cached components anew."""
-        duplicate = object.__new__(type(self))
-        vars(duplicate).update(Components.__getstate__(self))
-        return duplicate
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        """Unlike a saved model, a copy still refers to the caller's data."""
+        return type(self)(**copy.deepcopy(manifest.fields_of(self), memo))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # The format comes before the state, so that a newer one is refused before any class in it is looked up.
-        return restore, (FORMAT, type(self).__module__, type(self).__name__), self.__getstate__()
+    def __reduce__(self) -> tuple[Callable[..., object], tuple[object, ...]]:
+        return restore, (FORMAT, *manifest.encode(self, for_pickle=True))
 
 
-def restore(format: int, module: str, name: str) -> Any:
-    """An empty object of a saved class, for pickle to fill. Saved models name this function, so it must stay here."""
-    if format > FORMAT:
-        raise ValueError(
-            f"this model was saved in format {format} by a newer rflex, and this one reads up to format {FORMAT}; "
-            "upgrade rflex to load it"
-        )
-    return object.__new__(getattr(importlib.import_module(module), name))
+def restore(format: int, first: Any, second: Any) -> object:
+    """Open a pickle. Every pickled model names this function, so it stays here, with three arguments."""
+    manifest.require_known_format(format)
+    return format1.empty(first, second) if format == 1 else manifest.decode(first, second)
 
 
 def _with_checked_keywords(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -107,16 +109,31 @@ def _with_checked_keywords(method: Callable[..., Any]) -> Callable[..., Any]:
     return checked
 
 
-class Model(Components):
+class Model(Components, Generic[State]):
     """A fitted model. Each generic calls the method of its own name, except that `residuals` calls `get_residuals`.
 
-    A subclass sets `call`, `spec` and `rows`, and writes `r_text`, `summary`, `predict` and `plot`. The defaults here
-    read its components `coefficients` and `fitted_values`, and its method `stored_residuals`.
+    A subclass adds no field. It gives R's components as properties of the state, and hands `r_text`, `summary`,
+    `predict` and `plot` to functions of the state. The defaults here read its components `coefficients` and
+    `fitted_values`, and its method `stored_residuals`.
     """
 
-    call: Call
-    spec: "FrameSpec"
-    rows: "Rows"
+    state: State
+
+    @property
+    def call(self) -> Call:
+        return self.state.call
+
+    @property
+    def spec(self) -> FrameSpec:
+        return self.state.spec
+
+    @property
+    def rows(self) -> Rows:
+        return self.state.rows
+
+    def without_rows(self) -> Self:
+        """The model less all that it holds for each row. A model that needs totals over its rows stores them here."""
+        return type(self)(self.state.without_rows())
 
     @property
     def formula(self) -> Formula:
@@ -169,14 +186,11 @@ class Model(Components):
         return self.residuals
 
     def AIC(self, k: float = 2) -> float:
-        from rflex.generics import AIC
-
-        return AIC(self, k=k)
+        return self._component("logLik")().penalised(as_number(k, "k"))
 
     def BIC(self) -> float:
-        from rflex.generics import BIC
-
-        return BIC(self)
+        likelihood = self._component("logLik")()
+        return likelihood.penalised(math.log(likelihood.nobs))
 
     def _component(self, name: str) -> Any:
         if not hasattr(self, name):
@@ -192,11 +206,17 @@ class Model(Components):
         return call.run()
 
 
-class SummaryOfFit(Components):
+def state_of(model: object, kind: type[Wanted], function: str, source: str) -> Wanted:
+    """The state of a `model` that was passed to `function`, if it is of the `kind` that `source` fits."""
+    if not isinstance(model, Model) or not isinstance(model.state, kind):
+        raise TypeError(f"{function}() needs a model from {source}; got a {type(model).__name__}")
+    return model.state
+
+
+class SummaryOfFit(Components, Generic[Fit]):
     """A summary that, as in R, has just the components of its `fit`, and prints more of them."""
 
-    def __init__(self, fit: Any) -> None:
-        self.fit = fit
+    fit: Fit
 
     def __getattr__(self, name: str) -> Any:
         if name == "fit" or name.startswith("_"):
@@ -276,9 +296,14 @@ class LogLik(float):
     def __reduce__(self) -> tuple[Any, ...]:
         return LogLik, (float(self), self.df, self.nobs)
 
-    def r_text(self, digits: int | None = None) -> str:
-        from rflex.formatting.numbers import number_text
+    def stored_fields(self) -> dict[str, object]:
+        return {"value": float(self), "df": self.df, "nobs": self.nobs}
 
+    def penalised(self, per_parameter: float) -> float:
+        """AIC for a penalty of 2, and BIC for one of log n."""
+        return float(-2 * self + per_parameter * self.df)
+
+    def r_text(self, digits: int | None = None) -> str:
         return f"'log Lik.' {number_text(float(self), digits or 7)} (df={number_text(float(self.df), 7)})"
 
     def __repr__(self) -> str:

@@ -12,7 +12,8 @@ from rflex.columns.rows import Rows
 from rflex.design.frame import FrameSpec, ModelFrame
 from rflex.families.derivatives import deviance_derivatives, fisher_weights, is_extended
 from rflex.formatting.named_list import NamedList
-from rflex.model import LogLik, Model
+from rflex.model import LogLik
+from rflex.unconverted import Model
 
 if TYPE_CHECKING:
     from rflex.additive.inference.summary import GamSummary

@@ -176,8 +176,8 @@ class Backfit(Glm):
 
     def anova(self, *others: Glm, test: Any = "Chisq") -> Any:  # type: ignore[override]
         """Tests of the smooths' non-linear parts; or with `others`, a comparison by "Chisq", "F" or "Cp"."""
+        from rflex.formatting.anova_table import chosen_test
         from rflex.linear import anova
-        from rflex.linear.anova_table import chosen_test
 
         models = anova.comparable([self, *others])
         if len(models) == 1:

@@ -8,13 +8,13 @@ import pandas as pd
 
 from rflex.arguments import as_number, warn
 from rflex.backfitting.model import Backfit
+from rflex.formatting.anova_table import AnovaTable, variance_table
 from rflex.formatting.numbers import number_text
 from rflex.formatting.printing import vector_text
 from rflex.formatting.rounding import r_round
-from rflex.linear.anova_table import AnovaTable, variance_table
 from rflex.linear.report import QUARTILE_NAMES
-from rflex.model import Components
 from rflex.numerics.sums import quantiles
+from rflex.unconverted import Components
 
 
 def _rounded(value: float, decimals: int) -> str:

@@ -10,11 +10,11 @@ import pandas as pd
 from rflex.arguments import as_count, as_number, match_choice, public, require_defaults, require_model
 from rflex.backfitting.model import Backfit
 from rflex.design.terms import parse_formula
+from rflex.formatting.anova_table import AnovaTable, drops
 from rflex.formatting.numbers import number_text
 from rflex.formatting.rounding import r_round
 from rflex.language.deparse import deparse
 from rflex.language.scope import Scope
-from rflex.linear.anova_table import AnovaTable, drops
 
 ABSENT = "1"
 

@@ -56,6 +56,9 @@ class Column:
         self.type = type
         self.name = name
 
+    def stored_fields(self) -> dict[str, object]:
+        return {"values": self.values, "type": self.type, "name": self.name}
+
     def __len__(self) -> int:
         return len(self.values)
 

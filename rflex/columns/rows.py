@@ -22,6 +22,7 @@ class Rows:
     kept: np.ndarray | None = None
     pads: bool = False  # na_exclude
     has_labels: bool = True
+    n_forgotten: int = 0  # omitted rows of which only the count is known
 
     @classmethod
     def of(cls, index: pd.Index | None, n_rows: int) -> "Rows":
@@ -30,6 +31,9 @@ class Rows:
     def take(self, chosen: Any = slice(None)) -> "Rows":
         """Some of the kept rows, with no memory of the omitted ones."""
         return Rows(self.index[chosen], has_labels=self.has_labels)
+
+    def counts_only(self) -> "Rows":
+        return Rows(pd.RangeIndex(self.n_kept), has_labels=False, n_forgotten=self.n_omitted)
 
     def padded(self) -> "Rows":
         """The rows of a result of `pad`."""
@@ -46,11 +50,11 @@ class Rows:
 
     @property
     def n_omitted(self) -> int:
-        return 0 if self.kept is None else len(self.kept) - int(np.count_nonzero(self.kept))
+        return self.n_forgotten if self.kept is None else len(self.kept) - int(np.count_nonzero(self.kept))
 
     @property
     def n_kept(self) -> int:
-        return len(self.selected) - self.n_omitted
+        return len(self.selected) if self.kept is None else int(np.count_nonzero(self.kept))
 
     def align(self, values: Any, name: str) -> None:
         """Refuse a Series that has a value for each selected or each kept row, but other labels."""
@@ -60,6 +64,8 @@ class Rows:
 
     def omitted(self) -> pd.Series | None:
         """R's `na.action` component: the positions, from 1, of the rows that were left out."""
+        if self.n_forgotten:
+            raise ValueError("the model was saved with rows=False, and knows only how many rows were left out")
         return None if self.kept is None else pd.Series(np.flatnonzero(~self.kept) + 1, self.selected[~self.kept])
 
     def missingness(self) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -189,12 +190,12 @@ class Evaluator:
         return len(column) > 1 and self.source.n_rows in (None, len(column))
 
 
+@dataclass(frozen=True, eq=False)
 class CallersValue:
     """A value from the caller, or a summary of the fit's rows. One for each row may be replaced by new data."""
 
-    def __init__(self, column: Column, is_per_row: bool) -> None:
-        self.column = column
-        self.is_per_row = is_per_row
+    column: Column
+    is_per_row: bool
 
 
 def _are_equal(first: np.ndarray, second: np.ndarray) -> bool:

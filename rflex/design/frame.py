@@ -156,6 +156,14 @@ class FrameSpec:
         names = (name for variable in self.predictors + self.offsets for name in names_in(variable.expr))
         return source.fingerprint(n for n in names if n in source.positions and symbol(n) not in self.memory)
 
+    def without_rows(self) -> "FrameSpec":
+        """New data must then supply each variable that came from the caller with a value for each row."""
+        memory = {key: value for key, value in self.memory.items() if key.kind != "labels"}
+        for key, value in memory.items():
+            if isinstance(value, CallersValue) and value.is_per_row:
+                memory[key] = CallersValue(value.column.take([]), is_per_row=True)
+        return replace(self, memory=memory, own_rows=None)
+
     def data_columns(self, variables: Iterable[Variable] | None = None) -> list[str]:
         """The columns that new data needs."""
         names: list[str] = []

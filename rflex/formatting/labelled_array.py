@@ -28,6 +28,13 @@ class LabelledArray(np.ndarray):
         array.dimnames = [None if names is None else list(names) for names in dimnames]
         return array
 
+    def stored_fields(self) -> dict[str, object]:
+        return {"values": np.asarray(self), "dimnames": self.dimnames or [None] * self.ndim, "attrs": dict(self.attrs)}
+
+    @classmethod
+    def from_stored(cls, values: np.ndarray, dimnames: list[list[str] | None], attrs: dict[str, object]) -> Self:
+        return with_attributes(cls.of(values, dimnames), attrs)
+
     def __getitem__(self, key: Any) -> Any:
         names = column_names(self)
         part = np.asarray(self)[self._by_position(key)]

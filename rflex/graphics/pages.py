@@ -2,9 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import FigureBase
+
+Panels: TypeAlias = "Axes | FigureBase | Sequence[Axes] | np.ndarray | None"  # what `ax=` takes
+Drawn: TypeAlias = "Axes | np.ndarray"
 
 MAX_PANELS_ON_A_PAGE = 12
 
@@ -55,7 +62,7 @@ def current_panel(ax: Any = None) -> Any:
     return plt.gca() if ax is None else _given(ax, 1)[0]
 
 
-def drawn(axes: Sequence[Any]) -> Any:
+def drawn(axes: Sequence["Axes"]) -> Drawn:
     """What a plot function returns, as `plt.subplots` does: one Axes, or an array of several."""
     return axes[0] if len(axes) == 1 else np.array(axes, dtype=object)
 

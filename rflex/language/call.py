@@ -20,6 +20,7 @@ from rflex.language.snapshot import Snapshot, holds_all_of
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
+_MOST_OPTION_VALUES = 20
 _FITTERS: dict[str, Callable[..., Any]] = {}
 
 
@@ -180,17 +181,56 @@ class Call:
         finally:
             self.scope = self.scope.kept()
 
-    def __getstate__(self) -> dict[str, Any]:
-        """The caller's frames and functions stay behind."""
+    def stored_fields(self) -> dict[str, Any]:
+        """The data, and the caller's frames and functions, stay behind."""
         arguments = self._snapshot.values if self._snapshot else self.arguments
-        return self.__dict__ | {
-            "_expressions": self.expressions,
-            "_unread": None,
-            "_snapshot": None,
-            "_data_variable": None,
-            "arguments": {name: value for name, value in arguments.items() if _travels(value, name)},
-            "scope": Scope({name: value for name, value in self.scope.items() if _travels(value)}),
+        return {
+            "function": self.function,
+            "shown_as": self.shown_as,
+            "order": tuple(self.order),
+            "renamed": dict(self.renamed),
+            "expressions": self.expressions,
+            "arguments": Dispensable({name: value for name, value in arguments.items() if _travels(value, name)}),
+            "variables": Dispensable({name: value for name, value in self.scope.items() if _travels(value)}),
         }
+
+    @classmethod
+    def from_stored(
+        cls,
+        function: str,
+        shown_as: str,
+        order: Sequence[str],
+        renamed: Mapping[str, str],
+        expressions: dict[str, Expr],
+        arguments: Mapping[str, object],
+        variables: Mapping[str, object],
+    ) -> "Call":
+        call = cls(function, dict(arguments), Scope(dict(variables)), order)
+        call.shown_as, call.renamed, call._expressions = shown_as, renamed, expressions
+        return call
+
+    def __reduce__(self) -> tuple[Callable[[], "Call"], tuple[()]]:
+        return functools.partial(Call.from_stored, **self.stored_fields()), ()
+
+    def without_rows(self, n_rows: int) -> "Call":
+        """The call as it is stored, less every value that may have something for each row."""
+        fields = self.stored_fields()
+        most = min(n_rows - 1, _MOST_OPTION_VALUES)
+        for part in "arguments", "variables":
+            fields[part] = {name: value for name, value in fields[part].items() if _is_option(value, most)}
+        return Call.from_stored(**fields)
+
+
+class Dispensable(dict[str, object]):
+    """Values that only `update` needs. A file leaves out those that it cannot hold, and `update` asks for them."""
+
+
+def _is_option(value: object, most_values: int) -> bool:
+    if isinstance(value, Mapping):
+        return all(_is_option(item, most_values) for item in value.values())
+    if isinstance(value, list | tuple):
+        return len(value) <= most_values and all(_is_option(item, most_values) for item in value)
+    return isinstance(value, str) or not (hasattr(value, "__len__") or hasattr(value, "state"))
 
 
 def _shown(name: str, value: Any) -> Expr:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rflex.arguments import as_number, warn
 from rflex.families.exponential import gaussian
-from rflex.linear.anova_table import (
+from rflex.formatting.anova_table import (
     TESTS,
     AnovaTable,
     chosen_test,

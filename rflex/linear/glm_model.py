@@ -16,7 +16,7 @@ from rflex.linear.regression import Regression
 from rflex.model import LogLik
 
 if TYPE_CHECKING:
-    from rflex.linear.anova_table import AnovaTable
+    from rflex.formatting.anova_table import AnovaTable
 
 RESIDUAL_TYPES = ("deviance", "pearson", "working", "response", "partial")
 

@@ -13,10 +13,11 @@ from rflex.formatting.named_list import NamedList
 from rflex.linear import prediction
 from rflex.linear.intervals import t_quantile, tail_probabilities, wald_intervals
 from rflex.linear.regression import Regression
-from rflex.model import LogLik, Model
+from rflex.model import LogLik
+from rflex.unconverted import Model
 
 if TYPE_CHECKING:
-    from rflex.linear.anova_table import AnovaTable
+    from rflex.formatting.anova_table import AnovaTable
     from rflex.linear.summaries import LmSummary
 
 RESIDUAL_TYPES = ("working", "response", "deviance", "pearson", "partial")

@@ -15,7 +15,7 @@ from rflex.formatting.named_list import NamedList
 from rflex.formatting.numbers import NOT_A_NUMBER
 from rflex.language.call import Call
 from rflex.linear.least_squares import BLOCK_ROWS, Solution
-from rflex.model import Model
+from rflex.unconverted import Model
 
 
 class MatrixByBlocks:

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_flag, warn
+from rflex.formatting.anova_table import wald_tests
 from rflex.formatting.named_list import NamedList
 from rflex.formatting.numbers import NOT_A_NUMBER
 from rflex.language.expression import symbol
 from rflex.linear import report
-from rflex.linear.anova_table import wald_tests
 from rflex.linear.glm_model import Glm
 from rflex.linear.lm_model import Lm
 from rflex.linear.regression import Regression
-from rflex.model import Components
+from rflex.unconverted import Components
 
 
 class CoefficientSummary(Components):

@@ -21,7 +21,7 @@ from rflex.mars.arguments import response_classes
 from rflex.mars.glms import STATISTICS, GlmProblem, Glms
 from rflex.mars.problem import Problem, Settings, explained, gcv
 from rflex.mars.pruning import Mars, zap_rss
-from rflex.model import Model
+from rflex.unconverted import Model
 
 if TYPE_CHECKING:
     from rflex.mars.validation import Validation

@@ -21,7 +21,7 @@ from rflex.mars.glms import STATISTICS
 from rflex.mars.importance import ranked_predictors
 from rflex.mars.names import DECOMPOSITIONS, spaced, term_order
 from rflex.mars.problem import explained
-from rflex.model import Components
+from rflex.unconverted import Components
 
 if TYPE_CHECKING:
     from rflex.mars.model import Earth
@@ -257,9 +257,9 @@ def _glm_lines(model: "Earth", digits: int) -> list[str]:
 
 
 def _glm_detail_lines(model: "Earth", digits: int) -> list[str]:
+    from rflex.formatting.anova_table import wald_tests
     from rflex.formatting.coefficient_table import coefficient_table_text
     from rflex.formatting.layout import named_vector_lines
-    from rflex.linear.anova_table import wald_tests
     from rflex.linear.report import QUARTILE_NAMES
     from rflex.numerics.sums import quantiles
 

@@ -11,7 +11,7 @@ from rflex.formatting.numbers import format_numbers, number_text
 from rflex.formatting.rounding import zapsmall
 from rflex.mars import names
 from rflex.mars.variance import SD_PER_ABSOLUTE, normal_half_width
-from rflex.model import Components
+from rflex.unconverted import Components
 
 if TYPE_CHECKING:
     from rflex.mars.components import EarthComponents

@@ -7,12 +7,12 @@ import pandas as pd
 from scipy.special import chdtr, ndtri
 
 from rflex.arguments import positions_of
+from rflex.formatting.anova_table import AnovaTable, drops
 from rflex.formatting.labelled_array import LabelledArray
 from rflex.formatting.layout import matrix_lines
 from rflex.formatting.numbers import format_numbers
 from rflex.formatting.printing import label_texts
 from rflex.language.deparse import deparse
-from rflex.linear.anova_table import AnovaTable, drops
 from rflex.linear.intervals import tail_names, tail_probabilities
 from rflex.neural.multinom_model import Multinom
 

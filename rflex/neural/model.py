@@ -14,10 +14,10 @@ from rflex.columns.rows import Rows
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
 from rflex.language.call import Call
-from rflex.model import Model
 from rflex.neural.classes import chosen_classes
 from rflex.neural.hessian import criterion_hessian
 from rflex.neural.network import Layout, Trained, outputs_of
+from rflex.unconverted import Model
 
 
 class NeuralModel(Model):

@@ -1,7 +1,5 @@
 """`ppr`: from a formula, or x and y, to arrays and a smoother."""
 
-from typing import Any
-
 import numpy as np
 
 from rflex.arguments import as_count, as_flag, as_number, match_choice, require_defaults, warn
@@ -9,10 +7,12 @@ from rflex.columns.reading import read_weights
 from rflex.design.build import Rules, formula_or_xy, is_formula, model_frame, xy_frame
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
+from rflex.hints import Data, NaAction, Numbers, Options, RowArgument, Subset
 from rflex.language.call import Call, fitting_function
 from rflex.numerics.memory import require_memory
 from rflex.pursuit.model import Ppr
-from rflex.pursuit.stages import Ridges, pursue
+from rflex.pursuit.stages import pursue
+from rflex.pursuit.state import PprRows, PprState, Ridges
 from rflex.pursuit.units import pursue_in_any_units
 from rflex.smoothers import splines
 from rflex.smoothers.curves import super_smoother
@@ -26,16 +26,16 @@ _LEAST_SPLINE_ROWS = 6
 def ppr(
     call: Call,
     /,
-    formula: Any = None,
-    data: Any = None,
+    formula: str | Data | None = None,
+    data: Data | None = None,
     *,
-    x: Any = None,
-    y: Any = None,
-    weights: Any = None,
-    subset: Any = None,
-    na_action: Any = None,
-    contrasts: Any = None,
-    ww: Any = None,
+    x: Data | None = None,
+    y: Data | None = None,
+    weights: RowArgument | None = None,
+    subset: Subset | None = None,
+    na_action: NaAction | None = None,
+    contrasts: Options | None = None,
+    ww: Numbers | None = None,
     nterms: int | None = None,
     max_terms: int | None = None,
     optlevel: int = 2,
@@ -83,35 +83,45 @@ def ppr(
     require_defaults("ppr", trace=(trace, False))
     if nterms is None:
         raise TypeError("ppr needs nterms, the number of ridge terms in the model")
-    fit = Ppr()
-    fit.mu = as_count(nterms, "nterms", minimum=1)
-    fit.ml = fit.mu if max_terms is None else as_count(max_terms, "max_terms")
+    n_terms = as_count(nterms, "nterms", minimum=1)
+    max_terms = n_terms if max_terms is None else as_count(max_terms, "max_terms")
     optlevel = as_count(optlevel, "optlevel")
-    if fit.ml < fit.mu:
-        raise ValueError(f"max_terms is {fit.ml}, which is fewer than the {fit.mu} of nterms")
-    if fit.ml > fit.mu and not optlevel:
+    if max_terms < n_terms:
+        raise ValueError(f"max_terms is {max_terms}, which is fewer than the {n_terms} of nterms")
+    if max_terms > n_terms and not optlevel:
         raise ValueError("optlevel=0 drops no terms, so max_terms must equal nterms")
     method = match_choice(sm_method, ("supsmu", "spline", "gcvspline"), "sm_method")
-    fit.df, gcvpen = as_number(df, "df"), as_number(gcvpen, "gcvpen", minimum=0)
+    df, gcvpen = as_number(df, "df"), as_number(gcvpen, "gcvpen", minimum=0)
 
-    frame = _frame(call, formula, data, x, y, weights=weights, subset=subset, na_action=na_action)
-    fit.call, fit.spec, fit.rows = call, frame.spec, frame.rows
-    fit.response, fit.ynames = _responses(frame, y if y is not None else data)
-    fit.coding = Coding.of(frame.spec, contrasts, intercept=False)
-    fit.model = frame.to_pandas() if as_flag(model, "model") else None
-    (n, q), p = fit.response.shape, len(fit.coding.names)
-    require_memory(8 * ((fit.ml + 1) * (2 * n + p + q) + p * p), f"max_terms={fit.ml} with {p:,} predictors")
+    frame = _frame(call, formula, data, x, y, weights, subset, na_action)
+    response, response_names = _responses(frame, y if y is not None else data)
+    per_row = PprRows(response, frame.to_pandas() if as_flag(model, "model") else None)
+    coding = Coding.of(frame.spec, contrasts, intercept=False)
+    (n, q), p = response.shape, len(coding.names)
+    require_memory(8 * ((max_terms + 1) * (2 * n + p + q) + p * p), f"max_terms={max_terms} with {p:,} predictors")
     w = np.ones(n) if frame.weights is None else frame.weights
     response_weights = np.ones(q) if ww is None else read_weights(ww, "ww", q, "responses")
 
     def pursuit(x: np.ndarray, y: np.ndarray, w: np.ndarray) -> Ridges:
-        smoother = super_smoother(len(w), span, bass) if method == "supsmu" else _spline(len(w), method, fit.df, gcvpen)
-        return pursue(x, y, w, response_weights, fit.mu, fit.ml, optlevel, smoother)
+        smoother = super_smoother(len(w), span, bass) if method == "supsmu" else _spline(len(w), method, df, gcvpen)
+        return pursue(x, y, w, response_weights, n_terms, max_terms, optlevel, smoother)
 
-    fit.ridges = pursue_in_any_units(pursuit, fit.coding.matrix(frame), fit.response.T, w, method == "gcvspline")
-    if 0 < (found := len(fit.ridges.directions)) < fit.mu:
-        warn(f"ppr stopped at {found} of {fit.mu} terms, since the last one gained nothing; the others are zero")
-    return fit
+    ridges = pursue_in_any_units(pursuit, coding.matrix(frame), response.T, w, method == "gcvspline")
+    if 0 < (found := len(ridges.directions)) < n_terms:
+        warn(f"ppr stopped at {found} of {n_terms} terms, since the last one gained nothing; the others are zero")
+    state = PprState(
+        call=call,
+        spec=frame.spec,
+        rows=frame.rows,
+        n_terms=n_terms,
+        max_terms=max_terms,
+        df=df,
+        coding=coding,
+        response_names=response_names,
+        ridges=ridges,
+        per_row=per_row,
+    )
+    return Ppr(state)
 
 
 def _spline(n: int, method: str, df: float, gcvpen: float) -> object:
@@ -122,10 +132,19 @@ def _spline(n: int, method: str, df: float, gcvpen: float) -> object:
     return kernel.ProjectionSpline(n, criterion, df, gcvpen)
 
 
-def _frame(call: Call, formula: Any, data: Any, x: Any, y: Any, *, na_action: Any, **per_row: Any) -> ModelFrame:
+def _frame(
+    call: Call,
+    formula: str | Data | None,
+    data: Data | None,
+    x: Data | None,
+    y: Data | None,
+    weights: RowArgument | None,
+    subset: Subset | None,
+    na_action: NaAction | None,
+) -> ModelFrame:
     first, second = formula_or_xy(call, formula, data, x, y, _XY_ORDER.split())
     if is_formula(first):
-        frame = model_frame(_RULES, call.scope, first, second, na_action=na_action, **per_row)
+        frame = model_frame(_RULES, call.scope, first, second, na_action=na_action, weights=weights, subset=subset)
     else:
         frame = xy_frame(
             _RULES,
@@ -134,7 +153,8 @@ def _frame(call: Call, formula: Any, data: Any, x: Any, y: Any, *, na_action: An
             second,
             default_names=lambda p: [f"X{j + 1}" for j in range(p)],
             na_action=na_action or "na.fail",
-            **per_row,
+            weights=weights,
+            subset=subset,
         )
         if factors := [column.name for column in frame.predictors if column.is_factor]:
             raise TypeError(f"x must be numeric, and {factors[0]!r} is not; a formula codes factors")
@@ -142,7 +162,7 @@ def _frame(call: Call, formula: Any, data: Any, x: Any, y: Any, *, na_action: An
     return frame
 
 
-def _responses(frame: ModelFrame, y: Any) -> tuple[np.ndarray, list[str] | None]:
+def _responses(frame: ModelFrame, y: Data | None) -> tuple[np.ndarray, list[str] | None]:
     """A copy of the responses, one in each column, and their names."""
     response = frame.response
     if response is None or response.type.kind != "numeric":

@@ -1,37 +1,34 @@
 """R's text for a projection pursuit regression."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from rflex.formatting.layout import default_row_names, matrix_lines, named_vector_lines, vector_lines
 from rflex.formatting.numbers import format_numbers
 from rflex.formatting.printing import label_texts, vector_text
 from rflex.formatting.rounding import r_round
-
-if TYPE_CHECKING:
-    from rflex.pursuit.model import Ppr
+from rflex.pursuit.state import PprState
 
 
-def fit_text(fit: "Ppr", digits: int) -> str:
-    sizes = [f"{size} terms" for size in range(fit.mu, fit.ml + 1)]
-    goodness = named_vector_lines(format_numbers(fit.gofn[fit.mu - 1 :], digits), sizes)
-    return "\n".join(["Call:", *fit.call.lines(), "", "Goodness of fit:", *goodness])
+def fit_text(state: PprState, digits: int) -> str:
+    sizes = [f"{size} terms" for size in range(state.n_terms, state.max_terms + 1)]
+    squares = state.sums_of_squares(state.ridges.errors)[state.n_terms - 1 :]
+    goodness = named_vector_lines(format_numbers(squares, digits), sizes)
+    return "\n".join(["Call:", *state.call.lines(), "", "Goodness of fit:", *goodness])
 
 
-def summary_text(fit: "Ppr", digits: int) -> str:
-    ridges, terms = fit.ridges, fit.term_names
+def summary_text(state: PprState, digits: int) -> str:
+    edf, terms = state.ridges.edf[: state.n_terms], state.term_names
     lines = [
-        fit_text(fit, digits),
+        fit_text(state, digits),
         "",
         "Projection direction vectors ('alpha'):",
-        *_table_lines(fit.by_term(ridges.directions), fit.xnames, terms, digits),
+        *_table_lines(state.directions, state.predictor_names, terms, digits),
         "",
         "Coefficients of ridge terms ('beta'):",
-        *_table_lines(fit.by_term(ridges.coefficients) * fit.ys, fit.ynames, terms, digits),
+        *_table_lines(state.coefficients, state.response_names, terms, digits),
     ]
-    if (fit.edf > 0).any():
-        lines += ["", "Equivalent df for ridge terms:", vector_text(r_round(fit.edf, 2), terms, digits=digits)]
+    if (edf > 0).any():
+        lines += ["", "Equivalent df for ridge terms:", vector_text(r_round(edf, 2), terms, digits=digits)]
     return "\n".join(lines)
 
 

@@ -4,48 +4,19 @@ The fit is chaotic, so sums here run from left to right and products keep R's or
 """
 
 import math
-from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from rflex.numerics.kernels import load_kernel
+from rflex.pursuit.state import Ridges, sum_of_terms
 
 _LEAST_DIFFERENCE = 1 / float(np.float32(1e20))
 
 
-@dataclass(eq=False)
-class Ridges:
-    """y = means + scale * sum over terms of coefficients * values, with a row for each term in every array.
-
-    `values` are the standardised ridge functions at the `projections` of the rows. `errors` are the weighted mean
-    squares of the scaled residuals for 1, 2, ... terms, and `error` is that of this model.
-    """
-
-    means: np.ndarray
-    scale: float
-    directions: np.ndarray
-    coefficients: np.ndarray
-    projections: np.ndarray
-    values: np.ndarray
-    edf: np.ndarray
-    errors: np.ndarray
-    error: float
-
-    def combine(self, values: np.ndarray) -> np.ndarray:
-        """The predictions, with a column for each response, from a row of ridge values for each term."""
-        return (self.scale * _sum_of_terms(self.coefficients, values) + self.means[:, None]).T
-
-
-def _total(values: np.ndarray) -> Any:
+def _total(values: np.ndarray) -> np.ndarray:
     return np.add.accumulate(values, axis=-1)[..., -1]
-
-
-def _sum_of_terms(coefficients: np.ndarray, values: np.ndarray) -> np.ndarray:
-    total = np.zeros((coefficients.shape[1], values.shape[1]))
-    for b, f in zip(coefficients, values):
-        total += b[:, None] * f
-    return total
 
 
 def pursue(
@@ -56,7 +27,7 @@ def pursue(
     nterms: int,
     max_terms: int,
     optlevel: int,
-    smoother: Any,
+    smoother: object,
 ) -> Ridges:
     """Fit the responses `y`, one in each row. Fewer than `nterms` come back if further terms gain nothing."""
     (n, p), total_weight = x.shape, float(_total(w))
@@ -84,7 +55,7 @@ def pursue(
         errors[count - 1] = error = fitter.backfit(count, min(optlevel, kernel.Search.FULL), error)
         if count <= nterms:
             break
-        fitter.residuals[:] = centred / scale - _sum_of_terms(fitter.coefficients[:count], fitter.values)
+        fitter.residuals[:] = centred / scale - sum_of_terms(fitter.coefficients[:count], fitter.values)
         fitter.drop_term(_least_important(fitter.coefficients[:count], ww), count - 1)
         error = float(_total((w * ww[:, None] * (fitter.residuals * fitter.residuals)).ravel("F"))) / total_weight
         count -= 1
@@ -94,7 +65,7 @@ def pursue(
     return Ridges(means, scale, directions, coefficients, projections, values, fitter.edf, errors, error)
 
 
-def _forward_stage(kernel: Any, fitter: Any, ww: np.ndarray, max_terms: int, optlevel: int) -> tuple[int, float]:
+def _forward_stage(kernel: ModuleType, fitter: Any, ww: np.ndarray, max_terms: int, optlevel: int) -> tuple[int, float]:
     error = math.inf
     for count in range(1, max_terms + 1):
         fitter.coefficients[count - 1] = _starting_coefficients(fitter.coefficients[: count - 1], ww)
@@ -106,7 +77,7 @@ def _forward_stage(kernel: Any, fitter: Any, ww: np.ndarray, max_terms: int, opt
     return count, error
 
 
-def _starting_coefficients(earlier: np.ndarray, ww: np.ndarray) -> Any:
+def _starting_coefficients(earlier: np.ndarray, ww: np.ndarray) -> np.ndarray:
     """A new term starts on the responses that the earlier ones have neglected."""
     q = len(ww)
     if q > 1 and len(earlier):

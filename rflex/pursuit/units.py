@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rflex.pursuit.stages import Ridges
+from rflex.pursuit.state import Ridges
 from rflex.smoothers.weighting import agrees, near_one
 
 Pursuit = Callable[[np.ndarray, np.ndarray, np.ndarray], Ridges]

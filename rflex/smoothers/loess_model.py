@@ -11,9 +11,9 @@ from rflex.design.missing import na_action_name
 from rflex.formatting.named_list import NamedList
 from rflex.formatting.numbers import NOT_A_NUMBER, as_character, number_text
 from rflex.formatting.rounding import r_round, signif
-from rflex.model import Model, SummaryOfFit
 from rflex.smoothers.local_regression import KdTree
 from rflex.smoothers.loess_surface import scaled_points, surface_at
+from rflex.unconverted import Model, SummaryOfFit
 
 
 class Loess(Model):
@@ -118,7 +118,7 @@ class Loess(Model):
         """Approximate F tests between successive fits, against the scale of the one with the most parameters."""
         from scipy.special import fdtrc
 
-        from rflex.linear.anova_table import AnovaTable
+        from rflex.formatting.anova_table import AnovaTable
 
         fits = (self, *others)
         if not others or not all(isinstance(fit, Loess) for fit in others):

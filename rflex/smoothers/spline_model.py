@@ -9,9 +9,9 @@ from rflex.arguments import as_count, match_choice
 from rflex.columns.reading import numeric_vector
 from rflex.formatting.named_list import NamedList
 from rflex.formatting.numbers import number_text
-from rflex.model import Model
 from rflex.numerics.threads import parallel_map, row_blocks
 from rflex.smoothers.splines import evaluate_spline
+from rflex.unconverted import Model
 
 _BLOCK_ROWS = 2**16
 

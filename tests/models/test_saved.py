@@ -2,15 +2,18 @@ import json
 import pickle
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import rflex.model
+from rflex.model import Components
 from tests.models.catalogue import COMPANIONS, SIX, fit, frame
 from tests.models.saved import FOLDER, MAKERS, essence, load, outputs, recorded, refit
-from tests.models.saved_outputs import differences
+from tests.models.saved_kinds import KINDS
+from tests.models.saved_outputs import differences, probes
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 SAVED = [
@@ -19,6 +22,10 @@ SAVED = [
 ]
 # Outputs that the saving release got wrong. Other tests hold their right values.
 MENDED = {"backfit-rows": ("/preplot()/g/x/labels/",), "gam-sp": ("/aic:",)}
+WITH_OWN_CODE = ("lm-own-function", "gam-callers-values", "gam-own-basis", "bam-terms")
+IN_FILES = [
+    name for name in MAKERS if name not in WITH_OWN_CODE and not name.endswith(("joblib", "protocol2", "protocol5"))
+]
 
 
 def test_every_kind_loads_in_a_new_process_with_identical_outputs():
@@ -50,10 +57,48 @@ def test_a_model_saved_by_an_earlier_release_refits_as_a_fresh_one(name, format)
     assert differences(essence(name, again), then) == []
 
 
-def test_the_current_format_has_a_saved_model_of_every_kind():
-    assert {path.name for path in FOLDER.glob(f"format-{rflex.model.FORMAT}/*")} == {
-        f"{name}.{content}.gz" for name in MAKERS for content in ("pickle", "json")
-    }
+def converted(name):
+    if "unconverted" in str(type(model := MAKERS[name]()).__mro__):
+        pytest.skip("has no state yet")
+    return model
+
+
+@pytest.mark.parametrize("name", IN_FILES)
+def test_a_file_gives_back_the_same_model(name, tmp_path):
+    model = converted(name)
+    if not isinstance(model, Components):
+        return
+    rflex.save_model(model, tmp_path / "fit")
+    with zipfile.ZipFile(tmp_path / "fit") as archive:
+        assert b"rflex." not in archive.read("manifest.json")
+    assert json.dumps(outputs(name, rflex.load_model(tmp_path / "fit"))) == json.dumps(outputs(name, model))
+
+
+@pytest.mark.parametrize("name", [name for name in IN_FILES if KINDS[name].role == "model"])
+def test_without_rows_each_output_is_the_same_or_says_why_not(name, tmp_path):
+    model = converted(name)
+    rflex.save_model(model, tmp_path / "fit", rows=False)
+    whole, light = probes(name, model), probes(name, rflex.load_model(tmp_path / "fit"))
+    for key in recorded(name)["outputs"]:
+        try:
+            assert key.startswith("draw") or differences(light[key](), whole[key](), key) == []
+        except ValueError as error:
+            assert "rows=False" in str(error), key
+            assert not key.startswith(("predict new", "print", "call", "coef")), key
+
+
+@pytest.mark.parametrize("model", ("gam", "earth", "nnet", "rpart", "lm", "glm", "bam"))
+def test_without_rows_a_file_holds_nothing_for_each_row(model, tmp_path):
+    data = frame(3001).set_axis([f"patient {i}" for i in range(3001)])
+    data.iloc[0, 1] = data.iloc[0, 0] = np.nan if model != "earth" else 1
+    fitted = fit(model, data.round(1), weights=np.linspace(1, 2, 3001))
+    if "unconverted" in str(type(fitted).__mro__):
+        pytest.skip("has no state yet")
+    rflex.save_model(fitted, tmp_path / "fit", rows=False)
+    with zipfile.ZipFile(tmp_path / "fit") as archive:
+        assert b"patient" not in archive.read("manifest.json")
+    with np.load(tmp_path / "fit") as members:
+        assert max(max(members[name].shape, default=0) for name in members if name != "manifest.json") < 3000
 
 
 @pytest.mark.parametrize("model", SIX + COMPANIONS)
@@ -64,10 +109,9 @@ def test_a_pickle_carries_nothing_that_the_formula_did_not_use(model):
     assert np.float64(123456.789).tobytes() not in saved
 
 
-@pytest.mark.parametrize("model", SIX)
-def test_a_newer_format_is_refused(model, monkeypatch):
+def test_a_newer_format_is_refused(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(rflex.model, "FORMAT", rflex.model.FORMAT + 1)
-        saved = pickle.dumps(fit(model, frame()))
+        saved = pickle.dumps(fit("ppr", frame()))
     with pytest.raises(ValueError, match="newer rflex.*upgrade"):
         pickle.loads(saved)

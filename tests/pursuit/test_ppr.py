@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -97,7 +98,8 @@ def test_a_saved_fit_is_whole_and_independent_of_its_data():
 def test_an_altered_fit_is_refused():
     d = ridge_data()
     fit = ppr("y ~ a + b + c", d, nterms=1)
-    fit.ridges.directions = fit.ridges.directions[:, :2].copy()
+    ridges = replace(fit.state.ridges, directions=fit.state.ridges.directions[:, :2].copy())
+    fit = type(fit)(replace(fit.state, ridges=ridges))
     with pytest.raises(ValueError, match="altered"):
         predict(fit, d)
 

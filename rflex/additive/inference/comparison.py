@@ -7,8 +7,8 @@ from typing import Any
 from rflex.additive.model import Gam
 from rflex.arguments import as_number, warn
 from rflex.families.derivatives import is_extended
+from rflex.formatting.anova_table import AnovaTable, chosen_test, comparison_table
 from rflex.linear.anova import comparable
-from rflex.linear.anova_table import AnovaTable, chosen_test, comparison_table
 
 
 def compare_models(models: Sequence[Any], dispersion: float | None, test: Any) -> AnovaTable:

@@ -10,8 +10,8 @@ from rflex.additive import report
 from rflex.additive.inference.significance import parametric_test, penalised_test, smooth_test
 from rflex.additive.model import Gam
 from rflex.arguments import as_flag, as_number
-from rflex.linear.anova_table import wald_tests
-from rflex.model import Components
+from rflex.formatting.anova_table import wald_tests
+from rflex.unconverted import Components
 
 
 class GamSummary(Components):

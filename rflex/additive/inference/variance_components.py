@@ -8,7 +8,7 @@ import pandas as pd
 
 from rflex.additive.arguments import require_gam
 from rflex.arguments import as_flag, as_number, public
-from rflex.model import Components
+from rflex.unconverted import Components
 
 COLUMNS = ["std.dev", "lower", "upper"]
 

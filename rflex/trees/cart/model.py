@@ -1,6 +1,5 @@
 """A fitted tree: R's components, predictions and residuals."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -15,11 +14,11 @@ from rflex.design.missing import na_action_name
 from rflex.formatting.collation import sort_key
 from rflex.formatting.named_list import NamedList
 from rflex.language.call import Call
-from rflex.model import Model
 from rflex.numerics.sums import column_sums, r_sum
 from rflex.numerics.threads import parallel_map
 from rflex.trees.cart.response import Response
 from rflex.trees.cart.tree import LEFT, NEITHER, RIGHT, Predictors, Tree, vectors_of
+from rflex.unconverted import Model, mutable_dataclass
 
 if TYPE_CHECKING:
     from rflex.trees.cart.report import TreeSummary
@@ -45,7 +44,7 @@ class NodeTable(pd.DataFrame):
         return r_text(shown.assign(**dict(zip(joint, cells.T))), digits, **options)
 
 
-@dataclass(eq=False, repr=False)
+@mutable_dataclass
 class Rpart(Model):
     """A tree from `rpart`.
 

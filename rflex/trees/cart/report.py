@@ -12,11 +12,11 @@ from rflex.formatting.numbers import format_c, format_numbers, number_text
 from rflex.formatting.printing import matrix_text, vector_text
 from rflex.formatting.rounding import r_round, signif
 from rflex.formatting.strings import display_width, format_strings
-from rflex.model import SummaryOfFit
 from rflex.numerics.sums import r_sum
 from rflex.trees.cart.branches import branch_labels
 from rflex.trees.cart.model import CP_COLUMNS, Rpart, as_tree
 from rflex.trees.cart.tree import LEFT, NEITHER, RIGHT
+from rflex.unconverted import SummaryOfFit
 
 _TITLES = {
     "anova": "Regression",

@@ -15,10 +15,10 @@ from rflex.formatting.labelled_array import LabelledArray
 from rflex.formatting.named_list import NamedList
 from rflex.formatting.numbers import undefined_as_nan
 from rflex.language.call import Call
-from rflex.model import Model
 from rflex.numerics.sums import r_var
 from rflex.trees.forest.outcome import Outcome, UnlabelledVotes, Votes
 from rflex.trees.forest.trees import Predictors, Trees
+from rflex.unconverted import Model
 
 
 class RandomForest(Model):

@@ -9,8 +9,8 @@ import pandas as pd
 from rflex.formatting.numbers import format_c, format_numbers, number_text
 from rflex.formatting.printing import matrix_text
 from rflex.formatting.rounding import r_round
-from rflex.model import Components
 from rflex.trees.forest.model import RandomForest
+from rflex.unconverted import Components
 
 
 def cat(value: float) -> str:

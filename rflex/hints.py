@@ -1,0 +1,32 @@
+"""The types of what users pass and get back, for signatures throughout the package."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+
+class ArrayLike(Protocol):
+    """What numpy can read: an array, or a column or frame of pandas, polars or pyarrow."""
+
+    def __array__(self, *args: Any, **kwargs: Any) -> np.ndarray: ...
+
+    def __len__(self) -> int: ...
+
+
+# What users pass.
+Vector: TypeAlias = ArrayLike | Sequence[object]
+Numbers: TypeAlias = float | Vector
+Table: TypeAlias = ArrayLike | Mapping[str, object]
+Data: TypeAlias = Table | Vector
+RowArgument: TypeAlias = str | Vector  # `weights`, `offset`: a value for each row, or R's expression for them
+Subset: TypeAlias = str | ArrayLike | Iterable[object]
+NaAction: TypeAlias = str | Callable[..., object]
+Options: TypeAlias = Mapping[str, Any]  # `control`, `contrasts` and other lists of R's
+
+# What users get back. Results per row have labels only if the rows had.
+RowVector: TypeAlias = pd.Series | np.ndarray
+RowMatrix: TypeAlias = pd.DataFrame | np.ndarray
+RowClasses: TypeAlias = pd.Series | pd.Categorical
+RowResult: TypeAlias = RowVector | RowMatrix | RowClasses

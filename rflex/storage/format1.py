@@ -1,0 +1,183 @@
+"""Opens the pickles of format 1, which name the classes of release 0.1.0 and hold their attributes.
+
+pickle finds a class by its old module and name, so each old name is answered for. A class whose attributes are as they
+were is in `_MOVED`. Any other has a stand-in, which takes the old attributes and turns into today's object; an old name
+that has one must not lead to a class of today's, and so its module must not import one under that name. Inner objects
+are rebuilt first, so an upgrade sees today's objects in the attributes that it is handed.
+"""
+
+import functools
+import importlib
+import sys
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from rflex.storage.tags import build, class_of
+
+
+class Old:
+    """The attributes of an old object."""
+
+    def __init__(self, **attributes: object) -> None:
+        vars(self).update(attributes)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"this pickle is damaged: an object lacks its {name!r}")
+
+
+Upgrade = Callable[[Old], object]
+
+# An old name, without "rflex.", and the tag of its class.
+_MOVED = {
+    "base.named_list.NamedList": "named_list",
+    "design.column.Column": "column",
+    "design.column.ColumnType": "column.type",
+    "design.rows.Rows": "rows",
+    "linear.anova_table.AnovaTable": "anova_table",
+    "base.vectors.NamedVector": "named_vector",
+    "base.labelled_array.LabelledArray": "labelled_array",
+}
+# The functions that a call may hold as `family=` or `na_action=`.
+_MOVED_EXPORTS = {
+    "linear.families": "Gamma binomial gaussian inverse_gaussian poisson quasi quasibinomial quasipoisson",
+    "linear.links": "power",
+    "additive.families.beta": "betar",
+    "additive.families.negative_binomial": "nb negbin",
+    "additive.families.scaled_t": "scat",
+    "additive.families.tweedie": "Tweedie tw",
+    "forest.roughfix": "na_roughfix",
+}
+_STAND_INS: dict[str, type] = {}
+UNCONVERTED: dict[str, Callable[[], type]] = {}
+
+
+def _upgrades(*names: str) -> Callable[[Upgrade], Upgrade]:
+    """Register the upgrade of the old classes of these names. It returns an object that has a `__dict__`."""
+
+    def register(upgrade: Upgrade) -> Upgrade:
+        def become(self: object, attributes: dict[str, object]) -> None:
+            new = upgrade(Old(**attributes))
+            vars(self).update(vars(new))
+            self.__class__ = type(new)  # other objects in the pickle already refer to this one
+
+        _STAND_INS.update({name: type(name, (), {"__setstate__": become}) for name in names})
+        return upgrade
+
+    return register
+
+
+def _upgrades_tuple(name: str, fields: str) -> Callable[[Upgrade], Upgrade]:
+    """Register the upgrade of an old named tuple with these `fields`. It may return anything."""
+
+    def register(upgrade: Upgrade) -> Upgrade:
+        def new(_: type, *values: object) -> object:
+            return upgrade(Old(**dict(zip(fields.split(), values, strict=True))))
+
+        _STAND_INS[name] = type(name, (), {"__new__": new})
+        return upgrade
+
+    return register
+
+
+def _parts(*names: str) -> None:
+    """Register old classes that have no counterpart, and whose attributes go to the upgrade of what holds them."""
+    _STAND_INS.update(dict.fromkeys(names, Old))
+
+
+def empty(module: str, name: str) -> object:
+    """The stand-in for a model or a summary, for pickle to fill."""
+    _name_old_classes()
+    return object.__new__(_old_class(module, name))
+
+
+def _old_names() -> list[str]:
+    exports = [f"{module}.{name}" for module, names in _MOVED_EXPORTS.items() for name in names.split()]
+    return [f"rflex.{name}" for name in (*_MOVED, *_STAND_INS, *exports, *UNCONVERTED)]
+
+
+def _old_class(module: str, name: str) -> Any:
+    key = f"{module.removeprefix('rflex.')}.{name}"
+    if f"rflex.{key}" not in _old_names():
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+    if key in UNCONVERTED and key not in _MOVED and key not in _STAND_INS:
+        return UNCONVERTED[key]()
+    return class_of(_MOVED[key]) if key in _MOVED else _STAND_INS.get(key) or getattr(sys.modules["rflex"], name)
+
+
+@functools.cache
+def _name_old_classes() -> None:
+    """Let the modules that still exist answer for the classes that they have lost."""
+    for module in {name.rpartition(".")[0] for name in _old_names()}:
+        vars(importlib.import_module(module)).setdefault("__getattr__", functools.partial(_old_class, module))
+
+
+class _MovedModules:
+    """The import system's last resort: a module that is gone, as one that holds nothing but its old classes."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        is_old = name.startswith("rflex.") and any(old.startswith(f"{name}.") for old in _old_names())
+        return ModuleSpec(name, self, is_package=True) if is_old else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__getattr__"] = functools.partial(_old_class, module.__name__)
+
+
+def answer_for_moved_modules() -> None:
+    sys.meta_path.append(_MovedModules())
+
+
+def _model(tag: str, old: Old, **fields: object) -> object:
+    """A model from the fields of its state, beyond those that all states have."""
+    return build(tag, state=build(f"{tag}.state", call=old.call, spec=old.spec, rows=old.rows, **fields))
+
+
+# Families and links
+
+
+# lm and glm
+
+
+# Smoothers
+
+
+# gam and bam
+
+
+# The smooths of gam and bam
+
+
+# backfit
+
+
+# earth
+
+
+# nnet and multinom
+
+
+# ppr
+
+_MOVED["pursuit.stages.Ridges"] = "ppr.ridges"
+
+
+@_upgrades("pursuit.model.Ppr")
+def _ppr(old: Old) -> object:
+    per_row = build("ppr.rows", response=old.response, model=old.model)
+    names = {"coding": old.coding, "response_names": old.ynames}
+    return _model("ppr", old, n_terms=old.mu, max_terms=old.ml, df=old.df, ridges=old.ridges, per_row=per_row, **names)
+
+
+@_upgrades("pursuit.model.PprSummary")
+def _ppr_summary(old: Old) -> object:
+    return build("ppr.summary", fit=old.fit)
+
+
+# rpart
+
+
+# randomForest

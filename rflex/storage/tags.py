@@ -1,0 +1,96 @@
+"""The stable name under which each kind of record is stored, and the class that has it today.
+
+A file names tags alone, so a class may move or be renamed: change its line here. A tag and the names of its fields are
+the format. Once released they stay, except that a field may be added with a default.
+"""
+
+import functools
+import importlib
+from typing import Any
+
+import pandas as pd
+
+FORMAT = 2
+
+# fmt: off
+CLASSES = {
+    # What all models share
+    "absent": "state.Absent",
+    "call": "language.call.Call",
+    "expression": "language.expression.Expr",
+    "column": "columns.column.Column",
+    "column.type": "columns.column.ColumnType",
+    "rows": "columns.rows.Rows",
+    "formula": "design.terms.Formula",
+    "formula.variable": "design.terms.Variable",
+    "formula.terms": "design.terms.Terms",
+    "formula.value": "design.evaluate.CallersValue",
+    "frame": "design.frame.ModelFrame",
+    "frame.spec": "design.frame.FrameSpec",
+    "coding": "design.matrix.Coding",
+    "coding.part": "design.matrix.Part",
+    "log_likelihood": "model.LogLik",
+    "named_list": "formatting.named_list.NamedList",
+    "named_vector": "columns.vectors.NamedVector",
+    "anova_table": "formatting.anova_table.AnovaTable",
+    "labelled_array": "formatting.labelled_array.LabelledArray",
+
+    # Families and links
+
+    # lm and glm
+
+    # Smoothers
+
+    # gam and bam
+
+    # The smooths of gam and bam
+
+    # backfit
+
+    # earth
+
+    # nnet and multinom
+
+    # ppr
+    "ppr": "pursuit.model.Ppr",
+    "ppr.summary": "pursuit.model.PprSummary",
+    "ppr.state": "pursuit.state.PprState",
+    "ppr.ridges": "pursuit.state.Ridges",
+    "ppr.rows": "pursuit.state.PprRows",
+
+    # rpart
+
+    # randomForest
+
+    # tree
+
+    # gbm
+}
+# fmt: on
+_TAGS = {f"rflex.{path}": tag for tag, path in CLASSES.items()}
+
+
+def tag_of(kind: type) -> str | None:
+    return _TAGS.get(f"{kind.__module__}.{kind.__qualname__}")
+
+
+@functools.cache
+def class_of(tag: str) -> Any:
+    module, _, name = CLASSES[tag].rpartition(".")
+    return getattr(importlib.import_module(f"rflex.{module}"), name)
+
+
+def build(tag: str, /, **fields: object) -> Any:
+    """A record from its stored fields. A class that is not built from just those has the method `from_stored`."""
+    kind = class_of(tag)
+    if list(fields) == ["content"]:
+        return converted(fields["content"], kind)
+    return getattr(kind, "from_stored", kind)(**fields)
+
+
+def converted(container: object, kind: type) -> object:
+    """A table, a dict or a string as another class of the same, with its attributes."""
+    result = kind(container)
+    if isinstance(container, pd.Series | pd.DataFrame):
+        result.attrs = container.attrs
+    return result
