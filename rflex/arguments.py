@@ -44,21 +44,21 @@ def refuse_unknown(given: Iterable[str], known: Collection[str], owner: str) -> 
             raise TypeError(f"{owner} has no argument {name!r}{suggestion(name, known)}")
 
 
-def require_defaults(function: str, **given: tuple[Any, Any]) -> None:
+def require_defaults(function: str, **given: tuple[object, object]) -> None:
     """Refuse the values of R's arguments that are not implemented. Each is given as (value, default)."""
     for name, (value, default) in given.items():
         if value != default:
             raise NotImplementedError(f"{function}() supports only {name}={default!r}; got {value!r}")
 
 
-def require_model(model: Any, kind: type[Result], function: str, source: str) -> Result:
+def require_model(model: object, kind: type[Result], function: str, source: str) -> Result:
     """The `model`, if it is of the `kind` that the fitting function `source` returns."""
     if not isinstance(model, kind):
         raise TypeError(f"{function}() needs a model from {source}; got a {type(model).__name__}")
     return model
 
 
-def keyword_names(function: Callable[..., Any]) -> frozenset[str] | None:
+def keyword_names(function: Callable[..., object]) -> frozenset[str] | None:
     """The keywords that a plain function takes, or None if it takes any."""
     code = function.__code__
     if code.co_flags & _TAKES_ANY_KEYWORD:
@@ -81,7 +81,7 @@ def public(function: Callable[Parameters, Result]) -> Callable[Parameters, Resul
     return checked
 
 
-def match_choice(value: Any, choices: Collection[str], name: str) -> str:
+def match_choice(value: object, choices: Collection[str], name: str) -> str:
     """R's `match.arg`: the choice that `value` equals or uniquely begins."""
     if isinstance(value, str):
         if value in choices:
@@ -118,7 +118,7 @@ def as_number(
     return number
 
 
-def as_count(value: Any, name: str, *, minimum: int | None = 0, maximum: int | None = None) -> int:
+def as_count(value: object, name: str, *, minimum: int | None = 0, maximum: int | None = None) -> int:
     """One whole number within the limits; 3.0 counts as 3."""
     number = as_number(value, name, minimum=minimum, maximum=maximum)
     if not number.is_integer():
@@ -126,12 +126,12 @@ def as_count(value: Any, name: str, *, minimum: int | None = 0, maximum: int | N
     return int(number)
 
 
-def as_digits(value: Any, name: str = "digits") -> int:
+def as_digits(value: object, name: str = "digits") -> int:
     """A number of significant digits that R can print."""
     return as_count(value, name, minimum=1, maximum=22)
 
 
-def as_level(value: Any) -> float:
+def as_level(value: object) -> float:
     """The coverage of an interval."""
     level = as_number(value, "level")
     if not 0 < level < 1:
@@ -139,14 +139,14 @@ def as_level(value: Any) -> float:
     return level
 
 
-def as_flag(value: Any, name: str) -> bool:
+def as_flag(value: object, name: str) -> bool:
     """True or False; R's 1 and 0 count too."""
     if value is True or value is False or (isinstance(value, numbers.Real | np.bool_) and value in (0, 1)):
         return bool(value)
     raise TypeError(f"{name} must be True or False; got {_brief(value)}")
 
 
-def as_options(options: Any, known: Collection[str], name: str) -> dict[str, Any]:
+def as_options(options: object, known: Collection[str], name: str) -> dict[str, Any]:
     """A dict of options such as `control=`, or None, with `_` for `.` in its keys."""
     if options is None:
         return {}
@@ -174,6 +174,6 @@ def positions_of(wanted: Any, names: list[str], argument: str) -> list[int]:
     return positions
 
 
-def _brief(value: Any) -> str:
+def _brief(value: object) -> str:
     text = repr(value)
     return text if len(text) <= 40 else f"a {type(value).__name__}"

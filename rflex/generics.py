@@ -3,17 +3,25 @@
 import math
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal, Protocol, TypeAlias, TypeVar, overload
 
+import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_number, public, warn
+from rflex.base.summaries import FrameSummary, VectorSummary, summarise_data
+from rflex.design.build import Rules, model_frame
+from rflex.design.matrix import Coding
 from rflex.design.terms import Formula, parse_formula
+from rflex.formatting.named_list import NamedList
+from rflex.graphics.pages import Drawn
+from rflex.hints import Data, Options, RowMatrix, RowResult, RowVector, Table
 from rflex.language.call import argument_expressions
 from rflex.language.deparse import deparse, deparse_lines
 from rflex.language.expression import Expr
 from rflex.language.scope import Scope
 from rflex.model import Components, LogLik, Model, update_model
+from rflex.state import ModelState
 
 __all__ = [
     "AIC", "BIC", "anova", "coef", "confint", "cooks_distance", "deviance", "df_residual", "fitted", "formula",
@@ -22,8 +30,32 @@ __all__ = [
     "summary_lm",
 ]  # fmt: skip
 
+Result = TypeVar("Result", covariant=True)
+Fit = TypeVar("Fit", bound=Model[ModelState])
+Coefficients: TypeAlias = pd.Series | pd.DataFrame
 
-def _member(model: Any, name: str, generic: str | None = None) -> Any:
+
+class Summarised(Protocol[Result]):
+    @property
+    def summary(self) -> Callable[..., Result]: ...
+
+
+class Predicting(Protocol[Result]):
+    @property
+    def predict(self) -> Callable[..., Result]: ...
+
+
+class Plotted(Protocol[Result]):
+    @property
+    def plot(self) -> Callable[..., Result]: ...
+
+
+class Tested(Protocol[Result]):
+    @property
+    def anova(self) -> Callable[..., Result]: ...
+
+
+def _member(model: object, name: str, generic: str | None = None) -> Any:
     is_ours = isinstance(model, Components) or type(model).__module__.startswith("rflex.")
     if is_ours and (hasattr(type(model), name) or hasattr(model, name)):
         return getattr(model, name)
@@ -31,13 +63,17 @@ def _member(model: Any, name: str, generic: str | None = None) -> Any:
     raise TypeError(f"{generic or name}() does not apply to {kind}")
 
 
-def _value(model: Any, name: str) -> Any:
+def _value(model: object, name: str) -> Any:
     """R has both a component and a function of these names, so a model may have either."""
     member = _member(model, name)
     return member() if callable(member) else member
 
 
-def summary(object: Any, *args: Any, **kwargs: Any) -> Any:
+@overload
+def summary(object: Summarised[Result], *args: object, **kwargs: object) -> Result: ...
+@overload
+def summary(object: Data, *args: object, **kwargs: object) -> VectorSummary | FrameSummary: ...
+def summary(object: object, *args: Any, **kwargs: Any) -> object:
     """Summarise a model, a vector or a data frame. The result prints as R's text, and holds R's components.
 
     Parameters
@@ -53,12 +89,14 @@ def summary(object: Any, *args: Any, **kwargs: Any) -> Any:
     """
     if isinstance(object, Components):
         return _member(object, "summary")(*args, **kwargs)
-    from rflex.base.summaries import summarise_data
-
     return summarise_data(object, *args, **kwargs)
 
 
-def predict(object: Any, *args: Any, **kwargs: Any) -> Any:
+@overload
+def predict(object: Predicting[object], *args: object, se_fit: Literal[True], **kwargs: object) -> NamedList: ...
+@overload
+def predict(object: Predicting[Result], *args: object, **kwargs: object) -> Result: ...
+def predict(object: object, *args: object, **kwargs: object) -> object:
     """Predict for new rows, or for those of the fit. There is one result for each row, under that row's label.
 
     Parameters
@@ -75,7 +113,11 @@ def predict(object: Any, *args: Any, **kwargs: Any) -> Any:
     return _member(object, "predict")(*args, **kwargs)
 
 
-def plot(x: Any, *args: Any, **kwargs: Any) -> Any:
+@overload
+def plot(x: Plotted[Result], *args: object, **kwargs: object) -> Result: ...
+@overload
+def plot(x: Data, *args: object, **kwargs: object) -> Drawn: ...
+def plot(x: object, *args: Any, **kwargs: Any) -> object:
     """Draw a model's usual plot with matplotlib, and return what was drawn on.
 
     Parameters
@@ -96,11 +138,11 @@ def plot(x: Any, *args: Any, **kwargs: Any) -> Any:
     return plot_numbers(x, *args, **kwargs)
 
 
-def _has_own_plot(x: Any) -> bool:
+def _has_own_plot(x: object) -> bool:
     return any("plot" in vars(kind) for kind in type(x).__mro__ if kind.__module__.startswith("rflex."))
 
 
-def coef(object: Any, *args: Any, **kwargs: Any) -> Any:
+def coef(object: Components, *args: object, **kwargs: object) -> Coefficients:
     """The coefficients of a model, or the coefficient table of its summary.
 
     Parameters
@@ -117,7 +159,7 @@ def coef(object: Any, *args: Any, **kwargs: Any) -> Any:
     return _member(object, "coef")(*args, **kwargs)
 
 
-def fitted(object: Any, *args: Any, **kwargs: Any) -> Any:
+def fitted(object: Components, *args: object, **kwargs: object) -> RowResult:
     """The fitted values. Under `na_exclude`, the rows that were left out are NaN.
 
     Parameters
@@ -132,7 +174,7 @@ def fitted(object: Any, *args: Any, **kwargs: Any) -> Any:
     return _member(object, "fitted")(*args, **kwargs)
 
 
-def residuals(object: Any, *args: Any, **kwargs: Any) -> Any:
+def residuals(object: Components, *args: object, **kwargs: object) -> RowResult:
     """The residuals. Under `na_exclude`, the rows that were left out are NaN.
 
     Parameters
@@ -152,7 +194,7 @@ def residuals(object: Any, *args: Any, **kwargs: Any) -> Any:
 resid = residuals
 
 
-def anova(object: Any, *others: Any, **kwargs: Any) -> Any:
+def anova(object: Tested[Result], *others: Components, **kwargs: object) -> Result:
     """Test a model's terms, or compare nested models.
 
     Parameters
@@ -175,7 +217,7 @@ predict_gam = predict_glm = predict_lm = predict
 summary_gam = summary_glm = summary_lm = summary
 
 
-def update(object: Model, formula: str | None = None, **changes: Any) -> Any:
+def update(object: Fit, formula: str | None = None, **changes: object) -> Fit:
     """Fit a model again with a changed formula or arguments.
 
     Parameters
@@ -196,7 +238,7 @@ def update(object: Model, formula: str | None = None, **changes: Any) -> Any:
 
 
 @public
-def formula(x: Any) -> Formula:
+def formula(x: Components | str) -> Formula:
     """A model's formula, with `.` written out, as a string that prints as in R.
 
     Parameters
@@ -212,7 +254,7 @@ def formula(x: Any) -> Formula:
 
 
 @public
-def deviance(object: Any) -> float:
+def deviance(object: Components) -> float:
     """The deviance; for least squares, the weighted residual sum of squares.
 
     Parameters
@@ -228,7 +270,7 @@ def deviance(object: Any) -> float:
 
 
 @public
-def df_residual(object: Any) -> float:
+def df_residual(object: Components) -> float:
     """The residual degrees of freedom.
 
     Parameters
@@ -244,7 +286,7 @@ def df_residual(object: Any) -> float:
 
 
 @public
-def nobs(object: Any) -> int:
+def nobs(object: Components) -> int:
     """The number of rows that the fit used.
 
     Parameters
@@ -259,7 +301,7 @@ def nobs(object: Any) -> int:
     return _value(object, "nobs")
 
 
-def vcov(object: Any, *args: Any, **kwargs: Any) -> Any:
+def vcov(object: Components, *args: object, **kwargs: object) -> pd.DataFrame:
     """The covariance matrix of the coefficients.
 
     Parameters
@@ -276,7 +318,7 @@ def vcov(object: Any, *args: Any, **kwargs: Any) -> Any:
     return _member(object, "vcov")(*args, **kwargs)
 
 
-def confint(object: Any, *args: Any, **kwargs: Any) -> Any:
+def confint(object: Components, *args: object, **kwargs: object) -> pd.DataFrame | np.ndarray:
     """Confidence intervals for the coefficients.
 
     Parameters
@@ -293,7 +335,7 @@ def confint(object: Any, *args: Any, **kwargs: Any) -> Any:
     return _member(object, "confint")(*args, **kwargs)
 
 
-def logLik(object: Any, *args: Any, **kwargs: Any) -> LogLik:
+def logLik(object: Components | LogLik, *args: object, **kwargs: object) -> LogLik:
     """The log-likelihood, as a float with the attributes `df` and `nobs`.
 
     Parameters
@@ -308,19 +350,25 @@ def logLik(object: Any, *args: Any, **kwargs: Any) -> LogLik:
     return object if isinstance(object, LogLik) else _member(object, "logLik")(*args, **kwargs)
 
 
-def _criteria(name: str, models: Sequence[Any], labels: list[Expr], penalty: Callable[[LogLik], float]) -> Any:
+def _criteria(
+    name: str, models: Sequence[Components | LogLik], labels: list[Expr], penalty: Callable[[LogLik], float]
+) -> float | pd.DataFrame:
     likelihoods = [logLik(model) for model in models]
-    values = [-2 * likelihood + penalty(likelihood) * likelihood.df for likelihood in likelihoods]
+    values = [likelihood.penalised(penalty(likelihood)) for likelihood in likelihoods]
     if len(models) == 1:
-        return float(values[0])
+        return values[0]
     if len({likelihood.nobs for likelihood in likelihoods}) > 1:
         warn("models are not all fitted to the same number of observations")
     degrees = [float(likelihood.df) for likelihood in likelihoods]
     return pd.DataFrame({"df": degrees, name: values}, [deparse(label) for label in labels])
 
 
+@overload
+def AIC(object: Components | LogLik, *, k: float = 2) -> float: ...
+@overload
+def AIC(object: Components, other: Components, /, *others: Components, k: float = 2) -> pd.DataFrame: ...
 @public
-def AIC(object: Any, *others: Any, k: float = 2) -> Any:
+def AIC(object: Components | LogLik, *others: Components, k: float = 2) -> float | pd.DataFrame:
     """Akaike's criterion of one model, or a table of it for several.
 
     Parameters
@@ -338,8 +386,12 @@ def AIC(object: Any, *others: Any, k: float = 2) -> Any:
     return _criteria("AIC", (object, *others), labels, lambda _: as_number(k, "k"))
 
 
+@overload
+def BIC(object: Components | LogLik) -> float: ...
+@overload
+def BIC(object: Components, other: Components, /, *others: Components) -> pd.DataFrame: ...
 @public
-def BIC(object: Any, *others: Any) -> Any:
+def BIC(object: Components | LogLik, *others: Components) -> float | pd.DataFrame:
     """Schwarz's criterion of one model, or a table of it for several.
 
     Parameters
@@ -355,7 +407,7 @@ def BIC(object: Any, *others: Any) -> Any:
     return _criteria("BIC", (object, *others), labels, lambda likelihood: math.log(likelihood.nobs))
 
 
-def hatvalues(model: Any, *args: Any, **kwargs: Any) -> Any:
+def hatvalues(model: Components, *args: object, **kwargs: object) -> RowVector:
     """The leverage of each row.
 
     Parameters
@@ -370,7 +422,7 @@ def hatvalues(model: Any, *args: Any, **kwargs: Any) -> Any:
     return _member(model, "hatvalues")(*args, **kwargs)
 
 
-def cooks_distance(model: Any, *args: Any, **kwargs: Any) -> Any:
+def cooks_distance(model: Components, *args: object, **kwargs: object) -> RowVector:
     """Cook's distance of each row.
 
     Parameters
@@ -385,7 +437,7 @@ def cooks_distance(model: Any, *args: Any, **kwargs: Any) -> Any:
     return _member(model, "cooks_distance")(*args, **kwargs)
 
 
-def influence(model: Any, *args: Any, **kwargs: Any) -> Any:
+def influence(model: Components, *args: object, **kwargs: object) -> NamedList | RowVector:
     """The effects of leaving out each row of an `lm` or `glm`; the leverages of a `gam`.
 
     Parameters
@@ -400,7 +452,7 @@ def influence(model: Any, *args: Any, **kwargs: Any) -> Any:
     return _member(model, "influence")(*args, **kwargs)
 
 
-def model_matrix(object: Any, *args: Any, **kwargs: Any) -> pd.DataFrame:
+def model_matrix(object: Components | str, *args: Any, **kwargs: Any) -> RowMatrix:
     """The model matrix of a fitted model, or of a formula on data.
 
     Parameters
@@ -420,9 +472,8 @@ def model_matrix(object: Any, *args: Any, **kwargs: Any) -> pd.DataFrame:
 
 
 @public
-def _formula_matrix(scope: Scope, formula: str, /, data: Any = None, contrasts_arg: Any = None) -> pd.DataFrame:
-    from rflex.design.build import Rules, model_frame
-    from rflex.design.matrix import Coding
-
+def _formula_matrix(
+    scope: Scope, formula: str, /, data: Table | None = None, contrasts_arg: Options | None = None
+) -> RowMatrix:
     frame = model_frame(Rules("model_matrix", needs_response=False, keeps_data=False), scope, formula, data)
     return Coding.of(frame.spec, contrasts_arg).labelled(frame)

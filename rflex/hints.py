@@ -5,6 +5,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy import typing as npt
 
 
 class ArrayLike(Protocol):
@@ -16,14 +17,18 @@ class ArrayLike(Protocol):
 
 
 # What users pass.
-Vector: TypeAlias = ArrayLike | Sequence[object]
+Vector: TypeAlias = ArrayLike | Sequence[Any]
 Numbers: TypeAlias = float | Vector
-Table: TypeAlias = ArrayLike | Mapping[str, object]
+Table: TypeAlias = ArrayLike | Mapping[str, Any]
 Data: TypeAlias = Table | Vector
 RowArgument: TypeAlias = str | Vector  # `weights`, `offset`: a value for each row, or R's expression for them
 Subset: TypeAlias = str | ArrayLike | Iterable[object]
 NaAction: TypeAlias = str | Callable[..., object]
 Options: TypeAlias = Mapping[str, Any]  # `control`, `contrasts` and other lists of R's
+
+# Within the package.
+Values: TypeAlias = npt.ArrayLike  # what `np.asarray` takes
+RowChoice: TypeAlias = slice | np.ndarray | list[int]  # a slice, a mask or positions
 
 # What users get back. Results per row have labels only if the rows had.
 RowVector: TypeAlias = pd.Series | np.ndarray

@@ -1,5 +1,7 @@
 """What every fitted model is: a face over its state, with R's components, R's text and `update`."""
 
+from __future__ import annotations
+
 import copy
 import dataclasses
 import functools
@@ -20,6 +22,7 @@ from rflex.design.frame import FrameSpec
 from rflex.design.terms import Formula, Terms, parse_formula, terms_of, update_formula
 from rflex.formatting.labelled_array import LabelledArray, column_names, with_column_names
 from rflex.formatting.numbers import number_text
+from rflex.hints import RowMatrix, RowResult, RowVector
 from rflex.language.call import Call
 from rflex.language.call_site import R_TEXT_ARGUMENTS
 from rflex.language.expression import Expr, names_in
@@ -32,6 +35,7 @@ from rflex.storage.tags import FORMAT
 
 State = TypeVar("State", bound=ModelState, covariant=True)
 Wanted = TypeVar("Wanted", bound=ModelState)
+Updated = TypeVar("Updated", bound="Model[ModelState]")
 Fit = TypeVar("Fit", bound="Model[ModelState]", covariant=True)
 
 _CHECKED_METHODS = frozenset({
@@ -92,14 +96,14 @@ def restore(format: int, first: Any, second: Any) -> object:
     return format1.empty(first, second) if format == 1 else manifest.decode(first, second)
 
 
-def _with_checked_keywords(method: Callable[..., Any]) -> Callable[..., Any]:
+def _with_checked_keywords(method: Callable[..., object]) -> Callable[..., object]:
     known = keyword_names(method)
     if known is None:
         return method
     owner = "print" if method.__name__ == "r_text" else method.__name__.removeprefix("get_")
 
     @functools.wraps(method)
-    def checked(*args: Any, **kwargs: Any) -> Any:
+    def checked(*args: object, **kwargs: object) -> object:
         if kwargs:
             if "se" in kwargs and "se_fit" in known and "se_fit" not in kwargs:
                 kwargs["se_fit"] = kwargs.pop("se")
@@ -152,10 +156,10 @@ class Model(Components, Generic[State]):
         return self.rows.omitted()
 
     @property
-    def residuals(self) -> Any:
+    def residuals(self) -> _CallableSeries | _CallableFrame | _CallableArray:
         """R's component `fit$residuals`. Call it, as in `fit.residuals(type="pearson")`, for R's `residuals(fit)`."""
         stored = self.stored_residuals()
-        callable_copy: Any
+        callable_copy: _CallableSeries | _CallableFrame | _CallableArray
         if isinstance(stored, np.ndarray):
             callable_copy = _CallableArray.of(stored, getattr(stored, "dimnames", None) or [None] * stored.ndim)
         else:
@@ -163,26 +167,26 @@ class Model(Components, Generic[State]):
         object.__setattr__(callable_copy, "_method", self.get_residuals)
         return callable_copy
 
-    def stored_residuals(self) -> Any:
+    def stored_residuals(self) -> RowVector | RowMatrix:
         """The component `residuals`, on the rows that were used."""
         raise AttributeError(f"{self.call.function} has no component 'residuals'")
 
-    def get_residuals(self, *args: Any, **kwargs: Any) -> Any:
+    def get_residuals(self, *args: Any, **kwargs: Any) -> RowResult:
         """R's `residuals(fit)`."""
         refuse_unknown([*kwargs, *("type" for _ in args)], (), f"residuals() of {self.call.function}")
         return self.rows.pad(self.stored_residuals())
 
-    def coef(self) -> Any:
+    def coef(self) -> pd.Series | pd.DataFrame:
         return self._component("coefficients").copy()
 
-    def fitted(self) -> Any:
+    def fitted(self) -> RowResult:
         return self.rows.pad(self._component("fitted_values"))
 
     def nobs(self) -> int:
         return self.rows.n_kept
 
     @property
-    def resid(self) -> Any:
+    def resid(self) -> _CallableSeries | _CallableFrame | _CallableArray:
         return self.residuals
 
     def AIC(self, k: float = 2) -> float:
@@ -197,11 +201,11 @@ class Model(Components, Generic[State]):
             raise TypeError(f"a model from {self.call.function} has no {name.replace('_', ' ')}")
         return getattr(self, name)
 
-    def update(self, formula: str | None = None, **changes: Any) -> Any:
+    def update(self, formula: str | None = None, **changes: object) -> Self:
         """Fit again with changed arguments, as R's `update`. In `formula`, `.` stands for the old side."""
         return update_model(self, formula, changes, Model.update, sys._getframe(1))
 
-    def refit(self, call: Call, changed: Iterable[str], own_name: Expr) -> Any:
+    def refit(self, call: Call, changed: Iterable[str], own_name: Expr) -> Self:
         """Run the call that `update` made. A model may reuse its work instead, given the `changed` arguments."""
         return call.run()
 
@@ -224,7 +228,13 @@ class SummaryOfFit(Components, Generic[Fit]):
         return getattr(self.fit, name)
 
 
-def update_model(model: Model, formula: str | None, changes: Mapping[str, Any], function: Any, frame: FrameType) -> Any:
+def update_model(
+    model: Updated,
+    formula: str | None,
+    changes: Mapping[str, object],
+    function: Callable[..., object],
+    frame: FrameType,
+) -> Updated:
     """The work of `update`, for the call of `function` that `frame` is making."""
     typed = Call.capture(
         function, frame, {"object": model} | ({} if formula is None else {"formula": formula}), changes
@@ -259,26 +269,26 @@ def _refuse_two_meanings(kept: Scope, caller: Scope, updated: Expr, typed: Expr)
 
 
 class _CallableSeries(pd.Series):
-    _method: Callable[..., Any]
+    _method: Callable[..., RowResult]
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> RowResult:
         return self._method(*args, **kwargs)
 
 
 class _CallableFrame(pd.DataFrame):
-    _method: Callable[..., Any]
+    _method: Callable[..., RowResult]
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> RowResult:
         return self._method(*args, **kwargs)
 
 
 class _CallableArray(LabelledArray):
-    _method: Callable[..., Any]
+    _method: Callable[..., RowResult]
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> RowResult:
         return self._method(*args, **kwargs)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return with_column_names, (np.asarray(self), column_names(self))
 
 
@@ -288,12 +298,12 @@ class LogLik(float):
     df: float
     nobs: int
 
-    def __new__(cls, value: float, df: float, nobs: int) -> "LogLik":
+    def __new__(cls, value: float, df: float, nobs: int) -> LogLik:
         self = super().__new__(cls, value)
         self.df, self.nobs = df, nobs
         return self
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return LogLik, (float(self), self.df, self.nobs)
 
     def stored_fields(self) -> dict[str, object]:

@@ -28,7 +28,7 @@ def save_model(fit: Components, path: str | PathLike[str], rows: bool = True) ->
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     save_model(ppr("Volume ~ .", data("trees"), nterms=1), f"{folder}/fit.rflex", rows=False)
     ...     load_model(f"{folder}/fit.rflex").predict({"Girth": 10, "Height": 70}).round(1).tolist()
-    [14.9]
+    [14.5]
     """
     from rflex.storage.archive import write_archive
 

@@ -2,11 +2,11 @@
 
 from rflex.base.distributions import rbinom, rchisq, rexp, rgamma, rnorm, rpois, rt, runif
 from rflex.base.factors import cut, factor
+from rflex.base.printing import rprint
 from rflex.base.random import RNGkind, RNGversion, set_seed
 from rflex.base.sampling import sample
 from rflex.base.scaling import scale
 from rflex.base.tables import table
-from rflex.formatting.printing import rprint
 
 __all__ = [
     "RNGkind",

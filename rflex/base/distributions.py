@@ -8,19 +8,20 @@ from rflex.arguments import as_number, public, warn
 from rflex.base._draws import Distribution, fill, to_integers
 from rflex.base.random import borrowed_stream
 from rflex.columns.vectors import read_numbers
+from rflex.hints import Numbers
 from rflex.numerics.memory import require_memory
 
 _FEW = 10**6
 _LARGEST_SIZE = 2**31 - 2
 
 
-def _parameter(values: Any, name: str) -> Any:
+def _parameter(values: Any, name: str) -> float | np.ndarray:
     if type(values) in (int, float):
         return float(values)
     return read_numbers(values, name).ravel(order="F")
 
 
-def _reciprocal(rate: Any) -> Any:
+def _reciprocal(rate: Numbers) -> float | np.ndarray:
     rates = _parameter(rate, "rate")
     if type(rates) is float and rates:
         return 1 / rates
@@ -28,7 +29,7 @@ def _reciprocal(rate: Any) -> Any:
         return 1 / np.atleast_1d(rates)
 
 
-def _draw(kind: Any, n: Any, first: Any, second: Any = 0.0) -> np.ndarray:
+def _draw(kind: int, n: Numbers, first: Numbers, second: Numbers = 0.0) -> np.ndarray:
     count = n
     if not (type(n) is int and 0 <= n < _FEW):
         count = int(as_number(n, "n", minimum=0)) if np.size(n) == 1 else np.size(n)
@@ -46,7 +47,7 @@ def _counts(values: np.ndarray) -> np.ndarray:
 
 
 @public
-def runif(n: Any, min: Any = 0, max: Any = 1) -> np.ndarray:
+def runif(n: Numbers, min: Numbers = 0, max: Numbers = 1) -> np.ndarray:
     """Uniform draws from R's stream.
 
     Parameters
@@ -65,7 +66,7 @@ def runif(n: Any, min: Any = 0, max: Any = 1) -> np.ndarray:
 
 
 @public
-def rnorm(n: Any, mean: Any = 0, sd: Any = 1) -> np.ndarray:
+def rnorm(n: Numbers, mean: Numbers = 0, sd: Numbers = 1) -> np.ndarray:
     """Normal draws from R's stream.
 
     Parameters
@@ -84,7 +85,7 @@ def rnorm(n: Any, mean: Any = 0, sd: Any = 1) -> np.ndarray:
 
 
 @public
-def rexp(n: Any, rate: Any = 1) -> np.ndarray:
+def rexp(n: Numbers, rate: Numbers = 1) -> np.ndarray:
     """Exponential draws from R's stream.
 
     Parameters
@@ -103,7 +104,7 @@ def rexp(n: Any, rate: Any = 1) -> np.ndarray:
 
 
 @public
-def rgamma(n: Any, shape: Any, rate: Any = None, scale: Any = None) -> np.ndarray:
+def rgamma(n: Numbers, shape: Numbers, rate: Numbers | None = None, scale: Numbers | None = None) -> np.ndarray:
     """Gamma draws from R's stream.
 
     Parameters
@@ -127,7 +128,7 @@ def rgamma(n: Any, shape: Any, rate: Any = None, scale: Any = None) -> np.ndarra
 
 
 @public
-def rchisq(n: Any, df: Any, ncp: Any = 0) -> np.ndarray:
+def rchisq(n: Numbers, df: Numbers, ncp: Numbers = 0) -> np.ndarray:
     """Chi-squared draws from R's stream.
 
     Parameters
@@ -147,7 +148,7 @@ def rchisq(n: Any, df: Any, ncp: Any = 0) -> np.ndarray:
 
 
 @public
-def rt(n: Any, df: Any, ncp: Any = None) -> np.ndarray:
+def rt(n: Numbers, df: Numbers, ncp: Numbers | None = None) -> np.ndarray:
     """Draws from Student's t distribution, from R's stream.
 
     Parameters
@@ -173,7 +174,7 @@ def rt(n: Any, df: Any, ncp: Any = None) -> np.ndarray:
 
 
 @public
-def rpois(n: Any, lambda_: Any) -> np.ndarray:
+def rpois(n: Numbers, lambda_: Numbers) -> np.ndarray:
     """Poisson counts from R's stream.
 
     Parameters
@@ -193,7 +194,7 @@ def rpois(n: Any, lambda_: Any) -> np.ndarray:
 
 
 @public
-def rbinom(n: Any, size: Any, prob: Any) -> np.ndarray:
+def rbinom(n: Numbers, size: Numbers, prob: Numbers) -> np.ndarray:
     """Binomial counts from R's stream.
 
     Parameters

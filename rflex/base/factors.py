@@ -1,6 +1,6 @@
 """R's `factor` and `cut`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,13 @@ import pandas as pd
 
 from rflex.arguments import as_digits, as_flag, public
 from rflex.base.intervals import cut_breaks, cut_codes, cut_labels
-from rflex.columns.vectors import categorical_of, per_row, read_numbers, read_vector
+from rflex.columns.column import categorical_of
+from rflex.columns.vectors import per_row, read_numbers, read_vector
 from rflex.formatting.numbers import as_category, as_character
+from rflex.hints import Data, Numbers, RowClasses, RowVector, Vector
 
 
-def listed(values: Any) -> list[Any]:
+def listed(values: object) -> list[object]:
     """One value or several, as a list of Python objects."""
     if isinstance(values, str) or not hasattr(values, "__iter__"):
         return [values]
@@ -25,7 +27,7 @@ def _match_key(value: Any) -> str:
     return as_character(float(value) if is_exact_integer else value)
 
 
-def coded(x: Any, name: str, keep_unused: bool, exclude: Any = ()) -> tuple[np.ndarray, list[Any], bool]:
+def coded(x: Data, name: str, keep_unused: bool, exclude: object = ()) -> tuple[np.ndarray, list[object], bool]:
     """The codes of a vector from 0, with -1 for NA; its categories in R's order; and whether they are ordered."""
     from rflex.columns.large_integers import has_large_integers, read_identifiers
 
@@ -42,7 +44,7 @@ def coded(x: Any, name: str, keep_unused: bool, exclude: Any = ()) -> tuple[np.n
     return codes, categories, column.type.ordered
 
 
-def _matched(codes: np.ndarray, categories: Sequence[Any], levels: list[Any]) -> tuple[np.ndarray, list[Any]]:
+def _matched(codes: np.ndarray, categories: Sequence[object], levels: list[object]) -> tuple[np.ndarray, list[object]]:
     positions = {_match_key(level): position for position, level in enumerate(levels)}
     if len(positions) < len(levels):
         repeated = next(level for position, level in enumerate(levels) if positions[_match_key(level)] != position)
@@ -51,7 +53,7 @@ def _matched(codes: np.ndarray, categories: Sequence[Any], levels: list[Any]) ->
     return lookup[codes], levels
 
 
-def _categorical(codes: np.ndarray, labels: list[Any], ordered: bool) -> pd.Categorical:
+def _categorical(codes: np.ndarray, labels: Sequence[object], ordered: bool) -> pd.Categorical:
     """Levels with the same label are merged, and those labelled NA become missing."""
     distinct = [label for label in dict.fromkeys(labels) if type(label) is str or not pd.isna(label)]
     if len(distinct) < len(labels):
@@ -61,7 +63,13 @@ def _categorical(codes: np.ndarray, labels: list[Any], ordered: bool) -> pd.Cate
 
 
 @public
-def factor(x: Any, levels: Any = None, labels: Any = None, exclude: Any = (), ordered: bool | None = None) -> Any:
+def factor(
+    x: Vector,
+    levels: Iterable[object] | None = None,
+    labels: Iterable[object] | str | bool | None = None,
+    exclude: object = (),
+    ordered: bool | None = None,
+) -> RowClasses:
     """A factor with R's levels: the values that occur, sorted as R sorts them.
 
     A Series gives a categorical Series, and anything else a Categorical.
@@ -103,14 +111,14 @@ def factor(x: Any, levels: Any = None, labels: Any = None, exclude: Any = (), or
 
 @public
 def cut(
-    x: Any,
-    breaks: Any,
-    labels: Any = None,
+    x: Vector,
+    breaks: Numbers,
+    labels: Iterable[object] | str | bool | None = None,
     include_lowest: bool = False,
     right: bool = True,
     dig_lab: int = 3,
     ordered_result: bool = False,
-) -> Any:
+) -> RowClasses | RowVector:
     """The interval that each number lies in, as a factor with R's labels.
 
     A Series gives a categorical Series, and anything else a Categorical.

@@ -1,17 +1,17 @@
 """The breaks, codes and labels of R's `cut`, on arrays."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from rflex.formatting.numbers import format_c
+from rflex.hints import Values
 from rflex.numerics.memory import require_memory
 
 _FEW_BREAKS = 16
 
 
-def cut_breaks(x: np.ndarray, breaks: Any) -> np.ndarray:
+def cut_breaks(x: np.ndarray, breaks: Values) -> np.ndarray:
     """The sorted breaks. A single number is a count of intervals, which span a little more than the range of `x`."""
     given = np.asarray(breaks, dtype=np.float64).ravel()
     if len(given) != 1:

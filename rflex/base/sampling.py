@@ -12,6 +12,7 @@ from rflex.base._sample import alias_positions, uniform_positions, weighted_posi
 from rflex.base._stream import RandomStream
 from rflex.base.random import borrowed_stream
 from rflex.columns.vectors import is_frame, read_numbers
+from rflex.hints import Vector
 from rflex.numerics.memory import require_memory
 
 _HASHED_POPULATION = 10**7
@@ -55,7 +56,7 @@ def _shares(prob: np.ndarray, n: int, n_needed: int) -> np.ndarray:
     return prob / prob.cumsum()[-1]
 
 
-def _population(x: Any) -> Any:
+def _population(x: Any) -> np.ndarray | pd.Categorical | range:
     if type(x) is range:
         return x
     if isinstance(x, pd.RangeIndex):
@@ -78,7 +79,9 @@ def _population(x: Any) -> Any:
 
 
 @public
-def sample(x: Any, size: float | None = None, replace: bool = False, prob: Any = None) -> Any:
+def sample(
+    x: Vector, size: float | None = None, replace: bool = False, prob: Vector | None = None
+) -> np.ndarray | pd.Categorical:
     """Draw values as R does, from R's stream.
 
     Parameters

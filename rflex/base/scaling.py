@@ -1,7 +1,7 @@
 """R's `scale`."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,11 +9,18 @@ import pandas as pd
 from rflex.arguments import public
 from rflex.columns.vectors import NamedVector, as_frame, is_frame, read_numbers
 from rflex.formatting.labelled_array import is_named_matrix, with_attributes
+from rflex.hints import Data, Numbers, RowMatrix, RowVector
 from rflex.numerics._sums import column_spreads
 from rflex.numerics.sums import column_means
 
+Choice: TypeAlias = bool | Numbers | Mapping[str, float]  # of `center` and `scale`
 
-def centres_and_spreads(x: np.ndarray, center: Any = True, scale: Any = True) -> tuple[np.ndarray, np.ndarray]:
+
+def centres_and_spreads(
+    x: np.ndarray,
+    center: Choice = True,
+    scale: Choice = True,
+) -> tuple[np.ndarray, np.ndarray]:
     """What `scale` subtracts from each column of a float matrix and then divides it by; 0 and 1 if turned off."""
     n_columns = x.shape[1]
     if isinstance(center, bool | np.bool_):
@@ -33,14 +40,14 @@ def scaled(x: np.ndarray, centres: np.ndarray, spreads: np.ndarray) -> np.ndarra
     return result
 
 
-def _one_per_column(given: Any, n_columns: int, name: str) -> np.ndarray:
+def _one_per_column(given: object, n_columns: int, name: str) -> np.ndarray:
     values = read_numbers(list(given.values()) if isinstance(given, Mapping) else given, name).ravel()
     if len(values) != n_columns:
         raise ValueError(f"{name} must be True, False or one number for each of {n_columns} columns; got {len(values)}")
     return values
 
 
-def _in_column_order(given: Any, columns: Any, name: str) -> Any:
+def _in_column_order(given: Choice, columns: Iterable[str] | None, name: str) -> Choice:
     """Labelled values go by label where they name the same columns in another order."""
     if columns is None or not isinstance(given, Mapping | pd.Series):
         return given
@@ -53,7 +60,7 @@ def _in_column_order(given: Any, columns: Any, name: str) -> Any:
 
 
 @public
-def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
+def scale(x: Data, center: Choice = True, scale: Choice = True) -> RowVector | RowMatrix:
     """Centre and scale each column, with R's rounding. Missing values are skipped.
 
     Parameters
@@ -95,7 +102,7 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
     elif isinstance(x, pd.Series):
         shaped = pd.Series(result[:, 0], index=x.index, name=x.name, copy=False)
     else:
-        return result.reshape(np.shape(x) or 1)
+        return result.reshape(np.asarray(x).shape or 1)
     attributes = {
         key: numbers.item() if columns is None else NamedVector(zip(columns, numbers.tolist()))
         for key, wanted, numbers in (("scaled:center", center, centres), ("scaled:scale", scale, spreads))

@@ -12,6 +12,7 @@ from rflex.formatting.numbers import NOT_A_NUMBER, format_numbers
 from rflex.formatting.printing import label_texts, matrix_text, vector_text
 from rflex.formatting.rounding import signif, zapsmall
 from rflex.formatting.strings import display_width, format_strings, widest
+from rflex.hints import Vector
 from rflex.numerics.sums import quantiles, r_mean
 
 _STATISTICS = ["Min.", "1st Qu.", "Median", "Mean", "3rd Qu.", "Max."]
@@ -44,7 +45,9 @@ class FrameSummary(pd.DataFrame):
         """A notebook shows R's text too."""
 
 
-def summarise_data(x: Any, maxsum: int | None = None, digits: int | None = None, **unknown: Any) -> Any:
+def summarise_data(
+    x: Any, maxsum: int | None = None, digits: int | None = None, **unknown: object
+) -> VectorSummary | FrameSummary:
     """`maxsum` limits the lines of a factor, and `digits` the significant digits of numbers."""
     refuse_unknown(unknown, ("maxsum", "digits"), "summary() of data")
     if not hasattr(x, "__len__") and not np.isscalar(x):
@@ -59,7 +62,7 @@ def summarise_data(x: Any, maxsum: int | None = None, digits: int | None = None,
     return VectorSummary(values, index=pd.Index(labels, dtype=object))
 
 
-def _summarise(x: Any, name: str, maxsum: int, digits: int | None) -> tuple[list[str], np.ndarray]:
+def _summarise(x: Vector, name: str, maxsum: int, digits: int | None) -> tuple[list[str], np.ndarray]:
     if isinstance(x, pd.Series | pd.api.extensions.ExtensionArray) and x.dtype.kind in "mM":
         return _summarise_times(pd.Series(x))
     if isinstance(getattr(x, "dtype", None), pd.StringDtype):

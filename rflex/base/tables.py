@@ -1,6 +1,7 @@
 """R's `table`."""
 
 import math
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,15 @@ import pandas as pd
 from rflex.arguments import match_choice, suggestion
 from rflex.base.factors import coded, listed
 from rflex.columns.vectors import as_frame, is_frame
+from rflex.formatting.labelled_array import LabelledArray
 from rflex.formatting.numbers import as_character
 from rflex.formatting.printing import array_text, matrix_text, vector_text
+from rflex.hints import Data, Vector
 from rflex.language.call import argument_expressions
 from rflex.numerics.memory import require_memory
 
 
-def _title(name: Any) -> str:
+def _title(name: object) -> str:
     return "" if name is None else str(name)
 
 
@@ -66,7 +69,13 @@ class CrossTable(pd.DataFrame):
         return self.r_text()
 
 
-def table(*vectors: Any, exclude: Any = (), useNA: str | None = None, dnn: Any = None, **named: Any) -> Any:
+def table(
+    *vectors: Data,
+    exclude: object = (),
+    useNA: str | None = None,
+    dnn: str | Iterable[str] | None = None,
+    **named: Vector,
+) -> Table | CrossTable | LabelledArray:
     """Count each combination of levels.
 
     Parameters
@@ -94,7 +103,7 @@ def table(*vectors: Any, exclude: Any = (), useNA: str | None = None, dnn: Any =
     for name, value in named.items():
         if value is None or isinstance(value, str | bool):
             raise TypeError(f"table() has no argument {name!r}{suggestion(name, ('exclude', 'useNA', 'dnn'))}")
-    variables: list[tuple[Any, Any]]
+    variables: list[tuple[str | None, Data]]
     if len(vectors) == 1 and not named and is_frame(vectors[0]):
         variables = [(str(name), column) for name, column in as_frame(vectors[0]).items()]
     else:
@@ -113,7 +122,7 @@ def table(*vectors: Any, exclude: Any = (), useNA: str | None = None, dnn: Any =
     return _count(variables, titles, excluded, match_choice(useNA, ("no", "ifany", "always"), "useNA"))
 
 
-def _check_rows_agree(vectors: list[Any], lengths: list[int]) -> None:
+def _check_rows_agree(vectors: Sequence[object], lengths: list[int]) -> None:
     if len(set(lengths)) > 1:
         raise ValueError(f"all arguments of table() must have the same length; got {', '.join(map(str, lengths))}")
     indexes = [vector.index for vector in vectors if isinstance(vector, pd.Series)]
@@ -126,7 +135,9 @@ def _check_rows_agree(vectors: list[Any], lengths: list[int]) -> None:
             )
 
 
-def _count(variables: list[tuple[Any, Any]], titles: list[Any], excluded: list[Any], use_na: str) -> Any:
+def _count(
+    variables: list[tuple[str | None, Data]], titles: Sequence[object], excluded: Sequence[object], use_na: str
+) -> Table | CrossTable | LabelledArray:
     readings = [coded(vector, name or "x", keep_unused=True) for name, vector in variables]
     _check_rows_agree([vector for _, vector in variables], [len(codes) for codes, _, _ in readings])
     shape = [len(categories) + 1 for _, categories, _ in readings]

@@ -1,20 +1,22 @@
 """One variable as the models see it."""
 
+import functools
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rflex.columns._columns import count_codes, look_up_codes
-from rflex.columns.vectors import categorical_of
 from rflex.formatting.collation import sort_key
 from rflex.formatting.numbers import as_category
 from rflex.formatting.numbers import as_character as level_label
+from rflex.hints import RowChoice
 
 MISSING_CODE = -1
 UNSEEN_CODE = -2
+_FEW_CATEGORIES = 256
 EXACT_LIMIT = 2.0**53  # from here on, doubles skip integers
 
 
@@ -24,7 +26,7 @@ class ColumnType(NamedTuple):
     kind: str  # "numeric", "logical" or "factor"
     levels: tuple[str, ...] = ()
     ordered: bool = False
-    categories: tuple[Any, ...] = ()  # the user's own values of the levels, where they are not strings
+    categories: tuple[object, ...] = ()  # the user's own values of the levels, where they are not strings
     names: tuple[str, ...] = ()  # of a matrix's columns; "" for one without a name
     is_text: bool = False  # a factor that came as plain strings
     is_integer: bool = False
@@ -85,10 +87,10 @@ class Column:
             return self.values == MISSING_CODE
         return np.isnan(self.values) if self.values.ndim == 1 else np.isnan(self.values).any(axis=1)
 
-    def take(self, rows: Any) -> "Column":
+    def take(self, rows: RowChoice) -> "Column":
         return Column(self.values[rows], self.type, self.name)
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self) -> np.ndarray | pd.api.extensions.ExtensionArray:
         """The values as a user would hold them: a Categorical for a factor, and otherwise an array."""
         if self.is_factor:
             return categorical(self.values, self.type)
@@ -105,7 +107,9 @@ class Column:
         codes, distinct = pd.factorize(self.values, sort=True)
         if self.type.is_integer and (np.abs(distinct) >= EXACT_LIMIT).any():
             raise ValueError(f"{self.name!r} has integers too large to be exact as numbers; use astype('category')")
-        as_given: Any = bool if self.type.kind == "logical" else int if self.type.is_integer else as_category
+        as_given: Callable[[float], object] = (
+            bool if self.type.kind == "logical" else int if self.type.is_integer else as_category
+        )
         values = [as_given(value) if math.isfinite(value) else value for value in distinct.tolist()]
         # Numbers that agree to 15 digits share a level.
         labels = list(map(level_label, values))
@@ -138,3 +142,19 @@ def recode(codes: np.ndarray, labels: Sequence[str], levels: Sequence[str], abse
     position = {level: code for code, level in enumerate(levels)}
     table = np.array([position.get(label, absent) for label in labels] + [MISSING_CODE], dtype=np.int32)
     return look_up_codes(codes.astype(np.int32, copy=False), table)
+
+
+def categorical_of(codes: np.ndarray, categories: Sequence[object], ordered: bool) -> pd.Categorical:
+    """Codes from 0, with -1 for NA, as a Categorical."""
+    make = _remembered_dtype if len(categories) <= _FEW_CATEGORIES else _dtype
+    return pd.Categorical.from_codes(codes, dtype=make(ordered, *categories))
+
+
+def _dtype(ordered: bool, *categories: object) -> pd.CategoricalDtype:
+    kinds = set(map(type, categories))
+    is_mixed = len(kinds) > 1 and kinds != {int, float}
+    return pd.CategoricalDtype(pd.Index(categories, dtype=object) if is_mixed else list(categories), ordered)
+
+
+# Making the dtype is most of the time of a small factor or of one predicted class.
+_remembered_dtype = functools.lru_cache(maxsize=64, typed=True)(_dtype)

@@ -1,9 +1,11 @@
 """One column of a user's data, in whatever form, as a `Column`."""
 
+from __future__ import annotations
+
 import numbers
 from collections.abc import Mapping
 from decimal import Decimal
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -12,16 +14,20 @@ from rflex.columns.column import INTEGER, LOGICAL, MISSING_CODE, NUMERIC, Column
 from rflex.formatting.labelled_array import column_names, is_named_matrix
 from rflex.numerics.aligned import aligned
 
+if TYPE_CHECKING:
+    import polars
+    import pyarrow
+
 _TYPES = {"f": NUMERIC, "i": INTEGER, "u": INTEGER, "b": LOGICAL}
 _TIMES = ("date", "datetime", "datetime64", "time", "timedelta", "timedelta64", "period")
 _POLARS_QUERY_ROWS = 4000  # fewer rows do not repay the start of a query
 
 
-def library_of(value: Any) -> str:
+def library_of(value: object) -> str:
     return type(value).__module__.partition(".")[0]
 
 
-def read_column(values: Any, name: str, copy: bool = True) -> Column:
+def read_column(values: object, name: str, copy: bool = True) -> Column:
     """Read a vector, a matrix or a scalar. Strings get their levels in order of appearance."""
     if type(values) is not np.ndarray or not values.ndim:
         values = _as_array(values, name)
@@ -41,7 +47,7 @@ def read_column(values: Any, name: str, copy: bool = True) -> Column:
     return _read_objects(values, name)
 
 
-def numeric_vector(values: Any, name: str) -> np.ndarray:
+def numeric_vector(values: object, name: str) -> np.ndarray:
     """A copy as float64, with NaN for what is missing."""
     if isinstance(values, str):
         raise TypeError(f"{name} must be numbers, such as a column of a data frame; got the string {values!r}")
@@ -53,7 +59,7 @@ def numeric_vector(values: Any, name: str) -> np.ndarray:
     return column.values
 
 
-def read_weights(values: Any, name: str, count: int, counted: str) -> np.ndarray:
+def read_weights(values: object, name: str, count: int, counted: str) -> np.ndarray:
     """A weight for each of `count` things, which `counted` names in the plural."""
     weights = numeric_vector(values, name)
     if len(weights) != count:
@@ -97,7 +103,7 @@ def _column_names(frame: Any) -> list[str]:
     return frame.column_names if library_of(frame) == "pyarrow" else frame.columns
 
 
-def _read_arrow_text(chunks: Any, name: str) -> Column:
+def _read_arrow_text(chunks: pyarrow.ChunkedArray, name: str) -> Column:
     encoded = (chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()).dictionary_encode()
     codes = encoded.indices.fill_null(MISSING_CODE) if encoded.null_count else encoded.indices
     return _text_column(codes.to_numpy(), encoded.dictionary.to_pylist(), name)
@@ -109,7 +115,7 @@ def _text_column(codes: np.ndarray, levels: list[str], name: str) -> Column:
     return Column(codes.astype(np.int32), ColumnType("factor", tuple(map(str, levels)), is_text=True), name)
 
 
-def _from_polars(series: Any, name: str) -> Any:
+def _from_polars(series: polars.Series, name: str) -> Any:
     import polars as pl
 
     dtype = series.dtype
@@ -127,7 +133,7 @@ def _from_polars(series: Any, name: str) -> Any:
     return series.to_numpy()
 
 
-def _enum_codes(series: Any) -> np.ndarray:
+def _enum_codes(series: polars.Series) -> np.ndarray:
     codes = series.to_physical().to_numpy()
     return (np.nan_to_num(codes, nan=MISSING_CODE) if series.has_nulls() else codes).astype(np.int32)
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rflex.columns.source import Source
 from rflex.formatting.labelled_array import LabelledArray, column_names, with_column_names
+from rflex.hints import RowChoice, RowResult
 
 
 @dataclass(eq=False)
@@ -28,7 +28,7 @@ class Rows:
     def of(cls, index: pd.Index | None, n_rows: int) -> "Rows":
         return cls(pd.RangeIndex(n_rows), has_labels=False) if index is None else cls(index)
 
-    def take(self, chosen: Any = slice(None)) -> "Rows":
+    def take(self, chosen: RowChoice = slice(None)) -> "Rows":
         """Some of the kept rows, with no memory of the omitted ones."""
         return Rows(self.index[chosen], has_labels=self.has_labels)
 
@@ -56,7 +56,7 @@ class Rows:
     def n_kept(self) -> int:
         return len(self.selected) if self.kept is None else int(np.count_nonzero(self.kept))
 
-    def align(self, values: Any, name: str) -> None:
+    def align(self, values: object, name: str) -> None:
         """Refuse a Series that has a value for each selected or each kept row, but other labels."""
         if self.has_labels and isinstance(values, pd.Series):
             index = self.selected if len(values) == len(self.selected) else self.index
@@ -73,18 +73,18 @@ class Rows:
         count = self.n_omitted
         return f"{count} observation{'s' * (count > 1)} deleted due to missingness" if count else ""
 
-    def label(self, values: Any, columns: Sequence[Any] | None = None) -> Any:
+    def label(self, values: np.ndarray | pd.Categorical, columns: Sequence[object] | None = None) -> RowResult:
         """One value for each kept row as a Series, or several as a DataFrame. The values are not copied.
 
         For rows without labels it is an array, a Categorical or a labelled array.
         """
         return labelled(values, self.index if self.has_labels else None, columns)
 
-    def result(self, values: Any, columns: Sequence[Any] | None = None) -> Any:
+    def result(self, values: np.ndarray | pd.Categorical, columns: Sequence[object] | None = None) -> RowResult:
         """As `pad`, for values that the model does not hold, and so without a copy."""
         return self.pad(values, columns) if self.pads else self.label(values, columns)
 
-    def pad(self, values: Any, columns: Sequence[Any] | None = None) -> Any:
+    def pad(self, values: RowResult, columns: Sequence[object] | None = None) -> RowResult:
         """As `label`, on a copy; under `na_exclude` the omitted rows come back as NA. It takes labelled values too."""
         if isinstance(values, pd.DataFrame):
             values, columns = values.to_numpy(), values.columns
@@ -98,7 +98,9 @@ class Rows:
         return self.padded().label(pd.api.extensions.take(values, positions, allow_fill=True), columns)
 
 
-def labelled(values: Any, index: pd.Index | None, columns: Sequence[Any] | None = None) -> Any:
+def labelled(
+    values: np.ndarray | pd.Categorical, index: pd.Index | None, columns: Sequence[object] | None = None
+) -> RowResult:
     """Without an index there is nothing for pandas to misalign."""
     if index is None:
         if values.ndim > 1:

@@ -11,6 +11,7 @@ import pandas as pd
 from rflex.columns.column import Column
 from rflex.columns.reading import library_of, read_column
 from rflex.formatting.labelled_array import is_named_matrix
+from rflex.hints import Table, Vector
 
 ACCEPTED = "a pandas, polars or pyarrow data frame, or a dict of columns"
 
@@ -58,7 +59,7 @@ class Source:
     def renamed(self, names: Sequence[str]) -> "Source":
         return Source(names, self.fetch, self.n_rows, self.index)
 
-    def align(self, values: Any, name: str) -> None:
+    def align(self, values: object, name: str) -> None:
         """Refuse a Series with one value for each row but other labels, since position and label would disagree."""
         if not isinstance(values, pd.Series | pd.DataFrame) or self.n_rows not in (None, len(values)):
             return
@@ -115,7 +116,7 @@ def read_table(data: Any, argument: str = "data") -> Source:
     raise TypeError(f"{argument} must be {ACCEPTED}; got a {type(data).__name__}{advice}")
 
 
-def _read_mapping(data: Mapping[Any, Any], argument: str) -> Source:
+def _read_mapping(data: Mapping[str, Any], argument: str) -> Source:
     columns = [[value] if _is_scalar(value) else value for value in data.values()]
     lengths = {str(name): len(column) for name, column in zip(data, columns)}
     n_rows = next((length for length in lengths.values() if length != 1), 1 if columns else 0)
@@ -127,20 +128,20 @@ def _read_mapping(data: Mapping[Any, Any], argument: str) -> Source:
     return source
 
 
-def _is_scalar(value: Any) -> bool:
+def _is_scalar(value: object) -> bool:
     return isinstance(value, str) or not hasattr(value, "__len__") or getattr(value, "ndim", 1) == 0
 
 
-def _repeated(column: Any, n_rows: int) -> Any:
+def _repeated(column: Vector, n_rows: int) -> Vector:
     return column if len(column) == n_rows else read_column(column, "").take(np.zeros(n_rows, dtype=int)).to_pandas()
 
 
-def is_table(data: Any) -> bool:
+def is_table(data: object) -> bool:
     is_records = isinstance(data, np.ndarray) and bool(data.dtype.names)
     return is_records or is_named_matrix(data) or isinstance(data, Mapping) or hasattr(type(data), "columns")
 
 
-def table_like(original: Any, columns: Mapping[str, Any]) -> Any:
+def table_like(original: object, columns: Mapping[str, np.ndarray | pd.Categorical]) -> Table:
     """Arrays and Categoricals as a table without row labels: of polars or pyarrow if `original` is, or else a dict."""
     if library_of(original) == "pyarrow":
         import pyarrow as pa
@@ -150,7 +151,7 @@ def table_like(original: Any, columns: Mapping[str, Any]) -> Any:
         return dict(columns)
     import polars as pl
 
-    def series(values: Any) -> pl.Series:
+    def series(values: np.ndarray | pd.Categorical) -> pl.Series:
         if not isinstance(values, pd.Categorical):
             return pl.Series(values if values.dtype.kind in "fiub" and type(values) is np.ndarray else _cells(values))
         factor = read_column(values, "")
@@ -159,7 +160,7 @@ def table_like(original: Any, columns: Mapping[str, Any]) -> Any:
     return pl.DataFrame({name: series(values) for name, values in columns.items()})
 
 
-def _cells(values: Any) -> list[Any]:
+def _cells(values: np.ndarray | pd.Categorical) -> list[object]:
     return np.where(pd.isna(values), np.array(None), np.asarray(values, dtype=object)).tolist()
 
 

@@ -50,7 +50,7 @@ def data(name: str, package: str | None = None) -> pd.DataFrame:
     return frame
 
 
-def _column(stored: dict[str, Any]) -> Any:
+def _column(stored: dict[str, Any]) -> np.ndarray | pd.api.extensions.ExtensionArray:
     values = np.array(stored["values"], dtype=np.float64)
     if stored["type"] == "factor":
         return pd.Categorical.from_codes(values.astype(np.int32) - 1, stored["levels"])

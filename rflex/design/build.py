@@ -19,6 +19,7 @@ from rflex.design.frame import FrameSpec, ModelFrame
 from rflex.design.missing import na_action_name
 from rflex.design.subset import select_rows
 from rflex.design.terms import Terms, Variable, parse_formula, terms_of, terms_of_columns
+from rflex.hints import Data, NaAction, RowArgument, Subset
 from rflex.language.call import Call
 from rflex.language.expression import Expr, function_name, names_in, symbol
 from rflex.language.parse import parse
@@ -45,13 +46,18 @@ class Rules(NamedTuple):
     specials: Mapping[str, Callable[[Expr], Sequence[Expr]]] = {}
 
 
-def is_formula(value: Any) -> bool:
+def is_formula(value: object) -> bool:
     return isinstance(value, str | Expr)
 
 
 def formula_or_xy(
-    call: Call, formula: Any, data: Any, x: Any, y: Any, xy_order: Sequence[str] | None = None
-) -> tuple[Any, Any]:
+    call: Call,
+    formula: object,
+    data: Data | None,
+    x: Data | None,
+    y: Data | None,
+    xy_order: Sequence[str] | None = None,
+) -> tuple[Any, Data | None]:
     """The formula and data, or else x and y, whether they came by position or by name.
 
     The call is set to show them under R's names, and for x and y to list its arguments in `xy_order`.
@@ -69,13 +75,13 @@ def formula_or_xy(
 def model_frame(
     rules: Rules,
     scope: Scope,
-    formula: Any,
-    data: Any = None,
+    formula: object,
+    data: Data | None = None,
     *,
-    weights: Any = None,
-    subset: Any = None,
-    offset: Any = None,
-    na_action: Any = None,
+    weights: RowArgument | None = None,
+    subset: Subset | None = None,
+    offset: RowArgument | None = None,
+    na_action: NaAction | None = None,
 ) -> ModelFrame:
     """The frame of a formula fit. Under na.pass, NA stays in the rows that `incomplete` marks."""
     tree = parse_formula(formula)
@@ -97,13 +103,13 @@ def model_frame(
 def xy_frame(
     rules: Rules,
     scope: Scope,
-    x: Any,
-    y: Any,
+    x: Data | None,
+    y: Data | None,
     *,
     default_names: Callable[[int], Sequence[str]] | None = None,
-    weights: Any = None,
-    subset: Any = None,
-    na_action: Any = "na.fail",
+    weights: RowArgument | None = None,
+    subset: Subset | None = None,
+    na_action: NaAction | None = "na.fail",
 ) -> ModelFrame:
     """The frame of an (x, y) fit, as that of `y ~ .`. `default_names(p)` names the columns of an array."""
     table = read_matrix(x)
@@ -132,7 +138,14 @@ def xy_frame(
 
 
 def _build(
-    rules: Rules, scope: Scope, terms: Terms, source: Source, weights: Any, subset: Any, offset: Any, na_action: Any
+    rules: Rules,
+    scope: Scope,
+    terms: Terms,
+    source: Source,
+    weights: RowArgument | None,
+    subset: Subset | None,
+    offset: RowArgument | None,
+    na_action: NaAction | None,
 ) -> ModelFrame:
     action = rules.na_action if na_action is None else na_action_name(na_action)
     spec = _plan(rules, terms, offset)
@@ -184,7 +197,7 @@ def _build(
     return frame
 
 
-def _plan(rules: Rules, terms: Terms, offset: Any) -> FrameSpec:
+def _plan(rules: Rules, terms: Terms, offset: RowArgument | None) -> FrameSpec:
     predictors = [terms.variables[position] for position in sorted({i for term in terms.terms for i in term})]
     if rules.specials:
         calls = [v for v in predictors if function_name(v.expr) in rules.specials]
@@ -231,7 +244,7 @@ def _missing_only(evaluator: Evaluator, variable: Variable, n_rows: int) -> Colu
     return Column(np.where(missing, np.nan, 1.0), name=variable.name)
 
 
-def row_values(value: Any, name: str, evaluator: Evaluator) -> Column:
+def row_values(value: object, name: str, evaluator: Evaluator) -> Column:
     if isinstance(value, str):
         column = evaluator.variable(parse(value))
     else:

@@ -3,7 +3,6 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from rflex.arguments import suggestion
 from rflex.base.random import seeded_stream
 from rflex.columns.column import Column
 from rflex.columns.reading import read_column
-from rflex.design.evaluate import NULL, Evaluator, python_value, warn_of_nans
+from rflex.design.context import NULL, Context, python_value, warn_of_nans
 from rflex.design.functions import FUNCTIONS, SUMMARIES
 from rflex.design.operators import labels_of
 from rflex.design.transforms import FACTOR_MAKERS, TRANSFORMS
@@ -25,31 +24,31 @@ _MAKE_LABELS = (*FACTOR_MAKERS, "interaction", "as.character", "relevel")
 _PROBED_ROWS = 7
 
 
-def evaluate_call(evaluator: Evaluator, expr: Expr) -> Column:
+def evaluate_call(context: Context, expr: Expr) -> Column:
     name = function_name(expr) or ""
     if name in TRANSFORMS:
-        return _transform(evaluator, expr, name)
+        return _transform(context, expr, name)
     if name not in FUNCTIONS:
-        return _callers_function(evaluator, expr, name)
-    if name in SUMMARIES and expr in evaluator.memory:
-        return evaluator.memory[expr].column
+        return _callers_function(context, expr, name)
+    if name in SUMMARIES and expr in context.memory:
+        return context.memory[expr].column
     _refuse_python_meaning(expr, name)
-    saw_all_rows = evaluator.sees_all_rows
+    saw_all_rows = context.sees_all_rows
     named: dict[str, Column] = {}
     if name in ("c", "cbind"):
-        args = [_labelled(evaluator, arg, keyword) for keyword, arg in zip(expr.keywords, expr.args)]
+        args = [_labelled(context, arg, keyword) for keyword, arg in zip(expr.keywords, expr.args)]
         if name == "cbind":
-            args = [evaluator.as_fitted(arg, _coded(part), is_closed=True) for arg, part in zip(expr.args, args)]
+            args = [context.as_fitted(arg, _coded(part), is_closed=True) for arg, part in zip(expr.args, args)]
     else:
         given, options = _bind(expr, FUNCTIONS[name])
-        args = [_argument(evaluator, arg, name) for arg in given]
-        named = {key: evaluator.value(arg) for key, arg in options.items()}
+        args = [_argument(context, arg, name) for arg in given]
+        named = {key: context.value(arg) for key, arg in options.items()}
     if not args and name != "c":
         raise TypeError(f"{name}() needs an argument")
-    evaluator.sees_all_rows |= name == "rank" and evaluator.is_per_row(args[0])
+    context.sees_all_rows |= name == "rank" and context.is_per_row(args[0])
     result = FUNCTIONS[name](*args, **named)
     if name in SUMMARIES:
-        return evaluator.keep(expr, result, saw_all_rows)
+        return context.keep(expr, result, saw_all_rows)
     if name not in ("ifelse", "c", "rep"):
         warn_of_nans(expr, result, *args)
     return result
@@ -63,11 +62,11 @@ def _refuse_python_meaning(expr: Expr, name: str) -> None:
         raise ValueError(f"{deparse(expr)} is not the same in numpy as in R; for R's meaning leave out 'np.'")
 
 
-def _argument(evaluator: Evaluator, arg: Expr, function: str) -> Column:
-    column = evaluator.labels(arg) if function in _MAKE_LABELS else evaluator.value(arg)
+def _argument(context: Context, arg: Expr, function: str) -> Column:
+    column = context.labels(arg) if function in _MAKE_LABELS else context.value(arg)
     if function == "relevel":
-        return evaluator.as_fitted(arg, _coded(column.as_factor()), is_closed=False)
-    return evaluator.as_fitted(arg, column, is_closed=True) if function in _USE_CODES else column
+        return context.as_fitted(arg, _coded(column.as_factor()), is_closed=False)
+    return context.as_fitted(arg, column, is_closed=True) if function in _USE_CODES else column
 
 
 def _coded(column: Column) -> Column:
@@ -78,68 +77,68 @@ def _coded(column: Column) -> Column:
     return Column(factor.values, factor.type._replace(is_text=False), column.name)
 
 
-def _labelled(evaluator: Evaluator, arg: Expr, keyword: str | None) -> Column:
-    column = evaluator.value(arg)
+def _labelled(context: Context, arg: Expr, keyword: str | None) -> Column:
+    column = context.value(arg)
     return Column(column.values, column.type, keyword or (arg.value if arg.kind == "name" else ""))
 
 
-def _transform(evaluator: Evaluator, expr: Expr, name: str) -> Column:
+def _transform(context: Context, expr: Expr, name: str) -> Column:
     learn, apply = TRANSFORMS[name]
     args, named = _bind(expr, learn)
-    if expr in evaluator.memory:
-        state = evaluator.memory[expr]
-        return apply(state, *(_argument(evaluator, arg, name) for arg in args[: state.get("inputs", 1)]))
-    data = [_argument(evaluator, arg, name) for arg in args]
+    if expr in context.memory:
+        state = context.memory[expr]
+        return apply(state, *(_argument(context, arg, name) for arg in args[: state.get("inputs", 1)]))
+    data = [_argument(context, arg, name) for arg in args]
     # Knots and breaks may come from all rows, since they are kept.
-    saw_all_rows = evaluator.sees_all_rows
-    options = {key: _argument(evaluator, arg, name) for key, arg in named.items()}
-    state = evaluator.memory[expr] = learn(*data, **options)
-    evaluator.sees_all_rows = saw_all_rows
+    saw_all_rows = context.sees_all_rows
+    options = {key: _argument(context, arg, name) for key, arg in named.items()}
+    state = context.memory[expr] = learn(*data, **options)
+    context.sees_all_rows = saw_all_rows
     return apply(state, *data[: state.get("inputs", 1)])
 
 
-def _callers_function(evaluator: Evaluator, expr: Expr, name: str) -> Column:
-    if expr in evaluator.memory and expr.args:
-        return evaluator.memory[expr].column
-    key, saw_all_rows = Expr("call", name), evaluator.sees_all_rows
-    if key not in evaluator.memory:
+def _callers_function(context: Context, expr: Expr, name: str) -> Column:
+    if expr in context.memory and expr.args:
+        return context.memory[expr].column
+    key, saw_all_rows = Expr("call", name), context.sees_all_rows
+    if key not in context.memory:
         try:
-            evaluator.memory[key] = (evaluator.scope or Scope()).find(name.replace(".", "_"), function=True)
+            context.memory[key] = (context.scope or Scope()).find(name.replace(".", "_"), function=True)
         except KeyError:
             known = [*FUNCTIONS, *TRANSFORMS]
             raise ValueError(f"could not find function {name!r}{suggestion(name, known)}") from None
     arguments: list[tuple[str | None, object]] = []
     for keyword, arg in zip(expr.keywords, expr.args):
-        column = evaluator.value(arg)
-        reads_data = bool(set(names_in(arg)) & {*evaluator.columns_read})
-        is_data = evaluator.is_per_row(column) or arg.kind == "name" or (reads_data and evaluator.scope is None)
+        column = context.value(arg)
+        reads_data = bool(set(names_in(arg)) & {*context.columns_read})
+        is_data = context.is_per_row(column) or arg.kind == "name" or (reads_data and context.scope is None)
         if column.is_factor and not is_data:
             # Otherwise formula text could hand a command to any function that the caller has imported.
             raise ValueError(f"your function {name}() can be given columns and numbers, but no strings")
         if not column.is_factor and len(column) == 1 and (not reads_data or function_name(arg) in SUMMARIES):
             arguments.append((keyword, python_value(column)))
         else:
-            arguments.append((keyword, evaluator.as_fitted(arg, _coded(column), is_closed=False)))
+            arguments.append((keyword, context.as_fitted(arg, _coded(column), is_closed=False)))
 
     def on_rows(rows: slice) -> Column:
-        values = [(keyword, _as_python(evaluator, value, rows)) for keyword, value in arguments]
+        values = [(keyword, _as_python(context, value, rows)) for keyword, value in arguments]
         positional, named = [value for keyword, value in values if not keyword], {k: v for k, v in values if k}
-        return read_column(evaluator.memory[key](*positional, **named), deparse(expr))
+        return read_column(context.memory[key](*positional, **named), deparse(expr))
 
     result = on_rows(slice(None))
-    has_rows = any(isinstance(value, Column) and evaluator.is_per_row(value) for _, value in arguments)
-    if evaluator.scope is not None and has_rows:
+    has_rows = any(isinstance(value, Column) and context.is_per_row(value) for _, value in arguments)
+    if context.scope is not None and has_rows:
         if len(result) == 1:
-            return evaluator.keep(expr, result, saw_all_rows)
+            return context.keep(expr, result, saw_all_rows)
         with seeded_stream(0):  # so that trying a function such as sample() takes nothing from R's stream
-            evaluator.sees_all_rows |= not _goes_row_by_row(on_rows, result)
+            context.sees_all_rows |= not _goes_row_by_row(on_rows, result)
     return result
 
 
-def _as_python(evaluator: Evaluator, value: object, rows: slice) -> object:
+def _as_python(context: Context, value: object, rows: slice) -> object:
     if not isinstance(value, Column):
         return value
-    return (value.take(rows) if evaluator.is_per_row(value) else value).to_pandas().copy()
+    return (value.take(rows) if context.is_per_row(value) else value).to_pandas().copy()
 
 
 def _goes_row_by_row(on_rows: Callable[[slice], Column], whole: Column) -> bool:
@@ -162,14 +161,14 @@ def _goes_row_by_row(on_rows: Callable[[slice], Column], whole: Column) -> bool:
 
 
 @functools.cache
-def _parameters(function: Callable[..., Any]) -> tuple[dict[str, str], list[str]]:
+def _parameters(function: Callable[..., object]) -> tuple[dict[str, str], list[str]]:
     """A function's parameters by R's names, and those of them that are required."""
     parameters = inspect.signature(function).parameters.values()
     names = {"..." if p.kind == p.VAR_POSITIONAL else r_name(p.name): p.name for p in parameters}
     return names, [r_name(p.name) for p in parameters if p.default is p.empty and p.kind != p.VAR_POSITIONAL]
 
 
-def _bind(call: Expr, function: Callable[..., Any]) -> tuple[list[Expr], dict[str, Expr]]:
+def _bind(call: Expr, function: Callable[..., object]) -> tuple[list[Expr], dict[str, Expr]]:
     """R's matching of arguments: the first parameter and the dots by position, and the rest by name."""
     names, required = _parameters(function)
     matched, dots = match_arguments(call, list(names))

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,10 @@ from rflex.columns import checks
 from rflex.columns.column import MISSING_CODE, UNSEEN_CODE, Column, ColumnType, level_label, recode
 from rflex.columns.rows import Rows
 from rflex.columns.source import Source, is_table, read_matrix, read_table
-from rflex.design.evaluate import CallersValue, Evaluator
+from rflex.design.context import CallersValue
+from rflex.design.evaluate import Evaluator
 from rflex.design.terms import Terms, Variable
+from rflex.hints import Data, RowChoice
 from rflex.language.expression import Expr, names_in, symbol
 from rflex.numerics.threads import row_blocks
 
@@ -50,12 +52,12 @@ class ModelFrame:
             return self.columns[key]
         return {column.name: column for column in self.columns.values()}[key]
 
-    def predictor_array(self, order: Any = "F") -> np.ndarray:
+    def predictor_array(self, order: Literal["C", "F"] = "F") -> np.ndarray:
         """The predictors side by side, as R's `data.matrix`: a factor gives its codes from 1, and NA is NaN."""
         columns = [vector for column in self.predictors for vector in np.atleast_2d(column.numbers().T)]
         return np.asarray(np.array(columns).reshape(len(columns), self.n_rows).T, order=order)
 
-    def take(self, chosen: Any) -> "ModelFrame":
+    def take(self, chosen: RowChoice) -> "ModelFrame":
         """The rows at a slice, a mask or positions, with the levels unchanged."""
         rows = self.rows.take(chosen)
         return self._on_rows(chosen, rows, rows.n_kept)
@@ -107,7 +109,7 @@ class ModelFrame:
         else:
             yield from ((block, self.take(block)) for block in row_blocks(self.n_rows, block_rows))
 
-    def _on_rows(self, chosen: Any, rows: Rows, n_rows: int) -> "ModelFrame":
+    def _on_rows(self, chosen: RowChoice, rows: Rows, n_rows: int) -> "ModelFrame":
         columns = {expr: column.take(chosen) for expr, column in self.columns.items()}
         response = None if self.response is None else columns[self.terms.variables[0].expr]
         others = (None if x is None else x[chosen] for x in (self.weights, self.offset, self.incomplete))
@@ -115,7 +117,7 @@ class ModelFrame:
 
     def to_pandas(self) -> pd.DataFrame:
         """R's `model.frame`, with a matrix spread over columns."""
-        cells: dict[str, Any] = {}
+        cells: dict[str, object] = {}
         for column in self.columns.values():
             if column.values.ndim == 1:
                 cells[column.name] = column.to_pandas()
@@ -191,7 +193,7 @@ class FrameSpec:
 
     def new_frame(
         self,
-        newdata: Any,
+        newdata: Data,
         *,
         allow_infinite: bool = False,
         with_offset: bool = True,

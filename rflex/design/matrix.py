@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from rflex.columns.column import Column, ColumnType
 from rflex.design.frame import FrameSpec, ModelFrame
 from rflex.design.terms import Variable
 from rflex.formatting.labelled_array import with_attributes
+from rflex.hints import Options
 from rflex.language.expression import Expr
 from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import row_blocks
@@ -46,11 +47,16 @@ class Coding:
     labels: list[str]
     parts: list[tuple[Part, ...]]
     has_intercept: bool
-    contrasts: dict[str, Any]
+    contrasts: dict[str, str | pd.DataFrame]
 
     @classmethod
     def of(
-        cls, spec: FrameSpec, contrasts: Any = None, *, intercept: bool | None = None, intercept_column: bool = True
+        cls,
+        spec: FrameSpec,
+        contrasts: Options | None = None,
+        *,
+        intercept: bool | None = None,
+        intercept_column: bool = True,
     ) -> "Coding":
         """`intercept` overrides the formula's. Without `intercept_column`, factors are coded as if it were there."""
         terms, types = spec.terms, spec.types
@@ -133,9 +139,11 @@ def _expand(column: Column, part: Part, rows: slice) -> np.ndarray:
     return np.where(codes < 0, np.nan, block) if has_negative(codes) else block.astype(np.float64, copy=False)
 
 
-def _chosen_contrasts(spec: FrameSpec, contrasts: Any) -> dict[str, Any]:
+def _chosen_contrasts(spec: FrameSpec, contrasts: Options | None) -> dict[str, str | pd.DataFrame]:
     kinds = {variable.name: spec.types[variable.expr] for variable in spec.predictors}
-    chosen: dict[str, Any] = {name: CONTRASTS[kind.ordered] for name, kind in kinds.items() if kind.kind != "numeric"}
+    chosen: dict[str, str | pd.DataFrame] = {
+        name: CONTRASTS[kind.ordered] for name, kind in kinds.items() if kind.kind != "numeric"
+    }
     if contrasts is not None and not isinstance(contrasts, Mapping):
         raise TypeError("contrasts must be a dict such as {'wool': 'contr.sum'}")
     for name, contrast in (contrasts or {}).items():
@@ -144,13 +152,13 @@ def _chosen_contrasts(spec: FrameSpec, contrasts: Any) -> dict[str, Any]:
         if isinstance(contrast, str):
             chosen[name] = match_choice(contrast.replace("_", "."), CONTRASTS, f"the contrasts of {name!r}")
         else:
-            chosen[name] = pd.DataFrame(contrast, dtype=np.float64, copy=True)
-            if len(chosen[name]) != len(kinds[name].levels) or chosen[name].isna().any(axis=None):
+            chosen[name] = table = pd.DataFrame(contrast, dtype=np.float64, copy=True)
+            if len(table) != len(kinds[name].levels) or table.isna().any(axis=None):
                 raise ValueError(f"the contrasts of {name!r} need a row of numbers for each of its levels")
     return chosen
 
 
-def _code_factor(variable: Variable, kind: ColumnType, contrast: Any) -> tuple[Part, list[str]]:
+def _code_factor(variable: Variable, kind: ColumnType, contrast: str | pd.DataFrame | None) -> tuple[Part, list[str]]:
     levels, count = list(kind.levels), len(kind.levels)
     if count < 2:
         raise ValueError(

@@ -1,7 +1,7 @@
 """R's four ways with missing values, as values of `na_action=` and as functions of a frame."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,10 @@ from rflex.columns.reading import library_of
 from rflex.columns.source import read_matrix
 
 ACTIONS = ("na.omit", "na.exclude", "na.fail", "na.pass")
+Rowed = TypeVar("Rowed")  # a table, a matrix or a vector
 
 
-def na_omit(object: Any) -> Any:
+def na_omit(object: Rowed) -> Rowed:
     """Drop the rows that have a missing value.
 
     Parameters
@@ -25,6 +26,10 @@ def na_omit(object: Any) -> Any:
     >>> len(na_omit(data("airquality")))
     111
     """
+    return _complete_rows(object)
+
+
+def _complete_rows(object: Any) -> Any:
     if hasattr(object, "drop_nulls") and hasattr(object, "fill_nan"):
         has_no_nan = hasattr(object, "dtype") and not object.dtype.is_float()
         return (object if has_no_nan else object.fill_nan(None)).drop_nulls()
@@ -48,7 +53,7 @@ def _complete(data: Any) -> np.ndarray:
     return np.all([column.notna().all(axis=1) for column in columns], axis=0)
 
 
-def na_exclude(object: Any) -> Any:
+def na_exclude(object: Rowed) -> Rowed:
     """Drop incomplete rows. As `na_action=`, it also has `fitted`, `residuals` and `predict` put them back as NaN.
 
     Parameters
@@ -63,7 +68,7 @@ def na_exclude(object: Any) -> Any:
     return na_omit(object)
 
 
-def na_fail(object: Any) -> Any:
+def na_fail(object: Rowed) -> Rowed:
     """Return the data if it is complete, and raise otherwise.
 
     Parameters
@@ -80,7 +85,7 @@ def na_fail(object: Any) -> Any:
     return object
 
 
-def na_pass(object: Any) -> Any:
+def na_pass(object: Rowed) -> Rowed:
     """Return the data as it is.
 
     Parameters
@@ -95,7 +100,7 @@ def na_pass(object: Any) -> Any:
     return object
 
 
-def na_action_name(action: Any, others: tuple[str, ...] = ()) -> str:
+def na_action_name(action: object, others: tuple[str, ...] = ()) -> str:
     """R's name of an `na_action=`, which is one of these functions or a name. A model may know `others`."""
     name = getattr(action, "__name__", action)
     return match_choice(name.replace("_", ".") if isinstance(name, str) else name, ACTIONS + others, "na_action")

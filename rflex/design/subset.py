@@ -7,7 +7,8 @@ import pandas as pd
 
 from rflex.columns.column import Column
 from rflex.columns.reading import read_column
-from rflex.design.evaluate import CallersValue, Evaluator, r_positions
+from rflex.design.context import CallersValue
+from rflex.design.evaluate import Evaluator, r_positions
 from rflex.language.expression import Expr, function_name
 from rflex.language.parse import parse
 
@@ -15,7 +16,7 @@ _GIVE_POSITIONS = ("which", "seq", "seq_len", "seq_along", "order", "length", "n
 _FEW_ROWS = 10
 
 
-def select_rows(subset: Any, evaluator: Evaluator, index: pd.Index) -> tuple[np.ndarray, np.ndarray | None]:
+def select_rows(subset: object, evaluator: Evaluator, index: pd.Index) -> tuple[np.ndarray, np.ndarray | None]:
     """The positions that `subset` chooses, and which of those it chose by an NA, if any."""
     if isinstance(subset, str):
         expr = parse(subset)
@@ -77,7 +78,7 @@ def _refuse_flags(values: np.ndarray, n_rows: int) -> None:
         )
 
 
-def _as_mask(subset: Any) -> Column | None:
+def _as_mask(subset: object) -> Column | None:
     if isinstance(subset, pd.Index | set | frozenset) and getattr(subset, "dtype", None) != np.dtype(bool):
         return None
     if isinstance(subset, list) and subset and not isinstance(subset[0], bool | np.bool_ | None):

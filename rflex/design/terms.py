@@ -1,12 +1,17 @@
 """A formula's variables and terms, by R's rules on formulaic's term algebra."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rflex.language.deparse import deparse, deparse_lines
 from rflex.language.expression import COMPARISONS, DOT, Expr, chain_of, function_name, is_member, names_in, symbol
 from rflex.language.parse import parse
+
+if TYPE_CHECKING:
+    from formulaic.parser.types import Operator, OrderedSet, Term
 
 MAX_TERMS = 100_000
 _TERM_OPERATORS = frozenset({"+", "-", ":", "*", "/", "^", "%in%"})
@@ -30,7 +35,7 @@ class Variable(NamedTuple):
     label: str  # in the labels of terms and coefficients
 
     @classmethod
-    def of(cls, expr: Expr) -> "Variable":
+    def of(cls, expr: Expr) -> Variable:
         return cls(expr, expr.value if expr.kind == "name" else deparse(expr), deparse(expr, integer_suffix=False))
 
 
@@ -56,7 +61,7 @@ class Terms(NamedTuple):
         return self.formula
 
 
-def parse_formula(formula: Any) -> Expr:
+def parse_formula(formula: object) -> Expr:
     if isinstance(formula, Expr):
         return formula
     if not isinstance(formula, str):
@@ -193,7 +198,7 @@ def _expand_dot(expr: Expr, dotted: list[Expr]) -> Expr:
 
 
 @functools.cache
-def _binary_operators() -> dict[str, Any]:
+def _binary_operators() -> dict[str, Operator]:
     from formulaic.parser import DefaultOperatorResolver
 
     return {operator.symbol: operator for operator in DefaultOperatorResolver().operators if operator.arity == 2}
@@ -215,14 +220,14 @@ class _Algebra:
         self.warnings: list[str] = []
         self.products = 0
 
-    def variable(self, expr: Expr) -> Any:
+    def variable(self, expr: Expr) -> Term:
         _refuse_borrowed_syntax(expr)
         variable = Variable.of(expr)
         if self.positions.setdefault(variable.label, len(self.variables)) == len(self.variables):
             self.variables.append(variable)
         return self.types.Term([self.types.Factor(variable.label)])
 
-    def terms(self, expr: Expr, adding: bool) -> Any:
+    def terms(self, expr: Expr, adding: bool) -> OrderedSet:
         ordered_set = self.types.OrderedSet
         if expr == DOT:
             if self.dotted is None:
@@ -250,9 +255,9 @@ class _Algebra:
                 raise ValueError(f"subtracting {deparse(expr)} would leave that column in; write - {deparse(column)}")
         return ordered_set([self.variable(expr)])
 
-    def sum(self, chain: Expr, adding: bool) -> Any:
+    def sum(self, chain: Expr, adding: bool) -> OrderedSet:
         # In place, since formulaic's + copies its left side, which is quadratic in a long sum.
-        total: dict[Any, None] = {}
+        total: dict[Term, None] = {}
         for operator, operand in zip(("+", *chain.value), chain.args):
             terms = self.terms(operand, adding == (operator == "+"))
             if operator == "+":
@@ -262,7 +267,7 @@ class _Algebra:
                     total.pop(term, None)
         return self.types.OrderedSet(total)
 
-    def product(self, chain: Expr, adding: bool) -> Any:
+    def product(self, chain: Expr, adding: bool) -> OrderedSet:
         left = self.terms(chain.args[0], adding)
         if chain.value[0] == "^":
             return self.power(left, chain)
@@ -276,7 +281,7 @@ class _Algebra:
             left = self.apply(operator, left, right)
         return left
 
-    def power(self, base: Any, chain: Expr) -> Any:
+    def power(self, base: OrderedSet, chain: Expr) -> OrderedSet:
         exponent = chain.args[1]
         if exponent.kind not in ("number", "integer") or exponent.value < 2:
             raise ValueError(f"invalid power in the formula: {deparse(chain)}; put arithmetic inside I()")
@@ -290,7 +295,7 @@ class _Algebra:
             result = self.apply(":", base, result)
         return result
 
-    def apply(self, operator: str, left: Any, right: Any) -> Any:
+    def apply(self, operator: str, left: OrderedSet, right: OrderedSet) -> OrderedSet:
         self.products += len(left) * len(right)
         if self.products > MAX_TERMS:
             raise ValueError(f"the formula's interactions expand to more than {MAX_TERMS:,} terms")

@@ -165,7 +165,7 @@ def _apply_ns(state: State, x: Column) -> Column:
 
 
 def _learn_scale(x: Column, center: Column | None = None, scale: Column | None = None) -> State:
-    def option(given: Column | None) -> Any:
+    def option(given: Column | None) -> bool | np.ndarray:
         return flag(given, True) if given is None or given.type.kind == "logical" else numbers_of(given)
 
     centre, spread = centres_and_spreads(numbers_of(x).reshape(len(x), -1), option(center), option(scale))

@@ -1,14 +1,13 @@
 """`wrapFormula`, from R's package sfsmisc."""
 
-from typing import Any
-
 from rflex.arguments import public
 from rflex.columns.source import read_table
 from rflex.design.terms import terms_of
+from rflex.hints import Table
 
 
 @public
-def wrapFormula(f: str, data: Any = None, wrapString: str = "s(*)") -> str:
+def wrapFormula(f: str, data: Table | None = None, wrapString: str = "s(*)") -> str:
     """Wrap each predictor of a formula in a call, such as a smooth.
 
     Parameters

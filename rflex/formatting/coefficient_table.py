@@ -12,6 +12,7 @@ from rflex.formatting.numbers import EPSILON, format_numbers, format_pvalues, nu
 from rflex.formatting.printing import label_texts
 from rflex.formatting.rounding import r_round, zapsmall
 from rflex.formatting.strings import format_strings
+from rflex.hints import Values
 
 STARS_LEGEND = "---\nSignif. codes:  0 ‘***’ 0.001 ‘**’ 0.01 ‘*’ 0.05 ‘.’ 0.1 ‘ ’ 1"
 _PVALUE_NAME = re.compile(r"Pr\(|p-v")
@@ -22,8 +23,8 @@ def significance_stars(p: float) -> str:
 
 
 def coefficient_table_text(
-    values: Any,
-    row_names: Iterable[Any],
+    values: Values,
+    row_names: Iterable[object],
     column_names: Sequence[str],
     digits: int = 5,
     *,
@@ -108,7 +109,7 @@ def _restore_vanished(columns: list[list[str]], numbers: list[list[float]], whic
 
 
 def anova_table_text(
-    values: Any, row_names: Iterable[Any], column_names: Sequence[str], digits: int = 5, **options: Any
+    values: Values, row_names: Iterable[object], column_names: Sequence[str], digits: int = 5, **options: Any
 ) -> str:
     """The body of an `anova` table, whose columns are told apart by their names. NA is blank."""
     names = list(column_names)

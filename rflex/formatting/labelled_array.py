@@ -1,14 +1,15 @@
 """R's array with its `dimnames` and attributes, where a pandas object would invent row labels or lack dimensions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from rflex.formatting.numbers import as_character
 from rflex.formatting.printing import array_text, matrix_text, r_text
+from rflex.hints import RowResult
 from rflex.numerics.aligned import aligned
 
 
@@ -20,7 +21,7 @@ class LabelledArray(np.ndarray):
     """
 
     dimnames: list[list[str] | None] | None = None
-    attrs: Mapping[str, Any] = MappingProxyType({})
+    attrs: Mapping[str, object] = MappingProxyType({})
 
     @classmethod
     def of(cls, values: np.ndarray, dimnames: Sequence[Sequence[str] | None]) -> Self:
@@ -32,7 +33,7 @@ class LabelledArray(np.ndarray):
         return {"values": np.asarray(self), "dimnames": self.dimnames or [None] * self.ndim, "attrs": dict(self.attrs)}
 
     @classmethod
-    def from_stored(cls, values: np.ndarray, dimnames: list[list[str] | None], attrs: dict[str, object]) -> Self:
+    def from_stored(cls, values: np.ndarray, dimnames: list[list[str] | None], attrs: dict[str, object]) -> np.ndarray:
         return with_attributes(cls.of(values, dimnames), attrs)
 
     def __getitem__(self, key: Any) -> Any:
@@ -54,10 +55,10 @@ class LabelledArray(np.ndarray):
                 raise KeyError(f"no column {name!r}; the column names are {names}")
         return rows, names.index(wanted) if isinstance(wanted, str) else list(map(names.index, wanted))
 
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+    def __array_wrap__(self, array: np.ndarray, context: object = None, return_scalar: bool = False) -> Any:
         return np.asarray(array)[()]
 
-    def copy(self, order: Any = "C") -> Self:
+    def copy(self, order: Literal["K", "A", "C", "F"] | None = "C") -> Self:
         duplicate = super().copy(order)
         vars(duplicate).update(vars(self))
         return duplicate
@@ -65,10 +66,10 @@ class LabelledArray(np.ndarray):
     def __copy__(self) -> Self:
         return self.copy("K")
 
-    def __deepcopy__(self, memo: Any) -> Self:
+    def __deepcopy__(self, memo: object) -> Self:
         return self.copy("K")
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         if self.dimnames is None:
             return np.array, (np.asarray(self),)
         return type(self).of, (np.asarray(self), self.dimnames), vars(self)
@@ -91,29 +92,29 @@ class LabelledArray(np.ndarray):
         return self.r_text()
 
 
-def _is_names(key: Any) -> bool:
+def _is_names(key: object) -> bool:
     return isinstance(key, str) or (isinstance(key, list) and bool(key) and isinstance(key[0], str))
 
 
-def with_column_names(values: np.ndarray, columns: Any) -> np.ndarray:
+def with_column_names(values: np.ndarray, columns: Iterable[object] | None) -> np.ndarray:
     """A matrix whose rows have no labels. Columns that are merely numbered need none either."""
     if columns is None or isinstance(columns, range):
         return values
     return LabelledArray.of(values, [None, [name if type(name) is str else as_character(name) for name in columns]])
 
 
-def column_names(matrix: Any) -> list[str] | None:
+def column_names(matrix: object) -> list[str] | None:
     """Those of a DataFrame or of a labelled matrix."""
     if isinstance(matrix, LabelledArray):
         return matrix.dimnames[1] if matrix.dimnames and matrix.ndim == 2 else None
     return list(map(str, matrix.columns)) if isinstance(matrix, pd.DataFrame) else None
 
 
-def is_named_matrix(x: Any) -> bool:
+def is_named_matrix(x: object) -> bool:
     return isinstance(x, LabelledArray) and column_names(x) is not None
 
 
-def with_attributes(result: Any, attributes: Mapping[str, Any]) -> Any:
+def with_attributes(result: Any, attributes: Mapping[str, object]) -> RowResult:
     """R's attributes, in `attrs`. What is not a Series or a DataFrame has each as a plain attribute too."""
     if isinstance(result, pd.Series | pd.DataFrame):
         result.attrs.update(attributes)

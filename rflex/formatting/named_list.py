@@ -25,7 +25,7 @@ class NamedList(dict[str, Any]):
             raise AttributeError(f"no component {name!r}{suggestion(name, map(str, self))}")
         return self[key]
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         self[self._stored_key(name) or name] = value
 
     def __dir__(self) -> Iterable[str]:

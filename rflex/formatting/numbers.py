@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from rflex.formatting._numbers import NOT_A_NUMBER, format_one, format_together
+from rflex.hints import Values
 from rflex.numerics.aligned import aligned_doubles
 
 __all__ = [
@@ -31,7 +32,7 @@ def number_text(x: float, digits: int = 15) -> str:
     return format_one(x, digits)
 
 
-def as_character(value: Any) -> str:
+def as_character(value: object) -> str:
     """R's `as.character` of one label or category."""
     if type(value) is str:
         return value
@@ -42,19 +43,19 @@ def as_character(value: Any) -> str:
     return format_one(value, 15) if isinstance(value, float | np.floating) else str(value)
 
 
-def as_category(value: Any) -> Any:
+def as_category(value: Any) -> object:
     """A whole number becomes an integer where that keeps its label, so that pandas shows the level 4 as R does."""
     is_whole = isinstance(value, float) and value.is_integer() and as_character(value) == str(int(value))
     return int(value) if is_whole else value
 
 
-def undefined_as_nan(values: Any) -> np.ndarray:
+def undefined_as_nan(values: Values) -> np.ndarray:
     """A copy in which what came from 0/0 prints as NaN, not as NA."""
     return np.where(np.isnan(values), NOT_A_NUMBER, values)
 
 
 def format_numbers(
-    values: Any,
+    values: Values,
     digits: int = 7,
     nsmall: int = 0,
     *,
@@ -84,7 +85,7 @@ def format_c(x: float, digits: int, style: str = "g", width: int | None = None, 
     return f"%{flag}{field or ''}.{digits}{style}" % x
 
 
-def format_pvalues(values: Any, digits: int = 5, eps: float = EPSILON, na_print: str = "NA") -> list[str]:
+def format_pvalues(values: Values, digits: int = 5, eps: float = EPSILON, na_print: str = "NA") -> list[str]:
     """R's `format.pval`: large and small values are formatted apart, and those below `eps` become a bound."""
     pvalues = np.asarray(values, dtype=np.float64).ravel().tolist()
     texts = [na_print] * len(pvalues)

@@ -3,7 +3,7 @@
 import itertools
 import numbers
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from types import MethodType
 from typing import Any
 
@@ -14,6 +14,7 @@ from rflex.arguments import as_count, as_flag, keyword_names, refuse_unknown
 from rflex.formatting.layout import LINE_WIDTH, default_row_names, matrix_lines, named_vector_lines, vector_lines
 from rflex.formatting.numbers import as_character, format_numbers
 from rflex.formatting.strings import display_width, encode_string
+from rflex.hints import Values
 
 MAX_PRINT = 99_999
 _MODES = {"f": "numeric", "i": "integer", "u": "integer", "b": "logical"}
@@ -22,28 +23,7 @@ _PLAIN_NAME = re.compile(r"([^\W\d_]|\.(?!\d))[\w.]*")
 _COUNT_LIMITS = {"digits": (1, 22), "print_gap": (0, 1024), "width": (10, 10_000), "max": (1, None)}
 
 
-def rprint(x: Any, digits: int | None = None, **options: Any) -> None:
-    """Print as R prints a vector, matrix, table, frame, list, model or summary.
-
-    Parameters
-    ----------
-    x : object
-        A Series prints with its labels, as a named vector; an array prints without. NaN prints as NA.
-    digits : int, optional
-        Significant digits; 7 for plain data.
-    **options
-        For data, R's `quote`, `right`, `na_print`, `print_gap`, `row_names`, `max` and `width`.
-        For a model, the arguments of its print method.
-
-    Examples
-    --------
-    >>> rprint([1.5, 22.25, float("nan")])
-    [1]  1.50 22.25    NA
-    """
-    print(r_text(x, digits, **options))
-
-
-def r_text(x: Any, digits: int | None = None, **options: Any) -> str:
+def r_text(x: object, digits: int | None = None, **options: Any) -> str:
     """The text of `rprint`. An object of rflex's own gives it through its method `r_text`."""
     if digits is not None:
         options["digits"] = digits
@@ -61,15 +41,11 @@ def r_text(x: Any, digits: int | None = None, **options: Any) -> str:
     return method(x, **options)
 
 
-def _data_text(x: Any, row_names: bool = True, **options: Any) -> str:
+def _data_text(x: object, row_names: bool = True, **options: Any) -> str:
     if x is None:
         return "NULL"
     if isinstance(x, Mapping) or (isinstance(x, list | tuple) and not all(map(_is_scalar, x))):
         return _list_text(x, "", options)
-    if type(x).__module__.startswith(("polars", "pyarrow")):
-        from rflex.columns.vectors import as_pandas
-
-        x = as_pandas(x)
     if isinstance(x, pd.DataFrame):
         if isinstance(x.columns, pd.RangeIndex) and x.size and row_names and x.dtypes.nunique() == 1:
             # Columns that are merely numbered are those of a matrix with names for its rows alone.
@@ -90,17 +66,17 @@ def _data_text(x: Any, row_names: bool = True, **options: Any) -> str:
     return matrix_text(values, **options) if values.ndim == 2 else array_text(values, **options)
 
 
-def _is_scalar(item: Any) -> bool:
+def _is_scalar(item: object) -> bool:
     return item is None or isinstance(item, _SCALARS)
 
 
-def _plain_array(values: Any) -> np.ndarray:
+def _plain_array(values: Values) -> np.ndarray:
     """Numbers as a numeric array, and anything else as an array of objects."""
     if isinstance(values, np.ma.MaskedArray):
         values = values.tolist()
     if isinstance(values, list | tuple | range) and not values:
         return np.empty(0)
-    is_native = isinstance(getattr(values, "dtype", None), np.dtype) and values.dtype.kind in _MODES
+    is_native = isinstance(dtype := getattr(values, "dtype", None), np.dtype) and dtype.kind in _MODES
     array = np.atleast_1d(np.asarray(values, dtype=None if is_native else object))
     if is_native or (array.size and isinstance(array.flat[0], str)):
         return array
@@ -133,12 +109,12 @@ def _cells(values: np.ndarray, digits: int, quote: bool, na_print: str | None, i
     ]
 
 
-def label_texts(labels: Iterable[Any]) -> list[str]:
+def label_texts(labels: Iterable[object]) -> list[str]:
     """Names, row names or levels as they are printed."""
     return [_label(label) for label in (labels.tolist() if isinstance(labels, pd.Index | np.ndarray) else labels)]
 
 
-def _label(label: Any) -> str:
+def _label(label: object) -> str:
     if isinstance(label, str):
         return encode_string(label)
     if type(label) is int:
@@ -154,8 +130,8 @@ def _omitted(count: int, unit: str, units: str) -> list[str]:
 
 
 def vector_text(
-    values: Any,
-    names: Iterable[Any] | None = None,
+    values: Values,
+    names: Iterable[object] | None = None,
     *,
     digits: int = 7,
     quote: bool = True,
@@ -180,7 +156,9 @@ def vector_text(
     return "\n".join(lines + _omitted(len(array) - len(shown), "entry", "entries"))
 
 
-def factor_text(values: Any, names: Iterable[Any] | None = None, *, quote: bool = False, **options: Any) -> str:
+def factor_text(
+    values: pd.Categorical | pd.Series, names: Iterable[object] | None = None, *, quote: bool = False, **options: Any
+) -> str:
     """A Categorical, and the line of its levels."""
     factor = values.array if isinstance(values, pd.Series | pd.Index) else values
     labels = [as_character(category) for category in factor.categories.tolist()]
@@ -201,9 +179,9 @@ def factor_text(values: Any, names: Iterable[Any] | None = None, *, quote: bool 
 
 
 def matrix_text(
-    values: Any,
-    row_names: Iterable[Any] | None = None,
-    column_names: Iterable[Any] | None = None,
+    values: Values,
+    row_names: Iterable[object] | None = None,
+    column_names: Iterable[object] | None = None,
     *,
     digits: int = 7,
     quote: bool = True,
@@ -247,7 +225,7 @@ def _longest(cells: Sequence[str]) -> str:
 
 def array_text(
     values: np.ndarray,
-    names: Sequence[Any] | None = None,
+    names: Sequence[Iterable[object] | None] | None = None,
     titles: Sequence[str] | None = None,
     together: bool = False,
     **options: Any,
@@ -315,7 +293,7 @@ def _frame_cells(column: pd.Series, digits: int, quote: bool, na_print: str | No
     return [f'"{cell}"' for cell in cells] if quote else cells
 
 
-def _list_text(items: Any, path: str, options: dict[str, Any]) -> str:
+def _list_text(items: Collection[object], path: str, options: dict[str, Any]) -> str:
     if not items:
         return "list()"
     if isinstance(items, Mapping):

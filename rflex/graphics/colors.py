@@ -3,8 +3,8 @@
 import colorsys
 import numbers
 import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,10 @@ def palette_color(number: int) -> str:
     return PALETTE[(number - 1) % len(PALETTE)]
 
 
-def color(value: Any, name: str = "col") -> str:
+ArtistOptions: TypeAlias = dict[str, Any]  # keywords for matplotlib
+
+
+def color(value: object, name: str = "col") -> str:
     """One colour: R's name in any case and spacing, "#RRGGBB[AA]", or a palette number. NA, None and 0 give "none".
 
     Names that only matplotlib knows, such as "C0" and "tab:blue", work too. `name` is the argument, for the error.
@@ -58,7 +61,7 @@ def as_vector(values: Any) -> list[Any]:
     return list(values) if pd.api.types.is_list_like(values) else [values]
 
 
-def color_list(values: Any, length: int | None = None, name: str = "col") -> list[str]:
+def color_list(values: object, length: int | None = None, name: str = "col") -> list[str]:
     """One colour or several, recycled or cut to `length` if that is given."""
     given = as_vector(values)
     if not given:
@@ -67,7 +70,7 @@ def color_list(values: Any, length: int | None = None, name: str = "col") -> lis
     return [found[given[i % len(given)]] for i in range(len(given) if length is None else length)]
 
 
-def _hex(channels: Any) -> str:
+def _hex(channels: Iterable[float]) -> str:
     return "#" + "".join(f"{int(255 * channel + 0.5):02X}" for channel in channels)
 
 

@@ -1,5 +1,7 @@
 """The axes to draw on: the user's own, or new figures that pyplot keeps until they are shown or saved."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -18,13 +20,13 @@ MAX_PANELS_ON_A_PAGE = 12
 
 def panels(
     n: int,
-    ax: Any = None,
+    ax: Panels = None,
     *,
     pages: int = 0,
     columns: int | None = None,
     size: tuple[float, float] | None = None,
     three_d: bool | Sequence[bool] = False,
-) -> list[Any]:
+) -> list[Axes]:
     """`n` axes: the first `n` of `ax` (axes, an array of them, or a figure to fill), or else a grid on new figures.
 
     `pages` is the number of figures; 0 uses as few as stay legible. `size` is one panel's, in inches. `three_d` marks
@@ -48,12 +50,12 @@ def panels(
     return axes
 
 
-def one_panel(ax: Any = None, *, size: tuple[float, float] | None = None, three_d: bool = False) -> Any:
+def one_panel(ax: Panels = None, *, size: tuple[float, float] | None = None, three_d: bool = False) -> Axes:
     """The user's axes, or those of a new figure."""
     return panels(1, ax, size=size, three_d=three_d)[0]
 
 
-def current_panel(ax: Any = None) -> Any:
+def current_panel(ax: Panels = None) -> Axes:
     """The user's axes, or those last drawn on, for `text(fit)` and `add=True`."""
     import matplotlib.pyplot as plt
 
@@ -62,7 +64,7 @@ def current_panel(ax: Any = None) -> Any:
     return plt.gca() if ax is None else _given(ax, 1)[0]
 
 
-def drawn(axes: Sequence["Axes"]) -> Drawn:
+def drawn(axes: Sequence[Axes]) -> Drawn:
     """What a plot function returns, as `plt.subplots` does: one Axes, or an array of several."""
     return axes[0] if len(axes) == 1 else np.array(axes, dtype=object)
 
@@ -72,12 +74,12 @@ def _shape(n: int, columns: int | None) -> tuple[int, int]:
     return math.ceil(n / columns), columns
 
 
-def _fill(figure: Any, solid: Sequence[bool], shape: tuple[int, int]) -> list[Any]:
+def _fill(figure: FigureBase, solid: Sequence[bool], shape: tuple[int, int]) -> list[Axes]:
     grid = figure.add_gridspec(*shape)
     return [figure.add_subplot(grid[i], projection="3d" if deep else None) for i, deep in enumerate(solid)]
 
 
-def _given(ax: Any, n: int) -> list[Any]:
+def _given(ax: Panels, n: int) -> list[Axes]:
     from matplotlib.axes import Axes
 
     axes = list(np.ravel(np.array(ax, dtype=object)))
@@ -88,7 +90,7 @@ def _given(ax: Any, n: int) -> list[Any]:
     return axes[:n]
 
 
-def _with_depth(panel: Any) -> Any:
+def _with_depth(panel: Any) -> Axes:
     if panel.name == "3d":
         return panel
     figure, place = panel.figure, panel.get_subplotspec() or panel.get_position()

@@ -1,10 +1,15 @@
 """The parts of a normal quantile plot. With `half`, the sizes of values are compared with the half-normal."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rflex.graphics.colors import color
+from rflex.graphics.colors import ArtistOptions, color
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def _normal_quantiles(probabilities: np.ndarray, half: bool) -> np.ndarray:
@@ -22,8 +27,8 @@ def normal_scores(values: np.ndarray, half: bool = False) -> np.ndarray:
     return scores
 
 
-def quartile_line(ax: Any, values: np.ndarray, half: bool = False, **options: Any) -> None:
+def quartile_line(ax: Axes, values: np.ndarray, half: bool = False, **options: Any) -> None:
     """R's `qqline`, dotted and grey. `options` are matplotlib's, and win."""
     quartiles = np.array([0.25, 0.75])
-    look = {"color": color("gray50"), "linestyle": ":", "linewidth": 1}
+    look: ArtistOptions = {"color": color("gray50"), "linestyle": ":", "linewidth": 1}
     ax.axline(*zip(_normal_quantiles(quartiles, half), np.nanquantile(values, quartiles)), **look | options)

@@ -1,16 +1,22 @@
 """R's `plot` of plain numbers, which scripts call on errors, residuals and predictions."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from rflex.graphics.pages import one_panel
+from rflex.graphics.pages import Panels, one_panel
 from rflex.graphics.style import Style
+from rflex.hints import Data
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
-def plot_numbers(x: Any, y: Any = None, *, ax: Any = None, **cosmetics: Any) -> Any:
+def plot_numbers(x: Any, y: Any = None, *, ax: Panels = None, **cosmetics: object) -> Axes:
     """Draw `y` against `x`. Alone, `x` is two columns, or a list with `x` and `y`, or is drawn against 1, 2, ..."""
     style = Style.of(cosmetics, "plot")
     if y is None and isinstance(x, Mapping) and {"x", "y"} <= x.keys():
@@ -28,7 +34,7 @@ def plot_numbers(x: Any, y: Any = None, *, ax: Any = None, **cosmetics: Any) -> 
     return panel
 
 
-def _numbers(values: Any) -> np.ndarray:
+def _numbers(values: Data) -> np.ndarray:
     array = np.asarray(values)
     if array.ndim != 1 or array.dtype.kind not in "fiub" or str(getattr(values, "dtype", "")) == "category":
         raise TypeError(

@@ -1,16 +1,23 @@
 """The cosmetic arguments of R's base graphics, mapped to matplotlib's."""
 
+from __future__ import annotations
+
 import dataclasses
 import inspect
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_count, as_number, match_choice, refuse_unknown
-from rflex.graphics.colors import NO_COLOR, as_vector, color, color_list
+from rflex.graphics.colors import NO_COLOR, ArtistOptions, as_vector, color, color_list
 from rflex.graphics.marks import escape
+from rflex.hints import Numbers, Options, Values
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
 
 LINE_WIDTH = 1.2  # points, for lwd = 1
 POINT_SIZE = 4.5  # points, for cex = 1
@@ -29,7 +36,7 @@ _LINE_TYPES = {
 }
 
 
-def dashes(lty: Any) -> Any:
+def dashes(lty: object) -> str | tuple[float, tuple[float, ...]]:
     """matplotlib's `linestyle` for R's `lty`: a number, a name, or hexadecimal lengths such as "42"."""
     if not isinstance(lty, str):
         number = as_count(lty, "lty")
@@ -43,7 +50,7 @@ def dashes(lty: Any) -> Any:
     return (0, tuple(int(digit, 16) for digit in lty))
 
 
-def marker(pch: Any, col: Any = "black", cex: float = 1, bg: Any = None) -> dict[str, Any]:
+def marker(pch: object, col: object = "black", cex: float = 1, bg: object = None) -> ArtistOptions:
     """The keywords of `Axes.plot` that draw R's symbol `pch`, a number from 0 to 25 or a character."""
     edge, size = color(col), POINT_SIZE * cex
     if isinstance(pch, str):
@@ -75,19 +82,19 @@ class Style:
     `col`, `bg`, `pch` and `cex` may hold a value for each point, and `col`, `lty` and `lwd` one for each line.
     """
 
-    col: Any = None
-    bg: Any = None
-    pch: Any = None
-    cex: Any = None
-    lwd: Any = None
-    lty: Any = None
+    col: object = None
+    bg: object = None
+    pch: object = None
+    cex: Numbers | None = None
+    lwd: Numbers | None = None
+    lty: object = None
     type: str | None = None
-    main: Any = None
-    sub: Any = None
-    xlab: Any = None
-    ylab: Any = None
-    xlim: Any = None
-    ylim: Any = None
+    main: object = None
+    sub: object = None
+    xlab: object = None
+    ylab: object = None
+    xlim: Sequence[float] | np.ndarray | None = None
+    ylim: Sequence[float] | np.ndarray | None = None
     log: str | None = None
     asp: float | None = None
     las: int | None = None
@@ -97,9 +104,9 @@ class Style:
     cex_main: float | None = None
     cex_lab: float | None = None
     cex_axis: float | None = None
-    col_main: Any = None
-    col_lab: Any = None
-    col_axis: Any = None
+    col_main: object = None
+    col_lab: object = None
+    col_axis: object = None
     font_main: int | None = None
     font_lab: int | None = None
     axes: bool | None = None
@@ -107,7 +114,7 @@ class Style:
     frame_plot: bool | None = None
 
     @classmethod
-    def of(cls, cosmetics: Mapping[str, Any], owner: Callable[..., Any] | str, **defaults: Any) -> "Style":
+    def of(cls, cosmetics: Options, owner: Callable[..., object] | str, **defaults: object) -> Style:
         """Check a plot function's `**cosmetics` before anything is drawn.
 
         `owner` is that function, whose own arguments are suggested for a misspelt name too, or just its name.
@@ -123,16 +130,16 @@ class Style:
         return style
 
     @classmethod
-    def of_part(cls, part: str, cosmetics: dict[str, Any], **defaults: Any) -> "Style":
+    def of_part(cls, part: str, cosmetics: dict[str, object], **defaults: object) -> Style:
         """Take from `cosmetics` the looks of one part of a plot, such as `pt_cex` and `pt_pch` for the part "pt"."""
         names = [name for name in ("col", "bg", "pch", "cex", "lwd", "lty") if f"{part}_{name}" in cosmetics]
         return cls.of({name: cosmetics.pop(f"{part}_{name}") for name in names}, part, **defaults)
 
-    def with_defaults(self, **defaults: Any) -> "Style":
+    def with_defaults(self, **defaults: object) -> Style:
         """A copy in which `defaults` fill what the user left open."""
         return self.but(**{name: value for name, value in defaults.items() if getattr(self, name) is None})
 
-    def but(self, **changes: Any) -> "Style":
+    def but(self, **changes: Any) -> Style:
         """A copy with `changes`, whatever the user gave."""
         return dataclasses.replace(self, **changes)
 
@@ -160,7 +167,7 @@ class Style:
         values = as_vector(default if getattr(self, name) is None else getattr(self, name))
         return values[index % len(values)]
 
-    def line_options(self, index: int = 0) -> dict[str, Any]:
+    def line_options(self, index: int = 0) -> ArtistOptions:
         """matplotlib's keywords for line number `index`, from 0."""
         return {
             "color": color(self._item("col", index, "black")),
@@ -168,11 +175,11 @@ class Style:
             "linestyle": dashes(self._item("lty", index, 1)),
         }
 
-    def lines(self, ax: Any, x: Any, y: Any, index: int = 0, **options: Any) -> Any:
+    def lines(self, ax: Axes, x: Values, y: Values, index: int = 0, **options: Any) -> Line2D:
         """Draw a curve, and return it. `options` are matplotlib's, and win."""
         return ax.plot(x, y, **self.line_options(index) | options)[0]
 
-    def points(self, ax: Any, x: Any, y: Any, **options: Any) -> list[Any]:
+    def points(self, ax: Axes, x: Values, y: Values, **options: Any) -> list[Line2D]:
         """Draw points, with `col`, `bg`, `pch` and `cex` recycled along them. `options` are matplotlib's, and win."""
         x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
         defaults = {"pch": 1, "col": "black", "cex": 1, "bg": None}
@@ -193,7 +200,7 @@ class Style:
             drawn += ax.plot(x[rows], y[rows], **look | options)
         return drawn
 
-    def draw(self, ax: Any, x: Any, y: Any, index: int = 0) -> None:
+    def draw(self, ax: Axes, x: Values, y: Values, index: int = 0) -> None:
         """R's `plot(x, y, type=)`: points unless `type` says otherwise."""
         kind = self.type or "p"
         if kind == "h":
@@ -205,14 +212,14 @@ class Style:
         if kind == "n":
             ax.plot(x, y, linestyle="none")
 
-    def finish(self, ax: Any, **defaults: Any) -> None:
+    def finish(self, ax: Axes, **defaults: object) -> None:
         """Set a panel's titles, limits and axes, after its data. `defaults` are such as `xlab=` and `ylim=`."""
         import matplotlib
         from matplotlib.ticker import AutoLocator
 
         style, size = self.with_defaults(**defaults), matplotlib.rcParams["font.size"]
 
-        def font(part: str, scale: float) -> dict[str, Any]:
+        def font(part: str, scale: float) -> ArtistOptions:
             cex, col = getattr(style, f"cex_{part}"), getattr(style, f"col_{part}")
             look = {"size": size * (cex or scale)} | ({} if col is None else {"color": color(col)})
             return look | _FACES[getattr(style, f"font_{part}", None) or 1]
@@ -249,7 +256,7 @@ class Style:
 
 _FACES = {1: {}, 2: {"weight": "bold"}, 3: {"style": "italic"}, 4: {"weight": "bold", "style": "italic"}}
 _BOX_SIDES = {"o": "lbrt", "l": "lb", "L": "lb", "n": "lb", "7": "lbrt", "c": "lbt", "u": "lbr", "]": "lbrt"}
-_CHOICES: dict[str, tuple[Any, ...]] = {
+_CHOICES: dict[str, tuple[object, ...]] = {
     "type": tuple("plbocsShn"),
     "log": ("", "x", "y", "xy", "yx"),
     "las": (0, 1, 2, 3),
@@ -261,7 +268,7 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
 }
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     return "\n".join(map(escape, as_vector(value)))
 
 

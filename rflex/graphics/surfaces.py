@@ -1,14 +1,23 @@
 """Drawing a function of two variables: contours, heat maps and perspective. `z[i, j]` is at x[i] and y[j]."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rflex.graphics import color, escape
+from rflex.graphics.colors import ArtistOptions
+from rflex.hints import Values
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from mpl_toolkits.mplot3d import Axes3D
 
 
-def finite_range(*arrays: Any) -> tuple[float, float]:
+def finite_range(*arrays: Values) -> tuple[float, float]:
     values = np.concatenate([np.ravel(array) for array in arrays])
     values = values[np.isfinite(values)]
     return (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
@@ -23,16 +32,30 @@ def contour_levels(z: np.ndarray, count: int = 10) -> np.ndarray:
 
 
 def draw_contours(
-    panel: Any, x: Any, y: Any, z: np.ndarray, levels: np.ndarray, col: Any, labelled: bool = True, **options: Any
+    panel: Axes,
+    x: Values,
+    y: Values,
+    z: np.ndarray,
+    levels: np.ndarray,
+    col: object,
+    labelled: bool = True,
+    **options: Any,
 ) -> None:
     if len(levels) and np.isfinite(z).any():
-        options = {"linewidths": 0.9, "linestyles": "solid"} | options
-        lines = panel.contour(x, y, z.T, levels, colors=[color(col)], **options)
+        look: ArtistOptions = {"linewidths": 0.9, "linestyles": "solid"}
+        lines = panel.contour(x, y, z.T, levels, colors=[color(col)], **look | options)
         if labelled:
             panel.clabel(lines, fontsize="x-small", fmt="%g")
 
 
-def draw_heat(panel: Any, x: Any, y: Any, z: np.ndarray, colors: Sequence[str], limits: Any = None) -> Any:
+def draw_heat(
+    panel: Axes,
+    x: Values,
+    y: Values,
+    z: np.ndarray,
+    colors: Sequence[str],
+    limits: Sequence[float] | np.ndarray | None = None,
+) -> Artist:
     from matplotlib.colors import ListedColormap
 
     low, high = finite_range(z) if limits is None else limits
@@ -40,13 +63,13 @@ def draw_heat(panel: Any, x: Any, y: Any, z: np.ndarray, colors: Sequence[str], 
 
 
 def draw_perspective(
-    panel: Any,
-    x: Any,
-    y: Any,
+    panel: Axes3D,
+    x: Values,
+    y: Values,
     z: np.ndarray,
     colors: Sequence[str] | None,
-    border: Any,
-    limits: Any = None,
+    border: object,
+    limits: Sequence[float] | np.ndarray | None = None,
     is_lit: bool = False,
 ) -> None:
     """Facets coloured by height, or without `colors` a mesh that can be seen through."""
@@ -66,7 +89,14 @@ def draw_perspective(
         panel.plot_surface(*grid, z, **fill, **look).set_edgecolor(color(border))
 
 
-def set_view(panel: Any, theta: float, phi: float, zlab: Any, zlim: Any = None, expand: float = 1) -> None:
+def set_view(
+    panel: Axes3D,
+    theta: float,
+    phi: float,
+    zlab: object,
+    zlim: Sequence[float] | np.ndarray | None = None,
+    expand: float = 1,
+) -> None:
     """R's `theta` turns the view about the vertical, from in front of the x axis, and `phi` raises it."""
     panel.view_init(elev=phi, azim=theta - 90)
     panel.set_box_aspect((1, 1, 0.8 * expand), zoom=0.85)

@@ -21,7 +21,7 @@ Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
 _MOST_OPTION_VALUES = 20
-_FITTERS: dict[str, Callable[..., Any]] = {}
+_FITTERS: dict[str, Callable[..., object]] = {}
 
 
 class Call:
@@ -50,7 +50,11 @@ class Call:
 
     @classmethod
     def capture(
-        cls, function: Any, frame: FrameType, positional: Mapping[str, Any], named: Mapping[str, Any]
+        cls,
+        function: Callable[..., object],
+        frame: FrameType,
+        positional: Mapping[str, object],
+        named: Mapping[str, object],
     ) -> "Call":
         """The call of `function` that `frame` is making, with its arguments by name."""
         arguments = {**positional, **named}
@@ -105,7 +109,7 @@ class Call:
     __repr__ = r_text
 
     def changed(
-        self, changes: Mapping[str, Any], expressions: Mapping[str, Expr] | None = None, caller: Scope | None = None
+        self, changes: Mapping[str, object], expressions: Mapping[str, Expr] | None = None, caller: Scope | None = None
     ) -> "Call":
         """A copy with arguments replaced, added or, where None, removed. `expressions` says how to show them.
 
@@ -131,7 +135,7 @@ class Call:
         return call
 
     def updated(
-        self, by: "Call", changes: Mapping[str, Any], expressions: Mapping[str, Expr], typed: Collection[str]
+        self, by: "Call", changes: Mapping[str, object], expressions: Mapping[str, Expr], typed: Collection[str]
     ) -> "Call":
         """As `changed`, but on the caller's values as they are now, as R's `update`. `typed` are the names in `by`."""
         call = copy.copy(self)
@@ -159,7 +163,7 @@ class Call:
         call.__dict__.update(self.__dict__)
         return call
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Call":
+    def __deepcopy__(self, memo: dict[int, object]) -> "Call":
         """Unlike a pickle, a copy still refers to the caller's data."""
         return self.changed({})
 
@@ -175,7 +179,7 @@ class Call:
             refuse_unknown(self.arguments, known, f"{self.function}()")
         return self._invoke(fitter, (), self.as_fitted)
 
-    def _invoke(self, fitter: Callable[..., Result], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Result:
+    def _invoke(self, fitter: Callable[..., Result], args: Sequence[object], kwargs: Mapping[str, object]) -> Result:
         try:
             return fitter(self, *args, **kwargs)
         finally:
@@ -233,11 +237,11 @@ def _is_option(value: object, most_values: int) -> bool:
     return isinstance(value, str) or not (hasattr(value, "__len__") or hasattr(value, "state"))
 
 
-def _shown(name: str, value: Any) -> Expr:
+def _shown(name: str, value: object) -> Expr:
     return parse(value) if name == "formula" and isinstance(value, str) else literal(value) or symbol(r_name(name))
 
 
-def _travels(value: Any, argument: str = "") -> bool:
+def _travels(value: object, argument: str = "") -> bool:
     if argument in ("data", "x", "y") or (argument == "formula" and not isinstance(value, str)):
         return isinstance(value, bool)  # rpart's and lm's x=True and y=False hold no data
     if isinstance(value, Mapping | list | tuple):
@@ -279,7 +283,7 @@ def fitting_function(
     return decorate
 
 
-def argument_expressions(function: Any, values: Sequence[Any], depth: int = 1) -> list[Expr]:
+def argument_expressions(function: Callable[..., object], values: Sequence[object], depth: int = 1) -> list[Expr]:
     """What the user typed for the positional `values` of `function`, for `AIC(a, b)` or `table(pred, truth)`.
 
     Call it from `function` itself; `depth` counts the frames from there to the user, so it is 2 under `@public`.

@@ -5,9 +5,8 @@ import itertools
 import math
 import numbers
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import FrameType
-from typing import Any
 
 import numpy as np
 
@@ -36,7 +35,9 @@ def r_name(name: str) -> str:
 class CallSite:
     """Where a call was made. That is all that a fit pays for: the text is read when it is first needed."""
 
-    def __init__(self, frame: FrameType, scope: Scope, function: Any, values: Sequence[Any]) -> None:
+    def __init__(
+        self, frame: FrameType, scope: Scope, function: Callable[..., object], values: Sequence[object]
+    ) -> None:
         self.code = frame.f_code
         self.offset = frame.f_lasti
         self.callees = {function.__name__}
@@ -49,7 +50,7 @@ class CallSite:
                     if value is function:
                         self.callees.add(name)
 
-    def expressions(self, positional: Sequence[tuple[str, Any]], named: Mapping[str, Any]) -> dict[str, Expr]:
+    def expressions(self, positional: Sequence[tuple[str, object]], named: Mapping[str, object]) -> dict[str, Expr]:
         """The expression of each argument, given the names and values of the positional and the named ones."""
         typed: dict[str | None, ast.expr] = {}
         if node := self._source():
@@ -60,7 +61,7 @@ class CallSite:
             typed.update((keyword.arg, keyword.value) for keyword in node.keywords)
         return {name: self._argument(name, value, typed.get(name)) for name, value in (*positional, *named.items())}
 
-    def _argument(self, name: str, value: Any, node: ast.expr | None) -> Expr:
+    def _argument(self, name: str, value: object, node: ast.expr | None) -> Expr:
         if name in R_TEXT_ARGUMENTS and isinstance(value, str) and not isinstance(node, ast.Name):
             return parse(value)
         if node is not None:
@@ -81,7 +82,7 @@ class CallSite:
         return node if node and _last_name(node.func) in self.callees else None
 
 
-def literal(value: Any) -> Expr | None:
+def literal(value: object) -> Expr | None:
     """A small value as R would have it typed; None for anything else."""
     if value is None or isinstance(value, bool | np.bool_):
         return Expr("constant", "NULL" if value is None else str(value).upper())
@@ -103,7 +104,7 @@ def literal(value: Any) -> Expr | None:
     return symbol(r_name(name)) if name and name in _exports() else None
 
 
-def _exports() -> list[Any]:
+def _exports() -> list[str]:
     return sys.modules["rflex"].__all__
 
 

@@ -17,10 +17,10 @@ class Scope:
     homes: Sequence[Home]
     origins: Mapping[str, Home] = {}
 
-    def __init__(self, *namespaces: Mapping[str, Any]) -> None:
+    def __init__(self, *namespaces: Mapping[str, object]) -> None:
         self.namespaces = namespaces
         self.homes = [None] * len(namespaces)
-        self.used: dict[str, Any] = {}
+        self.used: dict[str, object] = {}
 
     @classmethod
     def of(cls, frame: FrameType, formula: object = None) -> "Scope":
@@ -81,7 +81,7 @@ class Scope:
         scope.origins = self.origins
         return scope.before(caller).before(self)
 
-    def items(self) -> Iterator[tuple[str, Any]]:
+    def items(self) -> Iterator[tuple[str, object]]:
         for namespace in self.namespaces:
             # A copy, because another thread may be assigning to the module's variables.
             yield from list(namespace.items())

@@ -4,7 +4,7 @@ import functools
 import importlib
 import importlib.util
 import os
-from typing import Any
+from types import ModuleType
 
 from rflex.numerics._runtime import VECTOR_LEVEL
 
@@ -12,7 +12,7 @@ LEVELS = ("baseline", "avx2", "avx512")
 
 
 @functools.cache
-def load_kernel(name: str) -> Any:
+def load_kernel(name: str) -> ModuleType:
     """Import the widest build of a kernel module that runs here. RFLEX_VECTORS names a narrower limit."""
     limit = min(VECTOR_LEVEL, LEVELS.index(os.environ.get("RFLEX_VECTORS", LEVELS[-1])))
     builds = (f"{name}_{vectors}" for vectors in LEVELS[limit:0:-1])

@@ -1,52 +1,52 @@
 """R's sums, means, variances and quantiles, to the last bit. NaN propagates unless `na_rm` is set."""
 
 import math
-from typing import Any
 
 import numpy as np
 
+from rflex.hints import Values
 from rflex.numerics import _sums
 from rflex.numerics.aligned import aligned_doubles
 
 
-def _vector(x: Any, na_rm: bool = False) -> np.ndarray:
+def _vector(x: Values, na_rm: bool = False) -> np.ndarray:
     values = aligned_doubles(x)
     values = values if values.ndim == 1 else values.ravel(order="F")
     return values[~np.isnan(values)] if na_rm else values
 
 
-def r_sum(x: Any, na_rm: bool = False) -> float:
+def r_sum(x: Values, na_rm: bool = False) -> float:
     return _sums.total(_vector(x, na_rm))
 
 
-def r_cumsum(x: Any) -> np.ndarray:
+def r_cumsum(x: Values) -> np.ndarray:
     return _sums.running_total(_vector(x))
 
 
-def r_mean(x: Any, na_rm: bool = False) -> float:
+def r_mean(x: Values, na_rm: bool = False) -> float:
     """R's `mean`, which corrects the quotient in a second pass. `column_means` does not."""
     return _sums.mean(_vector(x, na_rm))
 
 
-def r_var(x: Any, na_rm: bool = False) -> float:
+def r_var(x: Values, na_rm: bool = False) -> float:
     return _sums.variance(_vector(x, na_rm))
 
 
-def r_sd(x: Any, na_rm: bool = False) -> float:
+def r_sd(x: Values, na_rm: bool = False) -> float:
     return math.sqrt(r_var(x, na_rm))
 
 
-def column_sums(x: Any, na_rm: bool = False) -> np.ndarray:
+def column_sums(x: Values, na_rm: bool = False) -> np.ndarray:
     """R's `colSums`; of the transpose, `rowSums`."""
     return _sums.column_totals(aligned_doubles(x), False, na_rm)
 
 
-def column_means(x: Any, na_rm: bool = False) -> np.ndarray:
+def column_means(x: Values, na_rm: bool = False) -> np.ndarray:
     """R's `colMeans`; of the transpose, `rowMeans`."""
     return _sums.column_totals(aligned_doubles(x), True, na_rm)
 
 
-def quantiles(x: Any, probs: Any = (0.0, 0.25, 0.5, 0.75, 1.0), *, is_sorted: bool = False) -> np.ndarray:
+def quantiles(x: Values, probs: Values = (0.0, 0.25, 0.5, 0.75, 1.0), *, is_sorted: bool = False) -> np.ndarray:
     """R's `quantile` of type 7, without the missing values."""
     values = _vector(x) if is_sorted else np.sort(_vector(x))
     count = int(values.searchsorted(np.nan))
@@ -62,7 +62,7 @@ def quantiles(x: Any, probs: Any = (0.0, 0.25, 0.5, 0.75, 1.0), *, is_sorted: bo
     return lower
 
 
-def r_median(x: Any, na_rm: bool = False) -> float:
+def r_median(x: Values, na_rm: bool = False) -> float:
     values = np.sort(_vector(x, na_rm))
     if not len(values) or math.isnan(values[-1]):
         return math.nan

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from rflex.state import present
 if TYPE_CHECKING:
     from rflex.graphics.pages import Drawn, Panels
 
-Dropped = float | np.ndarray | pd.Series | pd.DataFrame
+Dropped: TypeAlias = float | np.ndarray | pd.Series | pd.DataFrame
 
 
 class Ppr(Model[PprState]):

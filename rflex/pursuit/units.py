@@ -17,6 +17,7 @@ Pursuit = Callable[[np.ndarray, np.ndarray, np.ndarray], Ridges]
 
 _MOST_RANGES_FROM_ZERO = 20
 _MOST_RATIO_OF_RANGES = 3e5
+_LUCK = 1.05  # the search is chaotic, so another start can gain this much by chance
 
 
 def pursue_in_any_units(pursuit: Pursuit, x: np.ndarray, y: np.ndarray, w: np.ndarray, uses_gcv: bool) -> Ridges:
@@ -37,7 +38,7 @@ def pursue_in_any_units(pursuit: Pursuit, x: np.ndarray, y: np.ndarray, w: np.nd
     # Where R's fit fails, the tidy one stands.
     with contextlib.suppress(ValueError):
         plain = pursuit(x, y, w if uses_gcv else near_one(w))
-        is_as_good = not misleads and plain.error <= 1.01 * tidy.error
+        is_as_good = not misleads and plain.error <= _LUCK * tidy.error
         if is_as_good or agrees(plain.combine(plain.values).T, tidy.combine(tidy.values).T, y, w):
             return plain
     return tidy

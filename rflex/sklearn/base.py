@@ -9,8 +9,8 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from rflex.columns.column import categorical_of
 from rflex.columns.source import read_table
-from rflex.columns.vectors import categorical_of
 from rflex.language.deparse import backticked
 
 _FEWEST_ROWS = 2

@@ -20,6 +20,7 @@ _JSON_GROWTH = 30  # bytes of Python objects for each byte of JSON, at worst
 def write_archive(model: object, path: Path) -> None:
     """Write beside `path` and then rename, so that a failure leaves an earlier file whole."""
     manifest, attachments = encode(model)
+    arrays = list(filter(is_plain_array, attachments))
     for item in attachments:
         if not is_plain_array(item):
             name = getattr(item, "__name__", type(item).__name__)
@@ -32,7 +33,7 @@ def write_archive(model: object, path: Path) -> None:
         with open(draft, "xb") as file:
             with zipfile.ZipFile(file, "w") as archive:
                 archive.writestr(zipfile.ZipInfo(_MANIFEST), manifest, zipfile.ZIP_DEFLATED)
-                for position, array in enumerate(attachments):
+                for position, array in enumerate(arrays):
                     with archive.open(f"arrays/{position}.npy", "w", force_zip64=True) as member:
                         npy.write_array(member, array, (1, 0), allow_pickle=False)
             file.flush()

@@ -34,6 +34,7 @@ _MOVED = {
     "base.named_list.NamedList": "named_list",
     "design.column.Column": "column",
     "design.column.ColumnType": "column.type",
+    "design.evaluate.CallersValue": "formula.value",
     "design.rows.Rows": "rows",
     "linear.anova_table.AnovaTable": "anova_table",
     "base.vectors.NamedVector": "named_vector",

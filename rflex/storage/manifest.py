@@ -8,7 +8,7 @@ import dataclasses
 import json
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ _SCALARS = frozenset({type(None), bool, int, str})
 _CONTAINERS = (pd.DataFrame, pd.Series, dict, str)
 
 
-def is_plain_array(value: object) -> bool:
+def is_plain_array(value: object) -> TypeGuard[np.ndarray]:
     return isinstance(value, np.ndarray) and type(value) in (np.ndarray, np.memmap) and not value.dtype.hasobject
 
 
@@ -38,7 +38,7 @@ def _describe(value: Any) -> values.Record | None:
 
 
 def fields_of(record: Any) -> dict[str, object]:
-    names = record._fields if isinstance(record, tuple) else [field.name for field in dataclasses.fields(record)]
+    names = record._fields if hasattr(record, "_fields") else [field.name for field in dataclasses.fields(record)]
     return {name: getattr(record, name) for name in names}
 
 

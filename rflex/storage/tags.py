@@ -24,7 +24,7 @@ CLASSES = {
     "formula": "design.terms.Formula",
     "formula.variable": "design.terms.Variable",
     "formula.terms": "design.terms.Terms",
-    "formula.value": "design.evaluate.CallersValue",
+    "formula.value": "design.context.CallersValue",
     "frame": "design.frame.ModelFrame",
     "frame.spec": "design.frame.FrameSpec",
     "coding": "design.matrix.Coding",

@@ -62,9 +62,10 @@ def test_every_kind_of_missing_value_prints_as_na(values):
     assert r_text(values) == "[1]  1 NA"
 
 
-def test_other_frames_print_and_summarise_as_pandas_does():
+def test_other_frames_print_and_summarise_as_pandas_does(capsys):
     columns = {"x": [1.5, None, 3.0], "g": ["b", "a", None], "ok": [True, False, True]}
-    assert r_text(pl.DataFrame(columns)) == r_text(pd.DataFrame(columns))
+    rprint(pl.DataFrame(columns))
+    assert capsys.readouterr().out == r_text(pd.DataFrame(columns)) + "\n"
     assert str(summary(pl.DataFrame(columns))) == str(summary(pd.DataFrame(columns)))
 
 

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_count, as_flag, public
-from rflex.columns.vectors import categorical_of, name_index
+from rflex.columns.column import categorical_of
+from rflex.columns.vectors import name_index
 from rflex.formatting.named_list import NamedList
 from rflex.numerics.sums import r_mean
 from rflex.trees.forest.model import RandomForest, as_forest
