@@ -139,6 +139,13 @@ def _model(tag: str, old: Old, **fields: object) -> object:
 
 # Families and links
 
+_MOVED["linear.links.Link"] = "link"
+_MOVED["linear.families.Family"] = "family"
+_MOVED["additive.families.beta.Beta"] = "family.beta"
+_MOVED["additive.families.negative_binomial.NegativeBinomial"] = "family.negative_binomial"
+_MOVED["additive.families.scaled_t.ScaledT"] = "family.scaled_t"
+_MOVED["additive.families.tweedie.TweedieFamily"] = "family.tweedie"
+
 
 # lm and glm
 

@@ -36,6 +36,12 @@ CLASSES = {
     "labelled_array": "formatting.labelled_array.LabelledArray",
 
     # Families and links
+    "link": "families.links.Link",
+    "family": "families.exponential.Family",
+    "family.beta": "families.beta.Beta",
+    "family.negative_binomial": "families.negative_binomial.NegativeBinomial",
+    "family.scaled_t": "families.scaled_t.ScaledT",
+    "family.tweedie": "families.tweedie.TweedieFamily",
 
     # lm and glm
 
