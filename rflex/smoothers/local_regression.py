@@ -95,7 +95,7 @@ class LocalRegression:
         return parallel_map(run, row_blocks(len(centres), max(1, _BLOCK_VALUES // (len(w) * d))))
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class KdTree:
     """The cells between whose vertices a surface is interpolated. `limited` says that the size limit was reached."""
 

@@ -152,6 +152,8 @@ _MOVED["additive.families.tweedie.TweedieFamily"] = "family.tweedie"
 
 # Smoothers
 
+_MOVED["smoothers.local_regression.KdTree"] = "kd_tree"
+
 
 # gam and bam
 

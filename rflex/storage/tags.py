@@ -46,6 +46,7 @@ CLASSES = {
     # lm and glm
 
     # Smoothers
+    "kd_tree": "smoothers.local_regression.KdTree",
 
     # gam and bam
 
