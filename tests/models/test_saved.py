@@ -11,21 +11,14 @@ import pytest
 import rflex.model
 from rflex.model import Components
 from tests.models.catalogue import COMPANIONS, SIX, fit, frame
-from tests.models.saved import FOLDER, MAKERS, essence, load, outputs, recorded, refit
+from tests.models.saved import IN_FILES, MAKERS, essence, formats, load, outputs, recorded, refit
 from tests.models.saved_kinds import KINDS
 from tests.models.saved_outputs import differences, probes
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-SAVED = [
-    (path.name.removesuffix(".pickle.gz"), int(path.parent.name.removeprefix("format-")))
-    for path in sorted(FOLDER.glob("format-*/*.pickle.gz"))
-]
+SAVED = [(name, format) for name in MAKERS for format in formats(name)]
 # Outputs that the saving release got wrong. Other tests hold their right values.
 MENDED = {"backfit-rows": ("/preplot()/g/x/labels/",), "gam-sp": ("/aic:",)}
-WITH_OWN_CODE = ("lm-own-function", "gam-callers-values", "gam-own-basis", "bam-terms")
-IN_FILES = [
-    name for name in MAKERS if name not in WITH_OWN_CODE and not name.endswith(("joblib", "protocol2", "protocol5"))
-]
 
 
 def test_every_kind_loads_in_a_new_process_with_identical_outputs():
