@@ -1,6 +1,10 @@
 """The front doors: gam and bam."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from rflex.additive.fitting.control import read_control, refuse_unimplemented
 from rflex.arguments import as_count, as_flag, as_number, match_choice
@@ -10,8 +14,11 @@ from rflex.language.call import Call, fitting_function
 from rflex.numerics.threads import single_threaded_blas
 
 if TYPE_CHECKING:
+    from rflex.additive.fitting.estimate import Estimate, Task
     from rflex.additive.model import Gam
 
+# Below this many coefficients BLAS's threads cost more than they save.
+_THREADED_COLUMNS = 400
 _GAUSSIAN = gaussian()
 _UNIMPLEMENTED_METHODS = ("GACV.Cp", "NCV", "QNCV", "P-REML", "P-ML")
 
@@ -28,6 +35,14 @@ def _set_up(*args: Any, **kwargs: Any) -> Any:
     # BLAS's threads would go on spinning, against those that sum the rows.
     with single_threaded_blas():
         return set_up(*args, **kwargs)
+
+
+def _fitted(task: "Task", fitter: "Callable[[Task], Estimate]") -> "Gam":
+    from rflex.additive.assembly import assemble
+
+    is_small = task.matrix.n_columns < _THREADED_COLUMNS
+    with np.errstate(all="ignore"), single_threaded_blas() if is_small else nullcontext():
+        return assemble(task, task.run(fitter))
 
 
 @fitting_function(
@@ -138,7 +153,7 @@ def gam(
         id_links_bases=control["idLinksBases"],
         n_jobs=n_jobs,
     )
-    return Task(call, setup, family, method, scale, gamma, control).run(fit_gam)
+    return _fitted(Task(call, setup, family, method, scale, gamma, control), fit_gam)
 
 
 @fitting_function(
@@ -268,4 +283,4 @@ def bam(
         task.errors = Autocorrelation.read(rho, AR_start, call.scope, data, subset, setup.frame.rows)
         if task.idle:
             task.errors = task.errors.without(task.idle.positions)
-    return task.run(lambda task: fit_big(task, bool(grid)))
+    return _fitted(task, lambda task: fit_big(task, bool(grid)))

@@ -10,14 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from rflex.additive.fitting.aic import family_aic
 from rflex.additive.fitting.criteria import MarginalLikelihood, Point, Slopes
-from rflex.additive.fitting.estimate import Task, gcv_estimate, hold_runaways, outer_estimate
+from rflex.additive.fitting.estimate import Estimate, Task, gcv_estimate, hold_runaways, outer_estimate
 from rflex.additive.fitting.newton import ROOT_EPS, minimise_plainly, moving, newton_step
 from rflex.additive.fitting.penalties import Penalty
-from rflex.additive.fitting.results import Estimate
 from rflex.additive.fitting.row_terms import Rows
 from rflex.additive.fitting.solution import FitFailure, LeastSquares, cholesky
-from rflex.additive.inference.likelihood import family_aic
 from rflex.families.derivatives import is_extended
 from rflex.families.exponential import Response
 from rflex.families.extended import Saturated

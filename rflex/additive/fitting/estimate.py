@@ -1,7 +1,8 @@
 """From a model's set-up to its estimates: what gam and bam share, and gam's two searches."""
 
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,15 +10,13 @@ import numpy as np
 
 from rflex.additive.fitting._gcv import Search
 from rflex.additive.fitting.autocorrelation import Autocorrelation
-from rflex.additive.fitting.criteria import Criterion, MarginalLikelihood, Point, PredictionError
+from rflex.additive.fitting.criteria import Criterion, MarginalLikelihood, Point, PredictionError, Slopes
 from rflex.additive.fitting.identify import Aliasing, identified, is_well_conditioned
 from rflex.additive.fitting.newton import CONVERGED, agree, minimise, warn_if_unfinished
 from rflex.additive.fitting.penalties import EPS, PenaltyBasis
-from rflex.additive.fitting.results import Estimate, assemble
 from rflex.additive.fitting.row_terms import Idle, Rows
 from rflex.additive.fitting.separation import held_at_the_edge
 from rflex.additive.fitting.solution import FitFailure, LeastSquares, Pirls
-from rflex.additive.model import Gam
 from rflex.arguments import warn
 from rflex.families.derivatives import is_canonical, is_extended, mean_derivatives
 from rflex.families.exponential import Response
@@ -25,13 +24,37 @@ from rflex.families.saturated import saturated_likelihood
 from rflex.formatting.named_list import NamedList
 from rflex.language.call import Call
 from rflex.numerics.memory import require_memory
-from rflex.numerics.threads import single_threaded_blas
 
-# Below this many coefficients BLAS's threads cost more than they save.
-THREADED_COLUMNS = 400
 HELD_BYTES = 2**28
 # A response that is this many times its range from zero is fitted about its mean.
 FAR_ORIGIN = 1e5
+
+
+@dataclass
+class Estimate:
+    """What a search found. `gram` is X'WX with Fisher's weights, and `inverse` that of it plus the penalty.
+
+    They, `beta` and `slopes` are in the coordinates that `transform` takes to those of the task's basis.
+    """
+
+    rows: Rows
+    rho: np.ndarray
+    beta: np.ndarray
+    gram: np.ndarray
+    inverse: np.ndarray
+    scale: float
+    score: float
+    method: str
+    optimizer: tuple[str, ...]
+    transform: np.ndarray | None = None
+    mgcv_conv: NamedList | None = None
+    outer_info: NamedList | None = None
+    slopes: Slopes | None = None  # under REML and ML
+    reml_scale: float | None = None
+    covariance_scale: float | None = None  # where it is not `scale`
+    final_gram: np.ndarray | None = None  # where the degrees of freedom use later weights than `inverse`
+    steps: int = 1
+    converged: bool = True
 
 
 class Task:
@@ -125,17 +148,15 @@ class Task:
             return 0.0
         return float(self.counted.weights.mean() * (1e-14 * np.abs(self.net - self.origin).max()) ** 2)
 
-    def run(self, fitter: Callable[["Task"], Estimate]) -> Gam:
-        is_small = self.matrix.n_columns < THREADED_COLUMNS
-        with np.errstate(all="ignore"), single_threaded_blas() if is_small else nullcontext():
-            found = fitter(self)
-            width, rank = self.basis.forward.shape
-            if rank < width:
-                warn(f"the model is rank deficient: only {rank} of its {width} coefficients can be told apart")
-            warn_if_unfinished(found.outer_info, found.optimizer[0] == "outer")
-            if not found.converged:
-                warn(f"the reweighting iteration did not converge in maxit={self.control['maxit']} steps")
-            return assemble(self, found)
+    def run(self, fitter: Callable[["Task"], Estimate]) -> Estimate:
+        found = fitter(self)
+        width, rank = self.basis.forward.shape
+        if rank < width:
+            warn(f"the model is rank deficient: only {rank} of its {width} coefficients can be told apart")
+        warn_if_unfinished(found.outer_info, found.optimizer[0] == "outer")
+        if not found.converged:
+            warn(f"the reweighting iteration did not converge in maxit={self.control['maxit']} steps")
+        return found
 
     def hold(self, held: Rows) -> None:
         """Start afresh with the idle rows of `held` out of the likelihood."""

@@ -1,48 +1,13 @@
 """From the estimates, in the coordinates of the search, to the fitted model in R's."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from rflex.additive.fitting.criteria import Slopes
-from rflex.additive.fitting.row_terms import Rows
+from rflex.additive.fitting.estimate import Estimate, Task
 from rflex.additive.model import Gam
 from rflex.families.derivatives import is_extended
-from rflex.formatting.named_list import NamedList
-
-if TYPE_CHECKING:
-    from rflex.additive.fitting.estimate import Task
 
 
-@dataclass
-class Estimate:
-    """What a search found. `gram` is X'WX with Fisher's weights, and `inverse` that of it plus the penalty.
-
-    They, `beta` and `slopes` are in the coordinates that `transform` takes to those of the task's basis.
-    """
-
-    rows: Rows
-    rho: np.ndarray
-    beta: np.ndarray
-    gram: np.ndarray
-    inverse: np.ndarray
-    scale: float
-    score: float
-    method: str
-    optimizer: tuple[str, ...]
-    transform: np.ndarray | None = None
-    mgcv_conv: NamedList | None = None
-    outer_info: NamedList | None = None
-    slopes: Slopes | None = None  # under REML and ML
-    reml_scale: float | None = None
-    covariance_scale: float | None = None  # where it is not `scale`
-    final_gram: np.ndarray | None = None  # where the degrees of freedom use later weights than `inverse`
-    steps: int = 1
-    converged: bool = True
-
-
-def assemble(task: "Task", found: Estimate) -> Gam:
+def assemble(task: Task, found: Estimate) -> Gam:
     setup, basis, fit = task.setup, task.basis, Gam()
     forward, backward = basis.forward, basis.backward
     if found.transform is not None:
