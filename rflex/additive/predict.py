@@ -229,7 +229,7 @@ def term_errors(rows: np.ndarray, span: slice, covariance: np.ndarray, means: np
 
 
 def prediction_matrix(fit: "Gam", parts: tuple[ModelFrame, list[Any]], n_jobs: int | None = None) -> Any:
-    from rflex.additive.setup.columns import model_matrix
+    from rflex.additive.smooths.columns import model_matrix
 
     return model_matrix(fit.additive_terms.coding, *parts, len(fit.beta), n_jobs=n_jobs)
 

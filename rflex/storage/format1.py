@@ -160,6 +160,19 @@ _MOVED["smoothers.local_regression.KdTree"] = "kd_tree"
 
 # The smooths of gam and bam
 
+_MOVED["additive.smooths.tensor.Product"] = "basis.product"
+_MOVED["additive.smooths.random_effect.Indicators"] = "basis.indicators"
+_MOVED["additive.smooths.factor_smooth.Replicated"] = "basis.replicated"
+
+
+@_upgrades("additive.setup.AdditiveTerms")
+def _additive_terms(old: Old) -> object:
+    smooths = []
+    for smooth in old.smooths:
+        is_fs = smooth.bs == "fs" and smooth.basis.repeats_by_level
+        smooths.append(build("gam.smooth", **vars(smooth), is_split=smooth.bs == "t2", has_random_curves=is_fs))
+    return build("gam.terms", **vars(old) | {"smooths": smooths})
+
 
 # backfit
 

@@ -51,6 +51,16 @@ CLASSES = {
     # gam and bam
 
     # The smooths of gam and bam
+    "gam.terms": "additive.smooths.terms.AdditiveTerms",
+    "gam.smooth": "additive.smooths.smooth.Smooth",
+    "basis.mapped": "additive.smooths.basis.Mapped",
+    "basis.pieces": "additive.smooths.pieces.Pieces",
+    "basis.local_pieces": "additive.smooths.pieces.LocalPieces",
+    "basis.radial": "additive.smooths.radial.Radial",
+    "basis.radial.kernel": "additive.smooths.radial.Kernel",
+    "basis.product": "additive.smooths.product.Product",
+    "basis.indicators": "additive.smooths.levels.Indicators",
+    "basis.replicated": "additive.smooths.levels.Replicated",
 
     # backfit
 

@@ -9,7 +9,7 @@ from rflex.additive.fitting.criteria import MarginalLikelihood, PredictionError
 from rflex.additive.fitting.penalties import PenaltyBasis
 from rflex.additive.fitting.row_terms import Rows
 from rflex.additive.fitting.solution import Pirls
-from rflex.additive.setup.matrix import ModelMatrix
+from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.families import Tweedie, betar, nb, negbin, scat, tw
 from rflex.families.exponential import Gamma, binomial, gaussian, inverse_gaussian, poisson, quasi
 from rflex.families.links import power

@@ -85,6 +85,6 @@ def test_a_band_outside_its_matrix_is_refused():
 
 def test_an_edited_basis_is_refused(d):
     fit = gam("y ~ s(x)", d[:100])
-    fit.smooth[0].basis.table = fit.smooth[0].basis.table[:5]
+    vars(fit.smooth[0].basis)["table"] = fit.smooth[0].basis.table[:5]
     with pytest.raises(ValueError, match="does not fit"):
         predict(fit)

@@ -10,9 +10,9 @@ from rflex.additive.smooths._lanczos import leading_eigenpairs, null_basis, poly
 from scipy.interpolate import BSpline, CubicSpline
 
 from rflex import coef, data, fitted, gam, predict, register_basis, runif, set_seed
+from rflex.additive.setup.bases.kinds import construct
+from rflex.additive.setup.bases.knots import listed_rows
 from rflex.additive.smooths import Basis, Construction
-from rflex.additive.smooths.basis import construct
-from rflex.additive.smooths.knots import listed_rows
 from rflex.additive.smooths.pieces import evaluate_pieces
 from rflex.additive.smooths.spec import read_smooth
 from rflex.columns.column import Column

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rflex.additive.setup.matrix import ModelMatrix
+from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.columns.rows import Rows
 from rflex.columns.source import read_table
 from rflex.design.build import row_values

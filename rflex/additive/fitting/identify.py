@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import lapack, qr, solve_triangular
 
 from rflex.additive.fitting.penalties import PenaltyBasis, eigen
-from rflex.additive.setup.matrix import ModelMatrix
+from rflex.additive.smooths.matrix import ModelMatrix
 
 # A column that the others explain to within this share of its squared length loses digits in a cross-product.
 WELL_CONDITIONED = 1e-5

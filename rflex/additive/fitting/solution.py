@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 
 from rflex.additive.fitting.penalties import EPS, Penalty
 from rflex.additive.fitting.row_terms import Rows
-from rflex.additive.setup.matrix import ModelMatrix
+from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.families.derivatives import is_canonical, is_extended
 
 MAX_HALVINGS = 100

@@ -7,7 +7,7 @@ from rflex.additive.fitting.penalties import Penalty
 from rflex.additive.fitting.row_terms import Rows
 from rflex.additive.fitting.solution import Pirls
 from rflex.additive.model import Gam
-from rflex.additive.setup.matrix import ModelMatrix
+from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.families.derivatives import is_extended
 from rflex.families.exponential import Response
 

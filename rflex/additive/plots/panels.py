@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from rflex.additive.predict import term_errors
-from rflex.additive.setup.columns import term_rows
+from rflex.additive.smooths.columns import term_rows
 from rflex.additive.smooths.smooth import Smooth
 from rflex.columns.column import Column
 from rflex.formatting.named_list import NamedList

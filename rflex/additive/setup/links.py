@@ -1,13 +1,14 @@
 """The model's penalties, and how their smoothing parameters are shared through `id` or fixed through `sp`."""
 
+from dataclasses import replace
 from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rflex.additive.setup.matrix import ModelMatrix
-from rflex.additive.smooths.algebra import EPSILON, numerical_rank
-from rflex.additive.smooths.smooth import Term
+from rflex.additive.setup.bases.algebra import EPSILON, numerical_rank
+from rflex.additive.setup.finishing import Term
+from rflex.additive.smooths.matrix import ModelMatrix
 
 _TINY_SP = 1e-8
 
@@ -33,11 +34,9 @@ class Links(NamedTuple):
 
 
 def list_penalties(terms: list[Term]) -> list[Penalty]:
-    """It also tells each smooth where its penalties begin."""
     penalties: list[Penalty] = []
     owned = [(term, smooth) for term in terms for smooth in term.smooths]
     for position, (term, smooth) in enumerate(owned):
-        smooth.first_sp = len(penalties) + 1
         endings = term.penalty_names if len(smooth.S) > 1 else [""]
         for matrix, rank, scale, ending in zip(smooth.S, smooth.rank, smooth.S_scale, endings):
             penalties.append(Penalty(matrix, smooth.columns, rank, scale, smooth.label + ending, position))
@@ -110,18 +109,19 @@ def _given_values(sp: Any, count: int) -> np.ndarray:
 
 def without_void_penalties(
     terms: list[Term], penalties: list[Penalty], links: Links, matrix: ModelMatrix
-) -> tuple[list[Penalty], Links]:
+) -> Links | None:
     """Penalties fixed at 0, or below rounding, cannot hold up columns that are nearly dependent.
 
-    Such smooths lose their penalties, in place, and are then identified as those with fx=TRUE are.
+    Such smooths lose their penalties, in place, and are then identified as those with fx=TRUE are. The result links
+    the penalties that are left, and is None if none is lost.
     """
     if links.matrix is None or not (is_void := _void(penalties, links.matrix, links.log_offset, matrix)).any():
-        return penalties, links
-    smooths = [smooth for term in terms for smooth in term.smooths]
-    for smooth in (smooths[penalty.smooth] for penalty in compress(penalties, is_void)):
-        smooth.S, smooth.S_scale, smooth.rank, smooth.null_space_dim = [], [], [], smooth.df
-    left = list_penalties(terms)
-    return left, Links(links.matrix[~is_void], links.log_offset[~is_void], links.names, [entry.name for entry in left])
+        return None
+    places = [(term.smooths, i) for term in terms for i in range(len(term.smooths))]
+    for smooths, i in (places[penalty.smooth] for penalty in compress(penalties, is_void)):
+        smooths[i] = replace(smooths[i], S=[], S_scale=[], rank=[], null_space_dim=smooths[i].df)
+    left = [penalty.name for penalty in compress(penalties, ~is_void)]
+    return Links(links.matrix[~is_void], links.log_offset[~is_void], links.names, left)
 
 
 def _void(penalties: list[Penalty], owners: np.ndarray, log_offset: np.ndarray, matrix: ModelMatrix) -> np.ndarray:

@@ -6,10 +6,12 @@ import numpy as np
 from scipy import linalg
 
 from rflex.additive.fitting.identify import last_dependent
-from rflex.additive.setup.columns import term_rows
-from rflex.additive.smooths.algebra import EPSILON, numerical_rank, upper_factor
+from rflex.additive.setup.bases.algebra import EPSILON, numerical_rank
+from rflex.additive.setup.finishing import Term
+from rflex.additive.smooths.algebra import upper_factor
 from rflex.additive.smooths.basis import Basis
-from rflex.additive.smooths.smooth import Smooth, Summed, Term
+from rflex.additive.smooths.columns import term_rows
+from rflex.additive.smooths.smooth import Smooth, Summed
 from rflex.arguments import warn
 from rflex.columns.column import Column
 from rflex.design.frame import ModelFrame
@@ -25,7 +27,7 @@ def _keys(smooth: Smooth) -> set[tuple[object, ...]]:
 
 
 def drop_cancelled_columns(terms: list[Term], coding: Coding, frame: ModelFrame) -> None:
-    """A sum over matrix covariates cancels some functions, such as those of the lag alone. Change smooths in place."""
+    """A sum over matrix covariates cancels some functions, such as those of the lag alone. Change terms in place."""
     for term in terms:
         smooth = term.smooths[0]
         if frame.columns[smooth.covariates[0]].values.ndim == 1:
@@ -43,7 +45,8 @@ def drop_cancelled_columns(terms: list[Term], coding: Coding, frame: ModelFrame)
         if lost.shape[1] == smooth.df:
             raise ValueError(f"{smooth.label} has the same sum in every row, so it cannot be estimated; leave it out")
         if lost.size:
-            _remove(smooth, np.array(last_dependent(np.arange(smooth.df), np.linalg.qr(null @ lost)[0], 1e-5)))
+            dependent = last_dependent(np.arange(smooth.df), np.linalg.qr(null @ lost)[0], 1e-5)
+            term.smooths[0] = _without(smooth, np.array(dependent))
 
 
 def _cancelled(basis: Basis, covariates: list[Column], has_constant: bool) -> np.ndarray:
@@ -68,7 +71,7 @@ def _balanced(penalties: list[np.ndarray]) -> np.ndarray:
 
 
 def impose_side_conditions(terms: list[Term], coding: Coding, frame: ModelFrame) -> None:
-    """Change the smooths in place."""
+    """Change the terms in place."""
     covariates = [expr for term in terms if term.can_nest for expr in term.spec.covariates]
     if len(set(covariates)) == len(covariates):
         return
@@ -86,7 +89,9 @@ def impose_side_conditions(terms: list[Term], coding: Coding, frame: ModelFrame)
         earlier = [entry[1:] for entry in done if _keys(entry[0]) & _keys(smooth)]
         penalty_root = _penalty_root(smooth, sizes)
         if earlier and len(lost := _dependent_columns(constant, earlier, rows, penalty_root)):
-            _remove(smooth, lost)
+            siblings = terms[smooth.term_number].smooths
+            place = siblings.index(smooth)
+            smooth = siblings[place] = _without(smooth, lost)
             rows, penalty_root = np.delete(rows, lost, axis=1), _penalty_root(smooth, np.delete(sizes, lost))
         done.append((smooth, rows, penalty_root))
 
@@ -145,16 +150,17 @@ def _dependent_columns(
     return pivots[size - count :]
 
 
-def _remove(smooth: Smooth, lost: np.ndarray) -> None:
+def _without(smooth: Smooth, lost: np.ndarray) -> Smooth:
     if len(lost) == smooth.df:
         raise ValueError(f"{smooth.label} adds nothing to the smooths of the same variables; leave it out")
     kept = np.delete(np.arange(smooth.df), lost)
-    smooth.kept = kept if smooth.kept is None else smooth.kept[kept]
-    penalties = [penalty[np.ix_(kept, kept)] for penalty in smooth.S]
-    left = [position for position, penalty in enumerate(penalties) if penalty.any()]
-    smooth.S, smooth.S_scale = [penalties[i] for i in left], [smooth.S_scale[i] for i in left]
-    smooth.rank = [numerical_rank(penalty, EPSILON**0.75) for penalty in smooth.S]
-    if smooth.S:
-        smooth.null_space_dim = len(kept) - numerical_rank(_balanced(smooth.S), EPSILON**0.75)
-    else:
-        smooth.null_space_dim = len(kept)
+    cut = [penalty[np.ix_(kept, kept)] for penalty in smooth.S]
+    penalties = [penalty for penalty in cut if penalty.any()]
+    return replace(
+        smooth,
+        kept=kept if smooth.kept is None else smooth.kept[kept],
+        S=penalties,
+        S_scale=[scale for scale, penalty in zip(smooth.S_scale, cut) if penalty.any()],
+        rank=[numerical_rank(penalty, EPSILON**0.75) for penalty in penalties],
+        null_space_dim=len(kept) - (numerical_rank(_balanced(penalties), EPSILON**0.75) if penalties else 0),
+    )

@@ -2,7 +2,7 @@
 
 import math
 
-from rflex.additive.smooths.algebra import require_size
+from rflex.additive.setup.bases.algebra import require_size
 from rflex.additive.smooths.spec import SmoothSpec
 from rflex.design.frame import ModelFrame
 

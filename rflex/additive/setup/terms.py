@@ -4,31 +4,27 @@ import copy
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from rflex.additive.setup.columns import TermRows, model_matrix, parametric_spans, term_rows
-from rflex.additive.setup.discretising import (
-    Group,
-    reordered,
-    round_groups,
-    rounded_terms,
-    rounding_groups,
-    sample_frame,
-    short_frame,
-)
+from rflex.additive.setup.bases.kinds import construct
+from rflex.additive.setup.bases.markov_field import given_regions
+from rflex.additive.setup.discretising import reordered, rounding_groups, sample_frame, short_frame
+from rflex.additive.setup.finishing import Settings, Term, finish_term, place_smooths
 from rflex.additive.setup.links import Links, Penalty, link_penalties, list_penalties, without_void_penalties
-from rflex.additive.setup.matrix import ModelMatrix
 from rflex.additive.setup.nesting import drop_cancelled_columns, impose_side_conditions
 from rflex.additive.setup.size import refuse_absurd_size
-from rflex.additive.smooths.basis import Covariates, construct
-from rflex.additive.smooths.knots import sorted_distinct_rows
-from rflex.additive.smooths.markov_field import given_regions
-from rflex.additive.smooths.smooth import Settings, Smooth, Term, finish_term
+from rflex.additive.smooths.basis import Covariates
+from rflex.additive.smooths.columns import model_matrix, term_rows
+from rflex.additive.smooths.distinct import sorted_distinct_rows
+from rflex.additive.smooths.matrix import ModelMatrix
+from rflex.additive.smooths.rounding import round_groups, rounded_terms
+from rflex.additive.smooths.smooth import Smooth
 from rflex.additive.smooths.spec import PARAMETERS, SmoothSpec, read_smooth, variables_of
+from rflex.additive.smooths.terms import AdditiveTerms
 from rflex.arguments import suggestion
 from rflex.columns.column import Column
 from rflex.design.build import Rules, model_frame
@@ -44,56 +40,6 @@ _RULES = Rules("gam", drops_unused_levels=True, specials=dict.fromkeys(PARAMETER
 _HELD_BY_GAM = 2**31
 _HELD_BY_BAM = 2**26
 _HELD_IF_COSTLY = 2**29
-
-
-@dataclass(eq=False)
-class AdditiveTerms:
-    """What a fitted model keeps of its set-up: enough to give the model matrix on any rows.
-
-    `groups` lists the variables that a discrete fit rounds together, to `grid` values or to R's default number.
-    """
-
-    coding: Coding
-    smooths: list[Smooth]
-    groups: list[Group] | None = None
-    grid: int | None = None
-    sample_means: np.ndarray | None = None
-
-    @property
-    def n_parametric(self) -> int:
-        return len(self.coding.names)
-
-    @property
-    def n_columns(self) -> int:
-        return self.smooths[-1].last_para if self.smooths else self.n_parametric
-
-    @property
-    def has_intercept(self) -> bool:
-        return self.coding.has_intercept
-
-    @property
-    def names(self) -> list[str]:
-        return self.coding.names + [f"{smooth.label}.{j + 1}" for smooth in self.smooths for j in range(smooth.df)]
-
-    @property
-    def parametric_columns(self) -> dict[str, slice]:
-        """The columns of each parametric term, by its label."""
-        return dict(zip(self.coding.labels, parametric_spans(self.coding)))
-
-    def on(self, frame: ModelFrame, rounds: bool = True, grid: int | None = None) -> tuple[ModelFrame, list[TermRows]]:
-        """The frame for the parametric part, and the smooth terms on its rows. R predicts with the default `grid`."""
-        if self.groups is None or not rounds or not frame.n_rows:
-            return frame, term_rows(self.smooths, frame.columns)
-        groups = [group for group in self.groups if all(expr in frame.columns for expr in group)]
-        return rounded_terms(self.smooths, self.coding, frame, round_groups(frame, groups, grid))
-
-    def matrix_for(self, frame: ModelFrame) -> ModelMatrix:
-        """The model matrix as it was fitted, in the basis that is reported."""
-        return model_matrix(self.coding, *self.on(frame, grid=self.grid), self.n_columns)
-
-    def column_means(self, frame: ModelFrame) -> np.ndarray:
-        """R's cmX: the means on the fit's frame, or on the sample of it that bam built its bases on."""
-        return self.matrix_for(frame).column_means if self.sample_means is None else self.sample_means
 
 
 class Setup(NamedTuple):
@@ -137,12 +83,12 @@ def set_up(
     specs = _read_specs(call, frame, knots)
     coding = Coding.of(frame.spec)
     refuse_absurd_size(specs, len(coding.names), frame)
-    kept = AdditiveTerms(coding, [])
+    groups = grid = None
     if discrete:
-        kept.groups, kept.grid = rounding_groups(specs, frame), None if discrete is True else discrete
+        groups, grid = rounding_groups(specs, frame), None if discrete is True else discrete
         specs = [reordered(spec, frame) for spec in specs]
-        rounded = round_groups(frame, kept.groups, kept.grid)
-        sample = short_frame(frame, rounded, kept.grid)
+        rounded = round_groups(frame, groups, grid)
+        sample = short_frame(frame, rounded, grid)
     else:
         sample = frame if chunk_size is None else sample_frame(frame, chunk_size)
 
@@ -151,43 +97,43 @@ def set_up(
     terms = _build_terms(specs, sample, settings, id_links_bases and not discrete)
     drop_cancelled_columns(terms, coding, frame)
     impose_side_conditions(terms, coding, sample)
-    kept.smooths = [smooth for term in terms for smooth in term.smooths]
-    n_columns = len(coding.names)
-    for smooth in kept.smooths:
-        smooth.first_para = n_columns + 1
-        n_columns += smooth.df
+    smooths = place_smooths(terms, len(coding.names))
+    n_columns = smooths[-1].last_para if smooths else len(coding.names)
     if not n_columns:
         raise ValueError("the formula has neither terms nor an intercept")
     require_memory(64 * n_columns**2, f"a model of {n_columns:,} coefficients")
 
     if discrete:
-        sources = rounded_terms(kept.smooths, coding, frame, rounded)
+        sources = rounded_terms(smooths, coding, frame, rounded)
     else:
         known = dict(enumerate(term.rows for term in terms)) if sample is frame else _costly_rows(terms, frame)
-        sources = frame, term_rows(kept.smooths, frame.columns, known)
+        sources = frame, term_rows(smooths, frame.columns, known)
     matrix = model_matrix(coding, *sources, n_columns, _HELD_BY_GAM if chunk_size is None else _HELD_BY_BAM, n_jobs)
     penalties = list_penalties(terms)
     links = link_penalties(terms, penalties, sp, matrix)
-    penalties, links = without_void_penalties(terms, penalties, links, matrix)
-    reporting = _switch_to_reported(kept, terms, sample)
+    if kept := without_void_penalties(terms, penalties, links, matrix):
+        smooths = place_smooths(terms, len(coding.names))
+        penalties, links = list_penalties(terms), kept
+    smooths, reporting = _switch_to_reported(coding, smooths, terms, sample)
+    means = None
     if sample is not frame:
         rows = {number: term.rows for number, term in enumerate(terms) if term.reported_basis is None}
-        kept.sample_means = model_matrix(
-            coding, sample, term_rows(kept.smooths, sample.columns, rows), n_columns
-        ).column_means
-    return Setup(frame, kept, matrix, penalties, links, reporting)
+        means = model_matrix(coding, sample, term_rows(smooths, sample.columns, rows), n_columns).column_means
+    return Setup(frame, AdditiveTerms(coding, smooths, groups, grid, means), matrix, penalties, links, reporting)
 
 
-def _costly_rows(terms: list[Term], frame: ModelFrame) -> dict[int, Any]:
+def _costly_rows(terms: list[Term], frame: ModelFrame) -> dict[int, np.ndarray | None]:
     """The rows of the bases that are slow to evaluate, for as many as fit in a fixed amount of memory."""
-    known, spare = {}, _HELD_IF_COSTLY
+    known: dict[int, np.ndarray | None] = {}
+    spare = _HELD_IF_COSTLY
     for number, term in enumerate(terms):
         (source,) = term_rows(term.smooths, frame.columns)
         n_bytes = 8 * frame.n_rows * source.basis.size
         if source.basis.is_costly and not source.basis.is_local and n_bytes <= spare:
-            known[number], spare = np.empty((frame.n_rows, source.basis.size)), spare - n_bytes
+            known[number] = values = np.empty((frame.n_rows, source.basis.size))
+            spare -= n_bytes
             for rows in row_blocks(frame.n_rows, 2**14):
-                known[number][rows] = source.basis.evaluate([column.take(rows) for column in source.covariates])
+                values[rows] = source.basis.evaluate([column.take(rows) for column in source.covariates])
     return known
 
 
@@ -273,19 +219,22 @@ def _pooled(family: list[SmoothSpec], columns: Mapping[Expr, Column]) -> Covaria
     return [Column(stack[rows], column.type._replace(names=())) for stack, column in zip(stacks, first)]
 
 
-def _switch_to_reported(kept: AdditiveTerms, terms: list[Term], frame: ModelFrame) -> np.ndarray | None:
+def _switch_to_reported(
+    coding: Coding, smooths: list[Smooth], terms: list[Term], frame: ModelFrame
+) -> tuple[list[Smooth], np.ndarray | None]:
     """Give t2 smooths their centred basis, and find the coefficients there that make the same fit."""
     changed = [term for term in terms if term.reported_basis and all(smooth.kept is None for smooth in term.smooths)]
     if not changed:
-        return None
-    fitted = model_matrix(kept.coding, *kept.on(frame, rounds=False), kept.n_columns).dense()
+        return smooths, None
+    n_columns = smooths[-1].last_para
+    fitted = model_matrix(coding, frame, term_rows(smooths, frame.columns), n_columns).dense()
     bases = {term.smooths[0].term_number: term.reported_basis for term in changed}
-    kept.smooths = [replace(smooth, basis=bases.get(smooth.term_number) or smooth.basis) for smooth in kept.smooths]
-    reported = model_matrix(kept.coding, *kept.on(frame, rounds=False), kept.n_columns).dense()
-    reporting = np.eye(kept.n_columns)
-    for smooth in kept.smooths:
+    smooths = [replace(smooth, basis=bases.get(smooth.term_number) or smooth.basis) for smooth in smooths]
+    reported = model_matrix(coding, frame, term_rows(smooths, frame.columns), n_columns).dense()
+    reporting = np.eye(n_columns)
+    for smooth in smooths:
         if smooth.term_number in bases:
-            sources = np.r_[: kept.n_parametric, smooth.columns]
+            sources = np.r_[: len(coding.names), smooth.columns]
             candidates, wanted = reported[:, sources], fitted[:, smooth.columns]
             lengths = np.maximum(np.linalg.norm(candidates, axis=0), 1e-300)
             solution = np.linalg.lstsq(candidates / lengths, wanted)[0] / lengths[:, None]
@@ -293,4 +242,4 @@ def _switch_to_reported(kept: AdditiveTerms, terms: list[Term], frame: ModelFram
                 needed = "an intercept" if smooth.by_level is None else f"the term {smooth.by}"
                 raise ValueError(f"{smooth.label} needs {needed} in the formula; add it, or use te()")
             reporting[sources, smooth.columns] = solution
-    return reporting
+    return smooths, reporting

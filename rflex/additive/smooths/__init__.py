@@ -1,5 +1,6 @@
-"""Smooth terms: how they are written, their bases and their constraints."""
+"""Smooth terms as they are written and as a fit keeps them, and their columns on any rows. `setup` builds them."""
 
-from rflex.additive.smooths.basis import Basis, Construction, register_basis
+from rflex.additive.smooths.basis import Basis
+from rflex.additive.smooths.construction import Construction, register_basis
 
 __all__ = ["Basis", "Construction", "register_basis"]

@@ -1,6 +1,7 @@
 """Bases of one covariate as piecewise polynomials, so that a row costs one search and a few multiplications."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +14,7 @@ def evaluate_pieces(x: np.ndarray, breaks: np.ndarray, table: np.ndarray) -> tup
     return load_kernel("rflex.additive.smooths._bands").evaluate_pieces(np.ascontiguousarray(x), breaks, table)
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Pieces(Basis):
     """Every column is a polynomial on every piece.
 
@@ -25,8 +26,9 @@ class Pieces(Basis):
     table: np.ndarray
     shift: float = 0.0
 
-    def __post_init__(self) -> None:
-        self.size = self.table.shape[2]
+    @cached_property
+    def size(self) -> int:
+        return self.table.shape[2]
 
     def evaluate(self, covariates: Covariates) -> np.ndarray:
         return evaluate_pieces(covariates[0].values - self.shift, self.breaks, self.table)[0]
@@ -44,12 +46,12 @@ class Pieces(Basis):
         return Pieces(self.breaks, table, self.shift)
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class LocalPieces(LocalBasis):
     """On piece i only a few local functions are not zero: those from `first[i]` on, with `table` as in `Pieces`.
 
     The basis is the local functions times `combinations`, and `constant` combines them to 1. A periodic basis repeats
-    from the first break to the last.
+    from the first break to the last. The table's columns are a whole number of bands.
     """
 
     breaks: np.ndarray
@@ -59,13 +61,9 @@ class LocalPieces(LocalBasis):
     constant: np.ndarray
     is_periodic: bool = False
 
-    def __post_init__(self) -> None:
-        self.size = self.combinations.shape[1]
-        padding = -self.table.shape[2] % WIDTH
-        if padding:
-            self.table = np.pad(self.table, [(0, 0), (0, 0), (0, padding)])
-            self.combinations = np.pad(self.combinations, [(0, padding), (0, 0)])
-            self.constant = np.pad(self.constant, (0, padding))
+    @cached_property
+    def size(self) -> int:
+        return self.combinations.shape[1]
 
     @property
     def n_bands(self) -> int:

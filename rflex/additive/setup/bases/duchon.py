@@ -1,18 +1,18 @@
 """Duchon splines (Duchon 1977), which generalise thin plate splines: bs="ds"."""
 
-from rflex.additive.smooths._lanczos import null_basis
-from rflex.additive.smooths.algebra import EPSILON, congruent
-from rflex.additive.smooths.basis import Construction, Covariates, numeric_values
-from rflex.additive.smooths.radial import (
-    Kernel,
-    Radial,
+from rflex.additive.setup.bases.algebra import EPSILON, congruent
+from rflex.additive.setup.bases.kinds import numeric_values
+from rflex.additive.setup.bases.radial import (
     listed_knots,
     monomial_powers,
-    monomials,
     n_monomials,
     truncate,
     unscaled_construction,
 )
+from rflex.additive.smooths._lanczos import null_basis
+from rflex.additive.smooths.basis import Covariates
+from rflex.additive.smooths.construction import Construction
+from rflex.additive.smooths.radial import Kernel, Radial, monomials
 from rflex.additive.smooths.spec import SmoothSpec
 from rflex.arguments import warn
 

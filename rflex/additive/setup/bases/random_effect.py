@@ -1,53 +1,15 @@
 """Random effects as smooths with a ridge penalty: bs="re"."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
-from rflex.additive.smooths.algebra import require_size
-from rflex.additive.smooths.bands import WIDTH, Bands
-from rflex.additive.smooths.basis import Basis, Construction, Covariates, LocalBasis
+from rflex.additive.setup.bases.algebra import require_size
+from rflex.additive.smooths.basis import Covariates
+from rflex.additive.smooths.construction import Construction
+from rflex.additive.smooths.levels import Indicators
 from rflex.additive.smooths.spec import SmoothSpec
 from rflex.arguments import as_count, warn
-
-
-@dataclass(eq=False)
-class Indicators(LocalBasis):
-    """One column for each combination of levels, the first factor varying fastest, times the numeric covariates.
-
-    `positions`, if given, holds the column of each level of a lone factor. A row with an unseen level is zero.
-    """
-
-    size: int
-    positions: np.ndarray | None = None
-
-    @property
-    def n_bands(self) -> int:
-        return 1
-
-    @property
-    def band_size(self) -> int:
-        return self.size + WIDTH - 1
-
-    def bands(self, covariates: Covariates) -> Bands:
-        n_rows, step = len(covariates[0]), 1
-        cells, values = np.zeros(n_rows, np.int32), np.ones(n_rows)
-        for column in covariates:
-            if column.type.kind == "numeric":
-                values *= column.values
-            else:
-                codes = column.codes
-                cells += np.maximum(codes, 0) * np.int32(step)
-                values *= codes >= 0
-                step *= len(column.levels)
-        return Bands.of_runs(values[:, None], cells if self.positions is None else self.positions[cells], self.size)
-
-    def band_map(self, matrix: np.ndarray | None = None) -> np.ndarray:
-        return Basis.band_map(self, matrix)
-
-    def evaluate(self, covariates: Covariates) -> np.ndarray:
-        return np.ascontiguousarray(self.bands(covariates).dense()[:, : self.size])
 
 
 def summarised(made: Construction, covariates: Covariates) -> Construction:

@@ -3,14 +3,14 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from rflex.additive.setup.matrix import ModelMatrix
 from rflex.additive.smooths.bands import WIDTH, Bands
 from rflex.additive.smooths.basis import Basis
-from rflex.additive.smooths.random_effect import Indicators
+from rflex.additive.smooths.levels import Indicators
+from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.additive.smooths.smooth import Smooth, Summed, summed_covariates
 from rflex.columns.column import Column
 from rflex.design.frame import ModelFrame
@@ -77,7 +77,7 @@ class TermRows(NamedTuple):
 
 
 def term_rows(
-    smooths: Sequence[Smooth], columns: Mapping[Expr, Column], known: Mapping[int, Any] | None = None
+    smooths: Sequence[Smooth], columns: Mapping[Expr, Column], known: Mapping[int, np.ndarray | None] | None = None
 ) -> list[TermRows]:
     terms = []
     for number, group in itertools.groupby(smooths, key=lambda smooth: smooth.term_number):

@@ -2,17 +2,12 @@
 
 import math
 
-from rflex.additive.smooths.algebra import EPSILON
-from rflex.additive.smooths.basis import Construction, Covariates, numeric_values
-from rflex.additive.smooths.radial import (
-    Kernel,
-    Radial,
-    listed_knots,
-    monomial_powers,
-    squared_distances,
-    truncate,
-    unscaled_construction,
-)
+from rflex.additive.setup.bases.algebra import EPSILON
+from rflex.additive.setup.bases.kinds import numeric_values
+from rflex.additive.setup.bases.radial import listed_knots, monomial_powers, truncate, unscaled_construction
+from rflex.additive.smooths.basis import Covariates
+from rflex.additive.smooths.construction import Construction
+from rflex.additive.smooths.radial import Kernel, Radial, squared_distances
 from rflex.additive.smooths.spec import SmoothSpec
 from rflex.numerics.threads import row_blocks
 

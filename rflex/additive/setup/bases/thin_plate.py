@@ -4,28 +4,16 @@ import math
 
 import numpy as np
 
+from rflex.additive.setup.bases.algebra import EPSILON, congruent, require_size
+from rflex.additive.setup.bases.kinds import numeric_values
+from rflex.additive.setup.bases.knots import listed_rows, most_knots, require_distinct, subsample
+from rflex.additive.setup.bases.radial import monomial_powers, n_monomials, padded, truncate, usable_knots
 from rflex.additive.smooths._lanczos import MAX_DEGREE, leading_eigenpairs, null_basis, polynomial_table
-from rflex.additive.smooths.algebra import EPSILON, congruent, require_size
-from rflex.additive.smooths.basis import Basis, Construction, Covariates, numeric_values
-from rflex.additive.smooths.knots import (
-    distinct_values,
-    listed_rows,
-    most_knots,
-    require_distinct,
-    sorted_distinct_rows,
-    subsample,
-)
+from rflex.additive.smooths.basis import Basis, Covariates
+from rflex.additive.smooths.construction import Construction
+from rflex.additive.smooths.distinct import distinct_values, sorted_distinct_rows
 from rflex.additive.smooths.pieces import Pieces, evaluate_pieces
-from rflex.additive.smooths.radial import (
-    Kernel,
-    Radial,
-    monomial_powers,
-    monomials,
-    n_monomials,
-    padded,
-    truncate,
-    usable_knots,
-)
+from rflex.additive.smooths.radial import Kernel, Radial, monomials
 from rflex.additive.smooths.spec import SmoothSpec
 from rflex.columns.column import Column
 

@@ -2,8 +2,11 @@
 
 import numpy as np
 
-from rflex.additive.smooths.algebra import EPSILON, numerical_rank, row_kronecker
-from rflex.additive.smooths.basis import Construction, Covariates, construct, numeric_values
+from rflex.additive.setup.bases.algebra import EPSILON, numerical_rank
+from rflex.additive.setup.bases.kinds import construct, numeric_values
+from rflex.additive.smooths.algebra import row_kronecker
+from rflex.additive.smooths.basis import Covariates
+from rflex.additive.smooths.construction import Construction
 from rflex.additive.smooths.spec import SmoothSpec
 from rflex.arguments import as_count, match_choice
 from rflex.columns.column import Column

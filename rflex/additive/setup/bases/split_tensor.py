@@ -4,10 +4,11 @@ import itertools
 
 import numpy as np
 
-from rflex.additive.smooths.algebra import penalty_eigenpairs, remap, rows_of, summarise
-from rflex.additive.smooths.basis import Construction, Covariates
+from rflex.additive.setup.bases.algebra import penalty_eigenpairs, remap, rows_of, summarise
+from rflex.additive.setup.bases.tensor import construct_margins, product_of
+from rflex.additive.smooths.basis import Covariates
+from rflex.additive.smooths.construction import Construction
 from rflex.additive.smooths.spec import SmoothSpec
-from rflex.additive.smooths.tensor import construct_margins, product_of
 
 
 def construct_t2(spec: SmoothSpec, covariates: Covariates) -> Construction:
@@ -32,6 +33,7 @@ def construct_t2(spec: SmoothSpec, covariates: Covariates) -> Construction:
     product.ranks = [int(block.sum()) for block in penalised]
     is_null = owners == len(product.penalty_names)
     product.null_dim, product.centred = int(is_null.sum()), bool(is_null.any())
+    product.is_split = True
     if product.centred:
         product.column_means, product.row_norm = summarise(product, covariates)
         product.fitting_constraint = np.where(is_null, product.column_means, 0.0)

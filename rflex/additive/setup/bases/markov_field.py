@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rflex.additive.smooths.algebra import EPSILON, natural_form, numerical_rank, remap, require_size
-from rflex.additive.smooths.basis import Construction, Covariates
-from rflex.additive.smooths.random_effect import Indicators, summarised
+from rflex.additive.setup.bases.algebra import EPSILON, natural_form, numerical_rank, remap, require_size
+from rflex.additive.setup.bases.random_effect import summarised
+from rflex.additive.smooths.basis import Covariates
+from rflex.additive.smooths.construction import Construction
+from rflex.additive.smooths.levels import Indicators
 from rflex.additive.smooths.spec import SmoothSpec
 from rflex.columns.column import level_label
 from rflex.columns.reading import read_column

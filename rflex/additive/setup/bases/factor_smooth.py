@@ -1,54 +1,16 @@
 """One smooth for each level of a factor: as random effects, bs="fs", or as deviations that sum to zero, bs="sz"."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
-from rflex.additive.smooths.algebra import (
-    kronecker,
-    natural_form,
-    remap,
-    require_size,
-    rows_of,
-    summarise,
-    upper_factor,
-)
-from rflex.additive.smooths.bands import Bands
-from rflex.additive.smooths.basis import Basis, Construction, Covariates, LocalBasis, construct
+from rflex.additive.setup.bases.algebra import natural_form, remap, require_size, rows_of, summarise
+from rflex.additive.setup.bases.kinds import construct
+from rflex.additive.smooths.algebra import kronecker, upper_factor
+from rflex.additive.smooths.basis import Covariates
+from rflex.additive.smooths.construction import Construction
+from rflex.additive.smooths.levels import Replicated
 from rflex.additive.smooths.spec import SmoothSpec
-
-
-@dataclass(eq=False)
-class Replicated(LocalBasis):
-    """A copy of a basis for each combination of levels of the covariates at `factors`, the last varying fastest."""
-
-    inner: Basis
-    factors: list[int]
-    n_copies: int
-
-    def __post_init__(self) -> None:
-        self.size = self.inner.size * self.n_copies
-
-    @property
-    def n_bands(self) -> int:
-        return self.inner.n_bands
-
-    @property
-    def band_size(self) -> int:
-        return self.inner.band_size * self.n_copies
-
-    def bands(self, covariates: Covariates) -> Bands:
-        bands = self.inner.bands([column for i, column in enumerate(covariates) if i not in self.factors])
-        for position in reversed(self.factors):
-            bands = bands.by_level(covariates[position].codes, len(covariates[position].levels))
-        return bands
-
-    def band_map(self, matrix: np.ndarray | None = None) -> np.ndarray:
-        if matrix is None:
-            return np.kron(np.eye(self.n_copies), self.inner.band_map())
-        blocks = self.inner.band_map() @ matrix.reshape(self.n_copies, self.inner.size, -1)
-        return blocks.reshape(self.band_size, *matrix.shape[1:])
 
 
 def construct_fs(spec: SmoothSpec, covariates: Covariates) -> Construction:
@@ -75,7 +37,9 @@ def construct_fs(spec: SmoothSpec, covariates: Covariates) -> Construction:
     penalties = [np.diag(np.tile(blocks == block, n_levels).astype(np.float64)) for block in range(size - rank + 1)]
     penalties[0] *= diagonal[0]
     ranks = [rank * n_levels] + [n_levels] * (size - rank)
-    return _replicated(curve, numeric, factors, n_levels, penalties, ranks, 0)
+    made = _replicated(curve, numeric, factors, n_levels, penalties, ranks, 0)
+    made.has_random_curves = True
+    return made
 
 
 def construct_sz(spec: SmoothSpec, covariates: Covariates) -> Construction:

@@ -4,9 +4,13 @@ import math
 
 import numpy as np
 
-from rflex.additive.smooths.algebra import require_size, summarise
-from rflex.additive.smooths.basis import Construction, Covariates, numeric_values
-from rflex.additive.smooths.knots import distinct_values, given_knots
+from rflex.additive.setup.bases.algebra import require_size, summarise
+from rflex.additive.setup.bases.kinds import numeric_values
+from rflex.additive.setup.bases.knots import given_knots
+from rflex.additive.smooths.bands import WIDTH
+from rflex.additive.smooths.basis import Covariates
+from rflex.additive.smooths.construction import Construction
+from rflex.additive.smooths.distinct import distinct_values
 from rflex.additive.smooths.pieces import LocalPieces, first_functions, with_tangents
 from rflex.additive.smooths.spec import SmoothSpec
 from rflex.arguments import as_count, warn
@@ -127,6 +131,9 @@ def _basis(knots: np.ndarray, degree: int, combinations: np.ndarray, is_periodic
     if degree == 1:
         whole[-1, 1] = 0  # R takes the slope of a linear spline at its last knot to be 0
     constant = np.ones(len(combinations))
+    if padding := -whole.shape[2] % WIDTH:
+        whole = np.pad(whole, [(0, 0), (0, 0), (0, padding)])
+        combinations, constant = np.pad(combinations, [(0, padding), (0, 0)]), np.pad(constant, (0, padding))
     return LocalPieces(breaks, whole, first_functions(len(pieces), 1), combinations, constant, is_periodic)
 
 

@@ -1,0 +1,1 @@
+"""Builds each basis and its penalties from the data."""

@@ -1,0 +1,76 @@
+"""What the constructor of a basis returns, and the constructors that users have registered."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rflex.additive.smooths.basis import Basis, Covariates
+from rflex.additive.smooths.spec import SmoothSpec
+from rflex.arguments import public
+
+
+@dataclass(eq=False)
+class Construction:
+    """A basis with its penalties, before any scaling or constraint.
+
+    Only the first four fields are needed. `ranks` has one entry for each penalty, and `null_dim` is the dimension of
+    the functions that no penalty touches.
+    """
+
+    basis: Basis
+    penalties: list[np.ndarray]
+    ranks: list[int]
+    null_dim: int
+    centred: bool = True  # whether the term must sum to zero, to be identifiable beside the intercept
+    components: dict[str, object] = field(default_factory=dict)  # further components of fit.smooth[i]
+    rows: np.ndarray | None = None  # the basis at the covariates, where it is at hand
+    column_means: np.ndarray | None = None  # of those rows
+    row_norm: float | None = None  # their largest sum of magnitudes
+    restriction: np.ndarray | None = None  # columns that span the permitted coefficients
+    fitting_constraint: np.ndarray | None = None  # used in place of centring while the model is fitted
+    penalty_names: list[str] | None = None
+    label: str | None = None  # in place of the term's own
+    can_nest: bool = True  # whether it takes part in side conditions
+    can_be_margin: bool = True
+    regrids: bool = True  # whether a margin is re-expressed by its values on a grid
+    is_random: bool = False
+    is_split: bool = False
+    has_random_curves: bool = False
+    penalty_scale: float | None = None  # R's S.scale of a lone penalty, if the columns are no longer R's
+
+
+Constructor = Callable[[SmoothSpec, Covariates], Construction]
+
+BUILT_IN = ("tp", "ts", "cr", "cs", "cc", "ps", "cp", "bs", "ds", "gp", "ad", "re", "fs", "sz", "mrf")
+REGISTERED: dict[str, Constructor] = {}
+
+
+@public
+def register_basis(name: str, constructor: Constructor) -> None:
+    """Make a basis of your own available as `s(x, bs=name)`, and as a margin of tensor products.
+
+    Parameters
+    ----------
+    name : str
+        Any name but those of the built-in bases.
+    constructor : callable
+        Takes the term's `SmoothSpec` and a list of its covariates, and returns a `Construction`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from rflex.additive.smooths import Basis, Construction
+    >>> class Powers(Basis):
+    ...     size = 4
+    ...     def evaluate(self, covariates):
+    ...         return np.vander(covariates[0].values / 10, 4, increasing=True)
+    >>> register_basis("cubic", lambda spec, covariates: Construction(Powers(), [np.diag([0, 0, 1, 1.0])], [2], 2))
+    >>> len(coef(gam("dist ~ s(speed, bs='cubic')", data("cars"))))
+    4
+    """
+    if not isinstance(name, str) or not callable(constructor):
+        raise TypeError("register_basis() takes a name and a function of (spec, covariates)")
+    if name in (*BUILT_IN, "te", "ti", "t2"):
+        raise ValueError(f"{name!r} is a built-in basis; choose another name")
+    REGISTERED[name] = constructor
