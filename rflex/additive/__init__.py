@@ -8,8 +8,8 @@ from rflex.additive.inference.variance_components import gam_vcomp
 from rflex.additive.plots.checks import gam_check, qq_gam
 from rflex.additive.plots.smooths import plot_gam
 from rflex.additive.plots.views import vis_gam
+from rflex.additive.setup.bases.kinds import register_basis
 from rflex.additive.simulate import gamSim
-from rflex.additive.smooths import register_basis
 from rflex.families import Tweedie, betar, nb, negbin, scat, tw
 
 __all__ = [

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from rflex.additive.setup.bases.kinds import kind_of
 from rflex.additive.setup.bases.knots import listed_rows, private_stream
 from rflex.additive.smooths.rounding import Group, Rounded, round_columns
 from rflex.additive.smooths.spec import SmoothSpec
@@ -44,28 +45,6 @@ def sample_frame(frame: ModelFrame, size: int) -> ModelFrame:
     return frame.take(chosen)
 
 
-def reordered(spec: SmoothSpec, frame: ModelFrame) -> SmoothSpec:
-    """A term as discrete fits have it, with its largest margin last."""
-    if spec.function in ("te", "ti"):
-        sizes, dims = [margin.k for margin in spec.margins], [len(margin.term) for margin in spec.margins]
-    elif spec.bs == "re":
-        sizes, dims = [len(frame.columns[expr].levels) or 1 for expr in spec.covariates], [1] * len(spec.term)
-    else:
-        return spec
-    order, largest = list(range(len(sizes))), len(sizes) - 1 - int(np.argmax(sizes[::-1]))
-    order[largest], order[-1] = order[-1], order[largest]
-    ends = np.cumsum(dims).tolist()
-    positions = [position for i in order for position in range(ends[i] - dims[i], ends[i])]
-    moved = spec.on(positions)
-    return moved._replace(
-        function=spec.function,
-        label=f"{spec.function}({','.join(moved.term)})",
-        margins=tuple(spec.margins[i] for i in order if spec.margins),
-        centred_margins=tuple(spec.centred_margins[i] for i in order if spec.margins),
-        pc=spec.pc and tuple(spec.pc[position] for position in positions),
-    )
-
-
 def rounding_groups(specs: Sequence[SmoothSpec], frame: ModelFrame) -> list[Group]:
     """The variables that are rounded together, in R's order. Matrix covariates of smooths stay as they are."""
 
@@ -75,16 +54,7 @@ def rounding_groups(specs: Sequence[SmoothSpec], frame: ModelFrame) -> list[Grou
         for spec in specs:
             if spec.by is not None:
                 yield (spec.by,)
-            if spec.function in ("te", "ti"):
-                yield from (margin.covariates for margin in reordered(spec, frame).margins)
-            elif spec.bs == "re":
-                # R rounds these in the order written, and only then moves the largest to the end.
-                yield from zip(spec.covariates)
-            elif spec.bs in ("fs", "sz"):
-                numeric = tuple(expr for expr in spec.covariates if not frame.columns[expr].is_factor)
-                yield from (numeric if expr in numeric else (expr,) for expr in spec.covariates)
-            else:
-                yield spec.covariates
+            yield from kind_of(spec).rounded_together(spec, frame.columns)
         yield from zip(plain)
 
     groups: list[Group] = []

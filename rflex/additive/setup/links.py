@@ -1,14 +1,18 @@
 """The model's penalties, and how their smoothing parameters are shared through `id` or fixed through `sp`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from rflex.additive.setup.bases.algebra import EPSILON, numerical_rank
 from rflex.additive.setup.finishing import Term
 from rflex.additive.smooths.matrix import ModelMatrix
+from rflex.hints import Numbers
+
+GivenSp: TypeAlias = Numbers | Mapping[str, float] | None
 
 _TINY_SP = 1e-8
 
@@ -43,7 +47,7 @@ def list_penalties(terms: list[Term]) -> list[Penalty]:
     return penalties
 
 
-def link_penalties(terms: list[Term], penalties: list[Penalty], sp: Any, matrix: ModelMatrix) -> Links:
+def link_penalties(terms: list[Term], penalties: list[Penalty], sp: GivenSp, matrix: ModelMatrix) -> Links:
     full_names = [penalty.name for penalty in penalties]
     if sp is None and all(term.spec.id is None and term.spec.sp is None for term in terms):
         return Links(None, np.zeros(len(penalties)), full_names, None)
@@ -90,7 +94,7 @@ def _parameters(terms: list[Term], full_names: list[str]) -> tuple[list[int], li
     return owners, names, values
 
 
-def _given_values(sp: Any, count: int) -> np.ndarray:
+def _given_values(sp: GivenSp, count: int) -> np.ndarray:
     if sp is None:
         return np.full(count, -1.0)
     try:

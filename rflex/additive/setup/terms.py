@@ -5,16 +5,16 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from rflex.additive.setup.bases.kinds import construct
-from rflex.additive.setup.bases.markov_field import given_regions
-from rflex.additive.setup.discretising import reordered, rounding_groups, sample_frame, short_frame
+from rflex.additive.setup.bases.kinds import construct, kind_of
+from rflex.additive.setup.bases.knots import given_regions
+from rflex.additive.setup.discretising import rounding_groups, sample_frame, short_frame
 from rflex.additive.setup.finishing import Settings, Term, finish_term, place_smooths
-from rflex.additive.setup.links import Links, Penalty, link_penalties, list_penalties, without_void_penalties
+from rflex.additive.setup.links import GivenSp, Links, Penalty, link_penalties, list_penalties, without_void_penalties
 from rflex.additive.setup.nesting import drop_cancelled_columns, impose_side_conditions
 from rflex.additive.setup.size import refuse_absurd_size
 from rflex.additive.smooths.basis import Covariates
@@ -31,6 +31,7 @@ from rflex.design.build import Rules, model_frame
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
 from rflex.design.terms import Variable
+from rflex.hints import NaAction, RowArgument, Subset, Table
 from rflex.language.call import Call
 from rflex.language.expression import Expr, function_name
 from rflex.numerics.memory import require_memory
@@ -58,15 +59,15 @@ class Setup(NamedTuple):
 
 def set_up(
     call: Call,
-    formula: Any,
-    data: Any,
+    formula: str,
+    data: Table | None,
     *,
-    weights: Any = None,
-    subset: Any = None,
-    offset: Any = None,
-    na_action: Any = None,
-    knots: Any = None,
-    sp: Any = None,
+    weights: RowArgument | None = None,
+    subset: Subset | None = None,
+    offset: RowArgument | None = None,
+    na_action: NaAction | None = None,
+    knots: Table | None = None,
+    sp: GivenSp = None,
     select: bool = False,
     drop_unused_levels: bool = True,
     scale_penalty: bool = True,
@@ -86,7 +87,7 @@ def set_up(
     groups = grid = None
     if discrete:
         groups, grid = rounding_groups(specs, frame), None if discrete is True else discrete
-        specs = [reordered(spec, frame) for spec in specs]
+        specs = [kind_of(spec).for_discrete_fit(spec, frame.columns) for spec in specs]
         rounded = round_groups(frame, groups, grid)
         sample = short_frame(frame, rounded, grid)
     else:
@@ -137,7 +138,7 @@ def _costly_rows(terms: list[Term], frame: ModelFrame) -> dict[int, np.ndarray |
     return known
 
 
-def _read_specs(call: Call, frame: ModelFrame, knots: Any) -> list[SmoothSpec]:
+def _read_specs(call: Call, frame: ModelFrame, knots: Table | None) -> list[SmoothSpec]:
     terms = frame.terms
     if terms.repeats_response:
         raise ValueError(f"the response {terms.variables[0].label} is on the right-hand side too; remove it there")
@@ -156,7 +157,7 @@ def _read_specs(call: Call, frame: ModelFrame, knots: Any) -> list[SmoothSpec]:
     for name in knots:
         if name not in known:
             raise ValueError(f"knots names {name!r}, which is no covariate of a smooth{suggestion(str(name), known)}")
-    specs = [spec.with_knots(knots) for spec in specs]
+    specs = [spec.with_knots({name: knots[name] for name in knots}) for spec in specs]
     for spec in specs:
         _add_empty_regions(spec.margins or (spec,), specs, frame)
     return specs
@@ -166,10 +167,10 @@ def _add_empty_regions(parts: Sequence[SmoothSpec], specs: list[SmoothSpec], fra
     """Regions that only `knots` lists become levels, so that they can be predicted, unless other terms would change."""
     for spec in parts:
         expr = spec.covariates[0]
-        if spec.bs == "mrf" and frame.columns[expr].is_factor:
-            users = [part.bs for other in specs for part in other.margins or (other,) if expr in part.covariates]
+        if kind_of(spec).takes_empty_levels and frame.columns[expr].is_factor:
+            users = [part for other in specs for part in other.margins or (other,) if expr in part.covariates]
             others = [*(variable.expr for variable in frame.terms.variables), *(other.by for other in specs)]
-            if set(users) == {"mrf"} and expr not in others:
+            if all(kind_of(part).takes_empty_levels for part in users) and expr not in others:
                 column = frame.columns[expr]
                 frame.columns[expr] = column.with_levels(list(dict.fromkeys([*column.levels, *given_regions(spec)])))
                 frame.spec.types[expr] = frame.columns[expr].type

@@ -1,7 +1,7 @@
 """Matrices whose rows are zero but for a few runs of four entries: local splines, factors and their products."""
 
 from collections.abc import Sequence
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -88,5 +88,5 @@ class Bands:
         return _kernel().expand(self.starts, self.values, self.size)
 
 
-def _kernel() -> Any:
+def _kernel() -> ModuleType:
     return load_kernel("rflex.additive.smooths._bands")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -108,9 +107,8 @@ class Mapped(Basis):
     matrix: np.ndarray
     offset: np.ndarray | None = None
 
-    @cached_property
-    def size(self) -> int:
-        return self.matrix.shape[1]
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "size", self.matrix.shape[1])
 
     def evaluate(self, covariates: Covariates) -> np.ndarray:
         rows = self.inner.times(covariates, self.matrix)

@@ -1,13 +1,10 @@
-"""What the constructor of a basis returns, and the constructors that users have registered."""
+"""What the constructor of a basis returns."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from rflex.additive.smooths.basis import Basis, Covariates
-from rflex.additive.smooths.spec import SmoothSpec
-from rflex.arguments import public
+from rflex.additive.smooths.basis import Basis
 
 
 @dataclass(eq=False)
@@ -38,39 +35,3 @@ class Construction:
     is_split: bool = False
     has_random_curves: bool = False
     penalty_scale: float | None = None  # R's S.scale of a lone penalty, if the columns are no longer R's
-
-
-Constructor = Callable[[SmoothSpec, Covariates], Construction]
-
-BUILT_IN = ("tp", "ts", "cr", "cs", "cc", "ps", "cp", "bs", "ds", "gp", "ad", "re", "fs", "sz", "mrf")
-REGISTERED: dict[str, Constructor] = {}
-
-
-@public
-def register_basis(name: str, constructor: Constructor) -> None:
-    """Make a basis of your own available as `s(x, bs=name)`, and as a margin of tensor products.
-
-    Parameters
-    ----------
-    name : str
-        Any name but those of the built-in bases.
-    constructor : callable
-        Takes the term's `SmoothSpec` and a list of its covariates, and returns a `Construction`.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from rflex.additive.smooths import Basis, Construction
-    >>> class Powers(Basis):
-    ...     size = 4
-    ...     def evaluate(self, covariates):
-    ...         return np.vander(covariates[0].values / 10, 4, increasing=True)
-    >>> register_basis("cubic", lambda spec, covariates: Construction(Powers(), [np.diag([0, 0, 1, 1.0])], [2], 2))
-    >>> len(coef(gam("dist ~ s(speed, bs='cubic')", data("cars"))))
-    4
-    """
-    if not isinstance(name, str) or not callable(constructor):
-        raise TypeError("register_basis() takes a name and a function of (spec, covariates)")
-    if name in (*BUILT_IN, "te", "ti", "t2"):
-        raise ValueError(f"{name!r} is a built-in basis; choose another name")
-    REGISTERED[name] = constructor

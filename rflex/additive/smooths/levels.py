@@ -1,7 +1,6 @@
 """Bases over the levels of factors: a column for each, or a copy of another basis for each."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -55,9 +54,8 @@ class Replicated(LocalBasis):
     factors: list[int]
     n_copies: int
 
-    @cached_property
-    def size(self) -> int:
-        return self.inner.size * self.n_copies
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "size", self.inner.size * self.n_copies)
 
     @property
     def repeats_by_level(self) -> bool:

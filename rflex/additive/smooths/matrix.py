@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any, TypeVar
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -12,6 +13,11 @@ from rflex.numerics.kernels import load_kernel
 from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import parallel_map, row_blocks, single_threaded_blas
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Block: TypeAlias = np.ndarray | Bands
+Transform: TypeAlias = "np.ndarray | csr_array | None"
 Result = TypeVar("Result")
 
 # Sums are split into a fixed number of parts, so that their rounding does not depend on the number of threads.
@@ -30,9 +36,9 @@ class ModelMatrix:
         self,
         n_rows: int,
         n_columns: int,
-        make_block: Callable[[slice], Any],
+        make_block: Callable[[slice], Block],
         block_rows: int,
-        transform: Any = None,
+        transform: Transform = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_rows, self.n_columns = n_rows, n_columns
@@ -48,7 +54,7 @@ class ModelMatrix:
         parts = self._in_parts(lambda slices: [self._make_block(rows) for rows in slices])
         blocks, step = [block for part in parts for block in part], self._block_rows
 
-        def held_block(rows: slice) -> Any:
+        def held_block(rows: slice) -> Block:
             position, first = divmod(rows.start, step)
             block, count = blocks[position], rows.stop - rows.start
             return block if count == block.shape[0] else block[first : first + count]
@@ -67,11 +73,12 @@ class ModelMatrix:
     def lagged(self, own: np.ndarray, previous: np.ndarray) -> "ModelMatrix":
         """The matrix whose row i is `own[i]` times row i of X plus `previous[i]` times row i - 1; previous[0] is 0."""
 
-        def make_block(rows: slice) -> Any:
+        def make_block(rows: slice) -> Block:
             block = self._make_block(rows)
             last = block[:1] if rows.start == 0 else self._make_block(slice(rows.start - 1, rows.start))
-            if not isinstance(block, Bands):
+            if isinstance(block, np.ndarray) and isinstance(last, np.ndarray):
                 return block * own[rows, None] + np.concatenate([last, block[:-1]]) * previous[rows, None]
+            assert isinstance(block, Bands) and isinstance(last, Bands)
             starts = np.concatenate([last.starts, block.starts[:, :-1]], axis=1)
             values = np.concatenate([last.values, block.values[:, :-1]], axis=1) * previous[rows, None]
             both = np.concatenate([block.starts, starts]), np.concatenate([block.scaled(own[rows]).values, values])
@@ -79,7 +86,7 @@ class ModelMatrix:
 
         return self._with(make_block, self.n_columns, self.transform)
 
-    def _with(self, make_block: Callable[[slice], Any], n_columns: int, transform: Any) -> "ModelMatrix":
+    def _with(self, make_block: Callable[[slice], Block], n_columns: int, transform: Transform) -> "ModelMatrix":
         return ModelMatrix(self.n_rows, n_columns, make_block, self._block_rows, transform, self.n_jobs)
 
     def gram(self, weights: np.ndarray | None = None) -> np.ndarray:
@@ -121,15 +128,19 @@ class ModelMatrix:
 
     def transposed_times(self, vector: np.ndarray) -> np.ndarray:
         """X' times a vector of length n."""
-        parts: list[Any] = self._in_parts(lambda slices: sum(vector[rows] @ self._make_block(rows) for rows in slices))
-        product = sum(parts[1:], parts[0])
+
+        def add_up(slices: list[slice]) -> np.ndarray:
+            return sum((vector[rows] @ self._make_block(rows) for rows in slices), np.zeros(self._raw_columns))
+
+        first, *others = self._in_parts(add_up)
+        product = sum(others, first)
         return product if self.transform is None else self.transform.T @ product
 
     def row_quadratic(self, matrix: np.ndarray) -> np.ndarray:
         """The diagonal of X M X' for a symmetric p x p matrix M: leverages, or variances of predictions."""
         raw = matrix if self.transform is None else np.ascontiguousarray(self.transform @ (self.transform @ matrix).T)
 
-        def diagonal(block: Any) -> np.ndarray:
+        def diagonal(block: Block) -> np.ndarray:
             if isinstance(block, Bands):
                 return _kernel().row_quadratic(block.starts, block.values, raw)
             return np.einsum("ij,ij->i", block @ raw, block)
@@ -157,7 +168,7 @@ class ModelMatrix:
         require_memory(8 * self.n_rows * self.n_columns, "the whole model matrix")
         return self._by_row(self._expanded, (self.n_columns,))
 
-    def _expanded(self, block: Any) -> np.ndarray:
+    def _expanded(self, block: Block) -> np.ndarray:
         if isinstance(block, Bands):
             return block @ self.transform if isinstance(self.transform, np.ndarray) else block.dense() @ self.transform
         return block if self.transform is None else block @ self.transform
@@ -172,7 +183,7 @@ class ModelMatrix:
         with single_threaded_blas():
             return parallel_map(task, parts, self.n_jobs)
 
-    def _by_row(self, task: Callable[[Any], np.ndarray], trailing: tuple[int, ...]) -> np.ndarray:
+    def _by_row(self, task: Callable[[Block], np.ndarray], trailing: tuple[int, ...]) -> np.ndarray:
         if len(self._slices) == 1:
             return task(self._make_block(self._slices[0]))
         result = np.empty((self.n_rows, *trailing))
@@ -192,5 +203,5 @@ def _aligned_cells(size: int) -> np.ndarray:
     return spare[skipped : skipped + 4 * size * size].reshape(size, size, 4)
 
 
-def _kernel() -> Any:
+def _kernel() -> ModuleType:
     return load_kernel("rflex.additive.smooths._bands")

@@ -1,7 +1,6 @@
 """Bases of one covariate as piecewise polynomials, so that a row costs one search and a few multiplications."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -26,9 +25,8 @@ class Pieces(Basis):
     table: np.ndarray
     shift: float = 0.0
 
-    @cached_property
-    def size(self) -> int:
-        return self.table.shape[2]
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "size", self.table.shape[2])
 
     def evaluate(self, covariates: Covariates) -> np.ndarray:
         return evaluate_pieces(covariates[0].values - self.shift, self.breaks, self.table)[0]
@@ -61,9 +59,8 @@ class LocalPieces(LocalBasis):
     constant: np.ndarray
     is_periodic: bool = False
 
-    @cached_property
-    def size(self) -> int:
-        return self.combinations.shape[1]
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "size", self.combinations.shape[1])
 
     @property
     def n_bands(self) -> int:

@@ -5,7 +5,6 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -21,9 +20,8 @@ class Product(Basis):
     margins: list[Basis]
     dims: list[int]
 
-    @cached_property
-    def size(self) -> int:
-        return math.prod(margin.size for margin in self.margins)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "size", math.prod(margin.size for margin in self.margins))
 
     @property
     def margin_dims(self) -> Sequence[int]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -59,9 +58,8 @@ class Radial(Basis):
     weights: np.ndarray
     powers: np.ndarray
 
-    @cached_property
-    def size(self) -> int:
-        return self.weights.shape[1] + len(self.powers)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "size", self.weights.shape[1] + len(self.powers))
 
     def evaluate(self, covariates: Covariates) -> np.ndarray:
         points = self._points(covariates)

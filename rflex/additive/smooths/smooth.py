@@ -1,7 +1,6 @@
 """A smooth as a fitted model keeps it."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
@@ -111,9 +110,8 @@ class Summed(Basis):
 
     inner: Basis
 
-    @cached_property
-    def size(self) -> int:
-        return self.inner.size
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "size", self.inner.size)
 
     def evaluate(self, covariates: Covariates) -> np.ndarray:
         *points, by = covariates

@@ -2,12 +2,13 @@
 
 import functools
 import math
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from rflex.arguments import as_count, as_flag, as_number, warn
+from rflex.columns.column import Column
 from rflex.design.evaluate import evaluate_argument
 from rflex.language.deparse import deparse
 from rflex.language.expression import Expr, function_name, match_arguments, names_in
@@ -20,6 +21,7 @@ PARAMETERS = {
     "t2": ("...", "k", "bs", "m", "d", "by", "xt", "id", "sp", "full", "ord", "pc"),
 }
 _FORMULA_OPERATORS = frozenset({"+", "-", "*", "/", "^", ":"})
+Item = TypeVar("Item")
 _ABSENT = (Expr("constant", "NA"), Expr("constant", "NULL"))
 
 
@@ -34,16 +36,16 @@ class SmoothSpec(NamedTuple):
     covariates: tuple[Expr, ...]
     term: tuple[str, ...]
     bs: str = "tp"
-    k: Any = None
+    k: int | tuple[int | None, ...] | None = None
     m: tuple[float, ...] = ()
-    xt: Any = None
+    xt: object = None
     fx: bool = False
     knots: tuple[Any, ...] = ()
     function: str = "s"
     by: Expr | None = None
     id: str | None = None
     sp: tuple[float, ...] | None = None
-    pc: tuple[Any, ...] | None = None
+    pc: tuple[object, ...] | None = None
     margins: tuple["SmoothSpec", ...] = ()
     on_grid: bool = True  # R's np
     centred_margins: tuple[bool, ...] = ()  # R's mc
@@ -55,7 +57,7 @@ class SmoothSpec(NamedTuple):
         """One entry of `m`."""
         return default if position >= len(self.m) or math.isnan(self.m[position]) else self.m[position]
 
-    def option(self, name: str, default: Any = None) -> Any:
+    def option(self, name: str, default: object = None) -> Any:
         """One entry of `xt`, by its name in R."""
         if not isinstance(self.xt, Mapping):
             return default
@@ -75,10 +77,24 @@ class SmoothSpec(NamedTuple):
         knots = tuple(self.knots[i] for i in positions) if self.knots else ()
         return self._replace(function="s", margins=(), knots=knots, covariates=covariates, term=term, **changes)
 
-    def with_knots(self, knots: Mapping[str, Any]) -> "SmoothSpec":
+    def with_knots(self, knots: Mapping[str, object]) -> "SmoothSpec":
         names = [expr.value if expr.kind == "name" else text for expr, text in zip(self.covariates, self.term)]
         margins = tuple(margin.with_knots(knots) for margin in self.margins)
         return self._replace(knots=tuple(knots.get(name) for name in names), margins=margins)
+
+
+def numeric_values(spec: SmoothSpec, covariates: Sequence[Column], most: int | None = None) -> list[np.ndarray]:
+    """The covariates of a basis that takes only numbers, and at most `most` of them."""
+    for name, column in zip(spec.term, covariates):
+        if column.type.kind != "numeric":
+            kind = "a factor" if column.is_factor else "logical"
+            raise TypeError(
+                f"{spec.label}: {name!r} is {kind}, and bs={spec.bs!r} smooths numbers; make it a plain term, "
+                "or use bs='re', bs='fs' or by="
+            )
+    if most is not None and len(covariates) > most:
+        raise ValueError(f"{spec.label}: bs={spec.bs!r} takes at most {most} covariate{'s' * (most > 1)}; use te()")
+    return [column.values for column in covariates]
 
 
 @functools.lru_cache(maxsize=256)
@@ -143,55 +159,63 @@ def _read(call: Expr, scope: Scope) -> SmoothSpec:
     try:
         given = {name: evaluate_argument(arg, scope) for name, arg in named.items()}
         given = {name: value for name, value in given.items() if value is not None}
-        spec = SmoothSpec(label, covariates, term, function=function, by=by, xt=given.get("xt"), **_shared(given, term))
+        spec = _with_shared(SmoothSpec(label, covariates, term, function=function, by=by, xt=given.get("xt")), given)
         return _plain(spec, given) if function == "s" else _tensor(spec, given)
     except (TypeError, ValueError) as error:
         raise (TypeError if isinstance(error, TypeError) else ValueError)(f"{label}: {error}") from None
 
 
-def _listed(value: Any) -> list[Any]:
+def _listed(value: Any) -> list[object]:
     if isinstance(value, Mapping):
         return list(value.values())
     return list(value) if isinstance(value, list | tuple) or np.ndim(value) else [value]
 
 
-def _numbers(value: Any, name: str) -> tuple[float, ...]:
+def _numbers(value: object, name: str) -> tuple[float, ...]:
     return tuple(math.nan if _is_na(item) else as_number(item, name) for item in _listed(value))
 
 
-def _is_na(item: Any) -> bool:
+def _is_na(item: object) -> bool:
     return item is None or (isinstance(item, float) and math.isnan(item))
 
 
-def _shared(given: dict[str, Any], term: tuple[str, ...]) -> dict[str, Any]:
-    shared: dict[str, Any] = {"has_rounded_k": any(size % 1 > 0 for size in _numbers(given.get("k", ()), "k"))}
-    if "id" in given:
-        first, *others = _listed(given["id"])
-        if others:
-            raise ValueError(f"id must be a single label; got {given['id']!r}")
-        shared["id"] = str(first)
-    if "sp" in given:
-        shared["sp"] = tuple(as_number(item, "sp") for item in _listed(given["sp"]))
-    if "pc" in given:
-        point = given["pc"]
-        is_named = isinstance(point, Mapping) and set(point) == set(term)
-        shared["pc"] = tuple(point[name] for name in term) if is_named else tuple(_listed(point))
-        if len(shared["pc"]) != len(term) or any(np.ndim(value) for value in shared["pc"]):
-            raise ValueError(f"pc must give one value for each of the {len(term)} covariates")
-    return shared
+def _with_shared(spec: SmoothSpec, given: dict[str, object]) -> SmoothSpec:
+    """Add the arguments that all four functions take."""
+    return spec._replace(
+        has_rounded_k=any(size % 1 > 0 for size in _numbers(given.get("k", ()), "k")),
+        id=_id(given["id"]) if "id" in given else None,
+        sp=tuple(as_number(item, "sp") for item in _listed(given["sp"])) if "sp" in given else None,
+        pc=_point(given["pc"], spec.term) if "pc" in given else None,
+    )
 
 
-def _basis_sizes(value: Any) -> list[int | None]:
+def _id(given: object) -> str:
+    first, *others = _listed(given)
+    if others:
+        raise ValueError(f"id must be a single label; got {given!r}")
+    return str(first)
+
+
+def _point(given: object, term: tuple[str, ...]) -> tuple[object, ...]:
+    if isinstance(given, Mapping) and set(given) == set(term):
+        given = [given[name] for name in term]
+    point = tuple(_listed(given))
+    if len(point) != len(term) or any(np.asarray(value).ndim for value in point):
+        raise ValueError(f"pc must give one value for each of the {len(term)} covariates")
+    return point
+
+
+def _basis_sizes(value: object) -> list[int | None]:
     return [round(size) if size >= 0 else None for size in _numbers(value, "k")]
 
 
-def _basis_name(value: Any) -> str:
+def _basis_name(value: object) -> str:
     if not isinstance(value, str):
         raise TypeError(f"bs must be the name of a basis, such as 'cr'; got {value!r}")
     return value
 
 
-def _plain(spec: SmoothSpec, given: dict[str, Any]) -> SmoothSpec:
+def _plain(spec: SmoothSpec, given: dict[str, object]) -> SmoothSpec:
     sizes = _basis_sizes(given.get("k", -1))
     return spec._replace(
         bs=_basis_name(given.get("bs", "tp")),
@@ -201,12 +225,12 @@ def _plain(spec: SmoothSpec, given: dict[str, Any]) -> SmoothSpec:
     )
 
 
-def _tensor(spec: SmoothSpec, given: dict[str, Any]) -> SmoothSpec:
+def _tensor(spec: SmoothSpec, given: dict[str, object]) -> SmoothSpec:
     dims = [as_count(dim, "d", minimum=1) for dim in _listed(given.get("d", [1] * len(spec.term)))]
     if sum(dims) != len(spec.term):
         raise ValueError(f"d must add up to the number of covariates, {len(spec.term)}; got {dims}")
 
-    def per_margin(name: str, values: list[Any]) -> list[Any]:
+    def per_margin(name: str, values: list[Item]) -> list[Item]:
         if len(values) not in (1, len(dims)):
             raise ValueError(f"{name} must have one value, or one for each of the {len(dims)} margins")
         return values * len(dims) if len(values) == 1 else values
@@ -217,8 +241,7 @@ def _tensor(spec: SmoothSpec, given: dict[str, Any]) -> SmoothSpec:
     bases = per_margin("bs", [_basis_name(name) for name in _listed(given.get("bs", "cr"))])
     orders = per_margin("m", [_numbers(order, "m") for order in _listed(given.get("m", math.nan))])
     fixed = per_margin("fx", [as_flag(flag, "fx") for flag in _listed(given.get("fx", False))])
-    is_listed = isinstance(spec.xt, list | tuple)
-    extras = per_margin("xt", list(spec.xt) if is_listed else [spec.xt])
+    extras = per_margin("xt", list(spec.xt) if isinstance(spec.xt, list | tuple) else [spec.xt])
     margins, first = [], 0
     for dim, size, bs, m, fx, xt in zip(dims, sizes, bases, orders, fixed, extras):
         bs = "tp" if dim > 1 and bs in ("cr", "cs", "ps", "cp") else bs

@@ -3,11 +3,11 @@
 import numpy as np
 
 from rflex.additive.setup.bases.algebra import EPSILON, numerical_rank
-from rflex.additive.setup.bases.kinds import construct, numeric_values
+from rflex.additive.setup.bases.kinds import construct
 from rflex.additive.smooths.algebra import row_kronecker
 from rflex.additive.smooths.basis import Covariates
 from rflex.additive.smooths.construction import Construction
-from rflex.additive.smooths.spec import SmoothSpec
+from rflex.additive.smooths.spec import SmoothSpec, numeric_values
 from rflex.arguments import as_count, match_choice
 from rflex.columns.column import Column
 
@@ -54,7 +54,7 @@ def _surface(spec: SmoothSpec, covariates: Covariates, bs: str) -> Construction:
     product = spec._replace(bs="te", margins=margins, on_grid=False, centred_margins=(False, False))
     made = construct(product, covariates)
     made.label = f"te({','.join(spec.term)})"
-    n_fast, n_slow = (margin["df"] for margin in made.components["margin"])
+    n_fast, n_slow = (margin.size for margin, _ in made.basis.inner_bases(covariates))
     if counts[0] * counts[1] > (n_fast - 2) * (n_slow - 2) or (min(counts) == 1 and max(counts) > 1):
         raise ValueError(f"{spec.label}: m must be 0, 1, or at least 2 on both axes and small beside k")
     if not min(counts):

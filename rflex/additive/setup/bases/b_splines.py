@@ -5,14 +5,13 @@ import math
 import numpy as np
 
 from rflex.additive.setup.bases.algebra import require_size, summarise
-from rflex.additive.setup.bases.kinds import numeric_values
 from rflex.additive.setup.bases.knots import given_knots
 from rflex.additive.smooths.bands import WIDTH
 from rflex.additive.smooths.basis import Covariates
 from rflex.additive.smooths.construction import Construction
 from rflex.additive.smooths.distinct import distinct_values
 from rflex.additive.smooths.pieces import LocalPieces, first_functions, with_tangents
-from rflex.additive.smooths.spec import SmoothSpec
+from rflex.additive.smooths.spec import SmoothSpec, numeric_values
 from rflex.arguments import as_count, warn
 
 

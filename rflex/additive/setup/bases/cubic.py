@@ -7,13 +7,12 @@ functions here (Wood 2017, Generalized Additive Models, section 5.3).
 import numpy as np
 
 from rflex.additive.setup.bases.algebra import penalty_eigenpairs, require_size
-from rflex.additive.setup.bases.kinds import numeric_values
 from rflex.additive.setup.bases.knots import given_knots, require_distinct
 from rflex.additive.smooths.basis import Covariates
 from rflex.additive.smooths.construction import Construction
 from rflex.additive.smooths.distinct import distinct_values
 from rflex.additive.smooths.pieces import LocalPieces, first_functions, with_tangents
-from rflex.additive.smooths.spec import SmoothSpec
+from rflex.additive.smooths.spec import SmoothSpec, numeric_values
 
 
 def construct_cr(spec: SmoothSpec, covariates: Covariates) -> Construction:

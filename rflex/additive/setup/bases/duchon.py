@@ -1,7 +1,6 @@
 """Duchon splines (Duchon 1977), which generalise thin plate splines: bs="ds"."""
 
 from rflex.additive.setup.bases.algebra import EPSILON, congruent
-from rflex.additive.setup.bases.kinds import numeric_values
 from rflex.additive.setup.bases.radial import (
     listed_knots,
     monomial_powers,
@@ -13,7 +12,7 @@ from rflex.additive.smooths._lanczos import null_basis
 from rflex.additive.smooths.basis import Covariates
 from rflex.additive.smooths.construction import Construction
 from rflex.additive.smooths.radial import Kernel, Radial, monomials
-from rflex.additive.smooths.spec import SmoothSpec
+from rflex.additive.smooths.spec import SmoothSpec, numeric_values
 from rflex.arguments import warn
 
 

@@ -3,12 +3,11 @@
 import math
 
 from rflex.additive.setup.bases.algebra import EPSILON
-from rflex.additive.setup.bases.kinds import numeric_values
 from rflex.additive.setup.bases.radial import listed_knots, monomial_powers, truncate, unscaled_construction
 from rflex.additive.smooths.basis import Covariates
 from rflex.additive.smooths.construction import Construction
 from rflex.additive.smooths.radial import Kernel, Radial, squared_distances
-from rflex.additive.smooths.spec import SmoothSpec
+from rflex.additive.smooths.spec import SmoothSpec, numeric_values
 from rflex.numerics.threads import row_blocks
 
 

@@ -1,29 +1,202 @@
-"""The table of bases that `bs=` chooses from."""
+"""The bases that `bs=` chooses from, and what the set-up must know of each before it is built."""
 
 import importlib
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
 from rflex.additive.smooths.basis import Basis, Covariates
-from rflex.additive.smooths.construction import REGISTERED, Construction
+from rflex.additive.smooths.construction import Construction
+from rflex.additive.smooths.product import split_covariates
 from rflex.additive.smooths.spec import SmoothSpec
+from rflex.arguments import public
+from rflex.columns.column import Column
+from rflex.language.expression import Expr
 
-_BUILT_IN = {
-    "tp": "thin_plate", "ts": "thin_plate", "cr": "cubic", "cs": "cubic", "cc": "cubic", "ps": "b_splines",
-    "cp": "b_splines", "bs": "b_splines", "ds": "duchon", "gp": "gaussian_process", "ad": "adaptive",
-    "re": "random_effect", "fs": "factor_smooth", "sz": "factor_smooth", "mrf": "markov_field",
-}  # fmt: skip
-_PRODUCTS = {"te": "tensor", "ti": "tensor", "t2": "split_tensor"}
+Columns = Mapping[Expr, Column]
+Constructor = Callable[[SmoothSpec, Covariates], Construction]
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A basis of numeric covariates. `module` has its constructor, and is imported when first needed."""
+
+    module: str
+
+    is_of_levels = False  # whether it has a column for each level
+    takes_empty_levels = False  # whether `knots=` may list levels that the data lack
+
+    def construct(self, spec: SmoothSpec, covariates: Covariates) -> Construction:
+        module = importlib.import_module(f"{__package__}.{self.module}")
+        return getattr(module, f"construct_{spec.bs}")(spec, covariates)
+
+    def size(self, spec: SmoothSpec, columns: Columns) -> int:
+        """The columns of one copy of the term, to within the few that its constraints add or take away."""
+        dim = sum(columns[expr].type.kind == "numeric" for expr in spec.covariates)
+        if not dim:
+            return _n_cells(spec, columns)
+        defaults = self._default_sizes(spec, dim)
+        sizes = spec.k if isinstance(spec.k, tuple) else (spec.k,) * len(defaults)
+        return math.prod(k or defaults[0] for k in sizes)
+
+    def _default_sizes(self, spec: SmoothSpec, dim: int) -> list[int]:
+        return [(10, 30, 110)[min(dim, 3) - 1]]
+
+    def pools_groups(self, spec: SmoothSpec) -> bool:
+        """Whether it has a curve for each group, and all of them share its penalties."""
+        return False
+
+    def for_discrete_fit(self, spec: SmoothSpec, columns: Columns) -> SmoothSpec:
+        return spec
+
+    def rounded_together(self, spec: SmoothSpec, columns: Columns) -> Iterable[tuple[Expr, ...]]:
+        """The groups of covariates that a discrete fit rounds as one, in R's order."""
+        return [spec.covariates]
+
+
+class _Registered(Kind):
+    def construct(self, spec: SmoothSpec, covariates: Covariates) -> Construction:
+        if spec.bs not in _REGISTERED:
+            known = ", ".join(map(repr, [*_BUILT_IN, *_REGISTERED]))
+            raise ValueError(f"{spec.label}: there is no basis bs={spec.bs!r}; the bases are {known}")
+        return _checked(_REGISTERED[spec.bs](spec, covariates), spec, covariates)
+
+
+class _OnDistinctValues(Kind):
+    def size(self, spec: SmoothSpec, columns: Columns) -> int:
+        size = super().size(spec, columns)
+        has_knots = any(knots is not None for knots in spec.knots)
+        # The basis refuses a k above the number of values itself, and says which would do.
+        return size if has_knots or size <= columns[spec.covariates[0]].values.size else 1
+
+
+class _BSplines(Kind):
+    def _default_sizes(self, spec: SmoothSpec, dim: int) -> list[int]:
+        return [max(*super()._default_sizes(spec, dim), int(spec.order(0, 0)))]
+
+
+class _Adaptive(Kind):
+    def _default_sizes(self, spec: SmoothSpec, dim: int) -> list[int]:
+        return [40] if dim == 1 else [15] * dim
+
+
+class _RandomEffect(Kind):
+    is_of_levels = True
+
+    def size(self, spec: SmoothSpec, columns: Columns) -> int:
+        return _n_cells(spec, columns)
+
+    def for_discrete_fit(self, spec: SmoothSpec, columns: Columns) -> SmoothSpec:
+        sizes = [len(columns[expr].levels) or 1 for expr in spec.covariates]
+        return _reordered(spec, _largest_last(sizes))
+
+    def rounded_together(self, spec: SmoothSpec, columns: Columns) -> Iterable[tuple[Expr, ...]]:
+        # R rounds these in the order written, and only then moves the largest to the end.
+        return zip(spec.covariates)
+
+
+class _MarkovField(Kind):
+    is_of_levels = takes_empty_levels = True
+
+    def size(self, spec: SmoothSpec, columns: Columns) -> int:
+        n_regions = _n_cells(spec, columns)
+        return min(spec.k, n_regions) if isinstance(spec.k, int) else n_regions
+
+
+class _LevelCurves(Kind):
+    def size(self, spec: SmoothSpec, columns: Columns) -> int:
+        has_curve = any(columns[expr].type.kind == "numeric" for expr in spec.covariates)
+        return _n_cells(spec, columns) * (super().size(spec, columns) if has_curve else 1)
+
+    def rounded_together(self, spec: SmoothSpec, columns: Columns) -> Iterable[tuple[Expr, ...]]:
+        numeric = tuple(expr for expr in spec.covariates if not columns[expr].is_factor)
+        return (numeric if expr in numeric else (expr,) for expr in spec.covariates)
+
+
+class _RandomCurves(_LevelCurves):
+    def pools_groups(self, spec: SmoothSpec) -> bool:
+        return True
+
+
+class _Product(Kind):
+    def size(self, spec: SmoothSpec, columns: Columns) -> int:
+        return math.prod(kind_of(margin).size(margin, columns) for margin in spec.margins)
+
+    def pools_groups(self, spec: SmoothSpec) -> bool:
+        return any(kind_of(margin).is_of_levels for margin in spec.margins)
+
+
+class _ProductOfRoundedMargins(_Product):
+    def for_discrete_fit(self, spec: SmoothSpec, columns: Columns) -> SmoothSpec:
+        order = _largest_last([margin.size(1, 1) for margin in spec.margins])
+        shares = split_covariates(range(len(spec.term)), [len(margin.term) for margin in spec.margins])
+        return _reordered(spec, [position for i in order for position in shares[i]])._replace(
+            margins=tuple(spec.margins[i] for i in order),
+            centred_margins=tuple(spec.centred_margins[i] for i in order),
+        )
+
+    def rounded_together(self, spec: SmoothSpec, columns: Columns) -> Iterable[tuple[Expr, ...]]:
+        return (margin.covariates for margin in self.for_discrete_fit(spec, columns).margins)
+
+
+_BUILT_IN: dict[str, Kind] = {
+    **dict.fromkeys(("tp", "ts"), _OnDistinctValues("thin_plate")),
+    **dict.fromkeys(("cr", "cs", "cc"), _OnDistinctValues("cubic")),
+    **dict.fromkeys(("ps", "cp", "bs"), _BSplines("b_splines")),
+    "ds": _OnDistinctValues("duchon"),
+    "gp": _OnDistinctValues("gaussian_process"),
+    "ad": _Adaptive("adaptive"),
+    "re": _RandomEffect("random_effect"),
+    "fs": _RandomCurves("factor_smooth"),
+    "sz": _LevelCurves("factor_smooth"),
+    "mrf": _MarkovField("markov_field"),
+}
+_PRODUCTS: dict[str, Kind] = {
+    **dict.fromkeys(("te", "ti"), _ProductOfRoundedMargins("tensor")),
+    "t2": _Product("split_tensor"),
+}
+_REGISTERED: dict[str, Constructor] = {}
+
+
+def kind_of(spec: SmoothSpec) -> Kind:
+    return (_PRODUCTS if spec.margins else _BUILT_IN).get(spec.bs) or _Registered("")
 
 
 def construct(spec: SmoothSpec, covariates: Covariates) -> Construction:
-    """The raw basis of a term, by its `bs`."""
-    if module := (_PRODUCTS if spec.margins else _BUILT_IN).get(spec.bs):
-        return getattr(importlib.import_module(f"{__package__}.{module}"), f"construct_{spec.bs}")(spec, covariates)
-    if spec.bs not in REGISTERED:
-        known = ", ".join(map(repr, [*_BUILT_IN, *REGISTERED]))
-        raise ValueError(f"{spec.label}: there is no basis bs={spec.bs!r}; the bases are {known}")
-    return _checked(REGISTERED[spec.bs](spec, covariates), spec, covariates)
+    """The raw basis of a term."""
+    return kind_of(spec).construct(spec, covariates)
+
+
+@public
+def register_basis(name: str, constructor: Constructor) -> None:
+    """Make a basis of your own available as `s(x, bs=name)`, and as a margin of tensor products.
+
+    Parameters
+    ----------
+    name : str
+        Any name but those of the built-in bases.
+    constructor : callable
+        Takes the term's `SmoothSpec` and a list of its covariates, and returns a `Construction`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from rflex.additive.smooths import Basis, Construction
+    >>> class Powers(Basis):
+    ...     size = 4
+    ...     def evaluate(self, covariates):
+    ...         return np.vander(covariates[0].values / 10, 4, increasing=True)
+    >>> register_basis("cubic", lambda spec, covariates: Construction(Powers(), [np.diag([0, 0, 1, 1.0])], [2], 2))
+    >>> len(coef(gam("dist ~ s(speed, bs='cubic')", data("cars"))))
+    4
+    """
+    if not isinstance(name, str) or not callable(constructor):
+        raise TypeError("register_basis() takes a name and a function of (spec, covariates)")
+    if name in _BUILT_IN or name in _PRODUCTS:
+        raise ValueError(f"{name!r} is a built-in basis; choose another name")
+    _REGISTERED[name] = constructor
 
 
 def _checked(made: object, spec: SmoothSpec, covariates: Covariates) -> Construction:
@@ -43,15 +216,16 @@ def _checked(made: object, spec: SmoothSpec, covariates: Covariates) -> Construc
     return made
 
 
-def numeric_values(spec: SmoothSpec, covariates: Covariates, most: int | None = None) -> list[np.ndarray]:
-    """The covariates of a basis that takes only numbers, and at most `most` of them."""
-    for name, column in zip(spec.term, covariates):
-        if column.type.kind != "numeric":
-            kind = "a factor" if column.is_factor else "logical"
-            raise TypeError(
-                f"{spec.label}: {name!r} is {kind}, and bs={spec.bs!r} smooths numbers; make it a plain term, "
-                "or use bs='re', bs='fs' or by="
-            )
-    if most is not None and len(covariates) > most:
-        raise ValueError(f"{spec.label}: bs={spec.bs!r} takes at most {most} covariate{'s' * (most > 1)}; use te()")
-    return [column.values for column in covariates]
+def _n_cells(spec: SmoothSpec, columns: Columns) -> int:
+    return math.prod(len(columns[expr].levels) for expr in spec.covariates if columns[expr].type.kind != "numeric")
+
+
+def _largest_last(sizes: list[int]) -> list[int]:
+    order, largest = list(range(len(sizes))), len(sizes) - 1 - int(np.argmax(sizes[::-1]))
+    order[largest], order[-1] = order[-1], order[largest]
+    return order
+
+
+def _reordered(spec: SmoothSpec, positions: list[int]) -> SmoothSpec:
+    moved, point = spec.on(positions), spec.pc and tuple(spec.pc[position] for position in positions)
+    return moved._replace(function=spec.function, label=f"{spec.function}({','.join(moved.term)})", pc=point)

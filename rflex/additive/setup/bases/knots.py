@@ -11,6 +11,7 @@ from rflex.arguments import as_count
 from rflex.base._stream import RandomStream
 from rflex.base.random import borrowed_stream
 from rflex.base.sampling import sample_positions
+from rflex.columns.reading import read_column
 from rflex.formatting.numbers import number_text
 
 MAX_KNOTS = 2000
@@ -84,3 +85,10 @@ def require_distinct(spec: SmoothSpec, count: int, k: int, least: int) -> None:
             "A term has fewer unique covariate combinations than specified maximum degrees of freedom: "
             f"{spec.label} has {count} unique value{'s' * (count > 1)} and k = {k}; {advice}"
         )
+
+
+def given_regions(spec: SmoothSpec) -> list[str]:
+    """The regions that `knots=` lists, which may include some without data."""
+    if not spec.knots or spec.knots[0] is None:
+        return []
+    return list(read_column(spec.knots[0], "knots").as_factor().levels)

@@ -2,19 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rflex.additive.setup.bases.algebra import EPSILON, natural_form, numerical_rank, remap, require_size
+from rflex.additive.setup.bases.knots import given_regions
 from rflex.additive.setup.bases.random_effect import summarised
 from rflex.additive.smooths.basis import Covariates
 from rflex.additive.smooths.construction import Construction
 from rflex.additive.smooths.levels import Indicators
 from rflex.additive.smooths.spec import SmoothSpec
 from rflex.columns.column import level_label
-from rflex.columns.reading import read_column
 from rflex.formatting.collation import sort_key
 
 
@@ -48,13 +47,6 @@ def construct_mrf(spec: SmoothSpec, covariates: Covariates) -> Construction:
     remap(made, change[:, -k:])
     made.penalties, made.ranks = [np.diag(np.pad(diagonal, (0, size - rank))[-k:])], [k - made.null_dim]
     return made
-
-
-def given_regions(spec: SmoothSpec) -> list[str]:
-    """The regions that `knots=` lists, which may include some without data."""
-    if not spec.knots or spec.knots[0] is None:
-        return []
-    return list(read_column(spec.knots[0], "knots").as_factor().levels)
 
 
 def _penalty(spec: SmoothSpec, regions: list[str]) -> np.ndarray:
@@ -99,7 +91,7 @@ def _polygons(spec: SmoothSpec) -> dict[str, np.ndarray] | None:
     return {level_label(name): np.array(vertices, dtype=np.float64) for name, vertices in given.items()}
 
 
-def _neighbours(spec: SmoothSpec) -> dict[str, list[Any]]:
+def _neighbours(spec: SmoothSpec) -> dict[str, list[str]]:
     given = spec.option("nb")
     if isinstance(given, Mapping):
         names = [level_label(name) for name in given]

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from rflex.additive.setup.bases.algebra import EPSILON, congruent, require_size
-from rflex.additive.setup.bases.kinds import numeric_values
 from rflex.additive.setup.bases.knots import listed_rows, most_knots, require_distinct, subsample
 from rflex.additive.setup.bases.radial import monomial_powers, n_monomials, padded, truncate, usable_knots
 from rflex.additive.smooths._lanczos import MAX_DEGREE, leading_eigenpairs, null_basis, polynomial_table
@@ -14,7 +13,7 @@ from rflex.additive.smooths.construction import Construction
 from rflex.additive.smooths.distinct import distinct_values, sorted_distinct_rows
 from rflex.additive.smooths.pieces import Pieces, evaluate_pieces
 from rflex.additive.smooths.radial import Kernel, Radial, monomials
-from rflex.additive.smooths.spec import SmoothSpec
+from rflex.additive.smooths.spec import SmoothSpec, numeric_values
 from rflex.columns.column import Column
 
 _TOLERANCE = EPSILON**0.7
