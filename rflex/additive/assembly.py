@@ -4,7 +4,6 @@ import numpy as np
 
 from rflex.additive.fitting.estimate import Estimate, Task
 from rflex.additive.model import Gam
-from rflex.families.derivatives import is_extended
 
 
 def assemble(task: Task, found: Estimate) -> Gam:
@@ -36,7 +35,7 @@ def assemble(task: Task, found: Estimate) -> Gam:
 
     fit.call, fit.frame, fit.additive_terms, fit.control = task.call, setup.frame, setup.terms, task.control
     family = found.rows.family
-    fit.family = family.named() if is_extended(family) else family
+    fit.family = family.named()
     rows = found.rows.unmasked()
     fit.response_values, fit.prior_values, fit.eta, fit.mu = task.response.y, task.prior, rows.eta, rows.mu
     fit.trials = task.response.trials if setup.frame.response.values.ndim > 1 else None
@@ -47,7 +46,7 @@ def assemble(task: Task, found: Estimate) -> Gam:
         basis.owner,
     )
     # R's bam tests the terms of every extended family as if it had estimated a scale.
-    fit.scale_estimated = not task.scale or (fit.is_bam and is_extended(family))
+    fit.scale_estimated = not task.scale or (fit.is_bam and family.needs_likelihood)
     fit.reml_scale, fit.gcv_ubre = found.reml_scale, float(found.score)
     fit.method, fit.optimizer, fit.rank = found.method, found.optimizer, len(found.beta)
     if fit.method == "UBRE" and fit.scale_estimated:

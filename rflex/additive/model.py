@@ -10,7 +10,6 @@ from rflex.additive.predict import predict_gam
 from rflex.arguments import as_flag, as_number, match_choice, warn
 from rflex.columns.rows import Rows
 from rflex.design.frame import FrameSpec, ModelFrame
-from rflex.families.derivatives import deviance_derivatives, fisher_weights, is_extended
 from rflex.formatting.named_list import NamedList
 from rflex.model import LogLik
 from rflex.unconverted import Model
@@ -149,7 +148,7 @@ class Gam(Model):
     @cached_property
     def fisher_weights(self) -> np.ndarray:
         with np.errstate(all="ignore"):
-            weights = fisher_weights(self.family, self.response_values, self.eta, self.mu, self.prior)
+            weights = self.family.fisher_weights(self.eta, self.mu, self.prior)
         return self._zero_if_weightless(weights)
 
     @cached_property
@@ -180,7 +179,7 @@ class Gam(Model):
 
     @property
     def df_null(self) -> int:
-        has_mean = self.additive_terms.has_intercept if self.optimizer == ("magic",) else not is_extended(self.family)
+        has_mean = self.additive_terms.has_intercept if self.optimizer == ("magic",) else self.family.null_df
         return self.nobs() - (has_mean and not self.is_bam)
 
     @property
@@ -240,7 +239,7 @@ class Gam(Model):
     def residual_values(self, type: str) -> np.ndarray:
         y, family = self.response_values, self.family
         if type == "working" and not self.is_bam:
-            slope, bend = deviance_derivatives(family, y, self.eta, self.mu, 2)
+            slope, bend = family.deviance_derivatives(y, self.eta, self.mu, 2)
             return -slope / bend
         with np.errstate(invalid="ignore"):
             values = family.residuals(type.removeprefix("scaled."), y, self.mu, self.eta, self.prior)

@@ -1,13 +1,41 @@
-"""The families that gam adds to those of glm."""
+"""Links and families as objects: variance, deviance, derivatives, likelihood, quantiles and draws."""
 
 from collections.abc import Callable
-from typing import Any
 
 from rflex.families.beta import betar
+from rflex.families.exponential import (
+    Gamma,
+    binomial,
+    gaussian,
+    inverse_gaussian,
+    poisson,
+    quasi,
+    quasibinomial,
+    quasipoisson,
+)
+from rflex.families.family import Family
+from rflex.families.links import power
 from rflex.families.negative_binomial import nb, negbin
 from rflex.families.scaled_t import scat
 from rflex.families.tweedie import Tweedie, tw
 
-__all__ = ["Tweedie", "betar", "nb", "negbin", "scat", "tw"]
+__all__ = [
+    "Gamma",
+    "Tweedie",
+    "betar",
+    "binomial",
+    "gaussian",
+    "inverse_gaussian",
+    "nb",
+    "negbin",
+    "poisson",
+    "power",
+    "quasi",
+    "quasibinomial",
+    "quasipoisson",
+    "scat",
+    "tw",
+]
 
-FAMILIES: dict[str, Callable[..., Any]] = {make.__name__: make for make in (nb, negbin, tw, Tweedie, betar, scat)}
+# Those that gam and bam add to glm's.
+FAMILIES: dict[str, Callable[..., Family]] = {make.__name__: make for make in (nb, negbin, tw, Tweedie, betar, scat)}

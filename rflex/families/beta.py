@@ -1,46 +1,59 @@
 """Beta regression: y is Beta(mu theta, (1 - mu) theta)."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from rflex.arguments import as_number, public, warn
-from rflex.families.exponential import Response
-from rflex.families.extended import (
-    ExtendedFamily,
-    Saturated,
-    ThetaDerivatives,
-    link_among,
-    polygamma,
-    read_theta,
-)
+from rflex.base.distributions import runif
+from rflex.columns.column import Column
+from rflex.families.calculus import Term, polygamma
+from rflex.families.extended import ExtendedFamily, read_theta
+from rflex.families.family import Quantiles, Response, Sampler, Saturated, ThetaDerivatives
+from rflex.families.links import EPS, link_among
+
+MARGIN = 100 * EPS
 
 
 @dataclass(frozen=True, repr=False)
 class Beta(ExtendedFamily):
-    kind = "betar"
+    """Responses are kept `margin` away from 0 and 1."""
+
     margin: float
+
+    varfun = "beta"
+    deviance_has_units = False
 
     def title(self, *values: str) -> str:
         return f"Beta regression({values[0]})"
 
-    def variance(self, mu: Any) -> np.ndarray:
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return 0, 1
+
+    @property
+    def estimates_spread(self) -> bool:
+        return self.is_estimated
+
+    def fits_null_model(self, has_offset: bool, keeps_offset: bool) -> bool:
+        return False
+
+    def variance(self, mu: np.ndarray) -> np.ndarray:
         return mu * (1 - mu) / (1 + self.natural[0])
 
-    def validmu(self, mu: Any) -> bool:
-        return bool(np.min(mu) > 0 and np.max(mu) < 1)
-
     def check_range(self, y: np.ndarray, label: str) -> None:
-        self._require(y, (y >= 0) & (y <= 1), label, "must be from 0 to 1")
+        super().check_range(y, label)
         if count := np.count_nonzero((y == 0) | (y == 1)):
             warn(f"{label} is 0 or 1 in {count} rows, which betar moves inside by eps; the fit depends on that eps")
 
     def starting_mean(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return np.clip(y, self.margin, 1 - self.margin)
 
-    def prepare(self, response: Any, weights: np.ndarray | None = None, *, has_start: bool = False) -> Response:
+    def prepare(
+        self, response: Column | np.ndarray, weights: np.ndarray | None = None, *, has_start: bool = False
+    ) -> Response:
         prepared = super().prepare(response, weights, has_start=has_start)
         return prepared._replace(y=prepared.mustart)
 
@@ -66,7 +79,7 @@ class Beta(ExtendedFamily):
                 break
         return np.where(y < 0.5, a / size, 1 - a / size)
 
-    def mu_derivatives(self, y: np.ndarray, mu: np.ndarray, order: int) -> list[np.ndarray]:
+    def mu_derivatives(self, y: np.ndarray, mu: np.ndarray, order: int) -> Sequence[Term]:
         size = self.natural[0]
         result = [
             size ** (k + 1) * (polygamma(k, mu * size) - (-1) ** k * polygamma(k, (1 - mu) * size))
@@ -75,17 +88,17 @@ class Beta(ExtendedFamily):
         result[0] -= size * np.log(y / (1 - y))
         return result
 
-    def information(self, y: np.ndarray, mu: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def information(self, mu: np.ndarray, weights: Term) -> np.ndarray:
         size = self.natural[0]
         return weights * size * size * (polygamma(1, mu * size) + polygamma(1, (1 - mu) * size))
 
     def theta_derivatives(self, y: np.ndarray, mu: np.ndarray) -> ThetaDerivatives:
         size = self.natural[0]
-        first: list[Any] = [-size * polygamma(0, size), 0.0, 0.0, 0.0]
-        second: list[Any] = [first[0] - size * size * polygamma(1, size), 0.0, 0.0]
+        first: list[Term] = [-size * polygamma(0, size), 0.0, 0.0, 0.0]
+        second: list[Term] = [first[0] - size * size * polygamma(1, size), 0.0, 0.0]
         for shape, sign, log_y in ((mu * size, 1, np.log(y)), ((1 - mu) * size, -1, np.log1p(-y))):
             # psi[k] is derivative k of log Gamma(shape) - shape log y; that of order 0 is never needed.
-            psi = [0.0, polygamma(0, shape) - log_y, *(polygamma(k, shape) for k in (1, 2, 3))]
+            psi: list[Term] = [0.0, polygamma(0, shape) - log_y, *(polygamma(k, shape) for k in (1, 2, 3))]
             for k in range(4):
                 unit, once = math.pow(sign * size, k), k * psi[k] + shape * psi[k + 1]
                 first[k] += unit * once
@@ -96,9 +109,23 @@ class Beta(ExtendedFamily):
     def saturated(self, y: np.ndarray, weights: np.ndarray, scale: float) -> Saturated:
         return Saturated(0.0, np.zeros(2), np.zeros((2, 2)))
 
+    def quantile_function(
+        self, probabilities: np.ndarray, mu: np.ndarray, weights: np.ndarray, scale: float
+    ) -> Quantiles:
+        return lambda order: self._quantiles(mu, probabilities[order])
+
+    def sampler(self, mu: np.ndarray, weights: np.ndarray, scale: float) -> Sampler:
+        return lambda: self._quantiles(mu, runif(len(mu)))
+
+    def _quantiles(self, mu: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        from scipy.special import betaincinv
+
+        size = self.natural[0]
+        return np.clip(betaincinv(size * mu, size * (1 - mu), probabilities), MARGIN, 1 - MARGIN)
+
 
 @public
-def betar(theta: float | None = None, link: str = "logit", eps: float = 100 * 2.0**-52) -> Beta:
+def betar(theta: float | None = None, link: str = "logit", eps: float = MARGIN) -> Beta:
     """The beta family for proportions strictly between 0 and 1, whose precision `gam` estimates.
 
     Parameters
@@ -117,6 +144,4 @@ def betar(theta: float | None = None, link: str = "logit", eps: float = 100 * 2.
     """
     start, is_estimated = read_theta(theta)
     chosen = link_among(link, ("logit", "probit", "cloglog", "cauchit"), "betar")
-    return Beta(
-        "Beta regression", chosen, "", (start,), is_estimated, True, as_number(eps, "eps", above=0, maximum=0.5)
-    )
+    return Beta("Beta regression", chosen, (start,), is_estimated, as_number(eps, "eps", above=0, maximum=0.5))

@@ -1,12 +1,15 @@
 """Link functions, clipped where R clips them so that fitted means stay inside the family's range."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
+import pandas as pd
 
 from rflex.arguments import as_number, public, suggestion
+from rflex.families.calculus import Term
 
 EPS = 2.0**-52
 LOGIT_LIMIT = 30.0
@@ -14,14 +17,23 @@ PROBIT_LIMIT = 8.125890664701906  # -qnorm(EPS)
 CAUCHIT_LIMIT = 1 / (np.pi * EPS)  # -qcauchy(EPS)
 
 Curve = Callable[[np.ndarray], np.ndarray]
+Derivatives = Callable[[np.ndarray, np.ndarray, int], Sequence[Term]]
+Values = TypeVar("Values", bound=float | np.ndarray | pd.Series | pd.DataFrame)
 
 
 class Curves(NamedTuple):
-    """A link g as eta = g(mu), mu = g^-1(eta) and d mu / d eta."""
+    """A link g as eta = g(mu), mu = g^-1(eta) and d mu / d eta.
+
+    `derivatives(eta, mu, order)` gives those of mu in eta, up to the fourth. A link either takes every finite eta to a
+    mean within `bounds`, or has none and tells by `valideta` where it is defined.
+    """
 
     linkfun: Curve
     linkinv: Curve
     mu_eta: Curve
+    derivatives: Derivatives
+    bounds: tuple[float, float] | None = None
+    valideta: Callable[[np.ndarray], bool] = lambda eta: True
 
 
 def _logit_inverse(eta: np.ndarray) -> np.ndarray:
@@ -63,8 +75,41 @@ def _floored_exp(eta: np.ndarray) -> np.ndarray:
     return np.maximum(np.exp(eta), EPS)
 
 
+def _logit_derivatives(eta: np.ndarray, mu: np.ndarray, order: int) -> Sequence[Term]:
+    slope = mu * (1 - mu)
+    ratios = (lambda: 1 - 2 * mu, lambda: 1 - 6 * slope, lambda: (1 - 2 * mu) * (1 - 12 * slope))
+    return [slope, *(slope * ratios[k]() for k in range(order - 1))]
+
+
+def _by_ratios(mu_eta: Curve, ratio: Callable[[np.ndarray, int], np.ndarray]) -> Derivatives:
+    """`ratio(eta, k)` is derivative k + 2 of mu, over the first."""
+
+    def derivatives(eta: np.ndarray, mu: np.ndarray, order: int) -> Sequence[Term]:
+        slope = _apply(mu_eta, eta)
+        return [slope, *(slope * ratio(eta, k) for k in range(order - 1))]
+
+    return derivatives
+
+
+def _probability(
+    linkfun: Curve, linkinv: Curve, mu_eta: Curve, ratio: Callable[[np.ndarray, int], np.ndarray]
+) -> Curves:
+    return Curves(linkfun, linkinv, mu_eta, _by_ratios(mu_eta, ratio), (0, 1))
+
+
+def _is_positive(eta: np.ndarray) -> bool:
+    return bool(np.min(eta) > 0 and np.max(eta) < np.inf)
+
+
+def _power_of_eta(power: float, linkfun: Curve, linkinv: Curve, mu_eta: Curve) -> Curves:
+    derivatives = _by_ratios(mu_eta, lambda eta, k: np.prod(power - np.arange(1, k + 2)) / eta ** (k + 1))
+    return Curves(linkfun, linkinv, mu_eta, derivatives, None, _is_positive)
+
+
+@functools.lru_cache
 def _power_curves(exponent: float) -> Curves:
-    return Curves(
+    return _power_of_eta(
+        1 / exponent,
         lambda mu: mu**exponent,
         lambda eta: np.maximum(eta ** (1 / exponent), EPS),
         lambda eta: np.maximum(eta ** (1 / exponent - 1) / exponent, EPS),
@@ -72,21 +117,36 @@ def _power_curves(exponent: float) -> Curves:
 
 
 CURVES = {
-    "identity": Curves(np.positive, np.positive, np.ones_like),
-    "log": Curves(np.log, _floored_exp, _floored_exp),
-    "logit": Curves(lambda mu: np.log(mu / (1 - mu)), _logit_inverse, _logit_slope),
-    "probit": Curves(
-        _probit, _probit_inverse, lambda eta: np.maximum(np.exp(-eta * eta / 2) / np.sqrt(2 * np.pi), EPS)
+    "identity": Curves(
+        np.positive, np.positive, np.ones_like, lambda eta, mu, order: [1.0, 0.0, 0.0, 0.0][:order], (-np.inf, np.inf)
     ),
-    "cauchit": Curves(
-        lambda mu: -1 / np.tan(np.pi * mu), _cauchit_inverse, lambda eta: np.maximum(1 / (np.pi * (1 + eta * eta)), EPS)
+    "log": Curves(np.log, _floored_exp, _floored_exp, lambda eta, mu, order: [mu] * order, (0, np.inf)),
+    "logit": Curves(lambda mu: np.log(mu / (1 - mu)), _logit_inverse, _logit_slope, _logit_derivatives, (0, 1)),
+    "probit": _probability(
+        _probit,
+        _probit_inverse,
+        lambda eta: np.maximum(np.exp(-eta * eta / 2) / np.sqrt(2 * np.pi), EPS),
+        lambda eta, k: np.polyval(([-1, 0], [1, 0, -1], [-1, 0, 3, 0])[k], eta),
     ),
-    "cloglog": Curves(
-        lambda mu: np.log(-np.log(1 - mu)), lambda eta: np.clip(-np.expm1(-np.exp(eta)), EPS, 1 - EPS), _cloglog_slope
+    "cauchit": _probability(
+        lambda mu: -1 / np.tan(np.pi * mu),
+        _cauchit_inverse,
+        lambda eta: np.maximum(1 / (np.pi * (1 + eta * eta)), EPS),
+        lambda eta, k: np.polyval(([-2, 0], [6, 0, -2], [-24, 0, 24, 0])[k], eta) / (1 + eta * eta) ** (k + 1),
     ),
-    "sqrt": Curves(np.sqrt, np.square, lambda eta: 2 * eta),
-    "inverse": Curves(np.reciprocal, np.reciprocal, lambda eta: -1 / (eta * eta)),
-    "1/mu^2": Curves(lambda mu: 1 / (mu * mu), lambda eta: 1 / np.sqrt(eta), lambda eta: -1 / (2 * eta**1.5)),
+    "cloglog": _probability(
+        lambda mu: np.log(-np.log(1 - mu)),
+        lambda eta: np.clip(-np.expm1(-np.exp(eta)), EPS, 1 - EPS),
+        _cloglog_slope,
+        lambda eta, k: np.polyval(([-1, 1], [1, -3, 1], [-1, 6, -7, 1])[k], np.exp(np.minimum(eta, 4))),
+    ),
+    "sqrt": _power_of_eta(2, np.sqrt, np.square, lambda eta: 2 * eta),
+    "inverse": _power_of_eta(-1, np.reciprocal, np.reciprocal, lambda eta: -1 / (eta * eta))._replace(
+        valideta=lambda eta: bool(np.all(np.isfinite(eta)) and np.all(eta))
+    ),
+    "1/mu^2": _power_of_eta(
+        -0.5, lambda mu: 1 / (mu * mu), lambda eta: 1 / np.sqrt(eta), lambda eta: -1 / (2 * eta**1.5)
+    ),
 }
 
 
@@ -101,32 +161,32 @@ class Link:
     def curves(self) -> Curves:
         return CURVES[self.name] if self.exponent is None else _power_curves(self.exponent)
 
-    def linkfun(self, mu: Any) -> Any:
+    @property
+    def is_identity(self) -> bool:
+        return self.name == "identity"
+
+    def linkfun(self, mu: Values) -> Values:
         return _apply(self.curves.linkfun, mu)
 
-    def linkinv(self, eta: Any) -> Any:
+    def linkinv(self, eta: Values) -> Values:
         return _apply(self.curves.linkinv, eta)
 
-    def mu_eta(self, eta: Any) -> Any:
+    def mu_eta(self, eta: Values) -> Values:
         return _apply(self.curves.mu_eta, eta)
 
-    def valideta(self, eta: Any) -> bool:
-        if self.name == "inverse":
-            return bool(np.all(np.isfinite(eta)) and np.all(eta))
-        if self.name in ("sqrt", "1/mu^2") or self.exponent is not None:
-            return bool(np.min(eta) > 0 and np.max(eta) < np.inf)
-        return True
+    def valideta(self, eta: np.ndarray) -> bool:
+        return self.curves.valideta(eta)
 
 
-def _apply(curve: Curve, values: Any) -> Any:
+def _apply(curve: Curve, values: Values) -> Values:
     with np.errstate(all="ignore"):
         result = curve(np.asarray(values, dtype=float))
-    if hasattr(values, "iloc"):
-        return type(values)(result, *values.axes)
-    return result[()]
+    if isinstance(values, (pd.Series, pd.DataFrame)):
+        return cast(Values, type(values)(result, *values.axes))
+    return cast(Values, result[()])
 
 
-def as_link(link: Any) -> Link:
+def as_link(link: object) -> Link:
     """The link that a name or a `power()` stands for."""
     if isinstance(link, Link):
         return link
@@ -156,3 +216,10 @@ def power(lambda_: float = 1) -> Link:
     if exponent in (0, 1):
         return Link("identity" if exponent else "log")
     return Link(f"mu^{round(exponent, 3):.15g}", exponent)
+
+
+def link_among(link: object, choices: tuple[str, ...], family: str) -> Link:
+    chosen = as_link(link)
+    if chosen.name not in choices:
+        raise ValueError(f"the link of {family} must be one of {', '.join(map(repr, choices))}; got {chosen.name!r}")
+    return chosen

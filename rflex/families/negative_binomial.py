@@ -1,50 +1,78 @@
 """The negative binomial family, with variance mu + mu^2 / theta."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from rflex.arguments import as_number, public
-from rflex.families.derivatives import power_derivatives
-from rflex.families.extended import (
-    ExtendedFamily,
-    Saturated,
-    ThetaDerivatives,
-    link_among,
-    polygamma,
-    read_theta,
-)
+from rflex.base.distributions import rgamma, rpois
+from rflex.families.calculus import Term, polygamma, power_derivatives
+from rflex.families.discrete import count_quantiles
+from rflex.families.extended import ExtendedFamily, ThetaFamily, read_theta, rounded
+from rflex.families.family import Quantiles, Sampler, Saturated, ThetaDerivatives
+from rflex.families.links import link_among
 
 LINKS = ("log", "identity", "sqrt")
 
 
-@dataclass(frozen=True, repr=False)
-class NegativeBinomial(ExtendedFamily):
-    kind = "nb"
+class NegativeBinomial(ThetaFamily):
+    """theta is the logarithm of `size`."""
+
+    varfun = "nb"
+    declares_dispersion = False
 
     @property
     def size(self) -> float:
         return float(np.exp(self.theta[0]))
 
-    def title(self, *values: str) -> str:
-        return f"Negative Binomial({values[0]})"
-
-    def variance(self, mu: Any) -> np.ndarray:
+    def variance(self, mu: np.ndarray) -> np.ndarray:
         return mu + mu * mu / self.size
 
-    def precision_derivatives(self, mu: np.ndarray, count: int) -> list[np.ndarray]:
+    def precision_derivatives(self, mu: np.ndarray, count: int) -> Sequence[Term]:
         return [a - b for a, b in zip(power_derivatives(mu, 1, count), power_derivatives(mu + self.size, 1, count))]
 
     def starting_mean(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return y + (y == 0) / 6
 
-    def check_range(self, y: np.ndarray, label: str) -> None:
-        self._require(y, y >= 0, label, "must not be negative")
-
     def unit_deviance(self, y: np.ndarray, mu: np.ndarray) -> np.ndarray:
         # R takes the first logarithm at 1 for any count below 1.
         return 2 * (y * np.log(np.maximum(y, 1) / mu) - (y + self.size) * np.log1p((y - mu) / (mu + self.size)))
+
+    def saturated(self, y: np.ndarray, weights: np.ndarray, scale: float) -> Saturated:
+        from scipy.special import betaln, xlog1py
+
+        size, positive = self.size, y > 0
+        counts, which = np.unique(y[positive], return_inverse=True)
+        totals, shifted = np.bincount(which, weights[positive], len(counts)), counts + size
+        value = -betaln(counts, size) - np.log(counts) - xlog1py(size, counts / size) - xlog1py(counts, size / counts)
+        slope = size * (polygamma(0, shifted) - polygamma(0, size) - np.log1p(counts / size))
+        bend = slope + size * size * (polygamma(1, shifted) - polygamma(1, size)) + size * counts / shifted
+        return Saturated(totals @ value, np.array([totals @ slope, 0.0]), np.diag([totals @ bend, 0.0]))
+
+    def quantile_function(
+        self, probabilities: np.ndarray, mu: np.ndarray, weights: np.ndarray, scale: float
+    ) -> Quantiles:
+        from scipy.special import betainc
+
+        size = self.size
+        chance, variance = size / (size + mu), self.variance(mu)
+        return lambda order: count_quantiles(
+            probabilities[order], mu, variance, lambda y, i: betainc(size, y + 1, chance[i])
+        )
+
+    def sampler(self, mu: np.ndarray, weights: np.ndarray, scale: float) -> Sampler:
+        # R draws each row's gamma and Poisson variables in turn.
+        size = self.size
+        return lambda: np.array([rpois(1, rgamma(1, size, scale=mean / size))[0] for mean in mu.tolist()])
+
+
+@dataclass(frozen=True, repr=False)
+class ExtendedNegativeBinomial(ExtendedFamily, NegativeBinomial):
+    declares_dispersion = True
+
+    def title(self, *values: str) -> str:
+        return f"Negative Binomial({values[0]})"
 
     def theta_derivatives(self, y: np.ndarray, mu: np.ndarray) -> ThetaDerivatives:
         size = self.size
@@ -63,20 +91,9 @@ class NegativeBinomial(ExtendedFamily):
         ]
         return ThetaDerivatives([first], [[second]])
 
-    def saturated(self, y: np.ndarray, weights: np.ndarray, scale: float) -> Saturated:
-        from scipy.special import betaln, xlog1py
-
-        size, positive = self.size, y > 0
-        counts, which = np.unique(y[positive], return_inverse=True)
-        totals, shifted = np.bincount(which, weights[positive], len(counts)), counts + size
-        value = -betaln(counts, size) - np.log(counts) - xlog1py(size, counts / size) - xlog1py(counts, size / counts)
-        slope = size * (polygamma(0, shifted) - polygamma(0, size) - np.log1p(counts / size))
-        bend = slope + size * size * (polygamma(1, shifted) - polygamma(1, size)) + size * counts / shifted
-        return Saturated(totals @ value, np.array([totals @ slope, 0.0]), np.diag([totals @ bend, 0.0]))
-
 
 @public
-def nb(theta: float | None = None, link: str = "log") -> NegativeBinomial:
+def nb(theta: float | None = None, link: str = "log") -> ExtendedNegativeBinomial:
     """The negative binomial family for overdispersed counts, whose theta `gam` estimates.
 
     Parameters
@@ -92,7 +109,7 @@ def nb(theta: float | None = None, link: str = "log") -> NegativeBinomial:
     'Negative Binomial(10)'
     """
     start, is_estimated = read_theta(theta)
-    return NegativeBinomial("negative binomial", link_among(link, LINKS, "nb"), "nb", (start,), is_estimated, True)
+    return ExtendedNegativeBinomial("negative binomial", link_among(link, LINKS, "nb"), (start,), is_estimated)
 
 
 @public
@@ -111,5 +128,6 @@ def negbin(theta: float, link: str = "log") -> NegativeBinomial:
     >>> negbin(3).family
     'Negative Binomial(3)'
     """
-    size = float(np.log(as_number(theta, "theta", above=0)))
-    return NegativeBinomial("", link_among(link, LINKS, "negbin"), "nb", (size,), False, False).named()
+    size = as_number(theta, "theta", above=0)
+    name = f"Negative Binomial({rounded(size)})"
+    return NegativeBinomial(name, link_among(link, LINKS, "negbin"), (float(np.log(size)),))

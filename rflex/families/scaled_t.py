@@ -1,21 +1,28 @@
 """The scaled t family: (y - mu) / sigma has a t distribution on nu degrees of freedom."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from rflex.arguments import as_number, public, warn
-from rflex.families.extended import ExtendedFamily, Saturated, ThetaDerivatives, link_among, polygamma
+from rflex.base.distributions import rt
+from rflex.families.calculus import Term, polygamma
+from rflex.families.extended import ExtendedFamily
+from rflex.families.family import Sampler, Saturated, ThetaDerivatives
+from rflex.families.links import link_among
 
 
 @dataclass(frozen=True, repr=False)
 class ScaledT(ExtendedFamily):
     """theta is log(nu - min_df) and log(sigma); NaN until the response gives them a start."""
 
-    kind = "scat"
     min_df: float
+
+    varfun = "t"
+    deviance_has_units = False
 
     @property
     def natural(self) -> tuple[float, ...]:
@@ -27,18 +34,23 @@ class ScaledT(ExtendedFamily):
     def title(self, *values: str) -> str:
         return f"Scaled t({'Inf' if self.natural[0] > 999 else values[0]},{values[1]})"
 
-    def variance(self, mu: Any) -> np.ndarray:
+    def variance(self, mu: np.ndarray) -> np.ndarray:
         df, sigma = self.natural
         return np.full(np.shape(mu), sigma * sigma * df / (df - 2) if df > 2 else np.inf)
 
-    def validmu(self, mu: Any) -> bool:
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return -math.inf, math.inf
+
+    @property
+    def estimates_spread(self) -> bool:
+        return self.is_estimated
+
+    def response_has_units(self, is_scale_known: bool) -> bool:
         return True
 
-    def check_range(self, y: np.ndarray, label: str) -> None:
-        """Any finite response will do."""
-
-    def starting_mean(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return y + 0.1 * (y == 0)
+    def fits_null_model(self, has_offset: bool, keeps_offset: bool) -> bool:
+        return True
 
     def unit_deviance(self, y: np.ndarray, mu: np.ndarray) -> np.ndarray:
         df, sigma = self.natural
@@ -54,9 +66,9 @@ class ScaledT(ExtendedFamily):
             terms += [pull * (6 * near - 8 * square), 48 * square * (near - square) - 6 * near * near]
         return [(df + 1) * term for term in terms[:order]]
 
-    def information(self, y: np.ndarray, mu: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def information(self, mu: np.ndarray, weights: Term) -> np.ndarray:
         df, sigma = self.natural
-        return weights * np.full(len(y), (df + 1) / ((df + 3) * sigma * sigma))
+        return weights * np.full(len(mu), (df + 1) / ((df + 3) * sigma * sigma))
 
     def theta_derivatives(self, y: np.ndarray, mu: np.ndarray) -> ThetaDerivatives:
         df = self.natural[0]
@@ -79,6 +91,10 @@ class ScaledT(ExtendedFamily):
         gradient, hessian = np.array([extra * slope, -1, 0]), np.diag([extra * (slope + extra * bend), 0, 0])
         return Saturated(total * (value - np.log(sigma)), total * gradient, total * hessian)
 
+    def sampler(self, mu: np.ndarray, weights: np.ndarray, scale: float) -> Sampler:
+        df, sigma = self.natural
+        return lambda: mu + sigma * rt(len(mu), df)
+
 
 def _log_mode(df: float) -> tuple[float, float, float]:
     """The log-density of t at 0, and its two derivatives in df; by Stirling's series where the differences cancel."""
@@ -89,11 +105,11 @@ def _log_mode(df: float) -> tuple[float, float, float]:
         return -math.log(2 * math.pi) / 2 - x / 4 + x**3 / 24, x**2 / 4 - x**4 / 8, -(x**3) / 2 + x**5 / 2
     slope = (polygamma(0, (df + 1) / 2) - polygamma(0, df / 2) - 1 / df) / 2
     bend = (polygamma(1, (df + 1) / 2) - polygamma(1, df / 2) + 2 / (df * df)) / 4
-    return -betaln(df / 2, 0.5) - np.log(df) / 2, slope, bend
+    return -betaln(df / 2, 0.5) - np.log(df) / 2, float(slope), float(bend)
 
 
 @public
-def scat(theta: Any = None, link: str = "identity", min_df: float = 3) -> ScaledT:
+def scat(theta: Sequence[float] | np.ndarray | None = None, link: str = "identity", min_df: float = 3) -> ScaledT:
     """The scaled t family for heavy-tailed responses, whose nu and sigma `gam` estimates.
 
     Parameters
@@ -116,9 +132,9 @@ def scat(theta: Any = None, link: str = "identity", min_df: float = 3) -> Scaled
         raise ValueError(f"theta must be two numbers, nu and sigma; got {theta!r}")
     df, sigma = (0.0, 0.0) if theta is None else (as_number(value, "theta") for value in theta)
     if df == 0 or sigma == 0:
-        return ScaledT("scaled t", chosen, "", (math.nan, math.nan), True, True, least)
+        return ScaledT("scaled t", chosen, (math.nan, math.nan), True, least)
     if abs(df) <= least:
         least = 0.9 * abs(df)
         warn(f"theta's degrees of freedom are not above min_df, which is lowered to {least:g}")
     start = math.log(abs(df) - least), math.log(abs(sigma))
-    return ScaledT("scaled t", chosen, "", start, min(df, sigma) < 0, True, least)
+    return ScaledT("scaled t", chosen, start, min(df, sigma) < 0, least)

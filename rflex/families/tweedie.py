@@ -1,15 +1,18 @@
 """The Tweedie family, with variance mu^p for p between 1 and 2, by the series of Dunn and Smyth (2005)."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from rflex.arguments import as_number, public
-from rflex.families.derivatives import power_derivatives
-from rflex.families.extended import ExtendedFamily, Saturated, ThetaDerivatives, link_among, polygamma
-from rflex.families.links import Link, as_link
+from rflex.base.distributions import rgamma, rpois
+from rflex.families.calculus import Term, polygamma, power_derivatives
+from rflex.families.continuous import gamma_peak
+from rflex.families.extended import ExtendedFamily, ThetaFamily
+from rflex.families.family import Sampler, Saturated, ThetaDerivatives
+from rflex.families.links import Link, as_link, link_among
 from rflex.numerics.threads import row_blocks
 
 # The series is a bell in its index. This many of its widths are summed, at no less than this many points a width.
@@ -19,15 +22,17 @@ BLOCK_ROWS = 2048
 
 
 @dataclass(frozen=True, repr=False)
-class TweedieFamily(ExtendedFamily):
+class TweedieFamily(ThetaFamily):
     """p runs from one of `limits` to the other as a logistic function of theta."""
 
-    kind = "tw"
     limits: tuple[float, float]
 
+    varfun = "mu^p"
+    dispersion = math.nan
+
     @property
-    def dispersion(self) -> float:
-        return math.nan
+    def variance_power(self) -> float:
+        return self.natural[0]
 
     @property
     def natural(self) -> tuple[float, ...]:
@@ -38,28 +43,56 @@ class TweedieFamily(ExtendedFamily):
         slope = width * share * (1 - share)
         return self.limits[0] + width * share, slope, slope * (1 - 2 * share)
 
-    def title(self, *values: str) -> str:
-        return f"Tweedie(p={values[0]})"
-
-    def variance(self, mu: Any) -> np.ndarray:
+    def variance(self, mu: np.ndarray) -> np.ndarray:
         return mu ** self.natural[0]
 
-    def precision_derivatives(self, mu: np.ndarray, count: int) -> list[np.ndarray]:
+    def precision_derivatives(self, mu: np.ndarray, count: int) -> Sequence[Term]:
         return power_derivatives(mu, self.natural[0], count)
-
-    def starting_mean(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return y + 0.1 * (y == 0)
-
-    def check_range(self, y: np.ndarray, label: str) -> None:
-        if self.natural[0] == 2:
-            self._require(y, y > 0, label, "must be positive")
-        self._require(y, y >= 0, label, "must not be negative")
 
     def unit_deviance(self, y: np.ndarray, mu: np.ndarray) -> np.ndarray:
         p = self.natural[0]
         if p == 2:
             return 2 * ((y - mu) / mu - np.log(y / mu))
         return np.maximum(2 * (y ** (2 - p) / ((1 - p) * (2 - p)) + mu ** (1 - p) * (mu / (2 - p) - y / (1 - p))), 0)
+
+    def saturated(self, y: np.ndarray, weights: np.ndarray, scale: float) -> Saturated:
+        p, slope, bend = self._power_derivatives()
+        if p == 2:
+            value, once, twice = (weights.sum() * term for term in gamma_peak(1 / scale))
+            return Saturated(value - weights @ np.log(y), np.array([0, once]), np.diag([0, twice]))
+        y, weights = y[y > 0], weights[y > 0]
+        sums = np.zeros(6)
+        for rows in row_blocks(len(y), BLOCK_ROWS):
+            sums += _log_density_at_mean(y[rows], p, scale, self.n_theta > 0) @ weights[rows]
+        value, by_p, by_scale, by_p_twice, by_both, by_scale_twice = sums
+        hessian = [[slope * slope * by_p_twice + bend * by_p, slope * by_both], [slope * by_both, by_scale_twice]]
+        return Saturated(value, np.array([slope * by_p, by_scale]), np.array(hessian))
+
+    def sampler(self, mu: np.ndarray, weights: np.ndarray, scale: float) -> Sampler:
+        """Each response is the sum of a Poisson number of gamma variables, or at p = 2 a single one."""
+        p, n = self.natural[0], len(mu)
+        if p == 2:
+            return lambda: rgamma(n, 1 / scale, scale=mu * scale)
+
+        def draw() -> np.ndarray:
+            owners = np.repeat(np.arange(n), rpois(n, mu ** (2 - p) / ((2 - p) * scale)))
+            if not len(owners):
+                return np.zeros(n)
+            sizes = scale * (p - 1) * mu[owners] ** (p - 1)
+            return np.bincount(owners, rgamma(len(owners), (2 - p) / (p - 1), scale=sizes), n)
+
+        return draw
+
+
+@dataclass(frozen=True, repr=False)
+class ExtendedTweedie(ExtendedFamily, TweedieFamily):
+    def title(self, *values: str) -> str:
+        return f"Tweedie(p={values[0]})"
+
+    def theta_unit(self, y: np.ndarray) -> float:
+        """At a fixed scale, p can hardly move in a unit that is far from the mean."""
+        mean = float(y.mean())
+        return 1.0 if not mean or 1e-2 < mean < 1e3 else mean
 
     def theta_derivatives(self, y: np.ndarray, mu: np.ndarray) -> ThetaDerivatives:
         p, slope, bend = self._power_derivatives()
@@ -75,24 +108,6 @@ class TweedieFamily(ExtendedFamily):
             by_p.append([(mu - y) * term[k] + (order * terms[order - 1][k] if order else 0) for k in range(2)])
         first = [slope * once for once, _ in by_p]
         return ThetaDerivatives([first], [[[slope * slope * twice + bend * once for once, twice in by_p[:3]]]])
-
-    def saturated(self, y: np.ndarray, weights: np.ndarray, scale: float) -> Saturated:
-        from scipy.special import gammaln
-
-        p, slope, bend = self._power_derivatives()
-        if p == 2:
-            shape, total = 1 / scale, weights.sum()
-            once = -shape * (np.log(shape) - polygamma(0, shape))
-            twice = shape - once - shape * shape * polygamma(1, shape)
-            value = total * (shape * np.log(shape) - shape - gammaln(shape)) - weights @ np.log(y)
-            return Saturated(value, np.array([0, total * once]), np.diag([0, total * twice]))
-        y, weights = y[y > 0], weights[y > 0]
-        sums = np.zeros(6)
-        for rows in row_blocks(len(y), BLOCK_ROWS):
-            sums += _log_density_at_mean(y[rows], p, scale, self.is_estimated) @ weights[rows]
-        value, by_p, by_scale, by_p_twice, by_both, by_scale_twice = sums
-        hessian = [[slope * slope * by_p_twice + bend * by_p, slope * by_both], [slope * by_both, by_scale_twice]]
-        return Saturated(value, np.array([slope * by_p, by_scale]), np.array(hessian))
 
 
 def _reciprocal(x: float) -> tuple[float, float, float]:
@@ -159,7 +174,7 @@ def _log_density_at_mean(y: np.ndarray, p: float, scale: float, needs_p: bool) -
 
 
 @public
-def tw(theta: float | None = None, link: str = "log", a: float = 1.01, b: float = 1.99) -> TweedieFamily:
+def tw(theta: float | None = None, link: str = "log", a: float = 1.01, b: float = 1.99) -> ExtendedTweedie:
     """The Tweedie family for non-negative amounts with exact zeros, whose power p `gam` estimates.
 
     Parameters
@@ -184,7 +199,7 @@ def tw(theta: float | None = None, link: str = "log", a: float = 1.01, b: float 
         raise ValueError(f"theta, the Tweedie power, must lie between {low:g} and {high:g}; got {theta}")
     start = math.log((abs(given) - low) / (high - abs(given))) if given else 0.0
     chosen = link_among(link, ("log", "identity", "sqrt", "inverse"), "tw")
-    return TweedieFamily("Tweedie", chosen, "mu^p", (start,), given <= 0, True, (low, high))
+    return ExtendedTweedie("Tweedie", chosen, (start,), limits=(low, high), is_estimated=given <= 0)
 
 
 @public
@@ -204,4 +219,4 @@ def Tweedie(p: float = 1, link: str | Link = "log") -> TweedieFamily:
     'Tweedie(1.25)'
     """
     power = as_number(p, "p", above=1, maximum=2)
-    return TweedieFamily(f"Tweedie({power:.15g})", as_link(link), "mu^p", (0.0,), False, False, (power, power))
+    return TweedieFamily(f"Tweedie({power:.15g})", as_link(link), (0.0,), (power, power))

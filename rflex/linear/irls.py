@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rflex.arguments import warn
-from rflex.families.exponential import VARIANCES, Family, Response
-from rflex.families.links import EPS
+from rflex.families.exponential import Family, Response
 from rflex.linear.least_squares import ALIASING_TOLERANCE, Solution, kernel, linear_predictor, over_blocks, solve_blocks
 
 
@@ -53,7 +52,7 @@ class _Scoring:
         self.eta, self.mu, self.weights, self.working = np.empty((4, len(x)))
         self.n_used = int(np.count_nonzero(self.prior))
         self.curves = family.link_function.curves
-        self.kernel, self.variance, self.is_always_valid = kernel(), VARIANCES[family.varfun], family.keeps_means_valid
+        self.kernel, self.variance, self.is_always_valid = kernel(), family.variance, family.keeps_means_valid
         # For responses of 0 and 1 the deviance is -2 log of each outcome's probability, at a third of the work.
         self.failures = 1 - self.y if family.is_binomial and not np.count_nonzero(self.y * (1 - self.y)) else None
         self.deviance, self.is_valid = math.nan, False
@@ -246,10 +245,8 @@ def _warn_of_trouble(fit: GlmFit, family: Family) -> None:
         warn(f"glm.fit: algorithm did not converge in {fit.iterations} iterations")
     if fit.boundary:
         warn("glm.fit: algorithm stopped at boundary value")
-    if family.family == "binomial" and (fit.mu.min() < 10 * EPS or fit.mu.max() > 1 - 10 * EPS):
-        warn("glm.fit: fitted probabilities numerically 0 or 1 occurred")
-    if family.family == "poisson" and fit.mu.min() < 10 * EPS:
-        warn("glm.fit: fitted rates numerically 0 occurred")
+    if remark := family.boundary_warning(fit.mu):
+        warn(f"glm.fit: {remark}")
 
 
 def null_deviance(

@@ -8,7 +8,7 @@ import numpy as np
 
 from rflex.base.random import borrowed_stream
 from rflex.base.sampling import sample_positions
-from rflex.families.exponential import Family, binomial, poisson
+from rflex.families.exponential import Family, quasibinomial, quasipoisson
 from rflex.linear.irls import irls
 from rflex.mars.glms import GlmProblem, Glms, fit_glms
 from rflex.mars.passes import fit_mars
@@ -167,7 +167,7 @@ def _scores(
 
     scores = {"rsq": with_mean(_rsq(test, predicted))}
     predicted = predicted + offset
-    is_scored = glm is not None and (glm.family.is_binomial or glm.family.family.endswith("poisson"))
+    is_scored = glm is not None and (glm.family.is_binomial or glm.family.is_poisson)
     if glm and fold.glms and is_scored:
         predicted = glm.family.linkinv(fold.mars.predict(test.x, np.nan_to_num(fold.glms.coefficients)) + offset)
     errors = _largest(y - predicted)
@@ -187,18 +187,17 @@ def _scores(
 
 def _glm_scores(family: Family, y: np.ndarray, mean: np.ndarray, totals: np.ndarray | None) -> dict[str, float]:
     if family.is_binomial:
-        calibrating = binomial()
+        calibrating = quasibinomial()
         shifted = np.where(mean + 1e-5 < 1, mean + 1e-5, 0.99999)
         deviance = -2 * np.mean(y * np.log(mean) + (1 - y) * np.log1p(-mean))
         scores = {"auc": _area_under_curve(y, mean), "deviance": deviance}
     else:
-        calibrating, shifted = poisson(), mean
+        calibrating, shifted = quasipoisson(), mean
         spread = y.std() * mean.std() if np.ptp(mean) else 0
         correlation = np.mean((y - y.mean()) * (mean - mean.mean())) / spread if spread else math.nan
         scores = {"cor": correlation, "deviance": calibrating.dev_resids(y, mean).mean()}
     x = np.array([np.ones(len(y)), calibrating.linkfun(shifted)]).T
-    quiet = Family(f"quasi{calibrating.family}", calibrating.link_function, calibrating.varfun)
-    intercept, slope = irls(x, quiet.prepare(y, totals), quiet, warns=False).coefficients
+    intercept, slope = irls(x, calibrating.prepare(y, totals), calibrating, warns=False).coefficients
     return scores | {"calib_int": intercept, "calib_slope": slope}
 
 

@@ -140,11 +140,38 @@ def _model(tag: str, old: Old, **fields: object) -> object:
 # Families and links
 
 _MOVED["linear.links.Link"] = "link"
-_MOVED["linear.families.Family"] = "family"
-_MOVED["additive.families.beta.Beta"] = "family.beta"
-_MOVED["additive.families.negative_binomial.NegativeBinomial"] = "family.negative_binomial"
-_MOVED["additive.families.scaled_t.ScaledT"] = "family.scaled_t"
-_MOVED["additive.families.tweedie.TweedieFamily"] = "family.tweedie"
+
+
+@_upgrades("linear.families.Family")
+def _glm_family(old: Old) -> object:
+    own = {"varfun": old.varfun} if old.family == "quasi" else {}
+    return build(f"family.{old.family.lower().replace('.', '_')}", link_function=old.link_function, **own)
+
+
+def _theta_family(old: Old, name: str, **own: object) -> object:
+    if old.is_extended:
+        own["is_estimated"] = old.is_estimated
+    return build(f"family.{name}", family=old.family, link_function=old.link_function, theta=old.theta, **own)
+
+
+@_upgrades("additive.families.beta.Beta")
+def _beta(old: Old) -> object:
+    return _theta_family(old, "betar", margin=old.margin)
+
+
+@_upgrades("additive.families.negative_binomial.NegativeBinomial")
+def _negative_binomial(old: Old) -> object:
+    return _theta_family(old, "nb" if old.is_extended else "negbin")
+
+
+@_upgrades("additive.families.scaled_t.ScaledT")
+def _scaled_t(old: Old) -> object:
+    return _theta_family(old, "scat", min_df=old.min_df)
+
+
+@_upgrades("additive.families.tweedie.TweedieFamily")
+def _tweedie(old: Old) -> object:
+    return _theta_family(old, "tw" if old.is_extended else "tweedie", limits=old.limits)
 
 
 # lm and glm

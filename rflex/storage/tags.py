@@ -37,10 +37,19 @@ CLASSES = {
 
     # Families and links
     "link": "families.links.Link",
-    "family": "families.exponential.Family",
-    "family.beta": "families.beta.Beta",
-    "family.negative_binomial": "families.negative_binomial.NegativeBinomial",
-    "family.scaled_t": "families.scaled_t.ScaledT",
+    "family.gaussian": "families.continuous.Gaussian",
+    "family.gamma": "families.continuous.GammaFamily",
+    "family.inverse_gaussian": "families.continuous.InverseGaussian",
+    "family.binomial": "families.discrete.Binomial",
+    "family.poisson": "families.discrete.Poisson",
+    "family.quasibinomial": "families.discrete.QuasiBinomial",
+    "family.quasipoisson": "families.discrete.QuasiPoisson",
+    "family.quasi": "families.quasi_likelihood.Quasi",
+    "family.betar": "families.beta.Beta",
+    "family.nb": "families.negative_binomial.ExtendedNegativeBinomial",
+    "family.negbin": "families.negative_binomial.NegativeBinomial",
+    "family.scat": "families.scaled_t.ScaledT",
+    "family.tw": "families.tweedie.ExtendedTweedie",
     "family.tweedie": "families.tweedie.TweedieFamily",
 
     # lm and glm

@@ -13,7 +13,6 @@ from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.families import Tweedie, betar, nb, negbin, scat, tw
 from rflex.families.exponential import Gamma, binomial, gaussian, inverse_gaussian, poisson, quasi
 from rflex.families.links import power
-from rflex.families.saturated import saturated_likelihood
 
 ORDINARY = [
     gaussian(), gaussian("log"), poisson(), poisson("sqrt"), Gamma(), Gamma("log"), inverse_gaussian("log"),
@@ -42,7 +41,7 @@ def criterion_for(family, method):
         y = rng.beta(mean, 4)
     else:
         y = rng.poisson(mean) + 1.0
-    family = family.started(y) if family in EXTENDED else family
+    family = family.started(y)
     response = family.prepare(y, weights)
     links = SimpleNamespace(matrix=np.eye(5)[[0, 1, 0, 2, 3, 4]][:, :4], log_offset=np.zeros(6))
     basis = PenaltyBasis.of(penalties(rng), links, WIDTH)
@@ -52,8 +51,8 @@ def criterion_for(family, method):
     shared = problem, basis, family, N, 1.3, scale, "fletcher"
     if method == "GCV":
         return PredictionError(*shared), rng.normal(size=4)
-    criterion = MarginalLikelihood(*shared, saturated_likelihood(family, response), method == "REML", 4)
-    return criterion, np.r_[getattr(family, "theta", ())[: criterion.n_theta], rng.normal(size=4), [-1.0] * (not scale)]
+    criterion = MarginalLikelihood(*shared, family.saturated_likelihood(response), method == "REML", 4)
+    return criterion, np.r_[family.theta[: criterion.n_theta], rng.normal(size=4), [-1.0] * (not scale)]
 
 
 CASES = [(f, m) for f in ORDINARY for m in ("GCV", "REML")] + [(f, m) for f in EXTENDED for m in ("REML", "ML")]

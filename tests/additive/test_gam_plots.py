@@ -7,7 +7,6 @@ import pytest
 from scipy import special
 
 from rflex import concurvity, data, gam, gam_check, gamSim, k_check, lm, plot, predict, qq_gam, set_seed, vis_gam
-from rflex.additive.inference.replicates import quantile_function
 
 
 @pytest.fixture(scope="module")
@@ -119,7 +118,7 @@ def test_models_without_smooths(d):
 @pytest.mark.parametrize("family", ["poisson", "nb"])
 def test_count_quantiles_are_the_least_that_reach_their_probability(d, family):
     fit, chances = gam("count ~ s(x0)", d, family=family), (np.arange(200) + 0.5) / 200
-    counts = quantile_function(fit, chances)(np.arange(200))
+    counts = fit.family.quantile_function(chances, np.asarray(fit.fitted_values), np.ones(200), 1.0)(np.arange(200))
 
     def at_most(y):
         if family == "poisson":

@@ -10,20 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from rflex.additive.fitting.aic import family_aic
 from rflex.additive.fitting.criteria import MarginalLikelihood, Point, Slopes
 from rflex.additive.fitting.estimate import Estimate, Task, gcv_estimate, hold_runaways, outer_estimate
 from rflex.additive.fitting.newton import ROOT_EPS, minimise_plainly, moving, newton_step
 from rflex.additive.fitting.penalties import Penalty
 from rflex.additive.fitting.row_terms import Rows
 from rflex.additive.fitting.solution import FitFailure, LeastSquares, cholesky
-from rflex.families.derivatives import is_extended
-from rflex.families.exponential import Response
-from rflex.families.extended import Saturated
-from rflex.families.saturated import normal_likelihood, saturated_likelihood
+from rflex.families import gaussian
+from rflex.families.family import Family, Response, Saturated, normal_likelihood
 from rflex.formatting.named_list import NamedList
 from rflex.numerics.progress import Progress
 
+WORKING_FAMILY = gaussian()
 MAX_HALVINGS = 30
 # A fit that is not discrete accepts a worse step after this many halvings.
 PLAIN_HALVINGS = 6
@@ -180,20 +178,20 @@ def _criterion(task: Task, problem: LeastSquares, counts_aliased: bool = False) 
     basis, normal = task.basis, normal_likelihood(task.n, -task.n * math.log(2 * math.pi) / 2)
     nulls = basis.null_dimension if counts_aliased else len(problem.gram) - basis.n_penalised
     return MarginalLikelihood(
-        problem, basis, None, task.n, task.gamma, task.scale, "", normal, task.method != "ML", nulls
+        problem, basis, WORKING_FAMILY, task.n, task.gamma, task.scale, "", normal, task.method != "ML", nulls
     )
 
 
 def _true_score(task: Task, rows: Rows, misfit: float, scale: float) -> float:
     """The part of REML that measures misfit, by the family's own likelihood."""
-    saturated = saturated_likelihood(rows.family, task.counted)(rows.family, scale)
+    saturated = rows.family.saturated_likelihood(task.counted)(rows.family.theta, scale)
     return (misfit / (2 * scale) - saturated.value) / task.gamma
 
 
 def _score_by_aic(task: Task, problem: LeastSquares, found: Estimate, rows: Rows, deviance: float) -> float:
     """R takes the likelihood from the family's AIC, with the 2 that it adds for a scale; a quasi family has none."""
     solution, scale = problem.solve(task.basis.at(found.rho)), found.reml_scale or found.scale
-    aic = family_aic(rows.family, task.counted, rows.mu[task.response.weights > 0], deviance, scale, not task.scale)
+    aic = rows.family.aic_at_scale(task.counted, rows.mu[task.response.weights > 0], deviance, scale, not task.scale)
     return (aic + solution.roughness / scale) / (2 * task.gamma) + _criterion(task, problem).complexity(solution, scale)
 
 
@@ -238,8 +236,8 @@ def _finished(task: Task, found: Estimate, beta: Any, rows: Rows, passes: int, c
 
 
 def _working_terms(task: Task, rows: Rows, is_discrete: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The weights and residuals of the working model. Only a discrete fit of an extended family uses Newton's."""
-    if is_discrete and is_extended(rows.family) and not task.errors:
+    """The weights and residuals of the working model. Only a discrete fit may use Newton's."""
+    if is_discrete and rows.family.prefers_observed_information and not task.errors:
         slopes, weights = rows.derivatives(2)
     else:
         slopes, weights = rows.derivatives(1)[0], rows.fisher_weights()
@@ -284,16 +282,10 @@ def _descend(
     )
 
 
-def _tweedie_unit(task: Task) -> float:
-    """The unit in which Tweedie's power is estimated. At a fixed scale it can hardly move in one far from the mean."""
-    mean = float(task.counted.y.mean()) if getattr(task.family, "kind", "") == "tw" else 0.0
-    return 1.0 if not mean or 1e-2 < mean < 1e3 else mean
-
-
-def _scale_shift(task: Task, old: Any, new: Any) -> float:
-    """What a change of Tweedie's power adds to the logarithms of the scale and the working weights, in that unit."""
-    unit = 1.0 if old is new else _tweedie_unit(task)
-    return 0.0 if unit == 1 else (old.natural[0] - new.natural[0]) * math.log(unit)
+def _scale_shift(task: Task, old: Family, new: Family) -> float:
+    """What a new variance power adds to the logarithms of the scale and the working weights, in theta's unit."""
+    unit = 1.0 if old is new else task.family.theta_unit(task.counted.y)
+    return 0.0 if unit == 1 else (old.variance_power - new.variance_power) * math.log(unit)
 
 
 def _with_best_theta(task: Task, rows: Rows, scale: float, passes: int) -> tuple[Rows, float | None]:
@@ -302,24 +294,24 @@ def _with_best_theta(task: Task, rows: Rows, scale: float, passes: int) -> tuple
     In the first passes an unknown scale is estimated with them, and its logarithm is returned too. Later it is that of
     the working model.
     """
-    if not getattr(rows.family, "n_theta", 0):
+    if not rows.family.n_theta:
         return rows, None
-    unit = _tweedie_unit(task)
+    unit = task.family.theta_unit(task.counted.y)
     if unit == 1:
         return _best_theta(task, task.counted, rows, scale, passes)
     response, shrunk = task.counted._replace(y=task.counted.y / unit), rows._replace(y=rows.y / unit, mu=rows.mu / unit)
-    best, log_scale = _best_theta(task, response, shrunk, scale * unit ** (rows.family.natural[0] - 2), passes)
-    shift = (2 - best.family.natural[0]) * math.log(unit)
+    best, log_scale = _best_theta(task, response, shrunk, scale * unit ** (rows.family.variance_power - 2), passes)
+    shift = (2 - best.family.variance_power) * math.log(unit)
     return rows._replace(family=best.family), None if log_scale is None else log_scale + shift
 
 
 def _best_theta(task: Task, response: Response, rows: Rows, scale: float, passes: int) -> tuple[Rows, float | None]:
     count = rows.family.n_theta
-    likelihood, size = saturated_likelihood(rows.family, response), count + (not task.scale and passes <= 4)
+    likelihood, size = rows.family.saturated_likelihood(response), count + (not task.scale and passes <= 4)
 
     def evaluate(parameters: np.ndarray) -> tuple[float, np.ndarray, Rows, Saturated]:
         moved = rows._replace(family=rows.family.at(parameters[:count]))
-        saturated = likelihood(moved.family, np.exp(parameters[-1]))
+        saturated = likelihood(moved.family.theta, np.exp(parameters[-1]))
         return moved.deviance() / (2 * np.exp(parameters[-1])) - saturated.value, parameters, moved, saturated
 
     start = scale

@@ -4,7 +4,7 @@ The parameters are the family's theta, the log smoothing parameters rho, and the
 With h half the deviance and H = X'WX + S, the coefficients solve X'h' + S beta = 0, which gives their derivatives.
 """
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,15 +13,8 @@ import numpy as np
 
 from rflex.additive.fitting.penalties import PenaltyBasis
 from rflex.additive.fitting.solution import FitFailure, LeastSquares, Pirls, Solution, inverse_of
-from rflex.families.derivatives import (
-    POWER_OF_MU,
-    fisher_derivatives,
-    in_eta,
-    is_extended,
-    mean_derivatives,
-    precision_derivatives,
-)
-from rflex.families.extended import Saturated
+from rflex.families.calculus import Term, in_eta
+from rflex.families.family import Family, Likelihood, Saturated
 
 FAR_LOG_SCALE = 8.0
 
@@ -34,7 +27,7 @@ class Point(NamedTuple):
     solution: Any = None
     family: Any = None
     scale: float = 1.0
-    saturated: Any = None
+    saturated: Saturated | None = None
 
 
 class Slopes(NamedTuple):
@@ -51,9 +44,9 @@ class Variation:
         self.pulls = solution.penalty.times(solution.beta)
         self.forces = self.pulls  # the derivatives of X'h' + S beta at a fixed beta
         if n_theta:
-            mean = mean_derivatives(rows.family, rows.eta, rows.mu, 3)
+            mean = rows.family.mean_derivatives(rows.eta, rows.mu, 3)
 
-            def by_eta(terms: list[Any]) -> list[np.ndarray]:
+            def by_eta(terms: Sequence[Term]) -> list[np.ndarray]:
                 return [rows.weighted(term) for term in (terms[0], *in_eta(terms[1:], mean))]
 
             first, second = rows.family.theta_derivatives(rows.y, rows.mu)
@@ -102,7 +95,7 @@ class Criterion:
 
     problem: LeastSquares | Pirls
     basis: PenaltyBasis
-    family: Any
+    family: Family
     n: int
     gamma: float
     scale: float
@@ -110,7 +103,7 @@ class Criterion:
 
     @property
     def n_theta(self) -> int:
-        return getattr(self.family, "n_theta", 0)
+        return self.family.n_theta
 
     def rho(self, parameters: np.ndarray) -> np.ndarray:
         return parameters[self.n_theta : self.n_theta + self.basis.n_free]
@@ -148,7 +141,7 @@ class Criterion:
             return solution.deviance / spare
         # Rows that are held at the edge of the family's range have no residual, but count in the correction.
         held = 0 if rows.idle is None else np.count_nonzero(rows.idle.stiffness)
-        precision, slope = precision_derivatives(rows.family, rows.mu, 2)
+        precision, slope = rows.family.precision_derivatives(rows.mu, 2)
         residuals = rows.y - rows.mu
         pearson = rows.weighted(residuals * precision) @ residuals / spare
         if self.scale_estimator == "pearson":
@@ -156,8 +149,7 @@ class Criterion:
         skews = -residuals * slope / precision
         if rows.idle:
             skews[rows.idle.positions] = 0
-        power = rows.family.natural[0] if rows.family.varfun == "mu^p" else POWER_OF_MU.get(rows.family.varfun, 1.0)
-        return pearson / (1 + max(-0.9, (skews.sum() - held * power) / self.n))
+        return pearson / (1 + max(-0.9, (skews.sum() - held * rows.family.variance_power) / self.n))
 
 
 class PredictionError(Criterion):
@@ -187,7 +179,7 @@ class PredictionError(Criterion):
         jacobian, (gram, inverse) = variation.jacobian, solution.fisher
         free, held = inverse @ gram @ inverse, (inverse * penalty.diagonal) @ inverse
         weight_slope, weight_bend = map(
-            solution.rows.weighted, fisher_derivatives(self.family, solution.rows.eta, solution.rows.mu)
+            solution.rows.weighted, self.family.fisher_derivatives(solution.rows.eta, solution.rows.mu)
         )
         grams = variation.grams(weight_slope)
         shrinkage, moved = -penalty.traces(free), inverse @ grams
@@ -215,7 +207,7 @@ class MarginalLikelihood(Criterion):
     ML leaves out the M unpenalised coordinates.
     """
 
-    saturated: Callable[[Any, float], Saturated]
+    saturated: Likelihood
     is_restricted: bool
     null_dimension: int
 
@@ -229,10 +221,10 @@ class MarginalLikelihood(Criterion):
         return moved if moved.score < point.score else point
 
     def _evaluate(self, parameters: np.ndarray, previous: Solution | None) -> Point:
-        family = self.family.at(parameters[: self.n_theta]) if self.n_theta else self.family
+        family = self.family.at(parameters[: self.n_theta])
         scale = self.scale or float(np.exp(parameters[-1]))
         solution = self.problem.solve(self.basis.at(self.rho(parameters)), family, previous, scale)
-        saturated = self.saturated(family, scale)
+        saturated = self.saturated(family.theta, scale)
         score = (solution.penalised_deviance / (2 * scale) - saturated.value) / self.gamma
         return Point(parameters, score + self.complexity(solution, scale), solution, family, scale, saturated)
 
@@ -243,7 +235,7 @@ class MarginalLikelihood(Criterion):
         return (solution.log_det_ratio() + self.basis.log_det_offset - volume) / 2
 
     def size(self, point: Point) -> float:
-        scale = point.scale if is_extended(self.family) else self.estimated_scale(point.solution)
+        scale = point.scale if self.family.needs_likelihood else self.estimated_scale(point.solution)
         return abs(point.score) + abs(np.log(scale))
 
     def slopes(self, point: Point) -> Slopes:

@@ -18,9 +18,7 @@ from rflex.additive.fitting.row_terms import Idle, Rows
 from rflex.additive.fitting.separation import held_at_the_edge
 from rflex.additive.fitting.solution import FitFailure, LeastSquares, Pirls
 from rflex.arguments import warn
-from rflex.families.derivatives import is_canonical, is_extended, mean_derivatives
-from rflex.families.exponential import Response
-from rflex.families.saturated import saturated_likelihood
+from rflex.families.family import Family, Response
 from rflex.formatting.named_list import NamedList
 from rflex.language.call import Call
 from rflex.numerics.memory import require_memory
@@ -68,7 +66,7 @@ class Task:
     is_held = False
 
     def __init__(
-        self, call: Call, setup: Any, family: Any, method: str, scale: float, gamma: float, control: NamedList
+        self, call: Call, setup: Any, family: Family, method: str, scale: float, gamma: float, control: NamedList
     ) -> None:
         frame, width = setup.frame, setup.matrix.n_columns
         if frame.n_rows < 2:
@@ -77,7 +75,7 @@ class Task:
             8 * width**2 * (12 + 3 * len(setup.penalties) * (not family.is_least_squares)), "the model's size"
         )
         self.call, self.setup, self.gamma, self.control, self.offset = call, setup, gamma, control, frame.offset
-        self.response = family.prepare(frame.response, frame.weights, has_start=family.varfun == "constant")
+        self.response = family.prepare(frame.response, frame.weights, has_start=family.mends_its_start)
         self.weights = None if frame.weights is None and frame.response.values.ndim == 1 else self.response.weights
         self.y, self.counted, self.idle = self.response.y, self.response, Idle.among(self.weights)
         if self.idle:
@@ -88,41 +86,37 @@ class Task:
             raise ValueError("fewer than two rows have any weight, which is not enough to fit a model")
         # What is left for the terms to explain.
         self.net = self.counted.y
-        if self.offset is not None and family.link == "identity":
+        if self.offset is not None and family.link_function.is_identity:
             self.net = self.net - self.offset[self.response.weights > 0]
-        self.method = "REML" if is_extended(family) and method == "GCV.Cp" and call.function == "gam" else method
+        self.method = "REML" if family.needs_likelihood and method == "GCV.Cp" and call.function == "gam" else method
         self.scale = _known_scale(family, self.method, scale, call.function == "bam")
-        kind, low, high = getattr(family, "kind", ""), self.net.min(), self.net.max()
-        if not self.scale or (kind in ("scat", "betar") and family.n_theta):
+        low, high = self.net.min(), self.net.max()
+        if not self.scale or family.estimates_spread:
             self._require_variation(family, low, high)
-        elif (
-            (not self.counted.y.any() or (low == 1 and family.is_binomial))
-            and family.varfun != "constant"
-            and kind != "scat"
-        ):
+        elif not family.is_location and (not self.counted.y.any() or low == family.bounds[1]):
             self._require_events(family)
         self.origin = 0.0
-        is_location = family.is_least_squares or (kind == "scat" and family.link == "identity")
-        if is_location and setup.terms.has_intercept and abs(low) > FAR_ORIGIN * (high - low):
+        can_shift = family.is_location and family.link_function.is_identity and setup.terms.has_intercept
+        if can_shift and abs(low) > FAR_ORIGIN * (high - low):
             self.origin = float(self.net.mean())
             self.offset = np.full(len(self.y), self.origin) + (0 if self.offset is None else self.offset)
-        self.family = family.started(self.net) if is_extended(family) else family
+        self.family = family.started(self.net)
         self.choose_basis()
 
-    def _require_variation(self, family: Any, low: float, high: float) -> None:
+    def _require_variation(self, family: Family, low: float, high: float) -> None:
         """With nothing but rounding to explain, every test would be one of rounding against rounding."""
         varies = self.offset is not None and np.ptp(self.offset[self.response.weights > 0]) > 0
-        if varies and family.link != "identity" and high != 0:
+        if varies and not family.link_function.is_identity and high != 0:
             return
         if high - low <= 4 * EPS * np.abs(self.counted.y).max():
-            remark = ", less the offset," * (varies and family.link == "identity")
+            remark = ", less the offset," * (varies and family.link_function.is_identity)
             raise ValueError(
                 f"the response {self.setup.frame.response.name}{remark} is constant, so there is no scale to estimate"
             )
 
-    def _require_events(self, family: Any) -> None:
+    def _require_events(self, family: Family) -> None:
         """With every mean at the edge of its range, only a canonical link leaves the terms at rest."""
-        if is_extended(family) or not is_canonical(family):
+        if not family.is_canonical:
             raise ValueError(f"the response {self.setup.frame.response.name} is constant, so there is nothing to fit")
 
     @cached_property
@@ -134,7 +128,7 @@ class Task:
     @cached_property
     def unit(self) -> float:
         """What stands for a deviance of 1 in R's tolerances: less, if the response or the weights are tiny."""
-        if getattr(self.family, "kind", "") in ("betar", "scat"):
+        if not self.family.deviance_has_units:
             return 1.0
         # Other deviances than a sum of squares have rounding errors in proportion to this.
         mean, total = self.counted.y.mean(), self.counted.weights.sum()
@@ -188,15 +182,12 @@ class Task:
     def starting_rows(self) -> Rows:
         mean, link = self.response.mustart, self.family.link
         size = np.abs(self.counted.y).mean()
-        has_units = getattr(self.family, "kind", "") == "scat" or not (self.scale or self.family.varfun == "mu(1-mu)")
-        if has_units and size and not 1e-2 < size < 1e4:
+        if self.family.response_has_units(bool(self.scale)) and size and not 1e-2 < size < 1e4:
             # R moves zeros up by 0.1, whatever the units.
             mean = size * self.family.starting_mean(self.y / size, self.response.weights)
         if self.idle:
             mean = self.idle.masked(mean)
-        if self.family.varfun == "constant" and link in ("log", "inverse"):
-            floor = 0.01 * self.counted.y.std(ddof=1)
-            mean = np.maximum(mean, floor) if link == "log" else np.where(mean == 0, floor, mean)
+        mean = self.family.mended_start(mean, self.counted.y)
         eta = self.family.linkfun(mean)
         if not np.isfinite(eta).all():
             raise ValueError(
@@ -216,15 +207,15 @@ class Task:
         reference = LeastSquares(gram, np.zeros(len(gram)), 0.0, target).solve(penalty).basis_beta
         return LeastSquares.about(reference, gram, matrix, z, weights)
 
-    def rows_at(self, beta: np.ndarray, family: Any) -> Rows:
+    def rows_at(self, beta: np.ndarray, family: Family) -> Rows:
         eta = self.matrix.times(beta)
         if self.offset is not None:
             eta += self.offset
         return Rows(family, self.y, self.weights, eta, eta, self.idle).at(eta)
 
 
-def _known_scale(family: Any, method: str, scale: float, is_bam: bool) -> float:
-    is_negbin, is_likelihood = family.varfun == "nb" and not is_extended(family), method in ("REML", "ML")
+def _known_scale(family: Family, method: str, scale: float, is_bam: bool) -> float:
+    is_negbin, is_likelihood = not family.declares_dispersion, method in ("REML", "ML")
     # R's bam estimates a scale for negbin.
     if not family.has_fixed_dispersion or (is_bam and is_negbin):
         return max(scale, 0.0)
@@ -232,14 +223,14 @@ def _known_scale(family: Any, method: str, scale: float, is_bam: bool) -> float:
         raise ValueError(
             f"{method} cannot estimate the scale of the {family.family} family; use quasibinomial or quasipoisson"
         )
-    if scale not in (0, 1) and (is_negbin or (is_likelihood and not is_extended(family))):
+    if scale not in (0, 1) and (is_negbin or (is_likelihood and not family.needs_likelihood)):
         warn(f"scale is ignored, as in R: under {method} that of the {family.family} family is 1")
         return 1.0
     return 1.0 if scale == 0 else max(scale, 0.0)
 
 
 def fit_gam(task: Task) -> Estimate:
-    if task.family.family == "gaussian" and task.family.is_least_squares and task.method == "GCV.Cp":
+    if task.family.is_linear_model and task.method == "GCV.Cp":
         problem = task.least_squares(task.y, task.weights, "share")
         weights = task.weights
         # R's start ignores the sizes of the weights.
@@ -303,9 +294,9 @@ def hold_runaways(task: Task) -> bool:
 
 
 def _starting_weights(start: Rows) -> np.ndarray:
-    """Fisher's; but an extended family's curvature in mu is the observed one, if that is nowhere negative."""
-    if is_extended(start.family):
-        (slope, bend), mean = start.derivatives(2), mean_derivatives(start.family, start.eta, start.mu, 2)
+    """Fisher's; or for a family that prefers it the observed curvature in mu, if that is nowhere negative."""
+    if start.family.prefers_observed_information:
+        (slope, bend), mean = start.derivatives(2), start.family.mean_derivatives(start.eta, start.mu, 2)
         observed = bend - slope * mean[1] / mean[0]
         if observed.min() >= 0:
             return observed
@@ -322,14 +313,14 @@ def _outer_estimate(task: Task) -> Estimate:
         start = task.starting_rows()
         gram = task.first_equations(_starting_weights(start), None, "drop")[0]
         epsilon = control["epsilon"]
-        if task.basis.n_free or is_extended(family) or (task.method != "GCV.Cp" and not task.scale):
+        if task.basis.n_free or family.needs_likelihood or (task.method != "GCV.Cp" and not task.scale):
             epsilon = min(epsilon, control["newton"]["conv_tol"] / 100)
         problem = Pirls(task.matrix, task.offset, start, epsilon, control["maxit"], task.unit)
     shared = problem, task.basis, family, task.n, task.gamma, task.scale, control["scale_est"]
     parameters = task.basis.starting_point(gram)
     if task.method == "GCV.Cp":
         return outer_estimate(task, PredictionError(*shared), parameters)
-    saturated = saturated_likelihood(family, task.counted)
+    saturated = family.saturated_likelihood(task.counted)
     criterion = MarginalLikelihood(*shared, saturated, task.method == "REML", task.basis.null_dimension)
     if criterion.n_theta:
         parameters = np.append(family.theta, parameters)
@@ -350,7 +341,7 @@ def outer_estimate(task: Task, criterion: Criterion, start: np.ndarray) -> Estim
     if not may_hold or not (held := held_at_the_edge(point.solution)):
         return _estimate_from(task, criterion, point)
     # Without a determinant in the criterion, R's own path is usually sound.
-    if isinstance(criterion, PredictionError) and is_canonical(task.family):
+    if isinstance(criterion, PredictionError) and task.family.is_canonical:
         with suppress(FitFailure):
             found = _estimate_from(task, criterion, point)
             if found.converged and (found.outer_info is None or found.outer_info["conv"] == CONVERGED):
@@ -369,7 +360,7 @@ def _estimate_from(task: Task, criterion: Criterion, point: Point) -> Estimate:
         solution.beta,
         solution.fisher[0],
         solution.fisher[1],
-        scale=task.scale or (point.scale if is_extended(criterion.family) else criterion.estimated_scale(solution)),
+        scale=task.scale or (point.scale if criterion.family.needs_likelihood else criterion.estimated_scale(solution)),
         score=point.score,
         method=task.method if is_likelihood else "UBRE" if task.scale else "GCV",
         optimizer=("outer", "newton"),

@@ -1,11 +1,12 @@
 """The family's terms for each row of a fit, computed in blocks that fit the cache and keep temporaries small."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from rflex.families.derivatives import deviance_derivatives, fisher_weights, is_extended
+from rflex.families.calculus import Term
+from rflex.families.family import Family
 from rflex.numerics.threads import row_blocks
 
 BLOCK_ROWS = 2**15
@@ -39,7 +40,7 @@ class Idle(NamedTuple):
 class Rows(NamedTuple):
     """The response, the prior weights (None for ones), the linear predictor and the mean."""
 
-    family: Any
+    family: Family
     y: np.ndarray
     weights: np.ndarray | None
     eta: np.ndarray
@@ -50,7 +51,7 @@ class Rows(NamedTuple):
         moved = self._replace(eta=eta)
         if idle := self.idle:
             moved = self._replace(eta=idle.masked(eta), idle=idle._replace(eta=eta[idle.positions]))
-        if self.family.link == "identity":
+        if self.family.link_function.is_identity:
             return moved._replace(mu=moved.eta)
         return moved._replace(mu=moved._columns(lambda part: [part.family.linkinv(part.eta)])[0])
 
@@ -62,7 +63,7 @@ class Rows(NamedTuple):
         eta[self.idle.positions] = self.idle.eta
         return self._replace(idle=None).at(eta)
 
-    def weighted(self, values: Any) -> np.ndarray:
+    def weighted(self, values: Term) -> np.ndarray:
         if not isinstance(values, np.ndarray):
             values = np.full(len(self.y), values)
         return values if self.weights is None else values * self.weights
@@ -72,7 +73,7 @@ class Rows(NamedTuple):
 
     def deviance(self) -> float:
         """What the fit minimises; infinite where it is not defined."""
-        shares = self.family.fitting_deviance if is_extended(self.family) else self.family.dev_resids
+        shares = self.family.fitting_deviance
         total = sum(float(part.weighted(shares(part.y, part.mu)).sum()) for _, part in self._parts())
         if self.idle:
             total += self.idle.stiffness @ np.square(self.idle.eta - self.idle.anchor)
@@ -82,7 +83,7 @@ class Rows(NamedTuple):
         """Those of half the deviance in eta, from the `first` to that of the given order."""
 
         def terms(part: Rows) -> list[np.ndarray]:
-            unweighted = deviance_derivatives(part.family, part.y, part.eta, part.mu, order)
+            unweighted = part.family.deviance_derivatives(part.y, part.eta, part.mu, order)
             return [part.weighted(term) for term in unweighted[first - 1 :]]
 
         columns = self._columns(terms)
@@ -92,7 +93,7 @@ class Rows(NamedTuple):
         return columns
 
     def fisher_weights(self) -> np.ndarray:
-        weights = self._columns(lambda part: [fisher_weights(part.family, part.y, part.eta, part.mu, part.weights)])[0]
+        weights = self._columns(lambda part: [part.family.fisher_weights(part.eta, part.mu, part.weights)])[0]
         if self.idle:
             weights[self.idle.positions] = self.idle.stiffness
         return weights

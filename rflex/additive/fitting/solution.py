@@ -10,7 +10,7 @@ from scipy.linalg import lapack
 from rflex.additive.fitting.penalties import EPS, Penalty
 from rflex.additive.fitting.row_terms import Rows
 from rflex.additive.smooths.matrix import ModelMatrix
-from rflex.families.derivatives import is_canonical, is_extended
+from rflex.families.family import Family
 
 MAX_HALVINGS = 100
 # A Newton step that would gain less than this share of the objective changes nothing that is reported.
@@ -79,7 +79,7 @@ class Solution:
     @cached_property
     def fisher(self) -> tuple[np.ndarray, np.ndarray]:
         """X'WX with Fisher's weights, and the inverse of that plus the penalty."""
-        if self.rows is None or is_canonical(self.rows.family):
+        if self.rows is None or self.rows.family.is_canonical:
             return self.gram, self.inverse
         gram = self.matrix.gram(self.rows.fisher_weights())
         return gram, inverse_of(required_cholesky(gram, self.penalty.diagonal))
@@ -145,7 +145,7 @@ class Pirls:
     maxit: int
     unit: float = 1.0
 
-    def solve(self, penalty: Penalty, family: Any, previous: Solution | None, scale: float) -> Solution:
+    def solve(self, penalty: Penalty, family: Family, previous: Solution | None, scale: float) -> Solution:
         """The fit, from the `previous` one if there is one. `scale` is the yardstick of a deviance near zero.
 
         The stopping rules are R's. They show only where convergence is slow, as when coefficients diverge.
@@ -155,7 +155,7 @@ class Pirls:
             fit = self._first_step(matrix, penalty, self.start._replace(family=family))
         else:
             fit = self._resumed(matrix, penalty, family, previous)
-        change, floor = np.inf, 0.1 * self.unit if is_extended(family) else scale
+        change, floor = np.inf, 0.1 * self.unit if family.prefers_observed_information else scale
         for steps in range(1, self.maxit + 1):
             objective, gradient = fit.penalised_deviance, fit.slope + penalty.diagonal * fit.beta
             step = -lapack.dpotrs(fit.factor, gradient)[0]
@@ -164,7 +164,7 @@ class Pirls:
             if gain <= NEGLIGIBLE_GAIN * abs(objective) or gain < FAST_RATE * change < FAST_RATE * tolerance:
                 return fit
             has_settled = max(change, 2 * np.abs(gradient).max()) < tolerance
-            if has_settled and is_extended(family):
+            if has_settled and family.prefers_observed_information:
                 return fit
             beta, rows, deviance = self._descend(matrix, penalty, fit.rows, fit.beta, step, objective)
             if has_settled:
@@ -175,7 +175,7 @@ class Pirls:
             change = abs(fit.penalised_deviance - objective) if steps > 1 or previous is None else np.inf
         return replace(fit, steps=self.maxit, converged=False)
 
-    def _resumed(self, matrix: ModelMatrix, penalty: Penalty, family: Any, previous: Solution) -> Solution:
+    def _resumed(self, matrix: ModelMatrix, penalty: Penalty, family: Family, previous: Solution) -> Solution:
         """The previous coefficients under a new penalty and family, with no pass over the rows if none is needed."""
         if penalty.transform is None and previous.rows.family is family and previous.slope is not None:
             factor = cholesky(previous.gram, penalty.diagonal)
@@ -232,7 +232,7 @@ class Pirls:
         gram, slope = matrix.normal_equations(weights, slopes if linear is None else slopes - weights * linear)
         factor = cholesky(gram, penalty.diagonal)
         if factor is None:
-            weights = np.maximum(weights, 0) if is_extended(rows.family) else rows.fisher_weights()
+            weights = np.maximum(weights, 0) if rows.family.prefers_observed_information else rows.fisher_weights()
             gram, slope = matrix.normal_equations(weights, slopes if linear is None else slopes - weights * linear)
             # Weights that vanish, as under separation, leave directions that only a ridge can hold.
             factor = cholesky(gram, penalty.diagonal)

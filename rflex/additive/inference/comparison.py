@@ -6,7 +6,6 @@ from typing import Any
 
 from rflex.additive.model import Gam
 from rflex.arguments import as_number, warn
-from rflex.families.derivatives import is_extended
 from rflex.formatting.anova_table import AnovaTable, chosen_test, comparison_table
 from rflex.linear.anova import comparable
 
@@ -21,7 +20,7 @@ def compare_models(models: Sequence[Any], dispersion: float | None, test: Any) -
     if dispersion is not None:
         scale, is_known = as_number(dispersion, "dispersion", above=0), True
     deviances = [model.deviance for model in models]
-    if is_extended(models[0].family):
+    if models[0].family.needs_likelihood:
         # Deviances under different values of theta cannot be compared, but likelihoods can.
         deviances = [-2 * model.logLik() * models[0].sig2 for model in models]
         test = chosen_test(test) and "Chisq"

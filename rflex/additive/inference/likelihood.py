@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from rflex.additive.fitting.aic import family_aic
 from rflex.additive.fitting.penalties import Penalty
 from rflex.additive.fitting.row_terms import Rows
 from rflex.additive.fitting.solution import Pirls
 from rflex.additive.model import Gam
 from rflex.additive.smooths.matrix import ModelMatrix
-from rflex.families.derivatives import is_extended
 from rflex.families.exponential import Response
 
 
@@ -22,20 +20,17 @@ def model_aic(fit: Gam) -> float:
             float(np.square(fit.errors.whitened(fit.residual_values("deviance"))).sum()),
             extra + fit.errors.aic_term,
         )
-    return family_aic(fit.family, response, fit.mu[fit.counted], deviance, scale, fit.scale_estimated) + extra
+    return fit.family.aic_at_scale(response, fit.mu[fit.counted], deviance, scale, fit.scale_estimated) + extra
 
 
 def null_deviance(fit: Gam) -> float:
     """The deviance of the best constant, with the offset where R keeps it."""
     family, y, weights, offset = fit.family, fit.response_values, fit.prior, fit.frame.offset
-    has_intercept, kind = fit.additive_terms.has_intercept, getattr(family, "kind", "")
+    has_intercept = fit.additive_terms.has_intercept
     mean = np.average(y, weights=weights)
     if fit.optimizer == ("magic",) and not has_intercept and not fit.is_bam:
         mean = 0.0 if offset is None else offset
-    elif is_extended(family):
-        if kind == "scat" or (kind != "betar" and offset is not None):
-            mean = _best_constant(fit)
-    elif offset is not None and has_intercept and not fit.is_bam:
+    elif family.fits_null_model(offset is not None, has_intercept and not fit.is_bam):
         mean = _best_constant(fit)
     return float(family.dev_resids(y, mean + np.zeros(len(y)), weights)[fit.counted].sum())
 

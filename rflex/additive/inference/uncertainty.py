@@ -5,7 +5,6 @@ from scipy.linalg import lapack
 
 from rflex.additive.fitting.penalties import eigen
 from rflex.additive.model import Gam
-from rflex.families.derivatives import deviance_derivatives
 
 # R's prior precision for each log smoothing parameter, in the second correction.
 PRIOR_PRECISION = 0.1
@@ -73,7 +72,7 @@ def _factor_variation(fit: Gam, root: np.ndarray) -> np.ndarray:
 
 
 def sandwich_covariance(fit: Gam, is_frequentist: bool) -> np.ndarray:
-    scores = deviance_derivatives(fit.family, fit.response_values, fit.eta, fit.mu, 1)[0] / fit.sig2
+    scores = fit.family.deviance_derivatives(fit.response_values, fit.eta, fit.mu, 1)[0] / fit.sig2
     scores = np.where(fit.prior > 0, scores, 0.0) * fit.prior
     filling = fit.additive_terms.matrix_for(fit.frame).gram(scores * scores)
     covariance = fit.nobs() / fit.df_residual * fit.Vp @ filling @ fit.Vp

@@ -89,8 +89,6 @@ def _band_options(rep: Any, level: Any, rl_col: Any, rep_col: Any) -> tuple[int,
 
 def _reference(fit: "Gam", type: str, rep: int, s_rep: int) -> tuple[np.ndarray | None, np.ndarray | None]:
     """The expected sorted residuals, and the sorted replicates if they were simulated."""
-    from rflex.additive.inference.replicates import quantile_function, sampler
-
     mu, eta, weights = (values[fit.counted] for values in (fit.mu, fit.eta, fit.prior))
 
     def sorted_residuals(y: np.ndarray) -> np.ndarray:
@@ -98,7 +96,8 @@ def _reference(fit: "Gam", type: str, rep: int, s_rep: int) -> tuple[np.ndarray 
 
     n_rows = len(mu)
     probabilities = (np.arange(n_rows) + 0.5) / n_rows
-    at_order, draw = None if rep else quantile_function(fit, probabilities), sampler(fit)
+    at_order = None if rep else fit.family.quantile_function(probabilities, mu, weights, fit.sig2)
+    draw = fit.family.sampler(mu, weights, fit.sig2)
     with borrowed_stream() as stream:
         if at_order is not None:
             order, total = np.arange(n_rows), np.zeros(n_rows)
