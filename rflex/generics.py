@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, Protocol, TypeAlias, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypeVar, overload
 
 import numpy as np
 import pandas as pd
@@ -23,11 +23,14 @@ from rflex.language.scope import Scope
 from rflex.model import Components, LogLik, Model, update_model
 from rflex.state import ModelState
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 __all__ = [
     "AIC", "BIC", "anova", "coef", "confint", "cooks_distance", "deviance", "df_residual", "fitted", "formula",
     "hatvalues", "influence", "logLik", "model_matrix", "nobs", "plot", "predict", "resid", "residuals", "summary",
     "update", "vcov", "anova_gam", "predict_gam", "predict_glm", "predict_lm", "summary_gam", "summary_glm",
-    "summary_lm",
+    "summary_lm", "labels", "text",
 ]  # fmt: skip
 
 Result = TypeVar("Result", covariant=True)
@@ -136,6 +139,42 @@ def plot(x: object, *args: Any, **kwargs: Any) -> object:
     from rflex.graphics.scatter import plot_numbers
 
     return plot_numbers(x, *args, **kwargs)
+
+
+def text(x: object, *args: object, **kwargs: object) -> "Axes":
+    """Label the tree that `plot` drew, in the largest type at which no labels collide. Returns the axes.
+
+    Parameters
+    ----------
+    x : tree
+    *args, **kwargs
+        Those of the model's `text` method, such as `use_n`, `all`, `pretty` and `cex`.
+
+    Examples
+    --------
+    >>> fit = rpart("Kyphosis ~ .", data("kyphosis"))
+    >>> nodes = plot(fit, uniform=True)
+    >>> text(fit, use_n=True).texts[0].get_text()
+    'Start>=8.5'
+    """
+    return _member(x, "text")(*args, **kwargs)
+
+
+def labels(object: object, *args: object, **kwargs: object) -> RowMatrix:
+    """The condition on the branch into each node of a tree.
+
+    Parameters
+    ----------
+    object : tree
+    *args, **kwargs
+        Those of the model's `labels` method, such as `pretty` and `collapse`.
+
+    Examples
+    --------
+    >>> labels(rpart("Sepal.Width ~ Species", data("iris")), pretty=0).tolist()[:2]
+    ['root', 'Species=versicolor,virginica']
+    """
+    return _member(object, "labels")(*args, **kwargs)
 
 
 def _has_own_plot(x: object) -> bool:

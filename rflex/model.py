@@ -40,7 +40,7 @@ Fit = TypeVar("Fit", bound="Model[ModelState]", covariant=True)
 
 _CHECKED_METHODS = frozenset({
     "r_text", "summary", "predict", "plot", "coef", "fitted", "get_residuals", "anova", "vcov", "confint", "logLik",
-    "hatvalues", "cooks_distance", "influence", "model_matrix", "format",
+    "hatvalues", "cooks_distance", "influence", "model_matrix", "format", "text", "labels",
 })  # fmt: skip
 
 

@@ -58,7 +58,13 @@ def reference_line(ax: Axes, *, h: float | None = None, v: float | None = None, 
         ax.axvline(v, **look)
 
 
-def legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[object], loc: str = "best", **options: Any) -> Artist:
+def legend(
+    ax: Axes,
+    handles: Sequence[Artist | tuple[Artist, ...]],
+    labels: Sequence[object],
+    loc: str = "best",
+    **options: Any,
+) -> Artist:
     """A plain legend. `loc` may be matplotlib's or R's, such as "topleft"."""
     for r_side, side in (("top", "upper"), ("bottom", "lower")):
         if loc.startswith(r_side):

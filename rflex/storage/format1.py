@@ -229,5 +229,40 @@ def _ppr_summary(old: Old) -> object:
 
 # rpart
 
+_MOVED["cart.model.NodeTable"] = "rpart.frame"
+_MOVED["cart.rules.RuleTable"] = "rpart.rules"
+_MOVED["cart.tree.Predictors"] = "rpart.predictors"
+_parts("cart.response.Response", "cart.tree.Tree")
+
+
+def _rpart_method(response: Old) -> object:
+    tag, parms = f"rpart.{response.method}", response.parms
+    if response.method == "class":
+        classes = {"response_type": response.classes, "class_weights": response.class_weights}
+        return build(tag, prior=parms["prior"], loss=parms["loss"], impurity=parms["split"], **classes)
+    return build(tag) if parms is None else build(tag, shrink=parms["shrink"], error_scale=parms["method"])
+
+
+@_upgrades("cart.model.Rpart")
+def _rpart(old: Old) -> object:
+    tree, response = old.tree, old.response
+    observed = build("rpart.observed", y=response.y, weights=response.weights, exposure=response.exposure)
+    same = "predictors predictor_values control cp_columns offered kept_csplit_width kept_importance"
+    return _model(
+        "rpart",
+        old,
+        method=_rpart_method(response),
+        tree=build(
+            "rpart.tree", nodes=tree.nodes, tallies=tree.tallies, splits=tree.splits, level_sides=tree.level_sides
+        ),
+        per_row=build("rpart.rows", ends=tree.ends, observed=observed, model=old.model),
+        **{name: getattr(old, name) for name in same.split()},
+    )
+
+
+@_upgrades("cart.report.TreeSummary")
+def _rpart_summary(old: Old) -> object:
+    return build("rpart.summary", fit=old.fit, cp=old.cp, digits=old.digits)
+
 
 # randomForest

@@ -85,6 +85,20 @@ CLASSES = {
     "ppr.rows": "pursuit.state.PprRows",
 
     # rpart
+    "rpart": "trees.cart.model.Rpart",
+    "rpart.summary": "trees.cart.model.RpartSummary",
+    "rpart.state": "trees.cart.state.RpartState",
+    "rpart.rows": "trees.cart.state.RpartRows",
+    "rpart.row_facts": "trees.cart.state.RowFacts",
+    "rpart.tree": "trees.cart.tree.Tree",
+    "rpart.predictors": "trees.cart.tree.SplitColumns",
+    "rpart.observed": "trees.cart.methods.scoring.Observed",
+    "rpart.anova": "trees.cart.methods.means.Means",
+    "rpart.class": "trees.cart.methods.classes.Classes",
+    "rpart.poisson": "trees.cart.methods.rates.Rates",
+    "rpart.exp": "trees.cart.methods.rates.Hazards",
+    "rpart.frame": "trees.cart.components.NodeTable",
+    "rpart.rules": "trees.cart.rules.RuleTable",
 
     # randomForest
 

@@ -1,10 +1,19 @@
 """The front doors of the boxed drawing of a tree."""
 
+from __future__ import annotations
+
 from dataclasses import fields
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING
 
 from rflex.arguments import refuse_unknown
-from rflex.trees.cart.model import Rpart, as_tree
+from rflex.hints import Options
+from rflex.trees.cart.state import RpartModel, as_tree
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from rflex.graphics.pages import Panels
 
 _TITLE_OPTIONS = ("main", "sub", "cex_main", "col_main", "font_main")
 _NOT_AVAILABLE = (
@@ -17,34 +26,37 @@ _NOT_AVAILABLE = (
 )
 
 
-def _draw(function: str, x: Any, given: dict[str, Any]) -> Any:
+def _draw(function: str, x: RpartModel, options: Options, ax: Panels) -> Axes:
     from rflex.graphics.style import Style
     from rflex.trees.cart.diagram import draw_diagram
     from rflex.trees.cart.look import Look
 
-    fit, ax = as_tree(x, function), given.pop("ax")
+    fit, given = as_tree(x, function), dict(options)
     if refused := given.keys() & _NOT_AVAILABLE.split():
         raise NotImplementedError(f"{function}() does not implement {', '.join(sorted(refused))}")
     refuse_unknown(given, [*(field.name for field in fields(Look)), *_TITLE_OPTIONS], f"{function}()")
     titles = Style.of({name: given.pop(name) for name in _TITLE_OPTIONS if name in given}, function)
     look = Look(**given)
     if look.extra == "auto":
-        by_method = {"anova": 100, "poisson": 101, "exp": 101}
-        look.extra = by_method.get(fit.method) or (106 if fit.probabilities.shape[1] == 2 else 104)
+        look.extra = fit.method.usual_extra
+    # The user's functions are handed the model itself.
+    look.node_fun, look.split_fun = (
+        None if edit is None else partial(edit, x) for edit in (look.node_fun, look.split_fun)
+    )
     return draw_diagram(fit, look, titles, ax)
 
 
 def prp(
-    x: Rpart,
+    x: RpartModel,
     type: int = 0,
     extra: int | str = 0,
     under: bool = False,
     fallen_leaves: bool = False,
     nn: bool = False,
     *,
-    ax: Any = None,
-    **options: Any,
-) -> Any:
+    ax: Panels = None,
+    **options: object,
+) -> Axes:
     """Draw a tree with boxed nodes, in the largest type at which nothing collides. Returns the axes.
 
     Parameters
@@ -75,12 +87,12 @@ def prp(
     >>> ax.texts[0].get_text()
     'Start >= 9'
     """
-    given = {"type": type, "extra": extra, "under": under, "fallen_leaves": fallen_leaves, "nn": nn, "ax": ax}
-    return _draw("prp", x, given | options)
+    given = {"type": type, "extra": extra, "under": under, "fallen_leaves": fallen_leaves, "nn": nn}
+    return _draw("prp", x, given | options, ax)
 
 
 def rpart_plot(
-    x: Rpart,
+    x: RpartModel,
     type: int = 2,
     extra: int | str = "auto",
     under: bool = False,
@@ -89,10 +101,10 @@ def rpart_plot(
     varlen: int = 0,
     faclen: int = 0,
     *,
-    box_palette: Any = "auto",
-    ax: Any = None,
-    **options: Any,
-) -> Any:
+    box_palette: object = "auto",
+    ax: Panels = None,
+    **options: object,
+) -> Axes:
     """Draw a tree as `prp` does, with shaded boxes and full names by default. Returns the axes.
 
     Parameters
@@ -114,5 +126,4 @@ def rpart_plot(
     ['setosa', '.33  .33  .33', '100%']
     """
     given = {"type": type, "extra": extra, "under": under, "fallen_leaves": fallen_leaves, "digits": digits}
-    given |= {"varlen": varlen, "faclen": faclen, "box_palette": box_palette, "ax": ax}
-    return _draw("rpart_plot", x, given | options)
+    return _draw("rpart_plot", x, given | dict(options, varlen=varlen, faclen=faclen, box_palette=box_palette), ax)

@@ -1,11 +1,10 @@
 """The options that limit a tree's growth."""
 
-from typing import Any
-
 import numpy as np
 
 from rflex.arguments import as_count, as_number, public, warn
 from rflex.formatting.named_list import NamedList
+from rflex.hints import Numbers
 
 NAMES = (
     "minsplit",
@@ -28,7 +27,7 @@ def rpart_control(
     maxcompete: int = 4,
     maxsurrogate: int = 5,
     usesurrogate: int = 2,
-    xval: Any = 10,
+    xval: Numbers = 10,
     surrogatestyle: int = 0,
     maxdepth: int = 30,
 ) -> NamedList:
@@ -78,7 +77,7 @@ def rpart_control(
     )
 
 
-def checked_xval(xval: Any) -> Any:
+def checked_xval(xval: Numbers) -> int | np.ndarray:
     """A number of folds, or an array of fold labels."""
     if type(xval) is int or np.size(xval) == 1:
         return _or_default(xval, "xval", None, 0)
@@ -88,7 +87,7 @@ def checked_xval(xval: Any) -> Any:
     return labels.copy()
 
 
-def _or_default(value: Any, name: str, maximum: int | None, default: int) -> int:
+def _or_default(value: object, name: str, maximum: int | None, default: int) -> int:
     count = as_count(value, name, minimum=None)
     if count >= 0 and (maximum is None or count <= maximum):
         return count

@@ -4,26 +4,31 @@ Each node is a stack of labels, and each depth a row with a slot for every kind 
 until their rows' outlines touch, so nothing can collide.
 """
 
-from typing import Any
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.patheffects import withSimplePatchShadow
+from matplotlib.text import Text
 
 from rflex.arguments import as_count
-from rflex.graphics.colors import NO_COLOR, as_vector, color_list
+from rflex.graphics.colors import NO_COLOR, ArtistOptions, as_vector, color_list
 from rflex.graphics.marks import legend
-from rflex.graphics.pages import one_panel
+from rflex.graphics.pages import Panels, one_panel
 from rflex.graphics.style import Style, dashes
-from rflex.trees.cart.abbreviation import shorten
-from rflex.trees.cart.captions import Condition, brief, node_captions, shown_conditions
-from rflex.trees.cart.dendrogram import falls, hide_axes, spread
-from rflex.trees.cart.lettering import LARGEST_FIGURE, POINTS_PER_INCH, FontKeeper, Label, axes_points, usual_font_size
+from rflex.trees.abbreviation import shorten
+from rflex.trees.cart.captions import Condition, node_captions, shown_conditions
 from rflex.trees.cart.look import Look
-from rflex.trees.cart.model import Rpart
 from rflex.trees.cart.palettes import palette_fills
+from rflex.trees.cart.rounding import brief
+from rflex.trees.cart.state import RpartState
+from rflex.trees.dendrogram import hide_axes
+from rflex.trees.layout import spread
+from rflex.trees.lettering import LARGEST_FIGURE, POINTS_PER_INCH, FontKeeper, Label, axes_points, usual_font_size
 
 SLOTS = BRANCH, NUMBER, ABOVE, BOX, UNDER, BELOW = range(6)  # from top to bottom
 SLOT_GAP, ROW_GAP, TAG_GAP = 0.2, 1.5, 0.5
@@ -52,15 +57,15 @@ def _condition_text(condition: Condition, name: str, goes_left: bool, is_clipped
     return look.split_prefix + text + look.split_suffix
 
 
-def _edited(function: Any, name: str, fit: Rpart, texts: list[str], *details: int) -> list[str]:
+def _edited(function: Callable[..., Iterable[object]] | None, name: str, texts: list[str], *details: int) -> list[str]:
     """The user's own version of some labels."""
-    edited = texts if function is None else [str(text) for text in function(fit, list(texts), *details)]
+    edited = texts if function is None else [str(text) for text in function(list(texts), *details)]
     if len(edited) != len(texts):
         raise ValueError(f"{name} must return {len(texts)} labels, not {len(edited)}")
     return edited
 
 
-def _frames(n: int, name: str, fills: Any, borders: Any) -> list[dict[str, Any]]:
+def _frames(n: int, name: str, fills: object, borders: object) -> list[ArtistOptions]:
     pairs = zip(color_list(fills, n, name), color_list(borders, n, "the border's colour"))
     return [{"edgecolor": border} | ({} if fill == NO_COLOR else {"facecolor": fill}) for fill, border in pairs]
 
@@ -69,7 +74,7 @@ def _shape(roundness: float, pad: float) -> str:
     return f"round,rounding_size={min(0.55 * roundness, 0.5 + pad)}" if roundness else "square"
 
 
-def _add_boxes(stacks: list[Stack], fit: Rpart, look: Look) -> dict[str, str]:
+def _add_boxes(stacks: list[Stack], fit: RpartState, look: Look) -> dict[str, str]:
     """Returns the legend of the fills."""
     n, is_plain = len(stacks), np.isscalar(look.box_col) and look.box_col == 0
     fills, key = palette_fills(fit, look.box_palette, look.pal_thresh) if is_plain else (as_vector(look.box_col), {})
@@ -77,8 +82,8 @@ def _add_boxes(stacks: list[Stack], fit: Rpart, look: Look) -> dict[str, str]:
     inks, under_inks = color_list(look.col, n), color_list(look.under_col, n, "under_col")
     shadows = color_list(look.shadow_col, n, "shadow_col")
     captions = node_captions(fit, as_count(look.extra, "extra"), look.digits, look.varlen)
-    texts = [look.prefix + "\n".join(lines) + look.suffix for lines in captions]
-    texts = _edited(look.node_fun, "node_fun", fit, texts, look.digits, look.varlen)
+    texts = [look.prefix + caption + look.suffix for caption in captions]
+    texts = _edited(look.node_fun, "node_fun", texts, look.digits, look.varlen)
     for i in np.flatnonzero(~fit.tree.is_inner | (look.type in (1, 2, 4))).tolist():
         inside, _, rest = texts[i].partition("\n") if look.under else (texts[i], "", "")
         frame = frames[i] | {"linewidth": THIN_LINE * look.lwd}
@@ -95,7 +100,7 @@ def _add_boxes(stacks: list[Stack], fit: Rpart, look: Look) -> dict[str, str]:
     return key
 
 
-def _add_splits(stacks: list[Stack], fit: Rpart, look: Look) -> None:
+def _add_splits(stacks: list[Stack], fit: RpartState, look: Look) -> None:
     n, names = len(stacks), shorten(fit.predictors.names, look.varlen)
     frames = _frames(n, "split_box_col", look.split_box_col, look.split_border_col)
     inks, places = color_list(look.split_col, n, "split_col"), []
@@ -112,9 +117,7 @@ def _add_splits(stacks: list[Stack], fit: Rpart, look: Look) -> None:
         )
         if look.type == 5:
             stacks[i][BOX] = Label(name, 1, look.font, inks[i], 0.3, "square", frames[i] | {"edgecolor": inks[i]})
-    texts = _edited(
-        look.split_fun, "split_fun", fit, [text for *_, text in places], look.digits, look.varlen, look.faclen
-    )
+    texts = _edited(look.split_fun, "split_fun", [text for *_, text in places], look.digits, look.varlen, look.faclen)
     for (i, slot, _), text in zip(places, texts):
         shape, frame = _shape(look.split_round, 0.15), frames[i] | {"linewidth": THIN_LINE * look.split_lwd}
         stacks[i][slot] = Label(text, look.split_cex, look.split_font, inks[i], 0.15, shape, frame)
@@ -123,7 +126,7 @@ def _add_splits(stacks: list[Stack], fit: Rpart, look: Look) -> None:
 class Diagram:
     """The labels of a tree, and where they stand."""
 
-    def __init__(self, fit: Rpart, look: Look) -> None:
+    def __init__(self, fit: RpartState, look: Look) -> None:
         self.tree, self.look, n = fit.tree, look, len(fit.tree.nodes)
         self.stacks: list[Stack] = [{} for _ in range(n)]
         self.key = _add_boxes(self.stacks, fit, look)
@@ -175,7 +178,7 @@ class Diagram:
             if not (look.compress and look.uniform):
                 widths = {0: max(widths.values())}
             outlines.append({row: (-(width + gap) / 2, (width + gap) / 2) for row, width in widths.items()})
-        return spread(self.tree, outlines, (least + 1.2) * (1 if self.shoulder > 0.5 else 0.6)), half_widths
+        return spread(self.tree.shape, outlines, (least + 1.2) * (1 if self.shoulder > 0.5 else 0.6)), half_widths
 
     @property
     def shoulder(self) -> float:
@@ -188,7 +191,9 @@ class Diagram:
         """How far below the top the middle of each node's slots lie, and the whole height."""
         row_heights, tops = self.heights.sum(axis=1), np.zeros(len(self.stacks))
         gap = stretch * ROW_GAP * (1 if self.shoulder > 0.5 else 1.5)
-        extra = np.zeros(len(tops)) if self.look.uniform else np.maximum(falls(self.tree), 0)
+        extra = (
+            np.zeros(len(tops)) if self.look.uniform else np.maximum(self.tree.shape.falls(self.tree.nodes["risk"]), 0)
+        )
         extra *= 12 * stretch / (extra.max() or 1)
         for i, parent in enumerate(self.tree.nodes["parent"].tolist()[1:], 1):
             tops[i] = tops[parent] + row_heights[self.depths[parent]] + gap + extra[i]
@@ -202,7 +207,7 @@ class Diagram:
         ]
         return y, float((y[:, -1] + self.heights[[self.row(i, BOX) for i in range(len(y))], -1] / 2).max())
 
-    def draw(self, ax: Any, x: np.ndarray, y: np.ndarray) -> list[tuple[Any, float]]:
+    def draw(self, ax: Axes, x: np.ndarray, y: np.ndarray) -> list[tuple[Text, float]]:
         """Returns each text with its relative size."""
         texts, paths, look, n = [], [], self.look, len(x)
         fork_slot = BELOW if look.type == 2 else BOX
@@ -230,7 +235,7 @@ class Diagram:
         return texts
 
 
-def draw_diagram(fit: Rpart, look: Look, titles: Style, ax: Any) -> Any:
+def draw_diagram(fit: RpartState, look: Look, titles: Style, ax: Panels) -> Axes:
     diagram = Diagram(fit, look)
     border = 0.8 + look.Margin * np.array([diagram.width(), diagram.down()[1]])
     key = {} if look.legend_x is not None and np.isnan(look.legend_x) else diagram.key
@@ -245,8 +250,8 @@ def draw_diagram(fit: Rpart, look: Look, titles: Style, ax: Any) -> Any:
     panel = one_panel(ax, size=(inches[0], inches[1] + 0.35 * ((titles.main is not None) + (titles.sub is not None))))
     titles.finish(panel)
     hide_axes(panel)
-    if ax is None:
-        panel.figure.get_layout_engine().execute(panel.figure)
+    if ax is None and isinstance(figure := panel.figure, Figure) and (engine := figure.get_layout_engine()):
+        engine.execute(figure)
     size = min(largest, *(axes_points(panel) / needed))
     room = axes_points(panel) / size
     spare = room - needed

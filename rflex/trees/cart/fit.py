@@ -1,7 +1,6 @@
 """The front door: from a formula and data to a fitted tree."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,12 +9,15 @@ from rflex.arguments import as_flag, as_options, warn
 from rflex.base.random import borrowed_stream
 from rflex.design.build import Rules, model_frame
 from rflex.design.missing import na_action_name
+from rflex.hints import NaAction, Numbers, Options, RowArgument, Subset, Table
 from rflex.language.call import Call, fitting_function
 from rflex.numerics.memory import require_memory
 from rflex.trees.cart.control import NAMES, rpart_control
+from rflex.trees.cart.methods.means import Means
 from rflex.trees.cart.model import Rpart
 from rflex.trees.cart.response import read_response
-from rflex.trees.cart.tree import Predictors, vectors_of
+from rflex.trees.cart.state import RpartRows, RpartState
+from rflex.trees.cart.tree import SplitColumns, vectors_of
 
 RULES = Rules(
     "rpart",
@@ -49,25 +51,25 @@ def rpart(
     call: Call,
     /,
     formula: str,
-    data: Any = None,
+    data: Table | None = None,
     *,
-    weights: Any = None,
-    subset: Any = None,
-    na_action: Any = None,
+    weights: RowArgument | None = None,
+    subset: Subset | None = None,
+    na_action: NaAction | None = None,
     method: str | None = None,
     model: bool = False,
     x: bool = False,
     y: bool = True,
-    parms: Mapping[str, Any] | None = None,
-    control: Mapping[str, Any] | None = None,
-    cost: Any = None,
+    parms: Options | None = None,
+    control: Options | None = None,
+    cost: Numbers | Mapping[str, float] | None = None,
     minsplit: int | None = None,
     minbucket: int | None = None,
     cp: float | None = None,
     maxcompete: int | None = None,
     maxsurrogate: int | None = None,
     usesurrogate: int | None = None,
-    xval: Any = None,
+    xval: Numbers | None = None,
     surrogatestyle: int | None = None,
     maxdepth: int | None = None,
     n_jobs: int | None = None,
@@ -122,23 +124,36 @@ def rpart(
     for term, label in zip(frame.terms.terms, frame.terms.labels):
         if len(term) > 1:
             raise ValueError(f"a tree finds interactions itself, so it cannot take the interaction term {label}")
-    response, columns = read_response(frame, method, parms), frame.predictors
-    predictors = Predictors.of(columns)
+    (chosen, observed), columns = read_response(frame, method, parms), frame.predictors
+    predictors = SplitColumns.of(columns)
     costs = _checked_costs(cost, predictors.names)
-    if options["minbucket"] == 0 and response.method == "anova":
+    if options["minbucket"] == 0 and isinstance(chosen, Means):
         warn("minbucket=0 is taken as 1; R would return the root alone")
     require_memory(16 * frame.n_rows * len(costs), "the data of this tree")
     values = np.array(vectors_of(columns))
-    grower = Grower(values, predictors, response, options, costs, n_jobs)
+    grower = Grower(values, predictors, chosen, observed, options, costs, n_jobs)
     with borrowed_stream() as stream:
         frame.rows.align(xval, "xval")
         folds = draw_folds(options["xval"], frame.rows, frame.n_rows, stream)
-    tree, table = grower.fit(folds)
+    tree, ends, table = grower.fit(folds)
     kept_frame = frame.to_pandas().copy() if "model" in offered else None
-    return Rpart(call, frame.spec, frame.rows, predictors, values, response, options, tree, table, offered, kept_frame)
+    state = RpartState(
+        call=call,
+        spec=frame.spec,
+        rows=frame.rows,
+        method=chosen,
+        predictors=predictors,
+        control=options,
+        tree=tree,
+        cp_columns=table,
+        offered=offered,
+        per_row=RpartRows(ends, observed, kept_frame),
+        predictor_values=values,
+    )
+    return Rpart(state)
 
 
-def _checked_costs(cost: Any, names: list[str]) -> np.ndarray:
+def _checked_costs(cost: Numbers | Mapping[str, float] | None, names: list[str]) -> np.ndarray:
     if cost is None:
         return np.ones(len(names))
     if isinstance(cost, Mapping | pd.Series):

@@ -1,7 +1,6 @@
 """Runs the kernels: the sort, the tree of all rows, and the trees of the folds."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,20 +8,22 @@ from rflex.arguments import warn
 from rflex.base.random import RandomStream
 from rflex.base.sampling import sample_positions
 from rflex.columns.rows import Rows
+from rflex.hints import Options
 from rflex.numerics.threads import parallel_map, thread_count
-from rflex.trees.cart._grow import grow_fold, grow_whole, root_risk
+from rflex.trees.cart._grow import Grown, grow_fold, grow_whole, root_risk
 from rflex.trees.cart._order import order_rows
 from rflex.trees.cart._problem import Problem
 from rflex.trees.cart._pruning import HeldOut, finish, fold_scalings
-from rflex.trees.cart.response import Response, Scoring, weight_of_one_case
-from rflex.trees.cart.tree import NODE, SPLIT, Predictors, Tree
+from rflex.trees.cart.methods.method import Method
+from rflex.trees.cart.methods.scoring import Observed
+from rflex.trees.cart.tree import NODE, SPLIT, SplitColumns, Tree
 
 CELLS_WORTH_A_THREAD = 2_500
 FOLDS_AT_ONCE = 64
 LEVELS_WORTH_A_WARNING = 25
 
 
-def draw_folds(xval: Any, rows: Rows, n_rows: int, stream: RandomStream) -> np.ndarray | None:
+def draw_folds(xval: int | np.ndarray, rows: Rows, n_rows: int, stream: RandomStream) -> np.ndarray | None:
     """Each row's fold from 1, or None for no cross-validation. As in R, one fold draws from the stream too."""
     if isinstance(xval, int):
         if xval == 0:
@@ -45,14 +46,15 @@ class Grower:
     def __init__(
         self,
         x: np.ndarray,
-        predictors: Predictors,
-        response: Response,
-        control: Mapping[str, Any],
+        predictors: SplitColumns,
+        method: Method,
+        observed: Observed,
+        control: Options,
         cost: np.ndarray,
         n_jobs: int | None,
     ) -> None:
-        self.predictors, self.response, self.control = predictors, response, control
-        self.scoring = Scoring(response)
+        self.predictors, self.method, self.observed, self.control = predictors, method, observed, control
+        self.scoring = method.scoring(observed)
         n_levels = np.array(predictors.unordered_levels(), dtype=np.int32)
         self._refuse_mismatch(x, n_levels)
         work = x.size
@@ -74,10 +76,11 @@ class Grower:
         scoring = self.scoring
         if (
             not x.size
-            or x.shape != (len(n_levels), len(self.response.y))
+            or x.shape != (len(n_levels), len(self.observed.y))
             or not len(scoring.mass) == len(scoring.amount) == len(scoring.weights) == x.shape[1]
             or (scoring.exposure is not None and len(scoring.exposure) != x.shape[1])
-            or (scoring.loss is not None and (len(scoring.loss) != scoring.width**2 or scoring.classes.min() < 0))
+            or (scoring.loss is not None and len(scoring.loss) != scoring.width**2)
+            or (scoring.classes is not None and scoring.classes.min() < 0)
             or any(((x[j] < 1) | (x[j] > count)).any() for j, count in enumerate(n_levels.tolist()) if count)
         ):
             raise ValueError("the tree's training data do not fit together; were they edited?")
@@ -90,8 +93,8 @@ class Grower:
                     f"node tries up to 2^{count - 1} splits; merge some levels or order them, or stop with Ctrl-C"
                 )
 
-    def fit(self, folds: np.ndarray | None) -> tuple[Tree, np.ndarray]:
-        """The tree, and its cp table with a row for each of R's columns."""
+    def fit(self, folds: np.ndarray | None) -> tuple[Tree, np.ndarray, np.ndarray]:
+        """The tree, the position where each row ends, and the cp table with a row for each of R's columns."""
         alpha = self.control["cp"] * root_risk(self.problem)
         trees = self._trees(folds, alpha, with_whole=True) if folds is not None else iter(())
         grown = grow_whole(self.problem, alpha, True) if folds is None else next(trees)[0]
@@ -102,7 +105,7 @@ class Grower:
         with np.errstate(divide="ignore", invalid="ignore"):
             if folds is not None and len(splits):
                 errors, squares = self._held_out_errors(trees, sequence[0])
-                variances = (squares - errors * errors / root_weight) * weight_of_one_case(self.response.weights)
+                variances = (squares - errors * errors / root_weight) * self.observed.weight_of_one_case()
                 table[3], table[4] = errors, np.sqrt(variances)
             # Multiplying by the reciprocal gives R's bits, which pruning at a tabled cp relies on.
             scale = 1 / np.float64(risk)
@@ -113,20 +116,18 @@ class Grower:
             # Once fitted, a level that lies exactly on the cut belongs to the lower side.
             is_ordered = (np.array(self.predictors.kinds) == "ordered")[splits["predictor"]]
             splits["cut"][is_ordered] = np.floor(splits["cut"][is_ordered]) + 0.5
-        return Tree(nodes, tallies, splits, level_sides, ends), table
+        return Tree(nodes, tallies, splits, level_sides), ends, table
 
-    def _held_out_errors(self, trees: Iterator[tuple[Any, float]], complexities: np.ndarray) -> np.ndarray:
-        parms: Mapping[str, Any] = self.response.parms or {}
+    def _held_out_errors(self, trees: Iterator[tuple[Grown, float]], complexities: np.ndarray) -> np.ndarray:
         held_out = HeldOut([10 * complexities[0], *np.sqrt(complexities[:-1] * complexities[1:]).tolist()])
         for tree, scaling in trees:
-            held_out.add_errors(tree, scaling, parms.get("method") == 2)
+            held_out.add_errors(tree, scaling, self.scoring.judges_roots)
         if held_out.charged_stale_errors:
             warn(
                 "with usesurrogate below 2, some held-out rows stop at inner nodes; xerror is R's, which charges them "
                 "the errors of other rows"
             )
-        if "loss" in parms and (parms["loss"] != parms["loss"].T).any():
-            warn("xerror is R's, which uses the transpose of an asymmetric loss matrix, so it can mislead")
+        self.method.warn_of_xerror()
         return held_out.sums
 
     def held_out_values(self, folds: np.ndarray, cp: np.ndarray, risk: float, width: int) -> np.ndarray:
@@ -136,13 +137,13 @@ class Grower:
             held_out.predict(tree, scaling, values)
         return values
 
-    def _trees(self, folds: np.ndarray, alpha: float, with_whole: bool) -> Iterator[tuple[Any, float]]:
+    def _trees(self, folds: np.ndarray, alpha: float, with_whole: bool) -> Iterator[tuple[Grown, float]]:
         """The tree of all rows if wanted, then each fold's, with the factor from the last thresholds to its own."""
         scalings = [1.0, *fold_scalings(self.scoring.weights, folds, folds.max())]
         alphas = [alpha := alpha * scaling for scaling in scalings]
         largest, needs_folds = 0.0, True
 
-        def grow(k: int) -> Any:
+        def grow(k: int) -> Grown:
             nonlocal needs_folds
             if k:
                 return grow_fold(self.problem, folds, k, alphas[k], largest) if needs_folds else None

@@ -1,15 +1,15 @@
 """The options of the boxed drawing of a tree."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
-from typing import Any
 
 from rflex.arguments import as_count, as_flag, as_number
+from rflex.hints import Numbers
 
 
 @dataclass
 class Look:
-    """The options of `prp`, with its defaults. Those typed `Any` may hold a value for each node."""
+    """The options of `prp`, with its defaults. Colours and the branches' lines may hold a value for each node."""
 
     type: int = 0
     extra: int | str = 0
@@ -37,26 +37,26 @@ class Look:
     Margin: float = 0
     space: float = 1
     gap: float | None = None
-    box_col: Any = 0
-    box_palette: Any = 0
+    box_col: object = 0
+    box_palette: object = 0
     pal_thresh: float | None = None
-    col: Any = 1
+    col: object = 1
     font: int = 1
     lwd: float = 1
-    border_col: Any = None
+    border_col: object = None
     round: float | None = None
     leaf_round: float | None = None
-    shadow_col: Any = 0
+    shadow_col: object = 0
     prefix: str = ""
     suffix: str = ""
     under_font: int = 1
-    under_col: Any = 1
+    under_col: object = 1
     under_cex: float = 0.8
     split_cex: float = 1
     split_font: int = 2
-    split_col: Any = 1
-    split_box_col: Any = 0
-    split_border_col: Any = 0
+    split_col: object = 1
+    split_box_col: object = 0
+    split_border_col: object = 0
     split_round: float = 0
     split_lwd: float = 1
     split_prefix: str = ""
@@ -65,20 +65,20 @@ class Look:
     eq: str = " = "
     lt: str = " < "
     ge: str = " >= "
-    branch_col: Any = 1
-    branch_lty: Any = 1
-    branch_lwd: Any = 1
+    branch_col: object = 1
+    branch_lty: object = 1
+    branch_lwd: Numbers = 1
     nn_cex: float = 0.7
     nn_font: int = 3
-    nn_col: Any = 1
-    nn_box_col: Any = 0
-    nn_border_col: Any = 1
+    nn_col: object = 1
+    nn_box_col: object = 0
+    nn_border_col: object = 1
     nn_round: float = 0.3
     nn_lwd: float = 1
     yes_text: str = "yes"
     no_text: str = "no"
-    node_fun: Callable[..., Any] | None = None
-    split_fun: Callable[..., Any] | None = None
+    node_fun: Callable[..., Iterable[object]] | None = None
+    split_fun: Callable[..., Iterable[object]] | None = None
     legend_x: float | None = None
     legend_cex: float = 1
 

@@ -1,12 +1,11 @@
 """The fill of each node's box, by its fitted value."""
 
 import re
-from typing import Any
 
 import numpy as np
 
 from rflex.graphics.colors import NO_COLOR, as_vector, color_list
-from rflex.trees.cart.model import Rpart
+from rflex.trees.cart.state import RpartState
 
 # The lightest, middle and darkest shade. Blues, Greens, Reds and Oranges are the light halves of ColorBrewer's.
 _ANCHORS = {
@@ -31,7 +30,7 @@ def _shades(name: str) -> list[str]:
     return [f"#{red:02X}{green:02X}{blue:02X}" for red, green, blue in zip(*channels)]
 
 
-def _parts(palette: Any) -> list[list[str]]:
+def _parts(palette: object) -> list[list[str]]:
     """One run of colours, or two that meet at a threshold."""
     if isinstance(palette, str):
         name = palette.removeprefix("-")
@@ -53,8 +52,8 @@ def _by_quantile(values: np.ndarray, colors: list[str]) -> list[str]:
     return [colors[i] for i in np.searchsorted(edges, values)]
 
 
-def _by_class(fit: Rpart, palette: Any) -> tuple[list[str], dict[str, str]]:
-    fitted, names = fit.tree.nodes["value"].astype(int) - 1, fit.ylevels or []
+def _by_class(fit: RpartState, palette: object) -> tuple[list[str], dict[str, str]]:
+    fitted, names = fit.tree.classes, fit.method.levels
     predicted = sorted(set(fitted.tolist()))
     if isinstance(palette, str) and palette == "auto":
         palette = [name for name in _CLASS_ORDER if name in _CLASS_PRIORITY[: len(predicted)]]
@@ -62,7 +61,7 @@ def _by_class(fit: Rpart, palette: Any) -> tuple[list[str], dict[str, str]]:
             return [NO_COLOR] * len(fitted), {}
     runs = [[shade for part in _parts(entry) for shade in part] for entry in as_vector(palette)]
     fills, key = np.full(len(fitted), NO_COLOR, dtype=object), {}
-    for k, name in enumerate(names[: fit.probabilities.shape[1]]):
+    for k, name in enumerate(names[: fit.n_classes]):
         if k not in predicted:
             key[f"{name} (unused)"] = NO_COLOR
             continue
@@ -74,15 +73,15 @@ def _by_class(fit: Rpart, palette: Any) -> tuple[list[str], dict[str, str]]:
     return fills.tolist(), key
 
 
-def palette_fills(fit: Rpart, palette: Any, threshold: float | None) -> tuple[list[str], dict[str, str]]:
+def palette_fills(fit: RpartState, palette: object, threshold: float | None) -> tuple[list[str], dict[str, str]]:
     """A colour for each node, and the legend that more than two classes need."""
-    is_class, is_auto = fit.method == "class", isinstance(palette, str) and palette == "auto"
+    is_auto = isinstance(palette, str) and palette == "auto"
     if np.isscalar(palette) and palette == 0:
         return [NO_COLOR] * len(fit.tree.nodes), {}
-    if is_class and fit.probabilities.shape[1] > 2 and (is_auto or not isinstance(palette, str)):
+    if fit.n_classes > 2 and (is_auto or not isinstance(palette, str)):
         return _by_class(fit, palette)
-    parts = _parts(("BuGn" if is_class else "Blues") if is_auto else palette)
-    has_two_classes = is_class and fit.probabilities.shape[1] == 2
+    parts = _parts(("BuGn" if fit.n_classes else "Blues") if is_auto else palette)
+    has_two_classes = fit.n_classes == 2
     values = np.nan_to_num(fit.probabilities[:, 1] if has_two_classes else fit.tree.nodes["value"])
     if (
         len(parts) == 1

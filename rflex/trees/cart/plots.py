@@ -1,7 +1,8 @@
-"""Plots of a tree's errors, and of the partition that it makes."""
+"""Plots of a tree's errors."""
 
-from collections.abc import Sequence
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,16 +11,20 @@ from rflex.formatting.named_list import NamedList
 from rflex.formatting.numbers import number_text
 from rflex.formatting.rounding import signif
 from rflex.graphics.marks import legend
-from rflex.graphics.pages import drawn, one_panel, panels
+from rflex.graphics.pages import Drawn, Panels, drawn, one_panel, panels
 from rflex.graphics.style import Style
-from rflex.trees.cart.model import Rpart, as_tree
+from rflex.trees.cart.methods.means import Means
 from rflex.trees.cart.pruning import lowest, validated_errors
 from rflex.trees.cart.report import printcp
+from rflex.trees.cart.state import RpartModel, as_tree
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MOST_MARKS = 60  # beyond this many rows of the cp table, circles would merge
 
 
-def _error_bars(ax: Any, x: np.ndarray, errors: np.ndarray, spreads: np.ndarray, style: Style) -> None:
+def _error_bars(ax: Axes, x: np.ndarray, errors: np.ndarray, spreads: np.ndarray, style: Style) -> None:
     is_crowded = len(x) > MOST_MARKS
     ax.vlines(x, errors - spreads, errors + spreads, color="0.8" if is_crowded else "0.45", linewidth=0.9)
     style.with_defaults(type="l" if is_crowded else "o", pch=21, bg="white").draw(ax, x, errors)
@@ -31,19 +36,16 @@ def _limits(errors: np.ndarray, spreads: np.ndarray) -> tuple[float, float]:
     return ((errors - spreads)[finite].min() - 0.1, (errors + spreads)[finite].max() + 0.1) if finite.any() else (0, 1)
 
 
-def _label_rows(axis: Any, texts: Sequence[str], ax: Any) -> None:
-    """A label for each row of the cp table: level if they fit, and otherwise upright, as many as do."""
-    from rflex.trees.cart.lettering import Label, axes_points, usual_font_size
-
-    room, width = axes_points(ax)[0] / (0.9 * usual_font_size() * len(texts)), Label(max(texts, key=len)).width
-    is_upright = width > max(room, 2.5)
-    step = int(np.ceil((1.3 if is_upright else width) / room))
-    axis.set_xticks(range(1, len(texts) + 1, step), texts[::step], rotation=90 * is_upright)
-
-
 def plotcp(
-    x: Rpart, minline: bool = True, lty: Any = 3, col: Any = 1, upper: str = "size", *, ax: Any = None, **cosmetics: Any
-) -> Any:
+    x: RpartModel,
+    minline: bool = True,
+    lty: object = 3,
+    col: object = 1,
+    upper: str = "size",
+    *,
+    ax: Panels = None,
+    **cosmetics: object,
+) -> Axes:
     """Plot the cross-validated error, give or take one standard error, against the complexity. Returns the axes.
 
     Parameters
@@ -61,6 +63,8 @@ def plotcp(
     >>> plotcp(rpart("upo3 ~ .", data("ozone"), cp=0.003)).get_ylabel()
     'X-val Relative Error'
     """
+    from rflex.trees.lettering import label_ticks
+
     fit, style, line = as_tree(x, "plotcp"), Style.of(cosmetics, plotcp), Style.of({"lty": lty, "col": col}, plotcp)
     errors, spreads = validated_errors(fit, "plotcp()")
     upper, minline = match_choice(upper, ("size", "splits", "none"), "upper"), as_flag(minline, "minline")
@@ -71,18 +75,18 @@ def plotcp(
         panel.axhline(errors[lowest(errors)] + spreads[lowest(errors)], **line.line_options())
     with np.errstate(invalid="ignore"):
         between = signif(np.sqrt(cp * np.append(np.inf, cp[:-1])), 2)
-    _label_rows(panel, [number_text(value) for value in between.tolist()], panel)
+    label_ticks(panel.xaxis, [number_text(value) for value in between.tolist()], panel)
     if upper != "none":
         top = panel.secondary_xaxis("top")
-        _label_rows(top, [str(int(count) + (upper == "size")) for count in n_splits], panel)
+        label_ticks(top.xaxis, [str(int(count) + (upper == "size")) for count in n_splits], panel)
         top.set_xlabel("size of tree" if upper == "size" else "number of splits")
-        top.tick_params(labelsize=0.9 * top.xaxis.label.get_size() * (style.cex_axis or 1))
+        top.tick_params(labelsize=0.9 * float(top.xaxis.label.get_fontsize()) * (style.cex_axis or 1))
     style.finish(panel, xlab="cp", ylab="X-val Relative Error", ylim=_limits(errors, spreads), bty="o")
     return panel
 
 
 @public
-def rsq_rpart(x: Rpart, *, ax: Any = None) -> Any:
+def rsq_rpart(x: RpartModel, *, ax: Panels = None) -> Drawn:
     """Print the cp table, and plot R-squared and the cross-validated error by number of splits. Returns both axes.
 
     Parameters
@@ -101,8 +105,8 @@ def rsq_rpart(x: Rpart, *, ax: Any = None) -> Any:
     fit = as_tree(x, "rsq_rpart")
     errors, spreads = validated_errors(fit, "rsq_rpart()")
     left, right = axes = panels(2, ax)
-    printcp(fit)
-    if fit.method != "anova":
+    printcp(x)
+    if not isinstance(fit.method, Means):
         warn("R-squared may not be applicable for this method")
     n_splits, apparent = fit.cp_columns[1:3]
     style = Style(lty=(1, 2), xlab="Number of Splits")
@@ -113,12 +117,12 @@ def rsq_rpart(x: Rpart, *, ax: Any = None) -> Any:
     _error_bars(right, n_splits, errors, spreads, style)
     style.finish(right, ylab="X Relative Error", ylim=_limits(errors, spreads))
     for panel in axes:
-        panel.xaxis.get_major_locator().set_params(integer=True)
+        panel.locator_params("x", integer=True)
     return drawn(axes)
 
 
 def meanvar(
-    tree: Rpart, xlab: str = "ave(y)", ylab: str = "ave(deviance)", *, ax: Any = None, **cosmetics: Any
+    tree: RpartModel, xlab: str = "ave(y)", ylab: str = "ave(deviance)", *, ax: Panels = None, **cosmetics: object
 ) -> NamedList:
     """Write each leaf's number at its mean and variance. Returns those as `x`, `y` and `label`, and the axes as `ax`.
 
@@ -133,7 +137,7 @@ def meanvar(
     [4, 5, 3]
     """
     fit, style = as_tree(tree, "meanvar"), Style.of(cosmetics, meanvar)
-    if fit.method != "anova":
+    if not isinstance(fit.method, Means):
         raise ValueError("meanvar() needs a regression tree")
     leaves, panel = fit.tree.nodes[~fit.tree.is_inner], one_panel(ax)
     found = NamedList(

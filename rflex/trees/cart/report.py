@@ -1,81 +1,57 @@
 """R's text for a tree: `print`, `printcp` and `summary`."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_digits, public
 from rflex.formatting.collation import sorted_levels
-from rflex.formatting.numbers import format_c, format_numbers, number_text
+from rflex.formatting.numbers import format_numbers, number_text
 from rflex.formatting.printing import matrix_text, vector_text
 from rflex.formatting.rounding import r_round, signif
 from rflex.formatting.strings import display_width, format_strings
 from rflex.numerics.sums import r_sum
 from rflex.trees.cart.branches import branch_labels
-from rflex.trees.cart.model import CP_COLUMNS, Rpart, as_tree
+from rflex.trees.cart.components import CP_COLUMNS, cptable, importances
+from rflex.trees.cart.methods.method import jointly
+from rflex.trees.cart.state import RpartModel, RpartState, as_tree
 from rflex.trees.cart.tree import LEFT, NEITHER, RIGHT
-from rflex.unconverted import SummaryOfFit
 
-_TITLES = {
-    "anova": "Regression",
-    "class": "Classification",
-    "poisson": "Rates regression",
-    "exp": "Survival regression",
-}
 _SIDE_LETTERS = {LEFT: "L", NEITHER: "-", RIGHT: "R"}
 
 
-def _jointly(values: Any, digits: int) -> list[str]:
-    return format_numbers(signif(values, digits))
-
-
-def _size_line(fit: Rpart) -> str:
+def _size_line(fit: RpartState) -> str:
     size, omitted = fit.tree.nodes["size"][0], fit.rows.missingness()
     return f"n={size} ({omitted})" if omitted else f"n= {size} "
 
 
-def class_names(fit: Rpart, levels: list[str] | None = None) -> list[str]:
-    """The class that each node predicts."""
-    names = levels or fit.ylevels or []
-    return [names[int(value) - 1] for value in fit.tree.nodes["value"].tolist()]
-
-
-def _table_text(fit: Rpart, digits: int) -> str:
+def _table_text(fit: RpartState, digits: int) -> str:
     n_columns, n_rows = fit.cp_columns.shape
     return matrix_text(fit.cp_columns.T, range(1, n_rows + 1), CP_COLUMNS[:n_columns], digits=digits)
 
 
-def tree_text(fit: Rpart, digits: int, minlength: int, spaces: int, nsmall: int) -> str:
+def tree_text(fit: RpartState, digits: int, minlength: int, spaces: int, nsmall: int) -> str:
     nodes = fit.tree.nodes
-    if fit.method == "class":
-        chances, width = fit.probabilities, fit.probabilities.shape[1]
-        cells = (
-            format_numbers(chances, digits, nsmall) if width < 5 else [format_c(p, 2, width=0) for p in chances.flat]
-        )
-        values = [f"{name} ({' '.join(cells[i * width : (i + 1) * width])})" for i, name in enumerate(class_names(fit))]
-    else:
-        values = _jointly(nodes["value"], digits)
     columns = zip(
         nodes["depth"].tolist(),
         format_numbers(nodes["number"]),
         branch_labels(fit, digits, minlength),
         nodes["size"].tolist(),
-        _jointly(nodes["risk"], digits),
-        values,
+        jointly(nodes["risk"], digits),
+        fit.method.printed_values(fit.tree, digits, nsmall),
         fit.tree.is_inner.tolist(),
     )
     lines = (
         f"{' ' * (spaces * depth)}{number}) {label} {size} {risk} {value} {' ' if is_inner else '*'}"
         for depth, number, label, size, risk, value, is_inner in columns
     )
-    legend = "node), split, n, " + ("loss, yval, (yprob)" if fit.method == "class" else "deviance, yval")
+    legend = f"node), split, n, {fit.method.legend}"
     return "\n".join([_size_line(fit), "", legend, "      * denotes terminal node", "", *lines])
 
 
 @public
-def printcp(x: Rpart, digits: int = 5) -> pd.DataFrame:
+def printcp(x: RpartModel, digits: int = 5) -> pd.DataFrame:
     """Print a tree's table of complexities and cross-validated errors, and return it.
 
     Parameters
@@ -98,7 +74,7 @@ def printcp(x: Rpart, digits: int = 5) -> pd.DataFrame:
     used = sorted_levels({fit.predictors.names[j] for j in fit.tree.primaries()["predictor"].tolist()})
     risk, size = float(fit.tree.nodes["risk"][0]), int(fit.tree.nodes["size"][0])
     print(
-        f"\n{_TITLES[fit.method]} tree:\n{fit.call.r_text()}\n",
+        f"\n{fit.method.title} tree:\n{fit.call.r_text()}\n",
         "Variables actually used in tree construction:",
         vector_text(np.array(used, dtype=object), quote=False) if used else "character(0)",
         f"\nRoot node error: {number_text(risk, digits)}/{size} = {number_text(risk / size, digits)}\n",
@@ -106,35 +82,29 @@ def printcp(x: Rpart, digits: int = 5) -> pd.DataFrame:
         _table_text(fit, digits),
         sep="\n",
     )
-    return fit.cptable.copy()
+    return cptable(fit)
 
 
-class TreeSummary(SummaryOfFit):
-    """The long account of a tree. As in R, it has the tree's own components."""
-
-    def __init__(self, fit: Rpart, cp: float, digits: int) -> None:
-        super().__init__(fit)
-        self.cp, self.digits = cp, digits
-
-    def r_text(self, digits: int | None = None) -> str:
-        fit, digits = self.fit, digits or self.digits
-        lines = ["Call:", fit.call.r_text(), f"  {_size_line(fit)}", "", _table_text(fit, digits)]
-        if totals := fit.importances():
-            earned = np.array(list(totals.values()))
-            percent = r_round(100 * earned / r_sum(earned))
-            if (percent > 0).any():
-                names = [name for name, share in zip(totals, percent) if share > 0]
-                lines += ["", "Variable importance", vector_text(percent[percent > 0], names)]
-        return "\n".join([*lines, *_node_lines(fit, self.cp, digits), ""])
+def summary_text(fit: RpartState, cp: float, digits: int) -> str:
+    lines = ["Call:", fit.call.r_text(), f"  {_size_line(fit)}", "", _table_text(fit, digits)]
+    if totals := importances(fit):
+        earned = np.array(list(totals.values()))
+        percent = r_round(100 * earned / r_sum(earned))
+        if (percent > 0).any():
+            names = [name for name, share in zip(totals, percent) if share > 0]
+            lines += ["", "Variable importance", vector_text(percent[percent > 0], names)]
+    return "\n".join([*lines, *_node_lines(fit, cp, digits), ""])
 
 
-def _node_lines(fit: Rpart, cp: float, digits: int) -> Iterator[str]:
+def _node_lines(fit: RpartState, cp: float, digits: int) -> Iterator[str]:
     nodes = fit.tree.nodes
     wanted = np.flatnonzero(nodes["complexity"][np.maximum(nodes["parent"], 0)] > cp)
     shown = wanted[np.argsort(nodes["number"][wanted])].tolist() or [0]
     sizes, rounded = nodes["size"].tolist(), signif(nodes["complexity"], digits).tolist()
     blocks = _SplitBlocks(fit, digits)
-    for position, statistics in zip(shown, _statistics(fit, shown, digits)):
+    with np.errstate(divide="ignore", invalid="ignore"):
+        accounts = fit.method.statistics(fit.tree, shown, digits)
+    for position, statistics in zip(shown, accounts):
         _, _, _, complexity, number, _, right, _, size, first, n_competitors, n_surrogates = nodes[position].item()
         heading = f"Node number {number}: {size} observations"
         if right >= 0 and complexity >= cp:
@@ -152,35 +122,10 @@ def _node_lines(fit: Rpart, cp: float, digits: int) -> Iterator[str]:
             yield from blocks.surrogate(slice(middle, middle + n_surrogates))
 
 
-def _statistics(fit: Rpart, shown: list[int], digits: int) -> Iterator[str]:
-    def brief(number: float) -> str:
-        return format_c(number, digits, width=0)
-
-    nodes, values = fit.tree.nodes[shown], fit.node_values[shown].tolist()
-    with np.errstate(divide="ignore", invalid="ignore"):
-        weights = fit.tree.nodes["weight"][0] * fit.node_values[shown, -1] if fit.method == "class" else nodes["weight"]
-        mean_risks = (nodes["risk"] / weights).tolist()
-    if fit.method == "anova":
-        yield from (f"  mean={brief(row[0])}, MSE={brief(risk)} " for row, risk in zip(values, mean_risks))
-    elif fit.method != "class":
-        for (rate, events), risk in zip(values, mean_risks):
-            count = format_c(events, 7, width=0)
-            yield f"  events={count},  estimated rate={brief(rate)} , mean deviance={brief(risk)} "
-    else:
-        names, width = class_names(fit), fit.probabilities.shape[1]
-        for name, row, risk in zip(format_strings(names[position] for position in shown), values, mean_risks):
-            counts = " ".join(format_c(count, 6, width=5) for count in row[1 : 1 + width])
-            chances = " ".join(format_c(chance, 3, "f", 5) for chance in row[1 + width : -1])
-            yield (
-                f"  predicted class={name}  expected loss={brief(risk)}  P(node) ={brief(row[-1])}\n"
-                f"    class counts: {counts}\n   probabilities: {chances} "
-            )
-
-
 class _SplitBlocks:
     """The lists of a node's splits. Cuts are padded to the widest in the whole tree."""
 
-    def __init__(self, fit: Rpart, digits: int) -> None:
+    def __init__(self, fit: RpartState, digits: int) -> None:
         splits, levels = fit.tree.splits, fit.predictors.levels
         predictors, directions = splits["predictor"].tolist(), splits["direction"].tolist()
         cuts = [number_text(cut, 7) for cut in signif(splits["cut"], digits).tolist()]

@@ -1,8 +1,6 @@
-"""The four methods: what each makes of the response, the offset and `parms`."""
+"""Chooses the method, and reads the response, the offset and `parms` for it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,66 +8,22 @@ import pandas as pd
 from rflex.arguments import as_number, match_choice, refuse_unknown, warn
 from rflex.columns._columns import libm
 from rflex.columns.checks import row_label
-from rflex.columns.column import Column, ColumnType
+from rflex.columns.column import Column
 from rflex.design.frame import ModelFrame
-from rflex.formatting.named_list import NamedList
+from rflex.hints import Options
 from rflex.language.expression import function_name
 from rflex.numerics.sums import quantiles, r_cumsum, r_sum
+from rflex.trees.cart.methods.classes import Classes
+from rflex.trees.cart.methods.means import Means
+from rflex.trees.cart.methods.method import Method
+from rflex.trees.cart.methods.rates import Hazards, Rates
+from rflex.trees.cart.methods.scoring import Observed
 
 METHODS = ("anova", "poisson", "class", "exp")
-ANOVA, GINI, INFORMATION, POISSON = range(4)  # the rules of _records.pxd
 MOST_INTERVALS = 1000
-LEAST_MEAN_COUNT = 0.125
 
 
-@dataclass(eq=False)
-class Response:
-    """`y` holds numbers, events, or classes from 0. `classes` has all the declared ones, and `parms` those in use."""
-
-    method: str
-    y: np.ndarray
-    weights: np.ndarray | None
-    parms: NamedList | None = None
-    exposure: np.ndarray | None = None
-    classes: ColumnType | None = None
-    class_weights: np.ndarray | None = None
-
-
-def weight_of_one_case(weights: np.ndarray | None) -> float:
-    """R takes weights for numbers of cases. Those that are too small to be such are measured by their mean."""
-    mean = 1.0 if weights is None else float(weights.sum() / np.count_nonzero(weights))
-    return mean if mean < LEAST_MEAN_COUNT else 1.0
-
-
-class Scoring:
-    """A response as the grower reads it; `Data` in _records.pxd explains the names."""
-
-    def __init__(self, response: Response) -> None:
-        self.weights = weights = np.ones(len(response.y)) if response.weights is None else response.weights
-        self.y: np.ndarray | None = response.y
-        self.exposure, self.width, self.shrink = response.exposure, 1, 0.0
-        self.loss = self.class_mass = self.class_scale = None
-        parms = response.parms
-        if parms is None:
-            self.rule, self.mass = ANOVA, weights
-            self.amount = response.y if response.weights is None else response.y * weights
-        elif response.exposure is not None:
-            self.rule, self.shrink = POISSON, parms["shrink"] / weight_of_one_case(response.weights) ** 0.5
-            self.mass, self.amount = response.exposure * weights, response.y * weights
-        else:
-            prior, loss = parms["prior"], parms["loss"]
-            self.rule, self.width = GINI if parms["split"] == 1 else INFORMATION, len(prior)
-            self.y, self.classes, self.loss, self.amount = None, response.y, loss.ravel(), weights
-            # Plain running sums in R's order: the altered priors are 1 only up to rounding, which decides ties.
-            share = np.bincount(response.y, weights) / np.cumsum(weights)[-1]
-            expected_loss, occurs = loss * prior[:, None], share > 0
-            self.class_scale, self.class_mass = prior.copy(), np.cumsum(expected_loss, axis=1)[:, -1].copy()
-            self.class_scale[occurs] /= share[occurs]
-            self.class_mass[occurs] /= np.cumsum(expected_loss)[-1] * share[occurs]
-            self.mass = self.class_mass[response.y] * weights
-
-
-def read_response(frame: ModelFrame, method: Any, parms: Any) -> Response:
+def read_response(frame: ModelFrame, method: str | None, parms: Options | None) -> tuple[Method, Observed]:
     column = frame.response
     assert column is not None
     extras = {"weights": frame.weights, "the offset": frame.offset}
@@ -94,7 +48,7 @@ def read_response(frame: ModelFrame, method: Any, parms: Any) -> Response:
             raise ValueError(f"method='anova' needs one response, but {column.name!r} has several columns")
         if parms is not None and np.size(list(parms) if isinstance(parms, Mapping) else parms):
             warn("parms has no effect with method='anova'; for a classification tree, pass method='class'")
-        return Response(method, column.values - (0.0 if frame.offset is None else frame.offset), _own(frame.weights))
+        return Means(), Observed(column.values - (0.0 if frame.offset is None else frame.offset), _own(frame.weights))
     if method == "exp" and not is_survival:
         raise ValueError("method='exp' needs a survival response, such as Surv(time, status)")
     return _rate_response(frame, column, method, parms)
@@ -104,7 +58,7 @@ def _own(weights: np.ndarray | None) -> np.ndarray | None:
     return None if weights is None else weights.copy()
 
 
-def _options(parms: Any, known: tuple[str, ...]) -> dict[str, Any]:
+def _options(parms: Options | None, known: tuple[str, ...]) -> Options:
     """Names may be shortened, as in R."""
     if parms is None:
         return {}
@@ -115,12 +69,12 @@ def _options(parms: Any, known: tuple[str, ...]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _numbered_choice(value: Any, choices: tuple[str, str], name: str) -> int:
+def _numbered_choice(value: int | str, choices: tuple[str, str], name: str) -> int:
     """A fit stores the choice as 1 or 2, and its `parms` can be passed on."""
     return int(value) if value in (1, 2) else choices.index(match_choice(value, choices, name)) + 1
 
 
-def _class_response(frame: ModelFrame, column: Column, parms: Any) -> Response:
+def _class_response(frame: ModelFrame, column: Column, parms: Options | None) -> tuple[Method, Observed]:
     if frame.offset is not None:
         raise ValueError("a classification tree cannot use an offset")
     factor = column.as_factor()
@@ -136,15 +90,17 @@ def _class_response(frame: ModelFrame, column: Column, parms: Any) -> Response:
         if ((class_weights > 0) & (class_weights < 1)).any():
             warn("a class has a total weight below 1, for which R's probabilities are wrong; these are the right ones")
     options, classes = _options(parms, ("prior", "loss", "split")), factor.levels[:n_classes]
-    chosen = NamedList(
+    chosen = Classes(
+        response_type=factor.type,
+        class_weights=class_weights,
         prior=_prior(options["prior"], classes) if "prior" in options else class_weights / r_sum(class_weights),
         loss=_loss(options["loss"], n_classes) if "loss" in options else 1 - np.eye(n_classes),
-        split=_numbered_choice(options.get("split", 1), ("gini", "information"), "split"),
+        impurity=_numbered_choice(options.get("split", 1), ("gini", "information"), "split"),
     )
-    return Response("class", codes, _own(frame.weights), chosen, None, factor.type, class_weights)
+    return chosen, Observed(codes, _own(frame.weights))
 
 
-def _numbers(values: Any, name: str) -> np.ndarray:
+def _numbers(values: object, name: str) -> np.ndarray:
     try:
         numbers = np.array(values, dtype=float, order="C")
     except (TypeError, ValueError):
@@ -154,7 +110,7 @@ def _numbers(values: Any, name: str) -> np.ndarray:
     return numbers
 
 
-def _prior(given: Any, classes: tuple[str, ...]) -> np.ndarray:
+def _prior(given: object, classes: tuple[str, ...]) -> np.ndarray:
     if isinstance(given, Mapping | pd.Series):
         named = {str(key): value for key, value in given.items()}
         given = [named[name] for name in classes] if named.keys() == set(classes) else list(named.values())
@@ -166,7 +122,7 @@ def _prior(given: Any, classes: tuple[str, ...]) -> np.ndarray:
     return prior
 
 
-def _loss(given: Any, n_classes: int) -> np.ndarray:
+def _loss(given: object, n_classes: int) -> np.ndarray:
     loss = _numbers(given, "loss")
     if loss.shape not in ((n_classes, n_classes), (n_classes**2,)):
         raise ValueError(f"loss must be a {n_classes} by {n_classes} matrix, with a row for each true class")
@@ -176,7 +132,7 @@ def _loss(given: Any, n_classes: int) -> np.ndarray:
     return loss
 
 
-def _rate_response(frame: ModelFrame, column: Column, method: str, parms: Any) -> Response:
+def _rate_response(frame: ModelFrame, column: Column, method: str, parms: Options | None) -> tuple[Method, Observed]:
     values = column.values
     if values.ndim > 1 and values.shape[1] != 2:
         raise ValueError(f"the response must be counts or cbind(time, counts), but it has {values.shape[1]} columns")
@@ -195,8 +151,8 @@ def _rate_response(frame: ModelFrame, column: Column, method: str, parms: Any) -
             raise ValueError(f"exp(offset) is 0 or infinite in row {row_label(frame.rows, wrong)}; take its logarithm")
     options = _options(parms, ("method", "shrink"))
     scale = _numbered_choice(options.get("method", 1), ("deviance", "sqrt"), "the method in parms")
-    chosen = NamedList(shrink=as_number(options.get("shrink", 2 - scale), "shrink", minimum=0), method=scale)
-    return Response(method, events, _own(frame.weights), chosen, exposure)
+    shrink = as_number(options.get("shrink", 2 - scale), "shrink", minimum=0)
+    return (Hazards if method == "exp" else Rates)(shrink, scale), Observed(events, _own(frame.weights), exposure)
 
 
 def _cumulative_hazard(times: np.ndarray, events: np.ndarray) -> np.ndarray:

@@ -14,9 +14,9 @@ from rflex.formatting.layout import matrix_lines
 from rflex.formatting.numbers import format_c, format_numbers
 from rflex.formatting.rounding import signif
 from rflex.formatting.strings import display_width, format_strings, pad
-from rflex.trees.cart.captions import Condition, decimals, shown_conditions
-from rflex.trees.cart.model import Rpart, as_tree
-from rflex.trees.cart.report import class_names
+from rflex.trees.cart.captions import Condition, shown_conditions
+from rflex.trees.cart.rounding import decimals
+from rflex.trees.cart.state import RpartModel, RpartState, as_tree
 
 TextColumn = tuple[str, list[str]]  # a heading, and a cell for each rule
 
@@ -46,7 +46,7 @@ class Limits:
     levels: tuple[str, ...] | None = None
 
 
-def _limits_of_nodes(fit: Rpart, conditions: dict[int, Condition]) -> list[dict[int, Limits]]:
+def _limits_of_nodes(fit: RpartState, conditions: dict[int, Condition]) -> list[dict[int, Limits]]:
     found: list[dict[int, Limits]] = [{} for _ in fit.tree.nodes]
     for position, condition in conditions.items():
         known = found[position].get(condition.predictor, Limits())
@@ -90,12 +90,12 @@ def _predictor_cells(name: str, asked: list[Limits | None], digits: int, clip_fa
 
 
 def _fitted_columns(
-    fit: Rpart, leaves: np.ndarray, digits: int, extra: int | None
+    fit: RpartState, leaves: np.ndarray, digits: int, extra: int | None
 ) -> tuple[np.ndarray, list[TextColumn]]:
     """The leaves in the rules' order, and the columns of what they predict."""
-    response = "Surv" if fit.method == "exp" else fit.terms.variables[0].name
+    response = fit.method.response_name(fit.spec.terms.variables[0].name)
     values = fit.tree.nodes["value"][leaves]
-    if fit.method != "class":
+    if not fit.n_classes:
         texts = format_numbers(values, digits)
         order = np.argsort(signif(values, 10), kind="stable")
         return leaves[order], [(response, [texts[i] for i in order])]
@@ -107,18 +107,18 @@ def _fitted_columns(
     order = np.lexsort((chances[:, 1] if has_two else chances.max(axis=1), values))
     if has_two and extra in (None, 6):
         return leaves[order], [(response, [cells[i][1] for i in order])]
-    names, width = class_names(fit), max(len(cell.removeprefix("0")) for row in cells for cell in row)
-    heading = " ".join(pad(level[:width], width, "right") for level in (fit.ylevels or [])[: len(cells[0])])
+    names, width = fit.node_classes, max(len(cell.removeprefix("0")) for row in cells for cell in row)
+    heading = " ".join(pad(level[:width], width, "right") for level in fit.method.levels[: len(cells[0])])
     width *= not has_two  # R lines up the cells of three or more classes only
     brackets = ["[" + " ".join(cell.removeprefix("0").rjust(width) for cell in cells[i]) + "]" for i in order]
     return leaves[order], [(response, [names[leaf] for leaf in leaves[order]]), (f"{heading} ", brackets)]
 
 
-def _kind_of_extra(fit: Rpart, extra: int | str) -> int | None:
+def _kind_of_extra(fit: RpartState, extra: int | str) -> int | None:
     if extra == "auto":
         return None
     kind = as_count(extra, "extra") % 100
-    offered = (0,) if fit.method != "class" else (4, 6, 9) if fit.probabilities.shape[1] == 2 else (4, 9)
+    offered = (0,) if not fit.n_classes else (4, 6, 9) if fit.n_classes == 2 else (4, 9)
     if kind not in offered:
         raise NotImplementedError(f'rpart_rules() takes extra="auto" or one of {offered} for this tree; got {extra}')
     return kind
@@ -150,7 +150,7 @@ def _tall_text(
 
 @public
 def rpart_rules(
-    x: Rpart,
+    x: RpartModel,
     style: str = "wide",
     cover: bool = False,
     nn: bool = False,

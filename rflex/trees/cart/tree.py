@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from rflex.columns.column import Column
+from rflex.trees.shape import Shape
 
 NEITHER, LEFT, RIGHT = 0, 1, 128
 
@@ -21,8 +23,8 @@ SPLIT = np.dtype(
 )
 
 
-@dataclass(eq=False)
-class Predictors:
+@dataclass(frozen=True, eq=False)
+class SplitColumns:
     """The columns that a tree may split. An ordered factor is split as the numbers 1, 2, ..."""
 
     names: list[str]
@@ -30,7 +32,7 @@ class Predictors:
     kinds: list[str]  # "numeric", "logical", "factor" or "ordered"
 
     @classmethod
-    def of(cls, columns: Sequence[Column]) -> "Predictors":
+    def of(cls, columns: Sequence[Column]) -> Self:
         """A matrix term gives one predictor for each of its columns."""
         found = cls([], [], [])
         for column in columns:
@@ -51,23 +53,34 @@ def vectors_of(columns: Sequence[Column]) -> list[np.ndarray]:
     return [vector for values in numbers for vector in ((values,) if values.ndim == 1 else values.T)]
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Tree:
     """Nodes in depth-first order, so that a left child follows its parent.
 
     `splits` holds each inner node's primary split, competitors and surrogates in turn. `tallies` has a row for each
-    node: the weight of each class and then their prior mass, or the events. `ends` is each training row's last node.
+    node: the weight of each class and then their prior mass, or the events.
     """
 
     nodes: np.ndarray
     tallies: np.ndarray
     splits: np.ndarray
     level_sides: np.ndarray
-    ends: np.ndarray
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(self.nodes["number"], self.nodes["parent"], self.nodes["right"], self.nodes["depth"])
 
     @property
     def is_inner(self) -> np.ndarray:
         return self.nodes["right"] >= 0
+
+    @property
+    def classes(self) -> np.ndarray:
+        """In a classification tree, the class that each node predicts, from 0."""
+        return self.nodes["value"].astype(np.int32) - 1
+
+    def named(self, levels: Sequence[str]) -> list[str]:
+        return [levels[k] for k in self.classes.tolist()]
 
     def primaries(self) -> np.ndarray:
         """The primary split of each inner node."""
@@ -86,28 +99,16 @@ class Tree:
             return self.level_sides[first : first + n_levels].tolist()
         return [LEFT if (code < cut) == (direction < 0) else RIGHT for code in range(1, n_levels + 1)]
 
-    def path_to(self, position: int) -> list[int]:
-        """The positions of the nodes from the root down to this one."""
-        parents, path = self.nodes["parent"], [position]
-        while path[-1]:
-            path.append(int(parents[path[-1]]))
-        return path[::-1]
-
-    def snipped(self, tossed: np.ndarray) -> "Tree":
-        """The tree with the marked nodes as leaves."""
-        gone, parents, depths = np.zeros(len(tossed), dtype=bool), self.nodes["parent"], self.nodes["depth"]
-        for depth in range(1, depths.max() + 1):
-            level = np.flatnonzero(depths == depth)
-            gone[level] = (gone | tossed)[parents[level]]
-        # In depth-first order, the last surviving node before a lost one is the leaf that replaces it.
-        position = (np.cumsum(~gone) - 1).astype(np.int32)
-        splitting = self.is_inner & ~gone & ~tossed
+    def snipped(self, tossed: np.ndarray) -> tuple["Tree", np.ndarray]:
+        """The tree with the marked nodes as leaves, and the position in it where each old node's rows now end."""
+        remains, position = self.shape.survivors(tossed)
+        splitting = self.is_inner & remains & ~tossed
         kept_splits = splitting[self.split_roles()[0]]
-        nodes, inner = self.nodes[~gone], splitting[~gone]
+        nodes, inner = self.nodes[remains], splitting[remains]
         nodes["parent"][1:] = position[nodes["parent"][1:]]
         nodes["right"] = np.where(inner, position[nodes["right"]], -1)
         nodes["n_competitors"] *= inner
         nodes["n_surrogates"] *= inner
         counts = inner + nodes["n_competitors"] + nodes["n_surrogates"]
         nodes["first_split"] = np.where(inner, np.cumsum(counts) - counts, -1)
-        return Tree(nodes, self.tallies[~gone], self.splits[kept_splits], self.level_sides, position[self.ends])
+        return Tree(nodes, self.tallies[remains], self.splits[kept_splits], self.level_sides), position

@@ -204,8 +204,8 @@ def test_tools_check_their_arguments(d):
 @pytest.mark.parametrize("table, field", [("nodes", "right"), ("nodes", "first_split"), ("splits", "predictor")])
 def test_an_edited_tree_is_refused(d, table, field):
     fit = rpart("y ~ x + g", d)
-    getattr(fit.tree, table)[field][0] = 10**6
-    fit.predictor_values[1, 0] = 10**6
+    getattr(fit.state.tree, table)[field][0] = 10**6
+    fit.state.predictor_values[1, 0] = 10**6
     with pytest.raises(ValueError, match="edited"):
         predict(fit, d)
     with pytest.raises(ValueError, match="edited"):

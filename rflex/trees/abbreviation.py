@@ -1,8 +1,12 @@
 """Shorter names that stay distinct."""
 
+import string
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from rflex.arguments import warn
+
+LETTERS = string.ascii_letters
 # What each sweep deletes, given a character and whether it ends a word.
 _SWEEPS: tuple[Callable[[str, bool], bool], ...] = (
     lambda letter, ends_word: letter in "aeiou" and ends_word,
@@ -43,3 +47,12 @@ def shorten(names: Sequence[str], length: int) -> list[str]:
         if len({name[:kept] for name in names}) == len(set(names)):
             return [name[:kept] for name in names]
     return list(names)
+
+
+def level_names(levels: Sequence[str], length: int) -> list[str]:
+    """A length of 1 gives the letters a, b, ... by position."""
+    if length != 1:
+        return shorten(levels, length)
+    if len(levels) > len(LETTERS):
+        warn(f"a factor has more than {len(LETTERS)} levels, so the later ones all show as Z")
+    return [LETTERS[min(i, len(LETTERS) - 1)] for i in range(len(levels))]

@@ -1,15 +1,20 @@
 """Text on a tree's plot: measured before it is placed, and rescaled with its axes so that it never collides."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.backend_bases import RendererBase
 from matplotlib.font_manager import FontProperties
+from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
+from rflex.graphics.colors import ArtistOptions
 from rflex.graphics.marks import escape
 
 LINE_HEIGHT = 1.2
@@ -43,21 +48,21 @@ class Label:
     color: str = "black"
     pad: float = 0.1
     shape: str = "square"
-    box: dict[str, Any] = field(default_factory=dict)
+    box: ArtistOptions = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.face = {
+        self.face: ArtistOptions = {
             "weight": "bold" if self.font in (2, 4) else "normal",
             "style": "italic" if self.font > 2 else "normal",
         }
-        font, lines = FontProperties(size=100, **self.face), self.text.split("\n")  # type: ignore[arg-type]
+        font, lines = FontProperties(size=100, **self.face), self.text.split("\n")
         # Hinting widens small text by a few percent.
         width = 1.06 * max(sum(_advance(letter, font) for letter in line) for line in lines)
         swell = 2**0.5 if self.shape == "ellipse" else 1
         self.width = (width + 2 * self.pad) * self.scale * swell
         self.height = (LINE_HEIGHT * len(lines) + 2 * self.pad) * self.scale * swell
 
-    def draw(self, ax: Any, x: float, y: float, rise: float = 0) -> Any:
+    def draw(self, ax: Axes, x: float, y: float, rise: float = 0) -> Text:
         """Centre the text `rise` font sizes above a point of the data."""
         frame = {"facecolor": ax.figure.get_facecolor(), "edgecolor": "none", "linewidth": 0.8} | self.box
         shape, _, options = self.shape.partition(",")
@@ -76,31 +81,40 @@ class Label:
         )
 
 
-def axes_points(ax: Any) -> np.ndarray:
+def axes_points(ax: Axes) -> np.ndarray:
     """The width and height of the axes."""
     return np.array(ax.bbox.size) * POINTS_PER_INCH / ax.figure.dpi
+
+
+def points_per_unit(ax: Axes) -> np.ndarray:
+    """The width and height of one unit of the data."""
+    return axes_points(ax) / np.abs(ax.viewLim.size)
+
+
+def label_ticks(axis: Axis, texts: Sequence[str], ax: Axes) -> None:
+    """Labels at 1, 2, ... across `ax`: level if they fit, and otherwise upright, as many as do."""
+    room, width = axes_points(ax)[0] / (0.9 * usual_font_size() * len(texts)), Label(max(texts, key=len)).width
+    is_upright = width > max(room, 2.5)
+    step = int(np.ceil((1.3 if is_upright else width) / room))
+    axis.set_ticks(range(1, len(texts) + 1, step), texts[::step], rotation=90 * is_upright)
 
 
 class FontKeeper(Artist):
     """Shrinks labels in step with their axes, which a layout engine or a resized window may change after drawing."""
 
-    def __init__(self, ax: Any, texts: list[tuple[Any, float]], size: float, largest: float) -> None:
+    def __init__(self, ax: Axes, texts: list[tuple[Text, float]], size: float, largest: float) -> None:
         super().__init__()
-        self.texts, self.largest = texts, largest
+        self.panel, self.texts, self.largest = ax, texts, largest
         self.set(zorder=-np.inf, in_layout=False)
         ax.add_artist(self)
-        self.size_per_unit = size / self._points_per_unit()
+        self.size_per_unit = size / points_per_unit(self.panel)
         self._resize()
 
-    def _points_per_unit(self) -> np.ndarray:
-        ax: Any = self.axes
-        return axes_points(ax) / np.abs(ax.viewLim.size)
-
-    def draw(self, renderer: Any) -> None:
+    def draw(self, renderer: RendererBase) -> None:
         self._resize()
 
     def _resize(self) -> None:
-        size = min(self.largest, *(self.size_per_unit * self._points_per_unit()))
+        size = min(self.largest, *(self.size_per_unit * points_per_unit(self.panel)))
         for text, scale in self.texts:
             if (wanted := max(size * scale, LEAST_FONT)) != text.get_fontsize():
                 text.set_fontsize(wanted)
