@@ -1,36 +1,51 @@
 """Each estimator's parameters are its fitting function's, with its defaults unless the docstring says otherwise."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_random_state
+from sklearn.metrics import r2_score
+from sklearn.utils import Tags, check_random_state
 
 import rflex
 from rflex.base.random import LARGEST_SEED, seeded_stream
+from rflex.families.exponential import Family
+from rflex.hints import Numbers, Options, Vector
 from rflex.language.deparse import backticked
-from rflex.sklearn.base import Classifier, Estimator, Regressor
+from rflex.model import Model
+from rflex.sklearn.base import Classifier, Columns, Estimator, Regressor
+from rflex.state import ModelState
+from rflex.trees.forest.settings import SampleSize
+
+Seed: TypeAlias = int | np.random.RandomState | None
 
 _DEFAULT_BASIS_SIZE = 10
 
 
-def _seed(random_state: Any) -> int:
-    is_seed = isinstance(random_state, int | np.integer) and 0 <= random_state <= LARGEST_SEED
-    return int(random_state if is_seed else check_random_state(random_state).randint(LARGEST_SEED))
+def _seed(random_state: Seed) -> int:
+    if isinstance(random_state, int | np.integer) and 0 <= random_state <= LARGEST_SEED:
+        return int(random_state)
+    return int(check_random_state(random_state).randint(LARGEST_SEED))
+
+
+def _shares(gains: np.ndarray) -> np.ndarray:
+    """They sum to 1, unless nothing was split."""
+    return gains / (gains.sum() or 1)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class _Gam(Estimator):
     terms: str | None = None
-    family: Any = "gaussian"
+    family: str | Family | Callable[..., Family] = "gaussian"
     method: str = "GCV.Cp"
     gamma: float = 1
     select: bool = False
     n_jobs: int | None = None
 
-    def _right_side(self, columns: dict[str, Any]) -> str:
-        def is_smoothed(column: Any) -> bool:
+    def _right_side(self, columns: Columns) -> str:
+        def is_smoothed(column: Vector) -> bool:
             series = pd.Series(column)
             # The first rows nearly always settle it.
             parts = (series[:100], series) if series.dtype.kind in "fiu" else ()
@@ -39,7 +54,7 @@ class _Gam(Estimator):
         terms = (f"s({backticked(name)})" if is_smoothed(x) else backticked(name) for name, x in columns.items())
         return self.terms or " + ".join(terms)
 
-    def _fit(self, formula: str, data: dict[str, Any], weights: np.ndarray | None) -> Any:
+    def _fit(self, formula: str, data: Columns, weights: np.ndarray | None) -> Model[ModelState]:
         options = self.get_params(deep=False)
         del options["terms"]
         return rflex.gam(formula, data, weights=weights, **options)
@@ -55,10 +70,10 @@ class GamRegressor(Regressor, _Gam):
 class GamClassifier(Classifier, _Gam):
     """A binomial `gam` for two classes, with `terms` as in `GamRegressor`."""
 
-    family: Any = "binomial"
+    family: str | Family | Callable[..., Family] = "binomial"
     _prediction = {"type": "response"}
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
@@ -77,7 +92,7 @@ class _Earth(Estimator):
     pmethod: str = "backward"
     n_jobs: int | None = None
 
-    def _fit(self, formula: str, data: dict[str, Any], weights: np.ndarray | None) -> Any:
+    def _fit(self, formula: str, data: Columns, weights: np.ndarray | None) -> Model[ModelState]:
         glm = {"family": "binomial"} if isinstance(self, Classifier) else None
         return rflex.earth(formula, data, weights=weights, glm=glm, **self.get_params(deep=False))
 
@@ -100,10 +115,10 @@ class _Nnet(Estimator):
     rang: float = 0.7
     maxit: int = 100
     MaxNWts: int = 1000
-    random_state: Any = None
+    random_state: Seed = None
     n_jobs: int | None = None
 
-    def _fit(self, formula: str, data: dict[str, Any], weights: np.ndarray | None) -> Any:
+    def _fit(self, formula: str, data: Columns, weights: np.ndarray | None) -> Model[ModelState]:
         options = self.get_params(deep=False) | ({"linout": True} if isinstance(self, Regressor) else {})
         with seeded_stream(_seed(options.pop("random_state"))):
             return rflex.nnet(formula, data, weights=weights, trace=False, **options)
@@ -130,7 +145,7 @@ class PprRegressor(Regressor):
     df: float = 5
     gcvpen: float = 1
 
-    def _fit(self, formula: str, data: dict[str, Any], weights: np.ndarray | None) -> Any:
+    def _fit(self, formula: str, data: Columns, weights: np.ndarray | None) -> Model[ModelState]:
         return rflex.ppr(formula, data, weights=weights, **self.get_params(deep=False))
 
 
@@ -142,16 +157,29 @@ class _Rpart(Estimator):
     maxdepth: int = 30
     maxsurrogate: int = 5
     usesurrogate: int = 2
-    parms: Any = None
+    parms: Options | Numbers | None = None
     n_jobs: int | None = None
 
-    def _fit(self, formula: str, data: dict[str, Any], weights: np.ndarray | None) -> Any:
+    def _fit(self, formula: str, data: Columns, weights: np.ndarray | None) -> Model[ModelState]:
         return rflex.rpart(formula, data, weights=weights, na_action="na.pass", xval=0, **self.get_params(deep=False))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the impurity that the splits remove. Surrogates earn nothing."""
+        model, gains = self._fitted(), np.zeros(self.n_features_in_)
+        if len(model.frame) > 1:
+            inner = model.frame[model.frame["var"] != "<leaf>"]
+            listed = (1 + inner["ncompete"] + inner["nsurrogate"]).to_numpy()
+            primary = model.splits["improve"].iloc[listed.cumsum() - listed]
+            # A regression's improvement is a share of its node's sum of squares.
+            scale = inner["dev"].to_numpy() if model.method == "anova" else 1
+            np.add.at(gains, [self._names.index(name) for name in primary.index], primary.to_numpy() * scale)
+        return _shares(gains)
 
 
 class RpartRegressor(Regressor, _Rpart):
@@ -170,15 +198,30 @@ class _RandomForest(Estimator):
     mtry: int | None = None
     nodesize: int | None = None
     maxnodes: int | None = None
-    sampsize: Any = None
+    sampsize: SampleSize | None = None
     replace: bool = True
     importance: bool = False
-    random_state: Any = None
+    random_state: Seed = None
     n_jobs: int | None = None
 
-    def _fit(self, formula: str, data: dict[str, Any], weights: np.ndarray | None) -> Any:
+    def _fit(self, formula: str, data: Columns, weights: np.ndarray | None) -> Model[ModelState]:
         options = self.get_params(deep=False) | {"random_state": _seed(self.random_state)}
         return rflex.randomForest(formula, data, weights=weights, **options)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the impurity that the splits of all trees remove."""
+        return _shares(self._fitted().importance.to_numpy()[:, -1])
+
+    @property
+    def oob_score_(self) -> float:
+        """`score` of the out-of-bag predictions, over the rows that have one. It is NaN without any."""
+        held = self._fitted().state.oob_rows
+        if not (seen := held.times > 0).any():
+            return np.nan
+        if held.votes is None:
+            return float(r2_score(held.truth[seen], held.predicted[seen]))
+        return float(np.mean(held.votes[seen].argmax(axis=1) == held.truth[seen]))
 
 
 class RandomForestRegressor(Regressor, _RandomForest):

@@ -266,3 +266,23 @@ def _rpart_summary(old: Old) -> object:
 
 
 # randomForest
+
+_MOVED["forest.trees.Trees"] = "forest.trees"
+_MOVED["forest.report.Contents"] = "forest.summary"
+_MOVED["forest.outcome.Votes"] = "forest.votes"
+_MOVED["forest.outcome.Margins"] = "forest.margins"
+_parts("forest.trees.Predictors")
+
+
+@_upgrades("forest.outcome.Outcome")
+def _forest_outcome(old: Old) -> object:
+    per_row = {name: value for name, value in vars(old).items() if name != "errors"}
+    return build("forest.outcome", errors=old.errors, per_row=build("forest.rows", **per_row))
+
+
+@_upgrades("forest.model.RandomForest")
+def _forest(old: Old) -> object:
+    same = "response seed class_weights cutoff trees importance test local_importance inbag"
+    fields = {name: getattr(old, f"_{name}") for name in same.split()}
+    fields |= {"bias_line": old.coefs, "importance_errors": old._importance_sd, "out_of_bag": old._oob}
+    return _model("forest", old, kind=old.type, n_trees=old.ntree, mtry=old.mtry, **fields)

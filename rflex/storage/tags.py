@@ -101,6 +101,14 @@ CLASSES = {
     "rpart.rules": "trees.cart.rules.RuleTable",
 
     # randomForest
+    "forest": "trees.forest.model.RandomForest",
+    "forest.summary": "trees.forest.report.Contents",
+    "forest.state": "trees.forest.state.ForestState",
+    "forest.outcome": "trees.forest.state.Outcome",
+    "forest.rows": "trees.forest.state.HeldOutRows",
+    "forest.trees": "trees.forest.trees.Trees",
+    "forest.votes": "trees.forest.tables.Votes",
+    "forest.margins": "trees.forest.tables.Margins",
 
     # tree
 

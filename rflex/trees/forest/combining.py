@@ -1,10 +1,8 @@
 """`combine` and `grow`: forests made of the trees of several."""
 
 import contextlib
-import copy
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -12,30 +10,50 @@ from rflex.arguments import as_count, public
 from rflex.base._choice import largest_columns
 from rflex.base._stream import RandomStream
 from rflex.base.random import borrowed_stream
-from rflex.trees.forest.model import RandomForest, as_forest
-from rflex.trees.forest.outcome import Outcome
+from rflex.hints import (
+    Data,
+    Vector,
+)
+from rflex.state import Absent, Part, present
+from rflex.trees.forest.model import RandomForest
+from rflex.trees.forest.state import ForestState, HeldOutRows, Outcome, forest_state
 from rflex.trees.forest.trees import Trees
 
 
-def _average(parts: Sequence[np.ndarray | None], sizes: Sequence[int]) -> Any:
-    """Weighted by the numbers of trees; None unless every forest has the part."""
-    weighted = [part * size for part, size in zip(parts, sizes) if part is not None]
-    return sum(weighted) / sum(sizes) if len(weighted) == len(parts) else None
+def _of_all(parts: Sequence[Part | Absent | None]) -> list[Part]:
+    """The part of every forest, or of none unless all have it."""
+    found = [present(part) for part in parts if part is not None]
+    return found if len(found) == len(parts) else []
 
 
-def _check_alike(first: RandomForest, other: RandomForest) -> None:
-    def kinds(model: RandomForest) -> list[Any]:
-        types = (model.spec.types[variable.expr] for variable in model.spec.predictors)
+def _average(parts: Sequence[np.ndarray], sizes: Sequence[int]) -> np.ndarray:
+    """Weighted by the numbers of trees."""
+    return np.asarray(sum(part * size for part, size in zip(parts, sizes))) / sum(sizes)
+
+
+def _check_alike(first: ForestState, other: ForestState) -> None:
+    def kinds(state: ForestState) -> list[object]:
+        types = (state.spec.types[variable.expr] for variable in state.spec.predictors)
         return [(kind.kind, kind.levels, kind.ordered) for kind in types]
 
-    if (first.type, first._response.levels) != (other.type, other._response.levels):
+    if (first.kind, first.response.levels) != (other.kind, other.response.levels):
         raise ValueError("the forests to combine must be of one type, with the same classes")
-    if first._predictors.names != other._predictors.names or kinds(first) != kinds(other):
+    if first.columns.names != other.columns.names or kinds(first) != kinds(other):
         raise ValueError(
             "the forests to combine must have the same predictors, in the same order and of the same levels"
         )
-    if (first._trees is None) != (other._trees is None):
+    if (first.trees is None) != (other.trees is None):
         raise ValueError("either all of the forests to combine or none must have been fitted with keep_forest=True")
+    if other.rows.n_kept != first.rows.n_kept:
+        raise ValueError(
+            f"the forests to combine were fitted to {first.rows.n_kept} and {other.rows.n_kept} rows, "
+            "so their out-of-bag results cannot be joined"
+        )
+    if not _same_rows(first.oob_rows, other.oob_rows):
+        raise ValueError(
+            "the forests to combine were fitted to different responses, or to rows in another order, "
+            "so their out-of-bag results cannot be joined"
+        )
 
 
 def _pooled(means: Sequence[np.ndarray], counts: Sequence[np.ndarray]) -> np.ndarray:
@@ -45,48 +63,57 @@ def _pooled(means: Sequence[np.ndarray], counts: Sequence[np.ndarray]) -> np.nda
     return sums / np.where(total > 0, total, np.nan)
 
 
-def _same_rows(one: Outcome, other: Outcome) -> bool:
+def _same_rows(one: HeldOutRows, other: HeldOutRows) -> bool:
     if one.truth is None or other.truth is None:
         return len(one.times) == len(other.times)
     return np.array_equal(one.truth, other.truth)
 
 
-def _pool_proximities(joined: Outcome, parts: Sequence[Outcome], sizes: Sequence[int]) -> None:
-    marks = [part.proximity_trees for part in parts if part.proximity_trees is not None]
-    if len(marks) < len(parts):
-        joined.proximity, joined.proximity_trees = _average([part.proximity for part in parts], sizes), None
-        return
-    shared, total = np.zeros((2, len(joined.times), len(joined.times)))
-    for part, own in zip(parts, marks):
+def _pooled_importance(states: Sequence[ForestState], sizes: Sequence[int]) -> tuple[np.ndarray, np.ndarray | None]:
+    """The means over all the trees, and their standard errors, from the spread within and between the forests."""
+    if not (errors := _of_all([state.importance_errors for state in states])):
+        return _average([state.importance[:, -1:] for state in states], sizes), None
+    means = _average([state.importance for state in states], sizes)
+    spreads = [s.n_trees * error**2 + (s.importance - means)[:, :-1] ** 2 for s, error in zip(states, errors)]
+    return means, np.sqrt(_average(spreads, sizes) / sum(sizes))
+
+
+def _pooled_proximity(
+    parts: Sequence[HeldOutRows], sizes: Sequence[int]
+) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """The proximities, and the trees that count for each row."""
+    if not (proximities := _of_all([part.proximity for part in parts])):
+        return None, None
+    if not (marks := _of_all([part.proximity_trees for part in parts])):
+        return _average(proximities, sizes), None
+    shared, total = np.zeros((2, *proximities[0].shape))
+    for proximity, own in zip(proximities, marks):
         counts = own.astype(np.float64) @ own.T
-        shared += counts * part.proximity
+        shared += counts * proximity
         total += counts
-    joined.proximity, joined.proximity_trees = shared / np.maximum(total, 1), np.hstack(marks)
-    np.fill_diagonal(joined.proximity, 1)
+    pooled = shared / np.maximum(total, 1)
+    np.fill_diagonal(pooled, 1)
+    return pooled, np.hstack(marks)
 
 
 def _combined_outcome(
-    parts: Sequence[Outcome], sizes: Sequence[int], cutoff: np.ndarray, is_test: bool, stream: RandomStream
+    parts: Sequence[HeldOutRows], sizes: Sequence[int], cutoff: np.ndarray, is_test: bool, stream: RandomStream
 ) -> Outcome:
     """Each tree that predicted a row has the same say in it."""
-    times = [part.times for part in parts]
-    joined = dataclasses.replace(parts[0], errors=None, times=np.sum(times, axis=0))
-    _pool_proximities(joined, parts, sizes)
-    if parts[0].votes is None:
-        joined.predicted = _pooled([part.predicted for part in parts], times)
-        return joined
-    held = [np.nan_to_num(np.asarray(part.votes)) for part in parts]
-    counts = np.sum([np.rint(v * p.times[:, None]) if p.has_shares else v for v, p in zip(held, parts)], axis=0)
-    joined.has_shares &= not is_test
-    joined.votes = counts / np.where(joined.times > 0, joined.times, np.nan)[:, None] if joined.has_shares else counts
-    # R draws for the ties in this other sum. Doing so too keeps the stream in step, and settles most real ties.
-    drawn = largest_columns(np.sum([v * size for v, size in zip(held, sizes)] if is_test else held, axis=0), stream)
-    scores = counts / cutoff
-    is_leader = scores[np.arange(len(scores)), drawn] == scores.max(axis=1)
-    joined.predicted = np.where(joined.times > 0, np.where(is_leader, drawn, scores.argmax(axis=1)), -1).astype(
-        np.int32
-    )
-    return joined
+    first, times = parts[0], np.sum([part.times for part in parts], axis=0)
+    votes, has_shares = None, first.has_shares and not is_test
+    if held := [np.nan_to_num(own) for own in _of_all([part.votes for part in parts])]:
+        counts = np.sum([np.rint(v * p.times[:, None]) if p.has_shares else v for v, p in zip(held, parts)], axis=0)
+        votes = counts / np.where(times > 0, times, np.nan)[:, None] if has_shares else counts
+        # R draws for the ties in this other sum. Doing so too keeps the stream in step, and settles most real ties.
+        drawn = largest_columns(np.sum([v * n for v, n in zip(held, sizes)] if is_test else held, axis=0), stream)
+        scores = counts / cutoff
+        is_leader = scores[np.arange(len(scores)), drawn] == scores.max(axis=1)
+        predicted = np.where(times > 0, np.where(is_leader, drawn, scores.argmax(axis=1)), -1).astype(np.int32)
+    else:
+        predicted = _pooled([part.predicted for part in parts], [part.times for part in parts])
+    proximity = _pooled_proximity(parts, sizes)
+    return Outcome(None, HeldOutRows(first.rows, first.truth, predicted, times, votes, has_shares, *proximity))
 
 
 @public
@@ -108,42 +135,35 @@ def combine(*forests: RandomForest) -> RandomForest:
     """
     if not forests:
         raise TypeError("combine() needs at least one forest")
-    first = as_forest(forests[0], "combine")
-    for other in forests[1:]:
-        _check_alike(first, as_forest(other, "combine"))
-        if len(other._oob.times) != len(first._oob.times):
-            raise ValueError(
-                f"the forests to combine were fitted to {len(first._oob.times)} and {len(other._oob.times)} rows, "
-                "so their out-of-bag results cannot be joined"
-            )
-        if not _same_rows(first._oob, other._oob):
-            raise ValueError(
-                "the forests to combine were fitted to different responses, or to rows in another order, "
-                "so their out-of-bag results cannot be joined"
-            )
-    sizes = [forest.ntree for forest in forests]
-    joined = copy.copy(first)
-    joined.ntree = sum(sizes)
-    if first._trees is not None:
-        joined._trees = Trees.joined([forest.kept_trees() for forest in forests])
-    samples = [forest._inbag for forest in forests if forest._inbag is not None]
-    joined._inbag = np.hstack(samples) if len(samples) == len(forests) else None
-    variances = _average([None if f._importance_sd is None else f._importance_sd**2 for f in forests], sizes)
-    joined._importance_sd = None if variances is None else np.sqrt(variances)
-    joined._importance = _average([f._importance[:, -1 if variances is None else 0 :] for f in forests], sizes)
-    local = [forest._local_importance for forest in forests if forest._local_importance is not None]
-    joined._local_importance = _pooled(local, [f._oob.times for f in forests]) if len(local) == len(forests) else None
-    tests = [forest._test for forest in forests if forest._test is not None]
-    has_tests = len(tests) == len(forests) and all(_same_rows(tests[0], test) for test in tests)
-    on_r_stream = first._seed is None and first.type != "regression"
-    with borrowed_stream() if on_r_stream else contextlib.nullcontext(RandomStream(first._seed or 0)) as stream:
-        joined._oob = _combined_outcome([forest._oob for forest in forests], sizes, first._cutoff, False, stream)
-        joined._test = _combined_outcome(tests, sizes, first._cutoff, True, stream) if has_tests else None
-    return joined
+    states = [forest_state(forest, "combine") for forest in forests]
+    first, sizes = states[0], [state.n_trees for state in states]
+    for other in states[1:]:
+        _check_alike(first, other)
+    held = [state.oob_rows for state in states]
+    tests = _of_all([None if state.test is None else state.test.per_row for state in states])
+    has_tests = tests and all(_same_rows(tests[0], test) for test in tests)
+    on_r_stream = first.seed is None and not first.is_regression
+    with borrowed_stream() if on_r_stream else contextlib.nullcontext(RandomStream(first.seed or 0)) as stream:
+        out_of_bag = _combined_outcome(held, sizes, first.cutoff, False, stream)
+        test = _combined_outcome(tests, sizes, first.cutoff, True, stream) if has_tests else None
+    importance, errors = _pooled_importance(states, sizes)
+    samples, local = _of_all([state.inbag for state in states]), _of_all([state.local_importance for state in states])
+    joined = dataclasses.replace(
+        first,
+        n_trees=sum(sizes),
+        trees=None if first.trees is None else Trees.joined([state.kept_trees() for state in states]),
+        importance=importance,
+        importance_errors=errors,
+        out_of_bag=out_of_bag,
+        test=test,
+        local_importance=_pooled(local, [part.times for part in held]) if local else None,
+        inbag=np.hstack(samples) if samples else None,
+    )
+    return RandomForest(joined)
 
 
 @public
-def grow(x: RandomForest, how_many: int, *, data: Any = None) -> RandomForest:
+def grow(x: RandomForest, how_many: int, *, data: Data | tuple[Data, Vector] | None = None) -> RandomForest:
     """Add trees to a forest, by running its call again and combining the two.
 
     Parameters
@@ -158,13 +178,13 @@ def grow(x: RandomForest, how_many: int, *, data: Any = None) -> RandomForest:
     >>> grow(randomForest("mpg ~ .", data("mtcars"), ntree=20), 30).ntree
     50
     """
-    model = as_forest(x, "grow")
-    changes: dict[str, Any] = {"ntree": as_count(how_many, "how_many", minimum=1)}
-    if data is not None and model.spec.is_xy:
+    state = forest_state(x, "grow")
+    changes: dict[str, object] = {"ntree": as_count(how_many, "how_many", minimum=1)}
+    if data is not None and state.spec.is_xy:
         changes |= dict(zip("xy", data if isinstance(data, tuple) else [data]))
     elif data is not None:
         changes["data"] = data
-    if model._seed is not None and "random_state" in model.call.expressions:
+    if state.seed is not None and "random_state" in state.call.expressions:
         # The same state would give the same trees again.
-        changes["random_state"] = model._seed + (model.ntree << 64)
-    return combine(model, model.call.changed(changes).run())
+        changes["random_state"] = state.seed + (state.n_trees << 64)
+    return combine(x, state.call.changed(changes).run())

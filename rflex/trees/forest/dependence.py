@@ -1,8 +1,10 @@
 """Partial dependence (Friedman 2001): the mean prediction when one variable is set to each of some values."""
 
+from __future__ import annotations
+
 import numbers
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,29 +15,39 @@ from rflex.columns.reading import read_weights
 from rflex.columns.source import Source, is_table, read_matrix, read_table
 from rflex.design.transforms import FACTOR_MAKERS
 from rflex.formatting.named_list import NamedList
+from rflex.hints import (
+    Data,
+    Vector,
+)
 from rflex.language.expression import function_name, symbol
+from rflex.model import Model
 from rflex.numerics.sums import quantiles
 from rflex.trees.forest.importances import class_number
-from rflex.trees.forest.model import RandomForest, as_forest
+from rflex.trees.forest.prediction import complete_rows, decide, regression_means, walk
+from rflex.trees.forest.state import ForestState, forest_state
 from rflex.trees.forest.trees import encode, level_cells
 
+if TYPE_CHECKING:
+    from rflex.graphics.pages import Panels
+
 MOST_POINTS = 51
+KeptCells = tuple[np.ndarray, slice | np.ndarray]
 
 
 def partialPlot(
-    x: RandomForest,
-    pred_data: Any,
+    x: Model[ForestState],
+    pred_data: Data,
     x_var: str,
-    which_class: Any = None,
-    w: Any = None,
+    which_class: object = None,
+    w: Vector | None = None,
     plot: bool = True,
     add: bool = False,
     n_pt: int | None = None,
     rug: bool = True,
     *,
-    ax: Any = None,
+    ax: Panels = None,
     n_jobs: int | None = None,
-    **cosmetics: Any,
+    **cosmetics: object,
 ) -> NamedList:
     """Draw the partial dependence of a forest on one variable, and return its `x` and `y`.
 
@@ -70,23 +82,23 @@ def partialPlot(
     """
     from rflex.graphics import Style
 
-    model = as_forest(x, "partialPlot")
-    if model.type == "unsupervised":
+    state = forest_state(x, "partialPlot")
+    if state.is_unsupervised:
         raise ValueError("partialPlot needs a forest with a response, and this one is unsupervised")
-    source = _read_rows(model, pred_data)
-    name = _variable_name(model, source, x_var)
+    source = _read_rows(state, pred_data)
+    name = _variable_name(state, source, x_var)
     style = Style.of(cosmetics, partialPlot, main=f'Partial Dependence on "{name}"', xlab=f'"{name}"')
     plot, add, rug = as_flag(plot, "plot"), as_flag(add, "add"), as_flag(rug, "rug")
-    focus = 0 if which_class is None else class_number(model, which_class, "which_class")
+    focus = 0 if which_class is None else class_number(state, which_class, "which_class")
     weights = _row_weights(w, source)
 
     variable = source.column(name, copy=False)
     if variable.missing().all():
         raise ValueError(f"{name!r} has no values in pred_data")
-    fitted = model.spec.types.get(symbol(name))
+    fitted = state.spec.types.get(symbol(name))
     if variable.is_factor:
         variable = variable.with_levels(fitted.levels) if fitted and fitted.levels else variable.as_factor()
-    derived = [v for v in model.spec.predictors if v.name != name and name in model.spec.data_columns([v])]
+    derived = [v for v in state.spec.predictors if v.name != name and name in state.spec.data_columns([v])]
     if variable.is_factor and (derived or not (fitted or variable.type).ordered):
         grid, ticks = np.array(variable.levels, dtype=object), None
     else:
@@ -97,8 +109,8 @@ def partialPlot(
             grid = np.unique(values)  # the values between them are no levels
         ticks = quantiles(values, np.arange(1, 10) / 10) if size > 10 else np.unique(values)
 
-    tables = (_derived_cells if derived else _direct_cells)(model, source, variable, grid)
-    means = np.array([_mean_effect(model, cells, weights[kept], focus, n_jobs) for cells, kept in tables])
+    tables = (_derived_cells if derived else _direct_cells)(state, source, variable, grid)
+    means = np.array([_mean_effect(state, cells, weights[kept], focus, n_jobs) for cells, kept in tables])
     if plot:
         from rflex.trees.forest.plots import plot_dependence
 
@@ -106,15 +118,15 @@ def partialPlot(
     return NamedList(x=grid, y=means)
 
 
-def _read_rows(model: RandomForest, pred_data: Any) -> Source:
+def _read_rows(state: ForestState, pred_data: Data) -> Source:
     source = read_table(pred_data, "pred_data") if is_table(pred_data) else read_matrix(pred_data, "pred_data")
-    if not source.has_names and len(source.names) == len(needed := model.spec.data_columns()):
+    if not source.has_names and len(source.names) == len(needed := state.spec.data_columns()):
         return source.renamed(needed)
     return source
 
 
-def _variable_name(model: RandomForest, source: Source, x_var: Any) -> str:
-    inputs = model.spec.data_columns()
+def _variable_name(state: ForestState, source: Source, x_var: object) -> str:
+    inputs = state.spec.data_columns()
     if not isinstance(x_var, str | numbers.Integral):
         raise TypeError(f"x_var must be the name of a variable, as a string; got a {type(x_var).__name__}")
     if (name := level_label(x_var)) not in inputs:
@@ -124,49 +136,45 @@ def _variable_name(model: RandomForest, source: Source, x_var: Any) -> str:
     return name
 
 
-def _row_weights(w: Any, source: Source) -> np.ndarray:
+def _row_weights(w: Vector | None, source: Source) -> np.ndarray:
     if w is None:
         return np.ones(source.n_rows or 0)
     source.align(w, "w")
     return read_weights(w, "w", source.n_rows or 0, "rows of pred_data")
 
 
-def _cells_with(model: RandomForest, source: Source, variable: Column, value: Any) -> tuple[np.ndarray, Any]:
+def _cells_with(state: ForestState, source: Source, variable: Column, value: float | np.number) -> KeptCells:
     """The complete rows with the variable set to one value, and which rows those are."""
-    from rflex.trees.forest.prediction import complete_rows
-
     constant = Column(np.full(len(variable), value), variable.type._replace(is_integer=False)).to_pandas()
-    table = {name: source.raw(name) for name in model.spec.data_columns()} | {variable.name: constant}
-    frame = complete_rows(model, table)
+    table = {name: source.raw(name) for name in state.spec.data_columns()} | {variable.name: constant}
+    frame = complete_rows(state, table)
     if not frame.n_rows:
         raise ValueError("pred_data has no complete rows")
     kept = slice(None) if frame.rows.kept is None else frame.rows.kept
-    return encode(frame.predictors, len(model._predictors.names)), kept
+    return encode(frame.predictors, len(state.columns.names)), kept
 
 
-def _derived_cells(model: RandomForest, source: Source, variable: Column, grid: np.ndarray) -> Iterator[Any]:
+def _derived_cells(state: ForestState, source: Source, variable: Column, grid: np.ndarray) -> Iterator[KeptCells]:
     """Terms such as `log(x)` are computed again at each point."""
     points = np.arange(len(grid), dtype=np.int32) if variable.is_factor else grid
-    return (_cells_with(model, source, variable, point) for point in points)
+    return (_cells_with(state, source, variable, point) for point in points)
 
 
-def _direct_cells(model: RandomForest, source: Source, variable: Column, grid: np.ndarray) -> Iterator[Any]:
-    cells, kept = _cells_with(model, source, variable, variable.values[~variable.missing()][0])
-    column = model._predictors.names.index(variable.name)
+def _direct_cells(state: ForestState, source: Source, variable: Column, grid: np.ndarray) -> Iterator[KeptCells]:
+    cells, kept = _cells_with(state, source, variable, variable.values[~variable.missing()][0])
+    column = state.columns.names.index(variable.name)
     points = np.arange(1.0, len(grid) + 1) if grid.dtype == object else grid
-    for point in level_cells(np.arange(len(grid))) if model._predictors.is_factor[column] else points:
+    for point in level_cells(np.arange(len(grid))) if state.columns.is_factor[column] else points:
         cells[:, column] = point
         yield cells, kept
 
 
-def _mean_effect(model: RandomForest, cells: np.ndarray, weights: np.ndarray, focus: int, n_jobs: int | None) -> float:
-    from rflex.trees.forest.prediction import decide, regression_means, walk
-
-    totals, hashes, _ = walk(model, cells.__getitem__, len(cells), False, n_jobs)
-    if model.type == "regression":
-        effects = regression_means(model, totals)
+def _mean_effect(state: ForestState, cells: np.ndarray, weights: np.ndarray, focus: int, n_jobs: int | None) -> float:
+    totals, hashes, _ = walk(state, cells.__getitem__, len(cells), False, n_jobs)
+    if state.is_regression:
+        effects = regression_means(state, totals)
     else:
-        decide(model, totals, hashes, model._cutoff)  # for its draws, which R makes too
-        logs = np.log(np.maximum(totals / model.ntree, np.finfo(float).eps))
+        decide(state, totals, hashes, state.cutoff)  # for its draws, which R makes too
+        logs = np.log(np.maximum(totals / state.n_trees, np.finfo(float).eps))
         effects = logs[:, focus] - logs.mean(axis=1)
     return float((effects * weights).sum() / weights.sum())

@@ -1,7 +1,5 @@
 """What votes and proximities say about the rows: margins, outliers and prototypes."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -12,17 +10,20 @@ from rflex.columns.column import Column, categorical, level_label, recode
 from rflex.columns.rows import Rows, labelled
 from rflex.columns.source import read_matrix
 from rflex.columns.vectors import read_numbers, read_vector
-from rflex.formatting.labelled_array import column_names
+from rflex.formatting.labelled_array import LabelledArray, column_names
+from rflex.hints import Data, RowVector, Vector
+from rflex.model import Model
 from rflex.numerics.aligned import aligned_doubles
 from rflex.numerics.sums import r_median
 from rflex.numerics.threads import row_blocks
-from rflex.trees.forest.model import RandomForest
-from rflex.trees.forest.outcome import Margins
+from rflex.trees.forest import tables
+from rflex.trees.forest.state import ForestState, forest_state
+from rflex.trees.forest.tables import Margins
 
 MAD_CONSTANT = 1.4826
 
 
-def read_classes(values: Any, name: str, n_rows: int, index: pd.Index | None) -> Column:
+def read_classes(values: Vector, name: str, n_rows: int, index: pd.Index | None) -> Column:
     Rows.of(index, n_rows).align(values, name)
     classes = read_vector(values, name).as_factor()
     if len(classes) != n_rows:
@@ -32,7 +33,7 @@ def read_classes(values: Any, name: str, n_rows: int, index: pd.Index | None) ->
     return classes
 
 
-def _read_proximity(values: Any, name: str) -> np.ndarray:
+def _read_proximity(values: object, name: str) -> np.ndarray:
     if values is None:
         raise ValueError(f"{name} is None; fit the forest with proximity=True")
     matrix = np.asarray(values)
@@ -43,14 +44,14 @@ def _read_proximity(values: Any, name: str) -> np.ndarray:
     return aligned_doubles(matrix)
 
 
-def own_proximity(model: RandomForest, function: str) -> np.ndarray:
-    if model._oob.proximity is None:
+def own_proximity(state: ForestState, function: str) -> np.ndarray:
+    if state.oob_rows.proximity is None:
         raise ValueError(f"{function}() needs proximities; fit the forest with proximity=True")
-    return model._oob.proximity
+    return state.oob_rows.proximity
 
 
 @public
-def margin(x: Any, observed: Any = None) -> Margins:
+def margin(x: Model[ForestState] | pd.DataFrame | LabelledArray, observed: Vector | None = None) -> Margins:
     """Each row's share of the votes for its true class, less the largest share for another. `plot` draws the result.
 
     Parameters
@@ -65,17 +66,18 @@ def margin(x: Any, observed: Any = None) -> Margins:
     >>> round(float(margin(randomForest("Species ~ .", data("iris"))).mean()), 1)
     0.9
     """
-    if isinstance(x, RandomForest):
-        if x.type != "classification":
-            raise ValueError(f"margin() needs a classification forest, and the type of this one is {x.type}")
+    if isinstance(x, Model):
+        state = forest_state(x, "margin")
+        if not state.is_classification:
+            raise ValueError(f"margin() needs a classification forest, and the type of this one is {state.kind}")
         if observed is not None:
             raise TypeError("observed goes with a table of votes; a forest knows its own response")
-        x, observed = x.votes, x.y
-    if len(column_names(x) or ()) < 2 or observed is None:
+        return margin(tables.votes(state, state.oob_rows), tables.response(state))
+    if len(classes := column_names(x) or []) < 2 or observed is None:
         raise TypeError("margin() needs a classification forest, or a DataFrame of votes by class and observed")
     truth = read_classes(observed, "observed", len(x), getattr(x, "index", None))
-    classes = x.columns if isinstance(x, pd.DataFrame) else x.dimnames[1]
-    columns = recode(truth.values, truth.levels, [level_label(label) for label in classes])
+    labels = x.columns if isinstance(x, pd.DataFrame) else classes
+    columns = recode(truth.values, truth.levels, [level_label(label) for label in labels])
     if (columns < 0).any():
         raise ValueError(f"the votes have no column for the class {truth.levels[truth.values[columns.argmin()]]!r}")
     shares, rows = np.array(x, float), np.arange(len(x))
@@ -88,7 +90,7 @@ def margin(x: Any, observed: Any = None) -> Margins:
 
 
 @public
-def outlier(x: Any, cls: Any = None) -> Any:
+def outlier(x: Model[ForestState] | Data, cls: Vector | None = None) -> RowVector:
     """How far each row lies from its own class: n / sum(proximity^2), less the class's median, over its MAD.
 
     Parameters
@@ -102,14 +104,15 @@ def outlier(x: Any, cls: Any = None) -> Any:
     >>> len(outlier(randomForest("Species ~ .", data("iris"), proximity=True)))
     150
     """
-    if isinstance(x, RandomForest):
-        if x.type == "regression":
+    if isinstance(x, Model):
+        state = forest_state(x, "outlier")
+        if state.is_regression:
             raise ValueError("outlier() needs a classification or unsupervised forest, and this one is a regression")
         if cls is not None:
             raise TypeError("cls goes with a matrix; pass fit.proximity in place of the forest")
-        proximity, index, cls = own_proximity(x, "outlier"), x.rows.as_columns, x.y
+        proximity, index, cls = own_proximity(state, "outlier"), state.rows.as_columns, tables.response(state)
     else:
-        proximity, index = _read_proximity(x, "x"), getattr(x, "index", None) if isinstance(x, pd.DataFrame) else None
+        proximity, index = _read_proximity(x, "x"), x.index if isinstance(x, pd.DataFrame) else None
     n = len(proximity)
     codes = np.zeros(n, np.int32) if cls is None else read_classes(cls, "cls", n, index).values
     sums = np.concatenate([
@@ -132,7 +135,7 @@ def _nearest(proximity: np.ndarray, count: int) -> np.ndarray:
 
 
 @public
-def classCenter(x: Any, label: Any, prox: Any, nNbr: int | None = None) -> pd.DataFrame:
+def classCenter(x: Data, label: Vector, prox: Data, nNbr: int | None = None) -> pd.DataFrame:
     """A prototype of each class: the medians over that class's densest neighbourhood.
 
     Parameters

@@ -1,7 +1,10 @@
 """`randomForest`: from its arguments to a problem for the grower, and from the harvest to a model."""
 
-from collections.abc import Callable
-from typing import Any
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,17 +13,32 @@ from rflex.base.random import is_seeded
 from rflex.columns.column import Column, ColumnType
 from rflex.design.build import formula_or_xy
 from rflex.design.frame import ModelFrame
+from rflex.hints import (
+    Data,
+    NaAction,
+    RowArgument,
+    Subset,
+    Vector,
+)
 from rflex.language.call import Call, fitting_function
 from rflex.numerics.memory import require_memory
 from rflex.numerics.sums import r_mean
 from rflex.numerics.threads import thread_count
+from rflex.state import present
 from rflex.trees.forest import settings
-from rflex.trees.forest.growing import Harvest, grow_forest
+from rflex.trees.forest.growing import grow_forest
 from rflex.trees.forest.model import RandomForest
-from rflex.trees.forest.outcome import Outcome
+from rflex.trees.forest.prediction import walk
 from rflex.trees.forest.problem import Problem, Sampling, add_positions, add_rank_copies, rank_cells
+from rflex.trees.forest.proximity import shared_leaves
 from rflex.trees.forest.reading import complete_frame, read_strata, read_test_set
-from rflex.trees.forest.trees import NODE, Predictors, encode
+from rflex.trees.forest.report import tracer
+from rflex.trees.forest.settings import PerLevel, RandomState, SampleSize
+from rflex.trees.forest.state import ForestKind, ForestState, HeldOutRows, Outcome
+from rflex.trees.forest.trees import NODE, SplitColumns, encode
+
+if TYPE_CHECKING:
+    from rflex.trees.forest._tally import Tally
 
 XY_ORDER = (
     "x", "y", "xtest", "ytest", "ntree", "mtry", "weights", "replace", "classwt", "cutoff", "strata", "sampsize",
@@ -34,21 +52,21 @@ REAL_OR_SYNTHETIC = ColumnType("factor", ("1", "2"))
 def randomForest(
     call: Call,
     /,
-    formula: Any = None,
-    data: Any = None,
+    formula: str | Data | None = None,
+    data: Data | None = None,
     *,
-    x: Any = None,
-    y: Any = None,
-    xtest: Any = None,
-    ytest: Any = None,
+    x: Data | None = None,
+    y: Vector | None = None,
+    xtest: Data | None = None,
+    ytest: Vector | None = None,
     ntree: int = 500,
     mtry: float | None = None,
-    weights: Any = None,
+    weights: RowArgument | None = None,
     replace: bool = True,
-    classwt: Any = None,
-    cutoff: Any = None,
-    strata: Any = None,
-    sampsize: Any = None,
+    classwt: PerLevel | None = None,
+    cutoff: PerLevel | None = None,
+    strata: RowArgument | None = None,
+    sampsize: SampleSize | None = None,
     nodesize: int | None = None,
     maxnodes: int | None = None,
     importance: bool = False,
@@ -61,9 +79,9 @@ def randomForest(
     keep_forest: bool | None = None,
     corr_bias: bool = False,
     keep_inbag: bool = False,
-    subset: Any = None,
-    na_action: Any = None,
-    random_state: Any = None,
+    subset: Subset | None = None,
+    na_action: NaAction | None = None,
+    random_state: RandomState | None = None,
     n_jobs: int | None = None,
 ) -> RandomForest:
     """Grow a random forest (Breiman 2001): classification for a factor, regression for numbers, or unsupervised.
@@ -112,7 +130,13 @@ def randomForest(
     do_trace = as_count(do_trace, "do_trace")
     thread_count(n_jobs)
     frame = complete_frame(call.scope, first, second, na_action, weights=weights, subset=subset)
-    given = {"classwt": classwt, "cutoff": cutoff, "strata": strata, "xtest": xtest, "weights": weights}
+    given: dict[str, object] = {
+        "classwt": classwt,
+        "cutoff": cutoff,
+        "strata": strata,
+        "xtest": xtest,
+        "weights": weights,
+    }
     given |= {"localImp": as_flag(localImp, "localImp") or None, "corr_bias": as_flag(corr_bias, "corr_bias") or None}
     kind = _kind_of_forest(frame, given, sampsize, ytest)
     is_regression, is_unsupervised = kind == "regression", kind == "unsupervised"
@@ -127,43 +151,78 @@ def randomForest(
     nodesize = (5 if is_regression else 1) if nodesize is None else as_count(nodesize, "nodesize")
     sampling = _sampling(call, frame, response, sampsize, strata, as_flag(replace, "replace"), first, second, subset)
 
-    model = RandomForest(call, frame.spec, frame.rows, kind, ntree, Predictors.of(frame.spec), response.type)
-    model.mtry = settings.checked_mtry(mtry, len(model._predictors.names), is_regression)
-    model._seed = None if random_state is None and is_seeded() else settings.own_seed(random_state)
-    if not is_regression:
-        model._class_weights = settings.class_weights(classwt, response, model._seed is None)
-        model._cutoff = settings.checked_cutoff(cutoff, response.levels)
-    problem = _problem(model, frame, test, response, sampling, min(nodesize, len(response)), maxnodes, n_jobs)
-    problem.n_shuffles = 0 if not importance else nPerm if is_regression else 1
-    problem.has_local_importance = bool(localImp)
-    problem.keeps_inbag = keep_inbag or (proximity and oob_prox)
+    columns = SplitColumns.of(frame.spec)
+    mtry = settings.checked_mtry(mtry, len(columns.names), is_regression)
+    seed = None if random_state is None and is_seeded() else settings.own_seed(random_state)
+    class_weights = np.empty(0) if is_regression else settings.class_weights(classwt, response, seed is None)
+    shares = np.empty(0) if is_regression else settings.checked_cutoff(cutoff, response.levels)
+    max_nodes = settings.node_limit(maxnodes, sampling.size, is_regression)
+    cells, ranks, n_ranks = _ranked_cells(frame, columns, is_regression, n_jobs)
+    centre = r_mean(response.values) if is_regression else 0.0
+    problem = Problem(
+        cells=np.vstack([cells, cells]) if is_unsupervised else cells,
+        test_cells=cells[:0] if test is None else encode(test.predictors, len(columns.names)),
+        is_factor=columns.is_factor,
+        ranks=np.hstack([ranks, ranks]) if is_unsupervised else ranks,
+        n_ranks=n_ranks,
+        positions={},
+        response=response.values - centre,
+        centre=centre,
+        class_weights=class_weights,
+        is_unsupervised=is_unsupervised,
+        sampling=sampling,
+        mtry=mtry,
+        nodesize=min(nodesize, len(response)),
+        max_nodes=max_nodes,
+        n_shuffles=0 if not importance else nPerm if is_regression else 1,
+        has_local_importance=bool(localImp),
+        keeps_inbag=keep_inbag or (proximity and oob_prox),
+    )
     _check_memory(problem, ntree, keep_forest or proximity, proximity)
+    add_positions(problem, n_jobs)
+    add_rank_copies(problem)
 
-    tally = _new_tally(model, problem, test, bool(corr_bias))
-    trace = _tracer(tally, problem, test, do_trace)
-    harvest = grow_forest(problem, tally, keep_forest or proximity, model._seed, n_jobs, trace)
-    _keep_outcomes(model, tally, problem.centre, frame, test, norm_votes)
-    _keep_importance(model, harvest, problem)
-    model._trees = harvest.take_trees()
-    if is_regression and model._trees is not None:
-        model._trees.values += problem.centre
-    if corr_bias:
-        model.coefs = np.array([tally.intercept, tally.slope])
+    tally = _new_tally(problem, test, ntree, shares, bool(corr_bias))
+    harvest = grow_forest(
+        problem, tally, keep_forest or proximity, seed, n_jobs, _tracer(tally, problem, test, do_trace)
+    )
+    out_of_bag = _outcome(tally, problem, frame, False, norm_votes)
+    measures, errors = harvest.importance(importance)
+    local, times = harvest.local_effects, present(out_of_bag.per_row).times
     inbag = harvest.inbag[:, : frame.n_rows].T
+    state = ForestState(
+        call=call,
+        spec=frame.spec,
+        rows=frame.rows,
+        kind=kind,
+        response=response.type,
+        n_trees=ntree,
+        mtry=mtry,
+        seed=seed,
+        class_weights=class_weights,
+        cutoff=shares,
+        trees=harvest.take_trees(),
+        bias_line=np.array([tally.intercept, tally.slope]) if corr_bias else None,
+        importance=measures,
+        importance_errors=errors,
+        out_of_bag=out_of_bag,
+        test=None if test is None else _outcome(tally, problem, test, True, norm_votes),
+        local_importance=None if local is None else local / np.where(times > 0, times, np.nan),
+        inbag=inbag if keep_inbag else None,
+    )
     if proximity:
-        from rflex.trees.forest.proximity import add_proximities
-
-        add_proximities(model, problem.cells[: frame.n_rows], problem.test_cells, inbag if oob_prox else None, n_jobs)
-    model._inbag = inbag if keep_inbag else None
-    if not keep_forest:
-        model.drop_trees()
-    return model
+        state = _with_proximities(state, cells, problem.test_cells, inbag == 0 if oob_prox else None, n_jobs)
+    return RandomForest(state if keep_forest else dataclasses.replace(state, trees=None))
 
 
-def _kind_of_forest(frame: ModelFrame, given: dict[str, Any], sampsize: Any, ytest: Any) -> str:
+def _kind_of_forest(
+    frame: ModelFrame, given: Mapping[str, object], sampsize: SampleSize | None, ytest: Vector | None
+) -> ForestKind:
     """Refuse the arguments that this kind of forest would have to ignore."""
     response = frame.response
-    kind = "unsupervised" if response is None else "classification" if response.is_factor else "regression"
+    kind: ForestKind = "unsupervised"
+    if response is not None:
+        kind = "classification" if response.is_factor else "regression"
     unusable = {
         "regression": ("classwt", "cutoff", "strata"),
         "classification": ("corr_bias",),
@@ -195,12 +254,12 @@ def _sampling(
     call: Call,
     frame: ModelFrame,
     response: Column,
-    sampsize: Any,
-    strata: Any,
+    sampsize: SampleSize | None,
+    strata: RowArgument | None,
     replace: bool,
-    first: Any,
-    second: Any,
-    subset: Any,
+    first: str | Data,
+    second: Data | None,
+    subset: Subset | None,
 ) -> Sampling:
     weights = settings.checked_weights(frame.weights)
     if not settings.is_stratified(sampsize):
@@ -211,43 +270,14 @@ def _sampling(
     return settings.stratified_sampling(sampsize, response, replace, weights)
 
 
-def _problem(
-    model: RandomForest,
-    frame: ModelFrame,
-    test: ModelFrame | None,
-    response: Column,
-    sampling: Sampling,
-    nodesize: int,
-    maxnodes: Any,
-    n_jobs: int | None,
-) -> Problem:
-    is_regression, is_unsupervised = model.type == "regression", model.type == "unsupervised"
-    max_nodes = settings.node_limit(maxnodes, sampling.size, is_regression)
-    n_columns = len(model._predictors.names)
-    cells = encode(frame.predictors, n_columns)
-    ranks, n_ranks = rank_cells(cells, model._predictors.n_levels, n_jobs)
+def _ranked_cells(
+    frame: ModelFrame, columns: SplitColumns, is_regression: bool, n_jobs: int | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    cells = encode(frame.predictors, len(columns.names))
+    ranks, n_ranks = rank_cells(cells, columns.n_levels, n_jobs)
     if not is_regression and not any(column.min() < column.max() for column in ranks):
         raise ValueError("no predictor varies, so no classification tree can be grown")
-    centre = r_mean(response.values) if is_regression else 0.0
-    problem = Problem(
-        cells=np.vstack([cells, cells]) if is_unsupervised else cells,
-        test_cells=cells[:0] if test is None else encode(test.predictors, n_columns),
-        is_factor=model._predictors.is_factor,
-        ranks=np.hstack([ranks, ranks]) if is_unsupervised else ranks,
-        n_ranks=n_ranks,
-        positions={},
-        response=response.values - centre,
-        centre=centre,
-        class_weights=model._class_weights,
-        is_unsupervised=is_unsupervised,
-        sampling=sampling,
-        mtry=model.mtry,
-        nodesize=nodesize,
-        max_nodes=max_nodes,
-    )
-    add_positions(problem, n_jobs)
-    add_rank_copies(problem)
-    return problem
+    return cells, ranks, n_ranks
 
 
 def _check_memory(problem: Problem, ntree: int, keeps_trees: bool, proximity: bool) -> None:
@@ -266,48 +296,46 @@ def _test_truth(problem: Problem, test: ModelFrame | None) -> np.ndarray | None:
     return None if test is None or test.response is None else test.response.values - problem.centre
 
 
-def _new_tally(model: RandomForest, problem: Problem, test: ModelFrame | None, corr_bias: bool) -> Any:
+def _new_tally(problem: Problem, test: ModelFrame | None, ntree: int, cutoff: np.ndarray, corr_bias: bool) -> Tally:
     from rflex.trees.forest._tally import RegressionTally, VoteTally
 
     test_truth = _test_truth(problem, test)
     truth = np.concatenate([problem.response, np.zeros(len(problem.test_cells)) if test_truth is None else test_truth])
-    if model.type == "regression":
-        return RegressionTally(truth, len(problem.cells), model.ntree, corr_bias)
-    return VoteTally(truth.astype(np.int32), len(problem.cells), model.ntree, model._cutoff)
+    if problem.is_regression:
+        return RegressionTally(truth, len(problem.cells), ntree, corr_bias)
+    return VoteTally(truth.astype(np.int32), len(problem.cells), ntree, cutoff)
 
 
-def _tracer(tally: Any, problem: Problem, test: ModelFrame | None, every: int) -> Callable[[range], None]:
+def _tracer(tally: Tally, problem: Problem, test: ModelFrame | None, every: int) -> Callable[[range], None]:
     if not 0 < every <= len(tally.errors):
         return lambda numbers: None
-    from rflex.trees.forest.report import tracer
-
     return tracer(np.asarray(tally.errors), every, problem.response, _test_truth(problem, test), test is not None)
 
 
-def _keep_outcomes(
-    model: RandomForest, tally: Any, centre: float, frame: ModelFrame, test: ModelFrame | None, norm_votes: bool
-) -> None:
-    def outcome(part: ModelFrame, rows: slice, which: int) -> Outcome:
-        times = np.asarray(tally.times)[rows].astype(np.int64)
-        truth = None if part.response is None else part.response.values.copy()
-        errors = None if truth is None else np.asarray(tally.errors)[:, which].copy()
-        if model.type == "regression":
-            corrected = tally.intercept + tally.slope * np.asarray(tally.means)[rows]
-            return Outcome(part.rows, np.where(times > 0, corrected + centre, np.nan), times, truth, errors)
-        votes = np.asarray(tally.votes)[rows]
-        votes = votes / np.where(times > 0, times, np.nan)[:, None] if norm_votes else votes.copy()
-        return Outcome(part.rows, np.asarray(tally.decisions)[rows].copy(), times, truth, errors, votes, norm_votes)
-
-    model._oob = outcome(frame, slice(frame.n_rows), 0)
-    model._test = None if test is None else outcome(test, slice(frame.n_rows, None), 1)
+def _outcome(tally: Tally, problem: Problem, frame: ModelFrame, is_test: bool, norm_votes: bool) -> Outcome:
+    rows = slice(len(problem.cells), None) if is_test else slice(frame.n_rows)
+    times = np.asarray(tally.times)[rows].astype(np.int64)
+    truth = None if frame.response is None else frame.response.values.copy()
+    errors = None if truth is None else np.asarray(tally.errors)[:, int(is_test)].copy()
+    if problem.is_regression:
+        means = tally.intercept + tally.slope * np.asarray(tally.means)[rows] + problem.centre
+        return Outcome(errors, HeldOutRows(frame.rows, truth, np.where(times > 0, means, np.nan), times))
+    votes, classes = np.asarray(tally.votes)[rows], np.asarray(tally.decisions)[rows].copy()
+    votes = votes / np.where(times > 0, times, np.nan)[:, None] if norm_votes else votes.copy()
+    return Outcome(errors, HeldOutRows(frame.rows, truth, classes, times, votes, norm_votes))
 
 
-def _keep_importance(model: RandomForest, harvest: Harvest, problem: Problem) -> None:
-    ntree = model.ntree
-    model._importance = (harvest.gains / ntree)[:, None]
-    if problem.n_shuffles:
-        means = harvest.effects / ntree
-        model._importance = np.hstack([means, model._importance])
-        model._importance_sd = np.sqrt(np.maximum(harvest.squared_effects / ntree - means**2, 0) / ntree)
-    if harvest.local_effects is not None:
-        model._local_importance = harvest.local_effects / np.where(model._oob.times > 0, model._oob.times, np.nan)
+def _with_proximities(
+    state: ForestState, cells: np.ndarray, test_cells: np.ndarray, counted: np.ndarray | None, n_jobs: int | None
+) -> ForestState:
+    """Those of the training rows, in the `counted` trees or all, and those of the test rows to all rows."""
+
+    def extended(outcome: Outcome, shares: np.ndarray, marks: np.ndarray | None = None) -> Outcome:
+        per_row = dataclasses.replace(present(outcome.per_row), proximity=shares, proximity_trees=marks)
+        return Outcome(outcome.errors, per_row)
+
+    both, trees, n_test = np.vstack([test_cells, cells]), state.kept_trees(), len(test_cells)
+    leaves = walk(state, both.__getitem__, len(both), True, n_jobs)[2]
+    out_of_bag = extended(state.out_of_bag, shared_leaves(trees, leaves[n_test:], n_jobs, counted), counted)
+    test = state.test and extended(state.test, shared_leaves(trees, leaves, n_jobs, n_rows=n_test))
+    return dataclasses.replace(state, out_of_bag=out_of_bag, test=test)

@@ -3,31 +3,34 @@
 The batches depend on the data alone and are gathered in order, so the result is the same wherever they were grown.
 """
 
-import itertools
-import sys
+from __future__ import annotations
+
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rflex.base.random import borrowed_stream
-from rflex.numerics.aligned import realigned
 from rflex.numerics.kernels import load_kernel
 from rflex.numerics.progress import Progress
 from rflex.numerics.threads import parallel_map
+from rflex.numerics.workers import has_workers, map_on_workers
 from rflex.trees.forest.problem import Problem
 from rflex.trees.forest.trees import Batch, Trees
 
+if TYPE_CHECKING:
+    from rflex.trees.forest._grower import Grower
+    from rflex.trees.forest._tally import Tally
+
 BATCH_ROWS = 2**14
 MOST_TREES_IN_A_BATCH = 64
-MOST_BATCHES_IN_A_TASK = 16
 
 
 class Harvest:
     """The sums over the trees so far. `after_batch` is told the numbers, from 0, of each batch's trees."""
 
-    def __init__(self, problem: Problem, tally: Any, keeps_trees: bool, after_batch: Callable[[range], None]) -> None:
+    def __init__(self, problem: Problem, tally: Tally, keeps_trees: bool, after_batch: Callable[[range], None]) -> None:
         n_rows, n_columns = problem.cells.shape
         self.tally = tally
         self.gains = np.zeros(n_columns)
@@ -36,6 +39,7 @@ class Harvest:
         self.inbag = np.empty((len(tally.errors) * problem.keeps_inbag, n_rows), np.int32)
         self._parts: list[Trees] | None = [] if keeps_trees else None
         self._after_batch = after_batch
+        self._centre = problem.centre if problem.is_regression else None
 
     def add(self, batch: Batch, seed: int | None) -> None:
         if seed is not None:
@@ -52,14 +56,29 @@ class Harvest:
             self._parts.append(batch.trees)
         self._after_batch(numbers)
 
+    def importance(self, has_shuffles: bool) -> tuple[np.ndarray, np.ndarray | None]:
+        """The mean effects of shuffling and the mean gains, and the standard errors of the former."""
+        n_trees = self.tally.n_trees
+        gains = (self.gains / n_trees)[:, None]
+        if not has_shuffles:
+            return gains, None
+        means = self.effects / n_trees
+        return np.hstack([means, gains]), np.sqrt(np.maximum(self.squared_effects / n_trees - means**2, 0) / n_trees)
+
     def take_trees(self) -> Trees | None:
+        """The trees, in the units of the response."""
         parts, self._parts = self._parts, None
-        return None if parts is None else Trees.joined(parts)
+        if parts is None:
+            return None
+        trees = Trees.joined(parts)
+        if self._centre is not None:
+            np.add(trees.values, self._centre, out=trees.values)
+        return trees
 
 
 def grow_forest(
     problem: Problem,
-    tally: Any,
+    tally: Tally,
     keeps_trees: bool,
     seed: int | None,
     n_jobs: int | None,
@@ -81,19 +100,20 @@ def grow_forest(
             with borrowed_stream() as stream:
                 for span in spans:
                     harvest.add(grower.grow(span.start, len(span), stream, 0, tally), None)
-        elif _has_joblib_workers():
-            _grow_on_workers(problem, spans, seed, n_jobs, harvest)
+        elif has_workers():
+            for batch in map_on_workers(_grow_spans, spans, {"seed": seed, **vars(problem)}, n_jobs):
+                harvest.add(batch, seed)
         else:
             _grow_in_threads(problem, spans, seed, n_jobs, harvest)
     return harvest
 
 
-def _new_grower(problem: Problem) -> Any:
+def _new_grower(problem: Problem) -> Grower:
     return load_kernel("rflex.trees.forest._grower").Grower(problem)
 
 
 def _grow_in_threads(problem: Problem, spans: list[range], seed: int, n_jobs: int | None, harvest: Harvest) -> None:
-    growers: dict[int, Any] = {}
+    growers: dict[int, Grower] = {}
     waiting: dict[int, Batch] = {}
     lock = threading.Lock()
 
@@ -108,30 +128,7 @@ def _grow_in_threads(problem: Problem, spans: list[range], seed: int, n_jobs: in
     parallel_map(grow, spans, n_jobs)
 
 
-def _has_joblib_workers() -> bool:
-    """Whether the caller is inside `joblib.parallel_config` with a backend of other processes."""
-    if (joblib := sys.modules.get("joblib")) is None:
-        return False
-    backend, _ = joblib.parallel.get_active_backend(prefer="threads")
-    return not getattr(backend, "supports_sharedmem", False)
-
-
-def grow_spans(spans: Sequence[range], seed: int, **fields: Any) -> list[Batch]:
-    """A worker's task. The problem comes field by field, so that Dask sends each large array to a worker once."""
-    grower = _new_grower(Problem(**realigned(fields)))
+def _grow_spans(spans: Sequence[range], seed: int, **fields: Any) -> list[Batch]:
+    """A worker's task. The problem comes field by field, so that each large array is sent once."""
+    grower = _new_grower(Problem(**fields))
     return [grower.grow(span.start, len(span), None, seed, None) for span in spans]
-
-
-def _grow_on_workers(problem: Problem, spans: list[range], seed: int, n_jobs: int | None, harvest: Harvest) -> None:
-    import joblib
-
-    backend, configured_jobs = joblib.parallel.get_active_backend()
-    n_jobs = n_jobs or configured_jobs or -1
-    step = min(max(len(spans) // (4 * joblib.effective_n_jobs(n_jobs)), 1), MOST_BATCHES_IN_A_TASK)
-    tasks = (
-        joblib.delayed(grow_spans)(spans[start : start + step], seed, **vars(problem))
-        for start in range(0, len(spans), step)
-    )
-    results = joblib.Parallel(n_jobs, return_as="generator" if backend.supports_return_generator else "list")(tasks)
-    for batch in itertools.chain.from_iterable(results):
-        harvest.add(realigned(batch), seed)

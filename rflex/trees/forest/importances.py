@@ -1,7 +1,9 @@
 """`importance` and its dot chart."""
 
+from __future__ import annotations
+
 import sys
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -9,20 +11,29 @@ import pandas as pd
 from rflex.arguments import as_count, as_flag, public
 from rflex.columns.column import level_label
 from rflex.columns.vectors import name_index
-from rflex.trees.forest.model import RandomForest, as_forest
+from rflex.hints import (
+    Vector,
+)
+from rflex.model import Model
+from rflex.trees.forest.state import ForestState, forest_state
+
+if TYPE_CHECKING:
+    from rflex.graphics.pages import Panels
 
 
-def class_number(model: RandomForest, label: Any, name: str) -> int:
+def class_number(state: ForestState, label: object, name: str) -> int:
     """The class, from 0, that has this label."""
-    if model.type == "regression":
+    if state.is_regression:
         raise ValueError(f"{name} needs a classification forest, and this one is a regression")
-    if level_label(label) not in model._response.levels:
-        raise ValueError(f"{name} must be one of the classes {list(model._response.levels)}; got {label!r}")
-    return model._response.levels.index(level_label(label))
+    if level_label(label) not in state.response.levels:
+        raise ValueError(f"{name} must be one of the classes {list(state.response.levels)}; got {label!r}")
+    return state.response.levels.index(level_label(label))
 
 
 @public
-def importance(x: RandomForest, type: int | None = None, class_: Any = None, scale: bool = True) -> pd.DataFrame:
+def importance(
+    x: Model[ForestState], type: int | None = None, class_: object = None, scale: bool = True
+) -> pd.DataFrame:
     """The importance of each variable: the loss of accuracy when it is shuffled, and the impurity that it removes.
 
     Parameters
@@ -42,34 +53,34 @@ def importance(x: RandomForest, type: int | None = None, class_: Any = None, sca
     >>> importance(randomForest("mpg ~ wt + qsec", data("mtcars"))).IncNodePurity.idxmax()
     'wt'
     """
-    model = as_forest(x, "importance")
-    values, errors, names = model._importance.copy(), model._importance_sd, model._measures
+    state = forest_state(x, "importance")
+    values, errors, names = state.importance.copy(), state.importance_errors, state.measures
     which = None if type is None else as_count(type, "type", minimum=1, maximum=2)
     if errors is None and (which == 1 or class_ is not None):
         raise ValueError("permutation importance was not computed; fit the forest with importance=True")
     if which == 2 and class_ is not None:
         raise ValueError("there is no class-specific measure of type 2")
-    column = len(names) - 2 if class_ is None else class_number(model, class_, "class_")
+    column = len(names) - 2 if class_ is None else class_number(state, class_, "class_")
     if as_flag(scale, "scale") and errors is not None:
         values[:, :-1] /= np.where(errors < np.finfo(float).eps, 1, errors)
     chosen = slice(None) if which is None else slice(column, column + 1) if which == 1 else slice(-1, None)
-    return pd.DataFrame(values[:, chosen], name_index(model._predictors.names), name_index(names[chosen]), copy=False)
+    return pd.DataFrame(values[:, chosen], name_index(state.columns.names), name_index(names[chosen]), copy=False)
 
 
 def varImpPlot(
-    x: RandomForest,
+    x: Model[ForestState],
     sort: bool = True,
     n_var: int | None = None,
     type: int | None = None,
-    class_: Any = None,
+    class_: object = None,
     scale: bool = True,
     *,
-    labels: Any = None,
-    color: Any = None,
-    lcolor: Any = "gray",
+    labels: Vector | None = None,
+    color: object = None,
+    lcolor: object = "gray",
     pt_cex: float | None = None,
-    ax: Any = None,
-    **cosmetics: Any,
+    ax: Panels = None,
+    **cosmetics: object,
 ) -> pd.DataFrame:
     """Draw a dot chart of each overall measure of importance, and return those measures.
 
@@ -99,7 +110,8 @@ def varImpPlot(
 
     dots = {name: value for name, value in (("col", color), ("cex", pt_cex)) if value is not None}
     style = Style.of(cosmetics | dots, varImpPlot, main=typed_name(x, sys._getframe()), pch=21)
-    measures = importance(as_forest(x, "varImpPlot"), type, class_, scale).iloc[:, -2:]
+    forest_state(x, "varImpPlot")
+    measures = importance(x, type, class_, scale).iloc[:, -2:]
     n_shown = 30 if n_var is None else as_count(n_var, "n_var", minimum=1)
     dot_charts(measures, as_flag(sort, "sort"), n_shown, labels, lcolor, style, ax)
     return measures

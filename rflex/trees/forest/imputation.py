@@ -10,6 +10,11 @@ from rflex.arguments import as_count
 from rflex.columns.column import Column
 from rflex.columns.source import table_like
 from rflex.design.build import is_formula
+from rflex.hints import (
+    Data,
+    Subset,
+    Table,
+)
 from rflex.language.call import argument_expressions
 from rflex.language.deparse import deparse
 from rflex.language.scope import Scope
@@ -33,8 +38,15 @@ def _from_neighbours(column: Column, missing: np.ndarray, proximity: np.ndarray)
 
 
 def rfImpute(
-    x: Any, y: Any = None, iter: int = 5, ntree: int = 300, *, data: Any = None, subset: Any = None, **options: Any
-) -> Any:
+    x: str | Data,
+    y: Data | None = None,
+    iter: int = 5,
+    ntree: int = 300,
+    *,
+    data: Data | None = None,
+    subset: Subset | None = None,
+    **options: Any,
+) -> Table:
     """Fill in missing predictors, and return them after the response. Each round prints its out-of-bag error.
 
     From `na_roughfix` on, each round grows a forest. A missing number becomes the mean of the known ones weighted by
@@ -76,7 +88,7 @@ def rfImpute(
     options = {"ntree": ntree, "do_trace": ntree, "proximity": True, "keep_forest": False} | options
     for _ in range(n_rounds):
         table = pd.DataFrame({name: column.to_pandas() for name, column in columns.items()}, frame.rows.index)
-        proximity = np.asarray(randomForest(table, response.to_pandas(), **options).proximity)
+        proximity = np.asarray(randomForest(table, response.to_pandas(), **options).state.oob_rows.proximity)
         columns |= {name: _from_neighbours(columns[name], missing, proximity) for name, missing in gaps.items()}
     table = pd.DataFrame({name: column.to_pandas() for name, column in columns.items()}, frame.rows.index)
     table.insert(0, response.name, response.to_pandas(), allow_duplicates=True)

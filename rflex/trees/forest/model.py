@@ -1,218 +1,168 @@
-"""A fitted forest and R's components of it."""
+"""A fitted forest, under R's names."""
+
+from __future__ import annotations
 
 import sys
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Literal, overload
 
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import require_model
-from rflex.columns.column import ColumnType, categorical
-from rflex.columns.rows import Rows
-from rflex.design.frame import FrameSpec
 from rflex.formatting.labelled_array import LabelledArray
 from rflex.formatting.named_list import NamedList
-from rflex.formatting.numbers import undefined_as_nan
-from rflex.language.call import Call
-from rflex.numerics.sums import r_var
-from rflex.trees.forest.outcome import Outcome, UnlabelledVotes, Votes
-from rflex.trees.forest.trees import Predictors, Trees
-from rflex.unconverted import Model
+from rflex.hints import Data, RowMatrix, RowResult
+from rflex.model import Model
+from rflex.state import present
+from rflex.trees.forest import report, tables
+from rflex.trees.forest.prediction import predict_forest
+from rflex.trees.forest.settings import PerLevel
+from rflex.trees.forest.state import ForestState
+from rflex.trees.forest.tables import UnlabelledVotes, Votes
+from rflex.trees.forest.tree_tables import forest_component
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from rflex.graphics.pages import Panels
 
 
-class RandomForest(Model):
+class RandomForest(Model[ForestState]):
     """The result of `randomForest`. A component that the fit did not compute is None."""
 
-    mtry: int
-    _oob: Outcome
-    _importance: np.ndarray
-
-    def __init__(
-        self,
-        call: Call,
-        spec: FrameSpec,
-        rows: Rows,
-        kind: str,
-        ntree: int,
-        predictors: Predictors,
-        response: ColumnType,
-    ) -> None:
-        self.call = call
-        self.spec = spec
-        self.rows = rows
-        self.type = kind
-        self.ntree = ntree
-        self.coefs: np.ndarray | None = None
-        self._predictors = predictors
-        self._response = response
-        self._seed: int | None = None  # None if the forest grew on R's stream
-        self._class_weights = self._cutoff = np.empty(0)
-        self._trees: Trees | None = None
-        self._test: Outcome | None = None
-        self._importance_sd: np.ndarray | None = None
-        self._local_importance: np.ndarray | None = None
-        self._inbag: np.ndarray | None = None
-
-    def kept_trees(self) -> Trees:
-        if self._trees is None:
-            raise ValueError("this model has no forest component; fit it again with keep_forest=True")
-        return self._trees
-
-    def drop_trees(self) -> None:
-        self._trees = None
-        vars(self).pop("_walker", None)
-
-    @cached_property
-    def _walker(self) -> Any:
-        from rflex.trees.forest._walker import Walker
-
-        return Walker(self.kept_trees(), self._predictors.is_factor, len(self._cutoff))
+    @property
+    def type(self) -> str:
+        return self.state.kind
 
     @property
+    def ntree(self) -> int:
+        return self.state.n_trees
+
+    @property
+    def mtry(self) -> int:
+        return self.state.mtry
+
+    @cached_property
+    def coefs(self) -> np.ndarray | None:
+        return None if self.state.bias_line is None else self.state.bias_line.copy()
+
+    @cached_property
     def classes(self) -> np.ndarray | None:
-        return None if self.type == "regression" else np.array(self._response.levels, dtype=object)
-
-    def as_response(self, values: np.ndarray) -> Any:
-        """Numbers, or classes from 0, as the user holds the response."""
-        return values.copy() if self.type == "regression" else categorical(values, self._response)
-
-    def label_votes(self, votes: np.ndarray, rows: Rows) -> Votes | UnlabelledVotes:
-        """The columns are the user's own categories, so that `votes[1]` works for a factor of 0 and 1."""
-        table = rows.pad(undefined_as_nan(votes), list(self._response.categories or self._response.levels))
-        return Votes(table) if rows.has_labels else UnlabelledVotes.of(table, table.dimnames)
-
-    def _predicted(self, outcome: Outcome) -> pd.Series:
-        return outcome.rows.label(self.as_response(outcome.predicted))
-
-    def _votes(self, outcome: Outcome) -> Votes | UnlabelledVotes | None:
-        return None if outcome.votes is None else self.label_votes(outcome.votes, outcome.rows.take())
-
-    def _error_rates(self, outcome: Outcome, overall: str) -> pd.DataFrame | None:
-        if self.type != "classification" or outcome.errors is None:
-            return None
-        trees = pd.RangeIndex(1, self.ntree + 1)
-        return pd.DataFrame(undefined_as_nan(outcome.errors), trees, [overall, *self._response.levels])
-
-    def _explained(self, outcome: Outcome) -> np.ndarray | None:
-        if self.type != "regression" or outcome.errors is None:
-            return None
-        # R scales the test set's variance by the training set's n too.
-        n = len(self._oob.times)
-        with np.errstate(all="ignore"):
-            return 1 - outcome.errors / (r_var(outcome.truth) * (n - 1) / n)
+        return None if self.state.is_regression else np.array(self.state.response.levels, dtype=object)
 
     @cached_property
-    def predicted(self) -> pd.Series | None:
-        return None if self.type == "unsupervised" else self._predicted(self._oob)
+    def predicted(self) -> RowResult | None:
+        return None if self.state.is_unsupervised else tables.predicted(self.state, self.state.oob_rows)
 
     @cached_property
-    def y(self) -> pd.Series | None:
-        return None if self._oob.truth is None else self.rows.label(self.as_response(self._oob.truth))
+    def y(self) -> RowResult | None:
+        return tables.response(self.state)
 
     @cached_property
     def oob_times(self) -> np.ndarray:
-        return self._oob.times.copy()
+        return self.state.oob_rows.times.copy()
 
     @cached_property
     def mse(self) -> np.ndarray | None:
-        return self._oob.errors.copy() if self.type == "regression" and self._oob.errors is not None else None
+        return tables.squared_errors(self.state, self.state.out_of_bag)
 
     @cached_property
     def rsq(self) -> np.ndarray | None:
-        return self._explained(self._oob)
+        return tables.explained(self.state, self.state.out_of_bag)
 
     @cached_property
     def err_rate(self) -> pd.DataFrame | None:
-        return self._error_rates(self._oob, "OOB")
+        return tables.error_rates(self.state, self.state.out_of_bag, "OOB")
 
     @cached_property
     def confusion(self) -> pd.DataFrame | None:
-        return self._oob.confusion(self._response.levels) if self.type == "classification" else None
+        return tables.confusion(self.state, self.state.out_of_bag)
 
     @cached_property
     def votes(self) -> Votes | UnlabelledVotes | None:
-        return self._votes(self._oob)
+        return tables.votes(self.state, self.state.oob_rows)
 
     @cached_property
-    def proximity(self) -> pd.DataFrame | None:
-        return None if self._oob.proximity is None else self.rows.label(self._oob.proximity, self.rows.as_columns)
+    def proximity(self) -> RowMatrix | None:
+        return tables.proximity(self.state)
 
     @cached_property
-    def inbag(self) -> pd.DataFrame | None:
-        return None if self._inbag is None else self.rows.label(self._inbag, range(1, self.ntree + 1))
-
-    @property
-    def _measures(self) -> list[str]:
-        if self.type == "regression":
-            names = ["%IncMSE", "IncNodePurity"]
-        else:
-            names = [*self._response.levels, "MeanDecreaseAccuracy", "MeanDecreaseGini"]
-        return names[-self._importance.shape[1] :]
+    def inbag(self) -> RowMatrix | None:
+        inbag = present(self.state.inbag)
+        return None if inbag is None else self.rows.label(inbag.copy(order="K"), range(1, self.ntree + 1))
 
     @cached_property
     def importance(self) -> pd.DataFrame:
-        return pd.DataFrame(self._importance.copy(), self._predictors.names, self._measures)
+        return pd.DataFrame(self.state.importance.copy(), self.state.columns.names, self.state.measures)
 
     @cached_property
     def importanceSD(self) -> pd.DataFrame | pd.Series | None:
-        if self._importance_sd is None:
+        state = self.state
+        if state.importance_errors is None:
             return None
-        table = pd.DataFrame(self._importance_sd.copy(), self._predictors.names, self._measures[:-1])
-        return table.iloc[:, 0].rename(None) if self.type == "regression" else table
+        table = pd.DataFrame(state.importance_errors.copy(), state.columns.names, state.measures[:-1])
+        return table.iloc[:, 0].rename(None) if state.is_regression else table
 
     @cached_property
     def localImportance(self) -> pd.DataFrame | LabelledArray | None:
-        local = self._local_importance
-        if local is None:
-            return None
-        if not self.rows.has_labels:
-            return LabelledArray.of(undefined_as_nan(local), [self._predictors.names, None])
-        return pd.DataFrame(undefined_as_nan(local), self._predictors.names, self.rows.index)
+        return tables.local_importance(self.state)
 
     @cached_property
     def test(self) -> NamedList | None:
-        if (test := self._test) is None:
-            return None
-        parts: dict[str, Any] = {"predicted": self._predicted(test)}
-        if self.type == "regression":
-            parts |= {"mse": test.errors, "rsq": self._explained(test)}
-        else:
-            parts |= {"err.rate": self._error_rates(test, "Test"), "confusion": test.confusion(self._response.levels)}
-            parts |= {"votes": self._votes(test)}
-        others = test.rows.index.append(self.rows.index) if test.rows.has_labels else None
-        return NamedList(parts, proximity=None if test.proximity is None else test.rows.label(test.proximity, others))
+        return None if self.state.test is None else tables.results_on_test_set(self.state, self.state.test)
 
     @cached_property
     def forest(self) -> NamedList | None:
         """The trees as R's node-by-tree matrices. They are a copy, and `predict` does not read them."""
-        from rflex.trees.forest.tree_tables import forest_component
-
-        return None if self._trees is None else forest_component(self)
+        return None if self.state.trees is None else forest_component(self.state)
 
     def r_text(self, digits: int | None = None) -> str:
-        from rflex.trees.forest.report import forest_text
+        return report.forest_text(self.state)
 
-        return forest_text(self)
-
-    def summary(self) -> Any:
+    def summary(self) -> report.Contents:
         """R has no summary of a forest, and lists its components with their lengths. So does this."""
-        from rflex.trees.forest.report import Contents
+        return report.contents(self)
 
-        return Contents(self)
+    @overload
+    def predict(
+        self,
+        newdata: Data | None = None,
+        type: str = ...,
+        norm_votes: bool = ...,
+        predict_all: Literal[False] = ...,
+        proximity: Literal[False] = ...,
+        nodes: bool = ...,
+        cutoff: PerLevel | None = ...,
+        *,
+        n_jobs: int | None = ...,
+    ) -> RowResult: ...
+
+    @overload
+    def predict(
+        self,
+        newdata: Data | None = None,
+        type: str = ...,
+        norm_votes: bool = ...,
+        predict_all: bool = ...,
+        proximity: bool = ...,
+        nodes: bool = ...,
+        cutoff: PerLevel | None = ...,
+        *,
+        n_jobs: int | None = ...,
+    ) -> RowResult | NamedList: ...
 
     def predict(
         self,
-        newdata: Any = None,
+        newdata: Data | None = None,
         type: str = "response",
         norm_votes: bool = True,
         predict_all: bool = False,
         proximity: bool = False,
         nodes: bool = False,
-        cutoff: Any = None,
+        cutoff: PerLevel | None = None,
         *,
         n_jobs: int | None = None,
-    ) -> Any:
+    ) -> RowResult | NamedList:
         """Predict new rows, or without `newdata` give the out-of-bag predictions.
 
         Parameters
@@ -232,16 +182,13 @@ class RandomForest(Model):
         n_jobs : int, optional
             The most threads.
         """
-        from rflex.trees.forest.prediction import predict_forest
+        return predict_forest(self.state, newdata, type, norm_votes, predict_all, proximity, nodes, cutoff, n_jobs)
 
-        return predict_forest(self, newdata, type, norm_votes, predict_all, proximity, nodes, cutoff, n_jobs)
-
-    def plot(self, type: str = "l", *, ax: Any = None, **cosmetics: Any) -> Any:
+    def plot(self, type: str = "l", *, ax: Panels = None, **cosmetics: object) -> Axes:
         """Draw the out-of-bag error, and that of each class, against the number of trees. Returns the axes."""
+        from rflex.graphics import Style
         from rflex.trees.forest.plots import plot_errors, typed_name
 
-        return plot_errors(self, ax, {"main": typed_name(self, sys._getframe()), "type": type} | cosmetics)
-
-
-def as_forest(model: Any, function: str) -> RandomForest:
-    return require_model(model, RandomForest, function, "randomForest")
+        given = {"main": typed_name(self, sys._getframe()), "type": type} | cosmetics
+        style = Style.of(given, self.plot, col=list(range(1, 7)), lty=list(range(1, 6)))
+        return plot_errors(self.state, ax, style)

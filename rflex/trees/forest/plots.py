@@ -1,7 +1,10 @@
 """The drawing behind a forest's plots."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from types import FrameType
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -9,14 +12,22 @@ import pandas as pd
 from rflex.arguments import as_flag
 from rflex.graphics import Style, category_axis, color, current_panel, draw_rug, escape, legend, one_panel, panels
 from rflex.graphics.colors import as_vector
-from rflex.trees.forest.model import RandomForest
+from rflex.hints import (
+    Vector,
+)
+from rflex.trees.forest.state import ForestState
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from rflex.graphics.pages import Panels
 
 # The first nine of ColorBrewer's Set1, by Cynthia Brewer.
 CLASS_COLORS = ("#E41A1C", "#377EB8", "#4DAF4A", "#984EA3", "#FF7F00", "#FFFF33", "#A65628", "#F781BF", "#999999")
 MOST_IN_A_LEGEND = 12
 
 
-def typed_name(model: Any, frame: FrameType | None) -> str | None:
+def typed_name(model: object, frame: FrameType | None) -> str | None:
     """The user's variable for a model, which R takes as a plot's title."""
     while frame is not None and frame.f_globals.get("__name__", "").startswith("rflex."):
         frame = frame.f_back
@@ -24,34 +35,34 @@ def typed_name(model: Any, frame: FrameType | None) -> str | None:
     return next((name for name, value in variables if value is model and not name.startswith("_")), None)
 
 
-def plot_errors(model: RandomForest, ax: Any, cosmetics: dict[str, Any]) -> Any:
-    style = Style.of(cosmetics, model.plot, col=list(range(1, 7)), lty=list(range(1, 6)))
-    if model._oob.errors is None:
+def plot_errors(state: ForestState, ax: Panels, style: Style) -> Axes:
+    if state.out_of_bag.errors is None:
         raise ValueError("an unsupervised or combined forest has no errors to plot")
     ax = one_panel(ax)
-    curves = model._oob.errors.reshape(model.ntree, -1).T
+    curves = state.out_of_bag.errors.reshape(state.n_trees, -1).T
     for index, curve in enumerate(curves):
         own = as_vector(style.col)
-        style.but(col=own[index % len(own)]).draw(ax, np.arange(1, model.ntree + 1), curve, index)
+        style.but(col=own[index % len(own)]).draw(ax, np.arange(1, state.n_trees + 1), curve, index)
     if 1 < len(curves) <= MOST_IN_A_LEGEND and style.type == "l":
-        legend(ax, ax.lines[-len(curves) :], ["OOB", *model._response.levels])
+        legend(ax, ax.lines[-len(curves) :], ["OOB", *state.response.levels])
     style.finish(ax, xlab="trees", ylab="Error")
     return ax
 
 
 def dot_charts(
-    measures: pd.DataFrame, sort: bool, n_shown: int, labels: Any, lcolor: Any, style: Style, ax: Any
+    measures: pd.DataFrame, sort: bool, n_shown: int, labels: Vector | None, lcolor: object, style: Style, ax: Panels
 ) -> None:
     n_shown, line_color = min(n_shown, len(measures)), color(lcolor, "lcolor")
-    if labels is not None and len(labels := as_vector(labels)) != n_shown:
-        raise ValueError(f"labels must have a name for each of the {n_shown} variables shown; got {len(labels)}")
+    names = None if labels is None else as_vector(labels)
+    if names is not None and len(names) != n_shown:
+        raise ValueError(f"labels must have a name for each of the {n_shown} variables shown; got {len(names)}")
     axes = panels(measures.shape[1], ax, size=(4.6, max(3.0, 1.4 + 0.2 * n_shown)))
     has_own_figure = ax is None and len(axes) > 1
     for panel, (name, values) in zip(axes, measures.items()):
         shown = values.iloc[np.argsort(-values.to_numpy(), kind="stable")[:n_shown][::-1]] if sort else values[:n_shown]
         heights = np.arange(1, n_shown + 1)
         style.points(panel, shown, heights)
-        panel.set_yticks(heights, [escape(label) for label in labels or shown.index])
+        panel.set_yticks(heights, [escape(label) for label in names or shown.index])
         panel.tick_params(axis="y", length=0)
         panel.grid(axis="y", linestyle=":", color=line_color)
         limits = (0, max(shown.max(), 0)) if name in ("IncNodePurity", "MeanDecreaseGini") else None
@@ -70,7 +81,7 @@ def class_colors(n_classes: int) -> list[str]:
     return [colors.to_hex(colormaps["hsv"](k / n_classes)) for k in range(n_classes)]
 
 
-def _class_legend(ax: Any, classes: pd.Categorical, palette: list[Any]) -> None:
+def _class_legend(ax: Axes, classes: pd.Categorical, palette: Sequence[object]) -> None:
     from matplotlib.lines import Line2D
 
     if len(classes.categories) <= MOST_IN_A_LEGEND:
@@ -78,11 +89,11 @@ def _class_legend(ax: Any, classes: pd.Categorical, palette: list[Any]) -> None:
         legend(ax, marks[: len(classes.categories)], list(classes.categories))
 
 
-def _by_class(classes: pd.Categorical, palette: list[Any]) -> list[Any]:
+def _by_class(classes: pd.Categorical, palette: Sequence[object]) -> Sequence[object]:
     return np.array([*palette, "gray"], dtype=object)[classes.codes].tolist()
 
 
-def plot_margins(margins: pd.Series, sort: bool = True, *, ax: Any = None, **cosmetics: Any) -> Any:
+def plot_margins(margins: pd.Series, sort: bool = True, *, ax: Panels = None, **cosmetics: object) -> Axes:
     shown = margins.sort_values(kind="stable") if as_flag(sort, "sort") else margins
     classes = pd.Categorical(shown.index)
     palette = class_colors(len(classes.categories))
@@ -95,12 +106,14 @@ def plot_margins(margins: pd.Series, sort: bool = True, *, ax: Any = None, **cos
     return ax
 
 
-def plot_scaling(points: pd.DataFrame, classes: pd.Categorical, palette: Any, style: Style, ax: Any) -> None:
+def plot_scaling(
+    points: pd.DataFrame, classes: pd.Categorical, palette: str | Vector | None, style: Style, ax: Panels
+) -> None:
     """Two dimensions in one panel, and more as a matrix of panels."""
     n_classes, k = len(classes.categories), points.shape[1]
-    palette = class_colors(n_classes) if palette is None else (as_vector(palette) * n_classes)[:n_classes]
+    shades = class_colors(n_classes) if palette is None else (as_vector(palette) * n_classes)[:n_classes]
     has_legend = style.col is None and n_classes > 1
-    style = style.with_defaults(col=_by_class(classes, palette))
+    style = style.with_defaults(col=_by_class(classes, shades))
     if k <= 2:
         shown = points if k == 2 else points.assign(Index=np.arange(1, len(points) + 1)).iloc[:, ::-1]
         axes = [one_panel(ax)]
@@ -118,10 +131,12 @@ def plot_scaling(points: pd.DataFrame, classes: pd.Categorical, palette: Any, st
         if style.main is not None:
             axes[0].figure.suptitle("\n".join(map(escape, as_vector(style.main))))
     if has_legend:
-        _class_legend(axes[0], classes, palette)
+        _class_legend(axes[0], classes, shades)
 
 
-def plot_dependence(x: np.ndarray, y: np.ndarray, ticks: Any, style: Style, add: bool, ax: Any) -> None:
+def plot_dependence(
+    x: np.ndarray, y: np.ndarray, ticks: np.ndarray | None, style: Style, add: bool, ax: Panels
+) -> None:
     ax = current_panel(ax) if add else one_panel(ax)
     if x.dtype == object:
         places = np.arange(1, len(x) + 1)
@@ -138,7 +153,7 @@ def plot_dependence(x: np.ndarray, y: np.ndarray, ticks: Any, style: Style, add:
         style.finish(ax)
 
 
-def plot_tuning(results: pd.DataFrame, ax: Any) -> None:
+def plot_tuning(results: pd.DataFrame, ax: Panels) -> None:
     ax = one_panel(ax)
     style = Style(type="o", log="x" if results.mtry.min() > 0 else None)
     style.draw(ax, results.mtry, results.OOBError)

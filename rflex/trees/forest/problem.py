@@ -52,6 +52,10 @@ class Problem:
     keeps_inbag: bool = False
 
     @property
+    def is_regression(self) -> bool:
+        return not len(self.class_weights)
+
+    @property
     def has_unit_weights(self) -> bool:
         return bool((self.class_weights == 1).all())
 

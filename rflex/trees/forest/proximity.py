@@ -4,8 +4,6 @@ import numpy as np
 
 from rflex.numerics.threads import parallel_map, row_blocks
 from rflex.trees.forest._walker import count_shared_leaves, group_by_leaf
-from rflex.trees.forest.model import RandomForest
-from rflex.trees.forest.prediction import walk
 from rflex.trees.forest.trees import Trees
 
 BLOCK_CELLS = 2**19
@@ -31,16 +29,3 @@ def shared_leaves(
             shares[rows] /= np.maximum(marks[rows] @ marks.T, 1)
     np.fill_diagonal(shares, 1)
     return shares
-
-
-def add_proximities(
-    model: RandomForest, cells: np.ndarray, test_cells: np.ndarray, inbag: np.ndarray | None, n_jobs: int | None
-) -> None:
-    """Those of the training rows, out of bag if `inbag` is given, and of the test rows to all rows."""
-    both = np.vstack([test_cells, cells])
-    leaves = walk(model, both.__getitem__, len(both), True, n_jobs)[2]
-    trees, n_test = model.kept_trees(), len(test_cells)
-    model._oob.proximity_trees = None if inbag is None else inbag == 0
-    model._oob.proximity = shared_leaves(trees, leaves[n_test:], n_jobs, model._oob.proximity_trees)
-    if model._test is not None:
-        model._test.proximity = shared_leaves(trees, leaves, n_jobs, n_rows=n_test)

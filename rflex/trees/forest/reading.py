@@ -1,7 +1,6 @@
 """The data of a forest: its model frame, its strata and its test set."""
 
 import sys
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,13 @@ from rflex.design.evaluate import Evaluator
 from rflex.design.frame import ModelFrame
 from rflex.design.missing import na_action_name
 from rflex.design.subset import select_rows
+from rflex.hints import (
+    Data,
+    NaAction,
+    RowArgument,
+    Subset,
+    Vector,
+)
 from rflex.language.parse import parse
 from rflex.language.scope import Scope
 from rflex.trees.forest.roughfix import filled
@@ -32,12 +38,19 @@ RULES = Rules(
 )
 
 
-def read_frame(scope: Scope, first: Any, second: Any, na_action: str, **options: Any) -> ModelFrame:
+def read_frame(
+    scope: Scope,
+    first: str | Data,
+    second: Data | None,
+    na_action: str,
+    weights: RowArgument | None = None,
+    subset: Subset | None = None,
+) -> ModelFrame:
     """The frame of a formula and data, or of x and y, with the predictors in the order of R's forests."""
     if not is_formula(first):
-        frame = xy_frame(RULES, scope, first, second, na_action=na_action, **options)
+        frame = xy_frame(RULES, scope, first, second, na_action=na_action, weights=weights, subset=subset)
     else:
-        frame = model_frame(RULES, scope, first, second, na_action=na_action, **options)
+        frame = model_frame(RULES, scope, first, second, na_action=na_action, weights=weights, subset=subset)
         used = dict.fromkeys(position for term in frame.terms.terms for position in term)
         frame.spec.predictors = tuple(frame.terms.variables[position] for position in used)
     if frame.response is not None:
@@ -45,7 +58,7 @@ def read_frame(scope: Scope, first: Any, second: Any, na_action: str, **options:
     return frame
 
 
-def read_xy(x: Any, y: Any, function: str) -> tuple[ModelFrame, Column]:
+def read_xy(x: Data, y: Vector, function: str) -> tuple[ModelFrame, Column]:
     if is_formula(x) or y is None:
         raise TypeError(f"{function}() takes the predictors and the response, not a formula")
     frame = read_frame(Scope.of(sys._getframe(2)), x, y, "na.fail")
@@ -53,11 +66,18 @@ def read_xy(x: Any, y: Any, function: str) -> tuple[ModelFrame, Column]:
     return frame, frame.response
 
 
-def complete_frame(scope: Scope, first: Any, second: Any, na_action: Any, **options: Any) -> ModelFrame:
+def complete_frame(
+    scope: Scope,
+    first: str | Data,
+    second: Data | None,
+    na_action: NaAction | None,
+    weights: RowArgument | None,
+    subset: Subset | None,
+) -> ModelFrame:
     action = "na.fail" if na_action is None else na_action_name(na_action, ("na.roughfix",))
     if action != "na.roughfix":
-        return read_frame(scope, first, second, "na.fail" if action == "na.pass" else action, **options)
-    frame = read_frame(scope, first, second, "na.pass", **options)
+        return read_frame(scope, first, second, "na.fail" if action == "na.pass" else action, weights, subset)
+    frame = read_frame(scope, first, second, "na.pass", weights, subset)
     frame.columns = {expr: filled(column) for expr, column in frame.columns.items()}
     frame.response, frame.incomplete = frame.response and filled(frame.response), None
     return frame
@@ -71,7 +91,9 @@ def _one_column(column: Column) -> Column:
     return Column(column.values[:, 0].copy(), name=column.name)
 
 
-def read_strata(strata: Any, frame: ModelFrame, scope: Scope, table: Any, y: Any, subset: Any) -> Column:
+def read_strata(
+    strata: RowArgument, frame: ModelFrame, scope: Scope, table: Data | None, y: Data | None, subset: Subset | None
+) -> Column:
     """One value for each row of the data, or as R wants it, for each row that `subset` and `na_action` leave."""
     source = read_matrix(table) if frame.spec.is_xy else read_table(table)
     evaluator = Evaluator(source, scope, {}, copy=False)
@@ -89,7 +111,7 @@ def read_strata(strata: Any, frame: ModelFrame, scope: Scope, table: Any, y: Any
     return column
 
 
-def read_test_set(frame: ModelFrame, xtest: Any, ytest: Any) -> ModelFrame:
+def read_test_set(frame: ModelFrame, xtest: Data, ytest: Vector | None) -> ModelFrame:
     """The test rows. Their `response` is coded as the training response is."""
     try:
         test = frame.spec.new_frame(xtest, by_position=True)

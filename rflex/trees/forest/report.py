@@ -1,54 +1,65 @@
 """The printed text of a forest."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rflex.formatting.named_list import NamedList
 from rflex.formatting.numbers import format_c, format_numbers, number_text
 from rflex.formatting.printing import matrix_text
 from rflex.formatting.rounding import r_round
-from rflex.trees.forest.model import RandomForest
-from rflex.unconverted import Components
+from rflex.hints import (
+    RowResult,
+)
+from rflex.model import Components, Model
+from rflex.trees.forest.state import ForestState, Outcome
+from rflex.trees.forest.tables import class_errors, explained
 
 
 def cat(value: float) -> str:
     return "NaN" if np.isnan(value) else number_text(float(value), 7)
 
 
-def forest_text(model: RandomForest) -> str:
+def forest_text(state: ForestState) -> str:
     lines = [
         "",
         "Call:",
-        f" {' '.join(model.call.lines())} ",
-        f"               Type of random forest: {model.type}",
-        f"                     Number of trees: {cat(model.ntree)}",
-        f"No. of variables tried at each split: {model.mtry}",
+        f" {' '.join(state.call.lines())} ",
+        f"               Type of random forest: {state.kind}",
+        f"                     Number of trees: {cat(state.n_trees)}",
+        f"No. of variables tried at each split: {state.mtry}",
         "",
     ]
-    test = model.test
-    if model.confusion is not None and model.err_rate is not None:
-        lines += _error_lines("        OOB estimate of  error rate", model.err_rate, model.confusion)
-        if test is not None and test.confusion is not None:
-            lines += _error_lines("                Test set error rate", test.err_rate, test.confusion)
-    if model.mse is not None and model.rsq is not None:
-        lines += _variance_lines("          Mean of squared residuals", model.mse[-1], model.rsq[-1])
-        if test is not None and test.mse is not None:
-            lines += _variance_lines("                       Test set MSE", r_round(test.mse[-1], 2), test.rsq[-1])
-    if model.coefs is not None:
-        intercept, slope = map(cat, model.coefs)
+    oob, test = state.out_of_bag, state.test
+    if state.is_regression:
+        lines += _variance_lines("          Mean of squared residuals", state, oob, float)
+        lines += _variance_lines("                       Test set MSE", state, test, lambda mse: r_round(mse, 2))
+    else:
+        lines += _error_lines("        OOB estimate of  error rate", state, oob)
+        lines += _error_lines("                Test set error rate", state, test)
+    if state.bias_line is not None:
+        intercept, slope = map(cat, state.bias_line)
         lines += ["  Bias correction applied:", f"  Intercept:  {intercept} ", f"      Slope:  {slope} "]
     return "\n".join(lines)
 
 
-def _error_lines(label: str, rates: pd.DataFrame, confusion: pd.DataFrame) -> list[str]:
-    table = matrix_text(confusion.to_numpy(float), confusion.index.tolist(), confusion.columns.tolist())
-    return [f"{label}: {cat(r_round(rates.to_numpy()[-1, 0] * 100, 2))}%", "Confusion matrix:", table]
+def _error_lines(label: str, state: ForestState, outcome: Outcome | None) -> list[str]:
+    if outcome is None or outcome.errors is None:
+        return []
+    classes = state.response.levels
+    counts = outcome.confusion(len(classes))
+    table = matrix_text(np.column_stack([counts, class_errors(counts)]), classes, [*classes, "class.error"])
+    return [f"{label}: {cat(r_round(outcome.errors[-1, 0] * 100, 2))}%", "Confusion matrix:", table]
 
 
-def _variance_lines(label: str, mse: float, rsq: float) -> list[str]:
-    return [f"{label}: {cat(mse)}", f"                    % Var explained: {cat(r_round(100 * rsq, 2))}"]
+def _variance_lines(
+    label: str, state: ForestState, outcome: Outcome | None, rounded: Callable[[float], float]
+) -> list[str]:
+    if outcome is None or outcome.errors is None or (shares := explained(state, outcome)) is None:
+        return []
+    percentage = cat(r_round(100 * shares[-1], 2))
+    return [f"{label}: {cat(rounded(outcome.errors[-1]))}", f"                    % Var explained: {percentage}"]
 
 
 def _figure(value: float, digits: int, style: str, width: int) -> str:
@@ -90,31 +101,35 @@ def tracer(
 class Contents(Components):
     """R's default summary of a list: the `Length`, `Class` and `Mode` of each component."""
 
-    def __init__(self, model: RandomForest) -> None:
-        measures = ["importance", "importanceSD", "localImportance", "proximity", "ntree", "mtry", "forest"]
-        if model.type == "regression":
-            names = ["mse", "rsq", "oob.times", *measures, "coefs"]
-        else:
-            names = ["err.rate", "confusion", "votes", "oob.times", "classes", *measures]
-        rows = {"call": (len(model.call.expressions) + 1, "-none-", "call")}
-        rows |= {name: _described(model[name]) for name in ("type", "predicted", *names, "y", "test", "inbag")}
-        if model.votes is not None:
-            rows["votes"] = (model.votes.size, "matrix", "numeric")
-        if not model.spec.is_xy:
-            rows["terms"] = (2 + model.terms.has_response, "terms", "call")
-        if model.rows.n_omitted:
-            rows["na.action"] = (model.rows.n_omitted, "exclude" if model.rows.pads else "omit", "numeric")
-        self.table = pd.DataFrame(list(rows.values()), list(rows), ["Length", "Class", "Mode"])
+    table: pd.DataFrame
 
     def r_text(self, digits: int | None = None) -> str:
         cells = self.table.assign(Length=format_numbers(self.table.Length.to_numpy())).to_numpy(object)
         return matrix_text(cells, self.table.index, self.table.columns, quote=False)
 
 
-def _described(value: Any) -> tuple[int, str, str]:
+def contents(model: Model[ForestState]) -> Contents:
+    state = model.state
+    measures = ["importance", "importanceSD", "localImportance", "proximity", "ntree", "mtry", "forest"]
+    if state.is_regression:
+        names = ["mse", "rsq", "oob.times", *measures, "coefs"]
+    else:
+        names = ["err.rate", "confusion", "votes", "oob.times", "classes", *measures]
+    rows = {"call": (len(state.call.expressions) + 1, "-none-", "call")}
+    rows |= {name: _described(model[name]) for name in ("type", "predicted", *names, "y", "test", "inbag")}
+    if "votes" in rows:
+        rows["votes"] = (rows["votes"][0], "matrix", "numeric")
+    if not state.spec.is_xy:
+        rows["terms"] = (2 + state.spec.terms.has_response, "terms", "call")
+    if state.rows.n_omitted:
+        rows["na.action"] = (state.rows.n_omitted, "exclude" if state.rows.pads else "omit", "numeric")
+    return Contents(pd.DataFrame(list(rows.values()), list(rows), ["Length", "Class", "Mode"]))
+
+
+def _described(value: RowResult | NamedList | str | int | None) -> tuple[int, str, str]:
     if value is None or isinstance(value, dict):
         return len(value or ()), "-none-", "NULL" if value is None else "list"
-    dtype = getattr(value, "dtype", None)
+    dtype, size = getattr(value, "dtype", None), int(np.size(value))
     if isinstance(dtype, pd.CategoricalDtype):
-        return len(value), "ordered" if dtype.ordered else "factor", "numeric"
-    return int(np.size(value)), "-none-", "character" if isinstance(value, str) or dtype == "object" else "numeric"
+        return size, "ordered" if dtype.ordered else "factor", "numeric"
+    return size, "-none-", "character" if isinstance(value, str) or dtype == "object" else "numeric"

@@ -33,7 +33,7 @@ def filled(column: Column) -> Column:
     return Column(np.where(missing, fill, column.values).astype(known.dtype), kind, column.name)
 
 
-def _filled_values(values: Any, name: str) -> Any:
+def _filled_values(values: Any, name: str) -> np.ndarray | pd.api.extensions.ExtensionArray:
     """Strings stay strings."""
     column = filled(read_column(values, name))
     if not column.type.is_text:
@@ -65,7 +65,7 @@ def na_roughfix(object: Any) -> Any:
         return with_column_names(column.values, object.dimnames[1]) if is_named_matrix(object) else column.to_pandas()
     if (source := read_table(object)).index is None:
         return table_like(object, {name: _filled_values(source.raw(name), name) for name in source.names})
-    frame = as_pandas(object).copy()
+    frame: pd.DataFrame = as_pandas(object).copy()
     source = read_table(frame)
     for position, name in enumerate(source.names):
         if pd.isna(values := source.fetch(position)).any():

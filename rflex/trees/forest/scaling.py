@@ -1,6 +1,8 @@
 """`MDSplot`: a map of the rows by classical scaling of their proximities."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -8,8 +10,16 @@ import pandas as pd
 from rflex.arguments import as_count
 from rflex.columns.column import categorical
 from rflex.formatting.named_list import NamedList
+from rflex.hints import (
+    Vector,
+)
+from rflex.model import Model
 from rflex.trees.forest.diagnostics import own_proximity, read_classes
-from rflex.trees.forest.model import RandomForest, as_forest
+from rflex.trees.forest.state import ForestState, forest_state
+from rflex.trees.forest.tables import response
+
+if TYPE_CHECKING:
+    from rflex.graphics.pages import Panels
 
 
 def _classical_scaling(distances: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -31,14 +41,14 @@ def _classical_scaling(distances: np.ndarray, k: int) -> tuple[np.ndarray, np.nd
 
 
 def MDSplot(
-    rf: RandomForest,
-    fac: Any = None,
+    rf: Model[ForestState],
+    fac: Vector | None = None,
     k: int = 2,
-    palette: Any = None,
-    pch: Any = 20,
+    palette: str | Vector | None = None,
+    pch: int | str | Vector = 20,
     *,
-    ax: Any = None,
-    **cosmetics: Any,
+    ax: Panels = None,
+    **cosmetics: object,
 ) -> NamedList:
     """Draw the rows by classical scaling of 1 - proximity, and return its `points`, `eig` and `GOF`.
 
@@ -65,18 +75,19 @@ def MDSplot(
     from rflex.graphics import Style
     from rflex.trees.forest.plots import plot_scaling
 
-    model = as_forest(rf, "MDSplot")
+    state = forest_state(rf, "MDSplot")
     style = Style.of(cosmetics | {"pch": pch}, MDSplot)
-    proximity = own_proximity(model, "MDSplot")
+    proximity = own_proximity(state, "MDSplot")
     k = as_count(k, "k", minimum=1, maximum=len(proximity) - 1)
+    default = response(state) if state.is_classification else None
     if fac is None:
-        fac = model.y if model.type == "classification" else np.ones(len(proximity))
-    classes = read_classes(fac, "fac", len(proximity), model.rows.as_columns)
+        fac = np.ones(len(proximity)) if default is None else default
+    classes = read_classes(fac, "fac", len(proximity), state.rows.as_columns)
     values, coordinates = _classical_scaling(1 - proximity, k)
     if not coordinates.size:
         raise ValueError("all proximities are 1, so there is nothing to scale")
     names = [f"Dim {j + 1}" for j in range(coordinates.shape[1])]
-    points = model.rows.label(coordinates, names)
+    points = state.rows.label(coordinates, names)
     plot_scaling(
         pd.DataFrame(coordinates, columns=names), categorical(classes.values, classes.type), palette, style, ax
     )

@@ -1,20 +1,29 @@
 """Checks the arguments of `randomForest`, and fills in R's defaults."""
 
+from __future__ import annotations
+
 import math
 import numbers
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_count, as_number, warn
 from rflex.columns.column import Column, level_label
+from rflex.hints import (
+    Vector,
+)
 from rflex.numerics.sums import r_sum
 from rflex.trees.forest.problem import Sampling
 
+PerLevel: TypeAlias = Vector | Mapping[Any, float]  # a number for each class or stratum, in their order or by label
+SampleSize: TypeAlias = float | PerLevel
+RandomState: TypeAlias = "int | np.random.Generator | np.random.RandomState"
 
-def per_level(given: Any, levels: Sequence[str], name: str, what: str = "class") -> np.ndarray:
+
+def per_level(given: SampleSize | None, levels: Sequence[str], name: str, what: str = "class") -> np.ndarray:
     """One positive number for each level: in their order, or by name from a dict or a Series."""
     if isinstance(given, pd.Series) and not isinstance(given.index, pd.RangeIndex):
         given = given.to_dict()
@@ -29,7 +38,7 @@ def per_level(given: Any, levels: Sequence[str], name: str, what: str = "class")
     return np.array(values)
 
 
-def checked_cutoff(cutoff: Any, classes: Sequence[str]) -> np.ndarray:
+def checked_cutoff(cutoff: PerLevel | None, classes: Sequence[str]) -> np.ndarray:
     if cutoff is None:
         return np.full(len(classes), 1 / len(classes))
     shares = per_level(cutoff, classes, "cutoff")
@@ -38,7 +47,7 @@ def checked_cutoff(cutoff: Any, classes: Sequence[str]) -> np.ndarray:
     return shares
 
 
-def class_weights(classwt: Any, response: Column, follows_r: bool) -> np.ndarray:
+def class_weights(classwt: PerLevel | None, response: Column, follows_r: bool) -> np.ndarray:
     """The weight of one row of each class."""
     counts = np.bincount(response.values, minlength=len(response.levels))
     if not counts.all():
@@ -56,7 +65,7 @@ def class_weights(classwt: Any, response: Column, follows_r: bool) -> np.ndarray
     return given / given.cumsum()[-1] * len(response) / counts
 
 
-def checked_mtry(mtry: Any, n_columns: int, is_regression: bool) -> int:
+def checked_mtry(mtry: float | None, n_columns: int, is_regression: bool) -> int:
     if mtry is None:
         return max(n_columns // 3, 1) if is_regression else math.isqrt(n_columns)
     wanted = as_number(mtry, "mtry")
@@ -65,7 +74,7 @@ def checked_mtry(mtry: Any, n_columns: int, is_regression: bool) -> int:
     return min(max(round(wanted), 1), n_columns)
 
 
-def node_limit(maxnodes: Any, sample_size: int, is_regression: bool) -> int:
+def node_limit(maxnodes: int | None, sample_size: int, is_regression: bool) -> int:
     """The most nodes, inner ones included, that a tree may have."""
     if maxnodes is None:
         return 2 * sample_size + 1
@@ -75,11 +84,11 @@ def node_limit(maxnodes: Any, sample_size: int, is_regression: bool) -> int:
     return 2 * min(leaves, sample_size + 1) - 1
 
 
-def is_stratified(sampsize: Any) -> bool:
-    return isinstance(sampsize, Mapping) or np.size(sampsize) > 1
+def is_stratified(sampsize: SampleSize | None) -> bool:
+    return isinstance(sampsize, Mapping) or np.asarray(sampsize, dtype=object).size > 1
 
 
-def plain_sampling(sampsize: Any, n_rows: int, replace: bool, weights: np.ndarray | None) -> Sampling:
+def plain_sampling(sampsize: SampleSize | None, n_rows: int, replace: bool, weights: np.ndarray | None) -> Sampling:
     if sampsize is None:
         size = n_rows if replace else math.ceil(0.632 * n_rows)
     else:
@@ -91,7 +100,9 @@ def plain_sampling(sampsize: Any, n_rows: int, replace: bool, weights: np.ndarra
     return Sampling(rows, np.array([n_rows], np.int32), np.array([size], np.int32), weights, replace)
 
 
-def stratified_sampling(sampsize: Any, strata: Column, replace: bool, weights: np.ndarray | None) -> Sampling:
+def stratified_sampling(
+    sampsize: SampleSize | None, strata: Column, replace: bool, weights: np.ndarray | None
+) -> Sampling:
     if strata.missing().any():
         raise ValueError("strata has missing values")
     strata = strata.as_factor()
@@ -113,7 +124,7 @@ def checked_weights(weights: np.ndarray | None) -> np.ndarray | None:
     return np.maximum(np.ldexp(weights, -np.frexp(weights.max())[1]), np.finfo(float).tiny)
 
 
-def own_seed(random_state: Any) -> int:
+def own_seed(random_state: RandomState | None) -> int:
     """The 64 bits from which every tree's stream starts; at random for None."""
     if isinstance(random_state, np.random.Generator | np.random.RandomState):
         return int.from_bytes(random_state.bytes(8))

@@ -1,7 +1,5 @@
 """The trees in R's forms: one as a table, all as matrices, their sizes and the variables that they use."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -9,16 +7,16 @@ from rflex.arguments import as_count, as_flag, public
 from rflex.columns.column import categorical_of
 from rflex.columns.vectors import name_index
 from rflex.formatting.named_list import NamedList
-from rflex.numerics.sums import r_mean
-from rflex.trees.forest.model import RandomForest, as_forest
+from rflex.model import Model
+from rflex.trees.forest.state import ForestState, forest_state
 from rflex.trees.forest.trees import Trees
 
 
-def _node_columns(model: RandomForest, trees: Trees) -> dict[str, np.ndarray]:
+def _node_columns(state: ForestState, trees: Trees) -> dict[str, np.ndarray]:
     """R's six numbers for each node, with nodes, variables and classes counted from 1."""
     inner, nodes = trees.is_inner(), trees.nodes
-    on_factor = model._predictors.is_factor[nodes["variable"]]
-    is_regression = model.type == "regression"
+    on_factor = state.columns.is_factor[nodes["variable"]]
+    is_regression = state.is_regression
     return {
         "left daughter": (nodes["left"] + 1) * inner,
         "right daughter": (nodes["left"] + 2) * inner,
@@ -29,8 +27,8 @@ def _node_columns(model: RandomForest, trees: Trees) -> dict[str, np.ndarray]:
     }
 
 
-def forest_component(model: RandomForest) -> NamedList:
-    trees, predictors = model.kept_trees(), model._predictors
+def forest_component(state: ForestState) -> NamedList:
+    trees, predictors = state.kept_trees(), state.columns
     filled = np.arange(trees.sizes.max()) < trees.sizes[:, None]
 
     def padded(values: np.ndarray) -> np.ndarray:
@@ -38,25 +36,25 @@ def forest_component(model: RandomForest) -> NamedList:
         matrix[filled] = values
         return matrix.T
 
-    left, right, variable, point, status, value = map(padded, _node_columns(model, trees).values())
-    if model.type == "regression":
-        value[~filled.T] = r_mean(model._oob.truth)  # R adds the mean to its padding too
-    ncat = pd.Series(predictors.n_levels, predictors.names)
-    levels = model.xlevels
+    left, right, variable, point, status, value = map(padded, _node_columns(state, trees).values())
+    if state.is_regression:
+        value[~filled.T] = state.out_of_bag.response_mean()  # R adds the mean to its padding too
+    ncat = pd.Series(predictors.n_levels, predictors.names, copy=True)
+    levels = state.spec.xlevels
     forest = NamedList(ndbigtree=trees.sizes, nodestatus=status)
-    if model.type == "regression":
+    if state.is_regression:
         forest.update(leftDaughter=left, rightDaughter=right, nodepred=value, bestvar=variable, xbestsplit=point)
-        forest.update(ncat=ncat, nrnodes=len(left), ntree=model.ntree)
+        forest.update(ncat=ncat, nrnodes=len(left), ntree=state.n_trees)
     else:
         forest.update(bestvar=variable, treemap=np.stack([left, right], axis=1), nodepred=value, xbestsplit=point)
-        forest.update(pid=model._class_weights.copy(), cutoff=model._cutoff.copy(), ncat=ncat, maxcat=int(ncat.max()))
-        forest.update(nrnodes=len(left), ntree=model.ntree, nclass=len(model._cutoff))
+        forest.update(pid=state.class_weights.copy(), cutoff=state.cutoff.copy(), ncat=ncat, maxcat=int(ncat.max()))
+        forest.update(nrnodes=len(left), ntree=state.n_trees, nclass=len(state.cutoff))
     forest.update(xlevels=NamedList({name: levels.get(name, 0) for name in predictors.names}))
     return forest
 
 
 @public
-def getTree(rfobj: RandomForest, k: int = 1, labelVar: bool = False) -> pd.DataFrame:
+def getTree(rfobj: Model[ForestState], k: int = 1, labelVar: bool = False) -> pd.DataFrame:
     """One tree as a table with a row for each node.
 
     A row goes to the left daughter if its value is at most the split point. For a factor, the binary digits of the
@@ -76,16 +74,16 @@ def getTree(rfobj: RandomForest, k: int = 1, labelVar: bool = False) -> pd.DataF
     >>> getTree(randomForest("Species ~ .", data("iris"), ntree=3), 1).shape
     (11, 6)
     """
-    model = as_forest(rfobj, "getTree")
-    tree = model.kept_trees().one(as_count(k, "k", minimum=1, maximum=model.ntree) - 1)
-    columns: dict[str, Any] = _node_columns(model, tree)
+    state = forest_state(rfobj, "getTree")
+    tree = state.kept_trees().one(as_count(k, "k", minimum=1, maximum=state.n_trees) - 1)
+    columns: dict[str, np.ndarray | pd.Categorical] = {**_node_columns(state, tree)}
     index = pd.RangeIndex(1, len(tree.nodes) + 1)
     names = name_index(list(columns))
     if not as_flag(labelVar, "labelVar"):
         return pd.DataFrame(np.array(list(columns.values()), float).T, index, names, copy=False)
-    columns["split var"] = categorical_of(columns["split var"] - 1, model._predictors.names, False)
-    if model.type == "classification":
-        columns["prediction"] = model.as_response(columns["prediction"] - 1)
+    columns["split var"] = categorical_of(columns["split var"] - 1, state.columns.names, False)
+    if state.is_classification:
+        columns["prediction"] = state.as_response(columns["prediction"] - 1)
     # Numbered columns spare pandas an Index of strings.
     table = pd.DataFrame(dict(enumerate(columns.values())), index, copy=False)
     table.columns = names
@@ -93,7 +91,7 @@ def getTree(rfobj: RandomForest, k: int = 1, labelVar: bool = False) -> pd.DataF
 
 
 @public
-def treesize(x: RandomForest, terminal: bool = True) -> np.ndarray:
+def treesize(x: Model[ForestState], terminal: bool = True) -> np.ndarray:
     """The number of leaves of each tree.
 
     Parameters
@@ -108,12 +106,12 @@ def treesize(x: RandomForest, terminal: bool = True) -> np.ndarray:
     >>> treesize(randomForest("Species ~ .", data("iris"), ntree=3)).tolist()
     [6, 9, 8]
     """
-    sizes = as_forest(x, "treesize").kept_trees().sizes
+    sizes = forest_state(x, "treesize").kept_trees().sizes
     return (sizes + 1) // 2 if as_flag(terminal, "terminal") else sizes
 
 
 @public
-def varUsed(x: RandomForest, by_tree: bool = False, count: bool = True) -> Any:
+def varUsed(x: Model[ForestState], by_tree: bool = False, count: bool = True) -> np.ndarray | list[np.ndarray]:
     """How many splits use each variable.
 
     Parameters
@@ -131,8 +129,8 @@ def varUsed(x: RandomForest, by_tree: bool = False, count: bool = True) -> Any:
     >>> int(varUsed(randomForest("Species ~ .", data("iris"), ntree=3)).sum())
     20
     """
-    model = as_forest(x, "varUsed")
-    trees, n_columns = model.kept_trees(), len(model._predictors.names)
+    state = forest_state(x, "varUsed")
+    trees, n_columns = state.kept_trees(), len(state.columns.names)
     variables, count = trees.nodes["variable"], as_flag(count, "count")
     # Leaves hold variable 0, so they are counted and then taken off.
     n_leaves = (trees.sizes + 1) // 2

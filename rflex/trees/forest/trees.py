@@ -16,7 +16,7 @@ MAX_LEVELS = 53
 BLOCK_ROWS = 8192
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Trees:
     """Tree k has the nodes from `starts[k]` to `starts[k + 1]`, numbered breadth first from 0 within the tree."""
 
@@ -60,8 +60,8 @@ class Batch(NamedTuple):
     inbag: np.ndarray  # tree by row
 
 
-@dataclass(eq=False)
-class Predictors:
+@dataclass(frozen=True, eq=False)
+class SplitColumns:
     """The columns that trees split. A matrix gives several; only an unordered factor has more than one level."""
 
     names: tuple[str, ...]
@@ -72,7 +72,7 @@ class Predictors:
         return self.n_levels > 1
 
     @classmethod
-    def of(cls, spec: FrameSpec) -> "Predictors":
+    def of(cls, spec: FrameSpec) -> "SplitColumns":
         names, n_levels = [], []
         for variable in spec.predictors:
             kind = spec.types[variable.expr]

@@ -1,21 +1,32 @@
 """`tuneRF`: the choice of `mtry`."""
 
+from __future__ import annotations
+
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_count, as_flag, as_number
 from rflex.formatting.rounding import r_round
+from rflex.hints import (
+    Data,
+    Vector,
+)
 from rflex.language.parse import parse
 from rflex.trees.forest.fit import randomForest
+from rflex.trees.forest.model import RandomForest
 from rflex.trees.forest.reading import read_xy
+from rflex.trees.forest.report import cat
+
+if TYPE_CHECKING:
+    from rflex.graphics.pages import Panels
 
 
 def tuneRF(
-    x: Any,
-    y: Any,
+    x: Data,
+    y: Vector,
     mtryStart: float | None = None,
     ntreeTry: int = 50,
     stepFactor: float = 2,
@@ -24,9 +35,9 @@ def tuneRF(
     plot: bool = True,
     doBest: bool = False,
     *,
-    ax: Any = None,
+    ax: Panels = None,
     **options: Any,
-) -> Any:
+) -> pd.DataFrame | RandomForest:
     """Search down and then up from `mtryStart` for the `mtry` with the lowest out-of-bag error.
 
     Returns a table of `mtry` and `OOBError`, or with `doBest` a forest.
@@ -56,8 +67,6 @@ def tuneRF(
     >>> tuneRF(iris.iloc[:, :1], iris.Species, trace=False, plot=False).mtry.tolist()
     [1]
     """
-    from rflex.trees.forest.report import cat
-
     frame, response = read_xy(x, y, "tuneRF")
     p = len(frame.predictors)
     usual = math.isqrt(p) if response.is_factor else p // 3
@@ -70,7 +79,7 @@ def tuneRF(
     errors: dict[int, float] = {}
 
     def measure(mtry: int, gap: str) -> float:
-        curves = randomForest(x, y, mtry=max(mtry, 1), **trial)._oob.errors
+        curves = randomForest(x, y, mtry=max(mtry, 1), **trial).state.out_of_bag.errors
         error = errors[mtry] = np.ravel(np.asarray(curves)[-1])[0]
         if trace:
             shown = f"{cat(100 * r_round(error, 4))}%" if response.is_factor else cat(error)

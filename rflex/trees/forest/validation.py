@@ -14,6 +14,11 @@ from rflex.base.random import borrowed_stream
 from rflex.base.sampling import sample_positions
 from rflex.columns.column import Column, categorical
 from rflex.formatting.named_list import NamedList
+from rflex.hints import (
+    Data,
+    Vector,
+)
+from rflex.state import present
 from rflex.trees.forest.fit import randomForest
 from rflex.trees.forest.importances import importance
 from rflex.trees.forest.reading import read_xy
@@ -42,8 +47,8 @@ def _draw_folds(response: Column, n_folds: int, stream: RandomStream) -> np.ndar
 
 
 def rfcv(
-    trainx: Any,
-    trainy: Any,
+    trainx: Data,
+    trainy: Vector,
     cv_fold: int = 5,
     scale: str = "log",
     step: float = 0.5,
@@ -92,8 +97,8 @@ def rfcv(
         )
         y = response.take(~held_out).to_pandas()
         model = randomForest(x, y, xtest=xtest, mtry=mtry(len(chosen)), importance=ranks, **options)
-        assert model._test is not None
-        predicted[len(chosen)][held_out] = model._test.predicted
+        assert model.state.test is not None
+        predicted[len(chosen)][held_out] = present(model.state.test.per_row).predicted
         return np.argsort(-importance(model, type=1).to_numpy()[:, 0], kind="stable") if ranks else chosen
 
     state = options.get("random_state")

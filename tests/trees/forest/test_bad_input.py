@@ -1,6 +1,6 @@
 """Bad input raises an error that names its cause, and doubtful input warns."""
 
-import copy
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,6 @@ from rflex import (
     treesize,
     tuneRF,
 )  # fmt: skip
-from rflex.trees.forest.trees import Trees
 
 IRIS, CARS, AIR = data("iris"), data("mtcars"), data("airquality")
 X, Y = IRIS.iloc[:, :4], IRIS.Species
@@ -194,9 +193,9 @@ def test_incomplete_new_rows_predict_nan():
 
 @pytest.mark.parametrize(("field", "value"), [("left", 0), ("left", 10**6), ("left", -1), ("variable", 4)])
 def test_damaged_trees_are_refused(field, value):
-    fit = copy.copy(classify())
-    nodes = fit._trees.nodes.copy()
+    fit = classify()
+    nodes = fit.state.trees.nodes.copy()
     nodes[field][0] = value
-    fit._trees = Trees(nodes, fit._trees.values, fit._trees.starts)
+    fit = type(fit)(replace(fit.state, trees=replace(fit.state.trees, nodes=nodes)))
     with pytest.raises(ValueError, match="damaged"):
         predict(fit, IRIS)

@@ -206,3 +206,15 @@ def test_ctrl_c_stops_a_fit_and_leaves_the_stream(state, ctrl_c):
         randomForest("y ~ .", frame, ntree=100_000, keep_forest=False, random_state=state)
     assert runif(1)[0] == pytest.approx(0.2655087)
     assert randomForest("y ~ .", frame, ntree=2, random_state=state).ntree == 2
+
+
+def test_rfimpute_gives_the_median_to_a_row_with_no_near_neighbour():
+    air = data("airquality").drop(columns="Solar.R")
+    x, gaps = air.drop(columns="Temp"), air.Ozone.isna()
+    set_seed(1)
+    proximity = randomForest(na_roughfix(x), air.Temp, ntree=1, proximity=True).proximity
+    is_alone = gaps & (proximity.loc[:, ~gaps].sum(axis=1) == 0)
+    set_seed(1)
+    ozone = rfImpute(x, air.Temp, iter=1, ntree=1, do_trace=False).Ozone
+    assert is_alone.any() and (ozone[is_alone] == air.Ozone.median()).all()
+    assert (ozone[gaps & ~is_alone] != air.Ozone.median()).any()

@@ -72,7 +72,7 @@ def test_a_dask_cluster_grows_the_local_forest(monkeypatch):
 
 
 def test_joblib_alone_sends_nothing_to_other_processes(monkeypatch):
-    monkeypatch.setattr(growing, "_grow_on_workers", None)
+    monkeypatch.setattr(growing, "map_on_workers", None)
     with joblib.parallel_config(n_jobs=2):
         assert randomForest("mpg ~ .", data("mtcars"), ntree=5, random_state=1).ntree == 5
 

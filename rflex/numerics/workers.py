@@ -1,0 +1,43 @@
+"""Runs work on the processes or the cluster that the caller chose with `joblib.parallel_config`."""
+
+import itertools
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TypeVar
+
+from rflex.numerics.aligned import realigned
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+TASKS_FOR_A_WORKER = 4
+MOST_ITEMS_IN_A_TASK = 16
+
+
+def has_workers() -> bool:
+    """Whether the caller is inside `joblib.parallel_config` with a backend of other processes."""
+    if (joblib := sys.modules.get("joblib")) is None:
+        return False
+    backend, _ = joblib.parallel.get_active_backend(prefer="threads")
+    return not getattr(backend, "supports_sharedmem", False)
+
+
+def map_on_workers(
+    task: Callable[..., list[Result]], items: Sequence[Item], shared: Mapping[str, object], n_jobs: int | None
+) -> Iterator[Result]:
+    """The result for each item, in order. `task(some_items, **shared)` gives those of some, and must be importable.
+
+    Dask sends each large array of `shared` to a worker once. Arrays in tuples, lists and dicts arrive aligned.
+    """
+    import joblib
+
+    backend, configured_jobs = joblib.parallel.get_active_backend()
+    n_jobs = n_jobs or configured_jobs or -1
+    step = min(max(len(items) // (TASKS_FOR_A_WORKER * joblib.effective_n_jobs(n_jobs)), 1), MOST_ITEMS_IN_A_TASK)
+    tasks = (joblib.delayed(_run)(task, items[start : start + step], **shared) for start in range(0, len(items), step))
+    results = joblib.Parallel(n_jobs, return_as="generator" if backend.supports_return_generator else "list")(tasks)
+    return map(realigned, itertools.chain.from_iterable(results))
+
+
+def _run(task: Callable[..., list[Result]], items: Sequence[Item], /, **shared: object) -> list[Result]:
+    return task(realigned(items), **realigned(shared))
