@@ -20,6 +20,7 @@ from rflex.columns.large_integers import is_large
 from rflex.design.functions import flag
 from rflex.design.operators import aligned, labels_of, numbers_of, single_number, spelt_as
 from rflex.numerics import sums
+from rflex.numerics.b_splines import clamped_spline
 
 State = dict[str, Any]
 MAX_BASIS_COLUMNS = 10_000
@@ -126,17 +127,11 @@ def _learn_bs(
 
 
 def _apply_bs(state: State, x: Column) -> Column:
-    from formulaic.transforms import basis_spline
-
     values, low, high, degree = _vector(x), state["low"], state["high"], state["degree"]
     if ((values < low) | (values > high)).any():
         warn("some 'x' values beyond boundary knots may cause ill-conditioned bases")
-    knots = sorted([low] * (degree + 1) + state["inner"].tolist() + [high] * (degree + 1))
-    known = {"lower_bound": low, "upper_bound": high, "knots": knots}
-    columns = basis_spline(
-        values, degree=degree, include_intercept=state["intercept"], extrapolation="extend", _state=known
-    )
-    return _basis(np.where(np.isnan(values)[:, None], np.nan, np.column_stack(list(columns.values()))))
+    kept = np.eye(len(state["inner"]) + degree + 1)[:, 0 if state["intercept"] else 1 :]
+    return _basis(clamped_spline(state["inner"], low, high, degree, kept)(values))
 
 
 def _learn_ns(
@@ -150,14 +145,11 @@ def _learn_ns(
 
 
 def _apply_ns(state: State, x: Column) -> Column:
-    from scipy.interpolate import BSpline
-
-    values, ends = _vector(x), [state["low"], state["high"]]
-    knots = np.sort(np.concatenate([np.repeat(ends, 4), state["inner"]]))
-    kept = np.eye(len(knots) - 4)[:, 0 if state["intercept"] else 1 :]
-    curvatures = BSpline(knots, kept, 3)(ends, nu=2)
-    natural = BSpline(knots, kept @ np.linalg.qr(curvatures.T, mode="complete")[0][:, 2:], 3)
-    inside = np.clip(values, *ends)
+    values, inner, low, high = _vector(x), state["inner"], state["low"], state["high"]
+    kept = np.eye(len(inner) + 4)[:, 0 if state["intercept"] else 1 :]
+    curvatures = clamped_spline(inner, low, high, 3, kept)([low, high], nu=2)
+    natural = clamped_spline(inner, low, high, 3, kept @ np.linalg.qr(curvatures.T, mode="complete")[0][:, 2:])
+    inside = np.clip(values, low, high)
     basis = natural(inside)
     outside = np.flatnonzero(inside != values)
     basis[outside] += (values - inside)[outside, None] * natural(inside[outside], nu=1)
