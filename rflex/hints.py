@@ -24,6 +24,7 @@ Data: TypeAlias = Table | Vector
 RowArgument: TypeAlias = str | Vector  # `weights`, `offset`: a value for each row, or R's expression for them
 Subset: TypeAlias = str | ArrayLike | Iterable[object]
 NaAction: TypeAlias = str | Callable[..., object]
+Picks: TypeAlias = int | str | Vector | None  # `terms`, `parm`: names, or numbers from 1; None for all
 Options: TypeAlias = Mapping[str, Any]  # `control`, `contrasts` and other lists of R's
 
 # Within the package.

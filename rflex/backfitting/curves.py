@@ -1,14 +1,19 @@
 """What a fitted model keeps of each smooth in order to predict: its part beyond the term's polynomial."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rflex.backfitting.terms import polynomials
 
+if TYPE_CHECKING:
+    from rflex.smoothers.local_regression import KdTree
 
-@dataclass(eq=False)
+
+@dataclass(frozen=True, eq=False)
 class SplineCurve:
     """A cubic spline in (x - origin) / width, which goes on as a straight line beyond the data."""
 
@@ -23,11 +28,11 @@ class SplineCurve:
         return evaluate_spline(self.knots, self.coefficients, (x[0] - self.origin) / self.width)
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class LocalSurface:
     """Local fits at the vertices of a tree, less a polynomial."""
 
-    tree: Any
+    tree: KdTree
     at_vertices: np.ndarray
     degree: int
     polynomial: np.ndarray
@@ -40,7 +45,7 @@ class LocalSurface:
         return values
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class JoinedPoints:
     """Straight lines between the fitted values, and constants beyond them."""
 

@@ -1,25 +1,28 @@
 """`backfit`: from a formula and data to an additive model fitted by backfitting."""
 
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rflex.arguments import as_count, as_flag, as_number, as_options, require_defaults, warn
-from rflex.backfitting.model import Backfit, fitting_matrix
-from rflex.backfitting.terms import BUILT_IN, SmoothTerm, read_term, variables_of
+from rflex.backfitting.curves import Curve
+from rflex.backfitting.model import Backfit
+from rflex.backfitting.state import BackfitRows, BackfitState, ScoringControl, fitting_matrix
+from rflex.backfitting.terms import BUILT_IN, SmoothingFunction, SmoothTerm, read_term, variables_of
 from rflex.design.build import Rules, model_frame
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
 from rflex.families.exponential import Response, as_family, gaussian
+from rflex.hints import Data, NaAction, Numbers, Options, RowArgument, Subset
 from rflex.language.call import Call, fitting_function
 from rflex.language.expression import function_name
-from rflex.linear.fit import refuse_family_as_data, starting_values
+from rflex.linear.fit import FamilyArgument, refuse_family_as_data, starting_values
 from rflex.linear.irls import null_deviance
 from rflex.linear.least_squares import least_squares, linear_predictor
 
 if TYPE_CHECKING:
-    from rflex.backfitting.scoring import Control, LocalScoring
+    from rflex.backfitting.scoring import LocalScoring
 
 SPECIALS = (*BUILT_IN, "random", "te", "ti", "t2")
 
@@ -31,27 +34,27 @@ def backfit(
     call: Call,
     /,
     formula: str,
-    data: Any = None,
+    data: Data | None = None,
     *,
-    family: Any = gaussian,
-    weights: Any = None,
-    subset: Any = None,
-    na_action: Any = None,
-    start: Any = None,
-    etastart: Any = None,
-    mustart: Any = None,
-    control: Any = None,
+    family: FamilyArgument = gaussian,
+    weights: RowArgument | None = None,
+    subset: Subset | None = None,
+    na_action: NaAction | None = None,
+    start: Numbers | None = None,
+    etastart: RowArgument | None = None,
+    mustart: RowArgument | None = None,
+    control: Options | None = None,
     model: bool = True,
     method: str = "glm.fit",
     x: bool = False,
     y: bool = True,
-    contrasts: Any = None,
+    contrasts: Options | None = None,
     epsilon: float | None = None,
     bf_epsilon: float | None = None,
     maxit: int | None = None,
     bf_maxit: int | None = None,
     trace: bool | None = None,
-    smoothers: Mapping[str, Callable[..., Any]] | None = None,
+    smoothers: Mapping[str, SmoothingFunction] | None = None,
     offset: None = None,
 ) -> Backfit:
     """Fit a generalized additive model by backfitting, as `gam` of R's package gam does. You choose the smoothness.
@@ -86,14 +89,14 @@ def backfit(
     >>> list(own.sweeps.columns)
     ['step', 'sweep', 'criterion', 'low(sbtp, f = 0.5)', 'low(hmdt)']
     """
-    from rflex.backfitting.scoring import Control, LocalScoring, score
+    from rflex.backfitting.scoring import LocalScoring, score
     from rflex.backfitting.smoothers import smoother_for
 
     refuse_family_as_data(data)
     require_defaults("backfit", method=(method, "glm.fit"), model=(model, True))
     if offset is not None:
         raise TypeError("backfit() takes no offset=; put offset(...) in the formula")
-    direct = dict(zip(Control._fields, (epsilon, bf_epsilon, maxit, bf_maxit, trace)))
+    direct = dict(zip(ScoringControl._fields, (epsilon, bf_epsilon, maxit, bf_maxit, trace)))
     settings, family, own = _settings(control, direct), as_family(family), _own_smoothers(smoothers)
     rules = Rules("backfit", drops_unused_levels=True, specials=dict.fromkeys([*SPECIALS, *own], variables_of))
     frame = model_frame(rules, call.scope, formula, data, weights=weights, subset=subset, na_action=na_action)
@@ -114,15 +117,23 @@ def backfit(
         return LocalScoring(matrix, working, kind, settings)
 
     scoring = score(fresh, response, family, frame.offset, etastart)
-    fit = Backfit(call, frame, coding, scoring.solution, scoring.eta)
-    fit.family, fit.smooth_terms, fit.method = family, smooths, kind
-    _fill_components(fit, scoring, response)
-    return fit
+    curves, per_row = _finish(scoring, frame, response)
+    with np.errstate(all="ignore"):
+        mu = scoring.mu if response.weights.all() else family.linkinv(per_row.eta)
+    likelihood = family.aic(response.y, response.trials, mu, response.weights, scoring.deviance)
+    df = scoring.solution.rank + float((per_row.variance_factors @ scoring.weights).sum())
+    state = BackfitState(
+        call=call, spec=frame.spec, rows=frame.rows, coding=coding, solution=scoring.solution, per_row=per_row,
+        family=family, deviance=scoring.deviance, null_deviance=null_deviance(response, family),
+        aic=likelihood + 2 * df, iterations=scoring.steps, converged=scoring.converged, method=kind, control=settings,
+        smooth_terms=smooths, curves=curves, history=scoring.history,
+    )  # fmt: skip
+    if df >= state.n_used:
+        warn("the residual degrees of freedom are not positive: the terms have more df than there are rows")
+    return Backfit(state)
 
 
-def _settings(control: Any, direct: dict[str, Any]) -> "Control":
-    from rflex.backfitting.scoring import Control
-
+def _settings(control: Options | None, direct: Options) -> ScoringControl:
     given = as_options(control, direct, "control") | {
         name: value for name, value in direct.items() if value is not None
     }
@@ -131,10 +142,10 @@ def _settings(control: Any, direct: dict[str, Any]) -> "Control":
             given[name] = as_flag(value, name)
         else:
             given[name] = as_count(value, name, minimum=1) if "maxit" in name else as_number(value, name, above=0)
-    return Control(**given)
+    return ScoringControl(**given)
 
 
-def _own_smoothers(smoothers: Any) -> Mapping[str, Callable[..., Any]]:
+def _own_smoothers(smoothers: Mapping[str, SmoothingFunction] | None) -> Mapping[str, SmoothingFunction]:
     if smoothers is None:
         return {}
     if not isinstance(smoothers, Mapping) or not all(map(callable, smoothers.values())):
@@ -144,7 +155,7 @@ def _own_smoothers(smoothers: Any) -> Mapping[str, Callable[..., Any]]:
     return smoothers
 
 
-def _read_terms(call: Call, frame: ModelFrame, own: Mapping[str, Any]) -> list[SmoothTerm]:
+def _read_terms(call: Call, frame: ModelFrame, own: Mapping[str, SmoothingFunction]) -> list[SmoothTerm]:
     """Give each smooth its columns in the frame. Returns them in the order of a sweep."""
     formula, smooths = frame.terms, []
     for position in sorted({position for term in formula.terms for position in term}):
@@ -168,35 +179,21 @@ def _require_constant(matrix: np.ndarray) -> None:
         raise ValueError("a model with smooth terms needs an intercept; remove the '- 1' or '+ 0' from the formula")
 
 
-def _fill_components(fit: Backfit, scoring: "LocalScoring", response: Response) -> None:
-    family, weights, n = fit.family, scoring.weights, len(scoring.eta)
-    fit.response, fit.prior, fit.mu, fit.working_weights = response.y, response.weights, scoring.mu, weights
-    fit.deviance, fit.converged, fit.steps = scoring.deviance, scoring.converged, scoring.steps
-    fit.limits, fit.history = scoring.control._asdict(), vars(scoring.history)
-    fit.curves = {}
-    fit.remainders, fit.variance_factors = np.empty((2, len(scoring.smoothers), n))
+def _finish(scoring: "LocalScoring", frame: ModelFrame, response: Response) -> tuple[dict[str, Curve], BackfitRows]:
+    curves, eta, residuals = {}, scoring.eta, scoring.target - scoring.total
+    remainders, variance_factors = np.empty((2, len(scoring.smoothers), len(eta)))
     for j, smoother in enumerate(scoring.smoothers):
         curve, factors = smoother.finish(smoother.updater.partial_residuals(scoring.target, scoring.total))
-        fit.curves[smoother.term.label] = curve
-        smoother.values.take(smoother.group, out=fit.remainders[j])
-        factors.take(smoother.group, out=fit.variance_factors[j])
-    fit.working_residuals = scoring.target - scoring.total
-    if not response.weights.all():
-        _predict_idle_rows(fit, scoring)
-    fit.null_deviance = null_deviance(response, family)
-    likelihood = family.aic(response.y, response.trials, fit.mu, response.weights, fit.deviance)
-    fit.aic = likelihood + 2 * (fit.rank + float(fit.smooth_df.sum()))
-    if fit.df_residual <= 0:
-        warn("the residual degrees of freedom are not positive: the terms have more df than there are rows")
-
-
-def _predict_idle_rows(fit: Backfit, scoring: "LocalScoring") -> None:
-    """Give the rows that a smoother left out their values on its curve."""
-    for smoother, remainders, factors in zip(scoring.smoothers, fit.remainders, fit.variance_factors):
+        curves[smoother.term.label] = curve
+        smoother.values.take(smoother.group, out=remainders[j])
+        factors.take(smoother.group, out=variance_factors[j])
         if (idle := smoother.left_out) is not None:
-            values = fit.curves[smoother.term.label].at(smoother.term.inputs(fit.frame)[:, idle])
-            fit.eta[idle] += values - remainders[idle]
-            fit.working_residuals[idle] -= values - remainders[idle]
-            remainders[idle], factors[idle] = values, 0
-    with np.errstate(all="ignore"):
-        fit.mu = fit.family.linkinv(fit.eta)
+            # The rows that a smoother left out get their values on its curve.
+            values = curve.at(smoother.term.inputs(frame)[:, idle])
+            eta[idle] += values - remainders[j, idle]
+            residuals[idle] -= values - remainders[j, idle]
+            remainders[j, idle], variance_factors[j, idle] = values, 0
+    return curves, BackfitRows(
+        frame=frame, eta=eta, response=response.y, prior_weights=response.weights, working_weights=scoring.weights,
+        working_residuals=residuals, remainders=remainders, variance_factors=variance_factors,
+    )  # fmt: skip

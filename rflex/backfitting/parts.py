@@ -1,46 +1,24 @@
-"""The main effects of a `backfit` model, each with what it is plotted against."""
+"""`preplot` and `plot_Gam`: the main effects of a model, as numbers and as panels."""
 
-from typing import Any
+from __future__ import annotations
 
-from rflex.arguments import positions_of, public, require_model, warn
-from rflex.backfitting.model import Backfit
-from rflex.columns.column import Column
-from rflex.design.alignment import horizontal_axis
+from typing import TYPE_CHECKING
+
+from rflex.arguments import public
+from rflex.backfitting.main_effects import horizontal_axes, y_label
+from rflex.backfitting.state import BackfitState
 from rflex.formatting.named_list import NamedList
-from rflex.linear.regression import Regression
+from rflex.hints import Picks, Vector
+from rflex.linear.prediction import predict_terms
+from rflex.linear.state import RegressionState
+from rflex.model import Model, state_of
 
-
-def horizontal_axes(fit: Backfit, terms: Any) -> dict[str, list[Column]]:
-    """The horizontal axes of each main effect among `terms`."""
-    smooths = {term.expr: term.variables for term in getattr(fit, "smooth_terms", ())}
-    labels, found = fit.coding.labels, {}
-    for position in positions_of(terms, labels, "terms"):
-        first, *others = fit.coding.parts[position]
-        if others:
-            warn(f"the interaction {labels[position]} is not plotted")
-            continue
-        columns = [horizontal_axis(fit, expr, keeps_factors=False) for expr in smooths.get(first.expr, [first.expr])]
-        found[labels[position]] = [part for column in columns for part in _vectors(column)]
-    return found
-
-
-def _vectors(column: Column) -> list[Column]:
-    if column.values.ndim == 1:
-        return [column]
-    names = column.type.column_names(column.name)
-    return [Column(values, name=name) for values, name in zip(column.values.T, names)]
-
-
-def is_bare(fit: Backfit, label: str) -> bool:
-    return fit.coding.parts[fit.coding.labels.index(label)][0].expr.kind == "name"
-
-
-def y_label(fit: Backfit, label: str) -> str:
-    return f"partial for {label}" if is_bare(fit, label) else label
+if TYPE_CHECKING:
+    from rflex.graphics.pages import Drawn, Panels
 
 
 @public
-def preplot(object: Backfit, newdata: Any = None, terms: Any = None) -> NamedList:
+def preplot(object: Model[BackfitState], newdata: None = None, terms: Picks = None) -> NamedList:
     """What `plot` draws for each main effect of a `backfit` model: its `x`, `y`, `se_y`, `xlab` and `ylab`.
 
     Parameters
@@ -57,36 +35,36 @@ def preplot(object: Backfit, newdata: Any = None, terms: Any = None) -> NamedLis
     >>> part.xlab, len(part.y)
     ('wt', 32)
     """
-    require_model(object, Backfit, "preplot", "backfit")
+    fit = state_of(object, BackfitState, "preplot", "backfit")
     if newdata is not None:
         raise NotImplementedError("preplot() takes no newdata; use predict(fit, newdata, type='terms')")
-    axes, result = horizontal_axes(object, terms), NamedList()
-    found = object._predicted(object.frame, True, True, list(axes))
-    errors = found.errors(object.dispersion)
+    axes, result = horizontal_axes(fit, terms), NamedList()
+    found = predict_terms(fit, fit.frame, True, list(axes))
+    errors = found.errors(fit.dispersion)
     for j, (label, columns) in enumerate(axes.items()):
         x = [
-            object.rows.label(column.to_pandas().copy()) if column.is_factor else column.values.copy()
+            fit.rows.label(column.to_pandas().copy()) if column.is_factor else column.values.copy()
             for column in columns
         ]
         names = [column.name for column in columns]
-        part = {"x": x[0] if len(x) == 1 else x, "y": object.rows.label(found.values[:, j])}
-        part |= {"se.y": object.rows.label(errors[:, j]), "xlab": names[0] if len(x) == 1 else names}
-        result[label] = NamedList(part, ylab=y_label(object, label))
+        part = {"x": x[0] if len(x) == 1 else x, "y": fit.rows.label(found.values[:, j])}
+        part |= {"se.y": fit.rows.label(errors[:, j]), "xlab": names[0] if len(x) == 1 else names}
+        result[label] = NamedList(part, ylab=y_label(fit, label))
     return result
 
 
 def plot_Gam(
-    x: Any,
-    residuals: Any = None,
+    x: Model[RegressionState],
+    residuals: bool | Vector | None = None,
     *,
     rugplot: bool = True,
     se: bool = False,
     scale: float = 0,
-    terms: Any = None,
+    terms: Picks = None,
     ask: bool = False,
-    ax: Any = None,
-    **cosmetics: Any,
-) -> Any:
+    ax: Panels = None,
+    **cosmetics: object,
+) -> Drawn:
     """Draw each main effect against its variable, and return the axes. A term in two variables is a surface.
 
     Parameters
@@ -112,5 +90,5 @@ def plot_Gam(
     from rflex.backfitting.plots import draw_effects
     from rflex.graphics import Style
 
-    require_model(x, Regression, "plot_Gam", "backfit(), lm() or glm")
-    return draw_effects(x, residuals, rugplot, se, scale, terms, ask, Style.of(cosmetics, plot_Gam), ax)
+    fit = state_of(x, RegressionState, "plot_Gam", "backfit(), lm() or glm")
+    return draw_effects(fit, residuals, rugplot, se, scale, terms, ask, Style.of(cosmetics, plot_Gam), ax)

@@ -1,31 +1,52 @@
 """The term plots of a `backfit` model, and the plot of its sweeps."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rflex.arguments import as_flag, as_number, warn
-from rflex.backfitting.model import Backfit
-from rflex.backfitting.parts import horizontal_axes, is_bare, y_label
+from rflex.backfitting.main_effects import horizontal_axes, is_bare, y_label
+from rflex.backfitting.report import sweeps_table
+from rflex.backfitting.state import BackfitState
 from rflex.columns.column import Column
 from rflex.graphics import Style, category_axis, draw_rug, drawn, escape, legend, one_panel, panels
+from rflex.hints import Picks, Vector
+from rflex.linear.prediction import predict_terms
+from rflex.linear.state import RegressionState
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from mpl_toolkits.mplot3d import Axes3D
+
+    from rflex.graphics.pages import Drawn, Panels
 
 MOST_SURFACE_POINTS = 5000
 
 
 def draw_effects(
-    x: Backfit, residuals: Any, rugplot: bool, se: bool, scale: float, terms: Any, ask: bool, style: Style, ax: Any
-) -> Any:
+    x: RegressionState,
+    residuals: bool | Vector | None,
+    rugplot: bool,
+    se: bool,
+    scale: float,
+    terms: Picks,
+    ask: bool,
+    style: Style,
+    ax: Panels,
+) -> Drawn:
     from rflex.base.random import borrowed_stream
 
     scale = as_number(scale, "scale", minimum=0)
     se, rugplot, n = as_flag(se, "se"), as_flag(rugplot, "rugplot"), x.frame.n_rows
     if as_flag(ask, "ask"):
         raise NotImplementedError("plot() draws all its panels at once, so it has no ask=True; choose some with terms=")
-    if np.ndim(residuals) == 0:
-        residuals = x.residual_array("deviance") if residuals is not None and as_flag(residuals, "residuals") else None
-    elif np.shape(residuals := np.asarray(residuals, dtype=float)) != (n,):
+    added = None if residuals is None else np.asarray(residuals)
+    if added is not None and not added.ndim:
+        added = x.residuals("deviance") if as_flag(residuals, "residuals") else None
+    if added is not None and added.shape != (n,):
         raise ValueError(f"residuals must be True, or one value for each of the fit's {n} rows")
     horizontal = horizontal_axes(x, terms)
     for label in [label for label, columns in horizontal.items() if len(columns) > 2]:
@@ -33,7 +54,7 @@ def draw_effects(
         del horizontal[label]
     if not horizontal:
         raise ValueError("the model has no main effects to plot")
-    found = x._predicted(x.frame, True, se, list(horizontal))
+    found = predict_terms(x, x.frame, se, list(horizontal))
     margins = 2 * found.errors(x.dispersion) if se else None
     axes = panels(len(horizontal), ax, three_d=[len(columns) == 2 for columns in horizontal.values()])
     for j, (panel, (label, columns)) in enumerate(zip(axes, horizontal.items())):
@@ -51,8 +72,8 @@ def draw_effects(
         else:
             along = columns[0].values
             _draw_curve(panel, style, along, values, margin, is_pinched)
-        if residuals is not None:
-            style.with_defaults(col="gray40", cex=0.7).points(panel, along, values + residuals, zorder=1)
+        if added is not None:
+            style.with_defaults(col="gray40", cex=0.7).points(panel, along, values + added.astype(float), zorder=1)
         if rugplot:
             draw_rug(panel, along if is_factor else _jittered(along, jitter[:n]))
         low, high = panel.dataLim.intervaly
@@ -66,10 +87,14 @@ def _jittered(x: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
     return x + (2 * uniforms - 1) * (gaps.min() / 5 if len(gaps) else 0)
 
 
-def _draw_curve(ax: Any, style: Style, x: np.ndarray, y: np.ndarray, margin: Any, is_pinched: bool) -> None:
+def _draw_curve(
+    ax: Axes, style: Style, x: np.ndarray, y: np.ndarray, margin: np.ndarray | None, is_pinched: bool
+) -> None:
     along, rows = np.unique(x, return_index=True)
     style.lines(ax, along, y[rows])
-    for side in () if margin is None else (-1, 1):
+    if margin is None:
+        return
+    for side in (-1, 1):
         edge_x, edge = along, y[rows] + side * margin[rows]
         if is_pinched and len(along) > 1:
             place = np.searchsorted(along, x.mean())
@@ -77,7 +102,9 @@ def _draw_curve(ax: Any, style: Style, x: np.ndarray, y: np.ndarray, margin: Any
         style.but(lty=3).lines(ax, edge_x, edge)
 
 
-def _draw_levels(ax: Any, style: Style, factor: Column, y: np.ndarray, margin: Any, jitter: np.ndarray) -> np.ndarray:
+def _draw_levels(
+    ax: Axes, style: Style, factor: Column, y: np.ndarray, margin: np.ndarray | None, jitter: np.ndarray
+) -> np.ndarray:
     """A bar for each level, as wide as its share of the rows. Returns each row's place along its bar."""
     codes, rows, group, counts = np.unique(factor.codes, return_index=True, return_inverse=True, return_counts=True)
     gap = 0.1 / len(codes)
@@ -86,7 +113,7 @@ def _draw_levels(ax: Any, style: Style, factor: Column, y: np.ndarray, margin: A
     look = style.line_options()
     ax.hlines(y[rows], centres - halves, centres + halves, **look)
     if margin is not None:
-        ax.vlines(centres, y[rows] - margin[rows], y[rows] + margin[rows], **look | {"linestyle": "--"})
+        ax.vlines(centres, y[rows] - margin[rows], y[rows] + margin[rows], **style.but(lty="--").line_options())
         for side in (-1, 1):
             ax.hlines(y[rows] + side * margin[rows], centres - halves / 2, centres + halves / 2, **look)
     category_axis(ax, [factor.levels[code] for code in codes], places=centres)
@@ -94,7 +121,7 @@ def _draw_levels(ax: Any, style: Style, factor: Column, y: np.ndarray, margin: A
     return centres[group] + (2 * jitter - 1) * halves[group]
 
 
-def _draw_surface(ax: Any, style: Style, columns: list[Column], values: np.ndarray, label: str) -> None:
+def _draw_surface(ax: Axes3D, style: Style, columns: list[Column], values: np.ndarray, label: str) -> None:
     points, rows = np.unique(np.column_stack([column.values for column in columns]), axis=0, return_index=True)
     shown = slice(None, None, -(-len(rows) // MOST_SURFACE_POINTS))
     ax.plot_trisurf(*points[shown].T, values[rows][shown], cmap="viridis", linewidth=0, antialiased=False)
@@ -104,10 +131,10 @@ def _draw_surface(ax: Any, style: Style, columns: list[Column], values: np.ndarr
     style.finish(ax, xlab=columns[0].name, ylab=columns[1].name)
 
 
-def plot_sweeps(fit: Backfit, ax: Any, cosmetics: Mapping[str, Any]) -> Any:
+def plot_sweeps(fit: BackfitState, ax: Panels, cosmetics: Mapping[str, object]) -> Axes:
     from matplotlib.ticker import MaxNLocator
 
-    style, sweeps = Style.of(cosmetics, "plot_sweeps", col=list(range(1, 9))), fit.sweeps
+    style, sweeps = Style.of(cosmetics, "plot_sweeps", col=list(range(1, 9))), sweeps_table(fit)
     if not fit.curves:
         raise ValueError("the model has no smooth terms, so it was fitted without sweeps")
     panel = one_panel(ax)

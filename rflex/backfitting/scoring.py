@@ -6,38 +6,17 @@ Neither loop is run to its limit, so R's digits need these very steps and sweeps
 import contextlib
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
 from rflex.arguments import warn
 from rflex.backfitting.smoothers import Smoother
+from rflex.backfitting.state import History, ScoringControl
 from rflex.families.exponential import Family, Response
 from rflex.formatting.numbers import number_text
 from rflex.formatting.rounding import r_round
 from rflex.linear.irls import cautious_start, has_settled, is_better
 from rflex.linear.least_squares import Solution, least_squares, linear_predictor
-
-
-class Control(NamedTuple):
-    epsilon: float = 1e-7
-    bf_epsilon: float = 1e-7
-    maxit: int = 30
-    bf_maxit: int = 30
-    trace: bool = False
-
-
-@dataclass
-class History:
-    """One item for each sweep, except in `spreads`, which has one for each scoring step."""
-
-    steps: list[int] = field(default_factory=list)
-    criteria: list[float] = field(default_factory=list)
-    coefficients: list[np.ndarray] = field(default_factory=list)
-    changes: list[list[float]] = field(default_factory=list)  # each smooth's weighted sum of squared changes
-    sizes: list[list[float]] = field(default_factory=list)  # and of squares
-    spreads: list[list[np.ndarray]] = field(default_factory=list)  # R of each smooth's centred polynomials
 
 
 class LocalScoring:
@@ -47,7 +26,7 @@ class LocalScoring:
     weights: np.ndarray  # of the last step
     target: np.ndarray  # its working response less the linear part
 
-    def __init__(self, x: np.ndarray, smoothers: Sequence[Smoother], method: str, control: Control) -> None:
+    def __init__(self, x: np.ndarray, smoothers: Sequence[Smoother], method: str, control: ScoringControl) -> None:
         self.x, self.smoothers, self.method, self.control = x, smoothers, method, control
         self.total = np.zeros(len(x))  # of the smooths
         self.history = History()
@@ -144,7 +123,7 @@ class LocalScoring:
         effects = (self.weights * (self.target - self.total)).dot(self.x).dot(root)
         change = root.dot(effects)
         solution.effects[:] += effects
-        solution.coefficients += change
+        solution.coefficients[:] += change
         self.target -= self.x.dot(change)
 
     def _trace(self, lead: str, what: str) -> None:
@@ -161,7 +140,7 @@ def score(
 ) -> LocalScoring:
     """Run from `eta`, or else from R's start, and if the steps stray from that one, from a cautious one too."""
     scoring = fresh()
-    may_restart = eta is None and not family.is_least_squares and scoring.control.maxit >= Control().maxit
+    may_restart = eta is None and not family.is_least_squares and scoring.control.maxit >= ScoringControl().maxit
     try:
         scoring.run(response, family, offset, family.linkfun(response.mustart) if eta is None else eta)
     except ValueError:

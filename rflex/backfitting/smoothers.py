@@ -7,15 +7,14 @@ the term's polynomial part, which the linear step fits (the modified backfitting
 import functools
 import inspect
 import math
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 
 from rflex.arguments import warn
 from rflex.backfitting._sweeps import TermUpdater, group_sorted
 from rflex.backfitting.curves import Curve, JoinedPoints, LocalSurface, SplineCurve
-from rflex.backfitting.terms import SmoothTerm, polynomials, rounded
+from rflex.backfitting.terms import SmoothingFunction, SmoothTerm, polynomials, rounded
 from rflex.linear.least_squares import least_squares
 from rflex.numerics._sort import stable_order
 from rflex.smoothers import splines
@@ -185,7 +184,7 @@ class LocalPolynomial(Smoother):
 class UsersSmoother(Smoother):
     """A function of (x, y), which sees every row in the order of x, ties unmerged."""
 
-    def __init__(self, term: SmoothTerm, x: np.ndarray, function: Callable[..., Any]) -> None:
+    def __init__(self, term: SmoothTerm, x: np.ndarray, function: SmoothingFunction) -> None:
         order = stable_order(x[0])
         group = np.empty(len(order), dtype=np.intc)
         group[order] = np.arange(len(order))
@@ -197,7 +196,7 @@ class UsersSmoother(Smoother):
         self.weights_name = next((name for name in ("w", "wt", "weights") if name in parameters), None)
 
     def prepare(self) -> None:
-        self.used: Any = slice(None) if self.weights.all() else self.weights > 0
+        self.used: slice | np.ndarray = slice(None) if self.weights.all() else self.weights > 0
         weights = self.weights[self.used]
         if self.weights_name:
             self.options = self.term.settings | {self.weights_name: weights}
@@ -251,7 +250,7 @@ class UsersSmoother(Smoother):
 
 
 def smoother_for(
-    term: SmoothTerm, x: np.ndarray, own: Mapping[str, Callable[..., Any]], has_weight: np.ndarray
+    term: SmoothTerm, x: np.ndarray, own: Mapping[str, SmoothingFunction], has_weight: np.ndarray
 ) -> Smoother:
     """Rows without weight are left out, since they would count in a span and take knots."""
     if term.kind in own:

@@ -1,66 +1,39 @@
 """`step_Gam`: a stepwise search, by AIC, through the forms that each variable may take."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from rflex.arguments import as_count, as_number, match_choice, public, require_defaults, require_model
-from rflex.backfitting.model import Backfit
+from rflex.backfitting.model import Backfit, SteppedBackfit
+from rflex.backfitting.path import StepPath
+from rflex.backfitting.state import StepSearch
 from rflex.design.terms import parse_formula
-from rflex.formatting.anova_table import AnovaTable, drops
+from rflex.formatting.anova_table import drops
 from rflex.formatting.numbers import number_text
 from rflex.formatting.rounding import r_round
 from rflex.language.deparse import deparse
 from rflex.language.scope import Scope
 
 ABSENT = "1"
-
-
-class StepPath(AnovaTable):
-    """The moves of a search, which print as a data frame under a heading."""
-
-    _method: Any
-
-    def __call__(self, *others: Any, **options: Any) -> Any:
-        return self._method(*others, **options)
-
-    def r_text(self, digits: int | None = None) -> str:  # type: ignore[override]
-        from rflex.formatting.numbers import format_numbers
-        from rflex.formatting.printing import frame_text
-        from rflex.formatting.rounding import zapsmall
-
-        rounded = {name: format_numbers(zapsmall(self[name], digits or 7), 7, na_print="") for name in self.columns[2:]}
-        return "\n".join([*self.heading, frame_text(pd.DataFrame(self).assign(**rounded))])
-
-
-class SteppedBackfit(Backfit):
-    """The model that `step_Gam` chose."""
-
-    path: StepPath
-
-    @property
-    def anova(self) -> StepPath:  # type: ignore[override]
-        """R's component `fit$anova`, the moves of the search. Call it for R's `anova(fit)`."""
-        table = StepPath(self.path)
-        table.attrs = dict(self.path.attrs)
-        object.__setattr__(table, "_method", super().anova)
-        return table
+Forms: TypeAlias = str | Sequence[str]
+FormsByVariable: TypeAlias = Mapping[str, Forms] | Sequence[Forms]
 
 
 @public
 def step_Gam(
     object: Backfit,
-    scope: Mapping[str, Any] | Sequence[Any],
+    scope: FormsByVariable,
     scale: float | None = None,
     direction: str = "both",
     trace: bool | int = True,
-    keep: Any = None,
+    keep: Callable[[Backfit, float], object] | None = None,
     steps: int = 1000,
     parallel: bool = False,
-) -> Backfit:
+) -> SteppedBackfit:
     """Search for the `backfit` model of least AIC, moving one variable at a time to its previous or next form.
 
     Parameters
@@ -111,7 +84,7 @@ def step_Gam(
                 trial = search.fit(neighbour)
                 if level > 1:
                     print(f"Trial:  {search.formula(neighbour, shows_absent=True)} ; AIC= {_shown(trial.aic)} ")
-                if kept is not None:
+                if keep and kept is not None:
                     kept.append(keep(trial, trial.aic))
                 if trial.aic < best.aic:
                     best, best_forms = trial, neighbour
@@ -122,10 +95,7 @@ def step_Gam(
         forms = best_forms
         if level:
             print(f"Step:{step} {search.formula(forms)} ; AIC= {_shown(best.aic)} ")
-    result = path[-1].__copy__()
-    result.__class__ = SteppedBackfit
-    result.path, result.keep = _path_table(path, changes, scale), kept
-    return result
+    return SteppedBackfit(replace(path[-1].state, search=StepSearch(_path_table(path, changes, scale), kept)))
 
 
 def _shown(aic: float) -> str:
@@ -135,7 +105,7 @@ def _shown(aic: float) -> str:
 class _Search:
     """A model is a tuple with one form for each entry of the scope."""
 
-    def __init__(self, model: Backfit, scope: Any, caller: Scope) -> None:
+    def __init__(self, model: Backfit, scope: FormsByVariable, caller: Scope) -> None:
         if not np.isfinite(model.aic):
             raise ValueError(
                 "step_Gam() needs a finite AIC, which a quasi family or Gaussian weights of zero do not give"
@@ -161,15 +131,15 @@ class _Search:
 
     def fit(self, forms: tuple[str, ...]) -> Backfit:
         trial = self.model.call.changed({"formula": self.formula(forms), "trace": False}, caller=self.caller).run()
-        if trial.frame.n_rows != self.model.frame.n_rows:
+        if trial.rows.n_kept != self.model.rows.n_kept:
             raise ValueError(
-                f"{self.formula(forms)} uses {trial.frame.n_rows} rows and the start {self.model.frame.n_rows}, so "
+                f"{self.formula(forms)} uses {trial.rows.n_kept} rows and the start {self.model.rows.n_kept}, so "
                 "their AICs cannot be compared; drop the rows with missing values first"
             )
         return trial
 
 
-def _forms(entry: Any) -> list[str]:
+def _forms(entry: Forms) -> list[str]:
     if isinstance(entry, str):
         right = parse_formula(entry).args[-1]
         is_sum = right.kind == "chain" and set(right.value) == {"+"}
@@ -190,7 +160,7 @@ def _present_form(forms: list[str], labels: Sequence[str]) -> str:
 
 def _path_table(path: list[Backfit], changes: list[tuple[str, str]], scale: float) -> StepPath:
     df, deviance = [model.df_residual for model in path], [model.deviance for model in path]
-    columns: dict[str, Any] = dict(zip(("From", "To"), zip(*changes)))
+    columns: dict[str, object] = dict(zip(("From", "To"), zip(*changes)))
     columns |= {"Df": -drops(df), "Deviance": -drops(deviance)}
     columns |= {"Resid. Df": df, "Resid. Dev": deviance, "AIC": [model.aic for model in path]}
     table = StepPath(columns, range(1, len(path) + 1))

@@ -1,7 +1,7 @@
 """The smooth terms of a `backfit` formula: their arguments, and their columns in the linear part."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,11 +16,12 @@ from rflex.language.deparse import deparse
 from rflex.language.expression import Expr, function_name, match_arguments
 from rflex.language.scope import Scope
 
+SmoothingFunction = Callable[..., Any]  # the user's own; what it returns is checked
 BUILT_IN = ("s", "lo")
 _MGCV_ARGUMENTS = ("k", "bs", "by", "fx", "m", "sp", "id", "xt", "pc")
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class SmoothTerm:
     """One call such as `s(x, 4)`. `kind` is "s", "lo" or the name of a user's smoother."""
 

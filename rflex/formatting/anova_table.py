@@ -1,12 +1,13 @@
 """R's `anova` and coefficient tables, and the tests that fill their last columns."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from rflex.arguments import match_choice
+from rflex.hints import Values
 
 TESTS = ("Chisq", "LRT", "F", "Cp")
 
@@ -18,7 +19,7 @@ class AnovaTable(pd.DataFrame):
     """
 
     @classmethod
-    def of(cls, columns: Mapping[str, Any], rows: Sequence[Any], heading: Sequence[str]) -> Any:
+    def of(cls, columns: Mapping[str, Values], rows: Sequence[object], heading: Sequence[str]) -> Self:
         """NaN is printed blank. A line of the heading that ends in a newline has an empty line after it."""
         arrays = [np.asarray(column) for column in columns.values()]
         table = cls(np.array(arrays, dtype=float).T, rows, list(columns), copy=False)
@@ -46,19 +47,25 @@ class AnovaTable(pd.DataFrame):
         """A notebook shows R's text too."""
 
 
-def chosen_test(test: Any, choices: Sequence[str] = TESTS) -> str | None:
+def chosen_test(test: str | bool | None, choices: Sequence[str] = TESTS) -> str | None:
     """The test that an argument names; None for None or False."""
     return None if test is None or test is False else match_choice(test, choices, "test")
 
 
 def significance_columns(
-    test: str | None, df: Any, change: Any, scale: float, scale_df: float = np.inf, *, cp: Any = None
+    test: str | None,
+    df: Values,
+    change: Values,
+    scale: float,
+    scale_df: float = np.inf,
+    *,
+    cp: np.ndarray | None = None,
 ) -> dict[str, np.ndarray]:
     """Test drops in deviance `change` on `df` degrees of freedom. A test is blank where df is 0 or the signs differ."""
     from scipy.special import chdtrc, fdtrc
 
     if test is None or test == "Cp":
-        return {} if test is None else {"Cp": cp}
+        return {} if test is None or cp is None else {"Cp": cp}
     df = np.asarray(df, dtype=float)
     with np.errstate(all="ignore"):
         ratio = np.asarray(change) / df / scale
@@ -69,7 +76,7 @@ def significance_columns(
     return {"F": ratio, "Pr(>F)": chdtrc(df, ratio * df) if scale_df == np.inf else fdtrc(df, scale_df, ratio)}
 
 
-def drops(values: Any) -> np.ndarray:
+def drops(values: Values) -> np.ndarray:
     """How much less each value is than the one before it; NaN for the first."""
     values = np.asarray(values, dtype=float)
     return np.concatenate([[np.nan], values[:-1] - values[1:]])
@@ -92,7 +99,7 @@ def comparison_table(
     *,
     title: str = "Analysis of Deviance Table",
     names: Sequence[str] = ("Resid. Df", "Resid. Dev", "Df", "Deviance"),
-    scores: Any = None,
+    scores: np.ndarray | None = None,
 ) -> AnovaTable:
     """Compare each model with the one before it. `scale` is the dispersion, on `scale_df` degrees of freedom or inf.
 
@@ -109,7 +116,12 @@ def comparison_table(
 
 
 def variance_table(
-    labels: Sequence[str], assign: Any, effects: np.ndarray, rss: float, residual_df: float, heading: Sequence[str]
+    labels: Sequence[str],
+    assign: np.ndarray,
+    effects: np.ndarray,
+    rss: float,
+    residual_df: float,
+    heading: Sequence[str],
 ) -> AnovaTable:
     """Sequential sums of squares. `assign` numbers the term of each effect from 1, with 0 for the intercept."""
     counts = np.bincount(assign, minlength=len(labels) + 1)[1:]

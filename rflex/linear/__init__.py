@@ -11,7 +11,8 @@ from rflex.families.exponential import (
     quasipoisson,
 )
 from rflex.families.links import power
-from rflex.linear.fit import glm, glm_control, lm, rstandard, rstudent
+from rflex.linear.control import glm_control
+from rflex.linear.fit import glm, lm, rstandard, rstudent
 
 __all__ = [
     "Gamma",

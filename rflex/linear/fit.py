@@ -1,11 +1,12 @@
 """`lm` and `glm`: from a formula and data to a fitted model."""
 
 import dataclasses
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from rflex.arguments import as_count, as_flag, as_number, as_options, public, require_defaults
+from rflex.arguments import as_flag, as_number, as_options, require_defaults
 from rflex.columns.column import Column
 from rflex.columns.reading import read_column
 from rflex.design.alignment import finite_vector, on_fitted_rows
@@ -13,14 +14,28 @@ from rflex.design.build import Rules, model_frame
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
 from rflex.families.exponential import Family, Response, as_family, gaussian
-from rflex.formatting.named_list import NamedList
+from rflex.hints import Data, NaAction, Numbers, Options, RowArgument, RowResult, Subset
 from rflex.language.call import Call, fitting_function
-from rflex.linear.glm_model import Glm
-from rflex.linear.irls import Control, irls, null_deviance
+from rflex.linear.control import Control, glm_control
+from rflex.linear.glm_model import Glm, ScoredModel
+from rflex.linear.irls import irls, null_deviance
 from rflex.linear.least_squares import Solution, least_squares, linear_predictor
 from rflex.linear.lm_model import Lm, MultipleLm
-from rflex.linear.regression import sliceable_matrix
+from rflex.linear.state import (
+    GlmRows,
+    GlmState,
+    LmState,
+    MultipleLmState,
+    RegressionRows,
+    ScoredState,
+    sliceable_matrix,
+)
 
+if TYPE_CHECKING:
+    from statsmodels.genmod import families
+
+FamilyArgument: TypeAlias = "Family | Callable[..., Family] | str | families.Family"
+SingleResponse: TypeAlias = Lm | ScoredModel[ScoredState]
 LM_RULES = Rules("lm", drops_unused_levels=True)
 GLM_RULES = Rules("glm", drops_unused_levels=True)
 
@@ -30,21 +45,21 @@ def lm(
     call: Call,
     /,
     formula: str,
-    data: Any = None,
+    data: Data | None = None,
     *,
-    subset: Any = None,
-    weights: Any = None,
-    na_action: Any = None,
+    subset: Subset | None = None,
+    weights: RowArgument | None = None,
+    na_action: NaAction | None = None,
     method: str = "qr",
     model: bool = True,
     x: bool = False,
     y: bool = False,
     qr: bool = True,
     singular_ok: bool = True,
-    contrasts: Any = None,
-    offset: Any = None,
+    contrasts: Options | None = None,
+    offset: RowArgument | None = None,
     tol: float = 1e-7,
-) -> Any:
+) -> Lm | Any:  # a MultipleLm for several responses, which no signature can tell from the formula
     """Fit a linear model by least squares.
 
     Parameters
@@ -80,22 +95,24 @@ def lm(
         raise TypeError(f"the response {response.name} is a factor; use glm(..., family=binomial) or multinom()")
     coding = Coding.of(frame.spec, contrasts)
     if not response.type.names or len(response.type.names) == 1:
-        return _fit_lm(call, frame, coding, response.values.ravel(), tol, singular_ok)
+        return Lm(_fit_lm(call, frame, coding, response.values.ravel(), tol, singular_ok))
     fits = [_fit_lm(call, frame, coding, values.copy(), tol, singular_ok) for values in response.values.T]
-    return MultipleLm(fits, list(response.type.names))
+    names = list(response.type.names)
+    return MultipleLm(MultipleLmState(call=call, spec=frame.spec, rows=frame.rows, fits=fits, response_names=names))
 
 
-def _fit_lm(call: Call, frame: ModelFrame, coding: Coding, y: np.ndarray, tol: float, singular_ok: bool) -> Lm:
+def _fit_lm(call: Call, frame: ModelFrame, coding: Coding, y: np.ndarray, tol: float, singular_ok: bool) -> LmState:
     if frame.response is not None and frame.response.values.ndim > 1:
         frame = dataclasses.replace(frame, response=Column(y, name=frame.response.name))
     x = sliceable_matrix(coding, frame)
     solution = least_squares(x, y if frame.offset is None else y - frame.offset, frame.weights, tol)
     check_solution(solution, coding, singular_ok)
-    fit = Lm(call, frame, coding, solution, linear_predictor(x, solution.coefficients, frame.offset))
-    if not fit.df_residual:
+    eta = linear_predictor(x, solution.coefficients, frame.offset)
+    if solution.rank == (len(y) if frame.weights is None else np.count_nonzero(frame.weights)):
         # The fit passes through every row, and what is left is rounding.
-        fit.eta = y.copy() if frame.weights is None else np.where(frame.weights > 0, y, fit.eta)
-    return fit
+        eta = y.copy() if frame.weights is None else np.where(frame.weights > 0, y, eta)
+    per_row = RegressionRows(frame=frame, eta=eta)
+    return LmState(call=call, spec=frame.spec, rows=frame.rows, coding=coding, solution=solution, per_row=per_row)
 
 
 def complete_response(frame: ModelFrame) -> Column:
@@ -115,31 +132,6 @@ def check_solution(solution: Solution, coding: Coding, singular_ok: bool) -> Non
         raise ValueError(f"singular fit encountered: the columns before {first!r} determine it")
 
 
-@public
-def glm_control(epsilon: float = 1e-8, maxit: int = 25, trace: bool = False) -> NamedList:
-    """The settings of `glm`'s iteration.
-
-    Parameters
-    ----------
-    epsilon : float
-        It stops when the deviance D changes by less than epsilon (|D| + 0.1).
-    maxit : int
-        The most iterations.
-    trace : bool
-        Print the deviance after each.
-
-    Examples
-    --------
-    >>> glm_control(maxit=50).maxit
-    50
-    """
-    return NamedList(
-        epsilon=as_number(epsilon, "epsilon", above=0),
-        maxit=as_count(maxit, "maxit", minimum=1),
-        trace=as_flag(trace, "trace"),
-    )
-
-
 @fitting_function(
     "formula family data weights subset na_action start etastart mustart offset control model method x y singular_ok "
     "contrasts"
@@ -148,23 +140,23 @@ def glm(
     call: Call,
     /,
     formula: str,
-    data: Any = None,
+    data: Data | None = None,
     *,
-    family: Any = gaussian,
-    weights: Any = None,
-    subset: Any = None,
-    na_action: Any = None,
-    start: Any = None,
-    etastart: Any = None,
-    mustart: Any = None,
-    offset: Any = None,
-    control: Any = None,
+    family: FamilyArgument = gaussian,
+    weights: RowArgument | None = None,
+    subset: Subset | None = None,
+    na_action: NaAction | None = None,
+    start: Numbers | None = None,
+    etastart: RowArgument | None = None,
+    mustart: RowArgument | None = None,
+    offset: RowArgument | None = None,
+    control: Options | None = None,
     model: bool = True,
     method: str = "glm.fit",
     x: bool = False,
     y: bool = True,
     singular_ok: bool = True,
-    contrasts: Any = None,
+    contrasts: Options | None = None,
     epsilon: float | None = None,
     maxit: int | None = None,
     trace: bool | None = None,
@@ -196,7 +188,7 @@ def glm(
     refuse_family_as_data(data)
     require_defaults("glm", method=(method, "glm.fit"), model=(model, True))
     direct = {name: value for name, value in zip(Control._fields, (epsilon, maxit, trace)) if value is not None}
-    options: dict[str, Any] = as_options(control, Control._fields, "control") | direct
+    options: Options = as_options(control, Control._fields, "control") | direct
     settings = Control(**glm_control(**options)) if options else Control()
     family = as_family(family)
     frame = model_frame(
@@ -207,23 +199,34 @@ def glm(
     found = irls(coding.matrix(frame), response, family, frame.offset, settings, start=start, etastart=etastart)
     check_solution(found.solution, coding, singular_ok)
 
-    fit = Glm(call, frame, coding, found.solution, found.eta)
-    fit.family, fit.settings, fit.response, fit.prior = family, settings, response.y, response.weights
-    fit.mu, fit.working_weights, fit.deviance = found.mu, found.working_weights, found.deviance
-    fit.working_response = found.working_response
-    fit.iter, fit.converged, fit.boundary = found.iterations, found.converged, found.boundary
-    fit.null_deviance = null_deviance(response, family, frame.offset, coding.has_intercept, settings, found.mu)
-    fit.aic = family.aic(response.y, response.trials, found.mu, response.weights, found.deviance) + 2 * fit.rank
-    return fit
+    likelihood = family.aic(response.y, response.trials, found.mu, response.weights, found.deviance)
+    per_row = GlmRows(
+        frame=frame, eta=found.eta, response=response.y, prior_weights=response.weights,
+        working_weights=found.working_weights, working_response=found.working_response,
+    )  # fmt: skip
+    state = GlmState(
+        call=call, spec=frame.spec, rows=frame.rows, coding=coding, solution=found.solution, per_row=per_row,
+        family=family, control=settings, deviance=found.deviance,
+        null_deviance=null_deviance(response, family, frame.offset, coding.has_intercept, settings, found.mu),
+        aic=likelihood + 2 * found.solution.rank,
+        iterations=found.iterations, converged=found.converged, boundary=found.boundary,
+    )  # fmt: skip
+    return Glm(state)
 
 
-def refuse_family_as_data(data: Any) -> None:
+def refuse_family_as_data(data: object) -> None:
     if callable(data) or isinstance(data, Family):
         raise TypeError("the second argument is the data; give the family by name, as in family=binomial")
 
 
 def starting_values(
-    call: Call, frame: ModelFrame, coding: Coding, family: Family, start: Any, etastart: Any, mustart: Any
+    call: Call,
+    frame: ModelFrame,
+    coding: Coding,
+    family: Family,
+    start: Numbers | None,
+    etastart: RowArgument | None,
+    mustart: RowArgument | None,
 ) -> tuple[Response, np.ndarray | None, np.ndarray | None]:
     """The prepared response with its starting means, and the checked `start` and `etastart`."""
     has_start = not (start is None and etastart is None and mustart is None)
@@ -242,7 +245,7 @@ def starting_values(
     return response, start, etastart
 
 
-def rstandard(model: Any, type: str | None = None) -> Any:
+def rstandard(model: SingleResponse, type: str | None = None) -> RowResult:
     """The residuals of an `lm` or `glm`, scaled to unit variance.
 
     Parameters
@@ -259,7 +262,7 @@ def rstandard(model: Any, type: str | None = None) -> Any:
     return _single_response(model, "rstandard").rstandard(*[] if type is None else [type])
 
 
-def rstudent(model: Any) -> Any:
+def rstudent(model: SingleResponse) -> RowResult:
     """The residuals of an `lm` or `glm`, each standardized by the fit without its row.
 
     Parameters
@@ -274,7 +277,7 @@ def rstudent(model: Any) -> Any:
     return _single_response(model, "rstudent").rstudent()
 
 
-def _single_response(model: Any, function: str) -> Any:
-    if not isinstance(model, Lm | Glm):
+def _single_response(model: object, function: str) -> SingleResponse:
+    if not isinstance(model, Lm | ScoredModel):
         raise TypeError(f"{function}() needs a model from lm or glm with one response; got a {type(model).__name__}")
     return model

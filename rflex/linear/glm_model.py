@@ -1,162 +1,114 @@
 """The fitted generalized linear model."""
 
-import math
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Literal, TypedDict, TypeVar, Unpack, overload
 
-import numpy as np
 import pandas as pd
 
-from rflex.arguments import as_flag, as_number, match_choice
-from rflex.families.exponential import Family, Response
+from rflex.arguments import as_flag, match_choice
+from rflex.families.exponential import Family
+from rflex.formatting.anova_table import AnovaTable
 from rflex.formatting.named_list import NamedList
-from rflex.linear import prediction
-from rflex.linear.irls import Control
+from rflex.hints import Data, NaAction, Picks, RowResult
+from rflex.linear import anova, estimates, prediction, report
+from rflex.linear.intervals import profile_intervals
 from rflex.linear.regression import Regression
-from rflex.model import LogLik
-
-if TYPE_CHECKING:
-    from rflex.formatting.anova_table import AnovaTable
+from rflex.linear.state import GlmState, ScoredState
+from rflex.linear.summaries import GlmSummary
+from rflex.model import LogLik, Model
+from rflex.state import ModelState
 
 RESIDUAL_TYPES = ("deviance", "pearson", "working", "response", "partial")
 
 
-class Glm(Regression):
-    """A model from `glm`.
+State = TypeVar("State", bound=ScoredState, covariant=True)
 
-    It has the components of an `lm`, and R's `family`, `linear_predictors`, `deviance`, `null_deviance`, `df_null`,
-    `aic`, `iter`, `converged`, `boundary`, `prior_weights`, `control` and `R`. `residuals` and `weights` are the
-    working ones.
-    """
 
-    family: Family
-    settings: Control
-    response: np.ndarray  # a proportion for the binomial
-    prior: np.ndarray  # the prior weights, times a binomial response's totals
-    mu: np.ndarray
-    working_weights: np.ndarray
-    working_response: np.ndarray
-    deviance: float
-    null_deviance: float
-    aic: float
-    iter: Any
-    converged: bool
-    boundary: bool
+class _Options(TypedDict, total=False):
+    dispersion: float | None
+    terms: Picks
+    na_action: NaAction | None
+
+
+class ScoredModel(Regression[State]):
+    """What the models of `glm` and `backfit` share."""
 
     @property
-    def solve_weights(self) -> np.ndarray:
-        return self.working_weights
-
-    def solve_response(self) -> np.ndarray:
-        return self.working_response
+    def family(self) -> Family:
+        return self.state.family
 
     @property
-    def y(self) -> pd.Series:
-        return self._per_row(self.response)
-
-    @cached_property
-    def fitted_values(self) -> pd.Series:
-        return self._per_row(self.mu)
+    def deviance(self) -> float:
+        return self.state.deviance
 
     @property
-    def linear_predictors(self) -> pd.Series:
-        return self._per_row(self.eta)
-
-    @property
-    def prior_weights(self) -> pd.Series:
-        return self._per_row(self.prior)
-
-    @property
-    def control(self) -> NamedList:
-        return NamedList(self.settings._asdict())
+    def null_deviance(self) -> float:
+        return self.state.null_deviance
 
     @property
     def df_null(self) -> int:
-        return self.nobs() - self.coding.has_intercept
-
-    @cached_property
-    def pearson_squares(self) -> float:
-        """Pearson's statistic as R has it: the last solve's weights times the squares of the final residuals."""
-        used = self.working_weights > 0
-        return float(self.working_weights[used] @ self.residual_array("working")[used] ** 2)
+        return self.state.df_null
 
     @property
-    def dispersion(self) -> float:
-        return 1.0 if self.family.has_fixed_dispersion else self._mean_square(self.pearson_squares)
+    def aic(self) -> float:
+        return self.state.aic
 
-    def chosen_dispersion(self, dispersion: float | None) -> float:
-        return self.dispersion if dispersion is None else as_number(dispersion, "dispersion", above=0)
+    @property
+    def converged(self) -> bool:
+        return self.state.converged
 
-    def nobs(self) -> int:
-        return int(np.count_nonzero(self.prior))
+    @property
+    def linear_predictors(self) -> RowResult:
+        return self._per_row(self.state.eta)
 
-    def prepared_response(self) -> Response:
-        """The response for fits of other columns, with the start that R uses for them."""
-        start = self.family.starting_mean(self.response, self.prior)
-        is_usable = np.isfinite(self.family.linkfun(start)).all()
-        return Response(self.response, self.prior, self.prior, start if is_usable else self.mu)
+    @property
+    def prior_weights(self) -> RowResult:
+        return self._per_row(self.state.prior_weights)
 
-    def residual_array(self, kind: str) -> np.ndarray:
-        if kind == "deviance" and self.df_residual <= 0:
-            return np.zeros(len(self.mu))
-        return self.family.residuals(kind, self.response, self.mu, self.eta, self.prior)
-
-    def get_residuals(self, type: str = "deviance") -> Any:
+    def get_residuals(self, type: str = "deviance") -> RowResult:
         """The "deviance", "pearson", "working", "response" or "partial" residuals."""
         return self._residuals(match_choice(type, RESIDUAL_TYPES, "type"))
 
-    def r_text(self, digits: int | None = None) -> str:
-        from rflex.linear.report import glm_text
-
-        return glm_text(self, digits or 4)
-
-    def summary(self, dispersion: float | None = None, correlation: bool = False) -> Any:
-        """The coefficient table and the deviances. A given `dispersion` is taken as known."""
-        from rflex.linear.summaries import GlmSummary
-
-        return GlmSummary(self, dispersion, as_flag(correlation, "correlation"))
-
-    def anova(self, *others: "Glm", dispersion: float | None = None, test: Any = None) -> "AnovaTable":
-        """The analysis of deviance: of the terms in sequence, or with `others`, of the models.
-
-        `test` is "Chisq" (or "LRT"), "Rao", "F", "Cp" or False. By default it is F where the dispersion is estimated.
-        """
-        from rflex.linear import anova
-
-        models = anova.comparable([self, *others])
-        if len(models) == 1:
-            return anova.glm_terms(self, test, dispersion)
-        return anova.glm_comparison(models, test, dispersion)
-
     def vcov(self, complete: bool = True, dispersion: float | None = None) -> pd.DataFrame:
         """The covariance of the coefficients. Aliased ones have NaN, or are left out unless `complete`."""
-        return self._covariance(self.chosen_dispersion(dispersion), complete)
-
-    def confint(self, parm: Any = None, level: float = 0.95) -> Any:
-        """Profile-likelihood intervals for the coefficients `parm`, given by name or by number from 1."""
-        from rflex.linear.intervals import profile_intervals
-
-        return profile_intervals(self, parm, level)
+        return estimates.covariance(self.state, self.state.chosen_dispersion(dispersion), complete)
 
     def logLik(self) -> LogLik:
         """The log-likelihood; NaN for a quasi family."""
         df = self.rank + (not self.family.has_fixed_dispersion)
         return LogLik(df - self.aic / 2, df, self.nobs())
 
-    def rstandard(self, type: str = "deviance") -> pd.Series:
+    def rstandard(self, type: str = "deviance") -> RowResult:
         """The "deviance" or "pearson" residuals, scaled to unit variance."""
-        measures = self._influence()
-        return measures.labelled(measures.standardized(match_choice(type, ("deviance", "pearson"), "type")))
+        return self._standardized(match_choice(type, ("deviance", "pearson"), "type"))
+
+    @overload
+    def predict(
+        self,
+        newdata: Data | None = None,
+        type: str = "link",
+        se_fit: Literal[False] = False,
+        **options: Unpack[_Options],
+    ) -> RowResult: ...
+
+    @overload
+    def predict(
+        self, newdata: Data | None = None, type: str = "link", *, se_fit: Literal[True], **options: Unpack[_Options]
+    ) -> NamedList: ...
+
+    @overload
+    def predict(
+        self, newdata: Data | None = None, type: str = "link", se_fit: bool = False, **options: Unpack[_Options]
+    ) -> RowResult | NamedList: ...
 
     def predict(
         self,
-        newdata: Any = None,
+        newdata: Data | None = None,
         type: str = "link",
         se_fit: bool = False,
         dispersion: float | None = None,
-        terms: Any = None,
-        na_action: Any = None,
-    ) -> Any:
+        terms: Picks = None,
+        na_action: NaAction | None = None,
+    ) -> RowResult | NamedList:
         """Predict the linear predictor, the mean response, or each term's part of the former.
 
         Parameters
@@ -173,14 +125,48 @@ class Glm(Regression):
             By default a row with a missing value gets NaN.
         """
         kind, se_fit = match_choice(type, ("link", "response", "terms"), "type"), as_flag(se_fit, "se_fit")
-        frame = prediction.frame_for(self, newdata, na_action, kind != "terms")
-        found = self._predicted(frame, kind == "terms", se_fit, terms)
-        values = found.labelled(self.family.linkinv(found.values) if kind == "response" else found.values)
-        if not se_fit:
-            return values
-        dispersion = self.chosen_dispersion(dispersion)
-        errors = found.errors(dispersion)
-        if kind == "response":
-            errors *= np.abs(self.family.mu_eta(found.values))
-        errors = found.labelled(errors, has_constant=False)
-        return NamedList({"fit": values, "se.fit": errors, "residual.scale": math.sqrt(dispersion)})
+        return prediction.predict_scored(self.state, newdata, kind, se_fit, dispersion, terms, na_action)
+
+
+class Glm(ScoredModel[GlmState]):
+    """A model from `glm`.
+
+    It has the components of an `lm`, and R's `family`, `linear_predictors`, `deviance`, `null_deviance`, `df_null`,
+    `aic`, `iter`, `converged`, `boundary`, `prior_weights`, `control` and `R`. `residuals` and `weights` are the
+    working ones.
+    """
+
+    @property
+    def iter(self) -> int:
+        return self.state.iterations
+
+    @property
+    def boundary(self) -> bool:
+        return self.state.boundary
+
+    @property
+    def control(self) -> NamedList:
+        return NamedList(self.state.control._asdict())
+
+    def r_text(self, digits: int | None = None) -> str:
+        return report.glm_text(self.state, digits or 4)
+
+    def summary(self, dispersion: float | None = None, correlation: bool = False) -> GlmSummary:
+        """The coefficient table and the deviances. A given `dispersion` is taken as known."""
+        return GlmSummary.of(self.state, dispersion, as_flag(correlation, "correlation"))
+
+    def anova(
+        self, *others: Model[ModelState], dispersion: float | None = None, test: str | bool | None = None
+    ) -> AnovaTable:
+        """The analysis of deviance: of the terms in sequence, or with `others`, of the models.
+
+        `test` is "Chisq" (or "LRT"), "Rao", "F", "Cp" or False. By default it is F where the dispersion is estimated.
+        """
+        models = anova.comparable([self, *others])
+        if len(models) == 1:
+            return anova.glm_terms(self, test, dispersion)
+        return anova.glm_comparison(models, test, dispersion)
+
+    def confint(self, parm: Picks = None, level: float = 0.95) -> pd.DataFrame | pd.Series:
+        """Profile-likelihood intervals for the coefficients `parm`, given by name or by number from 1."""
+        return profile_intervals(self.state, parm, level)

@@ -1,14 +1,14 @@
 """Leave-one-out diagnostics (Belsley, Kuh and Welsch, 1980; Williams, 1987, for generalized linear models)."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from rflex.columns.rows import Rows
 from rflex.formatting.named_list import NamedList
 from rflex.formatting.numbers import NOT_A_NUMBER
-from rflex.linear.regression import Regression, sliceable_matrix
+from rflex.hints import RowResult
+from rflex.linear.state import RegressionState, sliceable_matrix
 
 # A row that the fit must pass through has leverage 1 but for rounding, and no meaningful standardized residual.
 FULL_LEVERAGE = 1 - 1e-12
@@ -17,11 +17,10 @@ FULL_LEVERAGE = 1 - 1e-12
 class Influence:
     """The measures of one model, as arrays over its rows of positive weight."""
 
-    def __init__(self, fit: Regression) -> None:
+    def __init__(self, fit: RegressionState) -> None:
         self.fit = fit
-        self.family = getattr(fit, "family", None)
         weights = fit.solve_weights
-        self.used: Any = slice(None) if weights is None or weights.all() else weights > 0
+        self.used: slice | np.ndarray = slice(None) if weights is None or weights.all() else weights > 0
         self.weights = 1.0 if weights is None else weights[self.used]
         self.hat = fit.solution.variances(sliceable_matrix(fit.coding, fit.frame))[self.used] * self.weights
         self.hat[self.hat > FULL_LEVERAGE] = 1
@@ -29,11 +28,11 @@ class Influence:
 
     @cached_property
     def deviance(self) -> np.ndarray:
-        return self.fit.residual_array("deviance")[self.used]
+        return self.fit.residuals("deviance")[self.used]
 
     @cached_property
     def pearson(self) -> np.ndarray:
-        return self.fit.residual_array("pearson")[self.used]
+        return self.fit.residuals("pearson")[self.used]
 
     @cached_property
     def rows(self) -> Rows:
@@ -46,7 +45,7 @@ class Influence:
         shown[rows.kept] = self.used
         return Rows(rows.selected[shown], rows.kept[shown], rows.pads, rows.has_labels)
 
-    def labelled(self, values: np.ndarray, omitted: float | None = None, columns: list[str] | None = None) -> Any:
+    def labelled(self, values: np.ndarray, omitted: float | None = None, columns: list[str] | None = None) -> RowResult:
         """Under `na_exclude`, omitted rows get the value `omitted`, or NA."""
         padded, kept = self.rows.pad(values, columns), self.rows.kept
         if omitted is not None and kept is not None and self.rows.pads:
@@ -68,7 +67,7 @@ class Influence:
     def studentized(self) -> np.ndarray:
         residuals = np.copysign(np.sqrt(self.deviance**2 + self.hat * self.pearson**2 / self.rest), self.deviance)
         with np.errstate(all="ignore"):
-            return residuals if self.family and self.family.has_fixed_dispersion else residuals / self.sigma
+            return residuals if self.fit.has_fixed_dispersion else residuals / self.sigma
 
     def cooks_distance(self) -> np.ndarray:
         with np.errstate(all="ignore"):
@@ -80,9 +79,9 @@ class Influence:
             kept = fit.solution.kept
             changes = fit.solution.covariance()[kept] @ fit.matrix()[self.used].T
             changes *= np.sqrt(self.weights) * np.nan_to_num(self.deviance / self.rest)
-            result["coefficients"] = self.labelled(changes.T, 0.0, [fit.coding.names[j] for j in kept])
-        result["sigma"] = self.labelled(self.sigma, np.sqrt(fit._mean_square(self.deviance @ self.deviance)))
-        if self.family is None:
+            result["coefficients"] = self.labelled(changes.T, 0.0, fit.kept_names)
+        result["sigma"] = self.labelled(self.sigma, np.sqrt(fit.mean_square(self.deviance @ self.deviance)))
+        if not fit.is_generalized:
             result["wt.res"] = self.labelled(self.deviance)
         else:
             result["dev.res"], result["pear.res"] = self.labelled(self.deviance), self.labelled(self.pearson)

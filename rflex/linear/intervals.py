@@ -1,29 +1,33 @@
 """Confidence intervals for coefficients: t intervals, and profile-likelihood ones (Venables and Ripley, 2002, 8.4)."""
 
+from __future__ import annotations
+
 import math
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_level, positions_of, warn
 from rflex.formatting.numbers import format_numbers
+from rflex.hints import Picks
+from rflex.linear.estimates import standard_errors
 from rflex.linear.irls import irls
-from rflex.linear.regression import Regression
+from rflex.linear.state import GlmState, RegressionState
 
 if TYPE_CHECKING:
-    from rflex.linear.glm_model import Glm
+    from scipy.interpolate import PPoly
 
 MOST_PROFILE_STEPS = 9
 
 
-def tail_probabilities(level: Any) -> np.ndarray:
+def tail_probabilities(level: float) -> np.ndarray:
     level = as_level(level)
     return np.array([(1 - level) / 2, 1 - (1 - level) / 2])
 
 
-def t_quantile(probability: Any, df: float) -> Any:
+def t_quantile(probability: float | np.ndarray, df: float) -> np.ndarray:
     from scipy.special import ndtri, stdtrit
 
     return ndtri(probability) if df == math.inf else stdtrit(df, probability)
@@ -33,22 +37,23 @@ def tail_names(tails: np.ndarray) -> list[str]:
     return [f"{text} %" for text in format_numbers(100 * tails, 3, scientific=False, trim=True)]
 
 
-def _table(fit: Regression, chosen: list[int], limits: np.ndarray, tails: np.ndarray) -> pd.DataFrame:
+def _table(fit: RegressionState, chosen: list[int], limits: np.ndarray, tails: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(limits, [fit.coding.names[j] for j in chosen], tail_names(tails), copy=False)
 
 
-def wald_intervals(fit: Regression, parm: Any, level: float, df: float) -> pd.DataFrame:
+def wald_intervals(fit: RegressionState, parm: Picks, level: float, df: float) -> pd.DataFrame:
     chosen, tails = positions_of(parm, fit.coding.names, "parm"), tail_probabilities(level)
-    limits = fit.solution.coefficients[chosen, None] + fit.standard_errors()[chosen, None] * t_quantile(tails, df)
+    errors = standard_errors(fit, fit.dispersion)
+    limits = fit.solution.coefficients[chosen, None] + errors[chosen, None] * t_quantile(tails, df)
     return _table(fit, chosen, limits, tails)
 
 
-def profile_intervals(fit: "Glm", parm: Any, level: float) -> Any:
+def profile_intervals(fit: GlmState, parm: Picks, level: float) -> pd.DataFrame | pd.Series:
     """R reads the limits off a coarse profile, which moves their fourth digit, so its grid is followed here."""
     chosen, tails = positions_of(parm, fit.coding.names, "parm"), tail_probabilities(level)
     print("Waiting for profiling to be done...", file=sys.stderr)
-    df = math.inf if fit.family.has_fixed_dispersion else max(fit.nobs() - len(fit.coding.names), 1)
-    reach = t_quantile(1 - tails[0] / 4, df)
+    df = math.inf if fit.family.has_fixed_dispersion else max(fit.n_used - len(fit.coding.names), 1)
+    reach = float(t_quantile(1 - tails[0] / 4, df))
     cutoffs, x = t_quantile(tails, math.inf), fit.matrix()
     limits = np.full((len(chosen), 2), np.nan)
     for row, j in enumerate(chosen):
@@ -62,12 +67,12 @@ def profile_intervals(fit: "Glm", parm: Any, level: float) -> Any:
     return table.iloc[0] if len(table) == 1 else table
 
 
-def _profile(fit: "Glm", x: np.ndarray, j: int, reach: float) -> tuple[np.ndarray, np.ndarray]:
+def _profile(fit: GlmState, x: np.ndarray, j: int, reach: float) -> tuple[np.ndarray, np.ndarray]:
     """Values of coefficient j either side of its estimate, and the signed roots of the scaled rise in deviance."""
     others = x[:, fit.solution.kept[fit.solution.kept != j]]
-    estimate, step = fit.solution.coefficients[j], fit.standard_errors()[j] * reach / 5
+    estimate, step = fit.solution.coefficients[j], standard_errors(fit, fit.dispersion)[j] * reach / 5
     response, offset = fit.prepared_response(), 0.0 if fit.frame.offset is None else fit.frame.offset
-    control, points = fit.settings._replace(trace=False), [(estimate, 0.0)]
+    control, points = fit.control._replace(trace=False), [(estimate, 0.0)]
     for sign in (-1, 1):
         eta = fit.eta
         for count in range(1, MOST_PROFILE_STEPS + 1):
@@ -85,7 +90,7 @@ def _profile(fit: "Glm", x: np.ndarray, j: int, reach: float) -> tuple[np.ndarra
     return values, roots
 
 
-def _interpolating_spline(x: np.ndarray, y: np.ndarray) -> Any:
+def _interpolating_spline(x: np.ndarray, y: np.ndarray) -> PPoly:
     """The cubic spline of Forsythe, Malcolm and Moler: at each end it has the third derivative of the last 4 points."""
     from scipy.interpolate import PPoly
 

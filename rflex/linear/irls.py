@@ -6,20 +6,13 @@ R stops early and takes standard errors from the weights of the last solve, so i
 import contextlib
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from rflex.arguments import warn
 from rflex.families.exponential import Family, Response
+from rflex.linear.control import Control
 from rflex.linear.least_squares import ALIASING_TOLERANCE, Solution, kernel, linear_predictor, over_blocks, solve_blocks
-
-
-class Control(NamedTuple):
-    epsilon: float = 1e-8
-    maxit: int = 25
-    trace: bool = False
-
 
 DEFAULT_CONTROL = Control()
 

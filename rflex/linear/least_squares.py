@@ -1,12 +1,10 @@
-"""Weighted least squares on arrays, with R's rule for aliased columns.
-
-A matrix `x` is an array, or anything with a length that gives an array for a slice of its rows.
-"""
+"""Weighted least squares on arrays, with R's rule for aliased columns."""
 
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from types import ModuleType
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -20,12 +18,20 @@ ROUNDING_TOLERANCE = 1e-11
 BLOCK_ROWS = 16_384
 
 
+class Matrix(Protocol):
+    """An array, or anything with a length that gives an array for a slice of its rows."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: slice, /) -> np.ndarray: ...
+
+
 @functools.cache
-def kernel() -> Any:
+def kernel() -> ModuleType:
     return load_kernel("rflex.linear._householder")
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Solution:
     """The least-squares coefficients, and the QR factorisation of the kept columns as far as inference needs it."""
 
@@ -51,7 +57,7 @@ class Solution:
         """(X'WX)^-1, with zeros for aliased columns."""
         return self.inverse_root @ self.inverse_root.T
 
-    def variances(self, x: Any, columns: Any = slice(None)) -> np.ndarray:
+    def variances(self, x: Matrix, columns: slice = slice(None)) -> np.ndarray:
         """x_i' (X'WX)^-1 x_i for each row, where `x` holds the `columns` alone."""
         is_kept = ~np.isnan(self.coefficients[columns])
         kept = slice(None) if is_kept.all() else is_kept
@@ -93,7 +99,7 @@ def solve_blocks(triangles: list[np.ndarray], tolerance: float, n_used: int, own
 
 
 def least_squares(
-    x: Any, y: np.ndarray, weights: np.ndarray | None = None, tolerance: float = ALIASING_TOLERANCE
+    x: Matrix, y: np.ndarray, weights: np.ndarray | None = None, tolerance: float = ALIASING_TOLERANCE
 ) -> Solution:
     """Minimise sum(w (y - X b)^2), for float64 arrays in any memory order.
 
@@ -114,7 +120,7 @@ def least_squares(
     return solution
 
 
-def _far_from_zero(x: Any, weights: np.ndarray | None) -> np.ndarray:
+def _far_from_zero(x: Matrix, weights: np.ndarray | None) -> np.ndarray:
     """The columns whose sizes vary, but by under a tenth. Zeros, as in an interaction with a factor, are skipped."""
 
     def extremes(rows: slice) -> tuple[np.ndarray, np.ndarray]:
@@ -126,7 +132,7 @@ def _far_from_zero(x: Any, weights: np.ndarray | None) -> np.ndarray:
     return (0.9 * high < low) & (low < high)
 
 
-def linear_predictor(x: Any, coefficients: np.ndarray, offset: np.ndarray | None = None) -> np.ndarray:
+def linear_predictor(x: Matrix, coefficients: np.ndarray, offset: np.ndarray | None = None) -> np.ndarray:
     """X b + offset, where an aliased coefficient counts as 0."""
     result = np.zeros(len(x)) if offset is None else offset.copy()
     over_blocks(lambda rows: kernel().combine(x[rows], coefficients, result[rows]), len(x))

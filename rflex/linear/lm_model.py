@@ -1,29 +1,40 @@
 """The fitted linear model."""
 
 import math
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Literal, TypedDict, Unpack, overload
 
 import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_flag, as_number, match_choice
 from rflex.columns.rows import labelled
+from rflex.formatting.anova_table import AnovaTable
 from rflex.formatting.named_list import NamedList
-from rflex.linear import prediction
+from rflex.hints import Data, NaAction, Numbers, Picks, RowResult
+from rflex.linear import anova, estimates, prediction, report
 from rflex.linear.intervals import t_quantile, tail_probabilities, wald_intervals
 from rflex.linear.regression import Regression
-from rflex.model import LogLik
-from rflex.unconverted import Model
-
-if TYPE_CHECKING:
-    from rflex.formatting.anova_table import AnovaTable
-    from rflex.linear.summaries import LmSummary
+from rflex.linear.state import LmState, MultipleLmState
+from rflex.linear.summaries import LmSummary, SummaryList
+from rflex.model import LogLik, Model
+from rflex.state import ModelState
 
 RESIDUAL_TYPES = ("working", "response", "deviance", "pearson", "partial")
 
 
-class Lm(Regression):
+class _Options(TypedDict, total=False):
+    scale: float | None
+    df: float
+    level: float
+    terms: Picks
+    na_action: NaAction | None
+    pred_var: Numbers | None
+    weights: Numbers | None
+    rankdeficient: str
+    tol: float
+
+
+class Lm(Regression[LmState]):
     """A model from `lm`.
 
     Its components are R's: `coefficients`, `residuals`, `fitted_values`, `effects`, `rank`, `df_residual`, `assign`,
@@ -31,106 +42,98 @@ class Lm(Regression):
     """
 
     @property
-    def response(self) -> np.ndarray:
-        assert self.frame.response is not None
-        return self.frame.response.values
-
-    @property
-    def solve_weights(self) -> np.ndarray | None:
-        return self.frame.weights
-
-    def solve_response(self) -> np.ndarray:
-        return self.response if self.frame.offset is None else self.response - self.frame.offset
-
-    @property
-    def y(self) -> pd.Series:
-        return self._per_row(self.response)
-
-    @cached_property
-    def fitted_values(self) -> pd.Series:
-        return self._per_row(self.eta)
-
-    @cached_property
     def deviance(self) -> float:
-        residuals = self.residual_array("pearson")
-        return float(residuals @ residuals)
+        return self.state.deviance
 
-    @property
-    def dispersion(self) -> float:
-        return self._mean_square(self.deviance)
-
-    def nobs(self) -> int:
-        return self.frame.n_rows if self.frame.weights is None else int(np.count_nonzero(self.frame.weights))
-
-    def residual_array(self, kind: str) -> np.ndarray:
-        residuals, weights = self.response - self.eta, self.frame.weights
-        return residuals * np.sqrt(weights) if weights is not None and kind in ("deviance", "pearson") else residuals
-
-    def get_residuals(self, type: str = "working") -> Any:
+    def get_residuals(self, type: str = "working") -> RowResult:
         """y less the fit; times the roots of the weights for "deviance" and "pearson"; plus each term for "partial"."""
         return self._residuals(match_choice(type, RESIDUAL_TYPES, "type"))
 
     def r_text(self, digits: int | None = None) -> str:
-        from rflex.linear.report import lm_text
+        return report.lm_text(self.state, digits or 4)
 
-        return lm_text(self, digits or 4)
-
-    def summary(self, correlation: bool = False) -> "LmSummary":
+    def summary(self, correlation: bool = False) -> LmSummary:
         """The coefficient table and the measures of fit; with `correlation`, the coefficients' correlations too."""
-        from rflex.linear.summaries import LmSummary
+        return LmSummary.of(self.state, as_flag(correlation, "correlation"))
 
-        return LmSummary(self, as_flag(correlation, "correlation"))
-
-    def anova(self, *others: "Lm", test: str | None = "F", scale: float = 0) -> "AnovaTable":
+    def anova(self, *others: Model[ModelState], test: str | None = "F", scale: float = 0) -> AnovaTable:
         """Sequential sums of squares; or with `others`, a comparison by the `test` "F", "Chisq" or "Cp".
 
         `scale` is the residual variance to use in a comparison; 0 takes that of the largest model.
         """
-        from rflex.linear import anova
-
         models = anova.comparable([self, *others])
-        return anova.lm_terms(self) if len(models) == 1 else anova.lm_comparison(models, test, scale)
+        return anova.lm_terms(self.state) if len(models) == 1 else anova.lm_comparison(models, test, scale)
 
     def vcov(self, complete: bool = True) -> pd.DataFrame:
         """The covariance of the coefficients. Aliased ones have NaN, or are left out unless `complete`."""
-        return self._covariance(self.dispersion, complete)
+        return estimates.covariance(self.state, self.dispersion, complete)
 
-    def confint(self, parm: Any = None, level: float = 0.95) -> pd.DataFrame:
+    def confint(self, parm: Picks = None, level: float = 0.95) -> pd.DataFrame:
         """t intervals for the coefficients `parm`, given by name or by number from 1."""
-        return wald_intervals(self, parm, level, self.df_residual)
+        return wald_intervals(self.state, parm, level, self.df_residual)
 
     def logLik(self, REML: bool = False) -> LogLik:
         """The normal log-likelihood, or with `REML` the restricted one."""
-        weights, restricted = self.frame.weights, as_flag(REML, "REML")
+        restricted, solution = as_flag(REML, "REML"), self.state.solution
         n = self.nobs() - self.rank * restricted
-        value = -n / 2 * (math.log(2 * math.pi * self.deviance / n) + 1) if self.deviance else math.inf
-        if weights is not None:
-            value += np.log(weights[weights > 0]).sum() / 2
+        value = self.state.log_likelihood(n)
         if restricted:
-            value -= np.log(np.abs(self.solution.triangle[np.arange(self.rank), self.solution.kept])).sum()
+            value -= np.log(np.abs(solution.triangle[np.arange(self.rank), solution.kept])).sum()
         return LogLik(value, self.rank + 1, n)
 
-    def rstandard(self, type: str = "sd.1") -> pd.Series:
+    def rstandard(self, type: str = "sd.1") -> RowResult:
         """Residuals of unit variance, or for "predictive" the leave-one-out errors."""
-        measures = self._influence()
-        return measures.labelled(measures.standardized(match_choice(type, ("sd.1", "predictive"), "type")))
+        return self._standardized(match_choice(type, ("sd.1", "predictive"), "type"))
+
+    @overload
+    def predict(
+        self,
+        newdata: Data | None = None,
+        se_fit: Literal[False] = False,
+        *,
+        interval: str = "none",
+        type: Literal["response"] = "response",
+        **options: Unpack[_Options],
+    ) -> RowResult: ...
+
+    @overload
+    def predict(
+        self,
+        newdata: Data | None = None,
+        *,
+        se_fit: Literal[True],
+        interval: str = "none",
+        type: str = "response",
+        **options: Unpack[_Options],
+    ) -> NamedList: ...
+
+    @overload
+    def predict(
+        self,
+        newdata: Data | None = None,
+        se_fit: bool = False,
+        *,
+        interval: str = "none",
+        type: str = "response",
+        **options: Unpack[_Options],
+    ) -> RowResult | NamedList: ...
 
     def predict(
         self,
-        newdata: Any = None,
+        newdata: Data | None = None,
         se_fit: bool = False,
         scale: float | None = None,
         df: float = math.inf,
         interval: str = "none",
         level: float = 0.95,
         type: str = "response",
-        terms: Any = None,
-        na_action: Any = None,
-        pred_var: Any = None,
-        weights: Any = None,
+        terms: Picks = None,
+        na_action: NaAction | None = None,
+        pred_var: Numbers | None = None,
+        weights: Numbers | None = None,
         rankdeficient: str = "warnif",
         tol: float = 1e-6,
-    ) -> Any:
+    ) -> RowResult | NamedList:
         """Predict the mean response, or each term's part of it.
 
         Parameters
@@ -158,18 +161,18 @@ class Lm(Regression):
             match_choice(type, ("response", "terms"), "type") == "terms",
             se_fit or interval != "none",
         )
-        frame = prediction.frame_for(self, newdata, na_action, not by_term)
+        frame = prediction.frame_for(self.state, newdata, na_action, not by_term)
         if by_term:
-            found = prediction.predict_terms(self, frame, with_errors, terms)
+            found = prediction.predict_terms(self.state, frame, with_errors, terms)
         else:
-            found = prediction.predict_linear(self, frame, with_errors, rankdeficient, tol)
+            found = prediction.predict_linear(self.state, frame, with_errors, rankdeficient, tol)
         if not with_errors:
             return found.labelled(found.values)
         variance = self.dispersion if scale is None else as_number(scale, "scale", minimum=0) ** 2
         df = self.df_residual if scale is None else as_number(df, "df", above=0, finite=False)
         errors = spread = found.errors(variance)
         if interval == "prediction":
-            future = prediction.future_variance(self, frame, newdata, weights, pred_var, variance)
+            future = prediction.future_variance(self.state, frame, newdata, weights, pred_var, variance)
             spread = np.sqrt(errors.T**2 + future).T
         if interval == "none":
             parts = NamedList(fit=found.labelled(found.values))
@@ -181,14 +184,18 @@ class Lm(Regression):
         return NamedList(head | parts | {"df": df, "residual.scale": math.sqrt(variance)})
 
 
-class MultipleLm(Model):
+class MultipleLm(Model[MultipleLmState]):
     """A model from `lm` with a `cbind()` of responses. `fits` holds a single-response model for each."""
 
-    def __init__(self, fits: list[Lm], names: list[str]) -> None:
-        self.fits, self.response_names = fits, names
-        self.call, self.spec, self.rows = fits[0].call, fits[0].spec, fits[0].rows
+    @property
+    def fits(self) -> list[Lm]:
+        return [Lm(state) for state in self.state.fits]
 
-    def _side_by_side(self, columns: list[pd.Series]) -> pd.DataFrame:
+    @property
+    def response_names(self) -> list[str]:
+        return list(self.state.response_names)
+
+    def _side_by_side(self, columns: list[RowResult]) -> RowResult:
         names = self.response_names if any(self.response_names) else None
         return labelled(np.column_stack(columns), getattr(columns[0], "index", None), names)
 
@@ -197,7 +204,7 @@ class MultipleLm(Model):
         return self._side_by_side([fit.coefficients for fit in self.fits])
 
     @property
-    def fitted_values(self) -> pd.DataFrame:
+    def fitted_values(self) -> RowResult:
         return self._side_by_side([fit.fitted_values for fit in self.fits])
 
     @property
@@ -209,29 +216,25 @@ class MultipleLm(Model):
         return self.fits[0].rank
 
     @property
-    def df_residual(self) -> int:
+    def df_residual(self) -> float:
         return self.fits[0].df_residual
 
     def nobs(self) -> int:
         return self.fits[0].nobs()
 
-    def stored_residuals(self) -> pd.DataFrame:
+    def stored_residuals(self) -> RowResult:
         return self._side_by_side([fit.stored_residuals() for fit in self.fits])
 
     def model_matrix(self) -> pd.DataFrame:
         return self.fits[0].model_matrix()
 
-    def predict(self, newdata: Any = None) -> pd.DataFrame:
+    def predict(self, newdata: Data | None = None) -> RowResult:
         """A column of predictions for each response."""
         return self._side_by_side([fit.predict(newdata) for fit in self.fits])
 
-    def summary(self) -> Any:
+    def summary(self) -> SummaryList:
         """A list of the summaries of the responses."""
-        from rflex.linear.summaries import SummaryList
-
-        return SummaryList.of(self.fits, self.response_names)
+        return SummaryList.of(self.state)
 
     def r_text(self, digits: int | None = None) -> str:
-        from rflex.linear.report import multiple_lm_text
-
-        return multiple_lm_text(self, digits or 4)
+        return report.multiple_lm_text(self.state, digits or 4)

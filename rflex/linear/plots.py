@@ -1,17 +1,26 @@
 """The six diagnostic plots of a linear or generalized linear model."""
 
+from __future__ import annotations
+
 import math
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rflex.arguments import as_count, as_flag, as_number, warn
+from rflex.columns.column import Column
 from rflex.formatting.printing import label_texts
 from rflex.graphics import Style, category_axis, color, drawn, escape, legend, panels, reference_line
 from rflex.graphics.colors import as_vector
 from rflex.graphics.quantiles import normal_scores, quartile_line
+from rflex.hints import Numbers, Vector
 from rflex.linear.influence import Influence
-from rflex.linear.regression import Regression
+from rflex.linear.state import RegressionState
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from rflex.graphics.pages import Drawn, Panels
 
 CAPTIONS = (
     "Residuals vs Fitted",
@@ -24,22 +33,22 @@ CAPTIONS = (
 
 
 def plot_diagnostics(
-    fit: Regression,
-    which: Any = (1, 2, 3, 5),
+    fit: RegressionState,
+    which: Numbers = (1, 2, 3, 5),
     *,
-    caption: Any = CAPTIONS,
+    caption: Vector = CAPTIONS,
     sub_caption: str | None = None,
     id_n: int | None = 3,
-    labels_id: Any = None,
+    labels_id: Vector | None = None,
     cex_id: float = 0.75,
     qqline: bool = True,
-    cook_levels: Any = (0.5, 1.0),
+    cook_levels: Numbers = (0.5, 1.0),
     add_smooth: bool = True,
     iter_smooth: int | None = None,
     ask: bool = False,
-    ax: Any = None,
-    **cosmetics: Any,
-) -> Any:
+    ax: Panels = None,
+    **cosmetics: object,
+) -> Drawn:
     """Draw the panels `which`, numbered from 1 as in `caption`, on one figure.
 
     The `id_n` most extreme rows get their `labels_id`. `sub_caption` is a title for the figure, `cook_levels` are the
@@ -76,19 +85,21 @@ class _Diagnostics:
     cook_levels: list[float]
     robust_steps: int
 
-    def __init__(self, fit: Regression, style: Style, n_labelled: int, labels: Any, label_size: float) -> None:
+    def __init__(
+        self, fit: RegressionState, style: Style, n_labelled: int, labels: Vector | None, label_size: float
+    ) -> None:
         self.fit, self.style, self.n_labelled, self.label_size = fit, style, n_labelled, label_size
         self.measures = measures = Influence(fit)
-        self.is_glm = measures.family is not None
-        labels = fit.rows.index if labels is None else np.array(as_vector(labels), dtype=object)
-        if len(labels) != fit.frame.n_rows:
-            raise ValueError(f"labels_id has {len(labels)} labels but the fit used {fit.frame.n_rows} rows")
-        self.labels, self.fitted, self.hat = labels[measures.used], fit.eta[measures.used], measures.hat
+        self.is_glm = fit.is_generalized
+        names = fit.rows.index if labels is None else np.array(as_vector(labels), dtype=object)
+        if len(names) != fit.frame.n_rows:
+            raise ValueError(f"labels_id has {len(names)} labels but the fit used {fit.frame.n_rows} rows")
+        self.labels, self.fitted, self.hat = names[measures.used], fit.eta[measures.used], measures.hat
         self.standardized, self.distances = measures.standardized("pearson"), measures.cooks_distance()
         self.fitted_name = "Predicted values" if self.is_glm else "Fitted values"
         self.standardized_name = "Std. Pearson resid." if self.is_glm else "Standardized residuals"
 
-    def _scatter(self, ax: Any, x: np.ndarray, y: np.ndarray, extremity: np.ndarray, smooth: bool = True) -> None:
+    def _scatter(self, ax: Axes, x: np.ndarray, y: np.ndarray, extremity: np.ndarray, smooth: bool = True) -> None:
         from rflex.smoothers import lowess
 
         self.style.points(ax, x, y)
@@ -98,7 +109,7 @@ class _Diagnostics:
             ax.plot(line.x, line.y, color=color(2), linewidth=1.2)
         self._name_extremes(ax, x, y, extremity)
 
-    def _name_extremes(self, ax: Any, x: np.ndarray, y: np.ndarray, extremity: np.ndarray) -> None:
+    def _name_extremes(self, ax: Axes, x: np.ndarray, y: np.ndarray, extremity: np.ndarray) -> None:
         rows = np.argsort(-np.abs(extremity))[: self.n_labelled]
         middle = sum(ax.get_xlim()) / 2
         size = 10 * self.label_size
@@ -110,16 +121,18 @@ class _Diagnostics:
                 crowd = sum(abs(across - a) < 0.035 * len(label) + 0.1 and abs(up - b) < 0.05 for a, b in placed)
                 placed.append((across, up))
                 shift = (5 if x[row] < middle else -5, crowd * size * (1.2 if up < 0.5 else -1.2))
-                look = {"textcoords": "offset points", "ha": "left" if x[row] < middle else "right", "va": "center"}
-                ax.annotate(escape(label), (x[row], y[row]), shift, size=size, **look)
+                side = "left" if x[row] < middle else "right"
+                ax.annotate(
+                    escape(label), (x[row], y[row]), shift, size=size, textcoords="offset points", ha=side, va="center"
+                )
 
-    def residuals(self, ax: Any) -> dict[str, Any]:
-        values = self.measures.pearson if self.is_glm else self.fit.residual_array("response")[self.measures.used]
+    def residuals(self, ax: Axes) -> dict[str, str]:
+        values = self.measures.pearson if self.is_glm else self.fit.residuals("response")[self.measures.used]
         self._scatter(ax, self.fitted, values, values)
         reference_line(ax, h=0)
         return {"xlab": self.fitted_name, "ylab": "Pearson Residuals" if self.is_glm else "Residuals"}
 
-    def quantiles(self, ax: Any) -> dict[str, Any]:
+    def quantiles(self, ax: Axes) -> dict[str, str]:
         """A glm's deviance residuals need not be symmetric, so their sizes are compared with the half-normal."""
         values = np.abs(self.measures.standardized("deviance")) if self.is_glm else self.standardized
         self._scatter(ax, normal_scores(values, half=self.is_glm), values, values, smooth=False)
@@ -128,12 +141,12 @@ class _Diagnostics:
         ylab = "|Std. Deviance resid.|" if self.is_glm else self.standardized_name
         return {"xlab": "Theoretical Quantiles", "ylab": ylab}
 
-    def spread(self, ax: Any) -> dict[str, Any]:
+    def spread(self, ax: Axes) -> dict[str, str]:
         self._scatter(ax, self.fitted, np.sqrt(np.abs(self.standardized)), self.standardized)
         ax.set_ylim(bottom=0)
         return {"xlab": self.fitted_name, "ylab": f"√|{self.standardized_name}|"}
 
-    def cook(self, ax: Any) -> dict[str, Any]:
+    def cook(self, ax: Axes) -> dict[str, str]:
         numbers = np.arange(1.0, len(self.hat) + 1)
         # Where spikes are closer than pixels, the tallest of each run covers the others.
         starts = np.arange(0, len(numbers), -(-len(numbers) // 4000))
@@ -142,7 +155,7 @@ class _Diagnostics:
         self._name_extremes(ax, numbers, self.distances, self.distances)
         return {"xlab": "Obs. number", "ylab": "Cook's distance"}
 
-    def leverage(self, ax: Any) -> dict[str, Any]:
+    def leverage(self, ax: Axes) -> dict[str, str]:
         factors = [column for column in self.fit.frame.predictors if column.is_factor]
         reference_line(ax, h=0)
         if factors and np.ptp(self.hat) < 1e-10 * self.hat.mean():
@@ -161,7 +174,7 @@ class _Diagnostics:
             legend(ax, contours[:1], ["Cook's distance"], "bottomleft", labelcolor=color("gray45"))
         return {"xlab": "Leverage", "ylab": self.standardized_name}
 
-    def _by_levels(self, ax: Any, factors: list[Any]) -> dict[str, Any]:
+    def _by_levels(self, ax: Axes, factors: list[Column]) -> dict[str, str]:
         """In a balanced design every row has the same leverage, so the cells take its place."""
         sizes = [len(column.levels) for column in factors]
         cells = np.ravel_multi_index([column.codes[self.measures.used] for column in factors], sizes)
@@ -170,7 +183,7 @@ class _Diagnostics:
         xlab = f"Factor Level Combinations, by {factors[0].name}"
         return {"main": "Residuals vs Factor Levels", "xlab": xlab, "ylab": self.standardized_name}
 
-    def cook_leverage(self, ax: Any) -> dict[str, Any]:
+    def cook_leverage(self, ax: Axes) -> dict[str, str]:
         """On the axis h / (1 - h), equal standardized residuals lie on lines through the origin."""
         from matplotlib.ticker import MaxNLocator
 

@@ -1,6 +1,7 @@
 """Predictions from a model matrix and a least-squares solution, with standard errors and intervals."""
 
-from typing import Any, NamedTuple
+import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +13,10 @@ from rflex.design.frame import ModelFrame
 from rflex.design.missing import na_action_name
 from rflex.formatting.labelled_array import with_attributes
 from rflex.formatting.named_list import NamedList
+from rflex.hints import Data, NaAction, Numbers, Picks, RowResult
 from rflex.language.parse import parse
 from rflex.linear.least_squares import BLOCK_ROWS, linear_predictor
-from rflex.linear.regression import Regression, sliceable_matrix
+from rflex.linear.state import RegressionState, ScoredState, sliceable_matrix
 
 RANK_DEFICIENT = ("warnif", "simple", "non-estim", "NA", "NAwarn")
 
@@ -28,7 +30,7 @@ class Prediction(NamedTuple):
     columns: list[str] | None = None
     constant: float | None = None
 
-    def labelled(self, values: np.ndarray, columns: list[str] | None = None, has_constant: bool = True) -> Any:
+    def labelled(self, values: np.ndarray, columns: list[str] | None = None, has_constant: bool = True) -> RowResult:
         result = self.frame.rows.result(values, columns or self.columns)
         if self.constant is not None and has_constant:
             return with_attributes(result, {"constant": self.constant})
@@ -39,7 +41,7 @@ class Prediction(NamedTuple):
         return np.sqrt(self.variances * dispersion)
 
 
-def frame_for(fit: Regression, newdata: Any, na_action: Any, with_offset: bool) -> ModelFrame:
+def frame_for(fit: RegressionState, newdata: Data | None, na_action: NaAction | None, with_offset: bool) -> ModelFrame:
     if newdata is None:
         return fit.frame
     frame = fit.new_frame(newdata, with_offset)
@@ -47,20 +49,24 @@ def frame_for(fit: Regression, newdata: Any, na_action: Any, with_offset: bool) 
 
 
 def predict_linear(
-    fit: Regression, frame: ModelFrame, with_variances: bool, rank_deficient: str = "warnif", tol: float = 1e-6
+    fit: RegressionState, frame: ModelFrame, with_variances: bool, rank_deficient: str = "warnif", tol: float = 1e-6
 ) -> Prediction:
     solution = fit.solution
-    x = sliceable_matrix(fit.coding, frame) if with_variances or frame is not fit.frame else None
-    if frame is fit.frame:
+    if fit.is_own(frame) and not with_variances:
+        return Prediction(frame, fit.eta.copy(), None)
+    x = sliceable_matrix(fit.coding, frame)
+    if fit.is_own(frame):
         values = fit.eta.copy()
     else:
         values = linear_predictor(x, solution.coefficients, frame.offset)
         if solution.rank < len(solution.coefficients):
             _mark_inestimable(fit, frame, values, match_choice(rank_deficient, RANK_DEFICIENT, "rankdeficient"), tol)
-    return Prediction(frame, values, solution.variances(x) if with_variances else None)
+    variances = solution.variances(x) if with_variances else None
+    fit.add_smooths(frame, values, variances)
+    return Prediction(frame, values, variances)
 
 
-def _mark_inestimable(fit: Regression, frame: ModelFrame, values: np.ndarray, policy: str, tol: float) -> None:
+def _mark_inestimable(fit: RegressionState, frame: ModelFrame, values: np.ndarray, policy: str, tol: float) -> None:
     """A row outside the span of the fitted rows has a prediction that depends on which aliased column was dropped."""
     undetermined, doubtful = fit.solution.null_space(), np.zeros(frame.n_rows, dtype=bool)
     for rows, part in frame.blocks(BLOCK_ROWS):
@@ -75,7 +81,7 @@ def _mark_inestimable(fit: Regression, frame: ModelFrame, values: np.ndarray, po
         warn(f"prediction from rank-deficient fit: {doubtful.sum()} rows, such as {first!r}, are not estimable")
 
 
-def predict_terms(fit: Regression, frame: ModelFrame, with_variances: bool, terms: Any) -> Prediction:
+def predict_terms(fit: RegressionState, frame: ModelFrame, with_variances: bool, terms: Picks) -> Prediction:
     """Each term's columns, centred at their means in the fit, times their coefficients."""
     chosen = positions_of(terms, fit.coding.labels, "terms")
     edges = np.searchsorted(fit.assign, np.arange(len(fit.coding.labels) + 1), side="right").tolist()
@@ -93,10 +99,19 @@ def predict_terms(fit: Regression, frame: ModelFrame, with_variances: bool, term
                 variances[place, rows] = fit.solution.variances(x[:, columns], columns)
     labels = [fit.coding.labels[term] for term in chosen]
     constant = float(fit.column_means @ np.nan_to_num(coefficients))
-    return Prediction(frame, values.T, None if variances is None else variances.T, labels, constant)
+    found = Prediction(frame, values.T, None if variances is None else variances.T, labels, constant)
+    fit.add_smooths(frame, found.values, found.variances, labels)
+    return found
 
 
-def future_variance(fit: Regression, frame: ModelFrame, newdata: Any, weights: Any, pred_var: Any, scale: float) -> Any:
+def future_variance(
+    fit: RegressionState,
+    frame: ModelFrame,
+    newdata: Data | None,
+    weights: Numbers | None,
+    pred_var: Numbers | None,
+    scale: float,
+) -> float | np.ndarray:
     """The variance of a new response about its mean, for prediction intervals."""
     if newdata is None:
         warn("predictions on current data refer to _future_ responses")
@@ -104,16 +119,18 @@ def future_variance(fit: Regression, frame: ModelFrame, newdata: Any, weights: A
         return _per_new_row(fit, pred_var, "pred_var", newdata, frame)
     if weights is not None:
         return scale / _per_new_row(fit, weights, "weights", newdata, frame)
-    if fit.frame.weights is not None and newdata is None:
+    if newdata is None and fit.frame.weights is not None:
         warn("assuming prediction variance inversely proportional to weights used for fitting")
         with np.errstate(divide="ignore"):
             return scale / fit.frame.weights
-    if fit.frame.weights is not None:
+    if fit.has_weights:
         warn("assuming constant prediction variance even though model fit is weighted; weights= sets it")
     return scale
 
 
-def _per_new_row(fit: Regression, value: Any, name: str, newdata: Any, frame: ModelFrame) -> np.ndarray:
+def _per_new_row(
+    fit: RegressionState, value: Numbers, name: str, newdata: Data | None, frame: ModelFrame
+) -> np.ndarray:
     if isinstance(value, str):
         source = read_table(fit.frame.to_pandas() if newdata is None else newdata, "newdata")
         column = Evaluator(source, fit.call.scope, {}, copy=False).variable(parse(value.strip().removeprefix("~")))
@@ -132,3 +149,25 @@ def with_limits(prediction: Prediction, half_widths: np.ndarray) -> NamedList:
     if prediction.columns is None:
         return NamedList(fit=prediction.labelled(np.array(list(parts.values())).T, list(parts)))
     return NamedList({name: prediction.labelled(part) for name, part in parts.items()})
+
+
+def predict_scored(
+    fit: ScoredState,
+    newdata: Data | None,
+    kind: str,
+    se_fit: bool,
+    dispersion: float | None,
+    terms: Picks,
+    na_action: NaAction | None,
+) -> RowResult | NamedList:
+    frame = frame_for(fit, newdata, na_action, kind != "terms")
+    found = predict_terms(fit, frame, se_fit, terms) if kind == "terms" else predict_linear(fit, frame, se_fit)
+    values = found.labelled(fit.family.linkinv(found.values) if kind == "response" else found.values)
+    if not se_fit:
+        return values
+    dispersion = fit.chosen_dispersion(dispersion)
+    errors = found.errors(dispersion)
+    if kind == "response":
+        errors *= np.abs(fit.family.mu_eta(found.values))
+    errors = found.labelled(errors, has_constant=False)
+    return NamedList({"fit": values, "se.fit": errors, "residual.scale": math.sqrt(dispersion)})

@@ -1,33 +1,27 @@
 """R's text for `lm`, `glm` and their summaries."""
 
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
+import pandas as pd
 
 from rflex.formatting.coefficient_table import coefficient_table_text
 from rflex.formatting.layout import matrix_lines, named_vector_lines
 from rflex.formatting.numbers import format_c, format_numbers, format_pvalues, number_text
 from rflex.formatting.printing import label_texts, vector_text
 from rflex.formatting.rounding import r_round, signif, zapsmall
-from rflex.numerics.sums import quantiles
-
-if TYPE_CHECKING:
-    from rflex.linear.glm_model import Glm
-    from rflex.linear.lm_model import Lm, MultipleLm
-    from rflex.linear.regression import Regression
-    from rflex.linear.summaries import CoefficientSummary, GlmSummary, LmSummary
+from rflex.linear.estimates import Tests, explained, residual_sd
+from rflex.linear.state import GlmState, LmState, MultipleLmState, RegressionState
 
 QUARTILE_NAMES = ("Min", "1Q", "Median", "3Q", "Max")
 
 
-def _coefficient_lines(fit: "Regression", digits: int) -> list[str]:
+def _coefficient_lines(fit: RegressionState, digits: int) -> list[str]:
     if not fit.coding.names:
         return ["No coefficients"]
     cells = format_numbers(fit.solution.coefficients, digits)
     return ["Coefficients:", *named_vector_lines(cells, label_texts(fit.coding.names), gap=2)]
 
 
-def _missingness_lines(fit: "Regression") -> list[str]:
+def _missingness_lines(fit: RegressionState) -> list[str]:
     return [f"  ({fit.rows.missingness()})"] if fit.rows.n_omitted else []
 
 
@@ -35,21 +29,21 @@ def _significant(value: float, digits: int) -> str:
     return number_text(signif(value, digits), 7)
 
 
-def lm_text(fit: "Lm", digits: int) -> str:
+def lm_text(fit: LmState, digits: int) -> str:
     return "\n".join(["", "Call:", *fit.call.lines(), "", *_coefficient_lines(fit, digits), ""])
 
 
-def multiple_lm_text(fit: "MultipleLm", digits: int) -> str:
-    table = fit.coefficients
-    cells = format_numbers(table.to_numpy(), digits)
+def multiple_lm_text(fit: MultipleLmState, digits: int) -> str:
+    table = np.column_stack([single.solution.coefficients for single in fit.fits])
+    cells = format_numbers(table, digits)
     columns = [cells[j :: table.shape[1]] for j in range(table.shape[1])]
     names = label_texts(fit.response_names) if any(fit.response_names) else None
-    body = matrix_lines(columns, label_texts(table.index), names, right=False, gap=2)
+    body = matrix_lines(columns, label_texts(fit.fits[0].coding.names), names, right=False, gap=2)
     body = ["Coefficients:", *body] if cells else ["No coefficients"]
     return "\n".join(["", "Call:", *fit.call.lines(), "", *body, ""])
 
 
-def glm_text(fit: "Glm", digits: int) -> str:
+def glm_text(fit: GlmState, digits: int) -> str:
     return "\n".join([
         f"\nCall:  {fit.call.r_text()}\n",
         *_coefficient_lines(fit, digits),
@@ -61,20 +55,18 @@ def glm_text(fit: "Glm", digits: int) -> str:
     ])  # fmt: skip
 
 
-def _table_lines(summary: "CoefficientSummary", digits: int, signif_stars: bool) -> list[str]:
-    rank, _, n_columns = summary.df
+def _table_lines(fit: RegressionState, tests: Tests, digits: int, signif_stars: bool) -> list[str]:
+    rank, n_columns = fit.rank, len(fit.coding.names)
     if not n_columns:
         return ["No Coefficients"]
     aliased = f" ({n_columns - rank} not defined because of singularities)" if rank < n_columns else ""
-    names, heads = summary.fit.coding.names, summary.table_heads
     return [
         f"Coefficients:{aliased}",
-        coefficient_table_text(summary.table, names, heads, digits, signif_stars=signif_stars),
+        coefficient_table_text(tests.table, fit.coding.names, tests.heads, digits, signif_stars=signif_stars),
     ]
 
 
-def _correlation_lines(summary: "CoefficientSummary", digits: int) -> list[str]:
-    table = summary.correlation
+def _correlation_lines(table: pd.DataFrame | None, digits: int) -> list[str]:
     if table is None or len(table) < 2:
         return []
     cells = np.array(format_numbers(r_round(table.to_numpy(), 2), digits, 2), dtype=object).reshape(table.shape)
@@ -86,56 +78,61 @@ def _correlation_lines(summary: "CoefficientSummary", digits: int) -> list[str]:
     ]
 
 
-def _quartile_text(residuals: np.ndarray, digits: int) -> str:
-    return vector_text(zapsmall(quantiles(residuals), digits + 1), QUARTILE_NAMES, digits=digits)
+def _residual_lines(fit: LmState, digits: int) -> list[str]:
+    if fit.df_residual <= 0:
+        text = f"ALL {fit.rank} residuals are 0: no residual degrees of freedom!"
+    elif (quartiles := fit.residual_quartiles) is None:
+        return []
+    elif fit.df_residual > 5:
+        text = vector_text(zapsmall(quartiles, digits + 1), QUARTILE_NAMES, digits=digits)
+    else:
+        text = vector_text(fit.shown_residuals(), fit.rows.index, digits=digits)
+    return ["Weighted Residuals:" if fit.weights_vary else "Residuals:", text, ""]
 
 
-def lm_summary_text(summary: "LmSummary", digits: int, signif_stars: bool) -> str:
+def lm_summary_text(
+    fit: LmState, tests: Tests, correlation: pd.DataFrame | None, digits: int, signif_stars: bool
+) -> str:
     from scipy.special import fdtrc
 
-    fit = summary.fit
-    df, residuals, weights = fit.df_residual, fit.residual_array("pearson"), fit.frame.weights
-    lines = ["", "Call:", *summary.call.lines(), ""]
-    lines.append("Weighted Residuals:" if weights is not None and np.ptp(weights) else "Residuals:")
-    if df > 5:
-        lines.append(_quartile_text(residuals, digits))
-    elif df > 0:
-        lines.append(vector_text(residuals, fit.rows.index, digits=digits))
-    else:
-        lines.append(f"ALL {fit.rank} residuals are 0: no residual degrees of freedom!")
-    lines += ["", *_table_lines(summary, digits, signif_stars), ""]
-    lines.append(f"Residual standard error: {_significant(summary.sigma, digits)} on {df} degrees of freedom")
+    df, gain = fit.df_residual, explained(fit)
+    lines = ["", "Call:", *fit.call.lines(), "", *_residual_lines(fit, digits)]
+    lines += [*_table_lines(fit, tests, digits, signif_stars), ""]
+    lines.append(f"Residual standard error: {_significant(residual_sd(fit), digits)} on {df} degrees of freedom")
     lines += _missingness_lines(fit)
-    if summary.model_df:
-        r2, adjusted, f = (format_c(x, digits) for x in (summary.r_squared, summary.adj_r_squared, summary.f_value))
-        p_value = format_pvalues([fdtrc(summary.model_df, df, summary.f_value)], digits)[0]
+    if gain.df:
+        r2, adjusted, f = (format_c(x, digits) for x in (gain.r_squared, gain.adj_r_squared, gain.f_value))
+        p_value = format_pvalues([fdtrc(gain.df, df, gain.f_value)], digits)[0]
         lines.append(f"Multiple R-squared:  {r2},\tAdjusted R-squared:  {adjusted} ")
-        lines.append(f"F-statistic: {f} on {summary.model_df} and {number_text(df, 7)} DF,  p-value: {p_value}")
-    correlations = _correlation_lines(summary, digits)
+        lines.append(f"F-statistic: {f} on {gain.df} and {number_text(df, 7)} DF,  p-value: {p_value}")
+    correlations = _correlation_lines(correlation, digits)
     return "\n".join([*lines, "", *correlations, *[""] * bool(correlations)])
 
 
-def glm_summary_text(summary: "GlmSummary", digits: int, signif_stars: bool, show_residuals: bool) -> str:
-    fit: Any = summary.fit
-    lines = ["", "Call:", *summary.call.lines(), ""]
-    if show_residuals:
-        residuals = summary.deviance_resid
+def glm_summary_text(
+    fit: GlmState, tests: Tests, correlation: pd.DataFrame | None, digits: int, signif_stars: bool, show_residuals: bool
+) -> str:
+    lines = ["", "Call:", *fit.call.lines(), ""]
+    if show_residuals and (quartiles := fit.residual_quartiles) is not None:
         lines.append("Deviance Residuals: ")
         if fit.df_residual > 5:
-            cells, names = zapsmall(quantiles(residuals), digits + 1), QUARTILE_NAMES
+            cells, names = zapsmall(quartiles, digits + 1), pd.Index(QUARTILE_NAMES)
         else:
-            cells, names = zapsmall(residuals, digits + 1), fit.rows.padded().index
+            cells, names = (
+                zapsmall(np.asarray(fit.rows.pad(fit.shown_residuals())), digits + 1),
+                fit.rows.padded().index,
+            )
         lines += [vector_text(cells, names, digits=digits, na_print="", print_gap=2), ""]
     deviances = format_numbers([fit.null_deviance, fit.deviance], max(5, digits + 1))
     degrees = format_numbers([fit.df_null, fit.df_residual])
     lines += [
-        *_table_lines(summary, digits, signif_stars),
-        f"\n(Dispersion parameter for {fit.family.family} family taken to be {number_text(summary.dispersion, 7)})\n",
+        *_table_lines(fit, tests, digits, signif_stars),
+        f"\n(Dispersion parameter for {fit.family.family} family taken to be {number_text(tests.dispersion, 7)})\n",
         f"    Null deviance: {deviances[0]}  on {degrees[0]}  degrees of freedom",
         f"Residual deviance: {deviances[1]}  on {degrees[1]}  degrees of freedom",
         *_missingness_lines(fit),
         f"AIC: {number_text(fit.aic, max(4, digits + 1))}\n",
-        f"Number of Fisher Scoring iterations: {fit.iter}\n",
+        f"Number of Fisher Scoring iterations: {fit.iterations}\n",
     ]
-    correlations = _correlation_lines(summary, digits)
+    correlations = _correlation_lines(correlation, digits)
     return "\n".join([*lines, *correlations, *[""] * bool(correlations)])

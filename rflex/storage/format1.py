@@ -6,6 +6,7 @@ that has one must not lead to a class of today's, and so its module must not imp
 are rebuilt first, so an upgrade sees today's objects in the attributes that it is handed.
 """
 
+import dataclasses
 import functools
 import importlib
 import sys
@@ -176,6 +177,47 @@ def _tweedie(old: Old) -> object:
 
 # lm and glm
 
+_MOVED["linear.irls.Control"] = "glm.control"
+_MOVED["linear.least_squares.Solution"] = "lm.solution"
+_MOVED["linear.summaries.SummaryList"] = "mlm.summary"
+
+
+@_upgrades("linear.lm_model.Lm")
+def _lm(old: Old) -> object:
+    per_row = build("lm.rows", frame=old.frame, eta=old.eta)
+    return _model("lm", old, coding=old.coding, solution=old.solution, per_row=per_row)
+
+
+@_upgrades("linear.lm_model.MultipleLm")
+def _multiple_lm(old: Old) -> object:
+    return _model("mlm", old, fits=[fit.state for fit in old.fits], response_names=old.response_names)
+
+
+def _scored_fields(old: Old, rows_tag: str, **per_row: object) -> dict[str, object]:
+    """What the states of glm and backfit share."""
+    per_row |= {"prior_weights": old.prior, "working_weights": old.working_weights}
+    rows = build(rows_tag, frame=old.frame, eta=old.eta, response=old.response, **per_row)
+    names = "coding", "solution", "family", "deviance", "null_deviance", "aic", "converged"
+    return {name: getattr(old, name) for name in names} | {"per_row": rows}
+
+
+@_upgrades("linear.glm_model.Glm")
+def _glm(old: Old) -> object:
+    shared = _scored_fields(old, "glm.rows", working_response=old.working_response)
+    return _model("glm", old, iterations=old.iter, control=old.settings, boundary=old.boundary, **shared)
+
+
+@_upgrades("linear.summaries.LmSummary")
+def _lm_summary(old: Old) -> object:
+    state = dataclasses.replace(old.fit.state, call=old.call)
+    return build("lm.summary", state=state, with_correlation=old.with_correlation)
+
+
+@_upgrades("linear.summaries.GlmSummary")
+def _glm_summary(old: Old) -> object:
+    known = old.dispersion if "z value" in old.table_heads else None
+    return build("glm.summary", state=old.fit.state, with_correlation=old.with_correlation, known_dispersion=known)
+
 
 # Smoothers
 
@@ -202,6 +244,28 @@ def _additive_terms(old: Old) -> object:
 
 
 # backfit
+
+_MOVED["backfitting.curves.JoinedPoints"] = "backfit.points"
+_MOVED["backfitting.curves.LocalSurface"] = "backfit.surface"
+_MOVED["backfitting.curves.SplineCurve"] = "backfit.spline"
+_MOVED["backfitting.stepwise.StepPath"] = "backfit.path"
+_MOVED["backfitting.terms.SmoothTerm"] = "backfit.term"
+
+
+@_upgrades("backfitting.model.Backfit", "backfitting.stepwise.SteppedBackfit")
+def _backfit(old: Old) -> object:
+    per_row = {name: getattr(old, name) for name in ("working_residuals", "remainders", "variance_factors")}
+    fields = _scored_fields(old, "backfit.rows", **per_row)
+    fields |= {name: getattr(old, name) for name in ("call", "spec", "rows", "method", "smooth_terms", "curves")}
+    fields |= {"control": build("backfit.control", **old.limits), "history": build("backfit.history", **old.history)}
+    search = build("backfit.search", path=old.path, keep=old.keep) if "path" in vars(old) else None
+    state = build("backfit.state", iterations=old.steps, search=search, **fields)
+    return build("backfit.stepped" if search else "backfit", state=state)
+
+
+@_upgrades("backfitting.report.BackfitSummary")
+def _backfit_summary(old: Old) -> object:
+    return build("backfit.summary", state=old.fit.state, known_dispersion=old.dispersion if old.is_known else None)
 
 
 # earth

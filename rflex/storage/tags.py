@@ -53,6 +53,20 @@ CLASSES = {
     "family.tweedie": "families.tweedie.TweedieFamily",
 
     # lm and glm
+    "lm": "linear.lm_model.Lm",
+    "lm.state": "linear.state.LmState",
+    "lm.rows": "linear.state.RegressionRows",
+    "lm.totals": "linear.state.Totals",
+    "lm.solution": "linear.least_squares.Solution",
+    "lm.summary": "linear.summaries.LmSummary",
+    "mlm": "linear.lm_model.MultipleLm",
+    "mlm.state": "linear.state.MultipleLmState",
+    "mlm.summary": "linear.summaries.SummaryList",
+    "glm": "linear.glm_model.Glm",
+    "glm.state": "linear.state.GlmState",
+    "glm.rows": "linear.state.GlmRows",
+    "glm.control": "linear.control.Control",
+    "glm.summary": "linear.summaries.GlmSummary",
 
     # Smoothers
     "kd_tree": "smoothers.local_regression.KdTree",
@@ -72,6 +86,20 @@ CLASSES = {
     "basis.replicated": "additive.smooths.levels.Replicated",
 
     # backfit
+    "backfit": "backfitting.model.Backfit",
+    "backfit.stepped": "backfitting.model.SteppedBackfit",
+    "backfit.summary": "backfitting.report.BackfitSummary",
+    "backfit.state": "backfitting.state.BackfitState",
+    "backfit.rows": "backfitting.state.BackfitRows",
+    "backfit.totals": "backfitting.state.SmoothTotals",
+    "backfit.control": "backfitting.state.ScoringControl",
+    "backfit.history": "backfitting.state.History",
+    "backfit.search": "backfitting.state.StepSearch",
+    "backfit.path": "backfitting.path.StepPath",
+    "backfit.term": "backfitting.terms.SmoothTerm",
+    "backfit.spline": "backfitting.curves.SplineCurve",
+    "backfit.surface": "backfitting.curves.LocalSurface",
+    "backfit.points": "backfitting.curves.JoinedPoints",
 
     # earth
 

@@ -1,0 +1,37 @@
+"""The settings of `glm`'s iteration."""
+
+from typing import NamedTuple
+
+from rflex.arguments import as_count, as_flag, as_number, public
+from rflex.formatting.named_list import NamedList
+
+
+class Control(NamedTuple):
+    epsilon: float = 1e-8
+    maxit: int = 25
+    trace: bool = False
+
+
+@public
+def glm_control(epsilon: float = 1e-8, maxit: int = 25, trace: bool = False) -> NamedList:
+    """The settings of `glm`'s iteration.
+
+    Parameters
+    ----------
+    epsilon : float
+        It stops when the deviance D changes by less than epsilon (|D| + 0.1).
+    maxit : int
+        The most iterations.
+    trace : bool
+        Print the deviance after each.
+
+    Examples
+    --------
+    >>> glm_control(maxit=50).maxit
+    50
+    """
+    return NamedList(
+        epsilon=as_number(epsilon, "epsilon", above=0),
+        maxit=as_count(maxit, "maxit", minimum=1),
+        trace=as_flag(trace, "trace"),
+    )
