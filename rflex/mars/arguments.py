@@ -3,7 +3,6 @@
 import inspect
 import re
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -11,8 +10,11 @@ from rflex.arguments import as_number, warn
 from rflex.columns.column import Column, ColumnType
 from rflex.columns.reading import read_weights
 from rflex.design.terms import parse_formula
+from rflex.hints import Numbers, Vector
 from rflex.language.expression import Expr, call_of
 from rflex.mars.problem import Allowed
+
+Picks = bool | int | str | Vector | None
 
 
 def with_responses_bound(formula: str) -> str | Expr:
@@ -38,17 +40,17 @@ def expand_response(response: Column) -> np.ndarray:
     return (response.values == (codes[1:] if len(codes) == 2 else codes)[:, None]).astype(np.float64)
 
 
-def response_classes(kind: ColumnType, y: np.ndarray) -> tuple[Any, ...] | None:
+def response_classes(kind: ColumnType, y: np.ndarray) -> list[str | float] | None:
     """R's component `levels`."""
     if kind.kind == "factor":
-        return kind.levels
+        return list(kind.levels)
     if kind.kind == "logical":
-        return (False, True)
+        return [False, True]
     low, high = float(y.min()), float(y.max())
-    return (low, high) if len(y) == 1 and high - low == 1 else None
+    return [low, high] if len(y) == 1 and high - low == 1 else None
 
 
-def response_weights(wp: Any, n_responses: int) -> np.ndarray | None:
+def response_weights(wp: Numbers | None, n_responses: int) -> np.ndarray | None:
     if wp is None:
         return None
     values = read_weights(np.ravel(wp), "wp", n_responses, "responses")
@@ -56,7 +58,7 @@ def response_weights(wp: Any, n_responses: int) -> np.ndarray | None:
     return values / values.mean()
 
 
-def linear_predictors(linpreds: Any, names: Sequence[str]) -> np.ndarray:
+def linear_predictors(linpreds: Picks, names: Sequence[str]) -> np.ndarray:
     """Which columns `linpreds` picks: by regular expressions, by numbers from 1, or by recycled logicals."""
     chosen = np.zeros(len(names), dtype=bool)
     if linpreds is False or linpreds is None:
@@ -83,7 +85,7 @@ def linear_predictors(linpreds: Any, names: Sequence[str]) -> np.ndarray:
     return chosen if numbers[0] > 0 else ~chosen
 
 
-def allowed_rule(allowed: Any, names: Sequence[str]) -> Callable[[], Allowed] | None:
+def allowed_rule(allowed: Callable[..., bool] | None, names: Sequence[str]) -> Callable[[], Allowed] | None:
     """The user's `allowed(degree, pred, parents[, namesx[, first]])`, as the forward pass calls it."""
     if allowed is None:
         return None

@@ -1,18 +1,21 @@
-"""From checked arguments to a fitted model: the passes, then cross-validation, the GLMs and the variance model."""
+"""From checked arguments to a model's state: the passes, then cross-validation, the GLMs and the variance model."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+import functools
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from rflex import hints
 from rflex.arguments import warn
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
 from rflex.language.call import Call
-from rflex.mars.arguments import response_weights
-from rflex.mars.glms import fit_glms, glm_problem
-from rflex.mars.model import Earth
+from rflex.mars.arguments import response_classes, response_weights
+from rflex.mars.glms import GlmProblem, fit_glms, glm_problem
 from rflex.mars.passes import fit_mars
 from rflex.mars.problem import Problem, Settings, effective_weights
+from rflex.mars.state import CrossValidation, EarthGlm, EarthRows, EarthState
+from rflex.state import present
 
 if TYPE_CHECKING:
     from rflex.mars.variance import VarianceSettings
@@ -21,9 +24,9 @@ if TYPE_CHECKING:
 class Options(NamedTuple):
     """The arguments that the passes themselves do not see."""
 
-    wp: Any
+    wp: hints.Numbers | None
     scale_y: bool | None
-    glm: Any
+    glm: hints.Options | None
     nfold: int
     ncross: int
     stratify: bool
@@ -31,57 +34,78 @@ class Options(NamedTuple):
     variance: "VarianceSettings | None"
     has_leverages: bool
     trace: float
-    earlier: Earth | None
+    earlier: EarthState | None
 
 
 def assemble(
     call: Call, frame: ModelFrame, coding: Coding, y: np.ndarray, settings: Settings, options: Options
-) -> Earth:
+) -> EarthState:
     n = frame.n_rows
-    # The frame's arrays may be the caller's own.
-    frame.weights = None if frame.weights is None else frame.weights.copy()
-    weights = effective_weights(frame.weights, n, settings.force_weights)
-    glm = None if options.glm is None else glm_problem(options.glm, y, frame.weights, frame.offset)
-    expanded, shown_weights = y, None if weights is None else weights if frame.weights is None else frame.weights
-    if glm and glm.is_pair:
+    given = None if frame.weights is None else frame.weights.copy()  # the frame's may be the caller's own
+    offset = frame.offset
+    weights = effective_weights(given, n, settings.force_weights)
+    glm = None if options.glm is None else glm_problem(options.glm, y, given, offset)
+    expanded, shows_weights, is_pair = y, weights is not None, glm is not None and glm.is_pair
+    if is_pair:
         totals = y.sum(axis=0)
         y = y[:1] / np.maximum(totals, 1)
-        weights = effective_weights(totals if glm.weights is None else totals * glm.weights, n, settings.force_weights)
-        shown_weights = None if weights is None else shown_weights
+        weights = effective_weights(totals if given is None else totals * given, n, settings.force_weights)
+        shows_weights &= weights is not None
     problem = Problem(coding.matrix(frame).T, y, weights, response_weights(options.wp, len(y)))
     settings = settings._replace(scale_y=_scales_y(problem, options))
     _check_combinations(problem, coding, settings, options)
 
-    net = problem.less(frame.offset).counted()
+    net = problem.less(offset).counted()
     mars, steps = fit_mars(net, settings, options.earlier.mars if options.earlier else None)
     if settings.scale_y and not mars.rss_per_subset[0]:
         warn(f"cannot scale y, since its values are all equal to {net.y[0, 0]:g}")
-    model = Earth(call, frame, coding, problem, mars, settings, glm, shown_weights, options.has_leverages)
+    assert frame.response is not None
+    state_with = functools.partial(
+        EarthState,
+        call=call,
+        spec=frame.spec,
+        rows=frame.rows,
+        coding=coding,
+        response_type=frame.response.type,
+        response_weights=problem.wp,
+        n_counted=problem.n_counted,
+        penalty=settings.penalty,
+        max_terms=settings.nk,
+        threshold=settings.thresh,
+        pruning_method=settings.pmethod,
+        max_selected=settings.nprune,
+        shows_weights=shows_weights,
+        has_leverages=options.has_leverages,
+        per_row=EarthRows(problem.x, y, weights, given, offset, expanded if is_pair else None),
+    )
     if options.trace >= 1:
         from rflex.mars.trace import passes_text
 
-        print(passes_text(model, settings, steps, options.trace))
+        print(passes_text(state_with(mars=mars), glm, settings, steps, options.trace))
+    validation = selected_by_gcv = fitted_glm = variance = None
     if options.nfold > 1:
-        _validate(model, expanded, settings, options)
+        has_classes = not is_pair and response_classes(frame.response.type, problem.counted().y) is not None
+        validation = _validate(problem, offset, glm, expanded, has_classes, len(mars.dirs), settings, options)
+        if settings.pmethod == "cv":
+            scores = np.nan_to_num(validation.curves["oof"][-1, : settings.nprune], nan=-np.inf)
+            selected_by_gcv, mars = mars.selected, mars.selecting(mars.subset(int(scores.argmax()) + 1))
     if glm:
-        model.glms = fit_glms(glm.take(problem.counted_rows), mars.columns(net.x))
+        fits = fit_glms(glm.take(problem.counted_rows), mars.columns(net.x))
+        fitted_glm = EarthGlm(glm.family, glm.control.epsilon, glm.control.maxit, is_pair, fits)
     if options.variance:
         from rflex.mars.variance import fit_variance
 
-        assert model.validation and model.validation.held_out_fits is not None
-        fitted, leverages = model.least_squares_fit[0], mars.leverages(problem.x, weights)
-        fits = model.validation.held_out_fits
-        variances, rows = fits.var(axis=0, ddof=1), problem.counted_rows
-        residuals, n_terms = y[0] - fitted, len(mars.selected)
-        model.variance = fit_variance(
-            options.variance, net.x, fitted[rows], residuals[rows], leverages[rows], n_terms, variances[rows]
-        )
-        model.variance.model_variances = variances
+        assert validation and validation.held_out_fits is not None
+        fitted = state_with(mars=mars).least_squares_fit[0]
+        variance = fit_variance(options.variance, problem, mars, fitted, present(validation.held_out_fits))
+    state = state_with(
+        mars=mars, glm=fitted_glm, validation=validation, selected_by_gcv=selected_by_gcv, variance=variance
+    )
     if options.trace >= 0.5:
         from rflex.mars.trace import print_later_stages
 
-        print_later_stages(model, options.trace)
-    return model
+        print_later_stages(state, options.trace)
+    return state
 
 
 def _scales_y(problem: Problem, options: Options) -> bool:
@@ -109,24 +133,28 @@ def _check_combinations(problem: Problem, coding: Coding, settings: Settings, op
         raise ValueError("ponly and Object keep a model's terms, so its predictors must stay the same")
 
 
-def _validate(model: Earth, expanded: np.ndarray, settings: Settings, options: Options) -> None:
+def _validate(
+    problem: Problem,
+    offset: np.ndarray | None,
+    glm: GlmProblem | None,
+    expanded: np.ndarray,
+    has_classes: bool,
+    n_terms: int,
+    settings: Settings,
+    options: Options,
+) -> CrossValidation:
     from rflex.mars.validation import cross_validate, draw_groups
 
-    mars, is_for_selection = model.mars, settings.pmethod == "cv"
-    rows, groups = model.problem.counted_rows, np.zeros((options.ncross, expanded.shape[1]), dtype=np.int32)
+    rows, groups = problem.counted_rows, np.zeros((options.ncross, expanded.shape[1]), dtype=np.int32)
     groups[:, rows] = draw_groups(expanded[:, rows], options.nfold, options.ncross, options.stratify)
-    model.validation = validation = cross_validate(
-        model.problem,
-        model.offset,
-        model.glm_problem,
+    return cross_validate(
+        problem,
+        offset,
+        glm,
         settings,
         groups,
         options.nfold,
-        n_terms=len(mars.dirs) if is_for_selection or options.keepxy else None,
-        has_classes=model.levels is not None,
+        n_terms=n_terms if settings.pmethod == "cv" or options.keepxy else None,
+        has_classes=has_classes,
         keeps_fits=options.variance is not None,
     )
-    if is_for_selection:
-        scores = np.nan_to_num(validation.curves["oof"][-1, : settings.nprune], nan=-np.inf)
-        model.selected_by_gcv = mars.selected
-        mars.select(mars.subset(int(scores.argmax()) + 1))

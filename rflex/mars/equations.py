@@ -1,26 +1,22 @@
 """`format`: a model as an equation, in R's five styles."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from rflex.arguments import match_choice
 from rflex.formatting.numbers import format_numbers, number_text
 from rflex.formatting.strings import pad, widest
-from rflex.mars.names import DECOMPOSITIONS, Factor, factor_name, term_name, term_order
-
-if TYPE_CHECKING:
-    from rflex.mars.model import Earth
+from rflex.mars.names import DECOMPOSITIONS, Factor, factor_name, term_name
+from rflex.mars.state import EarthState
 
 STYLES = ("h", "pmax", "max", "C", "bf")
 
 
-def equations(model: "Earth", style: str, decomp: str, digits: int, use_names: bool = True) -> list[str]:
+def equations(state: EarthState, style: str, decomp: str, digits: int, use_names: bool = True) -> list[str]:
     """One for each response, and then one for each GLM. Each ends in a newline."""
     style = match_choice(style, STYLES, "style")
-    order = term_order(model.mars, match_choice(decomp, DECOMPOSITIONS, "decomp"))
-    terms = [model.factors[term] for term in model.mars.selected[order[1:]]]
-    names, key = model.coding.names, ""
+    order = state.mars.order(match_choice(decomp, DECOMPOSITIONS, "decomp"))
+    terms = [state.factors[term] for term in state.mars.selected[order[1:]]]
+    names, key = state.coding.names, ""
     if style == "C":
         names, digits = [f"x[{j}]" for j in range(len(names))], max(5, digits)
     elif not use_names:
@@ -34,7 +30,7 @@ def equations(model: "Earth", style: str, decomp: str, digits: int, use_names: b
         key = "\n" + "".join(f"{number:>6}  {name}\n" for name, number in numbers.items())
     else:
         texts = _code(terms, names, "pmax" if style == "pmax" else "max", digits)
-    tables = [model.mars.coefficients, *([model.glms.coefficients] if model.glms else [])]
+    tables = [state.mars.coefficients, *([state.glm.fits.coefficients] if state.glm else [])]
     return [_equation(column, texts, digits, style) + key for column in np.hstack(tables)[order].T]
 
 

@@ -1,13 +1,15 @@
 """The front door: `earth` checks its arguments, and runs the passes, the GLMs and the cross-validation in turn."""
 
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
+from rflex import hints
 from rflex.arguments import as_count, as_flag, as_number, match_choice, warn
 from rflex.design.build import Rules, formula_or_xy, is_formula, model_frame, xy_frame
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
 from rflex.design.missing import na_action_name
+from rflex.hints import Data, NaAction, Numbers, RowArgument, Subset
 from rflex.language.call import Call, fitting_function
 from rflex.language.deparse import deparse
 from rflex.mars import arguments
@@ -36,19 +38,19 @@ _ORDER = (
 def earth(
     call: Call,
     /,
-    formula: Any = None,
-    data: Any = None,
+    formula: str | Data | None = None,
+    data: Data | None = None,
     *,
-    x: Any = None,
-    y: Any = None,
-    weights: Any = None,
-    wp: Any = None,
-    subset: Any = None,
-    na_action: Any = None,
+    x: Data | None = None,
+    y: Data | None = None,
+    weights: RowArgument | None = None,
+    wp: Numbers | None = None,
+    subset: Subset | None = None,
+    na_action: NaAction | None = None,
     pmethod: str = "backward",
     keepxy: bool = False,
     trace: float = 0,
-    glm: Mapping[str, Any] | None = None,
+    glm: hints.Options | None = None,
     degree: int = 1,
     nprune: int | None = None,
     nfold: int = 0,
@@ -68,7 +70,7 @@ def earth(
     newvar_penalty: float = 0,
     fast_k: int = 20,
     fast_beta: float = 1,
-    linpreds: Any = False,
+    linpreds: arguments.Picks = False,
     allowed: Callable[..., bool] | None = None,
     Object: "Earth | None" = None,
     ponly: bool = False,
@@ -198,14 +200,22 @@ def earth(
         variance=_variance(varmod_method, varmod_exponent, varmod_conv, varmod_clamp, varmod_minspan, n),
         has_leverages=n < 1e5 if Get_leverages is None else as_flag(Get_leverages, "Get_leverages"),
         trace=as_number(trace, "trace", minimum=-1, maximum=3),
-        earlier=Object,
+        earlier=None if Object is None else Object.state,
     )
     if options.nfold > 1 and subset is not None:
         raise ValueError("subset cannot be used with nfold; take the subset of the data first")
-    return assemble(call, frame, coding, responses, settings, options)
+    return Earth(assemble(call, frame, coding, responses, settings, options))
 
 
-def _frame(call: Call, formula: Any, data: Any, x: Any, y: Any, weights: Any, subset: Any) -> ModelFrame:
+def _frame(
+    call: Call,
+    formula: str | Data | None,
+    data: Data | None,
+    x: Data | None,
+    y: Data | None,
+    weights: RowArgument | None,
+    subset: Subset | None,
+) -> ModelFrame:
     first, second = formula_or_xy(call, formula, data, x, y)
     if is_formula(first):
         bound = arguments.with_responses_bound(first) if isinstance(first, str) else first
@@ -224,7 +234,9 @@ def _frame(call: Call, formula: Any, data: Any, x: Any, y: Any, weights: Any, su
     return xy_frame(_RULES, call.scope, first, second, default_names=default_names, weights=weights, subset=subset)
 
 
-def _variance(method: Any, exponent: Any, conv: Any, clamp: Any, minspan: Any, n: int) -> "VarianceSettings | None":
+def _variance(
+    method: str, exponent: float, conv: float, clamp: float, minspan: int, n: int
+) -> "VarianceSettings | None":
     if isinstance(method, str) and method == "none":
         return None
     from rflex.mars.variance import METHODS, MISSING_METHODS, VarianceSettings

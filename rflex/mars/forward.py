@@ -15,6 +15,16 @@ from rflex.numerics.memory import require_memory
 DEPENDENT = 1e-8  # a column with less of its norm off the others adds nothing
 NK_TOO_SMALL, GRSQ_INFINITE, GRSQ_LOW, SMALL_CHANGE, HIGH_RSQ, NOTHING_FOUND, REACHED_NK = range(1, 8)
 
+# R's guards against knots that seem good only through rounding. They decide which knots win, so they are R's exactly.
+# No knot can truly gain more than the RSS that is left, and one that gains far more than the last winner is suspect.
+CAP_PER_RSS, CAP_PER_LAST_GAIN = 1.01, 10
+# The share of a hinge's squares that must lie off the model. Early knots must be well apart from the terms so far;
+# later ones refine those terms, and so lie close to them.
+EARLY_STEPS, EARLY_USABLE_SHARE, LATE_USABLE_SHARE = 7, 0.01, 1e-5
+WEIGHTED_USABLE_SHARE = 1e-10  # with weights R has neither guard, and passes over only dependent hinges
+NEGLIGIBLE = 1e-10  # RSS is tracked by subtraction, so a smaller RSS or change in RSq is rounding
+LEAST_MEAN_SQUARE = 1e-8  # a response with less counts as constant; as a floor, it keeps RSq defined
+
 
 class Step(NamedTuple):
     """What one search found, for the trace. `factor` is None if it found nothing."""
@@ -63,7 +73,7 @@ class _Responses:
         self.means = (y[:, :1] + mean)[:, 0]
         centred /= self.scales[:, None]
         self.total = float(np.einsum("ij,ij", centred, centred))
-        if 0 < self.total < 1e-8 * n:
+        if 0 < self.total < LEAST_MEAN_SQUARE * n:
             # R's absolute limits would take a response in such small units for a constant.
             unit = math.sqrt(self.total / n)
             centred, self.scales, self.total = centred / unit, self.scales * unit, n
@@ -126,20 +136,21 @@ class _ForwardPass:
 
     def run(self) -> Terms:
         settings, search, n = self.settings, self.search, self.n
-        rss = last_gain = total = max(self.responses.total, 1e-8 * n)
+        rss = last_gain = total = max(self.responses.total, LEAST_MEAN_SQUARE * n)
         null_gcv = gcv(total, 1, n, settings.penalty)
         termcond, n_terms, rsq, steps = NK_TOO_SMALL, 1, 0.0, []
         for step in range(1, (settings.nk - 1) // 2 + 1):
             if self.is_weighted:
-                search.begin_step(math.inf, 1e-10)
+                search.begin_step(math.inf, WEIGHTED_USABLE_SHARE)
             else:
-                search.begin_step(min(1.01 * rss, 10 * last_gain), 0.01 if step <= 7 else 1e-5)
+                cap = min(CAP_PER_RSS * rss, CAP_PER_LAST_GAIN * last_gain)
+                search.begin_step(cap, EARLY_USABLE_SHARE if step <= EARLY_STEPS else LATE_USABLE_SHARE)
             leader = self._search(step)
             added, is_pair = ([], False) if leader < 0 else self._build(self.slots[leader])
             last_gain = search.gain
-            rss = rss - last_gain if rss - last_gain >= 1e-10 else 0
+            rss = rss - last_gain if rss - last_gain >= NEGLIGIBLE else 0
             change, rsq = 1 - rss / total - rsq, 1 - rss / total
-            change = change if abs(change) >= 1e-10 else 0
+            change = change if abs(change) >= NEGLIGIBLE else 0
             n_terms += 1 + is_pair
             grsq = 1 - gcv(rss, n_terms, n, settings.penalty) / null_gcv
             factors = added[0].factors if added else ()

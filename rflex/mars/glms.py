@@ -1,18 +1,20 @@
 """The generalized linear models that `glm=` fits on the selected terms, one for each response."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from rflex.arguments import as_count, as_number, as_options
 from rflex.families.exponential import Family, Response, as_family
+from rflex.hints import Options
 from rflex.linear.irls import Control, irls, null_deviance
+from rflex.mars.state import EarthGlm, EarthState, Glms
+from rflex.state import present
 
 STATISTICS = ("nulldev", "df", "dev", "df", "devratio", "AIC", "iters", "converged")
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class GlmProblem:
     """`y` has a row for each response, or the successes and the failures if `is_pair`."""
 
@@ -23,6 +25,12 @@ class GlmProblem:
     weights: np.ndarray | None
     offset: np.ndarray | None
 
+    @classmethod
+    def of(cls, state: EarthState, glm: EarthGlm) -> "GlmProblem":
+        rows = present(state.per_row)
+        y = rows.y if rows.pair_counts is None else rows.pair_counts
+        return cls(glm.family, Control(glm.epsilon, glm.maxit), y, glm.is_pair, rows.given_weights, rows.offset)
+
     def responses(self) -> list[Response]:
         return [self.family.prepare(y, self.weights) for y in ([self.y.T] if self.is_pair else self.y)]
 
@@ -32,16 +40,7 @@ class GlmProblem:
         return GlmProblem(self.family, self.control, self.y[:, rows], self.is_pair, weights, offset)
 
 
-class Glms(NamedTuple):
-    """`coefficients` and their unscaled `variances` have a column for each response, and `statistics` a row."""
-
-    coefficients: np.ndarray
-    variances: np.ndarray
-    statistics: np.ndarray
-    dispersions: np.ndarray
-
-
-def glm_problem(glm: Any, y: np.ndarray, weights: np.ndarray | None, offset: np.ndarray | None) -> GlmProblem:
+def glm_problem(glm: Options, y: np.ndarray, weights: np.ndarray | None, offset: np.ndarray | None) -> GlmProblem:
     if not hasattr(glm, "keys") or "family" not in glm:
         raise TypeError(f"glm must be a dict with a family, such as glm={{'family': binomial}}; got {glm!r}")
     options = as_options(glm, ("family", "control", "epsilon", "maxit"), "glm")

@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import as_flag, public, require_model
+from rflex.arguments import as_flag, public
+from rflex.mars.state import EarthState
+from rflex.model import Model, state_of
 
 if TYPE_CHECKING:
-    from rflex.mars.model import Earth
+    from matplotlib.axes import Axes
 
 COLUMNS = ("col", "used", "nsubsets", "gcv", "gcv.match", "rss", "rss.match")
 
@@ -29,28 +31,28 @@ class Importance(pd.DataFrame):
     def __repr__(self) -> str:
         return self.r_text() if tuple(self.columns) == COLUMNS else super().__repr__()
 
-    def plot(self, **options: Any) -> Any:
+    def plot(self, **options: Any) -> "Axes":
         """Draw the three criteria against the predictors, and return the axes. It takes `ax` and cosmetics."""
         from rflex.mars.importance_plot import plot_importance
 
         return plot_importance(self, **options)
 
 
-def ranked_predictors(model: "Earth") -> tuple[list[str], np.ndarray, np.ndarray]:
+def ranked_predictors(state: EarthState) -> tuple[list[str], np.ndarray, np.ndarray]:
     """The labels and the positions of the predictors from the most important, and their nsubsets, gcv and rss."""
-    mars, count = model.mars, len(model.mars.selected)
+    mars, count = state.mars, len(state.mars.selected)
     uses = np.vstack([np.zeros(mars.dirs.shape[1], dtype=bool), mars.dirs != 0])
     in_subset = uses[mars.subsets[1:count, :count]].any(axis=1)
     with np.errstate(invalid="ignore"):
         falls = np.array([-np.arange(count), mars.gcv_per_subset[:count], mars.rss_per_subset[:count]])
         criteria = np.where(in_subset, (falls[:, :-1] - falls[:, 1:])[:, :, None], 0).sum(axis=1)
     order = np.lexsort((-criteria[1], -criteria[0]))
-    names, used = model.coding.names, mars.used_predictors()
+    names, used = state.coding.names, mars.used_predictors()
     return [names[j] + "-unused" * (not used[j]) for j in order.tolist()], order, criteria[:, order]
 
 
 @public
-def evimp(object: "Earth", trim: bool = True, sqrt_: bool = True) -> Importance:
+def evimp(object: Model[EarthState], trim: bool = True, sqrt_: bool = True) -> Importance:
     """Rank the predictors of an earth model by the subsets, up to the selected size, in which they occur.
 
     Parameters
@@ -68,11 +70,9 @@ def evimp(object: "Earth", trim: bool = True, sqrt_: bool = True) -> Importance:
     Girth         3 100.0  100.0
     Height        1  10.7   11.5
     """
-    from rflex.mars.model import Earth
-
-    require_model(object, Earth, "evimp", "earth")
-    labels, order, (counts, *falls) = ranked_predictors(object)
-    columns = [order + 1, object.mars.used_predictors()[order], counts]
+    state = state_of(object, EarthState, "evimp", "earth")
+    labels, order, (counts, *falls) = ranked_predictors(state)
+    columns = [order + 1, state.mars.used_predictors()[order], counts]
     for values in falls:
         with np.errstate(invalid="ignore"):
             shares = values / (np.abs(values).max() or 1)

@@ -1,25 +1,31 @@
 """The plot of `evimp`."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from rflex.graphics import Style, escape, legend, one_panel
+from rflex.graphics.pages import Panels
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def plot_importance(
     table: pd.DataFrame,
     *,
-    col_nsubsets: Any = "black",
-    col_gcv: Any = 2,
-    col_rss: Any = "gray60",
-    lty_nsubsets: Any = 1,
-    lty_gcv: Any = 1,
-    lty_rss: Any = 1,
-    ax: Any = None,
-    **cosmetics: Any,
-) -> Any:
+    col_nsubsets: object = "black",
+    col_gcv: object = 2,
+    col_rss: object = "gray60",
+    lty_nsubsets: object = 1,
+    lty_gcv: object = 1,
+    lty_rss: object = 1,
+    ax: Panels = None,
+    **cosmetics: object,
+) -> Axes:
     style = Style.of(cosmetics, plot_importance).but(
         col=[col_nsubsets, col_gcv, col_rss], lty=[lty_nsubsets, lty_gcv, lty_rss]
     )

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rflex.mars.pruning import Mars
-
 DECOMPOSITIONS = ("anova", "none")
 
 
@@ -18,20 +16,34 @@ class Factor(NamedTuple):
     extra_digits: int = 0  # those that a knot far from zero shares with all its predictor's values
 
 
-def term_factors(mars: Mars, x: np.ndarray) -> list[list[Factor]]:
-    """Each term's factors in column order. A hinge at 0 on small counts that start at 0 is the column itself."""
-    terms: list[list[Factor]] = [[] for _ in mars.dirs]
-    places = np.nonzero(mars.dirs)
-    rows, predictors = places[0].tolist(), places[1].tolist()
-    extra_digits = {predictor: _extra_digits(x[predictor]) for predictor in set(predictors)}
-    for row, predictor, direction, knot in zip(
-        rows, predictors, mars.dirs[places].tolist(), mars.cuts[places].tolist()
-    ):
-        is_plain, column = direction == 2, x[predictor]
-        if direction == 1 and knot == 0:
-            is_plain = bool(column.min() == 0 and column.max() < 100 and not (column % 1).any())
-        terms[row].append(Factor(predictor, direction, knot + 0.0, is_plain, extra_digits[predictor]))
+class Spelling(NamedTuple):
+    """What the names of terms need to know of each predictor's values."""
+
+    extra_digits: list[int]
+    is_small_count: list[bool]  # whole numbers from 0, so that a hinge at 0 is the column itself
+
+    @classmethod
+    def of(cls, dirs: np.ndarray, cuts: np.ndarray, x: np.ndarray) -> "Spelling":
+        """Only the predictors for which it matters to these terms are read."""
+        is_used, bends_at_zero = dirs.any(axis=0).tolist(), ((dirs == 1) & (cuts == 0)).any(axis=0).tolist()
+        return cls(
+            [_extra_digits(x[j]) if matters else 0 for j, matters in enumerate(is_used)],
+            [matters and _is_small_count(x[j]) for j, matters in enumerate(bends_at_zero)],
+        )
+
+
+def term_factors(dirs: np.ndarray, cuts: np.ndarray, spelling: Spelling) -> list[list[Factor]]:
+    """Each term's factors in column order."""
+    terms: list[list[Factor]] = [[] for _ in range(len(dirs))]
+    places = np.nonzero(dirs)
+    for row, predictor, direction, knot in zip(*(part.tolist() for part in (*places, dirs[places], cuts[places]))):
+        is_plain = direction == 2 or (direction == 1 and knot == 0 and spelling.is_small_count[predictor])
+        terms[row].append(Factor(predictor, direction, knot + 0.0, is_plain, spelling.extra_digits[predictor]))
     return terms
+
+
+def _is_small_count(column: np.ndarray) -> bool:
+    return bool(column.min() == 0 and column.max() < 100 and not (column % 1).any())
 
 
 def _extra_digits(column: np.ndarray) -> int:
@@ -56,12 +68,12 @@ def spaced(name: str) -> str:
     return name.replace("*", " * ").replace("--", "- -").replace("`", "")
 
 
-def term_order(mars: Mars, decomp: str) -> list[int]:
-    """Positions among the selected terms: as selected, or by degree, linear factors, predictors and first knot."""
+def term_order(term_dirs: np.ndarray, term_cuts: np.ndarray, decomp: str) -> list[int]:
+    """Positions among these terms: as they are, or by degree, linear factors, predictors and first knot."""
     if decomp == "none":
-        return list(range(len(mars.selected)))
+        return list(range(len(term_dirs)))
     keys = []
-    for dirs, cuts in zip(mars.dirs[mars.selected].tolist(), mars.cuts[mars.selected].tolist()):
+    for dirs, cuts in zip(term_dirs.tolist(), term_cuts.tolist()):
         used = [predictor for predictor, direction in enumerate(dirs) if direction]
         first = used[0] if used else 0
         keys.append((len(used), -dirs.count(2), used[:3], cuts[first], dirs[first]))

@@ -2,7 +2,8 @@
 
 from rflex.mars.forward import Step, forward_pass, given_terms
 from rflex.mars.problem import Problem, Settings, effective_weights
-from rflex.mars.pruning import Mars, prune
+from rflex.mars.pruning import prune
+from rflex.mars.state import Mars
 from rflex.mars.units import Units
 
 

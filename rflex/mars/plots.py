@@ -1,5 +1,8 @@
 """The plots of an earth model."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,16 +11,19 @@ import pandas as pd
 from rflex.arguments import as_count, as_flag, as_number, match_choice, positions_of
 from rflex.formatting.printing import label_texts
 from rflex.graphics import Style, band, color, dashes, drawn, escape, legend, panels, reference_line
+from rflex.graphics.pages import Drawn, Panels
 from rflex.graphics.quantiles import normal_scores, quartile_line
+from rflex.hints import Numbers, Vector
+from rflex.mars.predict import normal_half_width, predicted, predicted_sd
 from rflex.mars.problem import explained
 from rflex.mars.report import call_lines
-from rflex.mars.variance import normal_half_width
+from rflex.mars.state import EarthState
 
 if TYPE_CHECKING:
-    from rflex.mars.model import Earth
+    from matplotlib.axes import Axes
 
 # By `which`: the title, the name of the vertical axis, what becomes of the residuals, and whether x is logarithmic.
-_SCATTERS: dict[int, tuple[str, str, Any, bool]] = {
+_SCATTERS: dict[int, tuple[str, str, Callable[[np.ndarray], np.ndarray], bool]] = {
     3: ("Residuals vs {}", "{}", np.positive, False),
     5: ("Abs Residuals vs {}", "Abs {}", np.abs, False),
     6: ("Sqrt Abs Residuals vs {}", "Sqrt Abs {}", lambda r: np.sqrt(np.abs(r)), False),
@@ -33,28 +39,28 @@ _CURVE_LOOKS = {
 
 
 def plot_earth(
-    model: "Earth",
-    which: Any = (1, 2, 3, 4),
+    state: EarthState,
+    which: Numbers = (1, 2, 3, 4),
     *,
     info: bool = False,
     versus: int | str = 1,
     standardize: bool = False,
     delever: bool = False,
     level: float = 0,
-    level_shade: Any = "mistyrose2",
+    level_shade: object = "mistyrose2",
     id_n: int = 3,
-    labels_id: Any = None,
-    smooth_col: Any = 2,
-    grid_col: Any = 0,
+    labels_id: Vector | None = None,
+    smooth_col: object = 2,
+    grid_col: object = 0,
     caption: str | None = None,
     npoints: int = 3000,
     center: bool = True,
     type: str = "response",
     nresponse: int | str = 1,
-    legend_pos: Any = None,
-    ax: Any = None,
-    **cosmetics: Any,
-) -> Any:
+    legend_pos: object = None,
+    ax: Panels = None,
+    **cosmetics: object,
+) -> Drawn:
     """Draw the panels numbered in `which`, and return their axes.
 
     Parameters
@@ -77,7 +83,7 @@ def plot_earth(
         Looks. The curves of panel 1 take R's `col_grsq`, `lty_rsq`, `col_oof_rsq` and the like; 0 hides one. The
         points and their lowess line take `pt_col`, `pt_cex`, `smooth_lwd` and the like.
     """
-    looks = _CURVE_LOOKS | {"col_npreds": int(model.cv_oof_rsq_tab is None)}
+    looks = _CURVE_LOOKS | {"col_npreds": int(not (state.validation and state.validation.curves))}
     looks |= {name: cosmetics.pop(name) for name in _CURVE_LOOKS if name in cosmetics}
     looks = {name: color(value, name) if name.startswith("col") else dashes(value) for name, value in looks.items()}
     points = Style.of_part("pt", cosmetics)
@@ -87,15 +93,15 @@ def plot_earth(
     points = points.with_defaults(col=style.col, bg=style.bg, cex=style.cex, pch=20 if style.pch is None else style.pch)
     numbers = [as_count(number, "which", minimum=1, maximum=9) for number in np.ravel(which).tolist()]
     grid_color = color("lightgray" if grid_col is True else grid_col, "grid_col")
-    response = positions_of(nresponse, model.response_names, "nresponse")[0]
-    residuals = _Residuals(model, response, type, as_flag(standardize, "standardize"), as_flag(delever, "delever"))
+    response = positions_of(nresponse, state.response_names, "nresponse")[0]
+    residuals = _Residuals(state, response, type, as_flag(standardize, "standardize"), as_flag(delever, "delever"))
     residuals.choose_points(as_count(npoints, "npoints", minimum=-1), as_count(id_n, "id_n", minimum=-1), labels_id)
     across = residuals.horizontal(versus)
     half_widths = residuals.half_widths(level) if as_number(level, "level") else None
     axes = panels(len(numbers), ax)
     for panel, number in zip(axes, numbers):
         if number == 1:
-            labels = _model_selection(panel, model, looks, legend_pos)
+            labels = _model_selection(panel, state, looks, legend_pos)
         elif number in (2, 4):
             labels = residuals.distribution(panel, style) if number == 2 else residuals.quantiles(panel, points)
         else:
@@ -109,23 +115,23 @@ def plot_earth(
             panel.grid(color=grid_color, linewidth=0.5)
         style.finish(panel, **labels)
     if caption is not None or (ax is None and len(axes) > 1):
-        call = " ".join(line.strip() for line in call_lines(model.call, "")).replace("formula=", "")
-        default = f"{model.response_names[response]}     {call if len(call) <= 70 else call[:67] + '...'}"
+        call = " ".join(line.strip() for line in call_lines(state.call, "")).replace("formula=", "")
+        default = f"{state.response_names[response]}     {call if len(call) <= 70 else call[:67] + '...'}"
         axes[0].figure.suptitle(escape(default if caption is None else caption), size="medium")
     return drawn(axes)
 
 
-def _model_selection(ax: Any, model: "Earth", looks: dict[str, Any], legend_pos: Any) -> dict[str, Any]:
+def _model_selection(ax: Axes, state: EarthState, looks: dict[str, Any], legend_pos: object) -> dict[str, object]:
     from matplotlib.ticker import MaxNLocator
 
-    mars, shown = model.mars, {}
+    mars, shown = state.mars, {}
     sizes = np.arange(1, len(mars.subsets) + 1)
     grsq, rsq = (
         np.array([explained(v, values[0]) for v in values.tolist()])
         for values in (mars.gcv_per_subset, mars.rss_per_subset)
     )
 
-    def curve(label: str, name: str, values: np.ndarray, on: Any = ax, width: float = 1.2) -> None:
+    def curve(label: str, name: str, values: np.ndarray, on: Axes = ax, width: float = 1.2) -> None:
         if looks[f"col_{name}"] != "none":
             look = {"color": looks[f"col_{name}"], "linestyle": looks.get(f"lty_{name}", "-"), "linewidth": width}
             shown[label] = on.plot(np.arange(1, len(values) + 1), values, **look)[0]
@@ -135,7 +141,7 @@ def _model_selection(ax: Any, model: "Earth", looks: dict[str, Any], legend_pos:
             shown[label] = ax.axvline(size, color=looks[f"col_{name}"], linestyle=looks["lty_vline"], linewidth=1.2)
 
     visible = [grsq[1:], rsq[1:]]
-    for name, table in model.validation.curves.items() if model.validation else ():
+    for name, table in state.validation.curves.items() if state.validation else ():
         words = "out-of-fold RSq" if name == "oof" else "in-fold RSq"
         for fold in table[:-1]:
             curve(words, f"{name}_rsq", fold, width=0.8)
@@ -169,22 +175,22 @@ def _model_selection(ax: Any, model: "Earth", looks: dict[str, Any], legend_pos:
 
 
 class _Residuals:
-    def __init__(self, model: "Earth", response: int, type: str, standardize: bool, delever: bool) -> None:
-        self.model, self.y = model, model.problem.y[response]
-        self.fitted = model.predicted(None, match_choice(type, ("response", "earth", "link"), "type"))[response]
+    def __init__(self, state: EarthState, response: int, type: str, standardize: bool, delever: bool) -> None:
+        self.state, self.y = state, state.problem.y[response]
+        self.fitted = predicted(state, None, match_choice(type, ("response", "earth", "link"), "type"))[response]
         self.scales = np.ones(len(self.y))
         if standardize or delever:
-            self.scales = np.sqrt(1 - np.asarray(model.hatvalues()))
+            self.scales = np.sqrt(1 - state.leverages)
         if standardize:
-            self.scales *= model.predicted_sd(None, model.least_squares_fit[0])
+            self.scales *= predicted_sd(state)
         self.name = f"{'Std. ' if standardize else 'Delevered ' if delever else ''}Residuals"
         self.values = (self.y - self.fitted) / np.where(self.scales > 0, self.scales, np.nan)
         self.by_size = np.argsort(-np.abs(self.values), kind="stable")
 
-    def choose_points(self, most: int, n_labelled: int, labels: Any) -> None:
+    def choose_points(self, most: int, n_labelled: int, labels: Vector | None) -> None:
         """Thin the points evenly, but keep the largest residuals."""
         n = len(self.y)
-        labels = self.model.rows.index if labels is None else pd.Index(labels)
+        labels = self.state.rows.index if labels is None else pd.Index(labels)
         if len(labels) != n:
             raise ValueError(f"labels_id has {len(labels)} labels but the fit used {n} rows")
         self.labelled = self.by_size[: n if n_labelled < 0 else n_labelled]
@@ -193,21 +199,21 @@ class _Residuals:
         self.shown = np.union1d(evenly, self.by_size[: max(20, len(self.labelled))])
 
     def horizontal(self, versus: int | str) -> tuple[np.ndarray, str]:
-        model = self.model
+        state = self.state
         if isinstance(versus, str):
-            return model.problem.x[positions_of(versus, model.coding.names, "versus")[0]], versus
+            return state.problem.x[positions_of(versus, state.coding.names, "versus")[0]], versus
         number = as_count(versus, "versus", minimum=1, maximum=4)
         if number == 4:
-            return np.asarray(model.hatvalues()), "Leverage"
+            return state.leverages, "Leverage"
         return ((self.fitted, "Fitted"), (np.arange(1.0, len(self.y) + 1), "Obs Number"), (self.y, "Response"))[
             number - 1
         ]
 
     def half_widths(self, level: float) -> np.ndarray:
-        sd = self.model.predicted_sd(None, self.model.least_squares_fit[0])
+        sd = predicted_sd(self.state)
         return normal_half_width(level) * sd / np.where(self.scales > 0, self.scales, np.nan)
 
-    def _points(self, ax: Any, x: np.ndarray, y: np.ndarray, style: Style) -> None:
+    def _points(self, ax: Axes, x: np.ndarray, y: np.ndarray, style: Style) -> None:
         style.points(ax, np.where(np.isin(np.arange(len(x)), self.shown), x, np.nan), y)
         middle = sum(ax.get_xlim()) / 2
         for row, label in zip(self.labelled, self.labels):
@@ -217,8 +223,8 @@ class _Residuals:
                 ax.annotate(escape(label), (x[row], y[row]), **side, **look)
 
     def scatter(
-        self, ax: Any, which: int, x: np.ndarray, x_name: str, style: Style, smooth: Style, info: bool
-    ) -> dict[str, Any]:
+        self, ax: Axes, which: int, x: np.ndarray, x_name: str, style: Style, smooth: Style, info: bool
+    ) -> dict[str, object]:
         from rflex.smoothers.curves import lowess
 
         title, y_name, transform, is_logarithmic = _SCATTERS[which]
@@ -243,7 +249,7 @@ class _Residuals:
             "ylab": y_name.format(self.name),
         }
 
-    def distribution(self, ax: Any, style: Style) -> dict[str, Any]:
+    def distribution(self, ax: Axes, style: Style) -> dict[str, object]:
         sizes = np.sort(np.abs(self.values[np.isfinite(self.values)]))
         shares = np.arange(len(sizes) + 1) / max(1, len(sizes))
         style.lines(ax, np.append(0, sizes), shares, drawstyle="steps-post")
@@ -253,7 +259,7 @@ class _Residuals:
             ax.text(place, 1, f"{percent}%", transform=ax.get_xaxis_transform(), ha="center", va="top", size="x-small")
         return {"main": "Cumulative Distribution", "xlab": f"abs({self.name})", "ylab": "Proportion", "ylim": [0, 1.03]}
 
-    def quantiles(self, ax: Any, style: Style) -> dict[str, Any]:
+    def quantiles(self, ax: Axes, style: Style) -> dict[str, object]:
         self._points(ax, normal_scores(self.values), self.values, style)
         if np.isfinite(self.values).any():
             quartile_line(ax, self.values)

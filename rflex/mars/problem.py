@@ -36,7 +36,7 @@ class Settings(NamedTuple):
     n_jobs: int | None = None
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Problem:
     """`x` has a row for each predictor and `y` one for each response. `wp` weighs the responses, and has mean 1."""
 
@@ -93,3 +93,8 @@ def explained(left: float, total: float) -> float:
     """1 - left / total, as R reports RSq and GRSq."""
     share = 1 - left / total if total else math.nan if left == 0 else -math.inf
     return 0.0 if abs(share) < 1e-5 else share
+
+
+def zap_rss(rss: np.ndarray, null_rss: float) -> np.ndarray:
+    """Perfect fits all get 0, so that the smallest is selected. R's absolute limit shrinks with a tiny response."""
+    return np.where(rss < 1e-10 * min(1, null_rss), 0.0, rss)

@@ -4,79 +4,19 @@ All of it works on the small triangular problem that the forward pass leaves, ne
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from rflex.arguments import warn
 from rflex.linear.least_squares import kernel
-from rflex.mars._basis import triangulate
 from rflex.mars._subsets import back_substitute, backward, exhaustive
-from rflex.mars._terms import combine, evaluate
 from rflex.mars.forward import Terms
-from rflex.mars.problem import Settings, gcv
+from rflex.mars.problem import Settings, gcv, zap_rss
+from rflex.mars.state import Mars, reduced, solved
 
 Table = tuple[np.ndarray, np.ndarray]  # subsets (terms from 1, padded with zeros) and their RSS
 
 _IMPROVES = 1 - 1e-12
-
-
-@dataclass(eq=False)
-class Mars:
-    """A pruned model on arrays. `selected` counts terms from 0, and `coefficients` has a column for each response.
-
-    `factor` and `full_rss` are as the forward pass left them, for responses multiplied by `response_scales`.
-    """
-
-    dirs: np.ndarray
-    cuts: np.ndarray
-    termcond: int
-    factor: np.ndarray
-    full_rss: np.ndarray
-    response_scales: np.ndarray
-    subsets: np.ndarray
-    rss_per_subset: np.ndarray
-    gcv_per_subset: np.ndarray
-    selected: np.ndarray
-    coefficients: np.ndarray
-
-    def subset(self, size: int) -> np.ndarray:
-        return self.subsets[size - 1, :size] - 1
-
-    def solve(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Least squares on some terms: the coefficients, each response's RSS, and the transposed triangle."""
-        lower, rotated, rss = _reduce(self.factor, terms)
-        back_substitute(lower, rotated)
-        return rotated / self.response_scales, (rss + self.full_rss) / self.response_scales**2, lower
-
-    def select(self, terms: np.ndarray) -> None:
-        self.selected, self.coefficients = terms, self.solve(terms)[0]
-
-    def columns(self, x: np.ndarray, terms: np.ndarray | None = None) -> np.ndarray:
-        """The values of the selected terms, or of others, with a row for each."""
-        terms = self.selected if terms is None else terms
-        return evaluate(x, self.dirs[terms], self.cuts[terms])
-
-    def predict(self, x: np.ndarray, coefficients: np.ndarray | None = None) -> np.ndarray:
-        """A row for each response."""
-        coefficients = self.coefficients if coefficients is None else coefficients
-        return combine(x, self.dirs[self.selected], self.cuts[self.selected], coefficients)
-
-    def used_predictors(self, terms: np.ndarray | None = None) -> np.ndarray:
-        return self.dirs[self.selected if terms is None else terms].any(axis=0)
-
-    def leverages(self, x: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-        inverse = np.eye(len(self.selected))
-        back_substitute(self.solve(self.selected)[2], inverse)
-        orthonormal = self.predict(x, inverse)
-        leverages = np.einsum("ij,ij->j", orthonormal, orthonormal) * (1 if weights is None else weights)
-        leverages[leverages < 1e-8], leverages[leverages > 1 - 1e-8] = 0, 1
-        return leverages
-
-
-def zap_rss(rss: np.ndarray, null_rss: float) -> np.ndarray:
-    """Perfect fits all get 0, so that the smallest is selected. R's absolute limit shrinks with a tiny response."""
-    return np.where(rss < 1e-10 * min(1, null_rss), 0.0, rss)
 
 
 def prune(terms: Terms, n_rows: int, wp: np.ndarray | None, settings: Settings) -> Mars:
@@ -86,18 +26,22 @@ def prune(terms: Terms, n_rows: int, wp: np.ndarray | None, settings: Settings) 
     rss = zap_rss(rss, rss[0])
     gcvs = np.array([gcv(value, size, n_rows, settings.penalty) for size, value in enumerate(rss.tolist(), 1)])
     scales = np.ones(n_responses) if wp is None else np.sqrt(wp)
-    unset = np.empty(0)
-    mars = Mars(
-        terms.dirs, terms.cuts, terms.termcond, terms.factor, terms.rss, scales, subsets, rss, gcvs, unset, unset
+    size = int(gcvs[:largest].argmin()) + 1
+    selected = np.arange(largest) if settings.pmethod == "none" else subsets[size - 1, :size] - 1
+    coefficients = solved(terms.factor, terms.rss, scales, selected)[0]
+    return Mars(
+        terms.dirs,
+        terms.cuts,
+        terms.termcond,
+        terms.factor,
+        terms.rss,
+        scales,
+        subsets,
+        rss,
+        gcvs,
+        selected,
+        coefficients,
     )
-    mars.select(np.arange(largest) if settings.pmethod == "none" else mars.subset(int(gcvs[:largest].argmin()) + 1))
-    return mars
-
-
-def _reduce(factor: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The problem on these terms in this order: the transposed triangle, Q'y, and each response's rise in RSS."""
-    _, lower, basis = triangulate(np.ascontiguousarray(factor.T[terms]), factor.T[len(factor) :].copy(), 0)
-    return lower, basis.projections, basis.residual_squares()
 
 
 def _table(factor: np.ndarray, full_rss: float, largest: int, settings: Settings) -> Table:
@@ -117,7 +61,7 @@ def _table(factor: np.ndarray, full_rss: float, largest: int, settings: Settings
     subsets, rss, ranking = backward(factor.copy(), full_rss, nested)
     if method != "exhaustive" or nested:
         return subsets, rss
-    lower, rotated, _ = _reduce(factor, ranking - 1)
+    lower, rotated, _ = reduced(factor, ranking - 1)
     exhaustive(np.ascontiguousarray(np.hstack([lower.T, rotated])), ranking, full_rss, subsets, rss, largest)
     for size in range(1, largest + 1):
         subsets[size - 1, :size].sort()

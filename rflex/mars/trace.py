@@ -1,51 +1,51 @@
 """The log that `trace=` prints."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rflex.mars import forward
 from rflex.mars.forward import Step
+from rflex.mars.glms import GlmProblem
 from rflex.mars.parents import knot_grid
 from rflex.mars.problem import Settings, explained
 from rflex.mars.report import counted, termination_text, values_text
-
-if TYPE_CHECKING:
-    from rflex.mars.model import Earth
+from rflex.mars.state import EarthState
 
 _STEP_HEADER = "         GRSq    RSq     DeltaRSq Pred     PredName         Cut  Terms   Par Deg"
 
 
-def passes_text(model: "Earth", settings: Settings, steps: Sequence[Step] | None, level: float) -> str:
+def passes_text(
+    state: EarthState, glm: GlmProblem | None, settings: Settings, steps: Sequence[Step] | None, level: float
+) -> str:
     """`steps` is None if there was no forward pass."""
-    mars, (p, n), names, responses = model.mars, model.problem.x.shape, model.coding.names, model.response_names
-    lines = [_shape_line("x", model.problem.x, names), _shape_line("y", model.problem.y, responses)]
-    if (glm := model.glm_problem) and glm.is_pair:
-        pair = " and ".join(model.response_type.names)
+    mars, (p, n), names, responses = state.mars, state.problem.x.shape, state.coding.names, state.response_names
+    lines = [_shape_line("x", state.problem.x, names), _shape_line("y", state.problem.y, responses)]
+    if glm and glm.is_pair:
+        pair = " and ".join(state.response_type.names)
         lines[1:] = [
-            _shape_line("y", glm.y, model.response_type.names),
-            f"weights used by earth internally: {_weights_text(model.weights, 50)}",
+            _shape_line("y", glm.y, state.response_type.names),
+            f"weights used by earth internally: {_weights_text(state.problem.weights, 50)}",
             f"weights passed to glm (which will adjust by rowsums): {_weights_text(glm.weights, 30)}",
             f"Response columns {pair} are a binomial pair ({glm.y.sum():g} obs in total)",
-            _shape_line("yfrac", model.problem.y, responses),
+            _shape_line("yfrac", state.problem.y, responses),
         ]
-    elif model.weights is not None:
-        lines.append(f"{'earth and glm ' * bool(glm)}weights[{n}]: {values_text(model.weights, 4, 60)}")
+    elif state.problem.weights is not None:
+        lines.append(f"{'earth and glm ' * bool(glm)}weights[{n}]: {values_text(state.problem.weights, 4, 60)}")
     if steps is not None:
         if settings.linear_only.any() and level >= 2:
             linear = " ".join(f"{j + 1}={names[j]}" for j in np.flatnonzero(settings.linear_only))
             lines.append(f"Linear predictors {linear}")
-        lines += _forward_lines(model, settings, steps, level)
+        lines += _forward_lines(state, settings, steps, level)
     if level >= 2 and (len(responses) > 1 or len(mars.dirs) <= 2):
         cause = "this is a multiple response model" if len(responses) > 1 else "ncol(bx) <= 2"
         lines.append(f"Using EvalSubsetsUsingXtx (rather than leaps) because {cause}")
     if level >= 3:
-        lines += _subset_lines(model)
-    grsq, rsq = model.measures(mars.selected)[-1, 2:]
-    method = "backward" if model.pmethod == "cv" else model.pmethod
+        lines += _subset_lines(state)
+    grsq, rsq = state.measures(mars.selected)[-1, 2:]
+    method = "backward" if state.pruning_method == "cv" else state.pruning_method
     lines.append(
-        f"Prune {method} penalty {model.penalty:g} nprune {model.nprune or 'null'}: selected {len(mars.selected)} of "
+        f"Prune {method} penalty {state.penalty:g} nprune {state.max_selected or 'null'}: selected {len(mars.selected)} of "
         f"{len(mars.dirs)} terms, and {mars.used_predictors().sum()} of {p} preds"
     )
     return "\n".join([*lines, f"After pruning pass GRSq {grsq:.3g} RSq {rsq:.3g}"])
@@ -69,39 +69,39 @@ def _size(n_values: int) -> str:
     return f"{size / 1024**power:.3g} {('Bytes', 'kB', 'MB', 'GB')[power]}" if power else f"{size} Bytes"
 
 
-def _forward_lines(model: "Earth", settings: Settings, steps: Sequence[Step], level: float) -> list[str]:
-    p, n, termcond = len(model.problem.x), model.problem.n_counted, model.termcond
+def _forward_lines(state: EarthState, settings: Settings, steps: Sequence[Step], level: float) -> list[str]:
+    p, n, termcond = len(state.problem.x), state.problem.n_counted, state.mars.termcond
     kept = steps if termcond in (forward.HIGH_RSQ, forward.REACHED_NK) else steps[:-1]
     slots, used = 1 + 2 * len(kept), 1 + sum(step.n_added for step in kept)
     count = counted(slots) + (f", {counted(used)} used" if used < slots else "")
     if level >= 2:
         end, spacing, _ = knot_grid(settings, n, p, n, True)
-        sizes = f"x[{n},{p}] {_size(n * p)}   bx[{n},{model.nk}] {_size(n * model.nk)}"
-        weighted = " weighted" * (model.weights is not None)
+        sizes = f"x[{n},{p}] {_size(n * p)}   bx[{n},{state.max_terms}] {_size(n * state.max_terms)}"
+        weighted = " weighted" * (state.problem.weights is not None)
         lines = [f"Forward pass: minspan {spacing} endspan {end}   {sizes}{weighted}", "", _STEP_HEADER]
-        lines += ["1      0.0000 0.0000                    (Intercept)", *_step_lines(model, steps), ""]
+        lines += ["1      0.0000 0.0000                    (Intercept)", *_step_lines(state, steps), ""]
     else:
         lines = ["Forward pass term 1"]
         for number in range(2, 2 * len(steps) + 1, 2):
             lines[-1] += ", \n     " + str(number) if number % 30 == 0 else f", {number}"
     last = steps[-1] if steps else Step(0, 0, 0, None, 0, 0, False, False, 0)
     ending = {
-        forward.NK_TOO_SMALL: f"Reached maximum number of terms {model.nk}",
+        forward.NK_TOO_SMALL: f"Reached maximum number of terms {state.max_terms}",
         forward.GRSQ_INFINITE: f"GRSq -Inf at {count}",
         forward.GRSQ_LOW: f"Reached minimum GRSq -10 at {count} (GRSq {last.grsq:.2g})",
-        forward.SMALL_CHANGE: f"RSq changed by less than {model.thresh:g} at {count} (DeltaRSq {last.change:.2g})",
-        forward.HIGH_RSQ: f"Reached maximum RSq {1 - model.thresh:.4f} at {count} (RSq {last.rsq:.4f})",
+        forward.SMALL_CHANGE: f"RSq changed by less than {state.threshold:g} at {count} (DeltaRSq {last.change:.2g})",
+        forward.HIGH_RSQ: f"Reached maximum RSq {1 - state.threshold:.4f} at {count} (RSq {last.rsq:.4f})",
         forward.NOTHING_FOUND: f"No new term increases RSq (perhaps reached numerical limits) at {count}",
-    }.get(termcond) or termination_text(model)
+    }.get(termcond) or termination_text(state)
     lines += [ending, f"After forward pass GRSq {last.grsq:.3f} RSq {last.rsq:.3f}"]
     lines += [f"Forward pass complete: {count}"] * (level >= 2)
     lines += [""] * (level >= 3)
-    if (removed := used - len(model.mars.dirs)) > 0:
+    if (removed := used - len(state.mars.dirs)) > 0:
         lines.append(f"Fixed rank deficient bx by removing {counted(removed)}, {counted(used - removed)} remain")
     return lines
 
 
-def _step_lines(model: "Earth", steps: Sequence[Step]) -> list[str]:
+def _step_lines(state: EarthState, steps: Sequence[Step]) -> list[str]:
     lines, count = [], 1
     for position, step in enumerate(steps):
         line = f"{2 * position + 2:<4}{step.grsq:9.4f} {step.rsq:6.4f} {step.change:12.4g} "
@@ -110,7 +110,7 @@ def _step_lines(model: "Earth", steps: Sequence[Step]) -> list[str]:
         else:
             predictor, _, knot = step.factor
             terms = f"{count + 1:<3} {count + 2 if step.is_pair else '':<3}"
-            line += f"{predictor + 1:4} {model.coding.names[predictor][:12]:>12} {knot:11.5g}{' <'[step.is_linear]} "
+            line += f"{predictor + 1:4} {state.coding.names[predictor][:12]:>12} {knot:11.5g}{' <'[step.is_linear]} "
             line += f"{terms} {step.parent_slot + 1 if step.parent_slot else '':>3} {step.degree:3} "
             count += 1 + step.is_pair
         lines.append(line)
@@ -119,16 +119,16 @@ def _step_lines(model: "Earth", steps: Sequence[Step]) -> list[str]:
             forward.GRSQ_INFINITE: "reject (negative GRSq)",
             forward.GRSQ_LOW: "reject (negative GRSq)",
             forward.HIGH_RSQ: "final (max RSq)",
-            forward.REACHED_NK: f"final (reached nk {model.nk})",
+            forward.REACHED_NK: f"final (reached nk {state.max_terms})",
         }.get(
-            model.termcond if steps[-1].factor else 0,
+            state.mars.termcond if steps[-1].factor else 0,
             "reject (small DeltaRSq)" if steps[-1].factor else "reject (no DeltaRsq)",
         )
     return lines
 
 
-def _subset_lines(model: "Earth") -> list[str]:
-    mars, previous = model.mars, 0.0
+def _subset_lines(state: EarthState) -> list[str]:
+    mars, previous = state.mars, 0.0
     lines = ["Subset size        GRSq     RSq  DeltaGRSq nPreds"]
     gcvs, rss = mars.gcv_per_subset.tolist(), mars.rss_per_subset.tolist()
     for size in range(1, len(rss) + 1):
@@ -139,18 +139,18 @@ def _subset_lines(model: "Earth") -> list[str]:
     return [*lines, ""]
 
 
-def print_later_stages(model: "Earth", level: float) -> None:
-    if model.glms and level >= 1:
-        for name, (_, null_df, _, df, ratio, _, iterations, _) in zip(model.response_names, model.glms.statistics):
+def print_later_stages(state: EarthState, level: float) -> None:
+    if state.glm and level >= 1:
+        for name, (_, null_df, _, df, ratio, _, iterations, _) in zip(state.response_names, state.glm.fits.statistics):
             print(f"GLM {name} devratio {ratio:.2f} dof {df:.0f}/{null_df:.0f} iters {iterations:.0f}")
-    if model.validation and model.validation.tables:
-        grsq, rsq = (f"{value:.3f}" for value in (model.grsq, model.rsq))
-        print(f'Model with pmethod="{model.pmethod}": GRSq {grsq} RSq {rsq} nterms {len(model.mars.selected)}')
-        print("\n".join(_fold_lines(model)), end="\n\n")
+    if state.validation and state.validation.tables:
+        grsq, rsq = (f"{value:.3f}" for value in state.selected_measures[-1, 2:])
+        print(f'Model with pmethod="{state.pruning_method}": GRSq {grsq} RSq {rsq} nterms {len(state.mars.selected)}')
+        print("\n".join(_fold_lines(state)), end="\n\n")
 
 
-def _fold_lines(model: "Earth") -> list[str]:
-    validation, is_nonzero = model.validation, model.problem.y[0] != 0
+def _fold_lines(state: EarthState) -> list[str]:
+    validation, is_nonzero = state.validation, state.problem.y[0] != 0
     assert validation is not None
     scores, width = validation.tables["rsq"][:, -1], len(str(len(is_nonzero)))
 
@@ -158,7 +158,7 @@ def _fold_lines(model: "Earth") -> list[str]:
         return f"   {label} {marked.sum():{width}} {100 * marked.mean():2.0f}%"
 
     labels = [
-        f"CV fold {' ' * (len(validation.groups) > 1)}{name.removeprefix('fold')}" for name in validation.fold_names
+        f"CV fold {' ' * (validation.n_repeats > 1)}{name.removeprefix('fold')}" for name in validation.fold_names
     ]
     lines, label_width = [], max(map(len, labels))
     for number, label in enumerate(labels):

@@ -1,8 +1,7 @@
 """Cross-validation: R's folds, a complete fit on the rest of each, and the scores of the held-out rows."""
 
 import math
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,50 +9,15 @@ from rflex.base.random import borrowed_stream
 from rflex.base.sampling import sample_positions
 from rflex.families.exponential import Family, quasibinomial, quasipoisson
 from rflex.linear.irls import irls
-from rflex.mars.glms import GlmProblem, Glms, fit_glms
+from rflex.mars.glms import GlmProblem, fit_glms
 from rflex.mars.passes import fit_mars
 from rflex.mars.problem import Problem, Settings, explained
-from rflex.mars.pruning import Mars
+from rflex.mars.state import CrossValidation, Fold, Mars
 from rflex.numerics.progress import Progress
 from rflex.numerics.threads import parallel_map
 
 # Below this many values of x, a fit is mostly Python, and threads would only wait for one another.
 THREADED_SIZE = 10_000
-
-
-class Fold(NamedTuple):
-    mars: Mars
-    glms: Glms | None
-
-
-@dataclass(eq=False)
-class Validation:
-    """`groups` has a row of fold numbers, from 1, for each repeat. A row without weight is in no fold, and has 0.
-
-    Each of `tables` has a row for each fold and a column for each response, then a summary row and column. `curves`
-    holds RSq by number of terms, "oof" and "infold", with a row for each fold and then their mean.
-    """
-
-    groups: np.ndarray
-    folds: list[Fold]
-    tables: dict[str, np.ndarray] = field(default_factory=dict)
-    curves: dict[str, np.ndarray] = field(default_factory=dict)
-    held_out_fits: np.ndarray | None = None
-
-    @property
-    def fold_names(self) -> list[str]:
-        repeats, count = len(self.groups), len(self.folds) // len(self.groups)
-        return [f"fold{f'{i + 1}.' * (repeats > 1)}{j + 1}" for i in range(repeats) for j in range(count)]
-
-    def held_out(self, number: int) -> np.ndarray:
-        """The mask of the rows that one of the folds left out."""
-        repeat, fold = divmod(number, len(self.folds) // len(self.groups))
-        return self.groups[repeat] == fold + 1
-
-    def sizes(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each fold's numbers of selected terms and of used predictors."""
-        models = [fold.mars for fold in self.folds]
-        return np.array([len(m.selected) for m in models]), np.array([m.used_predictors().sum() for m in models])
 
 
 def draw_groups(y: np.ndarray, nfold: int, ncross: int, stratify: bool) -> np.ndarray:
@@ -80,7 +44,7 @@ def cross_validate(
     n_terms: int | None,
     has_classes: bool,
     keeps_fits: bool,
-) -> Validation:
+) -> CrossValidation:
     """`n_terms` asks for the curves, up to that size."""
     is_threaded = problem.x.size >= THREADED_SIZE and settings.allowed is None
     is_for_selection = settings.pmethod == "cv"
@@ -96,7 +60,7 @@ def cross_validate(
         train, test = net.take(inside), net.take(outside)
         if glm and glm.is_pair:
             # The totals weigh the fit, but not the scores.
-            test.weights = None if glm.weights is None else glm.weights[outside]
+            test = replace(test, weights=None if glm.weights is None else glm.weights[outside])
         mars = fit_mars(train, fold_settings)[0]
         glms = None if glm is None or is_for_selection else fit_glms(glm.take(inside), mars.columns(train.x))
         predicted = mars.predict(test.x)
@@ -114,16 +78,17 @@ def cross_validate(
         results = parallel_map(run, masks, settings.n_jobs if is_threaded else 1)
     if offset is not None:
         fits += offset.T
-    validation = Validation(groups, [fold for fold, _ in results], held_out_fits=fits if keeps_fits else None)
+    tables, curves = {}, {}
     for name in results[0][1]:
         rows = np.array([scores[name] for _, scores in results])
         if name in ("oof", "infold"):
             present = np.count_nonzero(~np.isnan(rows), axis=0)
             means = np.where(2 * present >= len(rows), np.nansum(rows, axis=0) / np.maximum(present, 1), np.nan)
-            validation.curves[name] = np.vstack([rows, means])
+            curves[name] = np.vstack([rows, means])
         else:
-            validation.tables[name] = np.vstack([rows, _largest(rows.T) if name == "maxerr" else rows.mean(axis=0)])
-    return validation
+            tables[name] = np.vstack([rows, _largest(rows.T) if name == "maxerr" else rows.mean(axis=0)])
+    folds = [fold for fold, _ in results]
+    return CrossValidation(len(groups), folds, tables, curves, groups, fits if keeps_fits else None)
 
 
 def _largest(rows: np.ndarray) -> np.ndarray:

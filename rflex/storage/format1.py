@@ -270,6 +270,61 @@ def _backfit_summary(old: Old) -> object:
 
 # earth
 
+# mars.problem.Problem, mars.glms.GlmProblem and mars.importance.Importance are where they were.
+_MOVED |= {"mars.pruning.Mars": "earth.terms", "mars.glms.Glms": "earth.glm.fits", "mars.validation.Fold": "earth.fold"}
+_parts("mars.validation.Validation")
+
+
+@_upgrades("mars.variance.Variance")
+def _earth_variance(old: Old) -> object:
+    fields = dict(vars(old))
+    return build("earth.variance", absolute_residuals=fields.pop("targets"), **fields)
+
+
+@_upgrades("mars.model.Earth")
+def _earth(old: Old) -> object:
+    problem, glm, folds = old.problem, old.glm_problem, old.validation
+    per_row = build(
+        "earth.rows",
+        x=problem.x,
+        y=problem.y,
+        weights=problem.weights,
+        given_weights=glm.weights if glm else old.shown_weights,
+        offset=old.offset,
+        pair_counts=glm.y if glm and glm.is_pair else None,
+    )
+    if glm:
+        control = {"epsilon": glm.control.epsilon, "maxit": glm.control.maxit}
+        glm = build("earth.glm", family=glm.family, is_pair=glm.is_pair, fits=old.glms, **control)
+    same = ("coding", "response_type", "penalty", "has_leverages", "mars", "selected_by_gcv", "variance")
+    return _model(
+        "earth",
+        old,
+        response_weights=problem.wp,
+        n_counted=problem.y.shape[1],
+        max_terms=old.nk,
+        threshold=old.thresh,
+        pruning_method=old.pmethod,
+        max_selected=old.nprune,
+        shows_weights=old.shown_weights is not None,
+        per_row=per_row,
+        glm=glm,
+        validation=folds
+        and build("earth.validation", n_repeats=len(folds.groups), folds_use_offset=False, **vars(folds)),
+        **{name: getattr(old, name) for name in same},
+    )
+
+
+@_upgrades("mars.report.EarthSummary")
+def _earth_summary(old: Old) -> object:
+    fields = dict(vars(old))
+    return build("earth.summary", fit=fields.pop("model"), **fields)
+
+
+@_upgrades("mars.variance_report.Varmod")
+def _earth_varmod(old: Old) -> object:
+    return build("earth.varmod", parent=old.parent)
+
 
 # nnet and multinom
 

@@ -102,6 +102,21 @@ CLASSES = {
     "backfit.points": "backfitting.curves.JoinedPoints",
 
     # earth
+    "earth": "mars.model.Earth",
+    "earth.summary": "mars.model.EarthSummary",
+    "earth.varmod": "mars.model.Varmod",
+    "earth.importance": "mars.importance.Importance",
+    "earth.state": "mars.state.EarthState",
+    "earth.rows": "mars.state.EarthRows",
+    "earth.terms": "mars.state.Mars",
+    "earth.glm": "mars.state.EarthGlm",
+    "earth.glm.fits": "mars.state.Glms",
+    "earth.validation": "mars.state.CrossValidation",
+    "earth.fold": "mars.state.Fold",
+    "earth.variance": "mars.state.VarianceModel",
+    "earth.totals": "mars.state.EarthTotals",
+    "earth.totals.intervals": "mars.state.IntervalTotals",
+    "earth.spelling": "mars.names.Spelling",
 
     # nnet and multinom
 
