@@ -40,9 +40,9 @@ def plot_importance(
     ]
     labels = [escape(f"{name}  {column:.0f}") for name, column in table["col"].items()]
     panel.set_xticks(places, labels, rotation=90)
-    panel.secondary_yaxis("right", functions=(lambda v: 100 * v / most, lambda v: v * most / 100)).set_ylabel(
-        "normalized gcv or rss"
-    )
+    panel.secondary_yaxis(
+        "right", functions=(lambda v: 100 * np.asarray(v) / most, lambda v: np.asarray(v) * most / 100)
+    ).set_ylabel("normalized gcv or rss")
     legend(panel, lines, list(curves), "topright")
     style.finish(
         panel, main="Variable importance", ylab="nsubsets", ylim=[min(0, *(c.min() for c in curves.values())), most]

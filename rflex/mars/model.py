@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_digits, as_flag, match_choice, warn
-from rflex.hints import Data, Numbers, RowMatrix, RowResult, RowVector
+from rflex.hints import Data, Numbers, RowClasses, RowMatrix, RowResult, RowVector
 from rflex.language.call import Call
 from rflex.language.expression import Expr
 from rflex.mars import predict, report, variance_report
@@ -29,11 +29,13 @@ class Earth(EarthComponents):
 
     @property
     def varmod(self) -> Varmod | None:
-        return self.state.variance and Varmod(self)
+        return Varmod(self) if self.state.variance else None
 
     def without_rows(self) -> Self:
         state = self.state
-        return type(self)(state.without_rows(state.variance and variance_report.interval_totals(state, state.variance)))
+        return type(self)(
+            state.without_rows(variance_report.interval_totals(state, state.variance) if state.variance else None)
+        )
 
     def r_text(self, digits: int | None = None, fixed_point: bool = True) -> str:
         return "\n".join(report.model_lines(self.state, digits or 7, as_flag(fixed_point, "fixed_point")))
@@ -63,9 +65,9 @@ class Earth(EarthComponents):
             Report only RSq on these rows, which must hold the response.
         """
         flags = as_flag(details, "details"), as_flag(fixed_point, "fixed_point")
-        layout = match_choice(style, STYLES, "style"), match_choice(decomp, DECOMPOSITIONS, "decomp"), as_digits(digits)
+        layout = match_choice(style, STYLES, "style"), match_choice(decomp, DECOMPOSITIONS, "decomp")
         newrsq, lines = (None, []) if newdata is None else report.on_newdata(self.state, newdata)
-        return EarthSummary(self, *flags, *layout, newrsq, lines)
+        return EarthSummary(self, *flags, *layout, as_digits(digits), newrsq, lines)
 
     def format(
         self, style: str = "h", decomp: str = "anova", digits: int = 7, use_names: bool = True, colon_char: str = ":"
@@ -85,6 +87,36 @@ class Earth(EarthComponents):
 
         return plot_earth(self.state, which, **options)
 
+    @overload
+    def predict(
+        self,
+        newdata: Data | None = None,
+        *,
+        type: Literal["class"],
+        thresh: float | None = None,
+        n_jobs: int | None = None,
+    ) -> RowVector | RowClasses: ...
+    @overload
+    def predict(
+        self,
+        newdata: Data | None = None,
+        type: str = "link",
+        *,
+        interval: Literal["pint", "cint"],
+        level: float = 0.95,
+        n_jobs: int | None = None,
+    ) -> RowMatrix: ...
+    @overload
+    def predict(
+        self,
+        newdata: Data | None = None,
+        type: str = "link",
+        interval: str = "none",
+        level: float = 0.95,
+        thresh: float | None = None,
+        *,
+        n_jobs: int | None = None,
+    ) -> RowResult: ...
     def predict(
         self,
         newdata: Data | None = None,

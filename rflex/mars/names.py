@@ -25,7 +25,7 @@ class Spelling(NamedTuple):
     @classmethod
     def of(cls, dirs: np.ndarray, cuts: np.ndarray, x: np.ndarray) -> "Spelling":
         """Only the predictors for which it matters to these terms are read."""
-        is_used, bends_at_zero = dirs.any(axis=0).tolist(), ((dirs == 1) & (cuts == 0)).any(axis=0).tolist()
+        is_used, bends_at_zero = (dirs != 0).any(axis=0).tolist(), ((dirs == 1) & (cuts == 0)).any(axis=0).tolist()
         return cls(
             [_extra_digits(x[j]) if matters else 0 for j, matters in enumerate(is_used)],
             [matters and _is_small_count(x[j]) for j, matters in enumerate(bends_at_zero)],

@@ -11,6 +11,7 @@ import pandas as pd
 from rflex.arguments import as_count, as_flag, as_number, match_choice, positions_of
 from rflex.formatting.printing import label_texts
 from rflex.graphics import Style, band, color, dashes, drawn, escape, legend, panels, reference_line
+from rflex.graphics.colors import ArtistOptions
 from rflex.graphics.pages import Drawn, Panels
 from rflex.graphics.quantiles import normal_scores, quartile_line
 from rflex.hints import Numbers, Vector
@@ -171,7 +172,7 @@ def _model_selection(ax: Axes, state: EarthState, looks: dict[str, Any], legend_
     values = np.concatenate(visible)
     values = np.maximum(values[np.isfinite(values)], -1)
     limits = {"ylim": [values.min(), values.max()]} if len(values) else {}
-    return {"main": "Model Selection", "xlab": "Number of terms", "ylab": "GRSq   RSq"} | limits
+    return {"main": "Model Selection", "xlab": "Number of terms", "ylab": "GRSq   RSq", **limits}
 
 
 class _Residuals:
@@ -190,11 +191,11 @@ class _Residuals:
     def choose_points(self, most: int, n_labelled: int, labels: Vector | None) -> None:
         """Thin the points evenly, but keep the largest residuals."""
         n = len(self.y)
-        labels = self.state.rows.index if labels is None else pd.Index(labels)
-        if len(labels) != n:
-            raise ValueError(f"labels_id has {len(labels)} labels but the fit used {n} rows")
+        index = self.state.rows.index if labels is None else pd.Index(labels)
+        if len(index) != n:
+            raise ValueError(f"labels_id has {len(index)} labels but the fit used {n} rows")
         self.labelled = self.by_size[: n if n_labelled < 0 else n_labelled]
-        self.labels = label_texts(labels[self.labelled])
+        self.labels = label_texts(index[self.labelled])
         evenly = np.linspace(0, n - 1, n if most < 0 else min(most, n)).round().astype(int)
         self.shown = np.union1d(evenly, self.by_size[: max(20, len(self.labelled))])
 
@@ -218,8 +219,15 @@ class _Residuals:
         middle = sum(ax.get_xlim()) / 2
         for row, label in zip(self.labelled, self.labels):
             if np.isfinite(x[row] + y[row]):
-                side = {"xytext": (4, 0), "ha": "left"} if x[row] < middle else {"xytext": (-4, 0), "ha": "right"}
-                look = {"textcoords": "offset points", "va": "center", "size": "small", "color": color(2)}
+                side: ArtistOptions = (
+                    {"xytext": (4, 0), "ha": "left"} if x[row] < middle else {"xytext": (-4, 0), "ha": "right"}
+                )
+                look: ArtistOptions = {
+                    "textcoords": "offset points",
+                    "va": "center",
+                    "size": "small",
+                    "color": color(2),
+                }
                 ax.annotate(escape(label), (x[row], y[row]), **side, **look)
 
     def scatter(

@@ -202,7 +202,7 @@ class VarianceModel(VarianceTerms):
 
 @dataclass(frozen=True, eq=False)
 class EarthRows:
-    """`x`, `y` and `pair_counts` have a column for each row. `y`, less the offset, and `weights` are what was fitted."""
+    """`x`, `y` and `pair_counts` have a column for each row. `y`, less the offset, and `weights` were fitted."""
 
     x: np.ndarray
     y: np.ndarray

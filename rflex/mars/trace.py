@@ -45,8 +45,8 @@ def passes_text(
     grsq, rsq = state.measures(mars.selected)[-1, 2:]
     method = "backward" if state.pruning_method == "cv" else state.pruning_method
     lines.append(
-        f"Prune {method} penalty {state.penalty:g} nprune {state.max_selected or 'null'}: selected {len(mars.selected)} of "
-        f"{len(mars.dirs)} terms, and {mars.used_predictors().sum()} of {p} preds"
+        f"Prune {method} penalty {state.penalty:g} nprune {state.max_selected or 'null'}: "
+        f"selected {len(mars.selected)} of {len(mars.dirs)} terms, and {mars.used_predictors().sum()} of {p} preds"
     )
     return "\n".join([*lines, f"After pruning pass GRSq {grsq:.3g} RSq {rsq:.3g}"])
 

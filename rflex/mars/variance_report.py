@@ -26,7 +26,7 @@ def interval_totals(state: EarthState, variance: VarianceModel) -> IntervalTotal
     if state.totals and state.totals.intervals:
         return state.totals.intervals
     problem, fitted, mars = state.problem, state.least_squares_fit[0], variance.mars
-    spelling = mars and names.Spelling.of(mars.dirs, mars.cuts, variance.inputs(problem.x, fitted))
+    spelling = names.Spelling.of(mars.dirs, mars.cuts, variance.inputs(problem.x, fitted)) if mars else None
     sd, errors = predicted_sd(state)[problem.counted_rows], (problem.y[0] - fitted)[problem.counted_rows]
     return IntervalTotals(spelling, sd.mean(), sd.min(), sd.max(), coverages(errors, sd))
 
