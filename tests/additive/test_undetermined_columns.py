@@ -58,6 +58,20 @@ def test_other_sums_are_of_full_rank(lagged, right, fitter, options):
     assert len(fit.beta) == fit.rank
 
 
+def test_t2_of_a_distributed_lag_keeps_every_function_that_its_sum_leaves(lagged):
+    y = (lagged["A"] * (1 + lagged["B"])).sum(axis=1) + lagged["y"] / 1000
+    fit = gam("y ~ t2(A, B)", {**lagged, "y": y}, method="REML")
+    np.testing.assert_allclose(fitted(fit), y, atol=0.01)
+    np.testing.assert_allclose(fit.beta[0], y.mean())
+
+
+def test_t2_of_matrices_is_fitted_under_the_constraint_of_r():
+    set_seed(2)
+    A, B = runif(800).reshape(4, 200).T, runif(800).reshape(4, 200).T
+    fit = gam("y ~ t2(A, B)", {"y": (np.sin(4 * A) * B).sum(axis=1) + 0.3 * rnorm(200), "A": A, "B": B}, method="ML")
+    np.testing.assert_allclose([fit.gcv_ubre, fit.edf.sum()], [53.9011, 10.7747], atol=2e-4)
+
+
 def test_a_sum_that_cancels_everything_is_refused(lagged):
     with pytest.raises(ValueError, match="same sum in every row"):
         gam("y ~ s(B, k=5, fx=TRUE, by=W)", {**lagged, "W": np.zeros((200, 6))})

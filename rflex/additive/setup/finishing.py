@@ -73,9 +73,6 @@ def finish_term(
         remap(made, made.restriction)
     elif spec.pc is not None:
         remap(made, constraint_basis(made.basis.evaluate(_point(spec, own))[0]))
-    elif is_centred and own[0].values.ndim > 1 and made.fitting_constraint is not None:
-        # Such a t2 term may lose a column and be reported as it was fitted, so it is fitted as centred.
-        remap(made, constraint_basis(Summed(made.basis).evaluate(summed_covariates(own, by)).mean(axis=0)))
     elif is_centred and made.fitting_constraint is not None and not settings.fits_centred:
         reported = made.basis.mapped(constraint_basis(means))
         remap(made, constraint_basis(made.fitting_constraint))

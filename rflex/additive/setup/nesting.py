@@ -39,13 +39,16 @@ def drop_cancelled_columns(terms: list[Term], coding: Coding, frame: ModelFrame)
         if not null.size:
             continue
         (source,) = term_rows([smooth], frame.columns)
-        lost = _cancelled(
-            smooth.basis.mapped(null), source.covariates, smooth.is_centred and _spans_constant(coding, frame)
-        )
+        has_constant = smooth.is_centred and _spans_constant(coding, frame)
+        lost = _cancelled(smooth.basis.mapped(null), source.covariates, has_constant)
         if lost.shape[1] == smooth.df:
             raise ValueError(f"{smooth.label} has the same sum in every row, so it cannot be estimated; leave it out")
         if lost.size:
             dependent = last_dependent(np.arange(smooth.df), np.linalg.qr(null @ lost)[0], 1e-5)
+            if has_constant and term.reported_basis:
+                # A t2 term that loses a column is reported as it was fitted, so it hands its mean to the intercept.
+                means = source.basis.evaluate(source.covariates).mean(axis=0) / source.covariates[-1].values[0].sum()
+                smooth = replace(smooth, basis=smooth.basis.mapped(np.eye(smooth.df), means))
             term.smooths[0] = _without(smooth, np.array(dependent))
 
 
