@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from rflex.hints import Values
+
 _WIDEST_FIELD = 8
 
 
@@ -17,7 +19,7 @@ def aligned(array: np.ndarray) -> np.ndarray:
     return array if is_aligned else array.copy(order="K")
 
 
-def aligned_doubles(values: Any) -> np.ndarray:
+def aligned_doubles(values: Values) -> np.ndarray:
     array = np.asarray(values, dtype=np.float64)
     return array if array.flags.aligned else array.copy(order="K")
 

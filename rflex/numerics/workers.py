@@ -3,9 +3,11 @@
 import itertools
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from rflex.numerics.aligned import realigned
+import numpy as np
+
+from rflex.numerics.aligned import aligned
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -36,8 +38,19 @@ def map_on_workers(
     step = min(max(len(items) // (TASKS_FOR_A_WORKER * joblib.effective_n_jobs(n_jobs)), 1), MOST_ITEMS_IN_A_TASK)
     tasks = (joblib.delayed(_run)(task, items[start : start + step], **shared) for start in range(0, len(items), step))
     results = joblib.Parallel(n_jobs, return_as="generator" if backend.supports_return_generator else "list")(tasks)
-    return map(realigned, itertools.chain.from_iterable(results))
+    return map(_realigned, itertools.chain.from_iterable(results))
 
 
 def _run(task: Callable[..., list[Result]], items: Sequence[Item], /, **shared: object) -> list[Result]:
-    return task(realigned(items), **realigned(shared))
+    return task(_realigned(items), **_realigned(shared))
+
+
+def _realigned(received: Any) -> Any:
+    """Dask and joblib lay arrays over the bytes that they received, wherever those start."""
+    if isinstance(received, np.ndarray):
+        return aligned(received)
+    if isinstance(received, tuple):
+        return tuple.__new__(type(received), map(_realigned, received))
+    if type(received) is dict:
+        return {key: _realigned(value) for key, value in received.items()}
+    return list(map(_realigned, received)) if type(received) is list else received

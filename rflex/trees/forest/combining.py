@@ -10,10 +10,7 @@ from rflex.arguments import as_count, public
 from rflex.base._choice import largest_columns
 from rflex.base._stream import RandomStream
 from rflex.base.random import borrowed_stream
-from rflex.hints import (
-    Data,
-    Vector,
-)
+from rflex.hints import Data, Vector
 from rflex.state import Absent, Part, present
 from rflex.trees.forest.model import RandomForest
 from rflex.trees.forest.state import ForestState, HeldOutRows, Outcome, forest_state

@@ -15,10 +15,7 @@ from rflex.columns.reading import read_weights
 from rflex.columns.source import Source, is_table, read_matrix, read_table
 from rflex.design.transforms import FACTOR_MAKERS
 from rflex.formatting.named_list import NamedList
-from rflex.hints import (
-    Data,
-    Vector,
-)
+from rflex.hints import Data, Vector
 from rflex.language.expression import function_name, symbol
 from rflex.model import Model
 from rflex.numerics.sums import quantiles

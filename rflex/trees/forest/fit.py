@@ -13,13 +13,7 @@ from rflex.base.random import is_seeded
 from rflex.columns.column import Column, ColumnType
 from rflex.design.build import formula_or_xy
 from rflex.design.frame import ModelFrame
-from rflex.hints import (
-    Data,
-    NaAction,
-    RowArgument,
-    Subset,
-    Vector,
-)
+from rflex.hints import Data, NaAction, RowArgument, Subset, Vector
 from rflex.language.call import Call, fitting_function
 from rflex.numerics.memory import require_memory
 from rflex.numerics.sums import r_mean

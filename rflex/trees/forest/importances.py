@@ -11,9 +11,7 @@ import pandas as pd
 from rflex.arguments import as_count, as_flag, public
 from rflex.columns.column import level_label
 from rflex.columns.vectors import name_index
-from rflex.hints import (
-    Vector,
-)
+from rflex.hints import Vector
 from rflex.model import Model
 from rflex.trees.forest.state import ForestState, forest_state
 

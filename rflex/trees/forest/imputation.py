@@ -10,11 +10,7 @@ from rflex.arguments import as_count
 from rflex.columns.column import Column
 from rflex.columns.source import table_like
 from rflex.design.build import is_formula
-from rflex.hints import (
-    Data,
-    Subset,
-    Table,
-)
+from rflex.hints import Data, Subset, Table
 from rflex.language.call import argument_expressions
 from rflex.language.deparse import deparse
 from rflex.language.scope import Scope

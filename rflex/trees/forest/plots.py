@@ -12,9 +12,7 @@ import pandas as pd
 from rflex.arguments import as_flag
 from rflex.graphics import Style, category_axis, color, current_panel, draw_rug, escape, legend, one_panel, panels
 from rflex.graphics.colors import as_vector
-from rflex.hints import (
-    Vector,
-)
+from rflex.hints import Vector
 from rflex.trees.forest.state import ForestState
 
 if TYPE_CHECKING:

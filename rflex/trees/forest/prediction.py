@@ -13,10 +13,7 @@ from rflex.columns.rows import Rows
 from rflex.design.frame import ModelFrame
 from rflex.formatting.labelled_array import with_attributes
 from rflex.formatting.named_list import NamedList
-from rflex.hints import (
-    Data,
-    RowResult,
-)
+from rflex.hints import Data, RowResult
 from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import parallel_map, row_blocks, thread_count
 from rflex.trees.forest import tables

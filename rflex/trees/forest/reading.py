@@ -15,13 +15,7 @@ from rflex.design.evaluate import Evaluator
 from rflex.design.frame import ModelFrame
 from rflex.design.missing import na_action_name
 from rflex.design.subset import select_rows
-from rflex.hints import (
-    Data,
-    NaAction,
-    RowArgument,
-    Subset,
-    Vector,
-)
+from rflex.hints import Data, NaAction, RowArgument, Subset, Vector
 from rflex.language.parse import parse
 from rflex.language.scope import Scope
 from rflex.trees.forest.roughfix import filled

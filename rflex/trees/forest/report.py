@@ -9,9 +9,7 @@ from rflex.formatting.named_list import NamedList
 from rflex.formatting.numbers import format_c, format_numbers, number_text
 from rflex.formatting.printing import matrix_text
 from rflex.formatting.rounding import r_round
-from rflex.hints import (
-    RowResult,
-)
+from rflex.hints import RowResult
 from rflex.model import Components, Model
 from rflex.trees.forest.state import ForestState, Outcome
 from rflex.trees.forest.tables import class_errors, explained

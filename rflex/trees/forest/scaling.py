@@ -10,9 +10,7 @@ import pandas as pd
 from rflex.arguments import as_count
 from rflex.columns.column import categorical
 from rflex.formatting.named_list import NamedList
-from rflex.hints import (
-    Vector,
-)
+from rflex.hints import Vector
 from rflex.model import Model
 from rflex.trees.forest.diagnostics import own_proximity, read_classes
 from rflex.trees.forest.state import ForestState, forest_state

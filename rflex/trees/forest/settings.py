@@ -12,9 +12,7 @@ import pandas as pd
 
 from rflex.arguments import as_count, as_number, warn
 from rflex.columns.column import Column, level_label
-from rflex.hints import (
-    Vector,
-)
+from rflex.hints import Vector
 from rflex.numerics.sums import r_sum
 from rflex.trees.forest.problem import Sampling
 

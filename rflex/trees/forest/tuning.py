@@ -10,10 +10,7 @@ import pandas as pd
 
 from rflex.arguments import as_count, as_flag, as_number
 from rflex.formatting.rounding import r_round
-from rflex.hints import (
-    Data,
-    Vector,
-)
+from rflex.hints import Data, Vector
 from rflex.language.parse import parse
 from rflex.trees.forest.fit import randomForest
 from rflex.trees.forest.model import RandomForest

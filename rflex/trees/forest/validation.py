@@ -14,10 +14,7 @@ from rflex.base.random import borrowed_stream
 from rflex.base.sampling import sample_positions
 from rflex.columns.column import Column, categorical
 from rflex.formatting.named_list import NamedList
-from rflex.hints import (
-    Data,
-    Vector,
-)
+from rflex.hints import Data, Vector
 from rflex.state import present
 from rflex.trees.forest.fit import randomForest
 from rflex.trees.forest.importances import importance
