@@ -5,6 +5,9 @@ from collections.abc import Callable
 import pandas as pd
 
 from rflex.formatting.anova_table import AnovaTable
+from rflex.formatting.numbers import format_numbers
+from rflex.formatting.printing import frame_text
+from rflex.formatting.rounding import zapsmall
 
 
 class StepPath(AnovaTable):
@@ -16,9 +19,5 @@ class StepPath(AnovaTable):
         return self._method(*others, **options)
 
     def r_text(self, digits: int | None = None) -> str:  # type: ignore[override]
-        from rflex.formatting.numbers import format_numbers
-        from rflex.formatting.printing import frame_text
-        from rflex.formatting.rounding import zapsmall
-
         rounded = {name: format_numbers(zapsmall(self[name], digits or 7), 7, na_print="") for name in self.columns[2:]}
         return "\n".join([*self.heading, frame_text(pd.DataFrame(self).assign(**rounded))])

@@ -116,9 +116,9 @@ class BackfitSummary(Components):
     def r_text(self, digits: int | None = None) -> str:
         fit, digits = self.state, digits or 4
         lines = ["", "Call: " + "\n".join(self.call.lines())]
-        if fit.df_residual > 5 and (quartiles := fit.residual_quartiles) is not None:
+        if not fit.lists_residuals and (quartiles := fit.residual_quartiles) is not None:
             lines += ["Deviance Residuals:", vector_text(quartiles, QUARTILE_NAMES, digits=digits)]
-        elif 0 < fit.df_residual <= 5:
+        elif fit.lists_residuals and fit.df_residual > 0:
             residuals, names = fit.shown_residuals(), fit.rows.index[fit.prior_weights > 0]
             lines += ["Deviance Residuals:", vector_text(residuals, names, digits=digits)]
         deviance, df, dispersion = (_rounded(x, digits) for x in (self.deviance, fit.df_residual, self.dispersion))

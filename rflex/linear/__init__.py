@@ -1,4 +1,4 @@
-"""lm and glm, and the families and anova tables that other models share."""
+"""lm and glm, with their families."""
 
 from rflex.families.exponential import (
     Gamma,

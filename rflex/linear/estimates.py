@@ -28,7 +28,7 @@ def covariance(fit: RegressionState, dispersion: float, complete: bool) -> pd.Da
     return pd.DataFrame(values, labels, labels, copy=False)
 
 
-class Tests(NamedTuple):
+class CoefficientTests(NamedTuple):
     """`table` has a row for every coefficient, with NA for an aliased one."""
 
     table: np.ndarray
@@ -36,12 +36,12 @@ class Tests(NamedTuple):
     dispersion: float
 
 
-def coefficient_tests(fit: RegressionState, dispersion: float, is_known: bool) -> Tests:
+def coefficient_tests(fit: RegressionState, dispersion: float, is_known: bool) -> CoefficientTests:
     estimates = fit.solution.coefficients
     table, heads = wald_tests(estimates, standard_errors(fit, dispersion), None if is_known else fit.df_residual)
     table[np.isnan(table)] = NOT_A_NUMBER
     table[np.isnan(estimates)] = math.nan
-    return Tests(table, heads, dispersion)
+    return CoefficientTests(table, heads, dispersion)
 
 
 class Explained(NamedTuple):

@@ -11,6 +11,7 @@ import numpy as np
 
 from rflex.arguments import warn
 from rflex.families.exponential import Family, Response
+from rflex.formatting.numbers import number_text
 from rflex.linear.control import Control
 from rflex.linear.least_squares import ALIASING_TOLERANCE, Solution, kernel, linear_predictor, over_blocks, solve_blocks
 
@@ -106,7 +107,8 @@ def irls(
         and (fit.rose or not fit.converged)
     ):
         with contextlib.suppress(ValueError):
-            again = _iterate(x, response, family, offset, control, None, cautious_start(response, family), False, True)
+            eta = cautious_start(response, family)
+            again = _iterate(x, response, family, offset, control, None, eta, warns=False, descends=True)
             if is_better(again.deviance, fit.deviance, response, family):
                 fit = again
     if warns:
@@ -190,8 +192,6 @@ def _iterate(
         old_deviance = state.deviance
         state.move_to(solution.coefficients)
         if control.trace:
-            from rflex.formatting.numbers import number_text
-
             print(f"Deviance = {number_text(state.deviance, 7)} Iterations - {iteration}")
         boundary = not (state.is_valid and math.isfinite(state.deviance))
         if boundary:
@@ -226,8 +226,6 @@ def _halve_step(state: _Scoring, step: np.ndarray, previous: np.ndarray | None, 
         state.move_to(step)
         if state.is_valid and math.isfinite(state.deviance):
             if control.trace:
-                from rflex.formatting.numbers import number_text
-
                 print(f"Step halved: new deviance = {number_text(state.deviance, 7)}")
             return
     raise ValueError(f"cannot correct the step size: no shorter step gives valid means for {_described(state.family)}")

@@ -8,7 +8,7 @@ from rflex.formatting.layout import matrix_lines, named_vector_lines
 from rflex.formatting.numbers import format_c, format_numbers, format_pvalues, number_text
 from rflex.formatting.printing import label_texts, vector_text
 from rflex.formatting.rounding import r_round, signif, zapsmall
-from rflex.linear.estimates import Tests, explained, residual_sd
+from rflex.linear.estimates import CoefficientTests, explained, residual_sd
 from rflex.linear.state import GlmState, LmState, MultipleLmState, RegressionState
 
 QUARTILE_NAMES = ("Min", "1Q", "Median", "3Q", "Max")
@@ -55,7 +55,7 @@ def glm_text(fit: GlmState, digits: int) -> str:
     ])  # fmt: skip
 
 
-def _table_lines(fit: RegressionState, tests: Tests, digits: int, signif_stars: bool) -> list[str]:
+def _table_lines(fit: RegressionState, tests: CoefficientTests, digits: int, signif_stars: bool) -> list[str]:
     rank, n_columns = fit.rank, len(fit.coding.names)
     if not n_columns:
         return ["No Coefficients"]
@@ -83,7 +83,7 @@ def _residual_lines(fit: LmState, digits: int) -> list[str]:
         text = f"ALL {fit.rank} residuals are 0: no residual degrees of freedom!"
     elif (quartiles := fit.residual_quartiles) is None:
         return []
-    elif fit.df_residual > 5:
+    elif not fit.lists_residuals:
         text = vector_text(zapsmall(quartiles, digits + 1), QUARTILE_NAMES, digits=digits)
     else:
         text = vector_text(fit.shown_residuals(), fit.rows.index, digits=digits)
@@ -91,7 +91,7 @@ def _residual_lines(fit: LmState, digits: int) -> list[str]:
 
 
 def lm_summary_text(
-    fit: LmState, tests: Tests, correlation: pd.DataFrame | None, digits: int, signif_stars: bool
+    fit: LmState, tests: CoefficientTests, correlation: pd.DataFrame | None, digits: int, signif_stars: bool
 ) -> str:
     from scipy.special import fdtrc
 
@@ -110,12 +110,17 @@ def lm_summary_text(
 
 
 def glm_summary_text(
-    fit: GlmState, tests: Tests, correlation: pd.DataFrame | None, digits: int, signif_stars: bool, show_residuals: bool
+    fit: GlmState,
+    tests: CoefficientTests,
+    correlation: pd.DataFrame | None,
+    digits: int,
+    signif_stars: bool,
+    show_residuals: bool,
 ) -> str:
     lines = ["", "Call:", *fit.call.lines(), ""]
     if show_residuals and (quartiles := fit.residual_quartiles) is not None:
         lines.append("Deviance Residuals: ")
-        if fit.df_residual > 5:
+        if not fit.lists_residuals:
             cells, names = zapsmall(quartiles, digits + 1), pd.Index(QUARTILE_NAMES)
         else:
             cells, names = (

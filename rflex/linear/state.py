@@ -205,6 +205,11 @@ class RegressionState(ModelState):
         return self.totals.residual_quartiles if self.totals else quantiles(self.shown_residuals())
 
     @property
+    def lists_residuals(self) -> bool:
+        """Whether a summary shows each residual, in place of their quartiles."""
+        return self.df_residual <= 5 and not self.totals
+
+    @property
     def has_weights(self) -> bool:
         return self.totals.has_weights if self.totals else self.frame.weights is not None
 

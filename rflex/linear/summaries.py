@@ -47,7 +47,7 @@ class CoefficientSummary(Components, Generic[State]):
         return np.array([self.state.rank, self.state.df_residual, len(self.state.coding.names)])
 
     @cached_property
-    def _tests(self) -> estimates.Tests:
+    def _tests(self) -> estimates.CoefficientTests:
         is_known = self.known_dispersion is not None or self.state.has_fixed_dispersion
         return estimates.coefficient_tests(self.state, self.dispersion, is_known)
 
