@@ -17,7 +17,7 @@ from rflex.additive.setup.bases.algebra import (
 )
 from rflex.additive.smooths.basis import Basis, Covariates
 from rflex.additive.smooths.construction import Construction
-from rflex.additive.smooths.smooth import Smooth, Summed, summed_covariates
+from rflex.additive.smooths.smooth import Smooth
 from rflex.additive.smooths.spec import SmoothSpec
 from rflex.arguments import as_number
 from rflex.columns.column import Column, level_label
