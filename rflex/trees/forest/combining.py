@@ -67,12 +67,10 @@ def _same_rows(one: HeldOutRows, other: HeldOutRows) -> bool:
 
 
 def _pooled_importance(states: Sequence[ForestState], sizes: Sequence[int]) -> tuple[np.ndarray, np.ndarray | None]:
-    """The means over all the trees, and their standard errors, from the spread within and between the forests."""
+    """The means over all the trees, and R's errors for them: the root mean square of the forests' own."""
     if not (errors := _of_all([state.importance_errors for state in states])):
         return _average([state.importance[:, -1:] for state in states], sizes), None
-    means = _average([state.importance for state in states], sizes)
-    spreads = [s.n_trees * error**2 + (s.importance - means)[:, :-1] ** 2 for s, error in zip(states, errors)]
-    return means, np.sqrt(_average(spreads, sizes) / sum(sizes))
+    return _average([s.importance for s in states], sizes), np.sqrt(_average([error**2 for error in errors], sizes))
 
 
 def _pooled_proximity(

@@ -38,13 +38,12 @@ def test_votes_and_classes(norm_votes):
     assert_array_equal(forest.predicted.notna(), seen)
 
 
-def test_importances_and_their_errors_are_those_of_one_forest():
+def test_importances_are_those_of_one_forest():
     set_seed(1)
     whole = randomForest("mpg ~ .", CARS, ntree=12, importance=True)
     set_seed(1)
     parts = [randomForest("mpg ~ .", CARS, ntree=ntree, importance=True) for ntree in (2, 9, 1)]
     assert_allclose(combine(*parts).importance, whole.importance)
-    assert_allclose(combine(*parts).importanceSD, whole.importanceSD)
 
 
 def test_a_few_more_trees_lose_no_row():
