@@ -12,16 +12,23 @@ from libc.string cimport memcpy, memset
 from rflex.trees.cart._nodes cimport RatePrior, describe_node, rate_prior
 from rflex.trees.cart._problem cimport Problem
 from rflex.trees.cart._records cimport (
-    ANOVA, LEFT, NEITHER, POISSON, RIGHT, RIGHT_SHIFT, Data, Node, Rows, Split,
+    ANOVA, LEFT, NEITHER, POISSON, RIGHT, RIGHT_SHIFT, Data, Node, RowList, Split,
     column_of, insert_ranked, resized, side_of,
 )
 from rflex.trees.cart._screen cimport Promise, Screen, screen_cuts, screen_room
 from rflex.trees.cart._search cimport Search, search_factor, search_number
-from rflex.trees.cart._surrogates cimport Mimic, find_surrogate
+from rflex.trees.cart._surrogates cimport BLOCK_ROWS, Mimic, find_surrogate
 from rflex.numerics._runtime cimport count_work
 
 cimport cython
 import numpy as np
+
+cdef enum:
+    LEVEL_SUMS = 2    # what a search sums for each level, beside the `width` of the response
+    LEVEL_COUNTS = 3  # the integers that a search keeps for each level; a surrogate's two fit in the same room
+    SPARE_SLOT = 1    # rows are copied without a branch, and so one may be written past the end of a list
+    END_MARGIN = 8    # bytes, which keep `candidate_sides` inside the block when there is no factor
+    CALL_WORK = 16    # the fixed cost of a search, and the cost of scoring one cut, in rows read
 
 
 cdef struct Summary:
@@ -33,7 +40,7 @@ def root_risk(Problem problem):
     """The risk of all rows, as the root of their tree will have it."""
     cdef int32_t[::1] every = np.arange(problem.data.n_rows, dtype=np.int32)
     cdef double[::1] tallies = np.empty(problem.n_tallies + 1)
-    cdef Rows rows = Rows(&every[0], problem.data.n_rows)
+    cdef RowList rows = RowList(&every[0], problem.data.n_rows)
     cdef Node root
     describe_node(&problem.data, rows, rate_prior(&problem.data, rows, problem.shrink), &root, &tallies[0])
     return root.risk
@@ -76,7 +83,7 @@ cdef inline bint qualifies(double improve, double largest) noexcept nogil:
     return improve > largest * 1e-10
 
 
-cdef inline Rows keep(Rows rows, const uint8_t* side, int shift, int32_t* kept) noexcept nogil:
+cdef inline RowList keep(RowList rows, const uint8_t* side, int shift, int32_t* kept) noexcept nogil:
     """The rows whose side has the bit `shift`. `kept` may be the list itself."""
     cdef Py_ssize_t i, n = 0
     cdef int32_t row
@@ -84,10 +91,12 @@ cdef inline Rows keep(Rows rows, const uint8_t* side, int shift, int32_t* kept) 
         row = rows.at[i]
         kept[n] = row
         n += (side[row] >> shift) & 1
-    return Rows(kept, n)
+    return RowList(kept, n)
 
 
-cdef inline void divide(Rows rows, const uint8_t* side, int32_t* spare, Rows* left, Rows* right) noexcept nogil:
+cdef inline void divide(
+    RowList rows, const uint8_t* side, int32_t* spare, RowList* left, RowList* right
+) noexcept nogil:
     cdef Py_ssize_t i, n_left = 0, n_right = 0
     cdef int32_t row
     cdef size_t goes
@@ -99,7 +108,7 @@ cdef inline void divide(Rows rows, const uint8_t* side, int32_t* spare, Rows* le
         n_left += goes & LEFT
         n_right += goes >> RIGHT_SHIFT
     memcpy(rows.at + n_left, spare, n_right * sizeof(int32_t))
-    left[0], right[0] = Rows(rows.at, n_left), Rows(rows.at + n_left, n_right)
+    left[0], right[0] = RowList(rows.at, n_left), RowList(rows.at + n_left, n_right)
 
 
 @cython.final
@@ -114,7 +123,7 @@ cdef class Grower:
     cdef bint is_fold, in_place
     cdef int p, n_lists
     cdef RatePrior prior
-    cdef Rows* lists        # those of the two children at each depth
+    cdef RowList* lists        # those of the two children at each depth
     cdef int32_t* spare
     cdef int32_t* favourites  # predictors, the latest winners first: they set a high bar for the rest
     cdef int32_t* end       # by row
@@ -135,13 +144,16 @@ cdef class Grower:
     cdef int32_t* allocate(self, Py_ssize_t n_listed) except NULL:
         """Carve all working arrays from one block, widest types first, and return the room for the lists."""
         cdef Py_ssize_t n = self.data.n_rows, p = self.p, width = self.data.width, levels = self.problem.most_levels
-        cdef Py_ssize_t n_doubles = n + p + 2 * width + levels * (width + 2) + screen_room(self.data)
+        cdef Py_ssize_t n_doubles = n + p + 2 * width + levels * (width + LEVEL_SUMS) + screen_room(self.data)
+        # Each depth holds the lists of two siblings.
         cdef Py_ssize_t n_heads = 2 * (self.problem.maxdepth + 1) * self.n_lists
-        cdef Py_ssize_t n_ints = p + 2 * n + 1 + 3 * levels + n // 16 + 1 + n_listed
+        cdef Py_ssize_t n_blocks = n // BLOCK_ROWS + 1
+        # In turn: `end`, `favourites`, `spare`, the counts of a search or a surrogate, and the lists.
+        cdef Py_ssize_t n_ints = n + p + (n + SPARE_SLOT) + (LEVEL_COUNTS * levels + n_blocks) + n_listed
         # Through numpy a large block gets huge pages, which spares both page faults and misses on scattered rows.
         self.memory = np.empty(
-            n_doubles * sizeof(double) + n_heads * sizeof(Rows) + p * (sizeof(Promise) + 2 * sizeof(Split))
-            + n_ints * sizeof(int32_t) + n + self.problem.first_level[p] + 8,
+            n_doubles * sizeof(double) + n_heads * sizeof(RowList) + p * (sizeof(Promise) + 2 * sizeof(Split))
+            + n_ints * sizeof(int32_t) + n + self.problem.first_level[p] + END_MARGIN,
             np.uint8,
         )
         self.screen.residual = self.residual = <double*>&self.memory[0]
@@ -149,15 +161,15 @@ cdef class Grower:
         self.search.sums1 = self.leaders + p
         self.search.sums2 = self.search.sums1 + width
         self.mimic.sums = self.search.level_sums = self.search.sums2 + width
-        self.screen.room = self.search.level_sums + levels * (width + 2)
-        self.lists = <Rows*>(self.residual + n_doubles)
+        self.screen.room = self.search.level_sums + levels * (width + LEVEL_SUMS)
+        self.lists = <RowList*>(self.residual + n_doubles)
         self.promises = <Promise*>(self.lists + n_heads)
         self.candidates = <Split*>(self.promises + p)
         self.ranked = self.candidates + p
         self.end = <int32_t*>(self.ranked + p)
         self.favourites = self.end + n
         self.spare = self.favourites + p
-        self.mimic.counts = self.search.level_counts = self.spare + n + 1
+        self.mimic.counts = self.search.level_counts = self.spare + n + SPARE_SLOT
         self.mimic.side = self.side = <uint8_t*>(self.end + n_ints)
         self.candidate_sides = self.side + n
         return self.end + n_ints - n_listed
@@ -169,7 +181,7 @@ cdef class Grower:
         grown.problem, self.tree, self.is_fold = self.problem, &grown.growth, folds != NULL
         for i in range(n if self.is_fold else 0):
             n_held += folds[i] == fold
-        cdef int32_t* room = self.allocate(n + 1 + (0 if self.in_place else <Py_ssize_t>self.p * (n - n_held)))
+        cdef int32_t* room = self.allocate(n + SPARE_SLOT + (0 if self.in_place else <Py_ssize_t>self.p * (n - n_held)))
         with nogil:
             self.plant(folds, fold, n_held, room)
             self.tree.alpha, self.tree.largest, self.tree.smallest = alpha, largest, INFINITY
@@ -183,22 +195,22 @@ cdef class Grower:
         cdef const Data* data = self.data
         cdef int i, j, n = data.n_rows
         cdef const double* x
-        cdef Rows training
+        cdef RowList training
         self.tree.n_rows = n_held if self.is_fold else n
         self.tree.rows = <int32_t*>resized(NULL, 2 * <Py_ssize_t>self.tree.n_rows * sizeof(int32_t))
         self.tree.ends = self.tree.rows + self.tree.n_rows
         for i in range(n):
             self.spare[i] = i
             self.side[i] = RIGHT if self.is_fold and folds[i] == fold else LEFT
-        keep(Rows(self.spare, n), self.side, RIGHT_SHIFT if self.is_fold else 0, self.tree.rows)
-        training = keep(Rows(self.spare, n), self.side, 0, self.spare)
+        keep(RowList(self.spare, n), self.side, RIGHT_SHIFT if self.is_fold else 0, self.tree.rows)
+        training = keep(RowList(self.spare, n), self.side, 0, self.spare)
         for j in range(self.p + 1):
-            self.lists[j] = Rows(self.problem.order + <Py_ssize_t>(j % self.p) * n, n)
+            self.lists[j] = RowList(self.problem.order + <Py_ssize_t>(j % self.p) * n, n)
             if j == self.p or not self.in_place:
                 self.lists[j] = keep(self.lists[j], self.side, 0, room)
                 room += training.n
             count_work(&self.search.work, n)
-        self.lists[self.p + 1] = Rows(room, n_held)
+        self.lists[self.p + 1] = RowList(room, n_held)
         memcpy(room, self.tree.rows, n_held * sizeof(int32_t))
         for j in range(self.p):
             self.favourites[j] = j
@@ -211,7 +223,7 @@ cdef class Grower:
         self.add_node(training, 1, -1, 0)
         return 0
 
-    cdef int add_node(self, Rows rows, int number, int parent, int depth) except -1 nogil:
+    cdef int add_node(self, RowList rows, int number, int parent, int depth) except -1 nogil:
         cdef Growth* tree = self.tree
         cdef Py_ssize_t n_tallies = self.problem.n_tallies
         if tree.n_nodes == tree.node_room:
@@ -249,7 +261,7 @@ cdef class Grower:
     cdef inline uint8_t* sides_for(self, int predictor) noexcept nogil:
         return self.candidate_sides + self.problem.first_level[predictor]
 
-    cdef inline Rows weighty(self, Rows rows) noexcept nogil:
+    cdef inline RowList weighty(self, RowList rows) noexcept nogil:
         """Rows of zero weight take no part in a search."""
         cdef int i, n = 0
         if not self.data.zero_weights:
@@ -257,9 +269,9 @@ cdef class Grower:
         for i in range(rows.n):
             self.spare[n] = rows.at[i]
             n += self.data.weight[rows.at[i]] > 0
-        return Rows(self.spare, n)
+        return RowList(self.spare, n)
 
-    cdef void prepare_screen(self, const Node* node, Rows rows) noexcept nogil:
+    cdef void prepare_screen(self, const Node* node, RowList rows) noexcept nogil:
         cdef const Data* data = self.data
         cdef double scale = 0, mean = node.value
         cdef int i, row
@@ -293,12 +305,12 @@ cdef class Grower:
             self.leaders[i] = improve
         return self.leaders[places - 1]
 
-    cdef int rank_splits(self, const Node* node, const Rows* lists, bint screens) except -1 nogil:
+    cdef int rank_splits(self, const Node* node, const RowList* lists, bint screens) except -1 nogil:
         """Fill `ranked` with the primary split and its competitors, and return their number."""
         cdef const Data* data = self.data
         cdef int j, n_ranked = 0, places = 1 if self.is_fold else self.problem.maxcompete + 1
         cdef double bar = 0
-        cdef Rows rows
+        cdef RowList rows
         cdef Split* split
         cdef Promise* promise
         # With costs, or with a list of two, even a predictor that takes no place can change the result.
@@ -308,7 +320,7 @@ cdef class Grower:
             rows, split, promise = self.weighty(lists[j]), &self.candidates[j], &self.promises[j]
             split[0] = Split(0, 0, 0, j, rows.n, 0, 0)
             promise[0] = Promise(0, data.minbucket, rows.n - data.minbucket)
-            count_work(&self.search.work, rows.n + 16)
+            count_work(&self.search.work, rows.n + CALL_WORK)
             if promise.first_cut > promise.last_cut:
                 continue
             if data.n_levels[j]:
@@ -322,7 +334,9 @@ cdef class Grower:
             split, promise = &self.candidates[j], &self.promises[j]
             if promise.first_cut <= promise.last_cut and not promise.improve < bar - self.screen.tolerance:
                 search_number(&self.search, self.weighty(lists[j]), promise.first_cut, promise.last_cut, split)
-                count_work(&self.search.work, split.count + <Py_ssize_t>(promise.last_cut - promise.first_cut) * 16)
+                count_work(
+                    &self.search.work, split.count + <Py_ssize_t>(promise.last_cut - promise.first_cut) * CALL_WORK
+                )
             if not split.improve > 0:
                 continue
             if data.rule == ANOVA:
@@ -341,10 +355,10 @@ cdef class Grower:
             displaced, self.favourites[i] = self.favourites[i], displaced
             i += 1
 
-    cdef bint apply_primary(self, const Split* primary, const Rows* lists) noexcept nogil:
+    cdef bint apply_primary(self, const Split* primary, const RowList* lists) noexcept nogil:
         """Give each row its side, and return whether any row still needs one."""
         cdef const double* x = column_of(self.data, primary.predictor)
-        cdef Rows rows = lists[primary.predictor], every = lists[self.p], held_out = lists[self.p + 1]
+        cdef RowList rows = lists[primary.predictor], every = lists[self.p], held_out = lists[self.p + 1]
         cdef uint8_t* side = self.side
         cdef uint8_t below = LEFT if primary.direction < 0 else RIGHT
         cdef int i, low = 0, high = rows.n
@@ -372,8 +386,8 @@ cdef class Grower:
             unplaced |= side[held_out.at[i]] == NEITHER
         return unplaced
 
-    cdef int rank_surrogates(self, int primary, const Rows* lists) except -1 nogil:
-        cdef Rows rows = lists[primary]
+    cdef int rank_surrogates(self, int primary, const RowList* lists) except -1 nogil:
+        cdef RowList rows = lists[primary]
         cdef double weight, left = 0, right = 0
         cdef int i, j, n_ranked = 0
         cdef Split split
@@ -389,7 +403,7 @@ cdef class Grower:
             count_work(&self.search.work, lists[j].n)
         return n_ranked
 
-    cdef void place_rest(self, int index, Rows rows, bint are_held_out) noexcept nogil:
+    cdef void place_rest(self, int index, RowList rows, bint are_held_out) noexcept nogil:
         """Send on the rows that the primary split left without a side. Those that still have none end here."""
         cdef const Node* node = &self.tree.nodes[index]
         cdef Split* primary = &self.tree.splits[node.first_split]
@@ -419,7 +433,7 @@ cdef class Grower:
                     surrogate.count += 1
                     break
 
-    cdef bint split_node(self, int index, const Rows* lists) except -1 nogil:
+    cdef bint split_node(self, int index, const RowList* lists) except -1 nogil:
         """Choose the node's splits and each row's side; False if no split qualifies."""
         cdef Node* node = &self.tree.nodes[index]
         self.prepare_screen(node, lists[self.p])
@@ -452,7 +466,9 @@ cdef class Grower:
             or min(node.risk, ceiling) <= self.tree.alpha
         )
 
-    cdef int add_children(self, int index, const Rows* lists, Rows* left, Rows* right, double ceiling) except -1 nogil:
+    cdef int add_children(
+        self, int index, const RowList* lists, RowList* left, RowList* right, double ceiling
+    ) except -1 nogil:
         """Make both children, with lists for those that may split. Returns the left one."""
         cdef int j, child, number = self.tree.nodes[index].number, depth = self.tree.nodes[index].depth + 1
         for j in range(self.p, self.n_lists):
@@ -470,12 +486,12 @@ cdef class Grower:
                 right[j] = keep(lists[j], self.side, RIGHT_SHIFT, lists[j].at)
         return child
 
-    cdef int grow_node(self, int index, const Rows* lists, double ceiling, Summary* summary) except -1 nogil:
+    cdef int grow_node(self, int index, const RowList* lists, double ceiling, Summary* summary) except -1 nogil:
         """Grow a subtree and find its complexity, by R's approximation to weakest-link pruning."""
         cdef Growth* tree = self.tree
         cdef double risk = tree.nodes[index].risk, alpha = tree.alpha, complexity, room
         cdef Py_ssize_t n_splits = tree.n_splits, n_level_sides = tree.n_level_sides
-        cdef Rows ending = lists[self.p + self.is_fold]
+        cdef RowList ending = lists[self.p + self.is_fold]
         cdef Summary below[2]
         cdef int i, weaker
         summary[0], tree.nodes[index].complexity = Summary(risk, 0), alpha
@@ -484,7 +500,7 @@ cdef class Grower:
                 self.end[ending.at[i]] = index
             return 0
 
-        cdef Rows* left = self.lists + 2 * (tree.nodes[index].depth + 1) * self.n_lists
+        cdef RowList* left = self.lists + 2 * (tree.nodes[index].depth + 1) * self.n_lists
         cdef int child = self.add_children(index, lists, left, left + self.n_lists, ceiling)
         self.grow_node(child, left, min(risk, ceiling) - alpha, &below[0])
         room = max((risk - below[0].risk) / (below[0].n_splits + 1), risk - tree.nodes[child].risk)

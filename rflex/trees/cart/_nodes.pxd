@@ -2,14 +2,14 @@
 
 from libc.math cimport log
 
-from rflex.trees.cart._records cimport ANOVA, POISSON, Data, Node, Rows, tally
+from rflex.trees.cart._records cimport ANOVA, POISSON, Data, Node, RowList, tally
 
 
 cdef struct RatePrior:
     double events, time
 
 
-cdef inline RatePrior rate_prior(const Data* data, Rows rows, double shrink) noexcept nogil:
+cdef inline RatePrior rate_prior(const Data* data, RowList rows, double shrink) noexcept nogil:
     """The gamma prior with the overall rate as its mean and `shrink` as its coefficient of variation."""
     cdef double events = 0, time = 0
     cdef int i
@@ -21,7 +21,7 @@ cdef inline RatePrior rate_prior(const Data* data, Rows rows, double shrink) noe
     return RatePrior(1 / (shrink * shrink), 1 / (shrink * shrink) / (events / time))
 
 
-cdef inline void describe_mean(const Data* data, Rows rows, Node* node) noexcept nogil:
+cdef inline void describe_mean(const Data* data, RowList rows, Node* node) noexcept nogil:
     cdef double total = 0, squares = 0, mean, departure
     cdef int i
     for i in range(rows.n):
@@ -34,7 +34,7 @@ cdef inline void describe_mean(const Data* data, Rows rows, Node* node) noexcept
 
 
 cdef inline void describe_rate(
-    const Data* data, Rows rows, RatePrior prior, Node* node, double* tallies
+    const Data* data, RowList rows, RatePrior prior, Node* node, double* tallies
 ) noexcept nogil:
     cdef double events = 0, time = 0, total = 0, rate, expected
     cdef int i, row
@@ -51,7 +51,7 @@ cdef inline void describe_rate(
     node.value, node.risk, tallies[0] = rate, -2 * total, events
 
 
-cdef inline void describe_classes(const Data* data, Rows rows, Node* node, double* tallies) noexcept nogil:
+cdef inline void describe_classes(const Data* data, RowList rows, Node* node, double* tallies) noexcept nogil:
     cdef int i, k, predicted
     cdef double risk, prior_mass = 0
     for k in range(data.width):
@@ -69,7 +69,7 @@ cdef inline void describe_classes(const Data* data, Rows rows, Node* node, doubl
 
 
 cdef inline void describe_node(
-    const Data* data, Rows rows, RatePrior prior, Node* node, double* tallies
+    const Data* data, RowList rows, RatePrior prior, Node* node, double* tallies
 ) noexcept nogil:
     cdef double weight = rows.n if data.unit_weights else 0
     cdef int i

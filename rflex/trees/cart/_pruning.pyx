@@ -27,7 +27,7 @@ cdef int copy_subtree(const Growth* tree, int index, int parent, Node* copies, i
     return copy_subtree(tree, right, n, copies, position, copy.right)
 
 
-cdef class Shape:
+cdef class PrunedNodes:
     """The nodes that stay, in depth-first order, and for each the first threshold at which rows pass below it."""
 
     cdef Node* nodes
@@ -73,7 +73,7 @@ cdef class Shape:
 def finish(Grown grown, node_type, split_type):
     """The tree's nodes, tallies, splits, sides of levels and rows' ends, then its unscaled cp, nsplit and risk."""
     cdef const Growth* tree = &grown.growth
-    cdef Shape shape = Shape(grown)
+    cdef PrunedNodes shape = PrunedNodes(grown)
     cdef Py_ssize_t i, k, n_rows = 0, width = grown.problem.n_tallies, work = 0
     tallies_array, ends_array = np.empty((shape.n, width)), np.empty(tree.n_rows, np.int32)
     table_array = np.zeros((3, shape.n))
@@ -159,8 +159,8 @@ cdef class HeldOut:
         state[0] = thresholds
         self.state, self.sums, self.n = state, state[2:], len(thresholds)
 
-    cdef Shape next_fold(self, Grown grown, double scaling):
-        cdef Shape shape = Shape(grown)
+    cdef PrunedNodes next_fold(self, Grown grown, double scaling):
+        cdef PrunedNodes shape = PrunedNodes(grown)
         cdef int k
         for k in range(self.n):
             self.state[0, k] *= scaling
@@ -169,7 +169,7 @@ cdef class HeldOut:
 
     def add_errors(self, Grown grown, double scaling, bint on_root_scale):
         """Sums run fold by fold and in data order, as in R."""
-        cdef Shape shape = self.next_fold(grown, scaling)
+        cdef PrunedNodes shape = self.next_fold(grown, scaling)
         cdef const Data* data = &grown.problem.data
         cdef double* errors = &self.state[1, 0]
         cdef double* sums = &self.state[2, 0]
@@ -196,7 +196,7 @@ cdef class HeldOut:
 
     def predict(self, Grown grown, double scaling, double[:, :, ::1] out):
         """Write the value, and as many tallies as there is room for, to `out[row, threshold]`."""
-        cdef Shape shape = self.next_fold(grown, scaling)
+        cdef PrunedNodes shape = self.next_fold(grown, scaling)
         cdef const double* tallies
         cdef int i, k, column, row, node, stop
         cdef Py_ssize_t work = 0

@@ -27,7 +27,7 @@ cdef struct Split:
     int32_t first_level  # where an unordered factor's sides begin in the tree's `level_sides`
 
 
-cdef struct Rows:
+cdef struct RowList:
     int32_t* at
     int n
 

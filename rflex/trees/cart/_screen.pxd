@@ -1,4 +1,4 @@
-from rflex.trees.cart._records cimport Data, Rows
+from rflex.trees.cart._records cimport Data, RowList
 
 
 cdef struct Screen:
@@ -15,4 +15,4 @@ cdef struct Promise:
 
 
 cdef Py_ssize_t screen_room(const Data* data) noexcept nogil
-cdef Promise screen_cuts(const Screen* screen, int predictor, Rows rows, double bar) noexcept nogil
+cdef Promise screen_cuts(const Screen* screen, int predictor, RowList rows, double bar) noexcept nogil

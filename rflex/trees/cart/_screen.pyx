@@ -9,7 +9,7 @@ from libc.math cimport fabs, log, sqrt
 from libc.stdint cimport int32_t, uint64_t
 
 from rflex.trees.cart._records cimport (
-    ANOVA, GINI, INFORMATION, POISSON, Data, Rows, column_of, has_classes, packed_counts, tally
+    ANOVA, GINI, INFORMATION, POISSON, Data, RowList, column_of, has_classes, packed_counts, tally
 )
 from rflex.numerics.portable cimport out_ptr
 
@@ -38,11 +38,11 @@ cdef Py_ssize_t screen_room(const Data* data) noexcept nogil:
     return most_blocks(data.n_rows) * (data.width + 3) + 3 * data.width
 
 
-cdef inline int rows_before(const Data* data, Rows rows, const Blocks* blocks, int block) noexcept nogil:
+cdef inline int rows_before(const Data* data, RowList rows, const Blocks* blocks, int block) noexcept nogil:
     return rows.n if block > blocks.n else min(data.minbucket + block * blocks.length, rows.n - data.minbucket)
 
 
-cdef inline void sum_residuals(const Screen* screen, Rows rows, Blocks* blocks) noexcept nogil:
+cdef inline void sum_residuals(const Screen* screen, RowList rows, Blocks* blocks) noexcept nogil:
     """Entry i of `mass` and `excess` sums the rows before block i, and one more entry sums them all."""
     cdef const Data* data = screen.data
     cdef const double* residual = screen.residual
@@ -69,7 +69,7 @@ cdef inline void sum_residuals(const Screen* screen, Rows rows, Blocks* blocks) 
         blocks.mass[block], blocks.excess[block], blocks.travel[block] = mass, total, travel
 
 
-cdef inline void sum_classes(const Data* data, Rows rows, Blocks* blocks) noexcept nogil:
+cdef inline void sum_classes(const Data* data, RowList rows, Blocks* blocks) noexcept nogil:
     cdef int block, k, count, start = 0, stop, n_sums = blocks.n + 2
     cdef uint64_t* packed = <uint64_t*>blocks.travel
     cdef double* sums
@@ -144,7 +144,7 @@ cdef double log_likelihood_gain(const Screen* screen, const Blocks* blocks, doub
 
 
 cdef void refine(
-    const Screen* screen, const Blocks* blocks, int block, const double* x, Rows rows, double bar, Promise* promise
+    const Screen* screen, const Blocks* blocks, int block, const double* x, RowList rows, double bar, Promise* promise
 ) noexcept nogil:
     """Score each cut of one block.
 
@@ -201,7 +201,7 @@ cdef inline void admit(Promise* promise, int cut, double improve, double toleran
         promise.improve = max(promise.improve, improve)
 
 
-cdef Promise screen_cuts(const Screen* screen, int predictor, Rows rows, double bar) noexcept nogil:
+cdef Promise screen_cuts(const Screen* screen, int predictor, RowList rows, double bar) noexcept nogil:
     """A range of cuts that holds the best one, if that comes within the tolerance of `bar`."""
     cdef const Data* data = screen.data
     cdef const double* x = column_of(data, predictor)

@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, uint8_t
 
-from rflex.trees.cart._records cimport Data, Rows, Split
+from rflex.trees.cart._records cimport Data, RowList, Split
 
 
 cdef struct Search:
@@ -14,5 +14,5 @@ cdef struct Search:
     Py_ssize_t work
 
 
-cdef void search_number(Search* search, Rows rows, int first_cut, int last_cut, Split* split) noexcept nogil
-cdef int search_factor(Search* search, Rows rows, Split* split, uint8_t* sides) except -1 nogil
+cdef void search_number(Search* search, RowList rows, int first_cut, int last_cut, Split* split) noexcept nogil
+cdef int search_factor(Search* search, RowList rows, Split* split, uint8_t* sides) except -1 nogil

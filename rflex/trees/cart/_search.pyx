@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memset
 
 from rflex.trees.cart._records cimport (
-    ANOVA, GINI, LEFT, NEITHER, POISSON, RIGHT, Data, Rows, Split, column_of, has_classes, tally
+    ANOVA, GINI, LEFT, NEITHER, POISSON, RIGHT, Data, RowList, Split, column_of, has_classes, tally
 )
 from rflex.numerics._runtime cimport count_work
 from rflex.numerics._sort cimport order_doubles
@@ -27,7 +27,7 @@ cdef inline double rate_term(double events, double time) noexcept nogil:
     return events * log(rate) if rate > 0 else 0
 
 
-cdef double begin(Search* search, Rows rows) noexcept nogil:
+cdef double begin(Search* search, RowList rows) noexcept nogil:
     """Put all rows on side 2, and return the merit of not splitting."""
     cdef const Data* data = search.data
     cdef double mass = 0, amount = 0, start = 0
@@ -129,7 +129,7 @@ cdef inline double improvement(const Data* data, double best, double start) noex
     return 0 if not best > start else (2 if data.rule == POISSON else 1) * (best - start)
 
 
-cdef void search_number(Search* search, Rows rows, int first_cut, int last_cut, Split* split) noexcept nogil:
+cdef void search_number(Search* search, RowList rows, int first_cut, int last_cut, Split* split) noexcept nogil:
     """Try the cuts that leave from `first_cut` to `last_cut` rows below them."""
     cdef const double* x = column_of(search.data, split.predictor)
     cdef double start = begin(search, rows), best = start, score
@@ -219,7 +219,7 @@ cdef double best_subset(
                 sides[present[i]] = LEFT if moved[i] == is_left else RIGHT
 
 
-cdef void sum_levels(Search* search, Rows rows, const double* x, Py_ssize_t n_levels) noexcept nogil:
+cdef void sum_levels(Search* search, RowList rows, const double* x, Py_ssize_t n_levels) noexcept nogil:
     """Each level's sums, mass and count. With unit weights the count follows from the others."""
     cdef const Data* data = search.data
     cdef Py_ssize_t i, k, row, level, width = data.width, stride = width + 1
@@ -254,7 +254,7 @@ cdef void sum_levels(Search* search, Rows rows, const double* x, Py_ssize_t n_le
             sums[level * stride + width] += data.mass[row]
 
 
-cdef int search_factor(Search* search, Rows rows, Split* split, uint8_t* sides) except -1 nogil:
+cdef int search_factor(Search* search, RowList rows, Split* split, uint8_t* sides) except -1 nogil:
     """Also give each level its side."""
     cdef const Data* data = search.data
     cdef int level, n_present = 0, n_levels = data.n_levels[split.predictor]

@@ -3,10 +3,7 @@
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
-from rflex.trees.cart._records cimport LEFT, NEITHER, RIGHT, RIGHT_SHIFT, Data, Rows, Split, column_of
-
-cdef enum:
-    BLOCK = 16
+from rflex.trees.cart._records cimport LEFT, NEITHER, RIGHT, RIGHT_SHIFT, Data, RowList, Split, column_of
 
 
 cdef struct Agreement:
@@ -14,16 +11,16 @@ cdef struct Agreement:
     double left, right
 
 
-cdef Agreement mimic_counting(const Mimic* mimic, Rows rows, Split* split) noexcept nogil:
+cdef Agreement mimic_counting(const Mimic* mimic, RowList rows, Split* split) noexcept nogil:
     """With unit weights, agreement follows the lead of left over right, and blocks that cannot win are skipped."""
     cdef const double* x = column_of(mimic.data, split.predictor)
     cdef const uint8_t* side = mimic.side
     cdef int i, block, packed, left = 0, right = 0, below_left = 0, below_right = 0, lead, best, n_blocks
     cdef int best_cut = 0
-    n_blocks = (rows.n + BLOCK - 1) // BLOCK
+    n_blocks = (rows.n + BLOCK_ROWS - 1) // BLOCK_ROWS
     for block in range(n_blocks):
         packed = 0
-        for i in range(block * BLOCK, min(block * BLOCK + BLOCK, rows.n)):
+        for i in range(block * BLOCK_ROWS, min(block * BLOCK_ROWS + BLOCK_ROWS, rows.n)):
             packed += side[rows.at[i]]
         mimic.counts[block] = packed
         left, right = left + (packed & (RIGHT - 1)), right + (packed >> RIGHT_SHIFT)
@@ -33,7 +30,7 @@ cdef Agreement mimic_counting(const Mimic* mimic, Rows rows, Split* split) noexc
         if max(right + lead + (packed & (RIGHT - 1)), left - lead + (packed >> RIGHT_SHIFT)) <= best:
             below_left, below_right = below_left + (packed & (RIGHT - 1)), below_right + (packed >> RIGHT_SHIFT)
             continue
-        for i in range(block * BLOCK, min(block * BLOCK + BLOCK, rows.n)):
+        for i in range(block * BLOCK_ROWS, min(block * BLOCK_ROWS + BLOCK_ROWS, rows.n)):
             lead = below_left - below_right
             if (
                 max(right + lead, left - lead) > best
@@ -49,7 +46,7 @@ cdef Agreement mimic_counting(const Mimic* mimic, Rows rows, Split* split) noexc
     return Agreement(best if best_cut else 0, left, right)
 
 
-cdef Agreement mimic_weighing(const Mimic* mimic, Rows rows, Split* split) noexcept nogil:
+cdef Agreement mimic_weighing(const Mimic* mimic, RowList rows, Split* split) noexcept nogil:
     cdef const double* x = column_of(mimic.data, split.predictor)
     cdef double weight, to_left, to_right, above_left = 0, above_right = 0, below_left = 0, below_right = 0, best
     cdef int i, n = 0, n_below = 0
@@ -78,7 +75,7 @@ cdef Agreement mimic_weighing(const Mimic* mimic, Rows rows, Split* split) noexc
     return found
 
 
-cdef Agreement mimic_levels(const Mimic* mimic, Rows rows, Split* split, uint8_t* sides) noexcept nogil:
+cdef Agreement mimic_levels(const Mimic* mimic, RowList rows, Split* split, uint8_t* sides) noexcept nogil:
     cdef const Data* data = mimic.data
     cdef const double* x = column_of(data, split.predictor)
     cdef double* weights = mimic.sums
@@ -114,7 +111,7 @@ cdef Agreement mimic_levels(const Mimic* mimic, Rows rows, Split* split, uint8_t
     return found
 
 
-cdef bint find_surrogate(const Mimic* mimic, Rows rows, Split* split, uint8_t* sides) noexcept nogil:
+cdef bint find_surrogate(const Mimic* mimic, RowList rows, Split* split, uint8_t* sides) noexcept nogil:
     """Whether the predictor does better than sending every row with the majority. `improve` is its agreement."""
     cdef Agreement found
     cdef double total, baseline
