@@ -67,7 +67,7 @@ def extensions_of(source: Path) -> Iterator[Extension]:
             yield extension(f"{name}_{vectors}", twin, flags, "fma" in words)
 
 
-sources = [path for path in sorted(Path("rflex").rglob("*.pyx")) if not ONLY or path.parts[1] in ONLY]
+sources = [path for path in sorted(Path("rflex").rglob("*.pyx")) if not ONLY or set(path.parts) & set(ONLY)]
 extensions = [built for source in sources for built in extensions_of(source)]
 if not ONLY or "numerics" in ONLY:
     # Cython's memoryview code is compiled once, not into every kernel: this halves build time and wheel size.
