@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rflex.additive.fitting.estimate import Estimate, Task
+from rflex.additive.fitting.task import Estimate, Task
 from rflex.additive.model import Gam
 
 

@@ -14,7 +14,7 @@ from rflex.language.call import Call, fitting_function
 from rflex.numerics.threads import single_threaded_blas
 
 if TYPE_CHECKING:
-    from rflex.additive.fitting.estimate import Estimate, Task
+    from rflex.additive.fitting.task import Estimate, Task
     from rflex.additive.model import Gam
 
 # Below this many coefficients BLAS's threads cost more than they save.
@@ -119,7 +119,7 @@ def gam(
     >>> round(fit.gcv_ubre, 3), summary(fit).edf.round(2).tolist()
     (20.318, [1.0, 1.0, 2.87, 3.85])
     """
-    from rflex.additive.fitting.estimate import Task, fit_gam
+    from rflex.additive.fitting.estimate import fit_gam, gam_task
 
     refuse_unimplemented(
         "gam",
@@ -153,7 +153,7 @@ def gam(
         id_links_bases=control["idLinksBases"],
         n_jobs=n_jobs,
     )
-    return _fitted(Task(call, setup, family, method, scale, gamma, control), fit_gam)
+    return _fitted(gam_task(call, setup, family, method, scale, gamma, control), fit_gam)
 
 
 @fitting_function(
@@ -231,8 +231,7 @@ def bam(
     ('fREML', 0.68)
     """
     from rflex.additive.fitting.autocorrelation import Autocorrelation
-    from rflex.additive.fitting.big import fit_big
-    from rflex.additive.fitting.estimate import Task
+    from rflex.additive.fitting.big import big_task, fit_big
 
     refuse_unimplemented(
         "bam",
@@ -278,7 +277,7 @@ def bam(
         discrete=grid if grid > 1 else bool(grid),
         n_jobs=nthreads if n_jobs is None else n_jobs,
     )
-    task = Task(call, setup, family, method, scale, gamma, control)
+    task = big_task(call, setup, family, method, scale, gamma, control)
     if rho:
         task.errors = Autocorrelation.read(rho, AR_start, call.scope, data, subset, setup.frame.rows)
         if task.idle:

@@ -7,8 +7,8 @@ import pytest
 
 from rflex.additive.fitting.criteria import MarginalLikelihood, PredictionError
 from rflex.additive.fitting.penalties import PenaltyBasis
-from rflex.additive.fitting.row_terms import Rows
-from rflex.additive.fitting.solution import Pirls
+from rflex.additive.fitting.reweighting import Pirls
+from rflex.additive.fitting.row_terms import FittedRows
 from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.families import Tweedie, betar, nb, negbin, scat, tw
 from rflex.families.exponential import Gamma, binomial, gaussian, inverse_gaussian, poisson, quasi
@@ -45,7 +45,7 @@ def criterion_for(family, method):
     response = family.prepare(y, weights)
     links = SimpleNamespace(matrix=np.eye(5)[[0, 1, 0, 2, 3, 4]][:, :4], log_offset=np.zeros(6))
     basis = PenaltyBasis.of(penalties(rng), links, WIDTH)
-    start = Rows(family, y, weights, family.linkfun(response.mustart), response.mustart)
+    start = FittedRows(family, y, weights, family.linkfun(response.mustart), response.mustart)
     problem = Pirls(ModelMatrix(N, WIDTH, (x @ basis.forward).__getitem__, N), None, start, 1e-13, 200)
     scale = 1.0 if family.has_fixed_dispersion else 0.0
     shared = problem, basis, family, N, 1.3, scale, "fletcher"

@@ -1,7 +1,7 @@
 """bam's AR(1) errors, which a two-term difference of the rows makes independent."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from rflex.columns.source import read_table
 from rflex.design.build import row_values
 from rflex.design.evaluate import Evaluator
 from rflex.design.subset import select_rows
+from rflex.hints import Data, RowArgument, Subset
 from rflex.language.scope import Scope
 
 
@@ -24,7 +25,9 @@ class Autocorrelation(NamedTuple):
     n_gaps: int = 0
 
     @classmethod
-    def read(cls, rho: float, given: Any, scope: Scope, data: Any, subset: Any, rows: Rows) -> "Autocorrelation":
+    def read(
+        cls, rho: float, given: RowArgument | None, scope: Scope, data: Data | None, subset: Subset | None, rows: Rows
+    ) -> "Autocorrelation":
         """`given` is the argument AR_start, on all the rows of the data."""
         starts = np.zeros(len(rows.selected), bool)
         if given is not None:

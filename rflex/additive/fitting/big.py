@@ -6,32 +6,39 @@ See Wood, Goude and Shaw (2015), Applied Statistics 64, 139, and Wood, Li, Shadd
 import math
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from rflex.additive.fitting.criteria import MarginalLikelihood, Point, Slopes
-from rflex.additive.fitting.estimate import Estimate, Task, gcv_estimate, hold_runaways, outer_estimate
+from rflex.additive.fitting.estimate import gcv_estimate, hold_runaways, outer_estimate
 from rflex.additive.fitting.newton import ROOT_EPS, minimise_plainly, moving, newton_step
 from rflex.additive.fitting.penalties import Penalty
-from rflex.additive.fitting.row_terms import Rows
+from rflex.additive.fitting.row_terms import FittedRows
 from rflex.additive.fitting.solution import FitFailure, LeastSquares, cholesky
+from rflex.additive.fitting.task import Estimate, Task, known_scale
+from rflex.additive.fitting.theta import LONGEST_STEP, MAX_HALVINGS, scale_shift, with_best_theta
+from rflex.additive.setup.terms import Setup
 from rflex.families import gaussian
-from rflex.families.family import Family, Response, Saturated, normal_likelihood
+from rflex.families.family import Family, normal_likelihood
 from rflex.formatting.named_list import NamedList
+from rflex.language.call import Call
 from rflex.numerics.progress import Progress
 
 WORKING_FAMILY = gaussian()
-MAX_HALVINGS = 30
 # A fit that is not discrete accepts a worse step after this many halvings.
 PLAIN_HALVINGS = 6
 # A rise of less than this share of the penalised deviance is not worth a pass over the rows.
 ROUNDING = 1e-13
-LONGEST_STEP = 4.0
-THETA_TOLERANCE = 1e-7
-MAX_THETA_STEPS = 100
 # The tolerance and the trials of each step, which R's bam does not take from its control.
 GCV_LIMITS = 1e-6, 24
+
+
+def big_task(
+    call: Call, setup: Setup, family: Family, method: str, scale: float, gamma: float, control: NamedList
+) -> Task:
+    """The task with the scale that bam takes its argument to mean."""
+    scale = known_scale(family, method, scale) if family.declares_dispersion else max(scale, 0.0)
+    return Task(call, setup, family, method, scale, gamma, control)
 
 
 def fit_big(task: Task, is_discrete: bool) -> Estimate:
@@ -72,12 +79,12 @@ def _fit_plain(task: Task) -> Estimate:
     previous, beta, family, converged = math.inf, None, rows.family, False
     with Progress(None, "bam", unit="pass") as progress:
         for passes in range(2, task.control["maxit"] + 2):
-            found = _search(task, problem, log_scale)
+            found = _search(task, problem, log_scale, rows)
             log_scale = [] if task.scale else [math.log(found.reml_scale or found.scale)]
             proposed = found.beta if found.transform is None else found.transform @ found.beta
             # The step is judged under the theta that it was weighted for, and then the newer theta takes over.
             beta, rows, deviance = _descend(task, task.basis.at(found.rho), beta, rows, proposed, PLAIN_HALVINGS)
-            scale = found.scale * math.exp(_scale_shift(task, rows.family, family))
+            scale = found.scale * math.exp(scale_shift(task, rows.family, family))
             if family is not rows.family:
                 rows = rows._replace(family=family)
                 deviance = rows.deviance()
@@ -87,7 +94,7 @@ def _fit_plain(task: Task) -> Estimate:
             if converged or is_cut_short:
                 break
             problem, previous = reweighted, deviance
-            family = _with_best_theta(task, rows, scale, passes)[0].family
+            family = with_best_theta(task, rows, scale, passes)[0].family
             progress.advance()
     if task.method == "fREML":
         # R's degrees of freedom pair the last inverse with the weights that came after it.
@@ -126,10 +133,10 @@ def _fit_discrete(task: Task) -> Estimate:
                 beta, rows, deviance = _descend(task, solution.penalty, beta, rows, solution.basis_beta, MAX_HALVINGS)
                 misfit = deviance + solution.penalty.roughness(beta)
             has_scale = task.scale or abs(step[-1]) < task.control["epsilon"] * (1 + abs(parameters[-1]))
-            if rows is not None and passes <= task.control["maxit"]:
+            if rows is not None and beta is not None and passes <= task.control["maxit"]:
                 family = rows.family
-                rows, joint_log_scale = _with_best_theta(task, rows, point.scale, passes)
-                parameters = parameters + _scale_shift(task, family, rows.family)
+                rows, joint_log_scale = with_best_theta(task, rows, point.scale, passes)
+                parameters = parameters + scale_shift(task, family, rows.family)
                 if joint_log_scale is not None:
                     parameters, step[-1] = np.append(parameters[:-1], joint_log_scale), 0.0
                 problem = _working_model(task, rows, beta, True)
@@ -149,7 +156,9 @@ def _fit_discrete(task: Task) -> Estimate:
     return _finished(task, found, beta, rows, passes, converged)
 
 
-def _shortened(criterion: Any, parameters: np.ndarray, step: np.ndarray, misfit: float) -> tuple[Point, Slopes]:
+def _shortened(
+    criterion: MarginalLikelihood, parameters: np.ndarray, step: np.ndarray, misfit: float
+) -> tuple[Point, Slopes]:
     """The step, halved until it no longer ends on a rising slope."""
     for _ in range(MAX_HALVINGS):
         # With negative weights, less smoothing may leave the working model without a minimum.
@@ -182,20 +191,21 @@ def _criterion(task: Task, problem: LeastSquares, counts_aliased: bool = False) 
     )
 
 
-def _true_score(task: Task, rows: Rows, misfit: float, scale: float) -> float:
+def _true_score(task: Task, rows: FittedRows, misfit: float, scale: float) -> float:
     """The part of REML that measures misfit, by the family's own likelihood."""
     saturated = rows.family.saturated_likelihood(task.counted)(rows.family.theta, scale)
     return (misfit / (2 * scale) - saturated.value) / task.gamma
 
 
-def _score_by_aic(task: Task, problem: LeastSquares, found: Estimate, rows: Rows, deviance: float) -> float:
+def _score_by_aic(task: Task, problem: LeastSquares, found: Estimate, rows: FittedRows, deviance: float) -> float:
     """R takes the likelihood from the family's AIC, with the 2 that it adds for a scale; a quasi family has none."""
     solution, scale = problem.solve(task.basis.at(found.rho)), found.reml_scale or found.scale
     aic = rows.family.aic_at_scale(task.counted, rows.mu[task.response.weights > 0], deviance, scale, not task.scale)
     return (aic + solution.roughness / scale) / (2 * task.gamma) + _criterion(task, problem).complexity(solution, scale)
 
 
-def _search(task: Task, problem: LeastSquares, log_scale: list[float]) -> Estimate:
+def _search(task: Task, problem: LeastSquares, log_scale: list[float], rows: FittedRows | None = None) -> Estimate:
+    """The best fit of a working model. A caller that will replace its rows passes the present `rows` to stand in."""
     rho = task.basis.starting_point(problem.gram)
     if task.method == "GCV.Cp":
         return gcv_estimate(task, problem, rho, *GCV_LIMITS)
@@ -205,13 +215,21 @@ def _search(task: Task, problem: LeastSquares, log_scale: list[float]) -> Estima
     point = criterion.first(start)
     optimum = minimise_plainly(criterion, point) if len(start) else None
     point = point if optimum is None else optimum.point
-    rows = task.rows_at(point.solution.basis_beta, task.family) if task.family.is_least_squares else None
-    found = _estimate(rows, criterion, point, optimum and optimum.slopes, "newton", optimum and optimum.info)
+    rows = rows or task.rows_at(point.solution.basis_beta, task.family)
+    slopes, info = (optimum.slopes, optimum.info) if optimum else (None, None)
+    found = _estimate(rows, criterion, point, slopes, "newton", info)
     found.covariance_scale = task.scale or criterion.estimated_scale(point.solution)
     return found
 
 
-def _estimate(rows: Any, criterion: MarginalLikelihood, point: Point, slopes: Any, way: str, info: Any) -> Estimate:
+def _estimate(
+    rows: FittedRows,
+    criterion: MarginalLikelihood,
+    point: Point,
+    slopes: Slopes | None,
+    way: str,
+    info: NamedList | None,
+) -> Estimate:
     solution = point.solution
     return Estimate(
         rows,
@@ -229,13 +247,15 @@ def _estimate(rows: Any, criterion: MarginalLikelihood, point: Point, slopes: An
     )
 
 
-def _finished(task: Task, found: Estimate, beta: Any, rows: Rows, passes: int, converged: bool) -> Estimate:
+def _finished(
+    task: Task, found: Estimate, beta: np.ndarray | None, rows: FittedRows, passes: int, converged: bool
+) -> Estimate:
     if beta is not None:
         found.beta = task.basis.at(found.rho).own_coordinates(beta)
     return replace(found, rows=rows, steps=min(passes, task.control["maxit"]), converged=converged)
 
 
-def _working_terms(task: Task, rows: Rows, is_discrete: bool) -> tuple[np.ndarray, np.ndarray]:
+def _working_terms(task: Task, rows: FittedRows, is_discrete: bool) -> tuple[np.ndarray, np.ndarray]:
     """The weights and residuals of the working model. Only a discrete fit may use Newton's."""
     if is_discrete and rows.family.prefers_observed_information and not task.errors:
         slopes, weights = rows.derivatives(2)
@@ -244,13 +264,13 @@ def _working_terms(task: Task, rows: Rows, is_discrete: bool) -> tuple[np.ndarra
     return weights, np.divide(-slopes, weights, out=np.zeros(len(weights)), where=weights != 0)
 
 
-def _first_working_model(task: Task, is_discrete: bool) -> tuple[LeastSquares, Rows]:
+def _first_working_model(task: Task, is_discrete: bool) -> tuple[LeastSquares, FittedRows]:
     rows = task.starting_rows()
     weights, residuals = _working_terms(task, rows, is_discrete)
     return task.least_squares(rows.unmasked().eta + residuals, weights, "drop"), rows
 
 
-def _working_model(task: Task, rows: Rows, beta: Any, is_discrete: bool) -> LeastSquares:
+def _working_model(task: Task, rows: FittedRows, beta: np.ndarray, is_discrete: bool) -> LeastSquares:
     weights, residuals = _working_terms(task, rows, is_discrete)
     if task.errors:
         white = task.errors.whitened(residuals, weights)
@@ -262,8 +282,8 @@ def _working_model(task: Task, rows: Rows, beta: Any, is_discrete: bool) -> Leas
 
 
 def _descend(
-    task: Task, penalty: Penalty, old: Any, rows: Rows, beta: np.ndarray, patience: int
-) -> tuple[np.ndarray, Rows, float]:
+    task: Task, penalty: Penalty, old: np.ndarray | None, rows: FittedRows, beta: np.ndarray, patience: int
+) -> tuple[np.ndarray, FittedRows, float]:
     """The coefficients `beta`, drawn back towards the `old` ones while they fit worse, but only `patience` times.
 
     Means out of range are drawn back for longer.
@@ -280,60 +300,3 @@ def _descend(
         f"no coefficients were found that keep the means in the range of the {rows.family.family} family; "
         f"try gam, or another link than {rows.family.link}"
     )
-
-
-def _scale_shift(task: Task, old: Family, new: Family) -> float:
-    """What a new variance power adds to the logarithms of the scale and the working weights, in theta's unit."""
-    unit = 1.0 if old is new else task.family.theta_unit(task.counted.y)
-    return 0.0 if unit == 1 else (old.variance_power - new.variance_power) * math.log(unit)
-
-
-def _with_best_theta(task: Task, rows: Rows, scale: float, passes: int) -> tuple[Rows, float | None]:
-    """The family's own parameters by maximum likelihood at the present means.
-
-    In the first passes an unknown scale is estimated with them, and its logarithm is returned too. Later it is that of
-    the working model.
-    """
-    if not rows.family.n_theta:
-        return rows, None
-    unit = task.family.theta_unit(task.counted.y)
-    if unit == 1:
-        return _best_theta(task, task.counted, rows, scale, passes)
-    response, shrunk = task.counted._replace(y=task.counted.y / unit), rows._replace(y=rows.y / unit, mu=rows.mu / unit)
-    best, log_scale = _best_theta(task, response, shrunk, scale * unit ** (rows.family.variance_power - 2), passes)
-    shift = (2 - best.family.variance_power) * math.log(unit)
-    return rows._replace(family=best.family), None if log_scale is None else log_scale + shift
-
-
-def _best_theta(task: Task, response: Response, rows: Rows, scale: float, passes: int) -> tuple[Rows, float | None]:
-    count = rows.family.n_theta
-    likelihood, size = rows.family.saturated_likelihood(response), count + (not task.scale and passes <= 4)
-
-    def evaluate(parameters: np.ndarray) -> tuple[float, np.ndarray, Rows, Saturated]:
-        moved = rows._replace(family=rows.family.at(parameters[:count]))
-        saturated = likelihood(moved.family.theta, np.exp(parameters[-1]))
-        return moved.deviance() / (2 * np.exp(parameters[-1])) - saturated.value, parameters, moved, saturated
-
-    start = scale
-    if size > count:
-        start = np.mean((np.square(rows.y - rows.mu) / rows.family.variance(rows.mu))[rows.weighted(1.0) > 0])
-    value, parameters, best, saturated = evaluate(np.append(rows.family.theta, np.log(start)))
-    for _ in range(MAX_THETA_STEPS):
-        first, second = best.theta_slopes()
-        unit, hessian = np.exp(-parameters[-1]), np.zeros((count + 1, count + 1))
-        misfit_slope = np.append(unit * first, -value - saturated.value)
-        hessian[:count, :count] = unit * second
-        hessian[count] = hessian[:, count] = -misfit_slope
-        gradient = misfit_slope - saturated.gradient
-        active = (np.abs(gradient) > THETA_TOLERANCE * (abs(value) + 1)) & (np.arange(count + 1) < size)
-        if not active.any():
-            break
-        step, curvatures = newton_step(gradient, hessian - saturated.hessian, active, 0.0, LONGEST_STEP)
-        if curvatures[0] <= 0:
-            step = newton_step(gradient, hessian - saturated.hessian, active, 1e-5, LONGEST_STEP)[0]
-        trials = (evaluate(parameters + step / 2**halvings) for halvings in range(MAX_HALVINGS))
-        better = next((trial for trial in trials if trial[0] <= value), None)
-        if better is None:
-            break
-        value, parameters, best, saturated = better
-    return best, parameters[-1] if size > count else None

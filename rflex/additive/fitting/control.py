@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from rflex.arguments import as_count, as_flag, as_number, as_options, match_choice, public
 from rflex.formatting.named_list import NamedList
+from rflex.hints import Options
 
 _positive, _count = partial(as_number, above=0), partial(as_count, minimum=1)
 
-_NEWTON_CHECKS: dict[str, Any] = {
+_NEWTON_CHECKS: dict[str, Callable[[object, str], float]] = {
     "conv_tol": _positive,
     "maxNstep": _positive,
     "maxSstep": _positive,
@@ -21,17 +21,17 @@ _DEFAULTS = {
     "scale_est": "fletcher",
 }  # fmt: skip
 # R's defaults for the options that gam and bam do not implement.
-_FIXED: dict[str, Any] = {
+_FIXED: dict[str, object] = {
     "ncv_threads": 1, "irls_reg": 0, "trace": False, "rank_tol": 2.0**-26, "nlm": {}, "optim": {}, "efs_lspmax": 15,
     "efs_tol": 0.1, "keepData": False, "edge_correct": False, "bf_epsilon": None, "bf_maxit": None,
 }  # fmt: skip
 
 
-def _newton_options(options: Any, name: str) -> NamedList:
+def _newton_options(options: object, name: str) -> NamedList:
     return NamedList({key: _NEWTON_CHECKS[key](x, key) for key, x in as_options(options, _NEWTON_CHECKS, name).items()})
 
 
-_CHECKS: dict[str, Callable[[Any, str], Any]] = {
+_CHECKS: dict[str, Callable[[object, str], object]] = {
     **dict.fromkeys(_FIXED, lambda value, _: value),
     **dict.fromkeys(("epsilon", "mgcv_tol", "bf_epsilon"), _positive),
     **dict.fromkeys(("nthreads", "maxit", "bf_maxit"), _count),
@@ -61,9 +61,9 @@ def gam_control(
     mgcv_half: int | None = None,
     trace: bool | None = None,
     rank_tol: float | None = None,
-    nlm: Any = None,
-    optim: Any = None,
-    newton: Any = None,
+    nlm: Options | None = None,
+    optim: Options | None = None,
+    newton: Options | None = None,
     idLinksBases: bool | None = None,
     scalePenalty: bool | None = None,
     efs_lspmax: float | None = None,
@@ -106,11 +106,11 @@ def gam_control(
     return _checked(locals())
 
 
-def _checked(options: dict[str, Any]) -> NamedList:
+def _checked(options: dict[str, object]) -> NamedList:
     return NamedList({name: _CHECKS[name](value, name) for name, value in options.items() if value is not None})
 
 
-def read_control(control: Any, owner: str) -> NamedList:
+def read_control(control: object, owner: str) -> NamedList:
     """All the options of gam or bam."""
     given = _checked(as_options(control, _CHECKS, "control"))
     refuse_unimplemented(owner, **{name: value != _FIXED[name] for name, value in given.items() if name in _FIXED})

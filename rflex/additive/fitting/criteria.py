@@ -1,92 +1,38 @@
 """REML, ML, GCV and UBRE with their exact first and second derivatives (Wood 2011, JRSS B 73, 3).
 
-The parameters are the family's theta, the log smoothing parameters rho, and the log scale if REML or ML estimates it.
-With h half the deviance and H = X'WX + S, the coefficients solve X'h' + S beta = 0, which gives their derivatives.
+The parameters are the family's theta, the log smoothing parameters rho, and log phi if REML or ML estimates the scale
+phi. D is the deviance, D_p = D + beta'S beta, tau the effective degrees of freedom, and V the criterion. The other
+symbols are those of variation.py.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rflex.additive.fitting.penalties import PenaltyBasis
-from rflex.additive.fitting.solution import FitFailure, LeastSquares, Pirls, Solution, inverse_of
-from rflex.families.calculus import Term, in_eta
+from rflex.additive.fitting.reweighting import Pirls, ReweightedFit
+from rflex.additive.fitting.solution import FitFailure, LeastSquares, PenalisedFit, inverse_of
+from rflex.additive.fitting.variation import ReweightedVariation, Variation
 from rflex.families.family import Family, Likelihood, Saturated
 
 FAR_LOG_SCALE = 8.0
 
 
 class Point(NamedTuple):
-    """A criterion's value. Where no fit could be made the score is infinite and `solution` is None."""
+    """A criterion's value. Where no fit could be made the score is infinite, and the rest is that of the last point."""
 
     parameters: np.ndarray
     score: float
-    solution: Any = None
-    family: Any = None
+    solution: PenalisedFit
     scale: float = 1.0
-    saturated: Saturated | None = None
+    saturated: Saturated = Saturated(0.0, np.zeros(1), np.zeros((1, 1)))
 
 
 class Slopes(NamedTuple):
     gradient: np.ndarray
     hessian: np.ndarray
     jacobian: np.ndarray  # of the coefficients, with a row for each of theta and rho
-
-
-class Variation:
-    """How a solution moves with theta and rho."""
-
-    def __init__(self, solution: Solution, n_theta: int) -> None:
-        self.solution, self.n_theta, rows = solution, n_theta, solution.rows
-        self.pulls = solution.penalty.times(solution.beta)
-        self.forces = self.pulls  # the derivatives of X'h' + S beta at a fixed beta
-        if n_theta:
-            mean = rows.family.mean_derivatives(rows.eta, rows.mu, 3)
-
-            def by_eta(terms: Sequence[Term]) -> list[np.ndarray]:
-                return [rows.weighted(term) for term in (terms[0], *in_eta(terms[1:], mean))]
-
-            first, second = rows.family.theta_derivatives(rows.y, rows.mu)
-            self.by_theta = [by_eta(terms) for terms in first]
-            self.by_theta_twice = [[by_eta(terms) for terms in row] for row in second]
-            self.forces = np.vstack([*(solution.matrix.transposed_times(h[1]) for h in self.by_theta), self.pulls])
-        self.jacobian = -self.forces @ solution.inverse
-
-    @cached_property
-    def etas(self) -> np.ndarray:
-        return np.array([self.solution.matrix.times(row) for row in self.jacobian])
-
-    @cached_property
-    def higher(self) -> list[np.ndarray]:
-        """The third and fourth derivatives of h in eta."""
-        return self.solution.rows.derivatives(4, first=3)
-
-    def grams(self, weight_slope: np.ndarray) -> np.ndarray:
-        """The derivatives of X'WX, where W has `weight_slope` in eta."""
-        changes = (weight_slope * eta for eta in self.etas)
-        return np.array([
-            self.solution.matrix.gram(change + self.by_theta[j][2] if j < self.n_theta else change)
-            for j, change in enumerate(changes)
-        ])  # fmt: skip
-
-    def bends(self, along: np.ndarray, leverages: Any = None, weight_bend: Any = None) -> np.ndarray:
-        """The second derivatives of beta, times `along`; plus the leverages times those of W at a fixed second
-        derivative of eta, where W has the second derivative `weight_bend` in eta."""
-        solution, split = self.solution, self.n_theta
-        dual = solution.inverse @ along
-        half = np.zeros((len(self.jacobian),) * 2)
-        half[split:] = -solution.penalty.times(dual) @ self.jacobian.T
-        half[split:, split:] -= np.diag(self.pulls @ dual) / 2
-        if solution.rows is not None:
-            response = solution.matrix.times(dual)
-            half += (self.etas * (leverages * weight_bend - response * self.higher[0])) @ self.etas.T / 2
-            for j in range(split):
-                half[j] += self.etas @ (leverages * self.by_theta[j][3] - response * self.by_theta[j][2])
-                half[j, :split] += [(leverages @ h[2] - response @ h[1]) / 2 for h in self.by_theta_twice[j]]
-        return half + half.T
 
 
 @dataclass
@@ -117,14 +63,14 @@ class Criterion:
         except FitFailure:
             if previous is None:
                 raise
-            return Point(parameters, np.inf)
+            return previous._replace(parameters=parameters, score=np.inf)
         return point
 
     def first(self, start: np.ndarray) -> Point:
         """The point that a search starts from."""
         return self.at(start)
 
-    def _evaluate(self, parameters: np.ndarray, previous: Solution | None) -> Point:
+    def _evaluate(self, parameters: np.ndarray, previous: PenalisedFit | None) -> Point:
         raise NotImplementedError
 
     def slopes(self, point: Point) -> Slopes:
@@ -134,11 +80,12 @@ class Criterion:
         """What the tolerances of the search are relative to."""
         raise NotImplementedError
 
-    def estimated_scale(self, solution: Solution) -> float:
+    def estimated_scale(self, solution: PenalisedFit) -> float:
         """Pearson's estimate, by default with the correction of Fletcher (2012, Biometrika 99, 230)."""
-        rows, spare = solution.rows, self.n - solution.edf
-        if rows is None or self.scale_estimator == "deviance":
+        spare = self.n - solution.edf
+        if not isinstance(solution, ReweightedFit) or self.scale_estimator == "deviance":
             return solution.deviance / spare
+        rows = solution.rows
         # Rows that are held at the edge of the family's range have no residual, but count in the correction.
         held = 0 if rows.idle is None else np.count_nonzero(rows.idle.stiffness)
         precision, slope = rows.family.precision_derivatives(rows.mu, 2)
@@ -152,59 +99,70 @@ class Criterion:
         return pearson / (1 + max(-0.9, (skews.sum() - held * rows.family.variance_power) / self.n))
 
 
+@dataclass
 class PredictionError(Criterion):
-    """GCV, n D / (n - gamma edf)^2, or with a known scale UBRE, D / n + (2 gamma edf / n - 1) scale."""
+    """GCV, V = n D / (n - gamma tau)^2, or with a known scale UBRE, V = D / n + (2 gamma tau / n - 1) phi."""
 
-    def _evaluate(self, parameters: np.ndarray, previous: Solution | None) -> Point:
-        yardstick = min(self.scale or 1.0, getattr(self.problem, "unit", 1.0))
+    problem: Pirls
+
+    def _evaluate(self, parameters: np.ndarray, previous: PenalisedFit | None) -> Point:
+        yardstick = min(self.scale or 1.0, self.problem.unit)
         solution = self.problem.solve(self.basis.at(parameters), self.family, previous, yardstick)
         if self.scale:
             score = solution.deviance / self.n + (2 * self.gamma * solution.edf / self.n - 1) * self.scale
         else:
             score = self.n * solution.deviance / np.square(self.n - self.gamma * solution.edf)
-        return Point(parameters, score, solution, self.family)
+        return Point(parameters, score, solution)
 
     def size(self, point: Point) -> float:
         return abs(point.score) + abs(self.estimated_scale(point.solution))
 
     def slopes(self, point: Point) -> Slopes:
-        solution, penalty = point.solution, point.solution.penalty
-        spare = self.n - self.gamma * solution.edf
+        """By the chain rule through D and tau = tr(P G), where G is X'WX with Fisher's weights and P = (G + S)^-1.
+
+        D_j    = -2 beta'S beta_j
+        D_jk   = 2 beta_j' X'WX beta_k - 2 beta'S beta_jk
+        tau_j  = tr(G_j PSP) - tr(S_j PGP)
+        tau_jk = tr(G_jk PSP) - [j = k] tr(S_j PGP) + 2 tr(S_j P S_k PGP) - 2 tr(P G_j PSP G_k) + C_jk + C_kj,
+                 with C_jk = tr(P G_j (PGP - PSP) S_k)
+        """
+        fit = point.solution
+        assert isinstance(fit, ReweightedFit)
+        S, X, spare = fit.penalty, fit.matrix, self.n - self.gamma * fit.edf
         if self.scale:
-            by_deviance, by_edf, by_both, by_edf_twice = 1 / self.n, 2 * self.gamma * self.scale / self.n, 0.0, 0.0
+            V_D, V_tau, V_D_tau, V_tau_tau = 1 / self.n, 2 * self.gamma * self.scale / self.n, 0.0, 0.0
         else:
-            by_deviance, by_edf = self.n / spare**2, 2 * self.gamma * point.score / spare
-            by_both, by_edf_twice = 2 * self.gamma * by_deviance / spare, 3 * self.gamma * by_edf / spare
-        variation = Variation(solution, 0)
-        jacobian, (gram, inverse) = variation.jacobian, solution.fisher
-        free, held = inverse @ gram @ inverse, (inverse * penalty.diagonal) @ inverse
-        weight_slope, weight_bend = map(
-            solution.rows.weighted, self.family.fisher_derivatives(solution.rows.eta, solution.rows.mu)
-        )
-        grams = variation.grams(weight_slope)
-        shrinkage, moved = -penalty.traces(free), inverse @ grams
-        edf_slope = shrinkage + grams.reshape(len(grams), -1) @ held.ravel()
-        mixed = penalty.traces(moved @ (free - held))
-        edf_bend = np.diag(shrinkage) + 2 * penalty.pair_traces(inverse, free) + mixed + mixed.T
-        edf_bend -= 2 * _pair_traces(moved, held @ grams)
-        pull = -2 * penalty.diagonal * solution.beta
-        deviance_slope = jacobian @ pull
-        leverages = by_edf * solution.matrix.row_quadratic(held)
-        along = by_deviance * pull + solution.matrix.transposed_times(leverages * weight_slope)
-        cross = by_both * np.outer(deviance_slope, edf_slope)
-        hessian = variation.bends(along, leverages, weight_bend) + by_edf * edf_bend + cross + cross.T
-        hessian += 2 * by_deviance * jacobian @ solution.gram @ jacobian.T + by_edf_twice * np.outer(
-            edf_slope, edf_slope
-        )
-        return Slopes(by_deviance * deviance_slope + by_edf * edf_slope, hessian, jacobian)
+            V_D, V_tau = self.n / spare**2, 2 * self.gamma * point.score / spare
+            V_D_tau, V_tau_tau = 2 * self.gamma * V_D / spare, 3 * self.gamma * V_tau / spare
+        variation = ReweightedVariation(fit)
+        beta_1, (G, P) = variation.beta_1, fit.fisher
+        PGP, PSP = P @ G @ P, (P * S.diagonal) @ P
+        dw, d2w = map(fit.rows.weighted, self.family.fisher_derivatives(fit.rows.eta, fit.rows.mu))
+        G_1 = variation.gram_1(dw)
+        shrinkage, PG_1 = -S.traces(PGP), P @ G_1
+        tau_1 = shrinkage + G_1.reshape(len(G_1), -1) @ PSP.ravel()
+        C = S.traces(PG_1 @ (PGP - PSP))
+        tau_2 = np.diag(shrinkage) + 2 * S.pair_traces(P, PGP) + C + C.T - 2 * _pair_traces(PG_1, PSP @ G_1)
+        D_beta = -2 * S.diagonal * fit.beta
+        D_1 = beta_1 @ D_beta
+        # The terms in beta_jk and G_jk, of both D and tau, are summed over the rows at once.
+        q = V_tau * X.row_quadratic(PSP)
+        cross = V_D_tau * np.outer(D_1, tau_1)
+        v = V_D * D_beta + X.transposed_times(q * dw)
+        V_2 = variation.second_order(v, q, d2w) + V_tau * tau_2 + cross + cross.T
+        V_2 += 2 * V_D * beta_1 @ fit.gram @ beta_1.T + V_tau_tau * np.outer(tau_1, tau_1)
+        return Slopes(V_D * D_1 + V_tau * tau_1, V_2, beta_1)
 
 
 @dataclass
 class MarginalLikelihood(Criterion):
     """Laplace's approximation to minus the log marginal likelihood.
 
-    REML is [(D + beta'S beta) / (2 scale) - saturated] / gamma + (log|H| - log|S|) / 2 - M log(2 pi scale / gamma) / 2.
-    ML leaves out the M unpenalised coordinates.
+    With H = X'WX + S, the saturated log-likelihood l_s and M unpenalised coordinates, REML is
+
+        V = (D_p / (2 phi) - l_s) / gamma + (log|H| - log|S|+) / 2 - M log(2 pi phi / gamma) / 2.
+
+    ML leaves those coordinates out of H, and has no last term.
     """
 
     saturated: Likelihood
@@ -220,15 +178,15 @@ class MarginalLikelihood(Criterion):
         moved = self.at(np.append(start[:-1], np.log(estimate)), point)
         return moved if moved.score < point.score else point
 
-    def _evaluate(self, parameters: np.ndarray, previous: Solution | None) -> Point:
+    def _evaluate(self, parameters: np.ndarray, previous: PenalisedFit | None) -> Point:
         family = self.family.at(parameters[: self.n_theta])
         scale = self.scale or float(np.exp(parameters[-1]))
         solution = self.problem.solve(self.basis.at(self.rho(parameters)), family, previous, scale)
         saturated = self.saturated(family.theta, scale)
         score = (solution.penalised_deviance / (2 * scale) - saturated.value) / self.gamma
-        return Point(parameters, score + self.complexity(solution, scale), solution, family, scale, saturated)
+        return Point(parameters, score + self.complexity(solution, scale), solution, scale, saturated)
 
-    def complexity(self, solution: Solution, scale: float) -> float:
+    def complexity(self, solution: PenalisedFit, scale: float) -> float:
         if not self.is_restricted:
             return solution.log_det_ratio(self.basis.n_penalised) / 2
         volume = self.null_dimension * np.log(2 * np.pi * scale / self.gamma)
@@ -239,53 +197,61 @@ class MarginalLikelihood(Criterion):
         return abs(point.score) + abs(np.log(scale))
 
     def slopes(self, point: Point) -> Slopes:
-        solution, split, count = point.solution, self.n_theta, self.n_theta + self.basis.n_free
-        variation = Variation(solution, split)
-        # Half the penalised deviance is stationary in beta, so only its second derivatives involve the Jacobian.
-        misfit_slope = np.zeros(count)
-        misfit_slope[split:] = variation.pulls @ solution.beta / 2
-        misfit_bend = np.diag(misfit_slope) + variation.forces @ variation.jacobian.T
-        for j in range(split):
-            misfit_slope[j] = variation.by_theta[j][0].sum()
-            misfit_bend[j, :split] += [h[0].sum() for h in variation.by_theta_twice[j]]
-        det_slope, det_bend = self._log_det_slopes(variation)
-        unit = 1 / (point.scale * self.gamma)
-        gradient, hessian = np.empty(count + 1), np.empty((count + 1, count + 1))
-        gradient[:count] = unit * misfit_slope + det_slope / 2
-        hessian[:count, :count] = unit * misfit_bend + det_bend / 2
-        hessian[count, :count] = hessian[:count, count] = -unit * misfit_slope
-        hessian[count, count] = unit * solution.penalised_deviance / 2
-        gradient[count] = -hessian[count, count] - self.is_restricted * self.null_dimension / 2
-        own, theirs = np.array([*range(split), count]), np.array([*range(split), -1])
-        gradient[own] -= point.saturated.gradient[theirs] / self.gamma
-        hessian[own[:, None], own] -= point.saturated.hessian[theirs[:, None], theirs] / self.gamma
-        size = len(point.parameters)
-        return Slopes(gradient[:size], hessian[:size, :size], variation.jacobian)
+        """With E = D_p / 2, which is stationary in beta, and K = log|H| - log|S|+:
 
-    def _log_det_slopes(self, variation: Variation) -> tuple[np.ndarray, np.ndarray]:
-        solution, penalty, split = variation.solution, variation.solution.penalty, self.n_theta
-        inverse, size = solution.inverse, self.basis.n_penalised
+        E_j  = beta'S_j beta / 2 for a rho, and the sum of dh/dtheta_j for a theta
+        E_jk = f_j' beta_k, plus E_j on the diagonal for a rho, or the sum of d2h/dtheta_j dtheta_k
+        """
+        fit, split, count = point.solution, self.n_theta, self.n_theta + self.basis.n_free
+        variation = ReweightedVariation(fit) if isinstance(fit, ReweightedFit) else Variation(fit)
+        E_1 = np.zeros(count)
+        E_1[split:] = variation.S_beta @ fit.beta / 2
+        E_2 = np.diag(E_1) + variation.f @ variation.beta_1.T
+        if isinstance(variation, ReweightedVariation):
+            for j in range(split):
+                E_1[j] = variation.h_1[j][0].sum()
+                E_2[j, :split] += [h[0].sum() for h in variation.h_2[j]]
+        K_1, K_2 = self._log_det_slopes(fit, variation)
+        V_E = 1 / (point.scale * self.gamma)
+        V_1, V_2 = np.empty(count + 1), np.empty((count + 1, count + 1))  # log phi comes last
+        V_1[:count] = V_E * E_1 + K_1 / 2
+        V_2[:count, :count] = V_E * E_2 + K_2 / 2
+        V_2[count, :count] = V_2[:count, count] = -V_E * E_1
+        V_2[count, count] = V_E * fit.penalised_deviance / 2
+        V_1[count] = -V_2[count, count] - self.is_restricted * self.null_dimension / 2
+        own, theirs = np.array([*range(split), count]), np.array([*range(split), -1])
+        V_1[own] -= point.saturated.gradient[theirs] / self.gamma
+        V_2[own[:, None], own] -= point.saturated.hessian[theirs[:, None], theirs] / self.gamma
+        size = len(point.parameters)
+        return Slopes(V_1[:size], V_2[:size, :size], variation.beta_1)
+
+    def _log_det_slopes(self, fit: PenalisedFit, variation: Variation) -> tuple[np.ndarray, np.ndarray]:
+        """With P = H^-1, Q the inverse of S on its range, and H_j = X'W_j X + S_j:
+
+        K_j  = tr(P H_j) - tr(Q S_j)
+        K_jk = tr(P X'W_jk X) + [j = k] tr((P - Q) S_j) - tr(P H_j P H_k) + tr(Q S_j Q S_k)
+        """
+        S, P, split, size = fit.penalty, fit.inverse, self.n_theta, self.basis.n_penalised
         if not self.is_restricted:
-            inverse = np.zeros_like(inverse)
+            P = np.zeros_like(P)
             if size:
-                inverse[:size, :size] = inverse_of(solution.factor[:size, :size])
-        prior = np.zeros_like(inverse)
-        prior.reshape(-1)[:: len(prior) + 1][:size] = 1 / penalty.diagonal[:size]
-        slope = np.zeros(len(variation.jacobian))
-        slope[split:] = penalty.traces(inverse - prior)
-        bend = np.diag(slope)
-        bend[split:, split:] += penalty.pair_traces(prior - inverse, prior + inverse)
-        if solution.rows is not None and len(slope):
-            third, fourth = variation.higher
-            moved = inverse @ variation.grams(third)
-            mixed = penalty.traces(moved @ inverse)
-            slope += moved.trace(0, 1, 2)
-            bend[:, split:] -= mixed
-            bend[split:] -= mixed.T
-            leverages = solution.matrix.row_quadratic(inverse)
-            along = solution.matrix.transposed_times(leverages * third)
-            bend += variation.bends(along, leverages, fourth) - _pair_traces(moved, moved)
-        return slope, bend
+                P[:size, :size] = inverse_of(fit.factor[:size, :size])
+        Q = np.zeros_like(P)
+        Q.reshape(-1)[:: len(Q) + 1][:size] = 1 / S.diagonal[:size]
+        K_1 = np.zeros(len(variation.beta_1))
+        K_1[split:] = S.traces(P - Q)
+        K_2 = np.diag(K_1)
+        K_2[split:, split:] += S.pair_traces(Q - P, Q + P)
+        if isinstance(variation, ReweightedVariation) and len(K_1):
+            X, (dw, d2w) = variation.fit.matrix, variation.higher
+            PG_1 = P @ variation.gram_1(dw)
+            C = S.traces(PG_1 @ P)
+            K_1 += PG_1.trace(0, 1, 2)
+            K_2[:, split:] -= C
+            K_2[split:] -= C.T
+            q = X.row_quadratic(P)
+            K_2 += variation.second_order(X.transposed_times(q * dw), q, d2w) - _pair_traces(PG_1, PG_1)
+        return K_1, K_2
 
 
 def _pair_traces(left: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -1,232 +1,29 @@
-"""From a model's set-up to its estimates: what gam and bam share, and gam's two searches."""
+"""gam's two searches for smoothness, which bam makes too, on each of its working models."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from rflex.additive.fitting._gcv import Search
-from rflex.additive.fitting.autocorrelation import Autocorrelation
-from rflex.additive.fitting.criteria import Criterion, MarginalLikelihood, Point, PredictionError, Slopes
-from rflex.additive.fitting.identify import Aliasing, identified, is_well_conditioned
-from rflex.additive.fitting.newton import CONVERGED, agree, minimise, warn_if_unfinished
-from rflex.additive.fitting.penalties import EPS, PenaltyBasis
-from rflex.additive.fitting.row_terms import Idle, Rows
+from rflex.additive.fitting.criteria import Criterion, MarginalLikelihood, Point, PredictionError
+from rflex.additive.fitting.newton import CONVERGED, agree, minimise
+from rflex.additive.fitting.reweighting import Pirls, ReweightedFit
+from rflex.additive.fitting.row_terms import FittedRows
 from rflex.additive.fitting.separation import held_at_the_edge
-from rflex.additive.fitting.solution import FitFailure, LeastSquares, Pirls
-from rflex.arguments import warn
-from rflex.families.family import Family, Response
+from rflex.additive.fitting.solution import FitFailure, LeastSquares
+from rflex.additive.fitting.task import Estimate, Task, known_scale
+from rflex.additive.setup.terms import Setup
+from rflex.families.family import Family
 from rflex.formatting.named_list import NamedList
 from rflex.language.call import Call
-from rflex.numerics.memory import require_memory
-
-HELD_BYTES = 2**28
-# A response that is this many times its range from zero is fitted about its mean.
-FAR_ORIGIN = 1e5
 
 
-@dataclass
-class Estimate:
-    """What a search found. `gram` is X'WX with Fisher's weights, and `inverse` that of it plus the penalty.
-
-    They, `beta` and `slopes` are in the coordinates that `transform` takes to those of the task's basis.
-    """
-
-    rows: Rows
-    rho: np.ndarray
-    beta: np.ndarray
-    gram: np.ndarray
-    inverse: np.ndarray
-    scale: float
-    score: float
-    method: str
-    optimizer: tuple[str, ...]
-    transform: np.ndarray | None = None
-    mgcv_conv: NamedList | None = None
-    outer_info: NamedList | None = None
-    slopes: Slopes | None = None  # under REML and ML
-    reml_scale: float | None = None
-    covariance_scale: float | None = None  # where it is not `scale`
-    final_gram: np.ndarray | None = None  # where the degrees of freedom use later weights than `inverse`
-    steps: int = 1
-    converged: bool = True
-
-
-class Task:
-    """One model to fit. `scale` is 0 if it is unknown, and `weights` is None if all are 1.
-
-    `n` and `counted` have the rows of positive weight alone. In `y` the others hold a stand-in, and `offset` includes
-    `origin`, which belongs to the intercept.
-    """
-
-    errors: Autocorrelation | None = None
-    is_held = False
-
-    def __init__(
-        self, call: Call, setup: Any, family: Family, method: str, scale: float, gamma: float, control: NamedList
-    ) -> None:
-        frame, width = setup.frame, setup.matrix.n_columns
-        if frame.n_rows < 2:
-            raise ValueError("there is only one row, which is not enough to fit a model")
-        require_memory(
-            8 * width**2 * (12 + 3 * len(setup.penalties) * (not family.is_least_squares)), "the model's size"
-        )
-        self.call, self.setup, self.gamma, self.control, self.offset = call, setup, gamma, control, frame.offset
-        self.response = family.prepare(frame.response, frame.weights, has_start=family.mends_its_start)
-        self.weights = None if frame.weights is None and frame.response.values.ndim == 1 else self.response.weights
-        self.y, self.counted, self.idle = self.response.y, self.response, Idle.among(self.weights)
-        if self.idle:
-            self.y = self.idle.masked(self.y)
-            self.counted = Response(*(values[self.response.weights > 0] for values in self.response))
-        self.n, self.prior = len(self.counted.y), self.weights
-        if self.n < 2:
-            raise ValueError("fewer than two rows have any weight, which is not enough to fit a model")
-        # What is left for the terms to explain.
-        self.net = self.counted.y
-        if self.offset is not None and family.link_function.is_identity:
-            self.net = self.net - self.offset[self.response.weights > 0]
-        self.method = "REML" if family.needs_likelihood and method == "GCV.Cp" and call.function == "gam" else method
-        self.scale = _known_scale(family, self.method, scale, call.function == "bam")
-        low, high = self.net.min(), self.net.max()
-        if not self.scale or family.estimates_spread:
-            self._require_variation(family, low, high)
-        elif not family.is_location and (not self.counted.y.any() or low == family.bounds[1]):
-            self._require_events(family)
-        self.origin = 0.0
-        can_shift = family.is_location and family.link_function.is_identity and setup.terms.has_intercept
-        if can_shift and abs(low) > FAR_ORIGIN * (high - low):
-            self.origin = float(self.net.mean())
-            self.offset = np.full(len(self.y), self.origin) + (0 if self.offset is None else self.offset)
-        self.family = family.started(self.net)
-        self.choose_basis()
-
-    def _require_variation(self, family: Family, low: float, high: float) -> None:
-        """With nothing but rounding to explain, every test would be one of rounding against rounding."""
-        varies = self.offset is not None and np.ptp(self.offset[self.response.weights > 0]) > 0
-        if varies and not family.link_function.is_identity and high != 0:
-            return
-        if high - low <= 4 * EPS * np.abs(self.counted.y).max():
-            remark = ", less the offset," * (varies and family.link_function.is_identity)
-            raise ValueError(
-                f"the response {self.setup.frame.response.name}{remark} is constant, so there is no scale to estimate"
-            )
-
-    def _require_events(self, family: Family) -> None:
-        """With every mean at the edge of its range, only a canonical link leaves the terms at rest."""
-        if not family.is_canonical:
-            raise ValueError(f"the response {self.setup.frame.response.name} is constant, so there is nothing to fit")
-
-    @cached_property
-    def null_deviance(self) -> float:
-        """That of the unweighted mean, with no offset."""
-        y, weights, *_ = self.counted
-        return float(self.family.dev_resids(y, y.mean(), weights).sum())
-
-    @cached_property
-    def unit(self) -> float:
-        """What stands for a deviance of 1 in R's tolerances: less, if the response or the weights are tiny."""
-        if not self.family.deviance_has_units:
-            return 1.0
-        # Other deviances than a sum of squares have rounding errors in proportion to this.
-        mean, total = self.counted.y.mean(), self.counted.weights.sum()
-        bulk = 0.0 if self.family.is_least_squares or not mean else total * mean**2 / self.family.variance(mean)
-        return float(min(1.0, max(self.null_deviance, 1e-4 * bulk))) or 1.0
-
-    @property
-    def least_scale(self) -> float:
-        """The variance of rounding errors, below which an exact fit would find them significant."""
-        if self.scale or not self.family.is_least_squares:
-            return 0.0
-        return float(self.counted.weights.mean() * (1e-14 * np.abs(self.net - self.origin).max()) ** 2)
-
-    def run(self, fitter: Callable[["Task"], Estimate]) -> Estimate:
-        found = fitter(self)
-        width, rank = self.basis.forward.shape
-        if rank < width:
-            warn(f"the model is rank deficient: only {rank} of its {width} coefficients can be told apart")
-        warn_if_unfinished(found.outer_info, found.optimizer[0] == "outer")
-        if not found.converged:
-            warn(f"the reweighting iteration did not converge in maxit={self.control['maxit']} steps")
-        return found
-
-    def hold(self, held: Rows) -> None:
-        """Start afresh with the idle rows of `held` out of the likelihood."""
-        self.y, self.weights, self.idle, self.is_held = held.y, held.weights, held.idle, True
-        self.choose_basis()
-
-    def choose_basis(self) -> None:
-        self.basis = PenaltyBasis.of(self.setup.penalties, self.setup.links, self.setup.matrix.n_columns)
-        self.matrix = self.setup.matrix.transformed(self.basis.forward)
-
-    def first_equations(self, weights: Any, vector: Any, aliasing: Aliasing) -> tuple[np.ndarray, np.ndarray]:
-        """X'WX and X' vector. The basis and the matrix change here if X is not of full rank, or nearly so."""
-        gram, product = self.matrix.normal_equations(weights, vector)
-        if not np.isfinite(gram).all():
-            raise ValueError("the model's cross-products overflow; rescale the response, the weights or the predictors")
-        if is_well_conditioned(self.basis, gram):
-            return gram, product
-        self.basis, is_delicate = identified(self.basis, self.setup.matrix, weights, gram, aliasing)
-        rank = self.basis.forward.shape[1]
-        if rank == 0:
-            raise ValueError("every column of the model matrix is zero")
-        self.matrix = (self.setup.matrix.recombined if is_delicate else self.setup.matrix.transformed)(
-            self.basis.forward
-        )
-        if is_delicate and 8 * len(self.y) * rank < HELD_BYTES:
-            self.matrix = self.matrix.held()
-        return self.matrix.normal_equations(weights, vector)
-
-    def starting_rows(self) -> Rows:
-        mean, link = self.response.mustart, self.family.link
-        size = np.abs(self.counted.y).mean()
-        if self.family.response_has_units(bool(self.scale)) and size and not 1e-2 < size < 1e4:
-            # R moves zeros up by 0.1, whatever the units.
-            mean = size * self.family.starting_mean(self.y / size, self.response.weights)
-        if self.idle:
-            mean = self.idle.masked(mean)
-        mean = self.family.mended_start(mean, self.counted.y)
-        eta = self.family.linkfun(mean)
-        if not np.isfinite(eta).all():
-            raise ValueError(
-                f"the response holds {self.y[~np.isfinite(eta)][0]:.7g}, where the {link} link is not defined"
-            )
-        return Rows(self.family, self.y, self.weights, eta, mean, self.idle)
-
-    def least_squares(self, response: np.ndarray, weights: np.ndarray | None, aliasing: Aliasing) -> LeastSquares:
-        """The linear model of `response`, expanded about a fit of middling smoothness."""
-        z = response if self.offset is None else response - self.offset
-        gram, target = self.first_equations(weights, z if weights is None else weights * z, aliasing)
-        matrix = self.matrix
-        if self.errors:
-            matrix, z, weights = self.errors.whitened_matrix(matrix, weights), self.errors.whitened(z, weights), None
-            gram, target = matrix.normal_equations(None, z)
-        penalty = self.basis.at(self.basis.starting_point(gram))
-        reference = LeastSquares(gram, np.zeros(len(gram)), 0.0, target).solve(penalty).basis_beta
-        return LeastSquares.about(reference, gram, matrix, z, weights)
-
-    def rows_at(self, beta: np.ndarray, family: Family) -> Rows:
-        eta = self.matrix.times(beta)
-        if self.offset is not None:
-            eta += self.offset
-        return Rows(family, self.y, self.weights, eta, eta, self.idle).at(eta)
-
-
-def _known_scale(family: Family, method: str, scale: float, is_bam: bool) -> float:
-    is_negbin, is_likelihood = not family.declares_dispersion, method in ("REML", "ML")
-    # R's bam estimates a scale for negbin.
-    if not family.has_fixed_dispersion or (is_bam and is_negbin):
-        return max(scale, 0.0)
-    if scale < 0 and (is_likelihood or is_negbin):
-        raise ValueError(
-            f"{method} cannot estimate the scale of the {family.family} family; use quasibinomial or quasipoisson"
-        )
-    if scale not in (0, 1) and (is_negbin or (is_likelihood and not family.needs_likelihood)):
-        warn(f"scale is ignored, as in R: under {method} that of the {family.family} family is 1")
-        return 1.0
-    return 1.0 if scale == 0 else max(scale, 0.0)
+def gam_task(
+    call: Call, setup: Setup, family: Family, method: str, scale: float, gamma: float, control: NamedList
+) -> Task:
+    """The task with the method and the scale that gam takes its arguments to mean."""
+    method = "REML" if family.needs_likelihood and method == "GCV.Cp" else method
+    return Task(call, setup, family, method, known_scale(family, method, scale), gamma, control)
 
 
 def fit_gam(task: Task) -> Estimate:
@@ -236,19 +33,21 @@ def fit_gam(task: Task) -> Estimate:
         # R's start ignores the sizes of the weights.
         gram = problem.gram if weights is None else task.matrix.gram((weights > 0).astype(float))
         limits = task.control["mgcv_tol"], task.control["mgcv_half"] - 1
-        return gcv_estimate(task, problem, task.basis.starting_point(gram), *limits)
+        weight = 1.0 if weights is None else task.counted.weights.mean()
+        return gcv_estimate(task, problem, task.basis.starting_point(gram), *limits, weight)
     return _outer_estimate(task)
 
 
-def gcv_estimate(task: Task, problem: LeastSquares, rho: np.ndarray, tolerance: float, trials: int) -> Estimate:
+def gcv_estimate(
+    task: Task, problem: LeastSquares, rho: np.ndarray, tolerance: float, trials: int, weight: float = 1.0
+) -> Estimate:
     """Least squares with its smoothing parameters by GCV or UBRE, searched for from `rho`.
 
-    R's search stops early on a small score, and gam's starts astray under large or small weights. It is then made
-    again in the data's own units, and R's result stands only if the two agree or, in moderate units, it is the better.
+    R's search stops early on a small score, and goes astray if `rho` ignores a large or small mean `weight`. It is then
+    made again in the data's own units, and R's result stands only if the two agree or, in moderate units, it is better.
     """
     found = _gcv_search(task, problem, rho.copy(), tolerance, trials, 1.0)
-    is_unweighted = task.weights is None or task.call.function == "bam"
-    weight, size = 1.0 if is_unweighted else task.counted.weights.mean(), task.scale or found.score
+    size = task.scale or found.score
     if not len(rho) or (size > 0.05 and 0.1 < weight < 10):
         return found
     again = _gcv_search(task, problem, rho + np.log(weight), tolerance, trials, min(task.scale, 1.0))
@@ -293,7 +92,7 @@ def hold_runaways(task: Task) -> bool:
     return held is not None
 
 
-def _starting_weights(start: Rows) -> np.ndarray:
+def _starting_weights(start: FittedRows) -> np.ndarray:
     """Fisher's; or for a family that prefers it the observed curvature in mu, if that is nowhere negative."""
     if start.family.prefers_observed_information:
         (slope, bend), mean = start.derivatives(2), start.family.mean_derivatives(start.eta, start.mu, 2)
@@ -316,12 +115,12 @@ def _outer_estimate(task: Task) -> Estimate:
         if task.basis.n_free or family.needs_likelihood or (task.method != "GCV.Cp" and not task.scale):
             epsilon = min(epsilon, control["newton"]["conv_tol"] / 100)
         problem = Pirls(task.matrix, task.offset, start, epsilon, control["maxit"], task.unit)
-    shared = problem, task.basis, family, task.n, task.gamma, task.scale, control["scale_est"]
+    shared = task.basis, family, task.n, task.gamma, task.scale, control["scale_est"]
     parameters = task.basis.starting_point(gram)
-    if task.method == "GCV.Cp":
-        return outer_estimate(task, PredictionError(*shared), parameters)
+    if isinstance(problem, Pirls) and task.method == "GCV.Cp":
+        return outer_estimate(task, PredictionError(problem, *shared), parameters)
     saturated = family.saturated_likelihood(task.counted)
-    criterion = MarginalLikelihood(*shared, saturated, task.method == "REML", task.basis.null_dimension)
+    criterion = MarginalLikelihood(problem, *shared, saturated, task.method == "REML", task.basis.null_dimension)
     if criterion.n_theta:
         parameters = np.append(family.theta, parameters)
     if not task.scale:
@@ -331,14 +130,13 @@ def _outer_estimate(task: Task) -> Estimate:
 
 def outer_estimate(task: Task, criterion: Criterion, start: np.ndarray) -> Estimate:
     """The fit at the minimum of a criterion, by Newton's method."""
-    may_hold = isinstance(criterion.problem, Pirls) and not task.is_held
     try:
         point = criterion.first(start)
     except FitFailure:
-        if may_hold and hold_runaways(task):
+        if isinstance(criterion.problem, Pirls) and not task.is_held and hold_runaways(task):
             return _outer_estimate(task)
         raise
-    if not may_hold or not (held := held_at_the_edge(point.solution)):
+    if task.is_held or not isinstance(point.solution, ReweightedFit) or not (held := held_at_the_edge(point.solution)):
         return _estimate_from(task, criterion, point)
     # Without a determinant in the criterion, R's own path is usually sound.
     if isinstance(criterion, PredictionError) and task.family.is_canonical:
@@ -355,7 +153,7 @@ def _estimate_from(task: Task, criterion: Criterion, point: Point) -> Estimate:
     point = point if optimum is None else optimum.point
     solution, is_likelihood = point.solution, isinstance(criterion, MarginalLikelihood)
     return Estimate(
-        solution.rows or task.rows_at(solution.basis_beta, task.family),
+        solution.rows if isinstance(solution, ReweightedFit) else task.rows_at(solution.basis_beta, task.family),
         criterion.rho(point.parameters),
         solution.beta,
         solution.fisher[0],

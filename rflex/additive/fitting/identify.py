@@ -1,7 +1,7 @@
 """Removes the directions that neither the data nor a penalty determines, and tames those that are nearly so."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from scipy.linalg import lapack, qr, solve_triangular
@@ -36,10 +36,10 @@ def identified(
     split = basis.n_penalised
     null = basis.forward[:, split:]
     size = null.shape[1]
-    triangle: Any = np.zeros((size, size))
+    triangle = np.zeros((size, size))
     for rows, block in matrix.transformed(np.ascontiguousarray(null)).blocks():
         part = block if weights is None else block * np.sqrt(weights[rows, None])
-        triangle = np.linalg.qr(np.vstack([triangle, part]), mode="r")
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, part]), mode="r"))
     lengths = np.linalg.norm(triangle, axis=0)
     # A smooth's straight part may be nothing but rounding, as under an empty level; a parametric column is as it is.
     typical = np.sqrt(np.square(np.abs(null.T) @ np.sqrt(np.einsum("ij,ij->j", gram @ basis.backward, basis.backward))))

@@ -6,7 +6,7 @@ taken further, and R's iterate stands only if that changes little.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -73,7 +73,7 @@ def _in_any_units(criterion: Criterion, found: Optimum, size: float, resume: Cal
     return further._replace(iterations=found.iterations + further.iterations, history=found.history + further.history)
 
 
-def minimise(criterion: Criterion, point: Point, options: Any) -> Optimum:
+def minimise(criterion: Criterion, point: Point, options: NamedList) -> Optimum:
     """gam's search. `options` is the `newton` part of `gam_control`."""
     found = _minimise(criterion, point, criterion.slopes(point), options, np.inf)
     if np.abs(found.slopes.gradient).max() > 5 * options["conv_tol"] * criterion.n:
@@ -91,7 +91,7 @@ def warn_if_unfinished(info: NamedList | None, counts_failed_step: bool) -> None
         warn("Iteration limit reached without full convergence - check carefully")
 
 
-def _minimise(criterion: Criterion, point: Point, slopes: Slopes, options: Any, largest_size: float) -> Optimum:
+def _minimise(criterion: Criterion, point: Point, slopes: Slopes, options: NamedList, largest_size: float) -> Optimum:
     size = min(criterion.size(point), largest_size)
     active = np.abs(slopes.gradient) > options["conv_tol"] * size
     active |= not active.any()
@@ -126,7 +126,7 @@ class _LineSearch(NamedTuple):
     slopes: Slopes
     tolerance: float
 
-    def best(self, step: np.ndarray, is_clean: bool, may_turn: bool, options: Any) -> Point | None:
+    def best(self, step: np.ndarray, is_clean: bool, may_turn: bool, options: NamedList) -> Point | None:
         """The Newton step or a part of it; or a step down the gradient, if those fail or the Hessian was mended."""
         gradient, has_turned = self.slopes.gradient, False
         for retry in range(options["maxHalf"] + 1):

@@ -5,12 +5,14 @@ derivatives of a criterion is a sum over elementwise products.
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack, qr, solve_triangular
 
 from rflex.additive.fitting._gcv import starting_values
+from rflex.additive.setup.links import Links
+from rflex.additive.setup.links import Penalty as TermPenalty
 
 EPS = 2.0**-52
 NULL_LEVEL = EPS**0.66
@@ -71,7 +73,7 @@ class PenaltyBasis:
     Penalty j is roots' diag(shares[j]) roots, times exp(rho[owner[j]] + log_offset[j]); a fixed one has owner -1.
     """
 
-    penalties: list[Any]
+    penalties: list[TermPenalty]
     forward: np.ndarray
     backward: np.ndarray
     n_penalised: int
@@ -84,13 +86,14 @@ class PenaltyBasis:
     log_det_offset: float = 0.0  # what rescaling the unpenalised coordinates took from log|X'WX + S|
 
     @classmethod
-    def of(cls, penalties: list[Any], links: Any, n_columns: int) -> "PenaltyBasis":
+    def of(cls, penalties: list[TermPenalty], links: Links, n_columns: int) -> "PenaltyBasis":
         grouped: dict[int, list[int]] = {}
         for index, penalty in enumerate(penalties):
             grouped.setdefault(penalty.columns.start, []).append(index)
         forward, backward = np.zeros((2, n_columns, n_columns))
         shares = np.zeros((len(penalties), n_columns))
-        blocks, unpenalised, start, column = [], [], 0, 0
+        blocks, start, column = [], 0, 0
+        unpenalised: list[tuple[int, int, np.ndarray | None]] = []
         for indices in grouped.values():
             columns = penalties[indices[0]].columns
             matrices = np.array([penalties[index].matrix for index in indices])
@@ -103,9 +106,9 @@ class PenaltyBasis:
             unpenalised += [(column, columns.start, None), (columns.start, columns.stop, null)]
             start, column = stop, columns.stop
         position = start
-        for first, last, null in [*unpenalised, (column, n_columns, None)]:
+        for first, last, given in [*unpenalised, (column, n_columns, None)]:
             if last > first:
-                null = np.eye(last - first) if null is None else null
+                null = np.eye(last - first) if given is None else given
                 forward[first:last, position : position + null.shape[1]] = null
                 position += null.shape[1]
         backward[start:] = forward[:, start:].T
@@ -164,7 +167,9 @@ def eigen(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values, vectors
 
 
-def _diagonalise(matrices: np.ndarray, ranks: list[int]) -> tuple[Any, ...]:
+def _diagonalise(
+    matrices: np.ndarray, ranks: list[int]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, list[np.ndarray] | None]:
     """The penalised directions, their duals, the null space, each penalty's diagonal, and roots if there are none."""
     count, size = matrices.shape[:2]
     diagonals = matrices.diagonal(0, 1, 2)

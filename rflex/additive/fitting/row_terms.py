@@ -37,7 +37,7 @@ class Idle(NamedTuple):
         return values
 
 
-class Rows(NamedTuple):
+class FittedRows(NamedTuple):
     """The response, the prior weights (None for ones), the linear predictor and the mean."""
 
     family: Family
@@ -47,7 +47,7 @@ class Rows(NamedTuple):
     mu: np.ndarray
     idle: Idle | None = None
 
-    def at(self, eta: np.ndarray) -> "Rows":
+    def at(self, eta: np.ndarray) -> "FittedRows":
         moved = self._replace(eta=eta)
         if idle := self.idle:
             moved = self._replace(eta=idle.masked(eta), idle=idle._replace(eta=eta[idle.positions]))
@@ -55,7 +55,7 @@ class Rows(NamedTuple):
             return moved._replace(mu=moved.eta)
         return moved._replace(mu=moved._columns(lambda part: [part.family.linkinv(part.eta)])[0])
 
-    def unmasked(self) -> "Rows":
+    def unmasked(self) -> "FittedRows":
         """With the idle rows' own linear predictors and means."""
         if not self.idle:
             return self
@@ -82,7 +82,7 @@ class Rows(NamedTuple):
     def derivatives(self, order: int, first: int = 1) -> list[np.ndarray]:
         """Those of half the deviance in eta, from the `first` to that of the given order."""
 
-        def terms(part: Rows) -> list[np.ndarray]:
+        def terms(part: FittedRows) -> list[np.ndarray]:
             unweighted = part.family.deviance_derivatives(part.y, part.eta, part.mu, order)
             return [part.weighted(term) for term in unweighted[first - 1 :]]
 
@@ -107,12 +107,12 @@ class Rows(NamedTuple):
             hessians.append([[part.weighted(terms[0]).sum() for terms in row] for row in second])
         return np.sum(gradients, axis=0), np.sum(hessians, axis=0)
 
-    def _parts(self) -> Iterator[tuple[slice, "Rows"]]:
+    def _parts(self) -> Iterator[tuple[slice, "FittedRows"]]:
         for block in row_blocks(len(self.y), BLOCK_ROWS):
             weights = None if self.weights is None else self.weights[block]
-            yield block, Rows(self.family, self.y[block], weights, self.eta[block], self.mu[block])
+            yield block, FittedRows(self.family, self.y[block], weights, self.eta[block], self.mu[block])
 
-    def _columns(self, terms: Callable[["Rows"], list[np.ndarray]]) -> list[np.ndarray]:
+    def _columns(self, terms: Callable[["FittedRows"], list[np.ndarray]]) -> list[np.ndarray]:
         if len(self.y) <= BLOCK_ROWS:
             return terms(self)
         columns: list[np.ndarray] = []

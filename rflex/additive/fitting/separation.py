@@ -7,8 +7,8 @@ the determinant of REML without a limit and X'WX singular. So they are taken out
 import numpy as np
 from scipy.linalg import lapack
 
-from rflex.additive.fitting.row_terms import Idle, Rows
-from rflex.additive.fitting.solution import Solution
+from rflex.additive.fitting.reweighting import ReweightedFit
+from rflex.additive.fitting.row_terms import FittedRows, Idle
 
 # A mean is at the edge if it is this near, as a share of the response's mean.
 NEAR = 1e-4
@@ -19,7 +19,7 @@ STIFFNESS = 1e-9
 FAR = 4000.0
 
 
-def held_at_the_edge(solution: Solution) -> Rows | None:
+def held_at_the_edge(solution: ReweightedFit) -> FittedRows | None:
     """The solution's rows with those that are running away made idle; None if no row is, or every row."""
     rows = solution.rows
     is_edge = (rows.y == 0) | (rows.y == rows.family.bounds[1])

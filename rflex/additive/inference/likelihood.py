@@ -3,8 +3,8 @@
 import numpy as np
 
 from rflex.additive.fitting.penalties import Penalty
-from rflex.additive.fitting.row_terms import Rows
-from rflex.additive.fitting.solution import Pirls
+from rflex.additive.fitting.reweighting import Pirls
+from rflex.additive.fitting.row_terms import FittedRows
 from rflex.additive.model import Gam
 from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.families.exponential import Response
@@ -37,7 +37,7 @@ def null_deviance(fit: Gam) -> float:
 
 def _best_constant(fit: Gam) -> np.ndarray:
     y, eta, mu = (values[fit.counted] for values in (fit.response_values, fit.eta, fit.mu))
-    start = Rows(fit.family, y, fit.prior[fit.counted], eta, mu)
+    start = FittedRows(fit.family, y, fit.prior[fit.counted], eta, mu)
     offset = None if fit.frame.offset is None else fit.frame.offset[fit.counted]
     ones = np.ones((len(y), 1))
     unit = min(1.0, abs(fit.deviance)) or 1.0
