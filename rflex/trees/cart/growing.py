@@ -16,7 +16,7 @@ from rflex.trees.cart._problem import Problem
 from rflex.trees.cart._pruning import HeldOut, finish, fold_scalings
 from rflex.trees.cart.methods.method import Method
 from rflex.trees.cart.methods.scoring import Observed
-from rflex.trees.cart.tree import NODE, SPLIT, SplitColumns, Tree
+from rflex.trees.cart.tree import NODE, SPLIT, RpartPredictors, Tree
 
 CELLS_WORTH_A_THREAD = 2_500
 FOLDS_AT_ONCE = 64
@@ -46,7 +46,7 @@ class Grower:
     def __init__(
         self,
         x: np.ndarray,
-        predictors: SplitColumns,
+        predictors: RpartPredictors,
         method: Method,
         observed: Observed,
         control: Options,

@@ -12,7 +12,7 @@ from rflex.model import Model, state_of
 from rflex.state import NO_ROWS, Absent, ModelState, present
 from rflex.trees.cart.methods.method import Method
 from rflex.trees.cart.methods.scoring import Observed
-from rflex.trees.cart.tree import SplitColumns, Tree
+from rflex.trees.cart.tree import RpartPredictors, Tree
 
 if TYPE_CHECKING:
     from rflex.trees.cart._descend import Router
@@ -39,7 +39,7 @@ class RpartState(ModelState):
     """`cp_columns` has a row for each column of R's cp table. `offered` says which of model, x and y were asked for."""
 
     method: Method
-    predictors: SplitColumns
+    predictors: RpartPredictors
     control: NamedList
     tree: Tree
     cp_columns: np.ndarray

@@ -24,7 +24,7 @@ SPLIT = np.dtype(
 
 
 @dataclass(frozen=True, eq=False)
-class SplitColumns:
+class RpartPredictors:
     """The columns that a tree may split. An ordered factor is split as the numbers 1, 2, ..."""
 
     names: list[str]
