@@ -7,6 +7,7 @@ from . import (
     datasets,
     design,
     effects,
+    families,
     generics,
     linear,
     mars,
@@ -21,6 +22,7 @@ from .base import *
 from .datasets import *
 from .design import *
 from .effects import *
+from .families import *
 from .generics import *
 from .linear import *
 from .mars import *
@@ -42,6 +44,7 @@ __all__ += cart.__all__
 __all__ += datasets.__all__
 __all__ += design.__all__
 __all__ += effects.__all__
+__all__ += families.__all__
 __all__ += forest.__all__
 __all__ += generics.__all__
 __all__ += linear.__all__

@@ -10,12 +10,9 @@ from rflex.additive.plots.smooths import plot_gam
 from rflex.additive.plots.views import vis_gam
 from rflex.additive.setup.bases.kinds import register_basis
 from rflex.additive.simulate import gamSim
-from rflex.families import Tweedie, betar, nb, negbin, scat, tw
 
 __all__ = [
-    "Tweedie",
     "bam",
-    "betar",
     "concurvity",
     "gam",
     "gamSim",
@@ -23,12 +20,8 @@ __all__ = [
     "gam_control",
     "gam_vcomp",
     "k_check",
-    "nb",
-    "negbin",
     "plot_gam",
     "qq_gam",
     "register_basis",
-    "scat",
-    "tw",
     "vis_gam",
 ]
