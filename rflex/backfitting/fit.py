@@ -13,7 +13,8 @@ from rflex.backfitting.terms import BUILT_IN, SmoothingFunction, SmoothTerm, rea
 from rflex.design.build import Rules, model_frame
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
-from rflex.families.exponential import Response, as_family, gaussian
+from rflex.families.exponential import as_family, gaussian
+from rflex.families.family import Response
 from rflex.hints import Data, NaAction, Numbers, Options, RowArgument, Subset
 from rflex.language.call import Call, fitting_function
 from rflex.language.expression import function_name

@@ -12,7 +12,7 @@ import numpy as np
 from rflex.arguments import warn
 from rflex.backfitting.smoothers import Smoother
 from rflex.backfitting.state import History, ScoringControl
-from rflex.families.exponential import Family, Response
+from rflex.families.family import Family, Response
 from rflex.formatting.numbers import number_text
 from rflex.formatting.rounding import r_round
 from rflex.linear.irls import cautious_start, has_settled, is_better

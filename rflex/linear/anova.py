@@ -6,7 +6,8 @@ from typing import TypeVar
 import numpy as np
 
 from rflex.arguments import as_number, warn
-from rflex.families.exponential import Family, gaussian
+from rflex.families.exponential import gaussian
+from rflex.families.family import Family
 from rflex.formatting.anova_table import (
     TESTS,
     AnovaTable,

@@ -13,7 +13,8 @@ from rflex.design.alignment import finite_vector, on_fitted_rows
 from rflex.design.build import Rules, model_frame
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
-from rflex.families.exponential import Family, Response, as_family, gaussian
+from rflex.families.exponential import as_family, gaussian
+from rflex.families.family import Family, Response
 from rflex.hints import Data, NaAction, Numbers, Options, RowArgument, RowResult, Subset
 from rflex.language.call import Call, fitting_function
 from rflex.linear.control import Control, glm_control

@@ -5,7 +5,7 @@ from typing import Literal, TypedDict, TypeVar, Unpack, overload
 import pandas as pd
 
 from rflex.arguments import as_flag, match_choice
-from rflex.families.exponential import Family
+from rflex.families.family import Family
 from rflex.formatting.anova_table import AnovaTable
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Data, NaAction, Picks, RowResult

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rflex.arguments import warn
-from rflex.families.exponential import Family, Response
+from rflex.families.family import Family, Response
 from rflex.formatting.numbers import number_text
 from rflex.linear.control import Control
 from rflex.linear.least_squares import ALIASING_TOLERANCE, Solution, kernel, linear_predictor, over_blocks, solve_blocks

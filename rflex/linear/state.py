@@ -12,7 +12,7 @@ import pandas as pd
 from rflex.arguments import as_number
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
-from rflex.families.exponential import Family, Response
+from rflex.families.family import Family, Response
 from rflex.formatting.named_list import NamedList
 from rflex.formatting.numbers import NOT_A_NUMBER
 from rflex.hints import Data

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rflex.arguments import as_flag, warn
 from rflex.design.terms import Terms
-from rflex.families.exponential import Family
+from rflex.families.family import Family
 from rflex.formatting.named_list import NamedList
 from rflex.hints import RowResult
 from rflex.language.call import Call

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import suggestion
-from rflex.families.exponential import Family
+from rflex.families.family import Family
 from rflex.hints import RowMatrix, RowVector
 from rflex.language.expression import names_in
 from rflex.mars.glms import STATISTICS, GlmProblem

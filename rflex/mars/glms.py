@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rflex.arguments import as_count, as_number, as_options
-from rflex.families.exponential import Family, Response, as_family
+from rflex.families.exponential import as_family
+from rflex.families.family import Family, Response
 from rflex.hints import Options
 from rflex.linear.irls import Control, irls, null_deviance
 from rflex.mars.state import EarthGlm, EarthState, Glms

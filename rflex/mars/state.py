@@ -10,7 +10,7 @@ import numpy as np
 from rflex.arguments import warn
 from rflex.columns.column import ColumnType
 from rflex.design.matrix import Coding
-from rflex.families.exponential import Family
+from rflex.families.family import Family
 from rflex.formatting.numbers import undefined_as_nan
 from rflex.language.deparse import deparse
 from rflex.mars import names

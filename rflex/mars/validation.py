@@ -7,7 +7,8 @@ import numpy as np
 
 from rflex.base.random import borrowed_stream
 from rflex.base.sampling import sample_positions
-from rflex.families.exponential import Family, quasibinomial, quasipoisson
+from rflex.families.exponential import quasibinomial, quasipoisson
+from rflex.families.family import Family
 from rflex.linear.irls import irls
 from rflex.mars.glms import GlmProblem, fit_glms
 from rflex.mars.passes import fit_mars

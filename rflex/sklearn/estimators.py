@@ -11,7 +11,7 @@ from sklearn.utils import Tags, check_random_state
 
 import rflex
 from rflex.base.random import LARGEST_SEED, seeded_stream
-from rflex.families.exponential import Family
+from rflex.families.family import Family
 from rflex.hints import Numbers, Options, Vector
 from rflex.language.deparse import backticked
 from rflex.model import Model
