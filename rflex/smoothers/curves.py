@@ -1,17 +1,21 @@
 """The smoothers that return just a curve: `supsmu`, `lowess` and `ksmooth`."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rflex.arguments import as_count, as_flag, as_number, match_choice, public, require_defaults, warn
 from rflex.columns.reading import numeric_vector
 from rflex.formatting.named_list import NamedList
+from rflex.hints import Data, Numbers, Vector
 from rflex.numerics.kernels import load_kernel
 from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import parallel_map, row_blocks
 from rflex.smoothers.points import ascending, read_points, run_starts
 from rflex.smoothers.weighting import agrees, near_one
+
+if TYPE_CHECKING:
+    from rflex.smoothers._supsmu import SuperSmoother
 
 # This puts the quartiles of the normal kernel at a quarter of the bandwidth.
 _SD_PER_BANDWIDTH = 0.3706506
@@ -20,7 +24,7 @@ _SPAN_NOISE = 0.05
 _BLOCK_PAIRS = 2**22
 
 
-def super_smoother(n: int, span: Any, bass: Any, periodic: bool = False) -> Any:
+def super_smoother(n: int, span: float | str, bass: float, periodic: bool = False) -> "SuperSmoother":
     """The kernel for `n` points, with a user's `span` and `bass` checked."""
     if isinstance(span, str):
         match_choice(span, ("cv",), "span, unless it is a number from 0 to 1,")
@@ -31,9 +35,9 @@ def super_smoother(n: int, span: Any, bass: Any, periodic: bool = False) -> Any:
 
 @public
 def supsmu(
-    x: Any,
-    y: Any,
-    wt: Any = None,
+    x: Data,
+    y: Vector,
+    wt: Vector | None = None,
     span: float | str = "cv",
     periodic: bool = False,
     bass: float = 0,
@@ -106,7 +110,7 @@ def _super_smooth(
 
 
 @public
-def lowess(x: Any, y: Any = None, f: float = 2 / 3, iter: int = 3, delta: float | None = None) -> NamedList:
+def lowess(x: Data, y: Vector | None = None, f: float = 2 / 3, iter: int = 3, delta: float | None = None) -> NamedList:
     """Cleveland's robust locally weighted lines.
 
     Parameters
@@ -142,13 +146,13 @@ def lowess(x: Any, y: Any = None, f: float = 2 / 3, iter: int = 3, delta: float 
 
 @public
 def ksmooth(
-    x: Any,
-    y: Any,
+    x: Data,
+    y: Vector,
     kernel: str = "box",
     bandwidth: float = 0.5,
-    range_x: Any = None,
+    range_x: Numbers | None = None,
     n_points: int | None = None,
-    x_points: Any = None,
+    x_points: Numbers | None = None,
 ) -> NamedList:
     """The Nadaraya-Watson kernel regression estimate.
 
@@ -196,7 +200,7 @@ def ksmooth(
     return NamedList(x=centres, y=np.concatenate(means))
 
 
-def _grid(ends: Any, n_points: int | None, n: int) -> np.ndarray:
+def _grid(ends: tuple[float, float] | np.ndarray, n_points: int | None, n: int) -> np.ndarray:
     if len(ends) != 2 or ends[0] > ends[1]:
         raise ValueError("range_x must be two numbers, the smaller first")
     size = max(100, n) if n_points is None else as_count(n_points, "n_points", minimum=1)

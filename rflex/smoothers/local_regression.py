@@ -14,7 +14,8 @@ import functools
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from types import ModuleType
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,17 +23,20 @@ from rflex.numerics.kernels import load_kernel
 from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import parallel_map, row_blocks
 
+if TYPE_CHECKING:
+    from rflex.smoothers._cells import Blender
+
 Result = TypeVar("Result")
 
 _BLOCK_VALUES = 2**17
 _BLEND_ROWS = 2**15
 
 
-def _local() -> Any:
+def _local() -> ModuleType:
     return load_kernel("rflex.smoothers._local")
 
 
-def _cells() -> Any:
+def _cells() -> ModuleType:
     return load_kernel("rflex.smoothers._cells")
 
 
@@ -118,7 +122,7 @@ class KdTree:
         )
         return cls(vertices, axes, cuts, children, corners, limited, older)
 
-    def blender(self) -> Any:
+    def blender(self) -> "Blender":
         return _cells().Blender(self.vertices, self.axes, self.cuts, self.children, self.corners, self.older)
 
     def blend(self, x: np.ndarray, at_vertices: np.ndarray) -> np.ndarray:

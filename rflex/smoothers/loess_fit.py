@@ -1,11 +1,11 @@
 """`loess` and `loess_control`: the arguments, and the scaling of the predictors."""
 
-import copy
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from rflex.arguments import (
     as_count,
@@ -20,10 +20,15 @@ from rflex.arguments import (
 from rflex.design.build import Rules, model_frame
 from rflex.design.frame import ModelFrame
 from rflex.formatting.named_list import NamedList
+from rflex.hints import Data, NaAction, Options, RowArgument, Subset
 from rflex.language.call import Call, fitting_function
 from rflex.numerics.sums import r_sd
 from rflex.smoothers.loess_model import Loess
-from rflex.smoothers.loess_surface import fit_surface, local_terms
+from rflex.smoothers.loess_predict import surface_at
+from rflex.smoothers.loess_state import LoessPoints, LoessRows, LoessSettings, LoessState, predictor_names
+from rflex.smoothers.loess_surface import fit_surface
+
+Marked = str | int | Iterable[str | int] | None
 
 _RULES = Rules("loess", needs_predictors=True, takes_offset=False)
 _CONTROLS = ("surface", "statistics", "trace_hat", "cell", "iterations", "iterTrace")
@@ -81,28 +86,28 @@ def loess(
     call: Call,
     /,
     formula: str,
-    data: Any = None,
+    data: Data | None = None,
     *,
-    weights: Any = None,
-    subset: Any = None,
-    na_action: Any = None,
+    weights: RowArgument | None = None,
+    subset: Subset | None = None,
+    na_action: NaAction | None = None,
     model: bool = False,
     span: float | None = None,
     enp_target: float | None = None,
     degree: int = 2,
-    parametric: Any = False,
-    drop_square: Any = False,
+    parametric: Marked = False,
+    drop_square: Marked = False,
     normalize: bool = True,
     family: str = "gaussian",
     method: str = "loess",
-    control: Mapping[str, Any] | None = None,
+    control: Options | None = None,
     surface: str | None = None,
     statistics: str | None = None,
     trace_hat: str | None = None,
     cell: float | None = None,
     iterations: int | None = None,
     iterTrace: bool | None = None,
-) -> Any:
+) -> Loess | pd.DataFrame:
     """Fit a local polynomial regression on one to four numeric predictors.
 
     Parameters
@@ -134,60 +139,48 @@ def loess(
     (6.51, 14.85)
     """
     given = {name: value for name, value in call.arguments.items() if name in _CONTROLS and value is not None}
-    settings = loess_control(**as_options(control, _CONTROLS, "control") | given)
+    controls = loess_control(**as_options(control, _CONTROLS, "control") | given)
     family = match_choice(family, ("gaussian", "symmetric"), "family")
     degree = as_count(degree, "degree", maximum=2)
     frame = model_frame(_RULES, call.scope, formula, data, weights=weights, subset=subset, na_action=na_action)
     if match_choice(method, ("loess", "model.frame"), "method") != "loess":
         return frame.to_pandas()
 
-    fit = Loess()
-    fit.call, fit.spec, fit.rows, fit.n = call, frame.spec, frame.rows, frame.n_rows
-    fit.xnames, fit.response = _checked_variables(frame)
-    fit.points = frame.predictor_array().T
-    fit.weights = np.ones(fit.n) if frame.weights is None else frame.weights
-    fit.model = frame.to_pandas() if as_flag(model, "model") else None
-    fit.pars = pars = NamedList(
+    names, y = _checked_variables(frame)
+    x, w = frame.predictor_array().T, np.ones(frame.n_rows) if frame.weights is None else frame.weights
+    kept_frame = frame.to_pandas() if as_flag(model, "model") else None
+    settings = LoessSettings(
         span=0.75 if span is None else as_number(span, "span", above=0),
         degree=degree,
         normalize=as_flag(normalize, "normalize"),
-        parametric=_marked(parametric, fit.xnames, "parametric"),
-        drop_square=_marked(drop_square, fit.xnames, "drop_square"),
-        surface=settings["surface"],
-        cell=settings["cell"],
+        parametric=_marked(parametric, names, "parametric"),
+        drop_square=_marked(drop_square, names, "drop_square"),
+        surface=controls["surface"],
+        cell=controls["cell"],
         family=family,
-        trace_hat=settings["trace_hat"],
-        iterations=settings["iterations"] if family == "symmetric" else 1,
+        trace_hat=controls["trace_hat"],
+        iterations=controls["iterations"] if family == "symmetric" else 1,
     )
-    if all(pars["parametric"]):
+    if all(settings.parametric):
         raise ValueError("parametric must leave at least one predictor to be fitted locally")
-    if any(pars["drop_square"]) and (degree < 2 or len(fit.xnames) == 1):
+    if any(settings.drop_square) and (degree < 2 or len(names) == 1):
         raise ValueError("drop_square needs degree=2 and at least two predictors")
     if enp_target is not None:
         if span is not None:
             raise ValueError("give either span or enp_target, not both")
-        pars["span"] = 1.2 * local_terms(pars) / as_number(enp_target, "enp_target", above=0)
-    if fit.weights.all():
-        _fit(fit, settings["statistics"])
-        return fit
+        settings = replace(settings, span=1.2 * settings.n_local_terms() / as_number(enp_target, "enp_target", above=0))
+
     # Rows without weight would count in the span, the scales and the degrees of freedom, so they are only predicted.
-    used, counted = fit.weights > 0, copy.copy(fit)
-    counted.points, counted.response, counted.weights = (
-        fit.points[:, used].copy(),
-        fit.response[used],
-        fit.weights[used],
+    counted = (x, y, w) if w.all() else (x[:, w > 0].copy(), y[w > 0], w[w > 0])
+    divisors = _divisors(counted[0], names) if settings.normalize else np.ones(len(names))
+    found, totals, fitted = fit_surface(settings, divisors, *counted, controls["statistics"])
+    per_row = LoessRows(found.points, fitted, kept_frame)
+    if found.n_points < len(w):
+        per_row = LoessRows(LoessPoints(x, y, w, np.ones(len(w))), surface_at(found, x, False)[0], kept_frame)
+        per_row.fitted[w > 0], per_row.points.robustness[w > 0] = fitted, found.points.robustness
+    return Loess(
+        LoessState(call=call, spec=frame.spec, rows=frame.rows, surface=found, statistics=totals, per_row=per_row)
     )
-    counted.n = len(counted.weights)
-    _fit(counted, settings["statistics"])
-    vars(fit).update(vars(counted), points=fit.points, response=fit.response, weights=fit.weights, counted=counted)
-    fit.smooth, fit.robust = counted.surface(fit.points, False)[0], np.ones(len(used))
-    fit.smooth[used], fit.robust[used] = counted.smooth, counted.robust
-    return fit
-
-
-def _fit(fit: Loess, statistics: str) -> None:
-    fit.divisor = _divisors(fit.points, fit.xnames) if fit.pars["normalize"] else np.ones(len(fit.xnames))
-    fit_surface(fit, statistics)
 
 
 def _checked_variables(frame: ModelFrame) -> tuple[list[str], np.ndarray]:
@@ -195,17 +188,15 @@ def _checked_variables(frame: ModelFrame) -> tuple[list[str], np.ndarray]:
     if response is None or response.is_factor or response.values.ndim > 1:
         raise TypeError("the response of loess must be one numeric variable")
     frame.require_complete("loess")
-    names = []
     for column in frame.predictors:
         if column.is_factor:
             raise TypeError(f"the predictors of loess must be numeric, and {column.name!r} is a factor")
-        names += column.type.column_names(column.name, ".")
-    if len(names) > 4:
+    if len(names := predictor_names(frame.spec)) > 4:
         raise ValueError(f"loess takes one to four predictors, and the formula has {len(names)}")
     return names, response.values
 
 
-def _marked(chosen: Any, names: list[str], argument: str) -> list[bool]:
+def _marked(chosen: Marked, names: list[str], argument: str) -> list[bool]:
     """A flag for each predictor, from names, positions or flags."""
     items = [chosen] if isinstance(chosen, str | int | float | np.generic) else list(() if chosen is None else chosen)
     if items and all(isinstance(item, bool | np.bool_) for item in items):

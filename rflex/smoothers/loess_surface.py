@@ -1,22 +1,18 @@
-"""The surface of a loess fit, its robustness rounds, and its degrees of freedom (Cleveland and Grosse, 1991)."""
+"""Fits a loess surface, with its robustness rounds and degrees of freedom (Cleveland and Grosse, 1991)."""
 
 import bisect
 import math
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from rflex.arguments import warn
 from rflex.numerics.kernels import load_kernel
 from rflex.numerics.memory import require_memory
-from rflex.numerics.threads import row_blocks
 from rflex.smoothers.local_regression import InterpolatedSmoother, KdTree, LocalFits, LocalRegression
+from rflex.smoothers.loess_predict import local_regression, report_trouble
+from rflex.smoothers.loess_state import LoessPoints, LoessSettings, LoessStatistics, LoessSurface
 
-if TYPE_CHECKING:
-    from rflex.smoothers.loess_model import Loess
-
-_BLOCK_VALUES = 2**20
 # The fitted constants of the approximate deltas: by degree, then by number of predictors, A, B and C for each delta.
 _DELTA_CONSTANTS = (
     (
@@ -40,76 +36,43 @@ _CORRECTION = (
 )
 
 
-def local_terms(pars: Mapping[str, Any], least_degree: int = 0) -> int:
-    """The number of coefficients of a local polynomial."""
-    degree = max(pars["degree"], least_degree)
-    return math.comb(len(pars["parametric"]) + degree, degree) - sum(pars["drop_square"])
-
-
-def scaled_points(fit: "Loess", points: np.ndarray) -> np.ndarray:
-    """Predictors as the local regression sees them: normalised, with the parametric ones last."""
-    scaled = np.divide(points, fit.divisor[:, None], order="C")
-    return scaled[_variable_order(fit)] if any(fit.pars["parametric"]) else scaled
-
-
-def _variable_order(fit: "Loess") -> list[int]:
-    return sorted(range(len(fit.xnames)), key=fit.pars["parametric"].__getitem__)
-
-
-def _local_regression(fit: "Loess") -> LocalRegression:
-    pars = fit.pars
-    q = int(min(fit.n, fit.n * pars["span"] + 1e-5))
-    if q < 1:
-        raise ValueError(f"span = {pars['span']:g} leaves no neighbours among {fit.n} rows; make it larger")
-    no_square = tuple(position for position, j in enumerate(_variable_order(fit)) if pars["drop_square"][j])
-    return LocalRegression(
-        scaled_points(fit, fit.points), q, pars["span"], pars["degree"], sum(pars["parametric"]), no_square
-    )
-
-
-def _report_trouble(local: LocalRegression) -> None:
-    if local.empty:
-        raise ValueError(
-            f"with span = {local.span:g}, a neighbourhood of {local.q} rows has no width or no weight; "
-            "make span larger than the share of rows that are tied"
-        )
-    if local.singular:
-        warn(
-            f"pseudoinverse used: with span = {local.span:g}, some neighbourhoods have too few distinct values for "
-            f"degree {local.degree}; a larger span or a lower degree avoids this"
-        )
-
-
-def fit_surface(fit: "Loess", statistics: str) -> None:
-    """Give a model, which has its data and `pars`, its surface and statistics."""
-    pars, y, w, n = fit.pars, fit.response, fit.weights, fit.n
+def fit_surface(
+    settings: LoessSettings, divisors: np.ndarray, x: np.ndarray, y: np.ndarray, w: np.ndarray, statistics: str
+) -> tuple[LoessSurface, LoessStatistics, np.ndarray]:
+    """The surface, its statistics and the fitted values."""
+    n = len(y)
     if statistics == "exact":
         require_memory(24 * n * n, f"statistics='exact' on {n:,} rows")
-    local = _local_regression(fit)
-    fit.kd = None
-    if pars["surface"] == "interpolate":
-        leaf_size = int(min(n, n * (pars["span"] * pars["cell"])))
-        fit.kd = KdTree.grow(local.x, leaf_size, max(200, n), n_parametric=local.n_parametric)
-        if fit.kd.limited:
+    local, tree = local_regression(settings, divisors, x), None
+    if settings.surface == "interpolate":
+        leaf_size = int(min(n, n * (settings.span * settings.cell)))
+        tree = KdTree.grow(local.x, leaf_size, max(200, n), n_parametric=local.n_parametric)
+        if tree.limited:
             warn("the k-d tree reached its size limit; use a larger span or cell, or surface='direct'")
-    needs_trace = statistics == "approximate" and (fit.kd is None or pars["trace_hat"] == "exact")
-    fit.smooth, fit.vertex_values, trace = _smooth(local, fit.kd, w, y, needs_trace)
-    _report_trouble(local)
-    _set_statistics(fit, local, statistics, trace)
+    needs_trace = statistics == "approximate" and (tree is None or settings.trace_hat == "exact")
+    fitted, vertex_values, trace = _smooth(local, tree, w, y, needs_trace)
+    report_trouble(local)
+    one_delta = two_delta = math.nan
+    if statistics == "exact":
+        trace, one_delta, two_delta = _exact_traces(local, tree, w)
+    elif statistics == "approximate":
+        trace, one_delta, two_delta = _approximate_traces(settings, n, trace if needs_trace else None)
 
-    fit.robust, errors = np.ones(n), y - fit.smooth
-    if pars["iterations"] > 1:
+    robustness, errors = np.ones(n), y - fitted
+    if settings.iterations > 1:
         local.singular, was_singular = False, local.singular
         bisquare_weights = load_kernel("rflex.smoothers._nearby").bisquare_weights
-        for _ in range(pars["iterations"] - 1):
-            fit.robust = bisquare_weights(errors)
-            fit.smooth, fit.vertex_values, _ = _smooth(local, fit.kd, w * fit.robust, y)
-            errors = y - fit.smooth
+        for _ in range(settings.iterations - 1):
+            robustness = bisquare_weights(errors)
+            fitted, vertex_values, _ = _smooth(local, tree, w * robustness, y)
+            errors = y - fitted
         local.singular &= not was_singular
-        _report_trouble(local)
-        pseudo_values = fit.smooth + _pseudo_residuals(errors, w, fit.robust)
-        errors = pseudo_values - _smooth(local, fit.kd, w, pseudo_values)[0]
-    fit.s = math.sqrt(float((w * errors) @ errors) / fit.one_delta) if fit.one_delta > 0 else math.nan
+        report_trouble(local)
+        pseudo_values = fitted + _pseudo_residuals(errors, w, robustness)
+        errors = pseudo_values - _smooth(local, tree, w, pseudo_values)[0]
+    scale = math.sqrt(float((w * errors) @ errors) / one_delta) if one_delta > 0 else math.nan
+    surface = LoessSurface(settings, LoessPoints(x, y, w, robustness), divisors, tree, vertex_values)
+    return surface, LoessStatistics(trace, one_delta, two_delta, one_delta + 2 * trace - n, scale), fitted
 
 
 def _smooth(
@@ -140,33 +103,34 @@ def _pseudo_residuals(errors: np.ndarray, w: np.ndarray, robust: np.ndarray) -> 
     return len(w) / slopes.sum() * robust * errors
 
 
-def _set_statistics(fit: "Loess", local: LocalRegression, statistics: str, trace: float) -> None:
-    n, d, n_terms = fit.n, len(fit.xnames), local_terms(fit.pars, 1)
-    deltas = [math.nan, math.nan]
-    if statistics == "exact":
-        if fit.kd is None:
-            rows = local.map_fits(lambda fits: fits.dense(n)[:, 0], fit.weights, local.x.T.copy(), slopes=False)
-            matrix = np.concatenate(rows)
-        else:
-            matrix = fit.kd.blend(local.x, InterpolatedSmoother(local, fit.kd, fit.weights).dense())
-        trace = float(matrix.trace())
-        matrix.flat[:: n + 1] -= 1
-        squared = matrix @ matrix.T
-        deltas = [float(squared.trace()), float(np.vdot(squared, squared))]
-    elif statistics == "approximate":
-        if fit.kd is not None and fit.pars["trace_hat"] == "approximate":
-            # Below a span that depends on the number of predictors, the trace grows as 1 / span.
-            span, threshold = fit.pars["span"], 1.05 + d * (0.13 - 0.08125 * d)
-            trace = n_terms * (1 + max(0, (threshold - span) / span))
-        # A polynomial with dropped squares lies between the linear and the quadratic one.
-        share = (n_terms - (d + 1)) / math.comb(d + 1, 2)
-        linear, quadratic = (_approximate_deltas(trace, n, n_terms, by_d[d - 1]) for by_d in _DELTA_CONSTANTS)
-        deltas = [(1 - share) * a + share * b for a, b in zip(linear, quadratic)]
-    fit.trace_hat, (fit.one_delta, fit.two_delta) = trace, deltas
-    fit.enp = fit.one_delta + 2 * trace - n
+def _exact_traces(local: LocalRegression, tree: KdTree | None, w: np.ndarray) -> tuple[float, float, float]:
+    """The trace of the smoother, and the two deltas."""
+    n = len(w)
+    if tree is None:
+        matrix = np.concatenate(local.map_fits(lambda fits: fits.dense(n)[:, 0], w, local.x.T.copy(), slopes=False))
+    else:
+        matrix = tree.blend(local.x, InterpolatedSmoother(local, tree, w).dense())
+    trace = float(matrix.trace())
+    matrix.flat[:: n + 1] -= 1
+    squared = matrix @ matrix.T
+    return trace, float(squared.trace()), float(np.vdot(squared, squared))
 
 
-def _approximate_deltas(trace: float, n: int, n_terms: int, constants: Any) -> list[float]:
+def _approximate_traces(settings: LoessSettings, n: int, trace: float | None) -> tuple[float, float, float]:
+    """The deltas from the `trace`, which is itself approximated if it is not given."""
+    d, n_terms = len(settings.parametric), settings.n_local_terms(1)
+    if trace is None:
+        # Below a span that depends on the number of predictors, the trace grows as 1 / span.
+        threshold = 1.05 + d * (0.13 - 0.08125 * d)
+        trace = n_terms * (1 + max(0, (threshold - settings.span) / settings.span))
+    # A polynomial with dropped squares lies between the linear and the quadratic one.
+    share = (n_terms - (d + 1)) / math.comb(d + 1, 2)
+    linear, quadratic = (_approximate_deltas(trace, n, n_terms, by_d[d - 1]) for by_d in _DELTA_CONSTANTS)
+    one_delta, two_delta = ((1 - share) * a + share * b for a, b in zip(linear, quadratic))
+    return trace, one_delta, two_delta
+
+
+def _approximate_deltas(trace: float, n: int, n_terms: int, constants: Sequence[Sequence[float]]) -> list[float]:
     if n == n_terms or not trace > 0:
         return [math.nan, math.nan]
     least = math.sqrt(n_terms / n)
@@ -178,38 +142,3 @@ def _approximate_deltas(trace: float, n: int, n_terms: int, constants: Any) -> l
     correction = (1 - h) ** 2 * ((1 + 2 * h) * values[j] + h * width * slopes[j])
     correction += h**2 * ((3 - 2 * h) * values[j + 1] + (h - 1) * width * slopes[j + 1])
     return [n - trace * math.exp(a * z**b * (1 - z) ** c * math.exp(correction)) for a, b, c in constants]
-
-
-def surface_at(fit: "Loess", x: np.ndarray, with_variances: bool) -> tuple[np.ndarray, np.ndarray | None]:
-    """The surface at scaled points, and if wanted its variances for errors of variance 1 / weight."""
-    if not x.shape[1]:
-        return np.empty(0), np.empty(0)
-    if fit.kd is not None:
-        return fit.kd.blend(x, fit.vertex_values), _blended_variances(fit, fit.kd, x) if with_variances else None
-    local, inverse_weights = _local_regression(fit), _inverse(fit.weights)
-    if fit.response.shape != fit.weights.shape:
-        raise ValueError("the response and the weights of this fit have been altered")
-
-    def task(fits: LocalFits) -> np.ndarray:
-        squared = [fits._replace(rows=fits.rows**2).apply(inverse_weights)] if with_variances else []
-        return np.hstack([fits.apply(fit.response), *squared])
-
-    columns = np.concatenate(local.map_fits(task, fit.weights * fit.robust, x.T.copy(), slopes=False))
-    _report_trouble(local)
-    return columns[:, 0], columns[:, 1] if with_variances else None
-
-
-def _inverse(weights: np.ndarray) -> np.ndarray:
-    return 1 / np.where(weights > 0, weights, np.inf)
-
-
-def _blended_variances(fit: "Loess", tree: KdTree, x: np.ndarray) -> np.ndarray:
-    """The blend of any square root of the vertices' covariance has the variances as its rows' sums of squares."""
-    maps = InterpolatedSmoother(_local_regression(fit), tree, fit.weights).dense()
-    root: Any = maps.reshape(-1, fit.n)
-    root *= np.sqrt(_inverse(fit.weights))
-    if len(root) < min(fit.n, x.shape[1]):
-        root = np.transpose(np.linalg.qr(root.T, mode="r"))
-    root = np.ascontiguousarray(root).reshape(*maps.shape[:2], -1)
-    blocks = (tree.blend(x[:, at].copy(), root) for at in row_blocks(x.shape[1], 1 + _BLOCK_VALUES // root.shape[2]))
-    return np.concatenate([np.einsum("ij,ij->i", block, block) for block in blocks])

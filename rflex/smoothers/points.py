@@ -1,7 +1,7 @@
 """The x, y and weights of a scatterplot smoother, as checked arrays."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from rflex.columns import checks
 from rflex.columns.column import Column
 from rflex.columns.reading import numeric_vector, read_column
 from rflex.columns.rows import Rows
+from rflex.hints import Data, Vector
 
 
 class Points(NamedTuple):
@@ -25,7 +26,9 @@ class Points(NamedTuple):
         return Rows.of(self.labels, len(self.x))
 
 
-def read_points(x: Any, y: Any, w: Any = None, *, weights_name: str = "w", drops_non_finite: bool = False) -> Points:
+def read_points(
+    x: Data, y: Data | None, w: Vector | None = None, *, weights_name: str = "w", drops_non_finite: bool = False
+) -> Points:
     """As in R, `x` alone may be two columns, a dict with x and y, or a series to smooth against 1, 2, ..."""
     if y is None:
         x, y = _split(x)
@@ -52,7 +55,7 @@ def read_points(x: Any, y: Any, w: Any = None, *, weights_name: str = "w", drops
     return points
 
 
-def _split(table: Any) -> tuple[Any, Any]:
+def _split(table: Data) -> tuple[Data, Data]:
     if isinstance(table, Mapping):
         if not {"x", "y"} <= table.keys():
             raise ValueError("without y, a dict given as x needs the keys 'x' and 'y'")
@@ -64,7 +67,7 @@ def _split(table: Any) -> tuple[Any, Any]:
     return column.values[:, 0], column.values[:, 1]
 
 
-def _common_index(given: Mapping[str, Any]) -> pd.Index | None:
+def _common_index(given: Mapping[str, Data]) -> pd.Index | None:
     indexes = [(name, values.index) for name, values in given.items() if isinstance(values, pd.Series)]
     for name, index in indexes[1:]:
         if not index.equals(indexes[0][1]):

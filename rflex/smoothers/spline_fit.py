@@ -3,19 +3,20 @@
 import contextlib
 import math
 import warnings
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from rflex.arguments import as_count, as_flag, as_number, as_options, require_defaults, warn
 from rflex.columns.reading import numeric_vector
-from rflex.formatting.named_list import NamedList
+from rflex.hints import Data, Options, Vector
 from rflex.language.call import Call, fitting_function
 from rflex.numerics.sums import quantiles, r_mean, r_sum
 from rflex.smoothers import splines
 from rflex.smoothers.points import ascending, read_points, run_starts
 from rflex.smoothers.spline_model import SmoothSpline
+from rflex.smoothers.spline_state import DistinctPoints, ScaledSpline, SplineRows, SplineState, SplineStatistics
 from rflex.smoothers.weighting import agrees
 
 _ORDER = "x y w df spar lambda_ cv all_knots nknots keep_data df_offset penalty control_spar tol keep_stuff"
@@ -41,29 +42,36 @@ class Smoothness(NamedTuple):
     spar: float | None
     lambda_: float | None
     cv: bool | None
-    all_knots: object
+    all_knots: bool | Vector
     nknots: int | Callable[[int], int] | None
     search: dict[str, float]
     costs: dict[str, float]
+
+
+class _Found(NamedTuple):
+    curve: ScaledSpline
+    statistics: SplineStatistics
+    fitted: np.ndarray
+    leverages: np.ndarray | None
 
 
 @fitting_function(order=_ORDER)
 def smooth_spline(
     call: Call,
     /,
-    x: Any,
-    y: Any = None,
-    w: Any = None,
+    x: Data,
+    y: Vector | None = None,
+    w: Vector | None = None,
     df: float | None = None,
     spar: float | None = None,
     lambda_: float | None = None,
     cv: bool | float | None = False,
-    all_knots: Any = False,
+    all_knots: bool | Vector = False,
     nknots: int | Callable[[int], int] | None = None,
     keep_data: bool = True,
     df_offset: float = 0,
     penalty: float = 1,
-    control_spar: Mapping[str, Any] | None = None,
+    control_spar: Options | None = None,
     tol: float | None = None,
     keep_stuff: bool = False,
 ) -> SmoothSpline:
@@ -118,17 +126,25 @@ def smooth_spline(
 
     smoothness = Smoothness(df, spar, lambda_, cv, all_knots, nknots, search, costs)
     if weights is None or weights.all():
-        model = _fit(merged, points.y, weights, smoothness)
+        found = _fit(merged, points.y, weights, smoothness)
     else:
-        model = _fit_with_idle_points(merged, points.y, weights, smoothness)
-    model.call, model.rows, model.no_weights = call, points.rows, w is None
-    model.data, model.group = None, None
-    if as_flag(keep_data, "keep_data"):
-        model.data, model.group = NamedList(x=points.x, y=points.y, w=1.0 if weights is None else weights), merged.group
-    return model
+        found = _fit_with_idle_points(merged, points.y, weights, smoothness)
+    per_row = SplineRows(points.x, points.y, 1.0 if weights is None else weights, merged.group)
+    state = SplineState(
+        call=call,
+        rows=points.rows,
+        curve=found.curve,
+        statistics=found.statistics,
+        leaves_one_out=cv,
+        is_weighted=w is not None,
+        tolerance=merged.tol,
+        distinct=DistinctPoints(merged.x, merged.w, merged.y, found.fitted, found.leverages),
+        per_row=per_row if as_flag(keep_data, "keep_data") else None,
+    )
+    return SmoothSpline(state)
 
 
-def _fit(merged: Merged, y: np.ndarray, weights: np.ndarray | None, smoothness: Smoothness) -> SmoothSpline:
+def _fit(merged: Merged, y: np.ndarray, weights: np.ndarray | None, smoothness: Smoothness) -> _Found:
     df, spar, lambda_, cv, all_knots, nknots, search, costs = smoothness
     start, width = float(merged.x[0]), float(merged.x[-1] - merged.x[0])
     u = (merged.x - start) / width
@@ -139,9 +155,8 @@ def _fit(merged: Merged, y: np.ndarray, weights: np.ndarray | None, smoothness: 
     goal = {"df": target, "start": merged.within_squares, **costs}
     centred = merged.y - merged.origin
 
-    model = SmoothSpline()
-    model.cv, model.searched = cv, spar is None and lambda_ is None
-    if model.searched:
+    searched = spar is None and lambda_ is None
+    if searched:
 
         def run(**ends: float) -> bool:
             return spline.search(criterion, centred, **goal, **search | ends)
@@ -159,50 +174,56 @@ def _fit(merged: Merged, y: np.ndarray, weights: np.ndarray | None, smoothness: 
     else:
         succeeded = spline.set_lambda(as_number(lambda_, "lambda_", minimum=0))
     if succeeded:
-        coefficients, model.y = (part + merged.origin for part in spline.fit(centred))
+        coefficients, fitted = (part + merged.origin for part in spline.fit(centred))
         leverages = None if cv is None else spline.leverages()
         succeeded = np.isfinite(coefficients).all() and splines.is_accurate(spline, u, merged.w, leverages)
     if not succeeded:
-        cure = "narrow control_spar's low and high, or use fewer knots" if model.searched else "choose a milder one"
+        cure = "narrow control_spar's low and high, or use fewer knots" if searched else "choose a milder one"
         raise ValueError(
             f"the spline is singular at spar = {spline.last_spar:.4g}, lambda = {spline.lambda_:.4g}; {cure}; "
             "if a few x lie far from the others, drop them or transform x"
         )
 
-    model.n, model.x, model.w, model.yin, model.tol = len(y), merged.x, merged.w, merged.y, merged.tol
-    model.spar, model.lambda_, model.iterations = spline.spar, spline.lambda_, spline.iterations
-    model.ratio = spline.ratio if lambda_ is None else math.nan
-    model.fit = NamedList(knot=knots, nk=len(coefficients), min=start, range=width, coef=coefficients)
-    model.pen_crit = r_sum(merged.w * (merged.y - model.y) ** 2)
-    model.lev, model.df, model.cv_crit, model.crit = math.nan, math.nan, math.nan, 0.0
+    fitted_df, cv_score, score = math.nan, math.nan, 0.0
+    found = spline.spar, spline.lambda_, spline.ratio if lambda_ is None else math.nan, searched, spline.iterations
     if leverages is not None:
-        model.crit = spline.criterion if model.searched else spline.score(criterion, centred, **goal)
-        model.lev, model.df = leverages, r_sum(leverages)
-        model.cv_crit = _cross_validation(model, y, weights, merged.group, **costs)
-    return model
+        score = spline.criterion if searched else spline.score(criterion, centred, **goal)
+        fitted_df = r_sum(leverages)
+        if cv:
+            own = (leverages / np.where(merged.w > 0, merged.w, 1)).take(merged.group) * (
+                1 if weights is None else weights
+            )
+        else:
+            own = (costs["offset"] + costs["penalty"] * fitted_df) / len(y)
+        cv_score = _cross_validation(y - fitted.take(merged.group), own, weights)
+    statistics = SplineStatistics(
+        len(y), *found, fitted_df, cv_score, r_sum(merged.w * (merged.y - fitted) ** 2), score
+    )
+    return _Found(ScaledSpline(knots, coefficients, start, width), statistics, fitted, leverages)
 
 
-def _fit_with_idle_points(merged: Merged, y: np.ndarray, weights: np.ndarray, smoothness: Smoothness) -> SmoothSpline:
+def _fit_with_idle_points(merged: Merged, y: np.ndarray, weights: np.ndarray, smoothness: Smoothness) -> _Found:
     """Points without weight count for nothing. R counts them in n and in the knots, which stands if harmless."""
     used, kept = weights > 0, merged.w > 0
     if np.count_nonzero(kept) < 4:
         raise ValueError("w must be positive at four or more distinct values of x")
     group = (kept.cumsum() - 1)[merged.group[used]]
     counted = merged._replace(x=merged.x[kept], w=merged.w[kept], y=merged.y[kept], group=group)
-    model = _fit(counted, y[used], weights[used], smoothness)
+    right = _fit(counted, y[used], weights[used], smoothness)
     with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
         plain = _fit(merged, y, weights, smoothness)
-        is_close = np.allclose([plain.df, plain.cv_crit], [model.df, model.cv_crit], 0.015, 0, equal_nan=True)
-        if is_close and agrees(plain.y[kept], model.y, counted.y, counted.w):
+        theirs, ours = ([fit.statistics.df, fit.statistics.cv_score] for fit in (plain, right))
+        is_close = np.allclose(theirs, ours, 0.015, 0, equal_nan=True)
+        if is_close and agrees(plain.fitted[kept], right.fitted, counted.y, counted.w):
             return plain
-    model.x, model.w, model.yin, model.y = merged.x, merged.w, merged.y, model.predict(merged.x)["y"]
-    if smoothness.cv is not None:
-        leverages, model.lev = model.lev, np.zeros(len(kept))
-        model.lev[kept] = leverages
-    return model
+    leverages = None
+    if right.leverages is not None:
+        leverages = np.zeros(len(kept))
+        leverages[kept] = right.leverages
+    return right._replace(fitted=right.curve.at(merged.x), leverages=leverages)
 
 
-def _search_options(control_spar: Any) -> dict[str, Any]:
+def _search_options(control_spar: Options | None) -> dict[str, float]:
     options = _SEARCH | as_options(control_spar, _SEARCH, "control_spar")
     if options.pop("trace"):
         raise NotImplementedError("the trace of control_spar is not implemented")
@@ -232,7 +253,7 @@ def _merge_ties(x: np.ndarray, y: np.ndarray, w: np.ndarray | None, tol: float |
     low, high = y.min(), y.max()
     origin = float(low) if abs(low) > 1e3 * (high - low) > 0 else 0.0
     y -= origin
-    sums: Any = w, w * y, w * (y * y)
+    sums: Sequence[np.ndarray] = w, w * y, w * (y * y)
     if len(first) < len(x):
         # In long double as in R, since a flat criterion lets the last bit steer the search.
         sums = [np.add.reduceat(values, first, dtype=np.longdouble).astype(np.float64) for values in sums]
@@ -244,7 +265,7 @@ def _merge_ties(x: np.ndarray, y: np.ndarray, w: np.ndarray | None, tol: float |
     )
 
 
-def _knots(u: np.ndarray, all_knots: Any, nknots: Any) -> np.ndarray:
+def _knots(u: np.ndarray, all_knots: bool | Vector, nknots: int | Callable[[int], int] | None) -> np.ndarray:
     is_flag = isinstance(all_knots, int | np.bool_)
     if not is_flag or as_flag(all_knots, "all_knots"):
         if nknots is not None:
@@ -264,7 +285,7 @@ def _knots(u: np.ndarray, all_knots: Any, nknots: Any) -> np.ndarray:
     return u.take(positions)
 
 
-def _criterion(cv: bool | None, df: float | None, n_distinct: int) -> tuple[Any, float]:
+def _criterion(cv: bool | None, df: float | None, n_distinct: int) -> tuple[int, float]:
     kernel = splines.kernel()
     if df is not None:
         if 1 < (target := as_number(df, "df")) <= n_distinct:
@@ -273,15 +294,8 @@ def _criterion(cv: bool | None, df: float | None, n_distinct: int) -> tuple[Any,
     return kernel.Criterion.LEAVE_ONE_OUT if cv else kernel.Criterion.GCV, 0.0
 
 
-def _cross_validation(
-    model: SmoothSpline, y: np.ndarray, w: np.ndarray | None, group: np.ndarray, offset: float, penalty: float
-) -> float:
+def _cross_validation(errors: np.ndarray, leverages: np.ndarray | float, w: np.ndarray | None) -> float:
     """The criterion on the points before merging."""
-    errors = y - model.y.take(group)
-    if model.cv:
-        kept = 1 - (model.lev / np.where(model.w > 0, model.w, 1)).take(group) * (1 if w is None else w)
-    else:
-        kept = 1 - (offset + penalty * model.df) / len(y)
     with np.errstate(all="ignore"):
-        squares = np.square(errors / kept)
-    return float(squares.sum() / len(y) if w is None else (w * squares).sum(where=w > 0) / w.sum())
+        squares = np.square(errors / (1 - leverages))
+    return float(squares.sum() / len(errors) if w is None else (w * squares).sum(where=w > 0) / w.sum())

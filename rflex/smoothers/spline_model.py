@@ -1,112 +1,160 @@
-"""A fitted smoothing spline."""
+"""A fitted smoothing spline, under R's names."""
 
-from typing import Any
+from __future__ import annotations
+
+import copy
+import functools
+import math
+from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
-import pandas as pd
 
 from rflex.arguments import as_count, match_choice
 from rflex.columns.reading import numeric_vector
 from rflex.formatting.named_list import NamedList
-from rflex.formatting.numbers import number_text
-from rflex.numerics.threads import parallel_map, row_blocks
-from rflex.smoothers.splines import evaluate_spline
-from rflex.unconverted import Model
+from rflex.hints import Numbers, RowVector
+from rflex.model import Model
+from rflex.smoothers.spline_report import fit_text
+from rflex.smoothers.spline_state import DistinctPoints, SplineRows, SplineState
+from rflex.state import present
 
-_BLOCK_ROWS = 2**16
+if TYPE_CHECKING:
+    from rflex.graphics.pages import Drawn, Panels
 
 
-class SmoothSpline(Model):
+class SmoothSpline(Model[SplineState]):
     """The result of `smooth_spline`. `x`, `y`, `w`, `yin` and `lev` have a value for each distinct x."""
 
-    x: np.ndarray
-    y: np.ndarray
-    w: np.ndarray
-    yin: np.ndarray
-    lev: Any
-    tol: float
-    n: int
-    cv: bool | None
-    no_weights: bool
-    cv_crit: float
-    pen_crit: float
-    crit: float
-    df: float
-    spar: float
-    ratio: float
-    lambda_: float
-    fit: NamedList
-    data: Any  # x, y and w, or None
-    group: np.ndarray | None  # the distinct x of each point
-    searched: bool
-    iterations: int
+    @property
+    def _distinct(self) -> DistinctPoints:
+        return present(self.state.distinct)
+
+    @functools.cached_property
+    def x(self) -> np.ndarray:
+        return self._distinct.x.copy()
+
+    @functools.cached_property
+    def y(self) -> np.ndarray:
+        return self._distinct.fitted.copy()
+
+    @functools.cached_property
+    def w(self) -> np.ndarray:
+        return self._distinct.weights.copy()
+
+    @functools.cached_property
+    def yin(self) -> np.ndarray:
+        return self._distinct.means.copy()
+
+    @functools.cached_property
+    def lev(self) -> np.ndarray | float:
+        return math.nan if self._distinct.leverages is None else self._distinct.leverages.copy()
 
     @property
-    def formula(self) -> Any:
+    def tol(self) -> float:
+        return self.state.tolerance
+
+    @property
+    def n(self) -> int:
+        return self.state.statistics.n_points
+
+    @property
+    def cv(self) -> bool | None:
+        return self.state.leaves_one_out
+
+    @property
+    def no_weights(self) -> bool:
+        return not self.state.is_weighted
+
+    @property
+    def cv_crit(self) -> float:
+        return self.state.statistics.cv_score
+
+    @property
+    def pen_crit(self) -> float:
+        return self.state.statistics.residual_squares
+
+    @property
+    def crit(self) -> float:
+        return self.state.statistics.search_criterion
+
+    @property
+    def df(self) -> float:
+        return self.state.statistics.df
+
+    @property
+    def spar(self) -> float:
+        return self.state.statistics.spar
+
+    @property
+    def ratio(self) -> float:
+        return self.state.statistics.ratio
+
+    @property
+    def lambda_(self) -> float:
+        return self.state.statistics.lambda_
+
+    @property
+    def iterations(self) -> int:
+        return self.state.statistics.iterations
+
+    @functools.cached_property
+    def fit(self) -> NamedList:
+        curve = copy.deepcopy(self.state.curve)
+        return NamedList(
+            knot=curve.knots, nk=len(curve.coefficients), min=curve.start, range=curve.width, coef=curve.coefficients
+        )
+
+    @functools.cached_property
+    def data(self) -> NamedList | None:
+        points = copy.deepcopy(present(self.state.per_row))
+        return None if points is None else NamedList(x=points.x, y=points.y, w=points.weights)
+
+    @property
+    def _points(self) -> SplineRows:
+        if self.state.per_row is None:
+            raise ValueError("this needs the points; fit again with keep_data=True")
+        return present(self.state.per_row)
+
+    @property
+    def formula(self) -> NoReturn:
         raise TypeError("a smoothing spline has no formula")
 
     def r_text(self, digits: int | None = None) -> str:
-        def text(value: float) -> str:
-            return number_text(value, digits or 7)
+        return fit_text(self.state, digits or 7)
 
-        steps = f"({self.iterations} iterations)" if self.searched else ""
-        lines = [
-            "Call:",
-            *self.call.lines(),
-            "",
-            f"Smoothing Parameter  spar= {text(self.spar)}  lambda= {text(self.lambda_)} {steps}",
-            f"Equivalent Degrees of Freedom (Df): {text(self.df)}",
-            f"Penalized Criterion ({'' if self.no_weights else 'weighted '}RSS): {text(self.pen_crit)}",
-        ]
-        if self.cv is not None:
-            lines.append(f"{'PRESS(l.o.o. CV)' if self.cv else 'GCV'}: {text(self.cv_crit)}")
-        return "\n".join(lines)
-
-    def predict(self, x: Any = None, deriv: int = 0) -> NamedList:
+    def predict(self, x: Numbers | None = None, deriv: int = 0) -> NamedList:
         """`x`, by default the fit's distinct ones, and `y`, the spline or its derivative of order `deriv` there."""
         order = as_count(deriv, "deriv", maximum=3)
-        at = self.x.copy() if x is None else numeric_vector(x, "x")
+        at = self._distinct.x.copy() if x is None else numeric_vector(x, "x")
         if np.isinf(at).any():
             raise ValueError("x has infinite values")
-        fit, values = self.fit, np.empty(len(at))
+        return NamedList(x=at, y=self.state.curve.at(at, order))
 
-        def fill(rows: slice) -> None:
-            values[rows] = evaluate_spline(fit["knot"], fit["coef"], (at[rows] - fit["min"]) / fit["range"], order)
+    def fitted(self) -> RowVector:
+        return self.rows.label(self._distinct.fitted.take(self._points.group))
 
-        parallel_map(fill, row_blocks(len(at), _BLOCK_ROWS))
-        return NamedList(x=at, y=values / fit["range"] ** order if order else values)
-
-    def _per_point(self, values: np.ndarray) -> pd.Series:
-        if self.group is None:
-            raise ValueError("this needs the points; fit again with keep_data=True")
-        return self.rows.label(values.take(self.group))
-
-    def fitted(self) -> pd.Series:
-        return self._per_point(self.y)
-
-    def hatvalues(self) -> pd.Series:
+    def hatvalues(self) -> RowVector:
         """As in R, each of several tied points gets the whole leverage of their x."""
-        if self.cv is None:
+        if self._distinct.leverages is None:
             raise ValueError("cv=nan computes no leverages; fit again without it")
-        return self._per_point(np.minimum(self.lev, 1))
+        return self.rows.label(np.minimum(self._distinct.leverages, 1).take(self._points.group))
 
-    def stored_residuals(self) -> pd.Series:
-        fitted = self.fitted()
-        return self.data["y"] - fitted
+    def stored_residuals(self) -> RowVector:
+        return self._points.y - self.fitted()
 
-    def get_residuals(self, type: str = "working") -> pd.Series:
+    def get_residuals(self, type: str = "working") -> RowVector:
         """Of the `type` "working" or "response", or times the roots of the weights for "deviance" or "pearson"."""
         kind = match_choice(type, ("working", "response", "deviance", "pearson"), "type")
         residuals = self.stored_residuals()
-        return residuals * np.sqrt(self.data["w"]) if kind in ("deviance", "pearson") else residuals
+        return residuals * np.sqrt(self._points.weights) if kind in ("deviance", "pearson") else residuals
 
-    def plot(self, ax: Any = None, **cosmetics: Any) -> Any:
+    def plot(self, ax: Panels = None, **cosmetics: object) -> Drawn:
         """The smooth at the distinct x, as points or, with `type="l"`, as a line."""
         from rflex.graphics.pages import one_panel
         from rflex.graphics.style import Style
 
         style = Style.of(cosmetics, SmoothSpline.plot)
         ax = one_panel(ax)
-        style.draw(ax, self.x, self.y)
+        style.draw(ax, self._distinct.x, self._distinct.fitted)
         style.finish(ax, xlab="x", ylab="y")
         return ax

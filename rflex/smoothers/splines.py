@@ -14,17 +14,21 @@ A search leaves the smoother at `spline.last_spar`, as R does; `spline.set_spar(
 
 import math
 from collections.abc import Callable
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rflex.numerics.kernels import load_kernel
 
+if TYPE_CHECKING:
+    from rflex.smoothers._spline import PenalisedSpline
+
 # The number of knots grows geometrically between these numbers of distinct values.
 _KNOT_COUNTS = ((50, 50), (200, 100), (800, 140), (3200, 200))
 
 
-def kernel() -> Any:
+def kernel() -> ModuleType:
     return load_kernel("rflex.smoothers._spline")
 
 
@@ -46,14 +50,14 @@ def knot_sequence(knots: np.ndarray) -> np.ndarray:
     return np.concatenate([knots[:1]] * 3 + [knots] + [knots[-1:]] * 3)
 
 
-def spline_smoother(u: np.ndarray, knots: np.ndarray, third: float = 0.333) -> Any:
+def spline_smoother(u: np.ndarray, knots: np.ndarray, third: float = 0.333) -> "PenalisedSpline":
     """A `PenalisedSpline` at the points `u`, for a `knot_sequence`. `third` is what stands for 1/3 in the penalty."""
     spline = kernel().PenalisedSpline(len(u), len(knots) - 4)
     spline.set_points(u, knots, third)
     return spline
 
 
-def is_accurate(spline: Any, u: np.ndarray, w: np.ndarray, leverages: np.ndarray | None) -> bool:
+def is_accurate(spline: "PenalisedSpline", u: np.ndarray, w: np.ndarray, leverages: np.ndarray | None) -> bool:
     """Whether rounding has spared the smoother, which must leave a straight line as it is and have leverages up to 1.
 
     One x far from the others can make the penalty swamp the data, and yet leave a system that can be factored.
@@ -65,7 +69,7 @@ def is_accurate(spline: Any, u: np.ndarray, w: np.ndarray, leverages: np.ndarray
 
 
 def search_beyond(
-    spline: Any, search: Callable[..., bool], high: float, least_df: float, u: np.ndarray, w: np.ndarray
+    spline: "PenalisedSpline", search: Callable[..., bool], high: float, least_df: float, u: np.ndarray, w: np.ndarray
 ) -> bool:
     """Carry on a `search` that ended at its upper limit `high`, too low for uneven x. Returns whether it moved.
 

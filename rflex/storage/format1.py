@@ -224,6 +224,45 @@ def _glm_summary(old: Old) -> object:
 _MOVED["smoothers.local_regression.KdTree"] = "kd_tree"
 
 
+@_upgrades("smoothers.loess_model.Loess")
+def _loess(old: Old) -> object:
+    points = build("loess.points", x=old.points, y=old.response, weights=old.weights, robustness=old.robust)
+    cells = {"divisors": old.divisor, "tree": old.kd, "vertex_values": old.vertex_values}
+    traces = {"trace": old.trace_hat, "one_delta": old.one_delta, "two_delta": old.two_delta}
+    return _model(
+        "loess",
+        old,
+        surface=build("loess.surface", settings=build("loess.settings", **old.pars), points=points, **cells),
+        statistics=build("loess.statistics", equivalent_parameters=old.enp, residual_scale=old.s, **traces),
+        per_row=build("loess.rows", points=points, fitted=old.smooth, model=old.model),
+    )
+
+
+@_upgrades("smoothers.loess_model.LoessSummary")
+def _loess_summary(old: Old) -> object:
+    return build("loess.summary", fit=old.fit)
+
+
+@_upgrades("smoothers.spline_model.SmoothSpline")
+def _smooth_spline(old: Old) -> object:
+    fit, data, lev = old.fit, old.data, None if old.cv is None else old.lev
+    search = {name: getattr(old, name) for name in ("spar", "lambda_", "ratio", "searched", "iterations", "df")}
+    scores = {"cv_score": old.cv_crit, "residual_squares": old.pen_crit, "search_criterion": old.crit}
+    state = build(
+        "smooth_spline.state",
+        call=old.call,
+        rows=old.rows,
+        curve=build("smooth_spline.curve", knots=fit.knot, coefficients=fit.coef, start=fit.min, width=fit.range),
+        statistics=build("smooth_spline.statistics", n_points=old.n, **search, **scores),
+        leaves_one_out=old.cv,
+        is_weighted=not old.no_weights,
+        tolerance=old.tol,
+        distinct=build("smooth_spline.distinct", x=old.x, weights=old.w, means=old.yin, fitted=old.y, leverages=lev),
+        per_row=data and build("smooth_spline.rows", x=data.x, y=data.y, weights=data.w, group=old.group),
+    )
+    return build("smooth_spline", state=state)
+
+
 # gam and bam
 
 

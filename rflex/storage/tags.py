@@ -70,6 +70,20 @@ CLASSES = {
 
     # Smoothers
     "kd_tree": "smoothers.local_regression.KdTree",
+    "loess": "smoothers.loess_model.Loess",
+    "loess.summary": "smoothers.loess_model.LoessSummary",
+    "loess.state": "smoothers.loess_state.LoessState",
+    "loess.settings": "smoothers.loess_state.LoessSettings",
+    "loess.points": "smoothers.loess_state.LoessPoints",
+    "loess.surface": "smoothers.loess_state.LoessSurface",
+    "loess.statistics": "smoothers.loess_state.LoessStatistics",
+    "loess.rows": "smoothers.loess_state.LoessRows",
+    "smooth_spline": "smoothers.spline_model.SmoothSpline",
+    "smooth_spline.state": "smoothers.spline_state.SplineState",
+    "smooth_spline.curve": "smoothers.spline_state.ScaledSpline",
+    "smooth_spline.statistics": "smoothers.spline_state.SplineStatistics",
+    "smooth_spline.distinct": "smoothers.spline_state.DistinctPoints",
+    "smooth_spline.rows": "smoothers.spline_state.SplineRows",
 
     # gam and bam
 

@@ -76,6 +76,8 @@ def test_a_saved_fit_is_whole_and_an_altered_one_is_refused():
     assert str(summary(loaded)) == str(summary(fit))
     assert predict(loaded, MTCARS, se=True).se_fit.equals(predict(fit, MTCARS, se=True).se_fit)
     loaded.kd.children[0] = 10**6
+    assert predict(loaded, MTCARS).equals(predict(fit, MTCARS))
+    loaded.state.surface.tree.children[0] = 10**6
     with pytest.raises(ValueError, match="altered"):
         predict(loaded, MTCARS)
 

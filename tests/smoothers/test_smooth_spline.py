@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -67,8 +68,10 @@ def test_saving_updating_and_plotting():
     assert update(fit, df=3).df == pytest.approx(3, abs=0.01)
     np.testing.assert_array_equal(plot(loaded, type="l").lines[0].get_ydata(), fit.y)
     fit.fit.coef = fit.fit.coef[:5]
+    assert predict(fit, [10]).y == predict(loaded, [10]).y
+    damaged = replace(fit.state, curve=replace(fit.state.curve, coefficients=fit.fit.coef))
     with pytest.raises(ValueError, match="belong together"):
-        predict(fit, [10])
+        predict(type(fit)(damaged), [10])
 
 
 @pytest.mark.parametrize(
