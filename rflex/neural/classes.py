@@ -1,7 +1,5 @@
 """Classes as indicator columns, and back."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -11,6 +9,7 @@ from rflex.base.sampling import sample_positions
 from rflex.columns.column import MISSING_CODE
 from rflex.columns.rows import labelled
 from rflex.columns.vectors import read_numbers, read_vector
+from rflex.hints import RowMatrix, Vector
 from rflex.numerics.memory import require_memory
 
 
@@ -30,7 +29,7 @@ def chosen_classes(outputs: np.ndarray) -> np.ndarray:
 
 
 @public
-def class_ind(cl: Any) -> Any:
+def class_ind(cl: Vector) -> RowMatrix:
     """The indicator matrix of a factor, with a column for each level. A missing value gives a row of zeros.
 
     Parameters
@@ -48,7 +47,7 @@ def class_ind(cl: Any) -> Any:
 
 
 @public
-def which_is_max(x: Any) -> int:
+def which_is_max(x: Vector) -> int:
     """The position of the largest value, counted from 1 as in R. A tie is broken by a draw from R's stream.
 
     Parameters

@@ -1,7 +1,5 @@
 """`nnet`: from its arguments to a trained network."""
 
-from typing import Any
-
 import numpy as np
 
 from rflex.arguments import as_count, as_flag, as_number, public, warn
@@ -9,11 +7,16 @@ from rflex.columns.column import Column, ColumnType
 from rflex.design.build import Rules, formula_or_xy, is_formula, model_frame, xy_frame
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
+from rflex.hints import Data, NaAction, Numbers, Options, RowArgument, Subset, Vector
 from rflex.language.call import Call, fitting_function
 from rflex.language.scope import Scope
+from rflex.model import state_of
 from rflex.neural.classes import indicators
+from rflex.neural.hessian import criterion_hessian
+from rflex.neural.layout import Layout, outputs_of
 from rflex.neural.model import NeuralModel, NeuralNet
-from rflex.neural.network import Controls, Layout, check_size, per_weight, train, train_in_standard_units
+from rflex.neural.network import Controls, check_size, per_weight, train, train_in_standard_units
+from rflex.neural.state import NetworkRows, NetworkState, NnetState
 
 _RULES = Rules("nnet", needs_predictors=True, takes_offset=False, keeps_data=False)
 _XY_ORDER = (
@@ -27,31 +30,31 @@ _ZERO_OR_ONE = ColumnType("factor", ("0", "1"), categories=(0, 1))
 def nnet(
     call: Call,
     /,
-    formula: Any = None,
-    data: Any = None,
+    formula: str | Data | None = None,
+    data: Data | None = None,
     *,
-    x: Any = None,
-    y: Any = None,
-    weights: Any = None,
+    x: Data | None = None,
+    y: Data | None = None,
+    weights: RowArgument | None = None,
     size: int | None = None,
-    Wts: Any = None,
-    mask: Any = None,
+    Wts: Vector | None = None,
+    mask: Vector | None = None,
     linout: bool | None = None,
     entropy: bool | None = None,
     softmax: bool | None = None,
     censored: bool = False,
     skip: bool = False,
     rang: float = 0.7,
-    decay: Any = 0,
+    decay: Numbers = 0,
     maxit: int = 100,
     Hess: bool = False,
     trace: bool = True,
     MaxNWts: int = 1000,
     abstol: float = 1e-4,
     reltol: float = 1e-8,
-    subset: Any = None,
-    na_action: Any = None,
-    contrasts: Any = None,
+    subset: Subset | None = None,
+    na_action: NaAction | None = None,
+    contrasts: Options | None = None,
     n_jobs: int | None = None,
 ) -> NeuralNet:
     """Fit a neural network with one hidden layer. After `set_seed` its weights are R's, bit for bit.
@@ -101,7 +104,7 @@ def nnet(
     if not n_hidden and not skip:
         raise ValueError("size=0 leaves no weights to fit unless skip=True")
     spread, wants_hessian = as_number(rang, "rang", minimum=0), as_flag(Hess, "Hess")
-    frame = _frame(call, formula, data, x, y, weights=weights, subset=subset, na_action=na_action)
+    frame = _frame(call, formula, data, x, y, weights, subset, na_action)
     frame.require_complete("nnet")
     coding = Coding.of(frame.spec, contrasts, intercept_column=False)
     assert frame.response is not None
@@ -118,24 +121,47 @@ def nnet(
         trained = train_in_standard_units(layout, inputs, targets, frame.weights, spread, controls)
     else:
         trained = train(layout, inputs, targets, frame.weights, start, free, controls)
-    fit = NeuralNet(call, frame, coding, layout, trained)
-    fit.record_outputs(inputs, targets, n_jobs)
-    fit.classes = _classes(response, layout)
-    fit.output_names = list(response.levels if response.is_factor else response.type.names)
+    outputs = outputs_of(layout, trained.weights, len(inputs), inputs.__getitem__, n_jobs)
+    hessian = None
     if wants_hessian:
-        fit.Hessian = fit.hessian_on(inputs, targets, frame.weights)
-    outputs = fit.fitted_array
+        hessian = criterion_hessian(layout, trained.weights, trained.decay, inputs, targets, frame.weights)
     if maxit and (outputs[-1] == outputs[0]).all() and (outputs == outputs[0]).all() and (targets != targets[0]).any():
         warn("all fitted values are equal: the hidden units are saturated or unused; scale() the inputs")
-    return fit
+    state = NnetState(
+        call=call,
+        spec=frame.spec,
+        rows=frame.rows,
+        coding=coding,
+        layout=layout,
+        weights=trained.weights,
+        decay=trained.decay,
+        criterion=trained.value,
+        converged=trained.converged,
+        classes=_classes(response, layout),
+        output_names=list(response.levels if response.is_factor else response.type.names),
+        per_row=NetworkRows(outputs, targets - outputs),
+        hessian=hessian,
+    )
+    return NeuralNet(state)
 
 
-def _frame(call: Call, formula: Any, data: Any, x: Any, y: Any, *, na_action: Any, **rows: Any) -> ModelFrame:
+def _frame(
+    call: Call,
+    formula: str | Data | None,
+    data: Data | None,
+    x: Data | None,
+    y: Data | None,
+    weights: RowArgument | None,
+    subset: Subset | None,
+    na_action: NaAction | None,
+) -> ModelFrame:
     first, second = formula_or_xy(call, formula, data, x, y, _XY_ORDER)
     if is_formula(first):
-        return model_frame(_RULES, call.scope, first, second, na_action=na_action, **rows)
+        return model_frame(_RULES, call.scope, first, second, na_action=na_action, weights=weights, subset=subset)
     call.shown_as = "nnet.default"
-    frame = xy_frame(_RULES, call.scope, first, second, na_action=na_action or "na.fail", **rows)
+    frame = xy_frame(
+        _RULES, call.scope, first, second, na_action=na_action or "na.fail", weights=weights, subset=subset
+    )
     if frame.response is not None and frame.response.is_factor:
         raise TypeError("y must be numeric; for classes, pass class_ind(y) with softmax=True, or use a formula")
     return frame
@@ -152,7 +178,9 @@ def used_classes(response: Column) -> Column:
     return response.with_levels(used)
 
 
-def _response_and_loss(response: Column, linout: Any, entropy: Any, softmax: Any, censored: bool) -> tuple[Column, str]:
+def _response_and_loss(
+    response: Column, linout: bool | None, entropy: bool | None, softmax: bool | None, censored: bool
+) -> tuple[Column, str]:
     given = {"linout": linout, "entropy": entropy, "softmax": softmax}
     chosen = {name for name, value in given.items() if value is not None and as_flag(value, name)}
     n_columns = response.values.shape[1] if response.values.ndim > 1 else 1
@@ -205,7 +233,7 @@ def _classes(response: Column, layout: Layout) -> ColumnType | None:
 
 
 @public
-def nnetHess(net: NeuralModel, x: Any, y: Any, weights: Any = None) -> np.ndarray:
+def nnetHess(net: NeuralModel[NetworkState], x: Data, y: Data, weights: RowArgument | None = None) -> np.ndarray:
     """The Hessian of a network's criterion, penalty included, over all its weights.
 
     Parameters
@@ -223,18 +251,17 @@ def nnetHess(net: NeuralModel, x: Any, y: Any, weights: Any = None) -> np.ndarra
     >>> nnetHess(fit, cars["speed"], cars["dist"]).shape
     (4, 4)
     """
-    if not isinstance(net, NeuralModel):
-        raise TypeError(f"net must be a fit from nnet; got a {type(net).__name__}")
+    state = state_of(net, NetworkState, "nnetHess", "nnet")
     frame = xy_frame(_RULES, Scope(), x, y, weights=weights)
     assert frame.response is not None
     if any(column.is_factor for column in frame.columns.values()):
         raise TypeError("x and y must be numeric: the model matrix without its intercept, and class_ind() of classes")
     inputs, targets = frame.predictor_array(), frame.response.values.reshape(frame.n_rows, -1)
     if frame.spec.has_names and sorted(names := [column.name for column in frame.predictors]) == sorted(
-        net.coding.names
+        state.coding.names
     ):
-        inputs = inputs[:, [names.index(name) for name in net.coding.names]]
-    for name, given, needed in (("x", inputs, net.layout.n_inputs), ("y", targets, net.layout.n_outputs)):
+        inputs = inputs[:, [names.index(name) for name in state.coding.names]]
+    for name, given, needed in (("x", inputs, state.layout.n_inputs), ("y", targets, state.layout.n_outputs)):
         if given.shape[1] != needed:
             raise ValueError(f"{name} has {given.shape[1]} columns but the network needs {needed}")
-    return net.hessian_on(inputs, targets, frame.weights)
+    return criterion_hessian(state.layout, state.weights, state.decay, inputs, targets, frame.weights)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rflex.neural.network import Layout, outputs_of
+from rflex.neural.layout import Layout, outputs_of
 from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import row_blocks
 

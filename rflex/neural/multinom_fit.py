@@ -1,7 +1,5 @@
 """`multinom`: multinomial regression as a network without hidden units."""
 
-from typing import Any
-
 import numpy as np
 
 from rflex.arguments import as_flag
@@ -10,12 +8,15 @@ from rflex.columns.column import ColumnType
 from rflex.design.build import Rules, model_frame
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
+from rflex.hints import Data, NaAction, Numbers, Options, RowArgument, Subset, Vector
 from rflex.language.call import Call, fitting_function
 from rflex.neural.classes import indicators
 from rflex.neural.fit import used_classes
-from rflex.neural.multinom_model import Multinom, all_classes, with_offset
-from rflex.neural.network import Controls, Layout, check_size, per_weight, train
-from rflex.neural.newton import Likelihood, is_well_scaled
+from rflex.neural.layout import Layout, outputs_of
+from rflex.neural.multinom_model import Multinom
+from rflex.neural.network import Controls, Trained, check_size, per_weight, train
+from rflex.neural.newton import Likelihood, all_classes, is_well_scaled
+from rflex.neural.state import MultinomCases, MultinomState, NetworkRows, inputs_of
 from rflex.numerics.sums import column_sums
 
 _RULES = Rules("multinom")
@@ -26,18 +27,18 @@ def multinom(
     call: Call,
     /,
     formula: str,
-    data: Any = None,
+    data: Data | None = None,
     *,
-    weights: Any = None,
-    subset: Any = None,
-    na_action: Any = None,
-    contrasts: Any = None,
+    weights: RowArgument | None = None,
+    subset: Subset | None = None,
+    na_action: NaAction | None = None,
+    contrasts: Options | None = None,
     Hess: bool = False,
     summ: int = 0,
     censored: bool = False,
     model: bool = False,
-    Wts: Any = None,
-    decay: Any = 0,
+    Wts: Vector | None = None,
+    decay: Numbers = 0,
     maxit: int = 100,
     trace: bool = True,
     MaxNWts: int = 1000,
@@ -97,43 +98,63 @@ def multinom(
         targets = indicators(classes.values, len(classes.levels))[:, -n_outputs:]
     start, free = _start_and_mask(layout, n_offsets)
     start = start if Wts is None else np.where(free | (start == 0), per_weight(Wts, "Wts", layout), start)
-    inputs = with_offset(coding.matrix(frame), frame.offset)
+    inputs = inputs_of(coding, frame)
+    cases = MultinomCases(inputs[:, : len(coding.names)], case_weights, frame.to_pandas() if keeps_frame else None)
 
-    fit = Multinom(call, frame, coding, layout, train(layout, inputs, targets, case_weights, start, free, controls))
-    fit.record_outputs(inputs, targets, n_jobs)
-    fit.classes = classes if isinstance(classes, ColumnType) else classes.type
-    fit.output_names, fit.has_counts = list(classes.levels), is_counts
-    fit.design, fit.weights = inputs[:, : len(coding.names)], case_weights
-    fit.has_hessian = wants_hessian
+    trained = train(layout, inputs, targets, case_weights, start, free, controls)
+    outputs = outputs_of(layout, trained.weights, len(inputs), inputs.__getitem__, n_jobs)
     # Looser settings than the defaults ask for an early stop.
-    if maxit >= 100 and abstol <= 1e-4 and reltol <= 1e-8 and _finish(fit, targets, frame.offset):
-        fit.record_outputs(inputs, targets, n_jobs)
+    is_strict = maxit >= 100 and abstol <= 1e-4 and reltol <= 1e-8
+    if is_strict and (finished := _finish(layout, trained, cases, targets, outputs, frame.offset)):
+        trained, outputs = finished, outputs_of(layout, finished.weights, len(inputs), inputs.__getitem__, n_jobs)
         if trace:
-            print(f"Newton's method went on to value {fit.value:f}")
-    if keeps_frame:
-        fit.model = frame.to_pandas()
-    return fit
+            print(f"Newton's method went on to value {trained.value:f}")
+    state = MultinomState(
+        call=call,
+        spec=frame.spec,
+        rows=frame.rows,
+        coding=coding,
+        layout=layout,
+        weights=trained.weights,
+        decay=trained.decay,
+        criterion=trained.value,
+        converged=trained.converged,
+        classes=classes if isinstance(classes, ColumnType) else classes.type,
+        output_names=list(classes.levels),
+        per_row=NetworkRows(outputs, targets - outputs),
+        has_counts=is_counts,
+        shows_hessian=wants_hessian,
+        cases=cases,
+    )
+    return Multinom(state)
 
 
-def _finish(fit: Multinom, targets: np.ndarray, offset: np.ndarray | None) -> bool:
-    """Move a fit that stopped short of the maximum to it. Returns whether it did."""
-    if not fit.convergence and is_well_scaled(fit.design, fit.weights):
-        return False
-    free = slice(not fit.is_binomial, None), slice(1, 1 + fit.design.shape[1])
-    weights, decays = (fit.layout.layers(np.resize(part, fit.layout.n_weights))[1] for part in (fit.wts, fit.decay))
-    if offset is not None and fit.is_binomial:
+def _finish(
+    layout: Layout,
+    trained: Trained,
+    cases: MultinomCases,
+    targets: np.ndarray,
+    outputs: np.ndarray,
+    offset: np.ndarray | None,
+) -> Trained | None:
+    """The maximum, if the minimiser stopped short of it."""
+    if trained.converged and is_well_scaled(cases.design, cases.weights):
+        return None
+    free = slice(layout.n_outputs > 1, None), slice(1, 1 + cases.design.shape[1])
+    weights, decays = (layout.layers(np.full(layout.n_weights, part))[1] for part in (trained.weights, trained.decay))
+    if offset is not None and layout.n_outputs == 1:
         offset = np.column_stack([np.zeros(len(offset)), offset])
-    likelihood = Likelihood(fit.design, offset, all_classes(targets), fit.weights, decays[free], fit.censored)
-    if likelihood.is_near_minimum(weights[free], all_classes(fit.fitted_array), fit.value):
-        return False
+    is_censored = layout.loss == "censored"
+    likelihood = Likelihood(cases.design, offset, all_classes(targets), cases.weights, decays[free], is_censored)
+    if likelihood.is_near_minimum(weights[free], all_classes(outputs), trained.value):
+        return None
     coefficients, value, converged = likelihood.minimise()
     weights[free] = 0
     value += float(np.sum(decays * weights**2))
-    if not value < fit.value:
-        return False
+    if not value < trained.value:
+        return None
     weights[free] = coefficients
-    fit.wts, fit.value, fit.convergence = weights.ravel(), value, int(not converged)
-    return True
+    return trained._replace(weights=weights.ravel(), value=value, converged=bool(converged))
 
 
 def _column_classes(names: tuple[str, ...]) -> ColumnType:

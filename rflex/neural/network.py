@@ -1,95 +1,43 @@
-"""A network's layout, and its training and outputs on arrays."""
+"""Trains a network on arrays."""
 
+import contextlib
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rflex.arguments import as_count, as_flag, as_number
 from rflex.base.random import borrowed_stream
 from rflex.columns.vectors import read_numbers
-from rflex.numerics.kernels import load_kernel
+from rflex.hints import Numbers
+from rflex.neural.layout import Layout, kernel
 from rflex.numerics.memory import require_memory
-from rflex.numerics.threads import parallel_map, row_blocks, thread_count
+from rflex.numerics.threads import parallel_map, thread_count
 
-LOSSES = ("linear", "logistic", "entropy", "softmax", "censored")
 # Threads meet after every pass, which pays only if each has about half a millisecond of work.
 _PRODUCTS_PER_THREAD = 10_000_000
 _MOST_ITERATIONS = 2**31 - 1
 
 
-def kernel() -> Any:
-    return load_kernel("rflex.neural._network")
-
-
-@dataclass(frozen=True)
-class Layout:
-    """The units and the loss. Weights are stored by destination: each unit's bias, and then its sources in order."""
-
-    n_inputs: int
-    n_hidden: int
-    n_outputs: int
-    skip: bool
-    loss: str
-
-    @property
-    def loss_code(self) -> int:
-        return LOSSES.index(self.loss)
-
-    @property
-    def n_into_hidden(self) -> int:
-        return self.n_hidden * (1 + self.n_inputs)
-
-    @property
-    def n_weights(self) -> int:
-        return self.n_into_hidden + self.n_outputs * (1 + self.n_hidden + self.skip * self.n_inputs)
-
-    def layers(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Views of the weights into the hidden units and into the outputs, with a row for each unit."""
-        into_hidden, into_outputs = np.split(weights, [self.n_into_hidden])
-        return into_hidden.reshape(self.n_hidden, 1 + self.n_inputs), into_outputs.reshape(self.n_outputs, -1)
-
-    def sources(self) -> list[list[int]]:
-        """What feeds each hidden unit and output. Units are numbered from the bias, 0, through the three layers."""
-        inputs = range(1, 1 + self.n_inputs)
-        hidden = range(1 + self.n_inputs, 1 + self.n_inputs + self.n_hidden)
-        return [[0, *inputs]] * self.n_hidden + [[0, *hidden, *(inputs if self.skip else ())]] * self.n_outputs
-
-    def unit_names(self) -> list[str]:
-        outputs = ["o"] if self.n_outputs == 1 else [f"o{k + 1}" for k in range(self.n_outputs)]
-        return [
-            "b",
-            *(f"i{j + 1}" for j in range(self.n_inputs)),
-            *(f"h{j + 1}" for j in range(self.n_hidden)),
-            *outputs,
-        ]
-
-    def weight_names(self) -> list[list[str]]:
-        """`b->h1`, `i1->h1` and so on, unit by unit."""
-        names = self.unit_names()
-        receivers = zip(names[1 + self.n_inputs :], self.sources())
-        return [[f"{names[source]}->{unit}" for source in sources] for unit, sources in receivers]
-
-
 class Controls(NamedTuple):
     """The arguments that steer the minimiser, as the user gave them."""
 
-    decay: Any
-    maxit: Any
-    trace: Any
-    MaxNWts: Any
-    abstol: Any
-    reltol: Any
-    n_jobs: Any
+    decay: Numbers
+    maxit: int
+    trace: bool
+    MaxNWts: float
+    abstol: float
+    reltol: float
+    n_jobs: int | None
 
 
 class Trained(NamedTuple):
+    start: np.ndarray
     weights: np.ndarray
     value: float
-    convergence: int
-    decay: Any
+    converged: bool
+    decay: np.ndarray | float
 
 
 def check_size(layout: Layout, n_rows: int, controls: Controls) -> None:
@@ -102,7 +50,7 @@ def check_size(layout: Layout, n_rows: int, controls: Controls) -> None:
     require_memory(curvature + 64 * count + 8 * n_rows * n_units, f"a network of {count:,} weights on {n_rows:,} rows")
 
 
-def per_weight(values: Any, name: str, layout: Layout, allow_one: bool = False) -> np.ndarray:
+def per_weight(values: Numbers, name: str, layout: Layout, allow_one: bool = False) -> np.ndarray:
     """A finite number for each weight, as a new array."""
     numbers = np.array([values], dtype=np.float64) if type(values) in (int, float) else read_numbers(values, name, True)
     numbers = numbers.ravel(order="F")
@@ -123,10 +71,11 @@ def train(
     mask: np.ndarray | None,
     controls: Controls,
     target_unit: float = 1.0,
+    say: Callable[[str], None] = print,
 ) -> Trained:
     """Minimise the criterion over the weights that `mask` frees. `start` is the weights, or `rang` to draw them.
 
-    The criterion is reported for targets `target_unit` times as large as `y`.
+    The criterion is reported for targets `target_unit` times as large as `y`. `say` takes the lines of the trace.
     """
     count = layout.n_weights
     decay = per_weight(controls.decay, "decay", layout, allow_one=True)
@@ -145,24 +94,24 @@ def train(
     unit *= target_unit**2
 
     def report(iteration: int, value: float) -> None:
-        print(f"iter{iteration:4d} value {value * unit:f}")
+        say(f"iter{iteration:4d} value {value * unit:f}")
 
     with borrowed_stream() as stream:
         weights = start if isinstance(start, np.ndarray) else -start + (start + start) * stream.uniforms(count)
-        value = network.criterion(weights)
+        start, value = weights.copy(), network.criterion(weights)
         if maxit and not math.isfinite(value):
             raise ValueError("the criterion is not finite at the starting weights; rescale the data or the weights")
     if trace:
-        print(f"# weights:  {count}" + (f" ({len(free)} variable)" if len(free) < count else ""))
+        say(f"# weights:  {count}" + (f" ({len(free)} variable)" if len(free) < count else ""))
     iterations = -1
     if maxit:
         if trace:
-            print(f"initial  value {value * unit:f} ")
+            say(f"initial  value {value * unit:f} ")
         weights, value, iterations = network.minimise(value, maxit, abstol, reltol, report if trace else None)
         if trace:
-            print(f"final  value {value * unit:f} ")
-            print("converged" if iterations < maxit else f"stopped after {iterations} iterations")
-    return Trained(weights, value * unit, int(iterations >= maxit), decay.item() if len(decay) == 1 else decay)
+            say(f"final  value {value * unit:f} ")
+            say("converged" if iterations < maxit else f"stopped after {iterations} iterations")
+    return Trained(start, weights, value * unit, iterations < maxit, decay.item() if len(decay) == 1 else decay)
 
 
 def train_in_standard_units(
@@ -171,25 +120,24 @@ def train_in_standard_units(
     """As `train`, for linear outputs without decay, which can absorb the unit and origin of the response.
 
     From starting weights of size 1, the minimiser ends at a constant or worse if the response is far from that size.
+    Such a response is fitted both ways from one start, and R's fit stands unless it is over 1% worse.
     """
     counted = y if case_weights is None else y[case_weights > 0]
     centre, spread = counted.mean(axis=0), float(counted.std(axis=0).max())
     if not np.ptp(counted, axis=0).any() or (1e-2 < spread < 1e3 and np.abs(centre).max() < 100 * spread):
         return train(layout, x, y, case_weights, rang, None, controls)
-    trained = train(layout, x, (y - centre) / spread, case_weights, rang, None, controls, spread)
-    into_outputs = layout.layers(trained.weights)[1]
+    tidy_trace: list[str] = []
+    tidy = train(layout, x, (y - centre) / spread, case_weights, rang, None, controls, spread, tidy_trace.append)
+    into_outputs = layout.layers(tidy.weights)[1]
     into_outputs *= spread
     into_outputs[:, 0] += centre
-    return trained
-
-
-def outputs_of(
-    layout: Layout, weights: Any, n_rows: int, inputs: Callable[[slice], np.ndarray], n_jobs: int | None = None
-) -> np.ndarray:
-    """The outputs for all rows, whose `inputs` are asked for a block at a time."""
-    weights = np.ascontiguousarray(weights, dtype=np.float64)
-    outputs = np.empty((n_rows, layout.n_outputs), order="F")
-    fill = kernel().fill_outputs
-    blocks = row_blocks(n_rows, max(256, 2**18 // (8 + layout.n_inputs)))
-    parallel_map(lambda rows: fill(layout, weights, inputs(rows), outputs[rows]), blocks, n_jobs)
-    return outputs
+    best, trace = tidy, tidy_trace
+    with contextlib.suppress(ValueError):
+        plain_trace: list[str] = []
+        plain = train(layout, x, y, case_weights, tidy.start, None, controls, say=plain_trace.append)
+        total_weight = len(y) if case_weights is None else case_weights.sum()
+        if not controls.maxit or plain.value <= 1.01 * tidy.value + total_weight * (0.01 * spread) ** 2:
+            best, trace = plain, plain_trace
+    for line in trace:
+        print(line)
+    return best

@@ -15,6 +15,11 @@ _MOST_STEPS = 100
 _MOST_HALVINGS = 30
 
 
+def all_classes(shares: np.ndarray) -> np.ndarray:
+    """A column for every class, where two classes have only the second's."""
+    return np.hstack([1 - shares, shares]) if shares.shape[1] == 1 else shares
+
+
 def pseudo_inverse(matrix: np.ndarray, least_share: float) -> tuple[np.ndarray, int]:
     """The inverse without the directions below `least_share` of the largest, and the number that remain."""
     values, vectors = np.linalg.eigh(matrix)

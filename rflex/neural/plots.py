@@ -1,16 +1,14 @@
 """A drawing of a network."""
 
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from rflex.formatting.numbers import number_text
 from rflex.graphics import Style, color_list, escape, legend, one_panel
-
-if TYPE_CHECKING:
-    from rflex.neural.model import NeuralModel
+from rflex.graphics.pages import Drawn, Panels
+from rflex.hints import Options
+from rflex.neural.state import NetworkState
 
 _WIDEST_EDGE = 5.0
 _MOST_LABELS = 60
@@ -20,31 +18,31 @@ def _heights(count: int) -> np.ndarray:
     return 1 - (np.arange(count) + 0.5) / max(count, 1)
 
 
-def _unit_labels(fit: "NeuralModel") -> tuple[list[str], list[str]]:
+def _unit_labels(fit: NetworkState) -> tuple[list[str], list[str]]:
     layout, defaults = fit.layout, fit.layout.unit_names()
     inputs = fit.coding.names if fit.spec.has_names else defaults[1 : 1 + layout.n_inputs]
     inputs = inputs + ["offset"] * (layout.n_inputs - len(inputs))
     if layout.n_outputs > 1:
         return inputs, [name or default for name, default in zip(fit.output_names, defaults[-layout.n_outputs :])]
-    response = fit.terms.variables[0].name
+    response = fit.spec.terms.variables[0].name
     return inputs, [f"{response} = {fit.output_names[-1]}" if fit.output_names else response]
 
 
-def _edges(fit: "NeuralModel", places: np.ndarray, biases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _edges(fit: NetworkState, places: np.ndarray, biases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each weight's two ends, and whether it skips the hidden layer."""
     layout = fit.layout
-    sources, receivers = fit.conn, np.repeat(np.arange(fit.nunits), np.diff(fit.nconn))
+    sources, receivers = layout.connections()
     into_output = receivers > layout.n_inputs + layout.n_hidden
     starts = np.where((sources == 0)[:, None], biases[into_output.astype(int)], places[sources - 1])
     skips = into_output & (sources > 0) & (sources <= layout.n_inputs) & (layout.n_hidden > 0)
     return np.stack([starts, places[receivers - 1]], axis=1), skips
 
 
-def plot_network(fit: "NeuralModel", *, ax: Any = None, **cosmetics: Any) -> Any:
+def plot_network(fit: NetworkState, *, ax: Panels = None, **cosmetics: object) -> Drawn:
     style = Style.of(cosmetics, plot_network, col=["#0072B2", "#D55E00"], lwd=1, cex=1)
     positive, negative = color_list(style.col, 2)
-    scale, cex = np.ravel(style.lwd)[0], np.ravel(style.cex)[0]
-    counts, weights = fit.n.tolist(), np.asarray(fit.wts)
+    scale, cex = (np.asarray(value).flat[0] for value in (style.lwd, style.cex))
+    counts, weights = fit.layout.sizes, fit.weights
     tallest = max(counts)
     ax = one_panel(ax, size=(7.0, min(12.0, max(4.5, 0.24 * tallest))))
 
@@ -65,11 +63,17 @@ def plot_network(fit: "NeuralModel", *, ax: Any = None, **cosmetics: Any) -> Any
         edges.set_alpha(0.45 + 0.5 * shares[order])
     ax.add_collection(edges)
 
-    look = {"marker": "o", "linestyle": "none", "markerfacecolor": "white", "markeredgecolor": "black", "zorder": 3}
+    look: Options = {
+        "marker": "o",
+        "linestyle": "none",
+        "markerfacecolor": "white",
+        "markeredgecolor": "black",
+        "zorder": 3,
+    }
     size = cex * min(20.0, max(2.0, 300 / tallest))
     ax.plot(*places.T, markersize=size, **look)
     used_biases = biases[[layer[:, 0].any() for layer in fit.layout.layers(weights)]]
-    ax.plot(*used_biases.T, markersize=20 * cex, **look | {"marker": "s"})
+    ax.plot(*used_biases.T, markersize=20 * cex, **{**look, "marker": "s"})
     inside = [*zip(used_biases, "bb"), *(zip(places, fit.layout.unit_names()[1:]) if size >= 18 * cex else ())]
     for (x, y), name in inside:
         ax.text(x, y, name, ha="center", va="center", size=8 * cex, zorder=4)

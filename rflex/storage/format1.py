@@ -367,6 +367,39 @@ def _earth_varmod(old: Old) -> object:
 
 # nnet and multinom
 
+_MOVED["neural.network.Layout"] = "network.layout"
+_MOVED["neural.inference.LikelihoodRatioTable"] = "multinom.anova"
+
+
+def _network(tag: str, old: Old, **fields: object) -> object:
+    fields |= {name: getattr(old, name) for name in ("coding", "layout", "decay", "classes", "output_names")}
+    per_row = build("network.rows", fitted=old.fitted_array, residuals=old.residual_array)
+    return _model(
+        tag, old, weights=old.wts, criterion=old.value, converged=not old.convergence, per_row=per_row, **fields
+    )
+
+
+@_upgrades("neural.model.NeuralNet")
+def _nnet(old: Old) -> object:
+    return _network("nnet", old, hessian=getattr(old, "Hessian", None))
+
+
+@_upgrades("neural.model.NeuralNetSummary")
+def _nnet_summary(old: Old) -> object:
+    return build("nnet.summary", fit=_nnet(old))
+
+
+@_upgrades("neural.multinom_model.Multinom")
+def _multinom(old: Old) -> object:
+    cases = build("multinom.cases", design=old.design, weights=old.weights, model=getattr(old, "model", None))
+    return _network("multinom", old, has_counts=old.has_counts, shows_hessian=old.has_hessian, cases=cases)
+
+
+@_upgrades("neural.multinom_model.MultinomSummary")
+def _multinom_summary(old: Old) -> object:
+    parts = {name: getattr(old, name) for name in ("digits", "standard_errors", "Wald_ratios", "correlation")}
+    return build("multinom.summary", fit=_multinom(old), **parts)
+
 
 # ppr
 

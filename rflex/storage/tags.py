@@ -133,6 +133,17 @@ CLASSES = {
     "earth.spelling": "mars.names.Spelling",
 
     # nnet and multinom
+    "network.layout": "neural.layout.Layout",
+    "network.rows": "neural.state.NetworkRows",
+    "nnet": "neural.model.NeuralNet",
+    "nnet.summary": "neural.model.NeuralNetSummary",
+    "nnet.state": "neural.state.NnetState",
+    "multinom": "neural.multinom_model.Multinom",
+    "multinom.summary": "neural.multinom_model.MultinomSummary",
+    "multinom.state": "neural.state.MultinomState",
+    "multinom.cases": "neural.state.MultinomCases",
+    "multinom.totals": "neural.state.MultinomTotals",
+    "multinom.anova": "neural.inference.LikelihoodRatioTable",
 
     # ppr
     "ppr": "pursuit.model.Ppr",

@@ -1,3 +1,4 @@
+import dataclasses
 import importlib
 import pickle
 
@@ -106,7 +107,7 @@ def test_update_works_in_both_forms():
 
 def test_edited_weights_cannot_be_read_out_of_bounds():
     fit = quiet(X, Y)
-    fit.wts = fit.wts[:5]
+    fit = type(fit)(dataclasses.replace(fit.state, weights=fit.wts[:5]))
     with pytest.raises(ValueError, match="27 weights"):
         predict(fit, X)
 

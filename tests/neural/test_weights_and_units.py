@@ -66,3 +66,15 @@ def test_nnet_finds_the_signal_in_any_unit(origin, unit, weight):
     assert residuals(fit).std() / unit < 0.33
     assert fit.value == pytest.approx(weight * (residuals(fit) ** 2).sum(), rel=1e-6, abs=0)
     np.testing.assert_allclose(predict(fit, table), fitted(fit))
+
+
+def test_nnet_keeps_rs_trace_where_rs_fit_is_as_good(capsys):
+    table, options = DATA.assign(y=10 + DATA.y / 30), {"size": 0, "skip": True, "linout": True}
+    set_seed(1)
+    start = nnet("y ~ x + z", table, maxit=0, trace=False, **options).wts
+    # Given starting weights, the response is never standardised.
+    plain = nnet("y ~ x + z", table, Wts=start, **options)
+    trace = capsys.readouterr().out
+    set_seed(1)
+    np.testing.assert_array_equal(nnet("y ~ x + z", table, **options).wts, plain.wts)
+    assert capsys.readouterr().out == trace
