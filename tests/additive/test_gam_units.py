@@ -56,3 +56,13 @@ def test_weights_of_the_scaled_t_are_repeats():
     weighted = rf.gam("y ~ x", d, family=rf.scat(theta=[5, 0.4]), weights=np.full(len(d), 2.0))
     repeated = rf.gam("y ~ x", d.loc[d.index.repeat(2)], family=rf.scat(theta=[5, 0.4]))
     np.testing.assert_allclose(weighted.Vp, repeated.Vp)
+
+
+@pytest.mark.parametrize(("size", "ignores_offset"), [(1, True), (1e6, False)])
+def test_scat_starts_as_in_r_unless_the_offset_swamps_the_response(size, ignores_offset):
+    d = sample()
+    offset = size * d.y.std() * np.cos(np.arange(len(d)))
+    shifted = d.assign(y=d.y + offset)
+    with pytest.warns(UserWarning, match="maxit=1"):
+        fit = rf.bam("y ~ s(x)", shifted, family=rf.scat, offset=offset, discrete=True, control={"maxit": 1})
+    assert fit.family.getTheta(True)[1] == pytest.approx(0.8 * (shifted if ignores_offset else d).y.std())

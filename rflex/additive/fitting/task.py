@@ -23,6 +23,8 @@ from rflex.numerics.memory import require_memory
 HELD_BYTES = 2**28
 # A response that is this many times its range from zero is fitted about its mean.
 FAR_ORIGIN = 1e5
+# Spreads within this factor of each other serve equally well as a start.
+ALIKE = 5.0
 
 
 @dataclass
@@ -98,7 +100,9 @@ class Task:
         if can_shift and abs(low) > FAR_ORIGIN * (high - low):
             self.origin = float(self.net.mean())
             self.offset = np.full(len(self.y), self.origin) + (0 if self.offset is None else self.offset)
-        self.family = family.started(self.net)
+        # R's starting parameters ignore the offset. That is sound unless it changes the response's spread greatly.
+        is_alike = self.net is self.counted.y or 1 / ALIKE < np.ptp(self.counted.y) / (high - low or 1.0) < ALIKE
+        self.family = family.started(self.counted.y if is_alike else self.net)
         self.choose_basis()
 
     def _require_variation(self, family: Family, low: float, high: float) -> None:
