@@ -8,6 +8,7 @@ import numpy as np
 
 from rflex.linear.least_squares import least_squares
 from rflex.neural.hessian import multinomial_information
+from rflex.numerics.threads import row_blocks
 
 _SMALLEST_SINGULAR_SHARE = 2.0**-26
 _ROUNDING_SHARE = 1e-14
@@ -29,7 +30,10 @@ def pseudo_inverse(matrix: np.ndarray, least_share: float) -> tuple[np.ndarray, 
 
 def is_well_scaled(design: np.ndarray, weights: np.ndarray) -> bool:
     """Whether every combination of the columns is of moderate size, so that R's test of convergence can be trusted."""
-    squares = np.linalg.eigvalsh((design.T * weights) @ design) / weights.sum()
+    # Products this small do not wake BLAS's threads, which would spin for longer than the whole fit takes.
+    blocks = row_blocks(len(design), max(256, 2**17 // design.shape[1] ** 2))
+    products = sum((design[rows].T * weights[rows]) @ design[rows] for rows in blocks)
+    squares = np.linalg.eigvalsh(products) / weights.sum()
     return bool(squares[0] > 1e-3 and squares[-1] < 1e2)
 
 

@@ -1,14 +1,27 @@
 """Random multinomial regressions."""
 
+import pandas as pd
+
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments, with_missing
-from tests.compare.evidence import moves_with_last_bits
+from tests.compare.evidence import moves_with_last_bits, rflex_result
 from tests.compare.live import holds
-from tests.compare.trial import Trial
+from tests.compare.trial import Trial, r_vector
+from tests.compare.variants import mended
 
 LIBRARIES = ["nnet", "MASS"]
 OPTIONS = {"decay": [0.001, 0.3], "maxit": [5, 400], "weights": ["w"], "Hess": [True], "reltol": [1e-12]}
 HAS_IMPOSSIBLE_CORRELATION = "max(abs(cov2cor(vcov(fit)))) > 1 + 1e-4"
 DROPS_DIRECTIONS = "kappa(nnet:::multinomHess(fit), exact = TRUE) > 2^26"
+# R's fit at the weights `found`, provided that they beat its own and that it cannot improve on them.
+AT_THE_MAXIMUM = """
+call$Wts <- found; call$trace <- FALSE; call$maxit <- 0
+there <- eval.parent(call)
+call$maxit <- 1000
+stopifnot(there$value < fit$value, eval.parent(call)$value > there$value - 1e-4)
+cat(sprintf("Newton's method went on to value %f\\n", there$value))
+there$call <- fit$call
+fit <- there
+"""
 
 
 def draw(rng):
@@ -56,7 +69,15 @@ def drops_directions(difference):
     return difference.is_in("summary", "vcov", "confint") and holds(difference.trial, DROPS_DIRECTIONS)
 
 
+def stops_short(difference):
+    found = rflex_result(difference.trial, "value(fit$wts, 0)")
+    return found is not None and difference.is_r_result_on(
+        mended(difference.trial, f"found <- {r_vector(pd.Series(found))}{AT_THE_MAXIMUM}")
+    )
+
+
 EXCUSES = {
+    "R stops short of the maximum": stops_short,
     "a standard error is rounding noise": has_noise_for_errors,
     "R's standard errors leave out directions": drops_directions,
 }

@@ -1,10 +1,13 @@
 """Random networks, whose weights must be R's bit for bit."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments, with_missing
 from tests.compare.evidence import ZERO_WEIGHTS
 from tests.compare.trial import Trial
+from tests.compare.variants import after
 
 LIBRARIES = ["nnet"]
 CONTROLS = {
@@ -15,6 +18,35 @@ CONTROLS = {
     "reltol": [0, 1e-12, 1e-4],
     "skip": [True],
 }
+# Fits the standardised response, provided that this beats R's own fit, and states the result in the units of the data.
+STANDARDISED = """standardised <- function(...) {
+  call <- match.call(); call[[1]] <- quote(nnet); seed <- .Random.seed
+  capture.output(plain <- eval.parent(call)); assign(".Random.seed", seed, globalenv())
+  names <- all.vars(call[[2]][[2]])
+  used <- d[rownames(plain$fitted.values), ]
+  y <- as.matrix(used[if (is.null(call$weights)) TRUE else used$w > 0, names])
+  centre <- colMeans(y); spread <- sqrt(max(colMeans(sweep(y, 2, centre)^2)))
+  call$data <- d; call$data[names] <- sweep(as.matrix(d[names]), 2, centre) / spread
+  trace <- capture.output(fit <- eval.parent(call))
+  last_seed <- .Random.seed
+  stopifnot(plain$value > 1.01 * fit$value * spread^2)
+  # Six decimals are too few to rescale, so each value of the trace comes from a fit that stops there.
+  for (i in grep("value", trace)) {
+    assign(".Random.seed", seed, globalenv())
+    call$maxit <- switch(substr(trace[i], 1, 4), init = 0, iter = as.integer(substr(trace[i], 5, 8)), NULL)
+    capture.output(value <- if (is.null(call$maxit)) fit$value else eval.parent(call)$value)
+    trace[i] <- sub("[0-9]+[.][0-9]+", sprintf("%f", value * spread^2), trace[i])
+  }
+  assign(".Random.seed", last_seed, globalenv())
+  writeLines(trace)
+  last <- seq_along(fit$wts) > fit$n[2] * (1 + fit$n[1])
+  fit$wts[last] <- fit$wts[last] * spread
+  fit$wts[last & fit$conn == 0] <- fit$wts[last & fit$conn == 0] + centre
+  fit$fitted.values <- sweep(fit$fitted.values * spread, 2, centre, "+")
+  fit$residuals <- fit$residuals * spread; fit$value <- fit$value * spread^2; fit$call <- plain$call
+  if (!is.null(fit$Hessian)) fit$Hessian <- fit$Hessian * tcrossprod(ifelse(last, 1, spread))
+  fit
+}"""
 
 
 def draw(rng):
@@ -62,4 +94,13 @@ def _responses(rng, data, kind):
     return {"y": y}, {"entropy": "TRUE"} if kind == "entropy" else {}
 
 
-EXCUSES = ZERO_WEIGHTS
+def stalls_on_the_response(difference):
+    trial = difference.trial
+    return (
+        "linout" in trial.arguments
+        and "decay" not in trial.arguments
+        and difference.is_near_r_result_on(replace(after(trial, STANDARDISED), function="standardised"))
+    )
+
+
+EXCUSES = ZERO_WEIGHTS | {"R stalls on a response far from size 1": stalls_on_the_response}
