@@ -159,7 +159,7 @@ CLASSES = {
     "rpart.rows": "trees.cart.state.RpartRows",
     "rpart.row_facts": "trees.cart.state.RowFacts",
     "rpart.tree": "trees.cart.tree.Tree",
-    "rpart.predictors": "trees.cart.tree.RpartPredictors",
+    "rpart.predictors": "trees.predictors.TreePredictors",
     "rpart.observed": "trees.cart.methods.scoring.Observed",
     "rpart.anova": "trees.cart.methods.means.Means",
     "rpart.class": "trees.cart.methods.classes.Classes",

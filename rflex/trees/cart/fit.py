@@ -17,7 +17,7 @@ from rflex.trees.cart.methods.means import Means
 from rflex.trees.cart.model import Rpart
 from rflex.trees.cart.response import read_response
 from rflex.trees.cart.state import RpartRows, RpartState
-from rflex.trees.cart.tree import RpartPredictors, vectors_of
+from rflex.trees.predictors import TreePredictors, vectors_of
 
 RULES = Rules(
     "rpart",
@@ -125,7 +125,7 @@ def rpart(
         if len(term) > 1:
             raise ValueError(f"a tree finds interactions itself, so it cannot take the interaction term {label}")
     (chosen, observed), columns = read_response(frame, method, parms), frame.predictors
-    predictors = RpartPredictors.of(columns)
+    predictors = TreePredictors.of(columns)
     costs = _checked_costs(cost, predictors.names)
     if options["minbucket"] == 0 and isinstance(chosen, Means):
         warn("minbucket=0 is taken as 1; R would return the root alone")

@@ -16,7 +16,8 @@ from rflex.trees.cart._problem import Problem
 from rflex.trees.cart._pruning import HeldOut, finish, fold_scalings
 from rflex.trees.cart.methods.method import Method
 from rflex.trees.cart.methods.scoring import Observed
-from rflex.trees.cart.tree import NODE, SPLIT, RpartPredictors, Tree
+from rflex.trees.cart.tree import NODE, SPLIT, Tree
+from rflex.trees.predictors import TreePredictors
 
 CELLS_WORTH_A_THREAD = 2_500
 FOLDS_AT_ONCE = 64
@@ -46,7 +47,7 @@ class Grower:
     def __init__(
         self,
         x: np.ndarray,
-        predictors: RpartPredictors,
+        predictors: TreePredictors,
         method: Method,
         observed: Observed,
         control: Options,

@@ -12,7 +12,7 @@ from rflex.hints import Data, NaAction, RowResult
 from rflex.numerics.threads import parallel_map
 from rflex.state import present
 from rflex.trees.cart.state import RpartState
-from rflex.trees.cart.tree import vectors_of
+from rflex.trees.predictors import vectors_of
 
 BLOCK_ROWS = 32_768
 

@@ -12,7 +12,8 @@ from rflex.model import Model, state_of
 from rflex.state import NO_ROWS, Absent, ModelState, present
 from rflex.trees.cart.methods.method import Method
 from rflex.trees.cart.methods.scoring import Observed
-from rflex.trees.cart.tree import RpartPredictors, Tree
+from rflex.trees.cart.tree import Tree
+from rflex.trees.predictors import TreePredictors
 
 if TYPE_CHECKING:
     from rflex.trees.cart._descend import Router
@@ -39,7 +40,7 @@ class RpartState(ModelState):
     """`cp_columns` has a row for each column of R's cp table. `offered` says which of model, x and y were asked for."""
 
     method: Method
-    predictors: RpartPredictors
+    predictors: TreePredictors
     control: NamedList
     tree: Tree
     cp_columns: np.ndarray

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
-from rflex.columns.column import Column
 from rflex.trees.shape import Shape
 
 NEITHER, LEFT, RIGHT = 0, 1, 128
@@ -21,36 +19,6 @@ SPLIT = np.dtype(
     [(name, np.float64) for name in ("improve", "cut", "adj")]
     + [(name, np.int32) for name in ("predictor", "count", "direction", "first_level")]
 )
-
-
-@dataclass(frozen=True, eq=False)
-class RpartPredictors:
-    """The columns that a tree may split. An ordered factor is split as the numbers 1, 2, ..."""
-
-    names: list[str]
-    levels: list[tuple[str, ...]]
-    kinds: list[str]  # "numeric", "logical", "factor" or "ordered"
-
-    @classmethod
-    def of(cls, columns: Sequence[Column]) -> Self:
-        """A matrix term gives one predictor for each of its columns."""
-        found = cls([], [], [])
-        for column in columns:
-            for name in column.type.column_names(column.name) if len(column.type.names) > 1 else [column.name]:
-                found.names.append(name)
-                found.levels.append(column.levels if column.is_factor else ())
-                found.kinds.append("ordered" if column.type.ordered else column.type.kind)
-        return found
-
-    def unordered_levels(self) -> list[int]:
-        """How many levels each predictor has if it is an unordered factor, and otherwise 0."""
-        return [len(levels) if kind == "factor" else 0 for levels, kind in zip(self.levels, self.kinds)]
-
-
-def vectors_of(columns: Sequence[Column]) -> list[np.ndarray]:
-    """The values of each predictor, with levels counted from 1."""
-    numbers = (column.numbers() for column in columns)
-    return [vector for values in numbers for vector in ((values,) if values.ndim == 1 else values.T)]
 
 
 @dataclass(frozen=True, eq=False)
