@@ -78,7 +78,7 @@ def cross_validate(
     with Progress(len(masks), "earth", unit="fold") as progress:
         results = parallel_map(run, masks, settings.n_jobs if is_threaded else 1)
     if offset is not None:
-        fits += offset.T
+        fits += offset if offset.ndim == 1 else offset[:, 0]
     tables, curves = {}, {}
     for name in results[0][1]:
         rows = np.array([scores[name] for _, scores in results])
