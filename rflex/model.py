@@ -20,6 +20,7 @@ from rflex.arguments import as_number, keyword_names, refuse_unknown, suggestion
 from rflex.columns.rows import Rows
 from rflex.design.frame import FrameSpec
 from rflex.design.terms import Formula, Terms, parse_formula, terms_of, update_formula
+from rflex.effect_methods import EffectMethods
 from rflex.formatting.labelled_array import LabelledArray, column_names, with_column_names
 from rflex.formatting.numbers import number_text
 from rflex.hints import RowMatrix, RowResult, RowVector
@@ -113,7 +114,7 @@ def _with_checked_keywords(method: Callable[..., object]) -> Callable[..., objec
     return checked
 
 
-class Model(Components, Generic[State]):
+class Model(Components, EffectMethods, Generic[State]):
     """A fitted model. Each generic calls the method of its own name, except that `residuals` calls `get_residuals`.
 
     A subclass adds no field. It gives R's components as properties of the state, and hands `r_text`, `summary`,

@@ -1,6 +1,6 @@
 """Values from outside a model's frame, such as `mustart` or the x of `log(x)`, on the rows that the fit used."""
 
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
@@ -12,13 +12,31 @@ from rflex.design.evaluate import Evaluator
 from rflex.design.frame import FrameSpec, ModelFrame
 from rflex.design.subset import select_rows
 from rflex.design.terms import Variable
+from rflex.hints import RowArgument, Table
 from rflex.language.call import Call
 from rflex.language.deparse import deparse
 from rflex.language.expression import Expr, symbol
 from rflex.language.parse import parse
 
 
-def on_fitted_rows(call: Call, spec: FrameSpec, rows: Rows, value: Any, name: str, data: Any = None) -> Column:
+class Fitted(Protocol):
+    """As much of a model as it takes to find its variables."""
+
+    @property
+    def call(self) -> Call: ...
+
+    @property
+    def spec(self) -> FrameSpec: ...
+
+    @property
+    def rows(self) -> Rows: ...
+
+    def kept_frame(self) -> ModelFrame | None: ...
+
+
+def on_fitted_rows(
+    call: Call, spec: FrameSpec, rows: Rows, value: Expr | RowArgument, name: str, data: Table | None = None
+) -> Column:
     """An array or an expression over the call's data, or over `data`, after the call's `subset` and `na_action`."""
     source = read_table(call.as_fitted.get("data") if data is None else data)
     evaluator = Evaluator(source, call.scope, dict(spec.memory), copy=False)
@@ -49,16 +67,16 @@ def finite_vector(column: Column, name: str) -> np.ndarray:
     return column.values
 
 
-def fitted_column(model: Any, expr: Expr, data: Any = None) -> Column:
+def fitted_column(model: Fitted, expr: Expr, data: Table | None = None) -> Column:
     """One variable of a model: from its own frame if it keeps one, and otherwise from the data."""
-    frame = getattr(model, "frame", None)
-    if isinstance(frame, ModelFrame) and expr in frame.columns:
+    frame = model.kept_frame()
+    if frame is not None and expr in frame.columns:
         return frame.columns[expr]
     column, kind = on_fitted_rows(model.call, model.spec, model.rows, expr, deparse(expr), data), model.spec.types[expr]
     return Column((column.with_levels(kind.levels) if column.is_factor else column).values, kind, deparse(expr))
 
 
-def horizontal_axis(model: Any, expr: Expr, data: Any = None, *, keeps_factors: bool = True) -> Column:
+def horizontal_axis(model: Fitted, expr: Expr, data: Table | None = None, *, keeps_factors: bool = True) -> Column:
     """What an effect is drawn against: the x inside `log(x)` or `ns(x, 3)`, and unless `keeps_factors`, `cut(x, 3)`."""
     column = fitted_column(model, expr, data)
     inputs = model.spec.data_columns([Variable.of(expr)]) if expr.kind == "call" and "$" not in deparse(expr) else []

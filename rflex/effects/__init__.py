@@ -1,4 +1,4 @@
-"""Plots of any model's effects, built on predict alone."""
+"""Plots of any model's effects, built on its methods alone."""
 
 from rflex.effects.plotmo import plotmo
 from rflex.effects.termplot import termplot

@@ -1,45 +1,51 @@
 """Any model's response against each predictor, and against pairs of them."""
 
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import as_count, as_flag, as_number, match_choice, warn
+from rflex.arguments import as_count, as_flag, as_number, match_choice
+from rflex.effects.slices import Slicer
+from rflex.effects.variables import PanelChoice, model_variables, offered_panels, picked
+from rflex.hints import Numbers, Options, RowChoice, Table, Values
 from rflex.model import Model
+from rflex.state import ModelState
 
 if TYPE_CHECKING:
-    from rflex.effects.slices import Slicer
+    from rflex.graphics.pages import Drawn, Panels
 
 
 def plotmo(
-    object: Any,
+    object: Model[ModelState],
     type: str | None = None,
     nresponse: int | str | None = None,
     pmethod: str = "plotmo",
     *,
-    pt_col: Any = 0,
+    pt_col: object = 0,
     jitter: float = 0.5,
-    smooth_col: Any = 0,
+    smooth_col: object = 0,
     level: float = 0,
-    level_shade: Any = "mistyrose2",
-    func: Callable[[pd.DataFrame], Any] | None = None,
-    inverse_func: Callable[[np.ndarray], Any] | None = None,
+    level_shade: object = "mistyrose2",
+    func: Callable[[pd.DataFrame], Values] | None = None,
+    inverse_func: Callable[[np.ndarray], Values] | None = None,
     nrug: int = 0,
-    grid_col: Any = 0,
+    grid_col: object = 0,
     type2: str = "persp",
-    degree1: Any = True,
+    degree1: PanelChoice = True,
     all1: bool = False,
-    degree2: Any = True,
+    degree2: PanelChoice = True,
     all2: bool = False,
     do_par: bool = True,
     clip: bool = True,
-    ylim: Any = None,
+    ylim: Numbers | None = None,
     caption: str | None = None,
     trace: int = 0,
     grid_func: Callable[[np.ndarray], float] | None = None,
-    grid_levels: Mapping[str, Any] | None = None,
+    grid_levels: Options | None = None,
     extend: float = 0,
     ngrid1: int = 50,
     ngrid2: int = 20,
@@ -50,10 +56,10 @@ def plotmo(
     yflip: bool = False,
     swapxy: bool = False,
     int_only_ok: bool = True,
-    data: Any = None,
-    ax: Any = None,
-    **cosmetics: Any,
-) -> Any:
+    data: Table | None = None,
+    ax: Panels = None,
+    **cosmetics: object,
+) -> Drawn:
     """Plot a model's prediction as one variable, or a pair, varies while the others stay at typical values.
 
     The panels are those of earth's selected terms, rpart's splits or a forest's most important variables, and for
@@ -103,16 +109,15 @@ def plotmo(
      plotmo grid:    Girth Height
                       12.9     76
     """
-    from rflex.effects import slice_panels
-    from rflex.effects.slices import Slicer, chosen_panels, model_variables
-    from rflex.graphics import Style, color, drawn, escape, panels
+    from rflex.effects.slice_panels import Observations, SlicePainter, SurfaceLook
+    from rflex.graphics import Style, color, drawn, escape
 
     if not isinstance(object, Model) or not hasattr(object, "spec"):
         raise TypeError(f"plotmo() needs a model fitted to a formula or to x and y; got a {object.__class__.__name__}")
     is_free = ylim is not None and np.ndim(ylim) == 0 and pd.isna(ylim)
     points, curves = Style.of_part("pt", cosmetics, col=pt_col), Style.of_part("degree1", cosmetics)
     smooth = Style.of_part("smooth", cosmetics, col=color(smooth_col, "smooth_col"))
-    surfaces, shade = slice_panels.SurfaceLook.taken_from(cosmetics), color(level_shade, "level_shade")
+    surfaces, shade = SurfaceLook.taken_from(cosmetics), color(level_shade, "level_shade")
     style = Style.of(cosmetics | ({} if is_free else {"ylim": ylim}), plotmo)
     points = points.with_defaults(pch=style.pch or 20, cex=style.cex or 0.8)
     curves = curves.with_defaults(col=style.col, lty=style.lty, lwd=style.lwd)
@@ -123,25 +128,39 @@ def plotmo(
     if as_number(level, "level", minimum=0) >= 1 or (level and pmethod != "plotmo"):
         raise ValueError(f'level must be below 1, and needs pmethod="plotmo"; got {level}')
     grid_color = color("lightgray" if grid_col is True else grid_col, "grid_col")
-    jitter, nrug = as_number(jitter, "jitter", minimum=0), as_count(nrug, "nrug", minimum=-1)
+    has_points = pd.api.types.is_list_like(pt_col) or color(pt_col, "pt_col") != "none"
+    painter = SlicePainter(
+        style=style,
+        curves=curves,
+        points=points if has_points else None,
+        smooth=smooth,
+        surfaces=surfaces,
+        surface_kind=type2,
+        shade=shade,
+        grid_color=grid_color,
+        jitter=as_number(jitter, "jitter", minimum=0),
+        n_rug=as_count(nrug, "nrug", minimum=-1),
+        flips=(as_flag(xflip, "xflip"), as_flag(yflip, "yflip")),
+        has_common_limits=not is_free,
+        clips=as_flag(clip, "clip") and type is None and not as_flag(center, "center"),
+    )
 
     columns, response = model_variables(object, data)
-    singles, pairs = chosen_panels(object, list(columns), as_flag(all1, "all1"), as_flag(all2, "all2"))
+    singles, pairs = offered_panels(object, list(columns), as_flag(all1, "all1"), as_flag(all2, "all2"))
     if not singles and not pairs:
         if not columns or not as_flag(int_only_ok, "int_only_ok"):
             raise ValueError("the model uses no variable, so there is nothing to plot")
         singles = list(columns)[:1]
-    wanted = _pick(degree1, [(name,) for name in singles], "degree1") + _pick(degree2, pairs, "degree2")
+    wanted = picked(degree1, [(name,) for name in singles], "degree1") + picked(degree2, pairs, "degree2")
     if not wanted:
         raise ValueError("degree1 and degree2 leave nothing to plot; all1=True or all2=True offers more")
     slicer = Slicer(object, columns, type, inverse_func)
     slicer.hold(grid_func, grid_levels or {})
     observed = slicer.choose_response(nresponse, response)
-    has_points = np.ndim(pt_col) > 0 or color(pt_col, "pt_col") != "none"
     n_shown = as_count(npoints, "npoints", minimum=-1) * has_points
     n_jittered = sum(1 if len(names) == 1 else 2 * (has_points and type2 != "persp") for _, names in wanted)
     n_averaged = counts[0] if pmethod == "apartdep" else len(observed)
-    rows, averaged = _random_rows(observed, n_shown, n_averaged, jitter > 0, n_jittered)
+    rows, averaged = _random_rows(observed, n_shown, n_averaged, painter.jitter > 0, n_jittered)
     if pmethod != "plotmo":
         slicer.average_over(averaged)
     is_swapped = as_flag(swapxy, "swapxy")
@@ -149,8 +168,7 @@ def plotmo(
         [slicer.axis(name, counts[len(names) - 1], *spacing) for name in (names[::-1] if is_swapped else names)]
         for _, names in wanted
     ]
-    values = [slicer.along(grid) for grid in grids]
-    bands = [np.array(slicer.band(grid[0], level)) if level and len(grid) == 1 else None for grid in grids]
+    slices = [slicer.slice(panel, grid, level, func) for panel, grid in zip(wanted, grids)]
     is_quiet = as_number(trace, "trace", minimum=-1, maximum=0) < 0
     if not is_quiet and pmethod != "plotmo":
         for _, names in wanted:
@@ -158,57 +176,18 @@ def plotmo(
     elif not is_quiet and len(columns) > 1 and len(grids[0]) == 1:
         print(_grid_text(slicer))
     if as_flag(center, "center"):
-        bands = [limits if limits is None else limits - np.nanmean(part) for limits, part in zip(bands, values)]
-        values, observed = [part - np.nanmean(part) for part in values], observed - np.nanmean(observed)
-    if np.ndim(pt_col):
-        points = points.but(col=_recycled(pt_col, rows))
-    heights = slice_panels.spread(observed[rows], jitter, second=True)
-    shown = [*values, *(limits for limits in bands if limits is not None), *[heights] * has_points]
-    limits = (
-        None
-        if is_free
-        else ylim
-        if ylim is not None
-        else _limits(shown, observed, as_flag(clip, "clip") and type is None and not center)
-    )
-
-    axes = panels(
-        len(grids), ax, pages=-(-len(grids) // 20), three_d=[len(grid) == 2 and type2 == "persp" for grid in grids]
-    )
-    titles = [
-        f"{number}  {names[0]}" if len(names) == 1 else f"{number} {': '.join(names)}" for number, names in wanted
-    ]
-    for place, (panel, grid) in enumerate(zip(axes, grids)):
-        across = [slice_panels.places(axis, columns[axis.name].values) for axis in grid]
-        title = titles[place] if style.main is None else _recycled(np.atleast_1d(style.main), np.array([place]))[0]
-        if len(grid) == 1:
-            slice_panels.draw_curve(panel, grid[0], values[place], bands[place], shade, curves)
-            if func is not None:
-                extra = np.asarray(func(slicer.frame(slicer.grid(grid))), dtype=float)
-                panel.plot(slice_panels.places(grid[0]), extra, color=color("lightblue3"))
-            slice_panels.add_guides(panel, across[0], observed, smooth, grid_color, nrug, grid[0].is_discrete)
-            if len(slicer.classes):
-                panel.set_yticks(range(1, len(slicer.classes) + 1), [escape(label) for label in slicer.classes])
-            style.but(main=title, ylim=limits).finish(panel)
-        else:
-            slice_panels.draw_surface(panel, grid, values[place], type2, limits, style, surfaces)
-            panel.set_title(escape(title), size="medium" if style.cex_main is None else 10 * style.cex_main)
-        if has_points and panel.name != "3d":
-            up = heights if len(grid) == 1 else slice_panels.spread(across[1][rows], jitter, second=True)
-            points.points(panel, slice_panels.spread(across[0][rows], jitter), up, zorder=2)
-        for is_flipped, invert in (
-            (as_flag(xflip, "xflip"), panel.invert_xaxis),
-            (as_flag(yflip, "yflip"), panel.invert_yaxis),
-        ):
-            if is_flipped:
-                invert()
+        slices, observed = [part.centred() for part in slices], observed - np.nanmean(observed)
+    predictors = {name: column.values for name, column in columns.items()}
+    axes = painter.draw(slices, Observations(predictors, observed, slicer.classes, rows), ax)
     if as_number(do_par, "do_par") and (ax is None or caption is not None):
         for figure in {panel.figure for panel in axes}:
             figure.suptitle(escape(_caption(object, slicer) if caption is None else caption), size="medium")
     return drawn(axes)
 
 
-def _random_rows(y: np.ndarray, n_shown: int, n_averaged: int, jitters: bool, n_jittered: int) -> tuple[Any, Any]:
+def _random_rows(
+    y: np.ndarray, n_shown: int, n_averaged: int, jitters: bool, n_jittered: int
+) -> tuple[np.ndarray, RowChoice]:
     """The rows to draw, and those to average over, which are evenly spread along `y`.
 
     The draws are R's, which jitters the response and `n_jittered` predictors even if it shows no points.
@@ -225,51 +204,7 @@ def _random_rows(y: np.ndarray, n_shown: int, n_averaged: int, jitters: bool, n_
     return shown, slice(None) if order is None else order[np.linspace(0, n - 1, n_averaged).astype(int)]
 
 
-def _recycled(values: Any, rows: np.ndarray) -> list[Any]:
-    from rflex.graphics.colors import as_vector
-
-    items = as_vector(values)
-    return [items[row % len(items)] for row in rows.tolist()]
-
-
-def _pick(choice: Any, offered: list[Any], argument: str) -> list[tuple[int, tuple[str, ...]]]:
-    """The chosen panels, each with its number among those offered."""
-    import re
-
-    numbered = list(enumerate(offered, 1))
-    picks = np.ravel(np.array(choice, dtype=object)).tolist()
-    if not numbered or choice is None or not picks:
-        return []
-    if all(isinstance(pick, bool | np.bool_) for pick in picks):
-        return [panel for position, panel in enumerate(numbered) if picks[position % len(picks)]]
-    if all(isinstance(pick, str) for pick in picks):
-        # Two patterns name the two variables of a surface.
-        combine = all if len(offered[0]) == len(picks) == 2 else any
-        matches = {p: [any(re.search(pick, name) for name in p[1]) for pick in picks] for p in numbered}
-        found = sorted((p for p in numbered if combine(matches[p])), key=lambda p: matches[p].index(True))
-        if not found:
-            warn(f"{argument}={choice!r} matches none of {', '.join(':'.join(names) for names in offered)}")
-        return found
-    numbers = [as_count(pick, argument, minimum=-len(offered), maximum=len(offered)) for pick in picks]
-    if min(numbers) < 0:
-        return [panel for panel in numbered if -panel[0] not in numbers]
-    return [numbered[number - 1] for number in numbers if number]
-
-
-def _limits(shown: list[np.ndarray], observed: np.ndarray, clip: bool) -> list[float] | None:
-    values = np.concatenate([part.ravel() for part in shown])
-    values, observed = values[np.isfinite(values)], observed[np.isfinite(observed)]
-    if not len(values):
-        return None
-    if clip and len(observed):
-        # A surface can run far off in a corner that holds no data.
-        margin = np.ptp(observed) / 2
-        near = values[(values >= observed.min() - margin) & (values <= observed.max() + margin)]
-        values = near if 2 * len(near) > len(values) else values
-    return [values.min(), values.max()]
-
-
-def _grid_text(slicer: "Slicer") -> str:
+def _grid_text(slicer: Slicer) -> str:
     from rflex.formatting.layout import matrix_lines
     from rflex.formatting.numbers import number_text
 
@@ -282,7 +217,7 @@ def _grid_text(slicer: "Slicer") -> str:
     return "\n".join(matrix_lines(cells, [""], [f"plotmo grid:    {first}", *others]))
 
 
-def _caption(model: Any, slicer: "Slicer") -> str:
+def _caption(model: Model[ModelState], slicer: Slicer) -> str:
     call = " ".join(" ".join(model.call.lines(500)).split()).replace("formula = ", "").replace(" = ", "=")
     terms = model.spec.terms
     response = slicer.response_name or (terms.variables[0].name if terms.has_response else "")

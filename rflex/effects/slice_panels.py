@@ -1,13 +1,25 @@
-"""How `plotmo` draws a curve and a surface."""
+"""How `plotmo` draws its slices. Nothing here sees a model."""
 
-from typing import Any, NamedTuple
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from rflex.arguments import as_count, as_number, match_choice
-from rflex.effects.slices import Axis
-from rflex.graphics import Style, band, category_axis, color, color_list, draw_rug, escape
+from rflex.effects.slices import Axis, Slice
+from rflex.graphics import Style, band, category_axis, color, color_list, draw_rug, escape, panels
+from rflex.graphics.colors import as_vector
+from rflex.graphics.pages import Panels
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from mpl_toolkits.mplot3d import Axes3D
+
+Limits = Sequence[float] | np.ndarray | None
+PANELS_ON_A_PAGE = 20
 _GOLDEN, _SILVER = 0.6180339887, 0.4142135624
 
 
@@ -16,17 +28,17 @@ class SurfaceLook(NamedTuple):
 
     persp_theta: float | None = None
     persp_phi: float = 30
-    persp_col: Any = None
-    persp_border: Any = "#00000080"
+    persp_col: object = None
+    persp_border: object = "#00000080"
     persp_ticktype: str = "detailed"
     persp_nticks: int = 3
     persp_expand: float = 0.75
-    image_col: Any = None
-    contour_col: Any = None
+    image_col: object = None
+    contour_col: object = None
     contour_nlevels: int = 10
 
     @classmethod
-    def taken_from(cls, cosmetics: dict[str, Any]) -> "SurfaceLook":
+    def taken_from(cls, cosmetics: dict[str, Any]) -> SurfaceLook:
         look = cls(**{name: cosmetics.pop(name) for name in cls._fields if name in cosmetics})
         as_number(look.persp_theta or 0, "persp_theta"), as_number(look.persp_phi, "persp_phi")
         return look._replace(
@@ -37,14 +49,100 @@ class SurfaceLook(NamedTuple):
         )
 
 
-def places(axis: Axis, values: np.ndarray | None = None) -> np.ndarray:
+class Observations(NamedTuple):
+    """The rows of the fit, of which those at `shown` become points. `classes` names the responses 1, 2, ..."""
+
+    predictors: dict[str, np.ndarray]
+    response: np.ndarray
+    classes: Sequence[object]
+    shown: np.ndarray
+
+
+@dataclass(frozen=True, kw_only=True)
+class SlicePainter:
+    """The looks of the panels. With `clips`, common limits stay near the range of the response."""
+
+    style: Style
+    curves: Style
+    points: Style | None
+    smooth: Style
+    surfaces: SurfaceLook
+    surface_kind: str
+    shade: str
+    grid_color: str
+    jitter: float
+    n_rug: int
+    flips: tuple[bool, bool]
+    has_common_limits: bool
+    clips: bool
+
+    def draw(self, slices: list[Slice], data: Observations, ax: Panels) -> list[Axes]:
+        heights, limits = _spread(data.response[data.shown], self.jitter, second=True), self.style.ylim
+        if limits is None and self.has_common_limits:
+            drawn = [values for part in slices for values in (part.values, part.band) if values is not None]
+            limits = _limits(drawn + [heights] * (self.points is not None), data.response, self.clips)
+        is_solid = [len(part.axes) == 2 and self.surface_kind == "persp" for part in slices]
+        axes = panels(len(slices), ax, pages=-(-len(slices) // PANELS_ON_A_PAGE), three_d=is_solid)
+        titles = [part.title for part in slices] if self.style.main is None else self.style.main
+        for panel, part, title in zip(axes, slices, _recycled(titles, np.arange(len(slices)))):
+            across = [_places(axis, data.predictors[axis.name]) for axis in part.axes]
+            if len(across) == 1:
+                self._curve(panel, part, across[0], data)
+                self.style.but(main=title, ylim=limits).finish(panel)
+            else:
+                _draw_surface(panel, part.axes, part.values, self.surface_kind, limits, self.style, self.surfaces)
+                panel.set_title(
+                    escape(title), size="medium" if self.style.cex_main is None else 10 * self.style.cex_main
+                )
+            if self.points is not None and panel.name != "3d":
+                up = heights if len(across) == 1 else _spread(across[1][data.shown], self.jitter, second=True)
+                points = (
+                    self.points.but(col=_recycled(self.points.col, data.shown))
+                    if len(as_vector(self.points.col)) > 1
+                    else self.points
+                )
+                points.points(panel, _spread(across[0][data.shown], self.jitter), up, zorder=2)
+            for is_flipped, invert in zip(self.flips, (panel.invert_xaxis, panel.invert_yaxis)):
+                if is_flipped:
+                    invert()
+        return axes
+
+    def _curve(self, ax: Axes, part: Slice, x: np.ndarray, data: Observations) -> None:
+        axis = part.axes[0]
+        _draw_curve(ax, axis, part.values, part.band, self.shade, self.curves)
+        if part.reference is not None:
+            ax.plot(_places(axis), part.reference, color=color("lightblue3"))
+        _add_guides(ax, x, data.response, self.smooth, self.grid_color, self.n_rug, axis.is_discrete)
+        if len(data.classes):
+            ax.set_yticks(range(1, len(data.classes) + 1), [escape(label) for label in data.classes])
+
+
+def _recycled(values: object, rows: np.ndarray) -> list[object]:
+    items = as_vector(values)
+    return [items[row % len(items)] for row in rows.tolist()]
+
+
+def _limits(shown: list[np.ndarray], observed: np.ndarray, clip: bool) -> list[float] | None:
+    values = np.concatenate([part.ravel() for part in shown])
+    values, observed = values[np.isfinite(values)], observed[np.isfinite(observed)]
+    if not len(values):
+        return None
+    if clip and len(observed):
+        # A surface can run far off in a corner that holds no data.
+        margin = np.ptp(observed) / 2
+        near = values[(values >= observed.min() - margin) & (values <= observed.max() + margin)]
+        values = near if 2 * len(near) > len(values) else values
+    return [values.min(), values.max()]
+
+
+def _places(axis: Axis, values: np.ndarray | None = None) -> np.ndarray:
     """Where the axis's values, or others of its variable, lie on the page. Levels are at 1, 2, ..."""
     values = axis.values if values is None else values
     return np.where(values < 0, np.nan, axis.values.searchsorted(values) + 1.0) if axis.labels else values
 
 
 def _edges(axis: Axis) -> np.ndarray:
-    centres = places(axis)
+    centres = _places(axis)
     gaps = np.diff(centres) if len(centres) > 1 else np.ones(1)
     return np.concatenate([centres[:1] - gaps[0] / 2, (centres[1:] + centres[:-1]) / 2, centres[-1:] + gaps[-1] / 2])
 
@@ -56,7 +154,7 @@ def _steps(axis: Axis) -> tuple[np.ndarray, np.ndarray]:
     return _edges(axis).repeat(2)[1:-1], np.arange(len(axis.values)).repeat(2)
 
 
-def spread(values: np.ndarray, amount: float, second: bool = False) -> np.ndarray:
+def _spread(values: np.ndarray, amount: float, second: bool = False) -> np.ndarray:
     """Jitter for points on a few distinct values. It is evenly spaced, so no point hides another."""
     distinct = np.unique(values[np.isfinite(values)])
     if not amount or not 1 < len(distinct) <= 20:
@@ -65,11 +163,11 @@ def spread(values: np.ndarray, amount: float, second: bool = False) -> np.ndarra
     return values + shifts * amount * np.diff(distinct).min() * (0.3 if second else 0.6)
 
 
-def draw_curve(ax: Any, axis: Axis, values: np.ndarray, limits: Any, shade: Any, style: Style) -> None:
+def _draw_curve(ax: Axes, axis: Axis, values: np.ndarray, limits: np.ndarray | None, shade: str, style: Style) -> None:
     x, rows = _steps(axis)
     if axis.labels:
         # A separate bar for each level.
-        x = (places(axis)[:, None] + np.array([-0.4, 0.4, np.nan])).ravel()
+        x = (_places(axis)[:, None] + np.array([-0.4, 0.4, np.nan])).ravel()
         rows, style = np.arange(len(values)).repeat(3), style.with_defaults(lwd=2)
         category_axis(ax, axis.labels)
     if limits is not None:
@@ -77,8 +175,8 @@ def draw_curve(ax: Any, axis: Axis, values: np.ndarray, limits: Any, shade: Any,
     style.lines(ax, x, values[rows], zorder=3)
 
 
-def draw_surface(
-    ax: Any, axes: list[Axis], values: np.ndarray, kind: str, limits: Any, style: Style, look: SurfaceLook
+def _draw_surface(
+    ax: Axes, axes: list[Axis], values: np.ndarray, kind: str, limits: Limits, style: Style, look: SurfaceLook
 ) -> None:
     """`values` has a row for each value of the first axis, which runs across."""
     from matplotlib.colors import ListedColormap
@@ -97,11 +195,11 @@ def draw_surface(
     for side, axis in zip((ax.xaxis, ax.yaxis), axes):
         side.set_label_text(escape(axis.name), size="small")
         if axis.labels and len(axis.labels) <= 8 and (kind != "persp" or look.persp_ticktype == "detailed"):
-            side.set_ticks(places(axis), [escape(label) for label in axis.labels])
+            side.set_ticks(_places(axis), [escape(label) for label in axis.labels])
 
 
 def _perspective(
-    ax: Any, x: np.ndarray, y: np.ndarray, heights: np.ndarray, limits: Any, style: Style, look: SurfaceLook
+    ax: Axes3D, x: np.ndarray, y: np.ndarray, heights: np.ndarray, limits: Limits, style: Style, look: SurfaceLook
 ) -> None:
     from matplotlib.colors import LightSource
     from matplotlib.ticker import MaxNLocator, NullLocator
@@ -128,8 +226,8 @@ def _perspective(
     ax.grid(False)
 
 
-def add_guides(
-    ax: Any, x: np.ndarray, y: np.ndarray, smooth: Style, grid_color: str, n_rug: int, is_discrete: bool
+def _add_guides(
+    ax: Axes, x: np.ndarray, y: np.ndarray, smooth: Style, grid_color: str, n_rug: int, is_discrete: bool
 ) -> None:
     """A smooth of the observations, grid lines and a rug, as far as they are asked for."""
     from rflex.smoothers.curves import lowess

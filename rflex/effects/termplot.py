@@ -1,16 +1,28 @@
 """Each term's part of a model's linear predictor, drawn against its variable."""
 
-from typing import Any, NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
 import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_flag, as_number, match_choice, positions_of, warn
 from rflex.columns.column import Column
+from rflex.columns.rows import Rows
 from rflex.design.alignment import fitted_column, horizontal_axis
 from rflex.formatting.labelled_array import column_names
 from rflex.formatting.named_list import NamedList
+from rflex.hints import Numbers, RowResult, Table, Vector
 from rflex.language.expression import names_in
+from rflex.model import Model
+from rflex.state import ModelState
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from rflex.graphics import Style
+    from rflex.graphics.pages import Drawn, Panels
 
 
 class Effect(NamedTuple):
@@ -23,34 +35,46 @@ class Effect(NamedTuple):
     distinct: np.ndarray
 
 
+@overload
 def termplot(
-    model: Any,
-    data: Any = None,
+    model: Model[ModelState], data: Table | None = None, *, plot: Literal[False], **options: Any
+) -> NamedList: ...
+@overload
+def termplot(
+    model: Model[ModelState], data: Table | None = None, *, plot: Literal[True] = True, **options: Any
+) -> Drawn: ...
+@overload
+def termplot(
+    model: Model[ModelState], data: Table | None = None, *, plot: bool, **options: Any
+) -> Drawn | NamedList: ...
+def termplot(
+    model: Model[ModelState],
+    data: Table | None = None,
     *,
     partial_resid: bool = False,
     rug: bool = False,
-    terms: Any = None,
+    terms: int | str | Vector | None = None,
     se: bool = False,
-    xlabs: Any = None,
-    ylabs: Any = None,
-    main: Any = None,
-    col_term: Any = 2,
+    xlabs: str | Vector | None = None,
+    ylabs: str | Vector | None = None,
+    main: bool | str | Vector | None = None,
+    col_term: object = 2,
     lwd_term: float = 1.5,
-    col_se: Any = "orange",
-    lty_se: Any = 2,
+    col_se: object = "orange",
+    lty_se: object = 2,
     lwd_se: float = 1,
-    col_res: Any = "gray",
-    col_smth: Any = "darkred",
-    lty_smth: Any = 2,
+    col_res: object = "gray",
+    col_smth: object = "darkred",
+    lty_smth: object = 2,
     span_smth: float = 2 / 3,
     use_factor_levels: bool = True,
-    smooth: Any = None,
-    ylim: Any = "common",
+    smooth: bool | str | None = None,
+    ylim: str | Numbers = "common",
     plot: bool = True,
-    transform_x: Any = False,
-    ax: Any = None,
-    **cosmetics: Any,
-) -> Any:
+    transform_x: bool | Vector = False,
+    ax: Panels = None,
+    **cosmetics: object,
+) -> Drawn | NamedList:
     """Plot the main-effect terms of an `lm` or `glm`, or the parametric ones of a `gam` or `backfit`.
 
     Parameters
@@ -102,7 +126,7 @@ def termplot(
     if not as_flag(plot, "plot"):
         return _tables(effects, constant)
     residuals = (
-        _on_used_rows(model, model.get_residuals("working")) if as_flag(partial_resid, "partial_resid") else None
+        _on_used_rows(model.rows, model.get_residuals("working")) if as_flag(partial_resid, "partial_resid") else None
     )
     axes = panels(len(effects), ax)
     for panel, effect in zip(axes, effects):
@@ -116,27 +140,31 @@ def termplot(
     return drawn(axes)
 
 
-def _item(values: Any, place: int, default: Any = None) -> Any:
+def _item(values: Any, place: int, default: object = None) -> object:
     if values is None or values is False:
         return default
     return list(values)[place % len(values)] if pd.api.types.is_list_like(values) else values
 
 
-def _on_used_rows(model: Any, values: Any) -> np.ndarray:
-    rows = model.rows
+def _on_used_rows(rows: Rows, values: RowResult) -> np.ndarray:
     is_padded = rows.kept is not None and len(values) == len(rows.kept)
     return np.asarray(values)[rows.kept] if is_padded else np.asarray(values)
 
 
-def _effects(model: Any, data: Any, terms: Any, with_errors: bool, transform_x: Any) -> tuple[list[Effect], float]:
-    if getattr(getattr(model, "call", None), "function", None) not in ("lm", "glm", "gam", "bam", "backfit"):
+def _effects(
+    model: Model[ModelState],
+    data: Table | None,
+    terms: int | str | Vector | None,
+    with_errors: bool,
+    transform_x: bool | Vector,
+) -> tuple[list[Effect], float]:
+    if (parts := model.effect_terms(with_errors) if isinstance(model, Model) else None) is None:
         raise TypeError(
             "termplot() needs a model from lm, glm, gam or backfit; plotmo() shows the effects of any model"
         )
     from rflex.smoothers.points import ascending
 
-    predicted = model.predict(type="terms", se_fit=with_errors)
-    table = predicted["fit"] if with_errors else predicted
+    table, table_errors = parts
     variables = {
         label: [model.terms.variables[i].expr for i in term]
         for label, term in zip(model.terms.labels, model.terms.terms)
@@ -155,13 +183,13 @@ def _effects(model: Any, data: Any, terms: Any, with_errors: bool, transform_x: 
             raise ValueError(f"{label} has no single variable to be drawn against; leave it out with terms=")
         name = next(names_in(variables[label][0]), label) if x.is_factor else x.name
         x = Column(x.values, x.type, name)
-        errors = _on_used_rows(model, predicted["se.fit"][label]) if with_errors else None
+        errors = None if table_errors is None else _on_used_rows(model.rows, table_errors[label])
         order = ascending(x.values)  # several times as fast as the sort in np.unique
         distinct = order[np.unique(x.values[order], return_index=True)[1]]
-        effects.append(Effect(label, x, _on_used_rows(model, table[label]), errors, distinct))
+        effects.append(Effect(label, x, _on_used_rows(model.rows, table[label]), errors, distinct))
     if not effects:
         raise ValueError("the model has no parametric main-effect terms to plot")
-    return effects, table.attrs.get("constant", 0.0)
+    return effects, getattr(table, "attrs", {}).get("constant", 0.0)
 
 
 def _tables(effects: list[Effect], constant: float) -> NamedList:
@@ -177,7 +205,13 @@ def _tables(effects: list[Effect], constant: float) -> NamedList:
 
 
 def _draw(
-    ax: Any, effect: Effect, residuals: Any, looks: dict[str, Any], span: float | None, has_levels: bool, has_rug: bool
+    ax: Axes,
+    effect: Effect,
+    residuals: np.ndarray | None,
+    looks: dict[str, Style],
+    span: float | None,
+    has_levels: bool,
+    has_rug: bool,
 ) -> None:
     from rflex.base.random import borrowed_stream
     from rflex.graphics import category_axis, draw_rug
@@ -197,8 +231,9 @@ def _draw(
         if span and not is_factor:
             line = lowess(x, effect.values + residuals, f=span)
             looks["smooth"].lines(ax, line.x, line.y)
-    for side in (-2, 2) if effect.errors is not None else ():
-        looks["se"].lines(ax, along, effect.values[rows] + side * effect.errors[rows])  # type: ignore[index]
+    if effect.errors is not None:
+        for side in (-2, 2):
+            looks["se"].lines(ax, along, effect.values[rows] + side * effect.errors[rows])
     looks["term"].lines(ax, along, effect.values[rows])
     if as_flag(has_rug, "rug"):
         draw_rug(ax, x)

@@ -69,6 +69,9 @@ class Regression(Model[State]):
         """The variables that plots of effects are drawn against."""
         return self.state.frame
 
+    def kept_frame(self) -> ModelFrame:
+        return self.state.kept_frame()
+
     @property
     def offset(self) -> RowResult | None:
         return None if self.frame.offset is None else self._per_row(self.frame.offset)

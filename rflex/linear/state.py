@@ -85,6 +85,9 @@ class RegressionState(ModelState):
     def frame(self) -> ModelFrame:
         return present(self.per_row).frame
 
+    def kept_frame(self) -> ModelFrame:
+        return self.frame
+
     @property
     def eta(self) -> np.ndarray:
         return present(self.per_row).eta

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_digits, as_flag, match_choice, warn
+from rflex.effect_methods import EffectVariables
 from rflex.hints import Data, Numbers, RowClasses, RowMatrix, RowResult, RowVector
 from rflex.language.call import Call
 from rflex.language.expression import Expr
@@ -182,6 +184,17 @@ class Earth(EarthComponents):
     def model_matrix(self, x: Data | None = None, which_terms: Numbers | None = None) -> RowMatrix:
         """The selected terms, or those numbered from 1 in `which_terms`, on the rows `x` or on those of the fit."""
         return predict.term_columns(self.state, x, which_terms)
+
+    def effect_variables(self) -> EffectVariables:
+        """The variables of the selected terms of degree 1, and the pairs within a term of degree 1 or 2."""
+        sources, mars = self.modvars, self.state.mars
+        terms, uses = mars.dirs[mars.selected] != 0, sources.to_numpy(dtype=bool)
+        inputs = [(term.sum(), sources.index[uses[:, term].any(axis=1)].tolist()) for term in terms]
+        pairs = [pair for degree, used in inputs if degree <= 2 for pair in itertools.combinations(used, 2)]
+        return EffectVariables([name for degree, used in inputs if degree == 1 for name in used], pairs)
+
+    def effect_band(self, newdata: pd.DataFrame, type: str | None, level: float) -> np.ndarray:
+        return np.asarray(self.predict(newdata, "earth", interval="pint", level=level))[:, 1:].T
 
     def refit(self, call: Call, changed: Iterable[str], own_name: Expr) -> Self:
         """Keep the forward pass under `ponly`, or if only the pruning or the GLM changes."""

@@ -93,6 +93,9 @@ class Multinom(NeuralModel[MultinomState]):
         wants_classes = match_choice(type, ("class", "probs"), "type") == "class"
         return predict.predict_multinom(self.state, newdata, wants_classes, n_jobs)
 
+    def effect_type(self) -> str:
+        return "probs"
+
     def r_text(self, digits: int | None = None) -> str:
         return report.multinom_text(self.state, digits or 7)
 

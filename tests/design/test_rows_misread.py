@@ -68,7 +68,7 @@ def test_the_callers_vector_goes_with_the_rows_of_the_fit_alone():
 
 
 def test_the_labels_of_y_choose_the_rows_that_plotmo_draws():
-    from rflex.effects.slices import model_variables
+    from rflex.effects.variables import model_variables
 
     d = D.set_axis(D.index + 1)
     fitted = fit_xy("randomForest", d[["x", "z"]].to_numpy(), d.y, subset=d.index[:50])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import itertools
 import os
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, overload
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_count, as_digits, as_flag, as_number, match_choice
+from rflex.effect_methods import EffectVariables, inputs_of_predictor
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Data, NaAction, RowClasses, RowMatrix, RowResult, RowVector
 from rflex.model import Model, SummaryOfFit
@@ -298,6 +300,16 @@ class Rpart(Model[RpartState]):
         if as_flag(collapse, "collapse"):
             return np.array(branches.branch_labels(self.state, digits, length), dtype=object)
         return branches.condition_table(self.state, digits, length)
+
+    def effect_variables(self) -> EffectVariables:
+        """The variables that split, and each with that of the split above it."""
+        inputs = {node: inputs_of_predictor(self.spec, str(name)) for node, name in self.frame["var"].items()}
+        pairs = [pair for node, names in inputs.items() for pair in itertools.product(names, inputs.get(node // 2, ()))]
+        return EffectVariables([name for names in inputs.values() for name in names], pairs)
+
+    def effect_response(self, columns: np.ndarray) -> np.ndarray:
+        """Of times and events, R shows the times."""
+        return columns[:, 0]
 
 
 class RpartSummary(SummaryOfFit[Rpart]):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import sys
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, overload
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, overload
 import numpy as np
 import pandas as pd
 
+from rflex.effect_methods import EffectVariables, inputs_of_predictor
 from rflex.formatting.labelled_array import LabelledArray
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Data, RowMatrix, RowResult
@@ -115,6 +117,14 @@ class RandomForest(Model[ForestState]):
     def forest(self) -> NamedList | None:
         """The trees as R's node-by-tree matrices. They are a copy, and `predict` does not read them."""
         return None if self.state.trees is None else forest_component(self.state)
+
+    def effect_variables(self) -> EffectVariables:
+        """The ten most important variables, and the pairs among the top four."""
+        table = self.importance
+        measure = table["MeanDecreaseAccuracy"] if "MeanDecreaseAccuracy" in table else table.iloc[:, 0]
+        labels = measure.sort_values(ascending=False).index
+        ranked = [name for label in labels for name in inputs_of_predictor(self.spec, str(label))]
+        return EffectVariables(ranked[:10], list(itertools.combinations(ranked[:4], 2)))
 
     def r_text(self, digits: int | None = None) -> str:
         return report.forest_text(self.state)
