@@ -1,13 +1,14 @@
-"""From the estimates, in the coordinates of the search, to the fitted model in R's."""
+"""From the estimates, in the coordinates of the search, to the state in R's."""
 
 import numpy as np
 
 from rflex.additive.fitting.task import Estimate, Task
-from rflex.additive.model import Gam
+from rflex.additive.observations import GamRows
+from rflex.additive.state import Conventions, Covariances, Curvature, GamState, Selection, Smoothing
 
 
-def assemble(task: Task, found: Estimate) -> Gam:
-    setup, basis, fit = task.setup, task.basis, Gam()
+def assemble(task: Task, found: Estimate, is_big: bool) -> GamState:
+    setup, basis = task.setup, task.basis
     forward, backward = basis.forward, basis.backward
     if found.transform is not None:
         forward, backward = forward @ found.transform, np.linalg.solve(found.transform, backward)
@@ -19,39 +20,87 @@ def assemble(task: Task, found: Estimate) -> Gam:
     if found.final_gram is not None:
         gram, shrinkage = found.final_gram, shrinkage + found.inverse @ (found.final_gram - gram)
     shrunk = forward @ shrinkage
-    fit.edf_values = np.einsum("ij,ji->i", shrunk, backward)
-    fit.edf1_values = 2 * fit.edf_values - np.einsum("ij,ji->i", shrunk @ shrinkage, backward)
-    fit.working_gram, fit.working_map, fit.reporting = gram, backward, setup.reporting
-    fit.jacobian = None if found.slopes is None else found.slopes.jacobian @ forward.T
+    edf = np.einsum("ij,ji->i", shrunk, backward)
+    edf1 = 2 * edf - np.einsum("ij,ji->i", shrunk @ shrinkage, backward)
+    jacobian = None if found.slopes is None else found.slopes.jacobian @ forward.T
     if setup.reporting is not None:
         forward, shrunk = setup.reporting @ forward, setup.reporting @ shrunk
     least = task.least_scale
-    fit.sig2 = max(float(found.scale), least)
-    fit.covariance_scale = fit.sig2 if found.covariance_scale is None else max(found.covariance_scale, least)
-    half = (found.inverse @ forward.T) * (fit.covariance_scale / 2)
-    bayesian, frequentist = forward @ half, shrunk @ half
-    fit.beta, fit.Vp, fit.Ve = forward @ found.beta, bayesian + bayesian.T, frequentist + frequentist.T
-    fit.beta[0] += task.origin
-
-    fit.call, fit.frame, fit.additive_terms, fit.control = task.call, setup.frame, setup.terms, task.control
+    scale = max(float(found.scale), least)
+    covariance_scale = scale if found.covariance_scale is None else max(float(found.covariance_scale), least)
+    half = (found.inverse @ forward.T) * (covariance_scale / 2)
+    bayesian, frequentist, coefficients = forward @ half, shrunk @ half, forward @ found.beta
+    coefficients[0] += task.origin
     family = found.rows.family
-    fit.family = family.named()
-    rows = found.rows.unmasked()
-    fit.response_values, fit.prior_values, fit.eta, fit.mu = task.response.y, task.prior, rows.eta, rows.mu
-    fit.trials = task.response.trials if setup.frame.response.values.ndim > 1 else None
-    fit.sp_values, fit.sp_names = np.exp(found.rho), tuple(setup.links.names)
-    fit.full_sp_values, fit.full_sp_names, fit.sp_owners = (
-        basis.strengths(found.rho),
-        setup.links.full_names,
-        basis.owner,
-    )
     # R's bam tests the terms of every extended family as if it had estimated a scale.
-    fit.scale_estimated = not task.scale or (fit.is_bam and family.needs_likelihood)
-    fit.reml_scale, fit.gcv_ubre = found.reml_scale, float(found.score)
-    fit.method, fit.optimizer, fit.rank = found.method, found.optimizer, len(found.beta)
-    if fit.method == "UBRE" and fit.scale_estimated:
-        fit.method = "GCV"
-    fit.errors = task.errors
-    fit.mgcv_conv, fit.outer_info = found.mgcv_conv, found.outer_info
-    fit.iter, fit.converged = found.steps, found.converged
-    return fit
+    scale_estimated = not task.scale or (is_big and family.needs_likelihood)
+    return GamState(
+        call=task.call,
+        spec=setup.frame.spec,
+        rows=setup.frame.rows,
+        additive_terms=setup.terms,
+        family=family.named(),
+        control=task.control,
+        coefficients=coefficients,
+        covariances=Covariances(
+            bayesian=bayesian + bayesian.T, frequentist=frequentist + frequentist.T, scale=covariance_scale
+        ),
+        edf=edf,
+        edf1=edf1,
+        rank=len(found.beta),
+        scale=scale,
+        scale_estimated=scale_estimated,
+        reml_scale=found.reml_scale,
+        ar1_rho=task.errors.rho if task.errors else 0.0,
+        smoothing=Smoothing(
+            values=np.exp(found.rho),
+            names=tuple(setup.links.names),
+            strengths=basis.strengths(found.rho),
+            penalty_names=setup.links.full_names,
+            owners=basis.owner,
+        ),
+        selection=_selection(found, scale_estimated),
+        information=Curvature(gram=gram, map=backward, jacobian=jacobian),
+        reporting=setup.reporting,
+        conventions=_conventions(task, found, is_big),
+        per_row=_per_row(task, found),
+    )
+
+
+def _selection(found: Estimate, scale_estimated: bool) -> Selection:
+    return Selection(
+        method="GCV" if found.method == "UBRE" and scale_estimated else found.method,
+        score=float(found.score),
+        optimizer=found.optimizer,
+        gcv_report=found.mgcv_conv,
+        outer_report=found.outer_info,
+        n_theta=0 if found.slopes is None else len(found.slopes.jacobian) - len(found.rho),
+        iterations=found.steps,
+        converged=found.converged,
+    )
+
+
+def _conventions(task: Task, found: Estimate, is_big: bool) -> Conventions:
+    has_intercept = task.setup.terms.has_intercept
+    has_no_constant = found.optimizer == ("magic",) and not has_intercept
+    return Conventions(
+        null_model=(
+            "mean" if is_big else "offset and constant" if has_intercept else "offset" if has_no_constant else "mean"
+        ),
+        null_df_counts_mean=not (is_big or has_no_constant),
+        has_newton_residuals=not is_big,
+        lists_every_penalty=not is_big or task.setup.links.full_names is not None,
+    )
+
+
+def _per_row(task: Task, found: Estimate) -> GamRows:
+    frame, rows = task.setup.frame, found.rows.unmasked()
+    return GamRows(
+        frame=frame,
+        response=task.response.y,
+        prior_weights=task.prior,
+        trials=task.response.trials if frame.response is not None and frame.response.values.ndim > 1 else None,
+        eta=rows.eta,
+        mu=rows.mu,
+        autocorrelation=task.errors,
+    )

@@ -1,6 +1,6 @@
 """The front doors: gam and bam."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
@@ -9,13 +9,15 @@ import numpy as np
 from rflex.additive.fitting.control import read_control, refuse_unimplemented
 from rflex.arguments import as_count, as_flag, as_number, match_choice
 from rflex.families import FAMILIES
-from rflex.families.exponential import as_family, gaussian
+from rflex.families.exponential import Family, as_family, gaussian
+from rflex.hints import NaAction, Numbers, Options, RowArgument, Subset, Table
 from rflex.language.call import Call, fitting_function
 from rflex.numerics.threads import single_threaded_blas
 
 if TYPE_CHECKING:
     from rflex.additive.fitting.task import Estimate, Task
     from rflex.additive.model import Gam
+    from rflex.additive.setup.terms import Setup
 
 # Below this many coefficients BLAS's threads cost more than they save.
 _THREADED_COLUMNS = 400
@@ -23,13 +25,13 @@ _GAUSSIAN = gaussian()
 _UNIMPLEMENTED_METHODS = ("GACV.Cp", "NCV", "QNCV", "P-REML", "P-ML")
 
 
-def _read_method(method: Any, choices: tuple[str, ...]) -> str:
+def _read_method(method: str, choices: tuple[str, ...]) -> str:
     if method in _UNIMPLEMENTED_METHODS:
         raise NotImplementedError(f"method={method!r} is not implemented; use one of {', '.join(map(repr, choices))}")
     return match_choice(method, choices, "method")
 
 
-def _set_up(*args: Any, **kwargs: Any) -> Any:
+def _set_up(*args: Any, **kwargs: Any) -> "Setup":
     from rflex.additive.setup.terms import set_up
 
     # BLAS's threads would go on spinning, against those that sum the rows.
@@ -37,12 +39,13 @@ def _set_up(*args: Any, **kwargs: Any) -> Any:
         return set_up(*args, **kwargs)
 
 
-def _fitted(task: "Task", fitter: "Callable[[Task], Estimate]") -> "Gam":
+def _fitted(task: "Task", fitter: "Callable[[Task], Estimate]", is_big: bool) -> "Gam":
     from rflex.additive.assembly import assemble
+    from rflex.additive.model import Gam
 
     is_small = task.matrix.n_columns < _THREADED_COLUMNS
     with np.errstate(all="ignore"), single_threaded_blas() if is_small else nullcontext():
-        return assemble(task, task.run(fitter))
+        return Gam(assemble(task, task.run(fitter), is_big))
 
 
 @fitting_function(
@@ -53,20 +56,20 @@ def gam(
     call: Call,
     /,
     formula: str,
-    data: Any = None,
+    data: Table | None = None,
     *,
-    family: Any = _GAUSSIAN,
-    weights: Any = None,
-    subset: Any = None,
-    na_action: Any = None,
-    offset: Any = None,
+    family: Family | Callable[..., Family] | str = _GAUSSIAN,
+    weights: RowArgument | None = None,
+    subset: Subset | None = None,
+    na_action: NaAction | None = None,
+    offset: RowArgument | None = None,
     method: str = "GCV.Cp",
-    optimizer: Any = ("outer", "newton"),
-    control: Any = None,
+    optimizer: str | Sequence[str] = ("outer", "newton"),
+    control: Options | None = None,
     scale: float = 0,
     select: bool = False,
-    knots: Any = None,
-    sp: Any = None,
+    knots: Table | None = None,
+    sp: Numbers | None = None,
     min_sp: None = None,
     H: None = None,
     gamma: float = 1,
@@ -153,7 +156,7 @@ def gam(
         id_links_bases=control["idLinksBases"],
         n_jobs=n_jobs,
     )
-    return _fitted(gam_task(call, setup, family, method, scale, gamma, control), fit_gam)
+    return _fitted(gam_task(call, setup, family, method, scale, gamma, control), fit_gam, is_big=False)
 
 
 @fitting_function(
@@ -165,25 +168,25 @@ def bam(
     call: Call,
     /,
     formula: str,
-    data: Any = None,
+    data: Table | None = None,
     *,
-    family: Any = _GAUSSIAN,
-    weights: Any = None,
-    subset: Any = None,
-    na_action: Any = None,
-    offset: Any = None,
+    family: Family | Callable[..., Family] | str = _GAUSSIAN,
+    weights: RowArgument | None = None,
+    subset: Subset | None = None,
+    na_action: NaAction | None = None,
+    offset: RowArgument | None = None,
     method: str = "fREML",
-    control: Any = None,
+    control: Options | None = None,
     select: bool = False,
     scale: float = 0,
     gamma: float = 1,
-    knots: Any = None,
-    sp: Any = None,
+    knots: Table | None = None,
+    sp: Numbers | None = None,
     min_sp: None = None,
     paraPen: None = None,
     chunk_size: int = 10000,
     rho: float = 0,
-    AR_start: Any = None,
+    AR_start: RowArgument | None = None,
     discrete: bool | int = False,
     cluster: None = None,
     nthreads: int | None = None,
@@ -282,4 +285,4 @@ def bam(
         task.errors = Autocorrelation.read(rho, AR_start, call.scope, data, subset, setup.frame.rows)
         if task.idle:
             task.errors = task.errors.without(task.idle.positions)
-    return _fitted(task, lambda task: fit_big(task, bool(grid)))
+    return _fitted(task, lambda task: fit_big(task, bool(grid)), is_big=True)

@@ -1,270 +1,251 @@
-"""The fitted gam or bam, with R's components."""
+"""A fitted gam or bam, under R's names."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from __future__ import annotations
+
+import copy
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 import pandas as pd
 
-from rflex.additive.predict import predict_gam
-from rflex.arguments import as_flag, as_number, match_choice, warn
-from rflex.columns.rows import Rows
-from rflex.design.frame import FrameSpec, ModelFrame
+from rflex.additive.predict import TermLabels, predict_gam
+from rflex.additive.state import GamState
+from rflex.arguments import as_count, as_flag, as_number, match_choice, warn
+from rflex.design.frame import ModelFrame
+from rflex.families.family import Family
 from rflex.formatting.named_list import NamedList
-from rflex.model import LogLik
-from rflex.unconverted import Model
+from rflex.hints import Data, NaAction, RowMatrix, RowVector
+from rflex.model import LogLik, Model
+from rflex.state import ModelState
 
 if TYPE_CHECKING:
-    from rflex.additive.inference.summary import GamSummary
+    from rflex.additive.inference.summary import GamAnova, GamSummary
+    from rflex.additive.smooths.smooth import Smooth
+    from rflex.formatting.anova_table import AnovaTable
+    from rflex.graphics.pages import Drawn
 
 RESIDUAL_TYPES = ("deviance", "pearson", "scaled.pearson", "working", "response")
 
 
-class Gam(Model):
-    """A generalized additive model. `docs/gam.md` lists its components.
+class Gam(Model[GamState]):
+    """A generalized additive model. `docs/gam.md` lists its components, each of which is the caller's own copy."""
 
-    The attributes below are its whole state, as plain arrays. R's labelled components are made on demand.
-    """
+    def _by_coefficient(self, values: np.ndarray) -> pd.Series:
+        return pd.Series(values, self.state.names, copy=True)
 
-    frame: ModelFrame
-    additive_terms: Any
-    family: Any
-    control: NamedList
-    method: str
-    optimizer: tuple[str, ...]
-    beta: np.ndarray
-    Vp: np.ndarray
-    Ve: np.ndarray
-    edf_values: np.ndarray
-    edf1_values: np.ndarray
-    # X'WX is working_map' working_gram working_map, in the basis that was fitted.
-    working_gram: np.ndarray
-    working_map: np.ndarray
-    reporting: np.ndarray | None  # from that basis to the coefficients', where a t2 term makes them differ
-    jacobian: np.ndarray | None  # of the coefficients in theta and the log smoothing parameters, under REML and ML
-    response_values: np.ndarray
-    prior_values: np.ndarray | None  # None for ones
-    trials: np.ndarray | None
-    eta: np.ndarray
-    mu: np.ndarray
-    sp_values: np.ndarray
-    sp_names: tuple[str, ...]
-    full_sp_values: np.ndarray
-    full_sp_names: Any
-    sp_owners: np.ndarray  # for each penalty, its place in sp, or -1
-    sig2: float
-    covariance_scale: float  # that of Vp
-    reml_scale: float | None
-    scale_estimated: bool
-    gcv_ubre: float
-    rank: int
-    mgcv_conv: NamedList | None
-    outer_info: NamedList | None
-    errors: Any  # bam's Autocorrelation, or None
-    iter: int
-    converged: bool
+    def _by_row(self, values: np.ndarray) -> RowVector:
+        return self.rows.label(values.copy())
 
     @property
-    def spec(self) -> FrameSpec:  # type: ignore[override]
-        return self.frame.spec
+    def family(self) -> Family:
+        return self.state.family
 
     @property
-    def rows(self) -> Rows:  # type: ignore[override]
-        return self.frame.rows
+    def control(self) -> NamedList:
+        return copy.deepcopy(self.state.control)
 
     @property
-    def smooth(self) -> list[Any]:
-        return self.additive_terms.smooths
+    def smooth(self) -> list[Smooth]:
+        parts = "S", "S_scale", "rank", "components"
+        return [
+            replace(smooth, **{name: copy.deepcopy(getattr(smooth, name)) for name in parts})
+            for smooth in self.state.smooths
+        ]
 
     @property
     def nsdf(self) -> int:
-        return self.additive_terms.n_parametric
+        return self.state.additive_terms.n_parametric
 
     @property
-    def scale(self) -> float:
-        return self.sig2
-
-    @property
-    def is_bam(self) -> bool:
-        return self.call.function == "bam"
-
-    def _by_coefficient(self, values: np.ndarray) -> pd.Series:
-        return pd.Series(values, self.additive_terms.names)
-
-    @cached_property
-    def coefficients(self) -> pd.Series:
-        return self._by_coefficient(self.beta)
-
-    @cached_property
-    def edf(self) -> pd.Series:
-        return self._by_coefficient(self.edf_values)
-
-    @cached_property
-    def edf1(self) -> pd.Series:
-        return self._by_coefficient(self.edf1_values)
-
-    @cached_property
     def cmX(self) -> pd.Series:
-        return self._by_coefficient(self.additive_terms.column_means(self.frame))
-
-    @cached_property
-    def sp(self) -> pd.Series:
-        return pd.Series(self.sp_values, list(self.sp_names), float)
-
-    @cached_property
-    def full_sp(self) -> Any:
-        names = self.full_sp_names
-        return self.full_sp_values if names is None else pd.Series(self.full_sp_values, list(names))
-
-    @cached_property
-    def fitted_values(self) -> pd.Series:
-        return self.rows.label(self.mu.copy())
-
-    @cached_property
-    def linear_predictors(self) -> pd.Series:
-        return self.rows.label(self.eta.copy())
-
-    @cached_property
-    def y(self) -> pd.Series:
-        return self.rows.label(self.response_values.copy())
-
-    @cached_property
-    def prior(self) -> np.ndarray:
-        return np.ones(len(self.mu)) if self.prior_values is None else self.prior_values
-
-    @cached_property
-    def counted(self) -> slice | np.ndarray:
-        """Selects the rows of positive weight."""
-        return slice(None) if self.nobs() == len(self.mu) else self.prior > 0
-
-    def _zero_if_weightless(self, values: np.ndarray) -> np.ndarray:
-        """The mean of such a row may be outside the family's range."""
-        return values if self.prior_values is None else np.where(self.prior_values > 0, values, 0.0)
-
-    @cached_property
-    def prior_weights(self) -> pd.Series:
-        return self.rows.label(self.prior.copy())
-
-    @cached_property
-    def fisher_weights(self) -> np.ndarray:
-        with np.errstate(all="ignore"):
-            weights = self.family.fisher_weights(self.eta, self.mu, self.prior)
-        return self._zero_if_weightless(weights)
-
-    @cached_property
-    def weights(self) -> pd.Series:
-        return self.rows.label(self.fisher_weights.copy())
-
-    @cached_property
-    def offset(self) -> pd.Series:
-        return self.rows.label(np.zeros(len(self.mu)) + (0 if self.frame.offset is None else self.frame.offset))
-
-    @cached_property
-    def model(self) -> pd.DataFrame:
-        return self.frame.to_pandas()
-
-    @cached_property
-    def deviance(self) -> float:
-        return float(self.family.dev_resids(self.response_values, self.mu, self.prior)[self.counted].sum())
-
-    @cached_property
-    def null_deviance(self) -> float:
-        from rflex.additive.inference.likelihood import null_deviance
-
-        return null_deviance(self)
+        return self._by_coefficient(self.state.column_means)
 
     @property
-    def df_residual(self) -> float:
-        return self.nobs() - float(self.edf_values.sum())
+    def coefficients(self) -> pd.Series:
+        return self._by_coefficient(self.state.coefficients)
 
     @property
-    def df_null(self) -> int:
-        has_mean = self.additive_terms.has_intercept if self.optimizer == ("magic",) else self.family.null_df
-        return self.nobs() - (has_mean and not self.is_bam)
+    def Vp(self) -> np.ndarray:
+        return self.state.covariances.bayesian.copy()
 
     @property
-    def min_edf(self) -> int:
-        return self.nsdf + sum(smooth.null_space_dim for smooth in self.smooth)
-
-    @cached_property
-    def aic(self) -> float:
-        from rflex.additive.inference.likelihood import model_aic
-
-        return float(model_aic(self))
-
-    @cached_property
-    def information_root(self) -> np.ndarray:
-        """A square B with B'B = X'WX."""
-        from rflex.additive.inference.uncertainty import information_root
-
-        return information_root(self)
-
-    @cached_property
-    def R(self) -> np.ndarray:
-        """A triangular factor with R'R = X'WX."""
-        return np.asarray(np.linalg.qr(self.information_root, mode="r"))
-
-    @cached_property
-    def _corrected(self) -> tuple[Any, Any]:
-        from rflex.additive.inference.uncertainty import corrected_for_smoothing
-
-        return corrected_for_smoothing(self) if self.method.endswith("ML") else (None, None)
+    def Ve(self) -> np.ndarray:
+        return self.state.covariances.frequentist.copy()
 
     @property
     def Vc(self) -> np.ndarray | None:
         """Vp corrected for the uncertainty of the smoothing parameters; None under GCV and UBRE."""
-        return self._corrected[0]
+        return copy.copy(self.state.corrected_covariance)
+
+    @property
+    def R(self) -> np.ndarray:
+        """A triangular factor with R'R = X'WX."""
+        return np.asarray(np.linalg.qr(self.state.information_root, mode="r"))
+
+    @property
+    def edf(self) -> pd.Series:
+        return self._by_coefficient(self.state.edf)
+
+    @property
+    def edf1(self) -> pd.Series:
+        return self._by_coefficient(self.state.edf1)
 
     @property
     def edf2(self) -> np.ndarray | None:
-        return self._corrected[1]
+        return copy.copy(self.state.edf2)
 
-    @cached_property
-    def hat(self) -> pd.Series:
-        variances = self.additive_terms.matrix_for(self.frame).row_quadratic(self.Vp)
-        return self.rows.label(self.fisher_weights * variances / self.covariance_scale)
+    @property
+    def min_edf(self) -> int:
+        return self.nsdf + sum(smooth.null_space_dim for smooth in self.state.smooths)
+
+    @property
+    def rank(self) -> int:
+        return self.state.rank
+
+    @property
+    def sp(self) -> pd.Series:
+        return pd.Series(self.state.smoothing.values, list(self.state.smoothing.names), float, copy=True)
+
+    @property
+    def full_sp(self) -> pd.Series | np.ndarray:
+        return self.state.smoothing.by_penalty(self.state.smoothing.strengths.copy())
+
+    @property
+    def sig2(self) -> float:
+        return self.state.scale
+
+    scale = sig2
+
+    @property
+    def scale_estimated(self) -> bool:
+        return self.state.scale_estimated
+
+    @property
+    def reml_scale(self) -> float | None:
+        return self.state.reml_scale
 
     @property
     def AR1_rho(self) -> float:
-        return self.errors.rho if self.errors else 0.0
+        return self.state.ar1_rho
 
-    @cached_property
-    def std_rsd(self) -> pd.Series | None:
+    @property
+    def method(self) -> str:
+        return self.state.selection.method
+
+    @property
+    def gcv_ubre(self) -> float:
+        return self.state.selection.score
+
+    @property
+    def optimizer(self) -> tuple[str, ...]:
+        return self.state.selection.optimizer
+
+    @property
+    def mgcv_conv(self) -> NamedList | None:
+        return copy.deepcopy(self.state.selection.gcv_report)
+
+    @property
+    def outer_info(self) -> NamedList | None:
+        return copy.deepcopy(self.state.selection.outer_report)
+
+    @property
+    def iter(self) -> int:
+        return self.state.selection.iterations
+
+    @property
+    def converged(self) -> bool:
+        return self.state.selection.converged
+
+    @property
+    def deviance(self) -> float:
+        return self.state.deviance
+
+    @property
+    def null_deviance(self) -> float:
+        return self.state.null_deviance
+
+    @property
+    def df_residual(self) -> float:
+        return self.state.df_residual
+
+    @property
+    def df_null(self) -> int:
+        return self.state.df_null
+
+    @property
+    def aic(self) -> float:
+        return self.state.aic
+
+    @property
+    def fitted_values(self) -> RowVector:
+        return self._by_row(self.state.observed.mu)
+
+    @property
+    def linear_predictors(self) -> RowVector:
+        return self._by_row(self.state.observed.eta)
+
+    @property
+    def y(self) -> RowVector:
+        return self._by_row(self.state.observed.response)
+
+    @property
+    def prior_weights(self) -> RowVector:
+        return self._by_row(self.state.observed.prior)
+
+    @property
+    def weights(self) -> RowVector:
+        return self._by_row(self.state.fisher_weights)
+
+    @property
+    def offset(self) -> RowVector:
+        frame = self.state.frame
+        return self._by_row(np.zeros(frame.n_rows) if frame.offset is None else frame.offset)
+
+    @property
+    def hat(self) -> RowVector:
+        return self._by_row(self.state.leverages)
+
+    @property
+    def model(self) -> pd.DataFrame:
+        return self.state.frame.to_pandas()
+
+    @property
+    def std_rsd(self) -> RowVector | None:
         """Under AR(1) errors, the residuals with that correlation taken out."""
-        return self.errors and self.rows.label(self.errors.whitened(self.residual_values("deviance")))
+        errors = self.state.observed.autocorrelation
+        return None if errors is None else self.rows.label(errors.whitened(self.state.residuals("deviance")))
+
+    def kept_frame(self) -> ModelFrame:
+        return self.state.frame
 
     def nobs(self) -> int:
-        return len(self.mu) if self.prior_values is None else int(np.count_nonzero(self.prior_values))
+        return self.state.n_counted
 
-    def residual_values(self, type: str) -> np.ndarray:
-        y, family = self.response_values, self.family
-        if type == "working" and not self.is_bam:
-            slope, bend = family.deviance_derivatives(y, self.eta, self.mu, 2)
-            return -slope / bend
-        with np.errstate(invalid="ignore"):
-            values = family.residuals(type.removeprefix("scaled."), y, self.mu, self.eta, self.prior)
-        if type not in ("working", "response"):
-            values = self._zero_if_weightless(values)
-        return values / np.sqrt(self.sig2) if type == "scaled.pearson" else values
+    def coef(self) -> pd.Series:
+        return self.coefficients
 
-    def stored_residuals(self) -> pd.Series:
-        return self.rows.label(self.residual_values("working"))
+    def fitted(self) -> RowVector:
+        return self.rows.pad(self.state.observed.mu)
 
-    def get_residuals(self, type: str = "deviance") -> pd.Series:
+    def stored_residuals(self) -> RowVector:
+        return self.rows.label(self.state.residuals("working"))
+
+    def get_residuals(self, type: str = "deviance") -> RowVector:
         """The "deviance", "pearson", "scaled.pearson", "working" or "response" residuals."""
-        return self.rows.pad(self.residual_values(match_choice(type, RESIDUAL_TYPES, "type")))
+        return self.rows.pad(self.state.residuals(match_choice(type, RESIDUAL_TYPES, "type")))
 
-    def influence(self) -> pd.Series:
+    def influence(self) -> RowVector:
         """The leverages."""
-        return self.hat.copy()
+        return self.hat
 
-    def hatvalues(self) -> pd.Series:
-        return self.rows.pad(self.hat)
+    def hatvalues(self) -> RowVector:
+        return self.rows.pad(self.state.leverages)
 
-    def cooks_distance(self) -> pd.Series:
-        hat = np.asarray(self.hat)
-        standardised = self.residual_values("scaled.pearson") / (1 - hat)
-        return self.rows.pad(standardised**2 * hat / self.edf_values.sum())
+    def cooks_distance(self) -> RowVector:
+        hat = self.state.leverages
+        standardised = self.state.residuals("scaled.pearson") / (1 - hat)
+        return self.rows.pad(standardised**2 * hat / self.state.edf.sum())
 
     def vcov(
         self, sandwich: bool = False, freq: bool = False, dispersion: float | None = None, unconditional: bool = False
@@ -273,24 +254,28 @@ class Gam(Model):
 
         `sandwich` gives the estimate that does not trust the variance function, and `dispersion` replaces the scale.
         """
-        from rflex.additive.inference.uncertainty import sandwich_covariance
+        from rflex.additive.inference.sandwich import sandwich_covariance
 
-        is_frequentist, is_corrected = as_flag(freq, "freq"), as_flag(unconditional, "unconditional")
+        state, is_frequentist, is_corrected = self.state, as_flag(freq, "freq"), as_flag(unconditional, "unconditional")
         if as_flag(sandwich, "sandwich"):
-            matrix = sandwich_covariance(self, is_frequentist)
+            matrix = sandwich_covariance(state, is_frequentist)
+        elif is_frequentist:
+            matrix = state.covariances.frequentist
+        elif is_corrected and state.corrected_covariance is not None:
+            matrix = state.corrected_covariance
         else:
-            matrix = self.Ve if is_frequentist else self.Vc if is_corrected and self.Vc is not None else self.Vp
-        factor = 1.0 if dispersion is None else as_number(dispersion, "dispersion", above=0) / self.sig2
-        return pd.DataFrame(matrix * factor, self.additive_terms.names, self.additive_terms.names)
+            matrix = state.covariances.bayesian
+        factor = 1.0 if dispersion is None else as_number(dispersion, "dispersion", above=0) / state.scale
+        return pd.DataFrame(matrix * factor, state.names, state.names)
 
     def logLik(self) -> LogLik:
         """The log-likelihood. Under REML and ML its degrees of freedom allow for the choice of smoothness."""
-        total = float(self.edf_values.sum())
-        df = min(total if self.edf2 is None else float(self.edf2.sum()), len(self.beta))
-        extra = self.scale_estimated + getattr(self.family, "n_theta", 0)
-        return LogLik(total + self.scale_estimated - self.aic / 2, df + extra, self.nobs())
+        state, total = self.state, float(self.state.edf.sum())
+        df = min(total if state.edf2 is None else float(state.edf2.sum()), len(state.coefficients))
+        extra = state.scale_estimated + state.family.n_theta
+        return LogLik(total + state.scale_estimated - state.aic / 2, df + extra, state.n_counted)
 
-    def summary(self, dispersion: float | None = None, freq: bool = False, re_test: bool = True) -> "GamSummary":
+    def summary(self, dispersion: float | None = None, freq: bool = False, re_test: bool = True) -> GamSummary:
         """Tests of the parametric coefficients and of the smooths, and measures of fit.
 
         `dispersion` is a known scale to use, `freq` bases the parametric tests on `Ve`, and `re_test=False` skips the
@@ -298,9 +283,15 @@ class Gam(Model):
         """
         from rflex.additive.inference.summary import GamSummary
 
-        return GamSummary(self, dispersion, freq, re_test)
+        return GamSummary.of(self.state, dispersion, freq, re_test)
 
-    def anova(self, *others: Any, dispersion: float | None = None, test: Any = None, freq: bool = False) -> Any:
+    def anova(
+        self,
+        *others: Model[ModelState],
+        dispersion: float | None = None,
+        test: str | Literal[False] | None = None,
+        freq: bool = False,
+    ) -> GamAnova | AnovaTable:
         """Wald tests of one model's terms, or the analysis of deviance of several by `test` "Chisq", "F" or "Cp"."""
         from rflex.additive.inference.comparison import compare_models
         from rflex.additive.inference.summary import GamAnova
@@ -309,14 +300,84 @@ class Gam(Model):
             return compare_models([self, *others], dispersion, test)
         if test is not None:
             warn("test argument ignored")
-        return GamAnova(self, dispersion, freq, True)
+        return GamAnova.of(self.state, dispersion, freq, True)
 
-    predict = predict_gam
+    @overload
+    def predict(  # type: ignore[overload-overlap]
+        self, newdata: Data | None = ..., type: Literal["link", "response"] = ..., se_fit: Literal[False] = ...,
+        *options: object, **named: object,
+    ) -> RowVector: ...  # fmt: skip
 
-    def model_matrix(self, newdata: Any = None) -> pd.DataFrame:
+    @overload
+    def predict(  # type: ignore[overload-overlap]
+        self, newdata: Data | None = ..., type: str = ..., se_fit: Literal[False] = ..., *options: object,
+        **named: object,
+    ) -> RowMatrix: ...  # fmt: skip
+
+    @overload
+    def predict(
+        self, newdata: Data | None = ..., type: str = ..., se_fit: bool | float = ..., *options: object, **named: object
+    ) -> NamedList: ...
+
+    def predict(  # type: ignore[misc]
+        self,
+        newdata: Data | None = None,
+        type: str = "link",
+        se_fit: bool | float = False,
+        terms: TermLabels = None,
+        exclude: TermLabels = None,
+        block_size: int | None = None,
+        newdata_guaranteed: bool = False,
+        na_action: NaAction = "na.pass",
+        unconditional: bool = False,
+        iterms_type: int | None = None,
+        discrete: bool = True,
+        n_jobs: int | None = None,
+    ) -> RowVector | RowMatrix | NamedList:
+        """Predictions of a gam or bam, for the fitted rows or for `newdata`.
+
+        Parameters
+        ----------
+        newdata : DataFrame, optional
+        type : str
+            "link", "response", "terms" (a column for each term), "iterms" (the same, with standard errors that include
+            the uncertainty of the mean) or "lpmatrix" (the model matrix).
+        se_fit : bool or float
+            True gives `fit` and `se_fit`. A level such as 0.9 gives `fit` with its limits `ll` and `ul`.
+        terms, exclude : str or list of str
+            Labels of the terms to keep, or to set to zero. "(Intercept)" is one.
+        block_size : int, optional
+            Accepted for R's sake; rows are always taken in blocks.
+        newdata_guaranteed : bool
+            Accepted for R's sake; the variables of terms that are left out are never read.
+        na_action : function or str
+            By default an incomplete row gives NaN; `na_omit` drops it.
+        unconditional : bool
+            Allow for the uncertainty of the smoothing parameters, after REML or ML.
+        iterms_type : int, optional
+            2 counts only the uncertainty of the parametric part of the mean.
+        discrete : bool
+            After `bam(discrete=True)`, whether to round the covariates as the fit did.
+        n_jobs : int, optional
+            The most threads to use on many rows.
+
+        Examples
+        --------
+        >>> fit = gam("dist ~ s(speed)", data("cars"))
+        >>> predict(fit, {"speed": [10, 20]}, se_fit=True).se_fit.round(2).tolist()
+        [3.16, 3.0]
+        """
+        if block_size is not None:
+            as_count(block_size, "block_size", minimum=None)
+        as_flag(newdata_guaranteed, "newdata_guaranteed")
+        return predict_gam(
+            self.state, newdata, type, se_fit, terms, exclude, na_action, unconditional, iterms_type, discrete, n_jobs
+        )
+
+    def model_matrix(self, newdata: Data | None = None) -> RowMatrix:
         return self.predict(newdata, type="lpmatrix")
 
-    def plot(self, *args: Any, **kwargs: Any) -> Any:
+    def plot(self, *args: Any, **kwargs: Any) -> Drawn:
         """Draw each smooth term. See `plot_gam`."""
         from rflex.additive.plots.smooths import plot_gam
 
@@ -325,4 +386,4 @@ class Gam(Model):
     def r_text(self, digits: int | None = None) -> str:
         from rflex.additive.report import model_text
 
-        return model_text(self)
+        return model_text(self.state)

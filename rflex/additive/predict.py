@@ -1,129 +1,101 @@
 """predict() for gam and bam."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from rflex.additive.state import GamState
 from rflex.arguments import as_count, as_flag, as_number, match_choice, suggestion, warn
 from rflex.columns.column import UNSEEN_CODE, Column
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import INTERCEPT
 from rflex.design.missing import na_action_name
+from rflex.families.family import Family
 from rflex.formatting.labelled_array import with_attributes
 from rflex.formatting.named_list import NamedList
+from rflex.hints import Data, NaAction, RowMatrix, RowVector
 from rflex.language.expression import Expr
 from rflex.numerics.threads import parallel_map, row_blocks, single_threaded_blas
 
 if TYPE_CHECKING:
-    from rflex.additive.model import Gam
+    from rflex.additive.smooths.columns import TermRows
+    from rflex.additive.smooths.matrix import ModelMatrix
 
+TermLabels: TypeAlias = str | Sequence[str] | np.ndarray | None
 TYPES = ("link", "terms", "iterms", "response", "lpmatrix")
 _BLOCK_ROWS = 16384
 
 
 def predict_gam(
-    self: "Gam",
-    newdata: Any = None,
-    type: str = "link",
-    se_fit: bool | float = False,
-    terms: Any = None,
-    exclude: Any = None,
-    block_size: int | None = None,
-    newdata_guaranteed: bool = False,
-    na_action: Any = "na.pass",
+    fit: GamState,
+    newdata: Data | None,
+    type: str,
+    se_fit: bool | float,
+    terms: TermLabels = None,
+    exclude: TermLabels = None,
+    na_action: NaAction = "na.pass",
     unconditional: bool = False,
     iterms_type: int | None = None,
     discrete: bool = True,
     n_jobs: int | None = None,
-) -> Any:
-    """Predictions of a gam or bam, for the fitted rows or for `newdata`.
-
-    Parameters
-    ----------
-    newdata : DataFrame, optional
-    type : str
-        "link", "response", "terms" (a column for each term), "iterms" (the same, with standard errors that include the
-        uncertainty of the mean) or "lpmatrix" (the model matrix).
-    se_fit : bool or float
-        True gives `fit` and `se_fit`. A level such as 0.9 gives `fit` with its limits `ll` and `ul`.
-    terms, exclude : str or list of str
-        Labels of the terms to keep, or to set to zero. "(Intercept)" is one.
-    block_size : int, optional
-        Accepted for R's sake; rows are always taken in blocks.
-    newdata_guaranteed : bool
-        Accepted for R's sake; the variables of terms that are left out are never read.
-    na_action : function or str
-        By default an incomplete row gives NaN; `na_omit` drops it.
-    unconditional : bool
-        Allow for the uncertainty of the smoothing parameters, after REML or ML.
-    iterms_type : int, optional
-        2 counts only the uncertainty of the parametric part of the mean.
-    discrete : bool
-        After `bam(discrete=True)`, whether to round the covariates as the fit did.
-    n_jobs : int, optional
-        The most threads to use on many rows.
-
-    Examples
-    --------
-    >>> fit = gam("dist ~ s(speed)", data("cars"))
-    >>> predict(fit, {"speed": [10, 20]}, se_fit=True).se_fit.round(2).tolist()
-    [3.16, 3.0]
-    """
+) -> RowVector | RowMatrix | NamedList:
     type = match_choice(type, TYPES, "type")
-    level, rounds = _level(se_fit), as_flag(discrete, "discrete") and self.additive_terms.groups is not None
+    level, rounds = _level(se_fit), as_flag(discrete, "discrete") and fit.additive_terms.groups is not None
     if type == "iterms" and rounds:
         warn("iterms reset to terms, as for every discrete fit; pass discrete=False to get them")
         type = "terms"
-    if block_size is not None:
-        as_count(block_size, "block_size", minimum=None)
-    as_flag(newdata_guaranteed, "newdata_guaranteed")
-    spans = term_spans(self)
+    spans = term_spans(fit)
     chosen = _chosen_spans(spans, terms, exclude)
-    beta, mask = self.beta, None
+    beta, mask = fit.coefficients, None
     if len(chosen) < len(spans) or terms is not None:
         mask = np.zeros(len(beta))
         for _, span in chosen:
             mask[span] = 1
         beta = beta * mask
-    frame = self.frame if newdata is None else _new_frame(self, newdata, na_action, mask)
-    parts = self.additive_terms.on(frame, rounds)
-    covariance = None if level is None else covariance_of(self, unconditional)
+    frame = fit.frame if newdata is None else _new_frame(fit, newdata, na_action, mask)
+    parts = fit.additive_terms.on(frame, rounds)
+    covariance = None if level is None else covariance_of(fit, unconditional)
     offset = _formula_offset(frame)
 
     if type == "lpmatrix":
-        dense = prediction_matrix(self, parts, n_jobs).dense()
-        table = frame.rows.result(dense if mask is None else dense * mask, self.additive_terms.names)
+        dense = prediction_matrix(fit, parts, n_jobs).dense()
+        table = frame.rows.result(dense if mask is None else dense * mask, fit.names)
         return with_attributes(table, {"model.offset": 0.0 if offset is None else offset})
     if type in ("terms", "iterms"):
         chosen = [(label, span) for label, span in chosen if label != INTERCEPT]
-        means = mean_row(self, iterms_type) if type == "iterms" and covariance is not None else None
-        values, errors = _by_term(self, prediction_matrix(self, parts, n_jobs), chosen, covariance, means)
-        names: Any = [label for label, _ in chosen]
+        means = mean_row(fit, iterms_type) if type == "iterms" and covariance is not None else None
+        values, errors = _by_term(fit, prediction_matrix(fit, parts, n_jobs), chosen, covariance, means)
+        names: list[str] | None = [label for label, _ in chosen]
     else:
-        values, errors, names = linear_predictor(self, parts, beta, n_jobs), None, None
+        values, errors, names = linear_predictor(fit, parts, beta, n_jobs), None, None
         if offset is not None:
             values += offset
         if covariance is not None:
             kept = covariance if mask is None else covariance * np.outer(mask, mask)
-            errors = np.sqrt(np.maximum(prediction_matrix(self, parts, n_jobs).row_quadratic(kept), 0))
+            errors = np.sqrt(np.maximum(prediction_matrix(fit, parts, n_jobs).row_quadratic(kept), 0))
 
-    results = _results(self.family if type == "response" else None, values, errors, level)
+    results = _results(fit.family if type == "response" else None, values, errors, level)
     labelled = NamedList({name: frame.rows.result(result, names) for name, result in results.items()})
     if names is not None:
-        constant = float(self.beta[0]) if self.additive_terms.has_intercept else 0.0
+        constant = float(fit.coefficients[0]) if fit.additive_terms.has_intercept else 0.0
         labelled["fit"] = with_attributes(labelled["fit"], {"constant": constant})
     return labelled["fit"] if level is None else labelled
 
 
-def _level(se_fit: Any) -> float | None:
+def _level(se_fit: bool | float) -> float | None:
     """None for no standard errors, 1 for them, or a confidence level."""
     if se_fit is False or se_fit is True:
         return 1.0 if se_fit else None
     return min(as_number(se_fit, "se_fit", minimum=0), 1.0) or None
 
 
-def _results(family: Any, values: np.ndarray, errors: np.ndarray | None, level: float | None) -> dict[str, np.ndarray]:
+def _results(
+    family: Family | None, values: np.ndarray, errors: np.ndarray | None, level: float | None
+) -> dict[str, np.ndarray]:
     """On the scale of the response if a `family` is given."""
     inverse = (lambda eta: eta) if family is None else family.linkinv
     if errors is None or level is None:
@@ -137,7 +109,7 @@ def _results(family: Any, values: np.ndarray, errors: np.ndarray | None, level: 
     return {"fit": inverse(values), "ll": np.minimum(first, second), "ul": np.maximum(first, second)}
 
 
-def term_spans(fit: "Gam") -> list[tuple[str, slice]]:
+def term_spans(fit: GamState) -> list[tuple[str, slice]]:
     """The label and columns of the intercept, of each parametric term and of each smooth."""
     terms = fit.additive_terms
     intercept = [(INTERCEPT, slice(0, 1))] * terms.has_intercept
@@ -145,8 +117,8 @@ def term_spans(fit: "Gam") -> list[tuple[str, slice]]:
     return [*intercept, *parametric, *((smooth.label, smooth.columns) for smooth in terms.smooths)]
 
 
-def _chosen_spans(spans: list[tuple[str, slice]], terms: Any, exclude: Any) -> list[tuple[str, slice]]:
-    def labels(given: Any, name: str) -> list[str]:
+def _chosen_spans(spans: list[tuple[str, slice]], terms: TermLabels, exclude: TermLabels) -> list[tuple[str, slice]]:
+    def labels(given: str | Sequence[str] | np.ndarray, name: str) -> list[str]:
         listed, known = [given] if isinstance(given, str) else list(np.ravel(given)), [label for label, _ in spans]
         for label in listed:
             if label not in known:
@@ -162,7 +134,7 @@ def _chosen_spans(spans: list[tuple[str, slice]], terms: Any, exclude: Any) -> l
     return [span for span in spans_kept if span[0] not in unwanted]
 
 
-def _variables(fit: "Gam", mask: np.ndarray | None, with_random: bool) -> set[Expr]:
+def _variables(fit: GamState, mask: np.ndarray | None, with_random: bool) -> set[Expr]:
     """The variables of the terms whose columns `mask` keeps."""
     terms = fit.additive_terms
     found: set[Expr] = set()
@@ -176,12 +148,12 @@ def _variables(fit: "Gam", mask: np.ndarray | None, with_random: bool) -> set[Ex
     return found
 
 
-def _new_frame(fit: "Gam", newdata: Any, na_action: Any, mask: np.ndarray | None) -> ModelFrame:
+def _new_frame(fit: GamState, newdata: Data, na_action: NaAction, mask: np.ndarray | None) -> ModelFrame:
     spec, action = fit.spec, na_action_name(na_action)
     # As in R, only an offset in the formula counts; the argument offset= does not.
     if spec.has_offset_values or len(spec.offsets) > len(spec.terms.offsets):
         spec = replace(spec, offsets=spec.offsets[: len(spec.terms.offsets)], has_offset_values=False)
-    if mask is None and not any(smooth.is_random for smooth in fit.smooth):
+    if mask is None and not any(smooth.is_random for smooth in fit.smooths):
         return spec.new_frame(newdata).under(action).complete()
     needed = _variables(fit, mask, with_random=True)
     open_levels = needed - _variables(fit, mask, with_random=False)
@@ -190,7 +162,7 @@ def _new_frame(fit: "Gam", newdata: Any, na_action: Any, mask: np.ndarray | None
         expr, column = variable.expr, frame.columns.get(variable.expr)
         if column is None:
             # Its terms are set to zero, so any value of the fit will do.
-            frame.columns[expr] = fit.frame.columns[expr].take(np.zeros(frame.n_rows, np.intp))
+            frame.columns[expr] = fit.covariates[expr].take(np.zeros(frame.n_rows, np.intp))
         elif expr in open_levels and column.is_factor and (column.values == UNSEEN_CODE).any():
             warn(f"factor {variable.name!r} has levels that are not in the original fit; their random effects are 0")
     return frame
@@ -201,19 +173,19 @@ def _formula_offset(frame: ModelFrame) -> np.ndarray | None:
     return np.sum([column.values for column in offsets], axis=0) if offsets else None
 
 
-def covariance_of(fit: "Gam", unconditional: Any) -> np.ndarray:
+def covariance_of(fit: GamState, unconditional: bool) -> np.ndarray:
     if not as_flag(unconditional, "unconditional"):
-        return fit.Vp
-    if fit.Vc is None:
+        return fit.covariances.bayesian
+    if fit.corrected_covariance is None:
         warn("Smoothness uncertainty corrected covariance not available; it needs method='REML' or 'ML'")
-    return fit.Vp if fit.Vc is None else fit.Vc
+    return fit.covariances.bayesian if fit.corrected_covariance is None else fit.corrected_covariance
 
 
-def mean_row(fit: "Gam", kind: int | None = None) -> np.ndarray:
+def mean_row(fit: GamState, kind: int | None = None) -> np.ndarray:
     """The column means of the model matrix; of `kind` 2, with zeros for the smooths."""
-    means = fit.additive_terms.column_means(fit.frame).copy()
+    means = fit.column_means.copy()
     if kind is not None and as_count(kind, "iterms_type", minimum=1, maximum=2) == 2:
-        means[fit.nsdf :] = 0
+        means[fit.additive_terms.n_parametric :] = 0
     return means
 
 
@@ -228,14 +200,16 @@ def term_errors(rows: np.ndarray, span: slice, covariance: np.ndarray, means: np
     return np.sqrt(np.maximum(variances, 0))
 
 
-def prediction_matrix(fit: "Gam", parts: tuple[ModelFrame, list[Any]], n_jobs: int | None = None) -> Any:
+def prediction_matrix(
+    fit: GamState, parts: tuple[ModelFrame, list[TermRows]], n_jobs: int | None = None
+) -> ModelMatrix:
     from rflex.additive.smooths.columns import model_matrix
 
-    return model_matrix(fit.additive_terms.coding, *parts, len(fit.beta), n_jobs=n_jobs)
+    return model_matrix(fit.additive_terms.coding, *parts, len(fit.coefficients), n_jobs=n_jobs)
 
 
 def linear_predictor(
-    fit: "Gam", parts: tuple[ModelFrame, list[Any]], beta: np.ndarray, n_jobs: int | None = None
+    fit: GamState, parts: tuple[ModelFrame, list[TermRows]], beta: np.ndarray, n_jobs: int | None = None
 ) -> np.ndarray:
     """X times `beta`, one term at a time, with the coefficients folded into each basis."""
     (frame, terms), coding = parts, fit.additive_terms.coding
@@ -259,14 +233,18 @@ def linear_predictor(
 
 
 def _by_term(
-    fit: "Gam", matrix: Any, chosen: list[tuple[str, slice]], covariance: np.ndarray | None, means: np.ndarray | None
+    fit: GamState,
+    matrix: ModelMatrix,
+    chosen: list[tuple[str, slice]],
+    covariance: np.ndarray | None,
+    means: np.ndarray | None,
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    coefficients = np.zeros((len(fit.beta), len(chosen)))
+    coefficients = np.zeros((len(fit.coefficients), len(chosen)))
     for position, (_, span) in enumerate(chosen):
-        coefficients[span, position] = fit.beta[span]
+        coefficients[span, position] = fit.coefficients[span]
     if covariance is None:
         return matrix.times(coefficients), None
-    centred = {smooth.columns.start for smooth in fit.smooth if smooth.is_centred}
+    centred = {smooth.columns.start for smooth in fit.smooths if smooth.is_centred}
     values, errors = np.empty((2, matrix.n_rows, len(chosen)))
     for rows, block in matrix.blocks():
         values[rows] = block @ coefficients

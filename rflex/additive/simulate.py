@@ -1,7 +1,5 @@
 """gamSim: the test data of Gu and Wahba (1991) and its variations, drawn in R's order."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -24,7 +22,9 @@ _TITLES = {
 
 
 @public
-def gamSim(eg: int = 1, n: int = 400, dist: str = "normal", scale: float = 2, verbose: bool = True) -> Any:
+def gamSim(
+    eg: int = 1, n: int = 400, dist: str = "normal", scale: float = 2, verbose: bool = True
+) -> pd.DataFrame | NamedList:
     """Simulate one of mgcv's example data sets.
 
     Parameters
@@ -66,7 +66,7 @@ def gamSim(eg: int = 1, n: int = 400, dist: str = "normal", scale: float = 2, ve
     return result
 
 
-def _frame(**columns: Any) -> pd.DataFrame:
+def _frame(**columns: np.ndarray | pd.Categorical) -> pd.DataFrame:
     return pd.DataFrame(columns, pd.RangeIndex(1, len(columns["x"] if "x" in columns else columns["y"]) + 1))
 
 

@@ -265,6 +265,68 @@ def _smooth_spline(old: Old) -> object:
 
 # gam and bam
 
+_MOVED["additive.autocorrelation.Autocorrelation"] = "gam.autocorrelation"
+
+
+@_upgrades("additive.model.Gam")
+def _gam(old: Old) -> object:
+    old.spec, old.rows = old.frame.spec, old.frame.rows
+    smoothing = {"values": old.sp_values, "names": old.sp_names, "owners": old.sp_owners}
+    selection = {
+        "method": old.method,
+        "score": old.gcv_ubre,
+        "optimizer": old.optimizer,
+        "gcv_report": old.mgcv_conv,
+        "outer_report": old.outer_info,
+        "n_theta": 0 if old.jacobian is None else len(old.jacobian) - len(old.sp_values),
+    }
+    per_row = {"response": old.response_values, "prior_weights": old.prior_values, "trials": old.trials}
+    kept = "additive_terms family control rank scale_estimated reml_scale reporting"
+    return _model(
+        "gam",
+        old,
+        **{name: getattr(old, name) for name in kept.split()},
+        coefficients=old.beta,
+        covariances=build("gam.covariances", bayesian=old.Vp, frequentist=old.Ve, scale=float(old.covariance_scale)),
+        edf=old.edf_values,
+        edf1=old.edf1_values,
+        scale=old.sig2,
+        ar1_rho=old.errors.rho if old.errors else 0.0,
+        smoothing=build("gam.smoothing", strengths=old.full_sp_values, penalty_names=old.full_sp_names, **smoothing),
+        selection=build("gam.selection", iterations=old.iter, converged=old.converged, **selection),
+        information=build("gam.curvature", gram=old.working_gram, map=old.working_map, jacobian=old.jacobian),
+        conventions=_gam_conventions(old),
+        per_row=build("gam.rows", frame=old.frame, eta=old.eta, mu=old.mu, autocorrelation=old.errors, **per_row),
+    )
+
+
+def _gam_conventions(old: Old) -> object:
+    is_gam, has_intercept = old.call.function == "gam", old.additive_terms.has_intercept
+    has_no_constant = is_gam and old.optimizer == ("magic",) and not has_intercept
+    return build(
+        "gam.conventions",
+        null_model="offset" if has_no_constant else "offset and constant" if is_gam and has_intercept else "mean",
+        null_df_counts_mean=is_gam and not has_no_constant,
+        has_newton_residuals=is_gam,
+        lists_every_penalty=is_gam or old.full_sp_names is not None,
+    )
+
+
+def _gam_tests(tag: str, old: Old) -> object:
+    kept = """family formula names n residual_df rank method sp_criterion scale covariance coefficient_tests term_tests
+        smooth_tests smooth_statistics r_sq dev_expl"""
+    return build(tag, term_statistics=old.pTerms_chi_sq, **{name: getattr(old, name) for name in kept.split()})
+
+
+_upgrades("additive.summary.GamSummary")(functools.partial(_gam_tests, "gam.summary"))
+_upgrades("additive.summary.GamAnova")(functools.partial(_gam_tests, "gam.anova"))
+
+
+@_upgrades("additive.variance_components.VarianceComponents")
+def _gam_variance_components(old: Old) -> object:
+    optional = {name: getattr(old, name, None) for name in ("all", "rank", "rank_hess", "conf_lev")}
+    return build("gam.variance_components", values=old.values, names=old.names, **optional)
+
 
 # The smooths of gam and bam
 

@@ -86,6 +86,21 @@ CLASSES = {
     "smooth_spline.rows": "smoothers.spline_state.SplineRows",
 
     # gam and bam
+    "gam": "additive.model.Gam",
+    "gam.state": "additive.state.GamState",
+    "gam.covariances": "additive.state.Covariances",
+    "gam.smoothing": "additive.state.Smoothing",
+    "gam.selection": "additive.state.Selection",
+    "gam.information": "additive.state.Information",
+    "gam.curvature": "additive.state.Curvature",
+    "gam.conventions": "additive.state.Conventions",
+    "gam.totals": "additive.state.Totals",
+    "gam.rows": "additive.observations.GamRows",
+    "gam.autocorrelation": "additive.fitting.autocorrelation.Autocorrelation",
+    "gam.table": "additive.report.Table",
+    "gam.summary": "additive.inference.summary.GamSummary",
+    "gam.anova": "additive.inference.summary.GamAnova",
+    "gam.variance_components": "additive.inference.variance_components.VarianceComponents",
 
     # The smooths of gam and bam
     "gam.terms": "additive.smooths.terms.AdditiveTerms",

@@ -62,8 +62,8 @@ def test_fit_solves_its_penalised_equations(d, method, response, family):
     x, penalty = fit.model_matrix().to_numpy(), np.zeros_like(fit.Vp)
     for (columns, matrix), sp in zip([(s.columns, m) for s in fit.smooth for m in s.S], fit.sp):
         penalty[columns, columns] += sp * matrix
-    rounding = 1e-15 * (np.abs(penalty) @ np.abs(fit.beta)).max()
-    np.testing.assert_allclose(x.T @ residuals(fit, "response"), penalty @ fit.beta, atol=1e-6 + rounding)
+    rounding = 1e-15 * (np.abs(penalty) @ np.abs(fit.state.coefficients)).max()
+    np.testing.assert_allclose(x.T @ residuals(fit, "response"), penalty @ fit.state.coefficients, atol=1e-6 + rounding)
     np.testing.assert_allclose(fit.R.T @ fit.R, x.T @ (x * fit.weights.to_numpy()[:, None]), atol=1e-7)
     assert influence(fit).sum() == pytest.approx(fit.edf.sum())
     again = gam(f"{response} ~ te(x, z) + s(g, bs='re')", d, family=family, method=method, sp=fit.sp)
@@ -221,7 +221,7 @@ def test_bam_refusals(d, arguments, words):
 def test_many_rows_do_not_depend_on_threads(d):
     large = d.sample(40_000, replace=True, random_state=1)
     one, many = (bam("count ~ s(x, bs='cr')", large, family="poisson", discrete=True, n_jobs=k) for k in (1, None))
-    np.testing.assert_array_equal(one.beta, many.beta)
+    np.testing.assert_array_equal(one.state.coefficients, many.state.coefficients)
     assert residuals(one, "response").mean() == pytest.approx(0, abs=1e-6)
 
 

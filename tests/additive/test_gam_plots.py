@@ -122,9 +122,9 @@ def test_count_quantiles_are_the_least_that_reach_their_probability(d, family):
 
     def at_most(y):
         if family == "poisson":
-            return special.gammaincc(y + 1, fit.mu)
+            return special.gammaincc(y + 1, fit.state.observed.mu)
         size = fit.family.getTheta(True)
-        return np.where(y < 0, 0, special.betainc(size, np.maximum(y, 0) + 1, size / (size + fit.mu)))
+        return np.where(y < 0, 0, special.betainc(size, np.maximum(y, 0) + 1, size / (size + fit.state.observed.mu)))
 
     assert (at_most(counts) >= chances).all() and (at_most(counts - 1) < chances).all()
 

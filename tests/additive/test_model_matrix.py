@@ -58,7 +58,7 @@ def test_lagged_rows(d, right):
 def test_results_do_not_depend_on_threads(d):
     many = pd.concat([d] * 4)
     one, two = (bam("y ~ s(x, bs='cr') + s(z)", many, n_jobs=jobs) for jobs in (1, 2))
-    assert one.beta.tolist() == two.beta.tolist()
+    assert one.state.coefficients.tolist() == two.state.coefficients.tolist()
     assert predict(one, many, n_jobs=1).equals(predict(one, many, n_jobs=2))
 
 

@@ -45,7 +45,7 @@ def d():
 )
 def test_a_distributed_lag_loses_what_its_sum_cancels(lagged, right, size, score, aic):
     fit = gam(f"y ~ {right}", lagged, method="REML")
-    assert len(fit.beta) == fit.rank == size
+    assert len(fit.state.coefficients) == fit.rank == size
     np.testing.assert_allclose([fit.gcv_ubre, AIC(fit)], [score, aic], atol=2e-4)
     np.testing.assert_allclose(predict(fit, lagged), fitted(fit), atol=1e-8)
 
@@ -55,14 +55,14 @@ def test_a_distributed_lag_loses_what_its_sum_cancels(lagged, right, size, score
 @pytest.mark.parametrize(("fitter", "options"), [(gam, {}), (bam, {}), (bam, {"discrete": True})])
 def test_other_sums_are_of_full_rank(lagged, right, fitter, options):
     fit = fitter(f"y ~ {right}", lagged, **options)
-    assert len(fit.beta) == fit.rank
+    assert len(fit.state.coefficients) == fit.rank
 
 
 def test_t2_of_a_distributed_lag_keeps_every_function_that_its_sum_leaves(lagged):
     y = (lagged["A"] * (1 + lagged["B"])).sum(axis=1) + lagged["y"] / 1000
     fit = gam("y ~ t2(A, B)", {**lagged, "y": y}, method="REML")
     np.testing.assert_allclose(fitted(fit), y, atol=0.01)
-    np.testing.assert_allclose(fit.beta[0], y.mean())
+    np.testing.assert_allclose(fit.state.coefficients[0], y.mean())
 
 
 def test_t2_of_matrices_is_fitted_under_the_constraint_of_r():

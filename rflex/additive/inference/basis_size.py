@@ -1,26 +1,26 @@
 """k_check: whether each smooth's basis is large enough."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from rflex.additive.arguments import require_gam
+from rflex.additive.state import GamState, gam_state
 from rflex.arguments import as_count, public
 from rflex.base.random import borrowed_stream
 from rflex.base.sampling import sample_positions
 from rflex.columns.column import Column
+from rflex.model import Model
 
 if TYPE_CHECKING:
-    from rflex.additive.model import Gam
     from rflex.additive.smooths.smooth import Smooth
 
 _NEIGHBOURS = 3
 
 
 @public
-def k_check(b: "Gam", subsample: int = 5000, n_rep: int = 400) -> pd.DataFrame | None:
+def k_check(b: Model[GamState], subsample: int = 5000, n_rep: int = 400) -> pd.DataFrame | None:
     """Test whether residuals that are neighbours in each smooth's covariates are too alike, as when k is too low.
 
     `k-index` is their variance from differences over their whole variance. The test draws from R's random stream.
@@ -38,34 +38,36 @@ def k_check(b: "Gam", subsample: int = 5000, n_rep: int = 400) -> pd.DataFrame |
     >>> k_check(gam("accel ~ s(times, k=6)", data("mcycle")))["k-index"].round(2).tolist()
     [0.66]
     """
-    require_gam(b, "k_check")
+    fit = gam_state(b, "k_check")
     subsample, n_rep = as_count(subsample, "subsample", minimum=2), as_count(n_rep, "n_rep", minimum=1)
-    if not b.smooth:
+    if not fit.smooths:
         return None
-    residuals, table = b.residual_values("deviance"), np.full((len(b.smooth), 4), np.nan)
+    residuals, table = fit.residuals("deviance"), np.full((len(fit.smooths), 4), np.nan)
     with borrowed_stream() as stream:
-        rows = np.flatnonzero(b.prior)
+        rows = np.flatnonzero(fit.observed.prior)
         rows = rows[sample_positions(stream, len(rows), subsample)] if len(rows) > subsample else rows
         residuals = residuals[rows]
-        for entry, smooth in zip(table, b.smooth):
-            entry[:2] = smooth.df, b.edf_values[smooth.columns].sum()
-            covariates = [b.frame.columns[expr].take(rows) for expr in smooth.covariates]
+        for entry, smooth in zip(table, fit.smooths):
+            entry[:2] = smooth.df, fit.edf[smooth.columns].sum()
+            covariates = [fit.frame.columns[expr].take(rows) for expr in smooth.covariates]
             if smooth.bs == "fs":
                 covariates = [column for column in covariates if not column.is_factor] or covariates
             if any(column.is_factor or column.values.ndim > 1 for column in covariates):
                 continue
-            statistic, order = _roughness(b, smooth, covariates)
+            statistic, order = _roughness(fit, smooth, covariates)
             observed = statistic(residuals[order])
             lower = sum(statistic(residuals[sample_positions(stream, len(residuals))]) < observed for _ in range(n_rep))
             with np.errstate(invalid="ignore"):
                 entry[2:] = observed / np.mean(residuals**2), lower / n_rep
-    return pd.DataFrame(table, [smooth.label for smooth in b.smooth], ["k'", "edf", "k-index", "p-value"])
+    return pd.DataFrame(table, [smooth.label for smooth in fit.smooths], ["k'", "edf", "k-index", "p-value"])
 
 
-def _roughness(fit: "Gam", smooth: "Smooth", covariates: list[Column]) -> tuple[Callable[[np.ndarray], Any], Any]:
+def _roughness(
+    fit: GamState, smooth: "Smooth", covariates: list[Column]
+) -> tuple[Callable[[np.ndarray], float], np.ndarray | slice]:
     """Half the mean squared difference between neighbours, and the order in which it takes the residuals."""
 
-    def half_mean_square(differences: np.ndarray) -> Any:
+    def half_mean_square(differences: np.ndarray) -> float:
         return np.vdot(differences, differences) / (2 * differences.size)
 
     if len(covariates) == 1:
@@ -75,7 +77,7 @@ def _roughness(fit: "Gam", smooth: "Smooth", covariates: list[Column]) -> tuple[
     points = np.column_stack([column.values for column in covariates])
     if "margin" in smooth.components:
         # A tensor product has no common unit, so each axis is stretched by how fast the term changes along it.
-        beta, spans = smooth.basis_coefficients(fit.beta), np.ptp(points, axis=0)
+        beta, spans = smooth.basis_coefficients(fit.coefficients), np.ptp(points, axis=0)
         values = smooth.basis.times(covariates, beta)
         stepped = [smooth.basis.times([Column(x) for x in (points + step).T], beta) for step in np.diag(spans / 1000)]
         spans[spans == 0] = 1

@@ -4,19 +4,19 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from rflex.additive.model import Gam
+from rflex.additive.state import GamState
 from rflex.arguments import as_number, warn
 from rflex.formatting.anova_table import AnovaTable, chosen_test, comparison_table
 from rflex.linear.anova import comparable
 
 
-def compare_models(models: Sequence[Any], dispersion: float | None, test: Any) -> AnovaTable:
+def compare_models(models: Sequence[Any], dispersion: float | None, test: str | bool | None) -> AnovaTable:
     """The first model is a gam; the others may come from lm, glm or backfit too."""
     models = comparable(models)
     residual_df = [_residual_df(model) for model in models]
     largest = models[residual_df.index(min(residual_df))]
     is_fixed = models[0].family.has_fixed_dispersion
-    scale, is_known = largest.sig2 if isinstance(largest, Gam) else largest.dispersion, is_fixed
+    scale, is_known = largest.sig2 if _gam_state(largest) else largest.dispersion, is_fixed
     if dispersion is not None:
         scale, is_known = as_number(dispersion, "dispersion", above=0), True
     deviances = [model.deviance for model in models]
@@ -33,8 +33,13 @@ def compare_models(models: Sequence[Any], dispersion: float | None, test: Any) -
     return comparison_table(formulas, residual_df, deviances, test, scale, scale_df, models[0].nobs())
 
 
-def _residual_df(fit: Any) -> float:
-    if not isinstance(fit, Gam):
-        return float(fit.df_residual)
-    correction = 0.0 if fit.edf2 is None else fit.edf2.sum() - fit.edf_values.sum()
-    return float(fit.nobs() - fit.edf1_values.sum() - correction)
+def _gam_state(model: object) -> GamState | None:
+    state = getattr(model, "state", None)
+    return state if isinstance(state, GamState) else None
+
+
+def _residual_df(model: Any) -> float:
+    if (fit := _gam_state(model)) is None:
+        return float(model.df_residual)
+    correction = 0.0 if fit.edf2 is None else fit.edf2.sum() - fit.edf.sum()
+    return float(fit.n_counted - fit.edf1.sum() - correction)

@@ -1,23 +1,19 @@
 """Concurvity: how far each term of a gam could be made from the others."""
 
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
 import pandas as pd
 
-from rflex.additive.arguments import require_gam
 from rflex.additive.predict import prediction_matrix
+from rflex.additive.state import GamState, gam_state
 from rflex.arguments import as_flag, public
 from rflex.formatting.named_list import NamedList
-
-if TYPE_CHECKING:
-    from rflex.additive.model import Gam
+from rflex.model import Model
 
 _MEASURES = ["worst", "observed", "estimate"]
 
 
 @public
-def concurvity(b: "Gam", full: bool = True) -> Any:
+def concurvity(b: Model[GamState], full: bool = True) -> pd.DataFrame | NamedList:
     """The share of each term, from 0 to 1, that lies in the space of other terms.
 
     "worst" is the largest share over all coefficients, "observed" is the share at the fitted ones, and "estimate" is
@@ -35,18 +31,18 @@ def concurvity(b: "Gam", full: bool = True) -> Any:
     >>> concurvity(fit).loc["worst"].round(2).tolist()
     [0.0, 0.85, 0.9, 0.84]
     """
-    require_gam(b, "concurvity")
-    if not b.smooth:
+    fit = gam_state(b, "concurvity")
+    if not fit.smooths:
         raise ValueError("the model has no smooths, so there is no concurvity to measure")
-    labels = ["para"] * bool(b.nsdf) + [smooth.label for smooth in b.smooth]
-    spans = [slice(0, 1)] * bool(b.nsdf) + [smooth.columns for smooth in b.smooth]
-    root = prediction_matrix(b, b.additive_terms.on(b.frame)).triangular_factor()
+    labels = ["para"] * bool(fit.additive_terms.n_parametric) + [smooth.label for smooth in fit.smooths]
+    spans = [slice(0, 1)] * bool(fit.additive_terms.n_parametric) + [smooth.columns for smooth in fit.smooths]
+    root = prediction_matrix(fit, fit.additive_terms.on(fit.frame)).triangular_factor()
     if as_flag(full, "full"):
-        shares = [_shares(root[:, span], np.delete(root, span, axis=1), b.beta[span]) for span in spans]
+        shares = [_shares(root[:, span], np.delete(root, span, axis=1), fit.coefficients[span]) for span in spans]
         return pd.DataFrame(np.array(shares).T, _MEASURES, labels)
     pairs = np.ones((3, len(spans), len(spans)))
     for i, j in zip(*np.nonzero(1 - np.eye(len(spans)))):
-        pairs[:, i, j] = _shares(root[:, spans[j]], root[:, spans[i]], b.beta[spans[j]])
+        pairs[:, i, j] = _shares(root[:, spans[j]], root[:, spans[i]], fit.coefficients[spans[j]])
     return NamedList({name: pd.DataFrame(matrix, labels, labels) for name, matrix in zip(_MEASURES, pairs)})
 
 

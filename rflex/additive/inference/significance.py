@@ -1,7 +1,7 @@
 """Tests that a term is zero: Wood (2013), Biometrika 100, 221 for smooths and 1005 for fully penalised ones."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -10,8 +10,9 @@ from scipy.special import chdtrc, chndtr, fdtrc
 from rflex.additive.fitting.identify import WELL_CONDITIONED
 from rflex.additive.fitting.penalties import EPS, eigen
 from rflex.additive.inference._davies import Mixture
-from rflex.additive.inference.uncertainty import scaled_penalties, semidefinite_root
-from rflex.additive.model import Gam
+from rflex.additive.smooths.smooth import Smooth
+from rflex.additive.state import GamState
+from rflex.additive.uncertainty import semidefinite_root
 from rflex.arguments import warn
 
 # The rank of an unpenalised term is a whole number but for rounding, which must not choose the kind of test.
@@ -63,10 +64,10 @@ def parametric_test(beta: np.ndarray, covariance: np.ndarray, residual_df: float
     return Test(statistic, rank, plain_tail(statistic, rank, residual_df)) if kept.any() else Test(np.nan, 1, np.nan)
 
 
-def smooth_test(fit: Gam, columns: slice, covariance: np.ndarray, residual_df: float | None) -> Test:
+def smooth_test(fit: GamState, columns: slice, covariance: np.ndarray, residual_df: float | None) -> Test:
     """A Wald test on the term's values, with a pseudo-inverse of fractional rank."""
-    beta = fit.beta[columns]
-    rank = min(len(beta), float(fit.edf1_values[columns].sum()))
+    beta = fit.coefficients[columns]
+    rank = min(len(beta), float(fit.edf1[columns].sum()))
     if abs(rank - round(rank)) < WHOLE and rank > 0.5:
         rank = round(rank)
     root = fit.information_root
@@ -93,24 +94,24 @@ def smooth_test(fit: Gam, columns: slice, covariance: np.ndarray, residual_df: f
         weights = np.array([1.0] * (whole - 1) + [(1 + fraction + spread) / 2, (1 + fraction - spread) / 2])
         p_value = sum(mixture_tail(centre + sign * cross, weights, residual_df) for sign in (1, -1)) / 2
         # The signs in a t2 basis are accidents, so it shows the mean of the two statistics.
-        is_split = any(smooth.bs == "t2" and smooth.columns == columns for smooth in fit.smooth)
+        is_split = any(smooth.bs == "t2" and smooth.columns == columns for smooth in fit.smooths)
         statistic = centre if is_split else centre + cross
     else:
         statistic, p_value = scores[:whole] @ scores[:whole], math.inf
     return Test(statistic, rank, plain_tail(statistic, rank, residual_df) if p_value > 1 else p_value)
 
 
-def penalised_test(fit: Gam, term: Any, rescaling: float, residual_df: float | None) -> Test:
+def penalised_test(fit: GamState, term: Smooth, rescaling: float, residual_df: float | None) -> Test:
     """A test of a zero variance component, with the other random effects counted as noise.
 
     `rescaling` is the ratio of a given dispersion to the fit's, which R applies to the p-value alone.
     """
-    width, columns, factor = len(fit.beta), term.columns, fit.information_root
+    width, columns, factor = len(fit.coefficients), term.columns, fit.information_root
     beta, bayesian, frequentist = _as_fitted(fit)
     is_noise, total = np.zeros(width, bool), np.zeros((width, width))
-    for other in fit.smooth:
+    for other in fit.smooths:
         is_noise[other.columns] = other.is_random and other is not term and len(other.S) > 0
-    for span, matrix in scaled_penalties(fit):
+    for span, matrix in fit.scaled_penalties():
         total[span, span] += matrix
     if is_noise.any():
         noise = factor[:, is_noise] @ np.linalg.pinv(semidefinite_root(total[is_noise][:, is_noise]))
@@ -120,22 +121,26 @@ def penalised_test(fit: Gam, term: Any, rescaling: float, residual_df: float | N
     order = np.r_[np.flatnonzero(is_fixed & (bayesian.diagonal() > 0)), columns]
     size = columns.stop - columns.start
     precision = _penalised_factor(factor[:, order], total[order][:, order])[-size:, -size:]
-    statistic = float(np.square(precision @ beta[columns]).sum() / fit.sig2)
-    spread = factor @ (bayesian[:, columns] @ precision.T) / fit.sig2
+    statistic = float(np.square(precision @ beta[columns]).sum() / fit.scale)
+    spread = factor @ (bayesian[:, columns] @ precision.T) / fit.scale
     weights = np.maximum(np.linalg.eigvalsh(spread.T @ spread), 0)
     rank = int(np.count_nonzero(weights > EPS**0.8 * weights[-1]))
     if not is_noise.any():
-        # The same weights, unless a bam fit's covariances have another scale than sig2. They are too noisy for a rank.
-        weights = np.maximum(np.linalg.eigvalsh(precision @ frequentist[columns, columns] @ precision.T / fit.sig2), 0)
+        # The same weights, unless a bam's covariances have a scale of their own. They are too noisy for a rank.
+        weights = np.maximum(np.linalg.eigvalsh(precision @ frequentist[columns, columns] @ precision.T / fit.scale), 0)
     return Test(statistic, rank, mixture_tail(statistic, weights * rescaling, residual_df))
 
 
-def _as_fitted(fit: Gam) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _as_fitted(fit: GamState) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The coefficients, Vp and Ve in the basis of the penalties, which is not the one that a t2 term reports."""
     if fit.reporting is None:
-        return fit.beta, fit.Vp, fit.Ve
+        return fit.coefficients, fit.covariances.bayesian, fit.covariances.frequentist
     back = np.linalg.inv(fit.reporting)
-    return back @ fit.beta, back @ fit.Vp @ back.T, back @ fit.Ve @ back.T
+    return (
+        back @ fit.coefficients,
+        back @ fit.covariances.bayesian @ back.T,
+        back @ fit.covariances.frequentist @ back.T,
+    )
 
 
 def _penalised_factor(root: np.ndarray, penalty: np.ndarray) -> np.ndarray:

@@ -1,129 +1,200 @@
 """summary() and anova() of one model."""
 
-from functools import cached_property
-from typing import Any
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from rflex.additive import report
 from rflex.additive.inference.significance import parametric_test, penalised_test, smooth_test
-from rflex.additive.model import Gam
+from rflex.additive.report import Table, heading
+from rflex.additive.state import GamState
 from rflex.arguments import as_flag, as_number
+from rflex.design.terms import Formula
+from rflex.families.family import Family
 from rflex.formatting.anova_table import wald_tests
-from rflex.unconverted import Components
+from rflex.formatting.numbers import format_c
+from rflex.model import Components
+
+SMOOTHS_HEADING = "Approximate significance of smooth terms:"
+Array = np.ndarray  # a summary has a component `np`
 
 
 class GamSummary(Components):
-    """The components of R's `summary.gam`. Each table is held as its values, row names and column names."""
+    """The components of R's `summary.gam`. The statistics are those of the tables, but never divided by their ranks."""
 
-    def __init__(self, fit: Gam, dispersion: float | None, freq: bool, re_test: bool) -> None:
-        self.scale = self.dispersion = fit.sig2 if dispersion is None else as_number(dispersion, "dispersion", above=0)
-        self.family, self.formula, self.names = fit.family, fit.formula, fit.additive_terms.names
-        self.n, self.residual_df, self.rank, self.np = fit.nobs(), fit.df_residual, fit.rank, len(fit.beta)
-        self.method = f"-{fit.method}" if fit.method in ("REML", "ML") else fit.method
-        self.sp_criterion = fit.gcv_ubre
-        df = self.residual_df if fit.scale_estimated and dispersion is None else None
-        rescaling = 1.0 if dispersion is None else self.scale / fit.sig2
-        self.covariance = (fit.Ve if as_flag(freq, "freq") else fit.Vp) * rescaling
+    family: Family
+    formula: Formula
+    names: list[str]
+    n: int
+    residual_df: float
+    rank: int
+    method: str
+    sp_criterion: float
+    scale: float
+    covariance: Array
+    coefficient_tests: Table
+    term_tests: Table
+    term_statistics: Array
+    smooth_tests: Table
+    smooth_statistics: Array
+    r_sq: float
+    dev_expl: float
+
+    @classmethod
+    def of(cls, fit: GamState, dispersion: float | None, freq: bool, re_test: bool) -> Self:
+        scale = fit.scale if dispersion is None else as_number(dispersion, "dispersion", above=0)
+        df = fit.df_residual if fit.scale_estimated and dispersion is None else None
+        rescaling = 1.0 if dispersion is None else scale / fit.scale
+        covariance = (fit.covariances.frequentist if as_flag(freq, "freq") else fit.covariances.bayesian) * rescaling
+        method, count = fit.selection.method, fit.additive_terms.n_parametric
         with np.errstate(all="ignore"):
-            self._test_parametric(fit, df)
-            self._test_smooths(fit, rescaling, df, as_flag(re_test, "re_test"))
-            y, mu, weights = (values[fit.counted] for values in (fit.response_values, fit.mu, fit.prior))
-            root = np.sqrt(weights)
-            unexplained = np.var(root * (y - mu)) / np.var(root * (y - np.average(y, weights=weights)))
-            self.r_sq = float(1 - unexplained * (self.n - 1) / self.residual_df)
-            self.dev_expl = float(np.divide(fit.null_deviance - fit.deviance, fit.null_deviance))
+            table, columns = wald_tests(fit.coefficients[:count], np.sqrt(covariance.diagonal()[:count]), df)
+            term_tests, term_statistics = _test_terms(fit, covariance, df)
+            smooth_tests, smooth_statistics = _test_smooths(fit, rescaling, df, as_flag(re_test, "re_test"))
+            explained = float(np.divide(fit.null_deviance - fit.deviance, fit.null_deviance))
+        return cls(
+            family=fit.family,
+            formula=fit.spec.terms.formula,
+            names=list(fit.names),
+            n=fit.n_counted,
+            residual_df=fit.df_residual,
+            rank=fit.rank,
+            method=f"-{method}" if method in ("REML", "ML") else method,
+            sp_criterion=fit.selection.score,
+            scale=scale,
+            covariance=covariance,
+            coefficient_tests=Table(table, fit.names[:count], columns),
+            term_tests=term_tests,
+            term_statistics=term_statistics,
+            smooth_tests=smooth_tests,
+            smooth_statistics=smooth_statistics,
+            r_sq=fit.r_squared,
+            dev_expl=explained,
+        )
 
-    def _test_parametric(self, fit: Gam, df: float | None) -> None:
-        self.errors = np.sqrt(self.covariance.diagonal())
-        beta, errors = fit.beta[: fit.nsdf], self.errors[: fit.nsdf]
-        table, columns = wald_tests(beta, errors, df)
-        self.coefficient_tests = report.Table(table, self.names[: fit.nsdf], columns)
-        terms = fit.additive_terms.parametric_columns
-        tests = [parametric_test(fit.beta[span], self.covariance[span, span], df) for span in terms.values()]
-        self.pTerms_chi_sq, ranks, tails = np.array(tests).reshape(-1, 3).T
-        values = np.column_stack([ranks, self.pTerms_chi_sq / (1 if df is None else ranks), tails])
-        self.term_tests = report.Table(values, list(terms), ["df", "Chi.sq" if df is None else "F", "p-value"])
+    @property
+    def dispersion(self) -> float:
+        return self.scale
 
-    def _test_smooths(self, fit: Gam, rescaling: float, df: float | None, tests_penalised: bool) -> None:
-        rows, labels, covariance = [], [], fit.Vp * rescaling
-        for smooth in fit.smooth:
-            if smooth.null_space_dim or not len(smooth.S):
-                test = smooth_test(fit, smooth.columns, covariance, df)
-            elif tests_penalised:
-                test = penalised_test(fit, smooth, rescaling, fit.df_residual if fit.scale_estimated else None)
-            else:
-                continue
-            rows.append((fit.edf_values[smooth.columns].sum(), *test))
-            labels.append(smooth.label)
-        self.edf, self.smooth_statistics, ranks, self.s_pv = np.array(rows).reshape(-1, 4).T
-        values = np.column_stack([self.edf, ranks, self.smooth_statistics / (1 if df is None else ranks), self.s_pv])
-        self.smooth_tests = report.Table(values, labels, ["edf", "Ref.df", "Chi.sq" if df is None else "F", "p-value"])
-        self.m = len(labels)
+    @property
+    def np(self) -> int:
+        return len(self.names)
 
-    @cached_property
-    def p_table(self) -> Any:
-        return _frame(self.coefficient_tests)
+    @property
+    def m(self) -> int:
+        return len(self.smooth_tests.rows)
 
-    @cached_property
-    def pTerms_table(self) -> Any:
-        return _frame(self.term_tests)
+    @property
+    def p_table(self) -> pd.DataFrame | None:
+        return self.coefficient_tests.frame()
 
-    @cached_property
-    def s_table(self) -> Any:
-        return _frame(self.smooth_tests)
+    @property
+    def pTerms_table(self) -> pd.DataFrame | None:
+        return self.term_tests.frame()
+
+    @property
+    def s_table(self) -> pd.DataFrame | None:
+        return self.smooth_tests.frame()
 
     @property
     def p_coeff(self) -> pd.Series:
-        return _column(self.coefficient_tests, 0)
+        return self.coefficient_tests.column(0)
 
     @property
     def p_t(self) -> pd.Series:
-        return _column(self.coefficient_tests, 2)
+        return self.coefficient_tests.column(2)
 
     @property
     def p_pv(self) -> pd.Series:
-        return _column(self.coefficient_tests, 3)
+        return self.coefficient_tests.column(3)
 
     @property
     def pTerms_df(self) -> pd.Series:
-        return _column(self.term_tests, 0)
+        return self.term_tests.column(0)
+
+    @property
+    def pTerms_chi_sq(self) -> Array:
+        return self.term_statistics.copy()
 
     @property
     def pTerms_pv(self) -> pd.Series:
-        return _column(self.term_tests, 2)
+        return self.term_tests.column(2)
 
     @property
-    def se(self) -> pd.Series:
-        return pd.Series(self.errors, self.names)
+    def edf(self) -> Array:
+        return self.smooth_tests.values[:, 0].copy()
+
+    @property
+    def s_pv(self) -> Array:
+        return self.smooth_tests.values[:, 3].copy()
 
     @property
     def chi_sq(self) -> pd.Series:
-        return pd.Series(self.smooth_statistics, self.smooth_tests.rows)
+        return pd.Series(self.smooth_statistics, self.smooth_tests.rows, copy=True)
+
+    @property
+    def se(self) -> pd.Series:
+        with np.errstate(invalid="ignore"):
+            return pd.Series(np.sqrt(self.covariance.diagonal()), self.names)
 
     @property
     def cov_scaled(self) -> pd.DataFrame:
-        return pd.DataFrame(self.covariance, self.names, self.names)
+        return pd.DataFrame(self.covariance, self.names, self.names, copy=True)
 
     @property
     def cov_unscaled(self) -> pd.DataFrame:
         return self.cov_scaled / self.scale
 
     def r_text(self, digits: int | None = None, signif_stars: bool = True) -> str:
-        return report.summary_text(self, digits or 4, as_flag(signif_stars, "signif_stars"))
+        lines, digits, stars = heading(self.family, self.formula), digits or 4, as_flag(signif_stars, "signif_stars")
+        if len(self.coefficient_tests.rows):
+            lines += ["", "Parametric coefficients:", self.coefficient_tests.text(digits, stars)]
+        lines.append("")
+        if self.m:
+            lines += [SMOOTHS_HEADING, self.smooth_tests.text(digits, stars, estimates=[0])]
+        lines.append("")
+        if self.rank < self.np:
+            lines.append(f"Rank: {self.rank}/{self.np}")
+        explained = format_c(100 * self.dev_expl, 3, width=4)
+        scale = format_c(self.scale, 5, width=8, flag="-")
+        lines.append(f"R-sq.(adj) =  {format_c(self.r_sq, 3, width=5)}   Deviance explained = {explained}%")
+        score = "" if np.isnan(self.sp_criterion) else f"{self.method} = {format_c(self.sp_criterion, 5)}"
+        lines.append(f"{score}  Scale est. = {scale}  n = {self.n}")
+        return "\n".join(lines)
 
 
 class GamAnova(GamSummary):
     """The same tests, printed term by term."""
 
     def r_text(self, digits: int | None = None) -> str:  # type: ignore[override]
-        return report.anova_text(self, digits or 4)
+        lines, digits = heading(self.family, self.formula), digits or 4
+        if len(self.term_tests.rows):
+            lines += ["", "Parametric Terms:", self.term_tests.text(digits, False, has_pvalue=True)]
+        lines.append("")
+        if self.m:
+            lines += [SMOOTHS_HEADING, self.smooth_tests.text(digits, False)]
+        return "\n".join(lines)
 
 
-def _frame(table: report.Table) -> pd.DataFrame | None:
-    return pd.DataFrame(*table) if len(table.rows) else None
+def _test_terms(fit: GamState, covariance: np.ndarray, df: float | None) -> tuple[Table, np.ndarray]:
+    terms = fit.additive_terms.parametric_columns
+    tests = [parametric_test(fit.coefficients[span], covariance[span, span], df) for span in terms.values()]
+    statistics, ranks, tails = np.array(tests).reshape(-1, 3).T
+    values = np.column_stack([ranks, statistics / (1 if df is None else ranks), tails])
+    return Table(values, list(terms), ["df", "Chi.sq" if df is None else "F", "p-value"]), statistics
 
 
-def _column(table: report.Table, position: int) -> pd.Series:
-    return pd.Series(table.values[:, position], table.rows)
+def _test_smooths(fit: GamState, rescaling: float, df: float | None, tests_penalised: bool) -> tuple[Table, np.ndarray]:
+    rows, labels, covariance = [], [], fit.covariances.bayesian * rescaling
+    for smooth in fit.smooths:
+        if smooth.null_space_dim or not len(smooth.S):
+            test = smooth_test(fit, smooth.columns, covariance, df)
+        elif tests_penalised:
+            test = penalised_test(fit, smooth, rescaling, fit.df_residual if fit.scale_estimated else None)
+        else:
+            continue
+        rows.append((fit.edf[smooth.columns].sum(), *test))
+        labels.append(smooth.label)
+    edf, statistics, ranks, tails = np.array(rows).reshape(-1, 4).T
+    values = np.column_stack([edf, ranks, statistics / (1 if df is None else ranks), tails])
+    return Table(values, labels, ["edf", "Ref.df", "Chi.sq" if df is None else "F", "p-value"]), statistics

@@ -1,14 +1,11 @@
 """Smoothing parameters as the standard deviations of random effects."""
 
-from functools import cached_property
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from rflex.additive.arguments import require_gam
+from rflex.additive.state import GamState, gam_state
 from rflex.arguments import as_flag, as_number, public
-from rflex.unconverted import Components
+from rflex.model import Components, Model
 
 COLUMNS = ["std.dev", "lower", "upper"]
 
@@ -18,21 +15,21 @@ class VarianceComponents(Components):
 
     values: np.ndarray
     names: list[str]
-    all: Any = None
-    rank: int
-    rank_hess: int
-    conf_lev: float
+    all: pd.Series | np.ndarray | None
+    rank: int | None = None
+    rank_hess: int | None = None
+    conf_lev: float | None = None
 
-    @cached_property
+    @property
     def vc(self) -> pd.Series | pd.DataFrame:
-        is_table = self.values.ndim > 1
-        return pd.DataFrame(self.values, self.names, COLUMNS) if is_table else pd.Series(self.values, self.names)
+        values = self.values.copy()
+        return pd.DataFrame(values, self.names, COLUMNS) if values.ndim > 1 else pd.Series(values, self.names)
 
     def r_text(self, digits: int | None = None) -> str:
         from rflex.formatting.numbers import number_text
         from rflex.formatting.printing import matrix_text, r_text
 
-        if self.values.ndim == 1:
+        if self.conf_lev is None:
             text = f"\nStandard deviations:\n\n{r_text(self.vc, digits)}"
         else:
             table = matrix_text(self.values, self.names, COLUMNS, digits=digits or 7)
@@ -42,7 +39,7 @@ class VarianceComponents(Components):
 
 
 @public
-def gam_vcomp(x: Any, rescale: bool = True, conf_lev: float = 0.95) -> VarianceComponents | None:
+def gam_vcomp(x: Model[GamState], rescale: bool = True, conf_lev: float = 0.95) -> VarianceComponents | None:
     """The standard deviations that a model's smoothing parameters stand for; None if it estimated none.
 
     Parameters
@@ -61,25 +58,24 @@ def gam_vcomp(x: Any, rescale: bool = True, conf_lev: float = 0.95) -> VarianceC
     """
     from scipy.special import ndtri
 
-    require_gam(x, "gam_vcomp")
+    fit = gam_state(x, "gam_vcomp")
     level = as_number(conf_lev, "conf_lev", above=0, maximum=1)
-    if not len(x.sp_values):
+    if not len(fit.smoothing.values):
         return None
-    scale = x.reml_scale or x.sig2
+    scale = fit.reml_scale or fit.scale
     units = (
-        np.concatenate([smooth.S_scale for smooth in x.smooth if len(smooth.S)]) if as_flag(rescale, "rescale") else 1
+        np.concatenate([smooth.S_scale for smooth in fit.smooths if len(smooth.S)])
+        if as_flag(rescale, "rescale")
+        else 1
     )
-    each = np.sqrt(scale * units / x.full_sp_values)
-    owners = x.sp_owners.tolist()
-    free, names = each[[owners.index(owner) for owner in range(len(x.sp_values))]], list(x.sp_names)
-    result = VarianceComponents()
-    if not x.is_bam or x.full_sp_names is not None:
-        result.all = each if x.full_sp_names is None else pd.Series(each, list(x.full_sp_names))
-    if x.jacobian is None or x.outer_info is None:
-        result.values, result.names = free, names
-        return result
-    skipped = len(x.jacobian) - len(free)
-    values, vectors = np.linalg.eigh(x.outer_info["hess"][skipped:, skipped:])
+    each = np.sqrt(scale * units / fit.smoothing.strengths)
+    owners = fit.smoothing.owners.tolist()
+    free, names = each[[owners.index(owner) for owner in range(len(fit.smoothing.values))]], list(fit.smoothing.names)
+    every = fit.smoothing.by_penalty(each) if fit.conventions.lists_every_penalty else None
+    report, skipped = fit.selection.outer_report, fit.selection.n_theta
+    if report is None or not fit.selection.is_by_likelihood:
+        return VarianceComponents(free, names, every)
+    values, vectors = np.linalg.eigh(report["hess"][skipped:, skipped:])
     # log sd = (log scale - log sp) / 2
     contrasts = -np.eye(len(values)) / 2
     if len(values) > len(free):
@@ -88,6 +84,4 @@ def gam_vcomp(x: Any, rescale: bool = True, conf_lev: float = 0.95) -> VarianceC
     errors = np.sqrt(np.square(contrasts @ vectors[:, values > 0]) @ (1 / values[values > 0]))
     with np.errstate(over="ignore"):
         limits = np.exp(np.log(free)[:, None] + np.outer(errors, [0, -1, 1]) * ndtri((1 + level) / 2))
-    result.values, result.names = limits, names
-    result.rank, result.rank_hess, result.conf_lev = int((values > 0).sum()), len(values), level
-    return result
+    return VarianceComponents(limits, names, every, int((values > 0).sum()), len(values), level)

@@ -1,21 +1,28 @@
 """The plots of a fitted gam's residuals: qq_gam and gam_check."""
 
-from typing import TYPE_CHECKING, Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rflex.additive.arguments import require_gam
 from rflex.additive.inference.basis_size import k_check
 from rflex.additive.plots.smooths import normal_quantile_plot
+from rflex.additive.state import GamState, gam_state
 from rflex.arguments import as_count, as_flag, as_number, match_choice
 from rflex.base.random import borrowed_stream
 from rflex.base.sampling import sample_positions
 from rflex.formatting.named_list import NamedList
+from rflex.hints import Options
+from rflex.model import Model
 from rflex.numerics.memory import require_memory
 from rflex.numerics.sums import quantiles
 
 if TYPE_CHECKING:
-    from rflex.additive.model import Gam
+    from matplotlib.axes import Axes
+
+    from rflex.graphics.pages import Drawn, Panels
+    from rflex.graphics.style import Style
 
 _TYPES = ("deviance", "pearson", "response")
 _HEADING = """\
@@ -25,17 +32,17 @@ indicate that k is too low, especially if edf is close to k'.
 
 
 def qq_gam(
-    object: "Gam",
+    object: Model[GamState],
     rep: int = 0,
     level: float = 0.9,
     s_rep: int = 10,
     type: str = "deviance",
-    pch: Any = ".",
-    rl_col: Any = 2,
-    rep_col: Any = "gray80",
-    ax: Any = None,
-    **cosmetics: Any,
-) -> Any:
+    pch: str | int = ".",
+    rl_col: str | int = 2,
+    rep_col: str | int = "gray80",
+    ax: Panels = None,
+    **cosmetics: object,
+) -> Axes:
     """Plot the sorted residuals against what the fitted distribution would give. It draws from R's random stream.
 
     The axes' `plot_data` holds the theoretical quantiles `x` and the residuals `y`.
@@ -60,12 +67,12 @@ def qq_gam(
     """
     from rflex.graphics import Style, band, one_panel
 
-    require_gam(object, "qq_gam")
+    fit = gam_state(object, "qq_gam")
     style, type = Style.of(cosmetics | {"pch": pch}, qq_gam), match_choice(type, _TYPES, "type")
     rep, level, rl_col, rep_col = _band_options(rep, level, rl_col, rep_col)
     with borrowed_stream():
-        expected, replicates = _reference(object, type, rep, as_count(s_rep, "s_rep", minimum=1))
-        observed, panel = np.sort(object.residual_values(type)[object.counted]), one_panel(ax)
+        expected, replicates = _reference(fit, type, rep, as_count(s_rep, "s_rep", minimum=1))
+        observed, panel = np.sort(fit.residuals(type)[fit.observed.counted]), one_panel(ax)
     if expected is None:
         _normal_plot(panel, style, observed, f"{type} residuals")
         return panel
@@ -77,27 +84,28 @@ def qq_gam(
     style.points(panel, expected, observed)
     panel.axline((0, 0), slope=1, color=rl_col, linewidth=1)
     style.finish(panel, xlab="theoretical quantiles", ylab=f"{type} residuals")
-    panel.plot_data = NamedList(x=expected, y=observed)
+    vars(panel)["plot_data"] = NamedList(x=expected, y=observed)
     return panel
 
 
-def _band_options(rep: Any, level: Any, rl_col: Any, rep_col: Any) -> tuple[int, float, str, str]:
+def _band_options(rep: int, level: float, rl_col: str | int, rep_col: str | int) -> tuple[int, float, str, str]:
     from rflex.graphics import color
 
     return as_count(rep, "rep"), as_number(level, "level"), color(rl_col, "rl_col"), color(rep_col, "rep_col")
 
 
-def _reference(fit: "Gam", type: str, rep: int, s_rep: int) -> tuple[np.ndarray | None, np.ndarray | None]:
+def _reference(fit: GamState, type: str, rep: int, s_rep: int) -> tuple[np.ndarray | None, np.ndarray | None]:
     """The expected sorted residuals, and the sorted replicates if they were simulated."""
-    mu, eta, weights = (values[fit.counted] for values in (fit.mu, fit.eta, fit.prior))
+    rows = fit.observed
+    mu, eta, weights = (values[rows.counted] for values in (rows.mu, rows.eta, rows.prior))
 
     def sorted_residuals(y: np.ndarray) -> np.ndarray:
         return np.sort(fit.family.residuals(type, y.astype(np.float64), mu, eta, weights))
 
     n_rows = len(mu)
     probabilities = (np.arange(n_rows) + 0.5) / n_rows
-    at_order = None if rep else fit.family.quantile_function(probabilities, mu, weights, fit.sig2)
-    draw = fit.family.sampler(mu, weights, fit.sig2)
+    at_order = None if rep else fit.family.quantile_function(probabilities, mu, weights, fit.scale)
+    draw = fit.family.sampler(mu, weights, fit.scale)
     with borrowed_stream() as stream:
         if at_order is not None:
             order, total = np.arange(n_rows), np.zeros(n_rows)
@@ -112,24 +120,24 @@ def _reference(fit: "Gam", type: str, rep: int, s_rep: int) -> tuple[np.ndarray 
     return quantiles(replicates.ravel(), probabilities), replicates if rep else None
 
 
-def _normal_plot(panel: Any, style: Any, observed: np.ndarray, ylab: str) -> None:
+def _normal_plot(panel: Axes, style: Style, observed: np.ndarray, ylab: str) -> None:
     normal_quantile_plot(panel, style, observed, with_line=False)
     style.finish(panel, xlab="Theoretical Quantiles", ylab=ylab, main="Normal Q-Q Plot")
 
 
 def gam_check(
-    b: "Gam",
+    b: Model[GamState],
     old_style: bool = False,
     type: str = "deviance",
     k_sample: int = 5000,
     k_rep: int = 200,
     rep: int = 0,
     level: float = 0.9,
-    rl_col: Any = 2,
-    rep_col: Any = "gray80",
-    ax: Any = None,
-    **cosmetics: Any,
-) -> Any:
+    rl_col: str | int = 2,
+    rep_col: str | int = "gray80",
+    ax: Panels = None,
+    **cosmetics: object,
+) -> Drawn:
     """Draw four plots of the residuals, and print how the fit converged and the table of `k_check`.
 
     Parameters
@@ -158,24 +166,25 @@ def gam_check(
     from rflex.formatting.coefficient_table import coefficient_table_text
     from rflex.graphics import Style, color, drawn, panels
 
-    require_gam(b, "gam_check")
+    fit = gam_state(b, "gam_check")
     style, type = Style.of(cosmetics, gam_check), match_choice(type, _TYPES, "type")
     k_sample, k_rep = as_count(k_sample, "k_sample", minimum=2), as_count(k_rep, "k_rep", minimum=1)
     _band_options(rep, level, rl_col, rep_col)
-    is_old, residuals, axes = as_flag(old_style, "old_style"), b.residual_values(type)[b.counted], panels(4, ax)
+    is_old, residuals, axes = as_flag(old_style, "old_style"), fit.residuals(type)[fit.observed.counted], panels(4, ax)
     with borrowed_stream():
         if is_old:
             _normal_plot(axes[0], style, np.sort(residuals), "Sample Quantiles")
         else:
-            qq_gam(b, rep, level, type=type, rl_col=rl_col, rep_col=rep_col, ax=axes[0], **cosmetics)
+            options: Options = {"type": type, "rl_col": rl_col, "rep_col": rep_col, "ax": axes[0], **cosmetics}
+            qq_gam(b, rep, level, **options)
         table = k_check(b, k_sample, k_rep)
-    style.points(axes[1], b.eta[b.counted], residuals)
+    style.points(axes[1], fit.observed.eta[fit.observed.counted], residuals)
     style.finish(axes[1], main="Resids vs. linear pred.", xlab="linear predictor", ylab="residuals")
     axes[2].hist(residuals, bins="sturges", color=color("lightgray"), edgecolor="black", linewidth=0.6)
     style.finish(axes[2], main="Histogram of residuals", xlab="Residuals", ylab="Frequency")
-    style.points(axes[3], b.mu[b.counted], b.response_values[b.counted])
+    style.points(axes[3], fit.observed.mu[fit.observed.counted], fit.observed.response[fit.observed.counted])
     style.finish(axes[3], main="Response vs. Fitted Values", xlab="Fitted Values", ylab="Response")
-    text = convergence_text(b) + "\n"
+    text = convergence_text(fit) + "\n"
     if table is not None:
         text += _HEADING + "\n" + coefficient_table_text(table.to_numpy(), table.index, list(table.columns), 3) + "\n"
     print(text, end="")

@@ -1,26 +1,25 @@
 """What the plot of each smooth shows, as numbers."""
 
 import itertools
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rflex.additive.predict import term_errors
 from rflex.additive.smooths.columns import term_rows
 from rflex.additive.smooths.smooth import Smooth
+from rflex.additive.state import GamState
+from rflex.arguments import warn
 from rflex.columns.column import Column
 from rflex.formatting.named_list import NamedList
 from rflex.formatting.numbers import number_text
 from rflex.formatting.rounding import r_round
 
-if TYPE_CHECKING:
-    from rflex.additive.model import Gam
-
 
 class Request(NamedTuple):
     """`covariance` is None for no standard errors, and `means` is None unless they include those of the mean."""
 
-    fit: "Gam"
+    fit: GamState
     covariance: np.ndarray | None
     means: np.ndarray | None
     n: int
@@ -36,16 +35,16 @@ class Request(NamedTuple):
 
 def smooth_data(request: Request, smooth: Smooth) -> NamedList | None:
     """The `kind` of plot, its `label` and its numbers; None for a smooth that has no plot."""
-    covariates = [request.fit.frame.columns[expr] for expr in smooth.covariates]
+    covariates = [request.fit.covariates[expr] for expr in smooth.covariates]
     factors = [column for column in covariates if column.type.kind != "numeric"]
-    edf = number_text(float(r_round(request.fit.edf_values[smooth.columns].sum(), 2)))
+    edf = number_text(float(r_round(request.fit.edf[smooth.columns].sum(), 2)))
     head = smooth.label.partition("(")[0] + "(" + ",".join(smooth.term)
     label = f"{head},{edf}{smooth.label[len(head) :]}"
     if smooth.is_random:
-        return NamedList(kind="effects", label=label, fit=request.fit.beta[smooth.columns])
+        return NamedList(kind="effects", label=label, fit=request.fit.coefficients[smooth.columns].copy())
     if smooth.components.get("polys") and smooth.dim == 1:
         regions = Column(np.arange(len(factors[0].levels), dtype=np.int32), factors[0].type)
-        values = smooth.basis.times([regions], smooth.basis_coefficients(request.fit.beta))
+        values = smooth.basis.times([regions], smooth.basis_coefficients(request.fit.coefficients))
         return NamedList(kind="map", label=label, regions=factors[0].levels, polys=smooth.polys, fit=values)
     if smooth.bs in ("fs", "sz") and factors and len(covariates) == len(factors) + 1:
         return NamedList(label=label, **_curves(request, smooth, covariates))
@@ -58,6 +57,17 @@ def smooth_data(request: Request, smooth: Smooth) -> NamedList | None:
     return NamedList(label=label, **_surfaces(request, smooth, covariates))
 
 
+def _marks(request: Request, values: np.ndarray) -> np.ndarray | None:
+    """The data for a rug. Without the rows, the values are only their extremes."""
+    return values.copy() if request.fit.has_rows else None
+
+
+def _far_limit(request: Request) -> float:
+    if request.too_far and not request.fit.has_rows:
+        warn("the model was saved with rows=False, so a surface is drawn far from the data too; pass too_far=0")
+    return request.too_far * request.fit.has_rows
+
+
 def _axis(values: np.ndarray, count: int, limits: Any = None) -> np.ndarray:
     low, high = (values.min(), values.max()) if limits is None else limits
     return np.linspace(low, high, count)
@@ -65,7 +75,7 @@ def _axis(values: np.ndarray, count: int, limits: Any = None) -> np.ndarray:
 
 def _estimate(request: Request, smooth: Smooth, rows: np.ndarray, with_mean: bool = True) -> tuple[np.ndarray, Any]:
     rows = smooth.own_columns(rows)
-    values = rows @ request.fit.beta[smooth.columns]
+    values = rows @ request.fit.coefficients[smooth.columns]
     if request.covariance is None:
         return values, None
     means = request.means if smooth.is_centred and with_mean else None
@@ -74,7 +84,7 @@ def _estimate(request: Request, smooth: Smooth, rows: np.ndarray, with_mean: boo
 
 def _curve(request: Request, smooth: Smooth) -> dict[str, Any]:
     fit = request.fit
-    raw = fit.frame.columns[smooth.covariates[0]].values
+    raw = fit.covariates[smooth.covariates[0]].values
     x = _axis(raw, request.n, request.xlim)
     if request.derivative:
         step = np.ptp(raw) * 1e-5
@@ -85,14 +95,14 @@ def _curve(request: Request, smooth: Smooth) -> dict[str, Any]:
     partial = None
     is_wanted = request.residuals is not None and (smooth.by_variable is None or request.by_residuals)
     if is_wanted and raw.ndim == 1 and not request.derivative:
-        partial = term_rows([smooth], fit.frame.columns)[0].times(slice(None), fit.beta) + request.residuals
+        partial = term_rows([smooth], fit.frame.columns)[0].times(slice(None), fit.coefficients) + request.residuals
     return {
         "kind": "curve",
         "xlab": smooth.term[0],
         "x": x,
         "fit": values,
         "se": errors,
-        "raw": raw,
+        "raw": _marks(request, raw),
         "p.resid": partial,
     }
 
@@ -109,10 +119,10 @@ def _curves(request: Request, smooth: Smooth, covariates: list[Column]) -> dict[
     if smooth.bs == "sz":
         values, errors = _estimate(request, smooth, smooth.basis.evaluate(points))
     else:
-        values, errors = smooth.basis.times(points, smooth.basis_coefficients(request.fit.beta)), None
+        values, errors = smooth.basis.times(points, smooth.basis_coefficients(request.fit.coefficients)), None
     levels = [":".join(names) for names in itertools.product(*(covariates[i].levels for i in order[1:]))]
     errors = None if errors is None else errors.reshape(len(x), -1)
-    shown = {"x": x, "fit": values.reshape(len(x), -1), "se": errors, "raw": raw, "levels": levels}
+    shown = {"x": x, "fit": values.reshape(len(x), -1), "se": errors, "raw": _marks(request, raw), "levels": levels}
     return {"kind": "curves", "xlab": smooth.term[position], **shown}
 
 
@@ -128,12 +138,16 @@ def _surfaces(request: Request, smooth: Smooth, covariates: list[Column]) -> dic
     by_position = dict(zip([*order[:1:-1], *order[:2]], grids))
     points = [Column(by_position[i].ravel()) for i in range(smooth.dim)]
     if others:
-        values, errors = smooth.basis.times(points, smooth.basis_coefficients(request.fit.beta)), None
+        values, errors = smooth.basis.times(points, smooth.basis_coefficients(request.fit.coefficients)), None
     else:
         values, errors = _estimate(request, smooth, smooth.basis.evaluate(points))
-    is_far, shape = too_far_from(x, y, raw[0], raw[1], request.too_far), (-1,) * bool(others) + (len(x), len(y))
+    is_far, shape = too_far_from(x, y, raw[0], raw[1], _far_limit(request)), (-1,) * bool(others) + (len(x), len(y))
     shown: dict[str, Any] = {"x": x, "y": y, "fit": np.where(is_far, np.nan, values.reshape(shape))}
-    shown |= {"raw": np.column_stack(raw[:2]), "xlab": smooth.term[order[0]], "ylab": smooth.term[order[1]]}
+    shown |= {
+        "raw": _marks(request, np.column_stack(raw[:2])),
+        "xlab": smooth.term[order[0]],
+        "ylab": smooth.term[order[1]],
+    }
     if not others:
         return {"kind": "surface", "se": None if errors is None else errors.reshape(shape), **shown}
     names = [[f"{smooth.term[i]} = {number_text(at, 3)}" for at in axis.tolist()] for i, axis in zip(order[2:], others)]

@@ -3,24 +3,22 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from rflex.additive.arguments import require_gam
 from rflex.additive.predict import covariance_of, mean_row
+from rflex.additive.state import GamState, gam_state
 from rflex.arguments import as_count, as_flag, as_number, warn
 from rflex.formatting.named_list import NamedList
-
-if TYPE_CHECKING:
-    from rflex.additive.model import Gam
+from rflex.model import Model
 
 _MOST_RUG_ROWS = 10_000
 _BLUES = ["#C6D5F0", "#8FAEE3"]
 
 
 def plot_gam(
-    x: "Gam",
+    x: Model[GamState],
     residuals: Any = False,
     rug: bool | None = None,
     se: Any = True,
@@ -96,22 +94,22 @@ def plot_gam(
     from rflex.additive.plots.panels import Request, smooth_data
     from rflex.graphics import Style, color, color_list, drawn, panels
 
-    require_gam(x, "plot_gam")
+    fit = gam_state(x, "plot_gam")
     style, levels = Style.of(cosmetics, plot_gam), _levels(se)
     if trans is not None and not callable(trans):
         raise TypeError(f"trans must be a function, such as np.exp; got {trans!r}")
     mean_kind = as_count(seWithMean, "seWithMean", maximum=2)
     request = Request(
-        x,
-        None if levels is None else covariance_of(x, unconditional),
-        mean_row(x, mean_kind) if mean_kind else None,
+        fit,
+        None if levels is None else covariance_of(fit, unconditional),
+        mean_row(fit, mean_kind) if mean_kind else None,
         n=as_count(n, "n", minimum=2),
         n2=as_count(n2, "n2", minimum=2),
         n3=as_count(n3, "n3", minimum=1),
         too_far=as_number(too_far, "too_far", minimum=0),
         xlim=style.xlim,
         ylim=style.ylim,
-        residuals=_residuals(x, residuals),
+        residuals=_residuals(fit, residuals),
         by_residuals=as_flag(by_resids, "by_resids"),
         derivative=as_flag(deriv, "deriv"),
     )
@@ -120,7 +118,7 @@ def plot_gam(
         levels or [],
         as_number(shift, "shift"),
         trans,
-        len(x.mu) <= _MOST_RUG_ROWS if rug is None else as_flag(rug, "rug"),
+        _has_rug(fit, rug),
         as_flag(jit, "jit"),
         None if shade_col is None else color_list(shade_col, name="shade_col"),
         None if hcolors is None else color_list(hcolors, name="hcolors"),
@@ -128,24 +126,24 @@ def plot_gam(
         (as_number(theta, "theta"), as_number(phi, "phi")),
     )
     schemes = [as_count(value, "scheme", maximum=4) for value in np.ravel(scheme).tolist()]
-    if len(schemes) not in (1, len(x.smooth)):
-        raise ValueError(f"scheme must have one value, or one for each of the {len(x.smooth)} smooths")
-    coding = x.additive_terms.coding
+    if len(schemes) not in (1, len(fit.smooths)):
+        raise ValueError(f"scheme must have one value, or one for each of the {len(fit.smooths)} smooths")
+    coding = fit.additive_terms.coding
     effects = [label for label, parts in zip(coding.labels, coding.parts) if len(parts) == 1]
-    terms: list[Any] = [*x.smooth, *(effects if as_flag(all_terms, "all_terms") else ())]
+    terms: list[Any] = [*fit.smooths, *(effects if as_flag(all_terms, "all_terms") else ())]
     wanted = range(len(terms)) if select is None else [as_count(select, "select", minimum=1, maximum=len(terms)) - 1]
     is_shared = as_number(scale, "scale") != 0 and style.ylim is None
     needed = [
         i
-        for i, smooth in enumerate(x.smooth)
+        for i, smooth in enumerate(fit.smooths)
         if i in wanted or (is_shared and (smooth.dim == 1 or smooth.bs in ("fs", "sz")))
     ]
-    found = {i: data for i in needed if (data := smooth_data(request, x.smooth[i])) is not None}
-    shown = [i for i in wanted if i in found or i >= len(x.smooth)]
+    found = {i: data for i in needed if (data := smooth_data(request, fit.smooths[i])) is not None}
+    shown = [i for i in wanted if i in found or i >= len(fit.smooths)]
     if not shown:
         raise ValueError("No terms to plot - nothing for plot.gam() to do; all_terms=True draws parametric terms")
     for i in sorted(set(wanted) - set(shown)):
-        warn(f"there is no automatic plot of {x.smooth[i].label}; vis_gam() or predict() can show it")
+        warn(f"there is no automatic plot of {fit.smooths[i].label}; vis_gam() or predict() can show it")
     for i, data in found.items():
         data["scheme"] = schemes[i % len(schemes)] or int(as_flag(shade, "shade") and data["kind"].startswith("curve"))
     if is_shared:
@@ -170,13 +168,19 @@ def _levels(se: Any) -> list[float] | None:
     return [] if max(levels, default=0) >= 1 else sorted(levels, reverse=True) if min(levels, default=0) > 0 else None
 
 
-def _residuals(fit: "Gam", residuals: Any) -> np.ndarray | None:
+def _has_rug(fit: GamState, rug: bool | None) -> bool:
+    if rug is None:
+        return fit.has_rows and fit.rows.n_kept <= _MOST_RUG_ROWS
+    return as_flag(rug, "rug") and fit.frame.n_rows > 0
+
+
+def _residuals(fit: GamState, residuals: Any) -> np.ndarray | None:
     if np.ndim(residuals) == 0:
         if not as_flag(residuals, "residuals"):
             return None
-        return fit.residual_values("working") * np.sqrt(np.abs(fit.fisher_weights))
-    if np.shape(residuals) != fit.mu.shape:
-        raise ValueError(f"residuals has {len(residuals)} values but the fit has {len(fit.mu)} rows")
+        return fit.residuals("working") * np.sqrt(np.abs(fit.fisher_weights))
+    if np.shape(residuals) != fit.observed.mu.shape:
+        raise ValueError(f"residuals has {len(residuals)} values but the fit has {len(fit.observed.mu)} rows")
     return np.asarray(residuals, dtype=np.float64)
 
 

@@ -1,43 +1,50 @@
 """vis_gam: the prediction of a gam over two of its variables."""
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rflex.additive.arguments import require_gam
+from rflex.additive.predict import predict_gam
+from rflex.additive.state import GamState, gam_state
 from rflex.arguments import as_count, as_flag, as_number, match_choice, suggestion
 from rflex.columns.column import Column
 from rflex.formatting.named_list import NamedList
+from rflex.hints import Options
 from rflex.language.expression import symbol
+from rflex.model import Model
 
 if TYPE_CHECKING:
-    from rflex.additive.model import Gam
+    from matplotlib.axes import Axes
+
+    from rflex.graphics.pages import Panels
 
 _CONTOUR_COLORS = {"heat": 3, "topo": 2, "cm": 1, "terrain": 2, "gray": 1, "bw": 1}
 
 
 def vis_gam(
-    x: "Gam",
-    view: Any = None,
-    cond: Mapping[str, Any] | None = None,
+    x: Model[GamState],
+    view: Sequence[str] | None = None,
+    cond: Options | None = None,
     n_grid: int = 30,
     too_far: float = 0,
-    col: Any = None,
+    col: str | int | Sequence[str | int] | None = None,
     color: str = "heat",
-    contour_col: Any = None,
+    contour_col: str | int | None = None,
     se: float = -1,
     type: str = "link",
     plot_type: str = "persp",
-    zlim: Any = None,
+    zlim: Sequence[float] | None = None,
     nCol: int = 50,
     lp: int = 1,
     *,
     theta: float = 0,
     phi: float = 15,
     ticktype: str = "simple",
-    zlab: Any = None,
-    border: Any = "black",
+    zlab: str | None = None,
+    border: str | int | None = "black",
     expand: float = 1,
     shade: float | None = None,
     r: float = 3**0.5,
@@ -45,9 +52,9 @@ def vis_gam(
     nticks: int = 5,
     nlevels: int = 10,
     drawlabels: bool = True,
-    ax: Any = None,
-    **cosmetics: Any,
-) -> Any:
+    ax: Panels = None,
+    **cosmetics: object,
+) -> Axes:
     """Draw a gam's predictions over two variables, with the others held fixed. The axes' `plot_data` holds the grid.
 
     Parameters
@@ -85,7 +92,7 @@ def vis_gam(
     from rflex.additive.plots.panels import too_far_from
     from rflex.graphics import Style, category_axis, color_list, one_panel, ramp, surfaces
 
-    require_gam(x, "vis_gam")
+    fit = gam_state(x, "vis_gam")
     style = Style.of(cosmetics, vis_gam)
     as_count(lp, "lp", minimum=1, maximum=1)
     type, se = match_choice(type, ("link", "response"), "type"), as_number(se, "se")
@@ -98,17 +105,18 @@ def vis_gam(
         raise ValueError("a contour plot cannot show standard errors; use plot_type='persp' with se")
     if zlim is not None and (np.size(zlim) != 2 or not as_number(zlim[0], "zlim") < as_number(zlim[1], "zlim")):
         raise ValueError(f"zlim must be a lower and a higher limit; got {zlim!r}")
-    variables = _variables(x)
+    variables = _variables(fit)
     names = _view(variables, view)
     columns, count = [variables[name] for name in names], as_count(n_grid, "n_grid", minimum=2)
     places = _places(columns[0], count), _places(columns[1], count)
-    predicted = x.predict(_grid(variables, names, places, cond), type=type, se_fit=se > 0)
+    predicted = predict_gam(fit, _grid(variables, names, places, cond), type, se > 0)
     z = np.asarray(predicted["fit"] if se > 0 else predicted).reshape(count, count)
     data = columns[0].values.astype(np.float64), columns[1].values.astype(np.float64)
     z = np.where(too_far_from(*places, *data, as_number(too_far, "too_far", minimum=0)), np.nan, z)
     errors = np.asarray(predicted["se.fit"]).reshape(count, count) if se > 0 else None
 
-    panel, label = one_panel(ax, three_d=not is_flat), "linear predictor" if type == "link" else "response"
+    panel: Any = one_panel(ax, three_d=not is_flat)  # flat or in perspective
+    label = "linear predictor" if type == "link" else "response"
     if is_flat:
         surfaces.draw_heat(panel, *places, z, colors, zlim)
         levels = surfaces.contour_levels(z, as_count(nlevels, "nlevels", minimum=1))
@@ -133,11 +141,11 @@ def vis_gam(
             panel.set(xticks=[], yticks=[], zticks=[])
             for axis in (panel.xaxis, panel.yaxis, panel.zaxis):
                 axis.labelpad = -10
-    panel.plot_data = NamedList(x=places[0], y=places[1], fit=z, se=errors, xlab=names[0], ylab=names[1])
+    vars(panel)["plot_data"] = NamedList(x=places[0], y=places[1], fit=z, se=errors, xlab=names[0], ylab=names[1])
     return panel
 
 
-def _variables(fit: "Gam") -> dict[str, Column]:
+def _variables(fit: GamState) -> dict[str, Column]:
     """The columns of the data that the model uses, on the rows of the fit."""
     from rflex.design.alignment import on_fitted_rows
 
@@ -152,7 +160,7 @@ def _variables(fit: "Gam") -> dict[str, Column]:
     return {name: column.as_factor() if column.is_factor else column for name, column in found.items()}
 
 
-def _view(variables: dict[str, Column], view: Any) -> list[str]:
+def _view(variables: dict[str, Column], view: Sequence[str] | None) -> list[str]:
     varying = [name for name, column in variables.items() if np.ptp(column.values) > 0]
     names = varying[:2] if view is None else [str(name) for name in np.ravel(view)]
     for name in names:
@@ -171,7 +179,9 @@ def _places(column: Column, count: int) -> np.ndarray:
     return (np.arange(count) + 0.5) * (len(column.levels) / count) - 0.5
 
 
-def _grid(variables: dict[str, Column], names: list[str], places: tuple[np.ndarray, ...], cond: Any) -> dict[str, Any]:
+def _grid(
+    variables: dict[str, Column], names: list[str], places: tuple[np.ndarray, ...], cond: Options | None
+) -> dict[str, object]:
     if cond is not None and not isinstance(cond, Mapping):
         raise TypeError(f"cond must be a dict from variables to values; got {cond!r}")
     cond, grid = cond or {}, {}

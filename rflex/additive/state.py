@@ -1,0 +1,286 @@
+"""All that is known of a fitted gam or bam."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from rflex.additive.observations import GamRows
+from rflex.columns.column import Column
+from rflex.design.frame import ModelFrame
+from rflex.families.family import Family
+from rflex.formatting.named_list import NamedList
+from rflex.language.expression import Expr
+from rflex.model import state_of
+from rflex.state import NO_ROWS, Absent, ModelState, present
+
+if TYPE_CHECKING:
+    from rflex.additive.smooths.smooth import Smooth
+    from rflex.additive.smooths.terms import AdditiveTerms
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Covariances:
+    """R's Vp and Ve. `scale` is their factor, which in bam need not be the model's scale."""
+
+    bayesian: np.ndarray
+    frequentist: np.ndarray
+    scale: float
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Smoothing:
+    """The smoothing parameters that were estimated, and the `strengths` of all the penalties."""
+
+    values: np.ndarray
+    names: tuple[str, ...]
+    strengths: np.ndarray
+    penalty_names: list[str] | None
+    owners: np.ndarray  # for each penalty, its place in `values`, or -1
+
+    def by_penalty(self, values: np.ndarray) -> pd.Series | np.ndarray:
+        return values if self.penalty_names is None else pd.Series(values, self.penalty_names)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Selection:
+    """The criterion of smoothness, and how the search for its minimum ended, with R's `mgcv.conv` and `outer.info`."""
+
+    method: str
+    score: float
+    optimizer: tuple[str, ...]
+    gcv_report: NamedList | None
+    outer_report: NamedList | None
+    n_theta: int  # the family's parameters that come before the smoothing parameters in the outer Hessian
+    iterations: int
+    converged: bool
+
+    @property
+    def is_by_likelihood(self) -> bool:
+        return self.method.endswith("ML")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Information:
+    """R's `R`, `Vc` and `edf2`, though `root` need not be triangular."""
+
+    root: np.ndarray
+    corrected_covariance: np.ndarray | None
+    edf2: np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Curvature:
+    """What a fit keeps in place of the `Information`, which is costly and follows from it. X'WX is map' gram map."""
+
+    gram: np.ndarray
+    map: np.ndarray
+    jacobian: np.ndarray | None  # of the coefficients in theta and the log smoothing parameters, under REML and ML
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Conventions:
+    """The definitions on which R's fitters differ."""
+
+    null_model: Literal["mean", "offset", "offset and constant"]  # an extended family has its own
+    null_df_counts_mean: bool
+    has_newton_residuals: bool  # as the working residuals, in place of Fisher's
+    lists_every_penalty: bool  # in gam_vcomp
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Totals:
+    """What stands in for the rows."""
+
+    n_counted: int
+    deviance: float
+    null_deviance: float
+    aic: float
+    r_squared: float
+    column_means: np.ndarray
+    extremes: dict[Expr, Column]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GamState(ModelState):
+    """`totals` is None where they are to be computed from the rows.
+
+    The penalties and the `information` are in the basis that was fitted. Only t2 terms make the coefficients' basis
+    another, and `reporting` then leads to it.
+    """
+
+    additive_terms: AdditiveTerms
+    family: Family
+    control: NamedList
+    coefficients: np.ndarray
+    covariances: Covariances
+    edf: np.ndarray
+    edf1: np.ndarray
+    rank: int
+    scale: float
+    scale_estimated: bool
+    reml_scale: float | None
+    ar1_rho: float
+    smoothing: Smoothing
+    selection: Selection
+    information: Information | Curvature
+    reporting: np.ndarray | None
+    conventions: Conventions
+    per_row: GamRows | Absent
+    totals: Totals | None = None
+
+    @property
+    def smooths(self) -> list[Smooth]:
+        return self.additive_terms.smooths
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self.additive_terms.names
+
+    @property
+    def has_rows(self) -> bool:
+        return not isinstance(self.per_row, Absent)
+
+    @property
+    def observed(self) -> GamRows:
+        return present(self.per_row)
+
+    @property
+    def frame(self) -> ModelFrame:
+        return self.observed.frame
+
+    @property
+    def covariates(self) -> Mapping[Expr, Column]:
+        """The variables on the rows of the fit or, without those, at their extremes."""
+        return self.totals.extremes if self.totals and not self.has_rows else self.frame.columns
+
+    @property
+    def n_counted(self) -> int:
+        """The rows of positive weight."""
+        return (self.totals or self.observed).n_counted
+
+    @property
+    def df_residual(self) -> float:
+        return self.n_counted - float(self.edf.sum())
+
+    @property
+    def df_null(self) -> int:
+        return self.n_counted - self.conventions.null_df_counts_mean * self.family.null_df
+
+    @cached_property
+    def deviance(self) -> float:
+        return self.totals.deviance if self.totals else self.observed.deviance(self.family, self.observed.mu)
+
+    @cached_property
+    def null_deviance(self) -> float:
+        if self.totals:
+            return self.totals.null_deviance
+        from rflex.additive.likelihood import null_deviance
+
+        return null_deviance(self.observed, self.family, self.conventions.null_model, self.deviance)
+
+    @cached_property
+    def aic(self) -> float:
+        if self.totals:
+            return self.totals.aic
+        from rflex.additive.likelihood import unpenalised_aic
+
+        scale = self.reml_scale or self.scale
+        misfit = unpenalised_aic(self.observed, self.family, self.deviance, scale, self.scale_estimated)
+        return float(misfit + 2 * self.edf.sum())
+
+    @cached_property
+    def r_squared(self) -> float:
+        """Adjusted for the degrees of freedom."""
+        if self.totals:
+            return self.totals.r_squared
+        with np.errstate(all="ignore"):
+            return float(1 - np.divide(self.observed.unexplained_share() * (self.n_counted - 1), self.df_residual))
+
+    @cached_property
+    def column_means(self) -> np.ndarray:
+        return self.totals.column_means if self.totals else self.additive_terms.column_means(self.frame)
+
+    @cached_property
+    def fisher_weights(self) -> np.ndarray:
+        return self.observed.fisher_weights(self.family)
+
+    @cached_property
+    def leverages(self) -> np.ndarray:
+        variances = self.additive_terms.matrix_for(self.frame).row_quadratic(self.covariances.bayesian)
+        return self.fisher_weights * variances / self.covariances.scale
+
+    def residuals(self, type: str) -> np.ndarray:
+        if type == "working" and self.conventions.has_newton_residuals:
+            return self.observed.newton_residuals(self.family)
+        values = self.observed.residuals(self.family, type.removeprefix("scaled."))
+        return values / np.sqrt(self.scale) if type == "scaled.pearson" else values
+
+    def scaled_penalties(self) -> list[tuple[slice, np.ndarray]]:
+        """Each penalty times its smoothing parameter, with its columns."""
+        pairs = [(smooth.columns, matrix) for smooth in self.smooths for matrix in smooth.S]
+        return [(columns, strength * matrix) for (columns, matrix), strength in zip(pairs, self.smoothing.strengths)]
+
+    @cached_property
+    def information_root(self) -> np.ndarray:
+        """A square B with B'B = X'WX."""
+        if isinstance(self.information, Information):
+            return self.information.root
+        from rflex.additive.uncertainty import semidefinite_root
+
+        root, width = semidefinite_root(self.information.gram) @ self.information.map, len(self.coefficients)
+        return np.vstack([root, np.zeros((width - len(root), width))])
+
+    @cached_property
+    def corrected(self) -> Information:
+        """With Vp and edf corrected for the uncertainty of the smoothing parameters, under REML and ML."""
+        if isinstance(self.information, Information):
+            return self.information
+        covariance, edf2 = self._corrections(self.information) if self.selection.is_by_likelihood else (None, None)
+        return Information(root=self.information_root, corrected_covariance=covariance, edf2=edf2)
+
+    def _corrections(self, curvature: Curvature) -> tuple[np.ndarray, np.ndarray]:
+        """Wood, Pya and Saefken (2016), JASA 111, 1548, section 4. fREML makes the first correction only."""
+        from rflex.additive.uncertainty import factor_variation, mean_variation
+
+        jacobian, report, root = curvature.jacobian, self.selection.outer_report, self.information_root
+        if jacobian is None or not len(jacobian) or report is None:
+            return self.covariances.bayesian, self.edf
+        correction, spread = mean_variation(jacobian, report["hess"])
+        if self.selection.method != "fREML" and len(self.smoothing.values) and self.rank == len(root):
+            spread, owners = spread[self.selection.n_theta :], self.smoothing.owners
+            correction += self.covariances.scale * factor_variation(root, self.scaled_penalties(), owners, spread)
+        edf2 = self.edf + np.einsum("ij,ji->i", correction @ root.T, root) / self.covariances.scale
+        if self.reporting is not None:
+            correction = self.reporting @ correction @ self.reporting.T
+        return self.covariances.bayesian + correction, self.edf1 if edf2.sum() > self.edf1.sum() else edf2
+
+    @property
+    def corrected_covariance(self) -> np.ndarray | None:
+        return self.corrected.corrected_covariance if self.selection.is_by_likelihood else None
+
+    @property
+    def edf2(self) -> np.ndarray | None:
+        return self.corrected.edf2 if self.selection.is_by_likelihood else None
+
+    def without_rows(self) -> Self:
+        totals = self.totals or Totals(
+            n_counted=self.n_counted,
+            deviance=self.deviance,
+            null_deviance=self.null_deviance,
+            aic=self.aic,
+            r_squared=self.r_squared,
+            column_means=self.column_means,
+            extremes=self.observed.extremes(),
+        )
+        return replace(super().without_rows(), information=self.corrected, per_row=NO_ROWS, totals=totals)
+
+
+def gam_state(model: object, function: str) -> GamState:
+    """The state of a model that was passed to `function`."""
+    return state_of(model, GamState, function, "gam or bam")
