@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rflex.additive.inference.basis_size import k_check
-from rflex.additive.plots.smooths import normal_quantile_plot
 from rflex.additive.state import GamState, gam_state
 from rflex.arguments import as_count, as_flag, as_number, match_choice
 from rflex.base.random import borrowed_stream
@@ -121,6 +120,8 @@ def _reference(fit: GamState, type: str, rep: int, s_rep: int) -> tuple[np.ndarr
 
 
 def _normal_plot(panel: Axes, style: Style, observed: np.ndarray, ylab: str) -> None:
+    from rflex.additive.plots.painter import normal_quantile_plot
+
     normal_quantile_plot(panel, style, observed, with_line=False)
     style.finish(panel, xlab="Theoretical Quantiles", ylab=ylab, main="Normal Q-Q Plot")
 

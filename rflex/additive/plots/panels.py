@@ -1,7 +1,9 @@
 """What the plot of each smooth shows, as numbers."""
 
 import itertools
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -9,11 +11,12 @@ from rflex.additive.predict import term_errors
 from rflex.additive.smooths.columns import term_rows
 from rflex.additive.smooths.smooth import Smooth
 from rflex.additive.state import GamState
-from rflex.arguments import warn
 from rflex.columns.column import Column
 from rflex.formatting.named_list import NamedList
 from rflex.formatting.numbers import number_text
 from rflex.formatting.rounding import r_round
+
+Limits = Sequence[float] | np.ndarray | None
 
 
 class Request(NamedTuple):
@@ -26,89 +29,159 @@ class Request(NamedTuple):
     n2: int
     n3: int
     too_far: float
-    xlim: Any
-    ylim: Any
+    xlim: Limits
+    ylim: Limits
     residuals: np.ndarray | None
     by_residuals: bool
     derivative: bool
 
 
-def smooth_data(request: Request, smooth: Smooth) -> NamedList | None:
-    """The `kind` of plot, its `label` and its numbers; None for a smooth that has no plot."""
-    covariates = [request.fit.covariates[expr] for expr in smooth.covariates]
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """The fields of a subclass are the entries of `plot_data`. `raw` is None for a model without its rows."""
+
+    kind: ClassVar[str]
+    label: str
+    fit: np.ndarray
+
+    def plot_data(self, scheme: int) -> NamedList:
+        numbers = {name.replace("_", "."): value for name, value in vars(self).items()}
+        return NamedList(kind=self.kind, **numbers, scheme=scheme)
+
+
+@dataclass(frozen=True, eq=False)
+class Effects(Panel):
+    kind = "effects"
+
+
+@dataclass(frozen=True, eq=False)
+class RegionMap(Panel):
+    kind = "map"
+    regions: tuple[str, ...]
+    polys: dict[str, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Lines(Panel):
+    """A panel with the smooth on its vertical axis."""
+
+    se: np.ndarray | None
+    x: np.ndarray
+    xlab: str
+    raw: np.ndarray | None
+
+    def heights(self) -> list[np.ndarray]:
+        """What the vertical axis must hold, apart from the confidence limits."""
+        return [self.fit]
+
+
+@dataclass(frozen=True, eq=False)
+class Curve(Lines):
+    kind = "curve"
+    p_resid: np.ndarray | None
+
+    def heights(self) -> list[np.ndarray]:
+        return [self.fit] if self.p_resid is None else [self.fit, self.p_resid]
+
+
+@dataclass(frozen=True, eq=False)
+class LevelCurves(Lines):
+    """One curve for each combination of levels, in the columns of `fit`."""
+
+    kind = "curves"
+    levels: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Grid(Panel):
+    """`fit[..., i, j]` is at x[i] and y[j]."""
+
+    x: np.ndarray
+    y: np.ndarray
+    xlab: str
+    ylab: str
+    raw: np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False)
+class Surface(Grid):
+    kind = "surface"
+    se: np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False)
+class Slices(Grid):
+    """A surface for each entry of `slices`, which names the values of the further covariates."""
+
+    kind = "slices"
+    slices: list[str]
+
+
+def smooth_panel(request: Request, smooth: Smooth) -> Panel | None:
+    """None for a smooth that has no plot."""
+    fit = request.fit
+    covariates = [fit.covariates[expr] for expr in smooth.covariates]
     factors = [column for column in covariates if column.type.kind != "numeric"]
-    edf = number_text(float(r_round(request.fit.edf[smooth.columns].sum(), 2)))
+    edf = number_text(float(r_round(fit.edf[smooth.columns].sum(), 2)))
     head = smooth.label.partition("(")[0] + "(" + ",".join(smooth.term)
     label = f"{head},{edf}{smooth.label[len(head) :]}"
     if smooth.is_random:
-        return NamedList(kind="effects", label=label, fit=request.fit.coefficients[smooth.columns].copy())
-    if smooth.components.get("polys") and smooth.dim == 1:
+        return Effects(label, fit.coefficients[smooth.columns].copy())
+    if smooth.outlines:
         regions = Column(np.arange(len(factors[0].levels), dtype=np.int32), factors[0].type)
-        values = smooth.basis.times([regions], smooth.basis_coefficients(request.fit.coefficients))
-        return NamedList(kind="map", label=label, regions=factors[0].levels, polys=smooth.polys, fit=values)
-    if smooth.bs in ("fs", "sz") and factors and len(covariates) == len(factors) + 1:
-        return NamedList(label=label, **_curves(request, smooth, covariates))
+        outlines = {region: vertices.copy() for region, vertices in smooth.outlines.items()}
+        return RegionMap(label, _values(fit, smooth, [regions]), factors[0].levels, outlines)
+    if smooth.basis.repeats_by_level and len(covariates) == len(factors) + 1:
+        return _level_curves(request, smooth, covariates, label)
     if factors or smooth.dim > 4:
         return None
-    if smooth.dim == 1:
-        return NamedList(
-            label=f"d {label} / d {smooth.term[0]}" if request.derivative else label, **_curve(request, smooth)
-        )
-    return NamedList(label=label, **_surfaces(request, smooth, covariates))
+    return _curve(request, smooth, label) if smooth.dim == 1 else _grid(request, smooth, covariates, label)
 
 
-def _marks(request: Request, values: np.ndarray) -> np.ndarray | None:
+def _marks(fit: GamState, values: np.ndarray) -> np.ndarray | None:
     """The data for a rug. Without the rows, the values are only their extremes."""
-    return values.copy() if request.fit.has_rows else None
+    return values.copy() if fit.has_rows else None
 
 
-def _far_limit(request: Request) -> float:
-    if request.too_far and not request.fit.has_rows:
-        warn("the model was saved with rows=False, so a surface is drawn far from the data too; pass too_far=0")
-    return request.too_far * request.fit.has_rows
-
-
-def _axis(values: np.ndarray, count: int, limits: Any = None) -> np.ndarray:
+def _axis(values: np.ndarray, count: int, limits: Limits = None) -> np.ndarray:
     low, high = (values.min(), values.max()) if limits is None else limits
     return np.linspace(low, high, count)
 
 
-def _estimate(request: Request, smooth: Smooth, rows: np.ndarray, with_mean: bool = True) -> tuple[np.ndarray, Any]:
+def _values(fit: GamState, smooth: Smooth, points: list[Column]) -> np.ndarray:
+    return smooth.basis.times(points, smooth.basis_coefficients(fit.coefficients))
+
+
+def _estimate(
+    request: Request, smooth: Smooth, rows: np.ndarray, shape: tuple[int, ...], with_mean: bool = True
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The smooth and its standard errors, from the rows of its basis."""
     rows = smooth.own_columns(rows)
-    values = rows @ request.fit.coefficients[smooth.columns]
+    values = (rows @ request.fit.coefficients[smooth.columns]).reshape(shape)
     if request.covariance is None:
         return values, None
     means = request.means if smooth.is_centred and with_mean else None
-    return values, term_errors(rows, smooth.columns, request.covariance, means)
+    return values, term_errors(rows, smooth.columns, request.covariance, means).reshape(shape)
 
 
-def _curve(request: Request, smooth: Smooth) -> dict[str, Any]:
+def _curve(request: Request, smooth: Smooth, label: str) -> Curve:
     fit = request.fit
     raw = fit.covariates[smooth.covariates[0]].values
     x = _axis(raw, request.n, request.xlim)
     if request.derivative:
-        step = np.ptp(raw) * 1e-5
+        label, step = f"d {label} / d {smooth.term[0]}", np.ptp(raw) * 1e-5
         rows = (smooth.basis.evaluate([Column(x + step)]) - smooth.basis.evaluate([Column(x - step)])) / (2 * step)
     else:
         rows = smooth.basis.evaluate([Column(x)])
-    values, errors = _estimate(request, smooth, rows, with_mean=not request.derivative)
+    values, errors = _estimate(request, smooth, rows, x.shape, with_mean=not request.derivative)
     partial = None
-    is_wanted = request.residuals is not None and (smooth.by_variable is None or request.by_residuals)
-    if is_wanted and raw.ndim == 1 and not request.derivative:
+    takes_residuals = (smooth.by_variable is None or request.by_residuals) and raw.ndim == 1 and not request.derivative
+    if request.residuals is not None and takes_residuals:
         partial = term_rows([smooth], fit.frame.columns)[0].times(slice(None), fit.coefficients) + request.residuals
-    return {
-        "kind": "curve",
-        "xlab": smooth.term[0],
-        "x": x,
-        "fit": values,
-        "se": errors,
-        "raw": _marks(request, raw),
-        "p.resid": partial,
-    }
+    return Curve(label, values, errors, x, smooth.term[0], _marks(fit, raw), partial)
 
 
-def _curves(request: Request, smooth: Smooth, covariates: list[Column]) -> dict[str, Any]:
-    """One curve for each combination of levels, in the columns of `fit`."""
+def _level_curves(request: Request, smooth: Smooth, covariates: list[Column], label: str) -> LevelCurves:
     (position,) = (i for i, column in enumerate(covariates) if column.type.kind == "numeric")
     raw = covariates[position].values
     x = _axis(raw, request.n, request.xlim)
@@ -116,42 +189,33 @@ def _curves(request: Request, smooth: Smooth, covariates: list[Column]) -> dict[
     order = [position, *(i for i in range(len(axes)) if i != position)]
     grid = dict(zip(order, np.meshgrid(*(axes[i] for i in order), indexing="ij")))
     points = [Column(grid[i].ravel().astype(column.values.dtype), column.type) for i, column in enumerate(covariates)]
-    if smooth.bs == "sz":
-        values, errors = _estimate(request, smooth, smooth.basis.evaluate(points))
+    if smooth.has_random_curves:
+        values, errors = _values(request.fit, smooth, points).reshape(len(x), -1), None
     else:
-        values, errors = smooth.basis.times(points, smooth.basis_coefficients(request.fit.coefficients)), None
+        values, errors = _estimate(request, smooth, smooth.basis.evaluate(points), (len(x), -1))
     levels = [":".join(names) for names in itertools.product(*(covariates[i].levels for i in order[1:]))]
-    errors = None if errors is None else errors.reshape(len(x), -1)
-    shown = {"x": x, "fit": values.reshape(len(x), -1), "se": errors, "raw": _marks(request, raw), "levels": levels}
-    return {"kind": "curves", "xlab": smooth.term[position], **shown}
+    return LevelCurves(label, values, errors, x, smooth.term[position], _marks(request.fit, raw), levels)
 
 
-def _surfaces(request: Request, smooth: Smooth, covariates: list[Column]) -> dict[str, Any]:
-    """`fit[i, j]` is at x[i] and y[j]. Further covariates add a first axis, whose entries `slices` describes."""
-    dims = [margin["dim"] for margin in smooth.components.get("margin", ())]
+def _grid(request: Request, smooth: Smooth, covariates: list[Column], label: str) -> Surface | Slices:
+    """The axes are the first margin of two covariates, or else the first two."""
+    dims = smooth.basis.margin_dims
     first = sum(dims[: dims.index(2)]) if 2 in dims else 0
     order = [first, first + 1, *(i for i in range(smooth.dim) if i not in (first, first + 1))]
     raw = [covariates[i].values.ravel() for i in order]
     x, y = _axis(raw[0], request.n2, request.xlim), _axis(raw[1], request.n2, request.ylim)
     others = [_axis(values, request.n3 ** (5 - smooth.dim)) for values in raw[2:]]
-    grids = np.meshgrid(*others[::-1], x, y, indexing="ij")
-    by_position = dict(zip([*order[:1:-1], *order[:2]], grids))
+    by_position = dict(zip([*order[:1:-1], *order[:2]], np.meshgrid(*others[::-1], x, y, indexing="ij")))
     points = [Column(by_position[i].ravel()) for i in range(smooth.dim)]
-    if others:
-        values, errors = smooth.basis.times(points, smooth.basis_coefficients(request.fit.coefficients)), None
-    else:
-        values, errors = _estimate(request, smooth, smooth.basis.evaluate(points))
-    is_far, shape = too_far_from(x, y, raw[0], raw[1], _far_limit(request)), (-1,) * bool(others) + (len(x), len(y))
-    shown: dict[str, Any] = {"x": x, "y": y, "fit": np.where(is_far, np.nan, values.reshape(shape))}
-    shown |= {
-        "raw": _marks(request, np.column_stack(raw[:2])),
-        "xlab": smooth.term[order[0]],
-        "ylab": smooth.term[order[1]],
-    }
+    is_far = too_far_from(x, y, raw[0], raw[1], request.too_far if request.fit.has_rows else 0)
+    axes = x, y, smooth.term[first], smooth.term[first + 1], _marks(request.fit, np.column_stack(raw[:2]))
     if not others:
-        return {"kind": "surface", "se": None if errors is None else errors.reshape(shape), **shown}
+        values, errors = _estimate(request, smooth, smooth.basis.evaluate(points), is_far.shape)
+        return Surface(label, np.where(is_far, np.nan, values), *axes, errors)
+    values = _values(request.fit, smooth, points).reshape(-1, *is_far.shape)
     names = [[f"{smooth.term[i]} = {number_text(at, 3)}" for at in axis.tolist()] for i, axis in zip(order[2:], others)]
-    return {"kind": "slices", "slices": [", ".join(pair[::-1]) for pair in itertools.product(*names[::-1])], **shown}
+    slices = [", ".join(pair[::-1]) for pair in itertools.product(*names[::-1])]
+    return Slices(label, np.where(is_far, np.nan, values), *axes, slices)
 
 
 def too_far_from(x: np.ndarray, y: np.ndarray, data_x: np.ndarray, data_y: np.ndarray, limit: float) -> np.ndarray:
