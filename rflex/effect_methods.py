@@ -47,7 +47,7 @@ class EffectMethods:
 
     def kept_frame(self) -> ModelFrame | None:
         """The model frame of the fit, if the model keeps it. Otherwise variables are read from the data again."""
-        return vars(self).get("frame")  # only a gam without a state has one; otherwise None
+        return None
 
     def effect_type(self) -> str | None:
         """The `type` of `predict` on the scale of the response, or None if that is its default."""
