@@ -50,7 +50,7 @@ def k_check(b: Model[GamState], subsample: int = 5000, n_rep: int = 400) -> pd.D
         for entry, smooth in zip(table, fit.smooths):
             entry[:2] = smooth.df, fit.edf[smooth.columns].sum()
             covariates = [fit.frame.columns[expr].take(rows) for expr in smooth.covariates]
-            if smooth.bs == "fs":
+            if smooth.has_random_curves:
                 covariates = [column for column in covariates if not column.is_factor] or covariates
             if any(column.is_factor or column.values.ndim > 1 for column in covariates):
                 continue
@@ -75,7 +75,7 @@ def _roughness(
     from scipy.spatial import KDTree
 
     points = np.column_stack([column.values for column in covariates])
-    if "margin" in smooth.components:
+    if smooth.basis.margin_dims:
         # A tensor product has no common unit, so each axis is stretched by how fast the term changes along it.
         beta, spans = smooth.basis_coefficients(fit.coefficients), np.ptp(points, axis=0)
         values = smooth.basis.times(covariates, beta)

@@ -94,7 +94,7 @@ def smooth_test(fit: GamState, columns: slice, covariance: np.ndarray, residual_
         weights = np.array([1.0] * (whole - 1) + [(1 + fraction + spread) / 2, (1 + fraction - spread) / 2])
         p_value = sum(mixture_tail(centre + sign * cross, weights, residual_df) for sign in (1, -1)) / 2
         # The signs in a t2 basis are accidents, so it shows the mean of the two statistics.
-        is_split = any(smooth.bs == "t2" and smooth.columns == columns for smooth in fit.smooths)
+        is_split = any(smooth.is_split and smooth.columns == columns for smooth in fit.smooths)
         statistic = centre if is_split else centre + cross
     else:
         statistic, p_value = scores[:whole] @ scores[:whole], math.inf
