@@ -30,8 +30,9 @@ from .neural import *
 from .pursuit import *
 from .saving import *
 from .smoothers import *
-from .trees import cart, forest
+from .trees import cart, classic, forest
 from .trees.cart import *
+from .trees.classic import *
 from .trees.forest import *
 
 __version__ = "0.2.0"
@@ -41,6 +42,7 @@ __all__ += additive.__all__
 __all__ += backfitting.__all__
 __all__ += base.__all__
 __all__ += cart.__all__
+__all__ += classic.__all__
 __all__ += datasets.__all__
 __all__ += design.__all__
 __all__ += effects.__all__

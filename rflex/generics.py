@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypeVar, ov
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import as_number, public, warn
+from rflex.arguments import as_flag, as_number, keyword_names, public, warn
 from rflex.base.summaries import FrameSummary, VectorSummary, summarise_data
 from rflex.design.build import Rules, model_frame
 from rflex.design.matrix import Coding
@@ -292,20 +292,31 @@ def formula(x: Components | str) -> Formula:
     return Formula("\n".join(deparse_lines(parse_formula(x)))) if isinstance(x, str) else _member(x, "formula")
 
 
+@overload
+def deviance(object: Components) -> float: ...
+@overload
+def deviance(object: Components, detail: bool) -> float | np.ndarray: ...
 @public
-def deviance(object: Components) -> float:
+def deviance(object: Components, detail: bool = False) -> float | np.ndarray:
     """The deviance; for least squares, the weighted residual sum of squares.
 
     Parameters
     ----------
     object : model
+    detail : bool
+        For a model from `tree`, give the deviance of each node.
 
     Examples
     --------
     >>> round(deviance(lm("dist ~ speed", data("cars"))), 2)
     11353.52
     """
-    return _value(object, "deviance")
+    if not as_flag(detail, "detail"):
+        return _value(object, "deviance")
+    method = _member(object, "deviance")
+    if not callable(method) or "detail" not in (keyword_names(method) or ()):
+        raise TypeError("deviance() takes detail=True only for a model from tree")
+    return method(detail=True)
 
 
 @public

@@ -180,7 +180,7 @@ CLASSES = {
     "rpart.class": "trees.cart.methods.classes.Classes",
     "rpart.poisson": "trees.cart.methods.rates.Rates",
     "rpart.exp": "trees.cart.methods.rates.Hazards",
-    "rpart.frame": "trees.cart.components.NodeTable",
+    "rpart.frame": "trees.node_table.NodeTable",
     "rpart.rules": "trees.cart.rules.RuleTable",
 
     # randomForest
@@ -194,6 +194,14 @@ CLASSES = {
     "forest.margins": "trees.forest.tables.Margins",
 
     # tree
+    "tree": "trees.classic.model.ClassicTree",
+    "tree.summary": "trees.classic.model.TreeSummary",
+    "tree.sequence": "trees.classic.model.TreeSequence",
+    "tree.state": "trees.classic.state.TreeState",
+    "tree.rows": "trees.classic.state.TreeRows",
+    "tree.totals": "trees.classic.state.TreeTotals",
+    "tree.nodes": "trees.classic.nodes.Nodes",
+    "tree.growth": "trees.classic.control.Growth",
 
     # gbm
 }

@@ -25,9 +25,9 @@ class Regions(NamedTuple):
         across, up = np.meshgrid((x[:-1] + x[1:]) / 2, (y[:-1] + y[1:]) / 2)
         return cls(x, y, leaves_at(across.ravel(), up.ravel()).reshape(across.shape))
 
-    def outline(self, ax: Axes) -> None:
+    def outline(self, ax: Axes, **options: object) -> None:
         x, y, leaves = self
-        look: ArtistOptions = {"color": "0.15", "linewidth": 1.0, "zorder": 2.5}
+        look: ArtistOptions = {"color": "0.15", "linewidth": 1.0, "zorder": 2.5} | options
         rows, columns = np.nonzero(leaves[:, 1:] != leaves[:, :-1])
         ax.vlines(x[columns + 1], y[rows], y[rows + 1], **look)
         rows, columns = np.nonzero(leaves[1:] != leaves[:-1])

@@ -1,32 +1,17 @@
 """R's tables of a tree: `frame`, `splits`, `csplit`, `cptable` and the importances."""
 
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rflex.formatting.collation import sort_key
-from rflex.formatting.numbers import format_numbers
-from rflex.formatting.printing import r_text
 from rflex.numerics.sums import r_sum
 from rflex.trees.cart.state import RpartState
 from rflex.trees.cart.tree import LEFT, NEITHER, RIGHT
+from rflex.trees.node_table import NodeTable
 
 CP_COLUMNS = ("CP", "nsplit", "rel error", "xerror", "xstd")
 _CSPLIT_CODES = {LEFT: 1, NEITHER: 2, RIGHT: 3}
-
-
-class NodeTable(pd.DataFrame):
-    """A tree's `frame`. R holds the `yval2` columns as one matrix, and prints them in one format."""
-
-    @property
-    def _constructor(self) -> type["NodeTable"]:
-        return NodeTable
-
-    def r_text(self, digits: int = 7, **options: Any) -> str:
-        shown, joint = pd.DataFrame(self), [name for name in self.columns if str(name).startswith("yval2.")]
-        cells = np.reshape(format_numbers(shown[joint].to_numpy(float), digits), (len(shown), len(joint)))
-        return r_text(shown.assign(**dict(zip(joint, cells.T))), digits, **options)
 
 
 def cptable(fit: RpartState) -> pd.DataFrame:
