@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rflex.additive.fitting.control import read_control, refuse_unimplemented
+from rflex.additive.fitting.start import read_start
 from rflex.arguments import as_count, as_flag, as_number, match_choice
 from rflex.families import FAMILIES
 from rflex.families.exponential import Family, as_family, gaussian
@@ -76,7 +77,7 @@ def gam(
     fit: bool = True,
     paraPen: None = None,
     G: None = None,
-    in_out: None = None,
+    in_out: Options | None = None,
     drop_unused_levels: bool = True,
     drop_intercept: None = None,
     nei: None = None,
@@ -110,10 +111,13 @@ def gam(
         One smoothing parameter for each penalty; a negative one is estimated.
     gamma : float
         Above 1, gives smoother fits.
+    in_out : dict
+        Where the search starts: `sp`, one for each free smoothing parameter, and `scale`. A Gaussian model under GCV
+        keeps its own start, as in R.
     drop_unused_levels : bool
     n_jobs : int, optional
         The most threads to use on large data. The result does not depend on it.
-    optimizer, min_sp, H, fit, paraPen, G, in_out, drop_intercept, nei, discrete
+    optimizer, min_sp, H, fit, paraPen, G, drop_intercept, nei, discrete
         Only their defaults are implemented.
 
     Examples
@@ -132,7 +136,6 @@ def gam(
         fit=not fit,
         paraPen=paraPen is not None,
         G=G is not None,
-        in_out=in_out is not None,
         drop_intercept=bool(drop_intercept),
         nei=nei is not None,
         discrete=bool(discrete),
@@ -156,7 +159,9 @@ def gam(
         id_links_bases=control["idLinksBases"],
         n_jobs=n_jobs,
     )
-    return _fitted(gam_task(call, setup, family, method, scale, gamma, control), fit_gam, is_big=False)
+    task = gam_task(call, setup, family, method, scale, gamma, control)
+    task.start = read_start(in_out, len(setup.links.names))
+    return _fitted(task, fit_gam, is_big=False)
 
 
 @fitting_function(
@@ -198,7 +203,7 @@ def bam(
     G: None = None,
     fit: bool = True,
     drop_intercept: None = None,
-    in_out: None = None,
+    in_out: Options | None = None,
     nei: None = None,
     n_jobs: int | None = None,
 ) -> "Gam":
@@ -206,7 +211,7 @@ def bam(
 
     Parameters
     ----------
-    formula, data, family, weights, subset, na_action, offset, control, select, scale, gamma, knots, sp
+    formula, data, family, weights, subset, na_action, offset, control, select, scale, gamma, knots, sp, in_out
         As for `gam`.
     method : str
         "fREML", "GCV.Cp", "REML" or "ML". Each is applied to the working model of every reweighting.
@@ -224,7 +229,7 @@ def bam(
         The most threads to use; all cores by default. The result does not depend on it.
     gc_level, use_chol
         Accepted for R's sake. They choose among ways to the same result.
-    min_sp, paraPen, cluster, samfrac, coef, G, fit, drop_intercept, in_out, nei
+    min_sp, paraPen, cluster, samfrac, coef, G, fit, drop_intercept, nei
         Only their defaults are implemented.
 
     Examples
@@ -246,7 +251,6 @@ def bam(
         G=G is not None,
         fit=not fit,
         drop_intercept=bool(drop_intercept),
-        in_out=in_out is not None,
         nei=nei is not None,
     )
     as_count(gc_level, "gc_level")
@@ -281,6 +285,7 @@ def bam(
         n_jobs=nthreads if n_jobs is None else n_jobs,
     )
     task = big_task(call, setup, family, method, scale, gamma, control)
+    task.start = read_start(in_out, len(setup.links.names))
     if rho:
         task.errors = Autocorrelation.read(rho, AR_start, call.scope, data, subset, setup.frame.rows)
         if task.idle:

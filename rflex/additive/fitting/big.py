@@ -112,7 +112,7 @@ def _fit_discrete(task: Task) -> Estimate:
     problem, rows = (
         (task.least_squares(task.y, task.weights, "drop"), None) if is_linear else _first_working_model(task, True)
     )
-    parameters = np.append(task.basis.starting_point(problem.gram), _starting_log_scale(task))
+    parameters = np.append(task.starting_rho(problem.gram), _starting_log_scale(task))
     step, beta, converged = np.zeros(len(parameters)), None, False
     misfit, threshold = 0.0 if rows is None else rows.deviance(), 0.0
     with Progress(None, "bam", unit="pass") as progress:
@@ -175,7 +175,9 @@ def _shortened(
 
 
 def _starting_log_scale(task: Task) -> list[float]:
-    return [] if task.scale else [math.log(0.05 * task.counted.y.var(ddof=1) or 1.0)]
+    if task.scale:
+        return []
+    return [task.start.log_scale if task.start else math.log(0.05 * task.counted.y.var(ddof=1) or 1.0)]
 
 
 def _has_settled(task: Task, deviance: float, previous: float) -> bool:
@@ -206,7 +208,7 @@ def _score_by_aic(task: Task, problem: LeastSquares, found: Estimate, rows: Fitt
 
 def _search(task: Task, problem: LeastSquares, log_scale: list[float], rows: FittedRows | None = None) -> Estimate:
     """The best fit of a working model. A caller that will replace its rows passes the present `rows` to stand in."""
-    rho = task.basis.starting_point(problem.gram)
+    rho = task.starting_rho(problem.gram)
     if task.method == "GCV.Cp":
         return gcv_estimate(task, problem, rho, *GCV_LIMITS)
     criterion, start = _criterion(task, problem), np.append(rho, log_scale)

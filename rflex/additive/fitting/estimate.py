@@ -116,7 +116,7 @@ def _outer_estimate(task: Task) -> Estimate:
             epsilon = min(epsilon, control["newton"]["conv_tol"] / 100)
         problem = Pirls(task.matrix, task.offset, start, epsilon, control["maxit"], task.unit)
     shared = task.basis, family, task.n, task.gamma, task.scale, control["scale_est"]
-    parameters = task.basis.starting_point(gram)
+    parameters = task.starting_rho(gram)
     if isinstance(problem, Pirls) and task.method == "GCV.Cp":
         return outer_estimate(task, PredictionError(problem, *shared), parameters)
     saturated = family.saturated_likelihood(task.counted)
@@ -124,7 +124,8 @@ def _outer_estimate(task: Task) -> Estimate:
     if criterion.n_theta:
         parameters = np.append(family.theta, parameters)
     if not task.scale:
-        parameters = np.append(parameters, np.log(task.null_deviance / (10 * task.n) or 1.0))
+        log_scale = task.start.log_scale if task.start else np.log(task.null_deviance / (10 * task.n) or 1.0)
+        parameters = np.append(parameters, log_scale)
     return outer_estimate(task, criterion, parameters)
 
 

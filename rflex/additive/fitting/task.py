@@ -13,6 +13,7 @@ from rflex.additive.fitting.newton import warn_if_unfinished
 from rflex.additive.fitting.penalties import EPS, PenaltyBasis
 from rflex.additive.fitting.row_terms import FittedRows, Idle
 from rflex.additive.fitting.solution import LeastSquares
+from rflex.additive.fitting.start import Start
 from rflex.additive.setup.terms import Setup
 from rflex.arguments import warn
 from rflex.families.family import Family, Response
@@ -62,6 +63,7 @@ class Task:
     """
 
     errors: Autocorrelation | None = None
+    start: Start | None = None
     is_held = False
 
     def __init__(
@@ -180,6 +182,9 @@ class Task:
         if is_delicate and 8 * len(self.y) * rank < HELD_BYTES:
             self.matrix = self.matrix.held()
         return self.matrix.normal_equations(weights, vector)
+
+    def starting_rho(self, gram: np.ndarray) -> np.ndarray:
+        return self.start.rho if self.start else self.basis.starting_point(gram)
 
     def starting_rows(self) -> FittedRows:
         mean, link = self.response.mustart, self.family.link
