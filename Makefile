@@ -18,6 +18,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check --quiet .
 	$(BIN)/cython-lint $$(find rflex -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 kernels: $(VENV)/.base
 	$(BIN)/python setup.py -q build_ext --inplace

@@ -58,7 +58,7 @@ class Components:
         for name in _CHECKED_METHODS.intersection(vars(cls)):
             if hasattr(method := vars(cls)[name], "__code__"):
                 setattr(cls, name, _with_checked_keywords(method))
-        if inspect.get_annotations(cls) and not hasattr(cls, "is_unconverted"):
+        if inspect.get_annotations(cls):
             dataclasses.dataclass(cls, frozen=True, eq=False, repr=False)
 
     def r_text(self, *args: Any, **kwargs: Any) -> str:

@@ -10,7 +10,8 @@ from rflex.additive.fitting.control import read_control, refuse_unimplemented
 from rflex.additive.fitting.start import read_start
 from rflex.arguments import as_count, as_flag, as_number, match_choice
 from rflex.families import FAMILIES
-from rflex.families.exponential import Family, as_family, gaussian
+from rflex.families.exponential import as_family, gaussian
+from rflex.families.family import Family
 from rflex.hints import NaAction, Numbers, Options, RowArgument, Subset, Table
 from rflex.language.call import Call, fitting_function
 from rflex.numerics.threads import single_threaded_blas

@@ -6,7 +6,7 @@ from typing import Any
 from rflex.arguments import match_choice, public, suggestion
 from rflex.families.continuous import GammaFamily, Gaussian, InverseGaussian
 from rflex.families.discrete import Binomial, Poisson, QuasiBinomial, QuasiPoisson
-from rflex.families.family import Family, Response  # noqa: F401
+from rflex.families.family import Family
 from rflex.families.links import Link, as_link, power
 from rflex.families.quasi_likelihood import GlmFamily, Quasi
 from rflex.families.variances import VARIANCES

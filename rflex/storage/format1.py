@@ -52,7 +52,6 @@ _MOVED_EXPORTS = {
     "forest.roughfix": "na_roughfix",
 }
 _STAND_INS: dict[str, type] = {}
-UNCONVERTED: dict[str, Callable[[], type]] = {}
 
 
 def _upgrades(*names: str) -> Callable[[Upgrade], Upgrade]:
@@ -96,15 +95,13 @@ def empty(module: str, name: str) -> object:
 
 def _old_names() -> list[str]:
     exports = [f"{module}.{name}" for module, names in _MOVED_EXPORTS.items() for name in names.split()]
-    return [f"rflex.{name}" for name in (*_MOVED, *_STAND_INS, *exports, *UNCONVERTED)]
+    return [f"rflex.{name}" for name in (*_MOVED, *_STAND_INS, *exports)]
 
 
 def _old_class(module: str, name: str) -> Any:
     key = f"{module.removeprefix('rflex.')}.{name}"
     if f"rflex.{key}" not in _old_names():
         raise AttributeError(f"module {module!r} has no attribute {name!r}")
-    if key in UNCONVERTED and key not in _MOVED and key not in _STAND_INS:
-        return UNCONVERTED[key]()
     return class_of(_MOVED[key]) if key in _MOVED else _STAND_INS.get(key) or getattr(sys.modules["rflex"], name)
 
 

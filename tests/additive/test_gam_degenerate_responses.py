@@ -36,7 +36,15 @@ def test_a_level_with_no_events_leaves_the_others_alone(way, smooth, response, f
 @pytest.mark.parametrize("family", ["gaussian", "Gamma", "quasipoisson", "tw", "scat", "betar"])
 def test_a_constant_response_is_refused(way, family):
     with pytest.raises(ValueError, match="y is constant"):
-        FITTERS[way]("y ~ s(x)", sample().assign(y=0.3), family=family)
+        FITTERS[way]("y ~ s(x) - 1" if family == "gaussian" else "y ~ s(x)", sample().assign(y=0.3), family=family)
+
+
+@pytest.mark.parametrize("value", [0, 0.3, -2e9])
+def test_gcv_fits_a_constant_and_finds_nothing_significant(value):
+    fit = rf.gam("y ~ s(x) + z", sample().assign(y=value))
+    tests = rf.summary(fit)
+    assert (rf.fitted(fit) == value).all()
+    assert tests.edf[0] < 1.01 and tests.s_pv[0] > 0.99 and tests.p_table.iloc[1, -1] > 0.99
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -48,8 +56,8 @@ def test_an_exact_fit_does_not_find_rounding_significant():
 def test_a_response_that_is_constant_where_it_counts_is_refused():
     d = sample()
     with pytest.raises(ValueError, match="less the offset, is constant"):
-        rf.gam("y ~ s(x) + offset(z)", d.assign(y=d.z + 1))
+        rf.gam("y ~ s(x) + offset(z)", d.assign(y=d.z + 1), method="REML")
     with pytest.raises(ValueError, match="constant"):
         rf.gam("y ~ s(x)", d.assign(y=0), family="nb")
     with pytest.raises(ValueError, match="constant"):
-        rf.gam("y ~ s(x)", d.assign(y=d.y.where(d.z > 0.5, 1)), weights=(d.z <= 0.5) * 1.0)
+        rf.gam("y ~ s(x)", d.assign(y=d.y.where(d.z > 0.5, 1)), weights=(d.z <= 0.5) * 1.0, method="REML")

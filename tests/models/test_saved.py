@@ -50,15 +50,9 @@ def test_a_model_saved_by_an_earlier_release_refits_as_a_fresh_one(name, format)
     assert differences(essence(name, again), then) == []
 
 
-def converted(name):
-    if "unconverted" in str(type(model := MAKERS[name]()).__mro__):
-        pytest.skip("has no state yet")
-    return model
-
-
 @pytest.mark.parametrize("name", IN_FILES)
 def test_a_file_gives_back_the_same_model(name, tmp_path):
-    model = converted(name)
+    model = MAKERS[name]()
     if not isinstance(model, Components):
         return
     rflex.save_model(model, tmp_path / "fit")
@@ -69,7 +63,7 @@ def test_a_file_gives_back_the_same_model(name, tmp_path):
 
 @pytest.mark.parametrize("name", [name for name in IN_FILES if KINDS[name].role == "model"])
 def test_without_rows_each_output_is_the_same_or_says_why_not(name, tmp_path):
-    model = converted(name)
+    model = MAKERS[name]()
     rflex.save_model(model, tmp_path / "fit", rows=False)
     whole, light = probes(name, model), probes(name, rflex.load_model(tmp_path / "fit"))
     for key in recorded(name)["outputs"]:
@@ -85,8 +79,6 @@ def test_without_rows_a_file_holds_nothing_for_each_row(model, tmp_path):
     data = frame(3001).set_axis([f"patient {i}" for i in range(3001)])
     data.iloc[0, 1] = data.iloc[0, 0] = np.nan if model != "earth" else 1
     fitted = fit(model, data.round(1), weights=np.linspace(1, 2, 3001))
-    if "unconverted" in str(type(fitted).__mro__):
-        pytest.skip("has no state yet")
     rflex.save_model(fitted, tmp_path / "fit", rows=False)
     with zipfile.ZipFile(tmp_path / "fit") as archive:
         assert b"patient" not in archive.read("manifest.json")

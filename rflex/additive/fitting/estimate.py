@@ -17,6 +17,8 @@ from rflex.families.family import Family
 from rflex.formatting.named_list import NamedList
 from rflex.language.call import Call
 
+_SMOOTHEST = 20.0  # this far above their start, log smoothing parameters leave only the unpenalised functions
+
 
 def gam_task(
     call: Call, setup: Setup, family: Family, method: str, scale: float, gamma: float, control: NamedList
@@ -46,6 +48,8 @@ def gcv_estimate(
     R's search stops early on a small score, and goes astray if `rho` ignores a large or small mean `weight`. It is then
     made again in the data's own units, and R's result stands only if the two agree or, in moderate units, it is better.
     """
+    if task.is_constant and not task.scale:  # every fit scores 0, so take the smoothest
+        return _gcv_search(task, problem, rho + _SMOOTHEST, tolerance, trials, 1.0)
     found = _gcv_search(task, problem, rho.copy(), tolerance, trials, 1.0)
     size = task.scale or found.score
     if not len(rho) or (size > 0.05 and 0.1 < weight < 10):

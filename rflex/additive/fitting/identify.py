@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import lapack, qr, solve_triangular
 
 from rflex.additive.fitting.penalties import PenaltyBasis, eigen
+from rflex.additive.smooths.algebra import last_dependent
 from rflex.additive.smooths.matrix import ModelMatrix
 
 # A column that the others explain to within this share of its squared length loses digits in a cross-product.
@@ -72,15 +73,6 @@ def _complement(lost: np.ndarray) -> np.ndarray:
     mixed = np.zeros((len(lost), involved.sum() - lost.shape[1]))
     mixed[involved] = np.linalg.qr(lost[involved], mode="complete")[0][:, lost.shape[1] :]
     return np.hstack([np.eye(len(lost))[:, ~involved], mixed])
-
-
-def last_dependent(order: np.ndarray, lost: np.ndarray, least: float = 1e-13) -> list[int]:
-    """The last coordinates of `order` whose removal leaves no dependence."""
-    dropped: list[int] = []
-    for candidate in order[::-1]:
-        if len(dropped) < lost.shape[1] and np.linalg.matrix_rank(lost[[*dropped, candidate]], least) > len(dropped):
-            dropped.append(candidate)
-    return dropped
 
 
 def _dropped(basis: PenaltyBasis, gram: np.ndarray, lost: np.ndarray) -> list[int]:

@@ -93,14 +93,16 @@ class Task:
             self.net = self.net - self.offset[self.response.weights > 0]
         self.method, self.scale = method, scale
         low, high = self.net.min(), self.net.max()
-        if not self.scale or family.estimates_spread:
+        # Fitted about its value, a constant leaves exact zeros, and GCV needs no scale.
+        self.is_constant = low == high and family.is_linear_model and method == "GCV.Cp" and setup.terms.has_intercept
+        if (not self.scale or family.estimates_spread) and not self.is_constant:
             self._require_variation(family, low, high)
         elif not family.is_location and (not self.counted.y.any() or low == family.bounds[1]):
             self._require_events(family)
         self.origin = 0.0
         can_shift = family.is_location and family.link_function.is_identity and setup.terms.has_intercept
         if can_shift and abs(low) > FAR_ORIGIN * (high - low):
-            self.origin = float(self.net.mean())
+            self.origin = float(low if low == high else self.net.mean())
             self.offset = np.full(len(self.y), self.origin) + (0 if self.offset is None else self.offset)
         # R's starting parameters ignore the offset. That is sound unless it changes the response's spread greatly.
         is_alike = self.net is self.counted.y or 1 / ALIKE < np.ptp(self.counted.y) / (high - low or 1.0) < ALIKE
@@ -142,7 +144,8 @@ class Task:
         """The variance of rounding errors, below which an exact fit would find them significant."""
         if self.scale or not self.family.is_least_squares:
             return 0.0
-        return float(self.counted.weights.mean() * (1e-14 * np.abs(self.net - self.origin).max()) ** 2)
+        size = np.abs(self.net - self.origin).max() or abs(self.origin) or 1.0
+        return float(self.counted.weights.mean() * (1e-14 * size) ** 2)
 
     def run(self, fitter: Callable[["Task"], Estimate]) -> Estimate:
         found = fitter(self)

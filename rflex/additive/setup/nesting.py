@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg
 
-from rflex.additive.fitting.identify import last_dependent
 from rflex.additive.setup.bases.algebra import EPSILON, numerical_rank
 from rflex.additive.setup.finishing import Term
-from rflex.additive.smooths.algebra import upper_factor
+from rflex.additive.smooths.algebra import last_dependent, upper_factor
 from rflex.additive.smooths.basis import Basis
 from rflex.additive.smooths.columns import term_rows
 from rflex.additive.smooths.smooth import Smooth, Summed

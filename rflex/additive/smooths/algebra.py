@@ -22,3 +22,12 @@ def row_kronecker(factors: Sequence[np.ndarray]) -> np.ndarray:
 
 def kronecker(factors: Sequence[np.ndarray]) -> np.ndarray:
     return functools.reduce(np.kron, factors)
+
+
+def last_dependent(order: np.ndarray, lost: np.ndarray, least: float = 1e-13) -> list[int]:
+    """The last coordinates of `order` whose removal leaves no dependence."""
+    dropped: list[int] = []
+    for candidate in order[::-1]:
+        if len(dropped) < lost.shape[1] and np.linalg.matrix_rank(lost[[*dropped, candidate]], least) > len(dropped):
+            dropped.append(candidate)
+    return dropped
