@@ -106,12 +106,17 @@ def predict(object: object, *args: object, **kwargs: object) -> object:
     ----------
     object : model
     *args, **kwargs
-        `newdata`, and the other arguments of the model's `predict` method, such as `type` and `se_fit`.
+        `newdata`, and the other arguments of the model's `predict` method, such as `type` and `se_fit`. `newdata` may
+        be a list of dicts, one for each row. Every model also takes `unseen`: a level that the fit never saw is an
+        "error", or is "missing".
 
     Examples
     --------
     >>> predict(lm("dist ~ speed", data("cars")), {"speed": [10, 20]}).round(2).tolist()
     [21.74, 61.07]
+    >>> fit = lm("breaks ~ wool", data("warpbreaks"))
+    >>> predict(fit, [{"wool": "A"}, {"wool": "C"}], unseen="missing").round(2).tolist()
+    [31.04, nan]
     """
     return _member(object, "predict")(*args, **kwargs)
 

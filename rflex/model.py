@@ -20,6 +20,7 @@ from rflex.arguments import as_number, keyword_names, refuse_unknown, suggestion
 from rflex.columns.rows import Rows
 from rflex.design.frame import FrameSpec
 from rflex.design.terms import Formula, Terms, parse_formula, terms_of, update_formula
+from rflex.design.unseen import unseen_levels
 from rflex.effect_methods import EffectMethods
 from rflex.formatting.labelled_array import LabelledArray, column_names, with_column_names
 from rflex.formatting.numbers import number_text
@@ -98,14 +99,17 @@ def restore(format: int, first: Any, second: Any) -> object:
 
 
 def _with_checked_keywords(method: Callable[..., object]) -> Callable[..., object]:
-    known = keyword_names(method)
-    if known is None:
+    known, is_predict = keyword_names(method), method.__name__ == "predict"
+    if known is None and not is_predict:
         return method
     owner = "print" if method.__name__ == "r_text" else method.__name__.removeprefix("get_")
 
     @functools.wraps(method)
     def checked(*args: object, **kwargs: object) -> object:
-        if kwargs:
+        if is_predict and "unseen" in kwargs:
+            with unseen_levels(kwargs.pop("unseen")):
+                return checked(*args, **kwargs)
+        if kwargs and known is not None:
             if "se" in kwargs and "se_fit" in known and "se_fit" not in kwargs:
                 kwargs["se_fit"] = kwargs.pop("se")
             refuse_unknown(kwargs, known, f"{owner}()")

@@ -1,6 +1,7 @@
 """A user's table, in whatever form, as columns by name."""
 
 import hashlib
+import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -13,7 +14,7 @@ from rflex.columns.reading import library_of, read_column
 from rflex.formatting.labelled_array import is_named_matrix
 from rflex.hints import Table, Vector
 
-ACCEPTED = "a pandas, polars or pyarrow data frame, or a dict of columns"
+ACCEPTED = "a pandas, polars or pyarrow data frame, a dict of columns or a list of dicts"
 
 # The public way builds a Series for each column, which would be most of a small fit's time.
 _column_at = getattr(pd.DataFrame, "_get_column_array", lambda frame, position: frame.iloc[:, position])
@@ -95,6 +96,8 @@ def read_table(data: Any, argument: str = "data") -> Source:
         return Source(list(map(str, data.index)), lambda j: [cells[j]], 1, index)
     if isinstance(data, Mapping):
         return _read_mapping(data, argument)
+    if _is_rows(data):
+        return _read_rows(data, argument)
     if is_named_matrix(data):
         return Source(data.dimnames[1], np.asarray(data).T.__getitem__, len(data))
     if isinstance(data, np.ndarray) and data.dtype.names:
@@ -128,6 +131,23 @@ def _read_mapping(data: Mapping[str, Any], argument: str) -> Source:
     return source
 
 
+def _is_rows(data: object) -> bool:
+    return isinstance(data, list | tuple) and len(data) > 0 and isinstance(data[0], Mapping)
+
+
+def _read_rows(rows: Sequence[Mapping[str, object]], argument: str) -> Source:
+    """A dict for each row, as JSON has them. A key that only some rows have is NA in the others."""
+    if not all(issubclass(kind, Mapping) for kind in set(map(type, rows))):
+        raise TypeError(f"{argument} starts with a dict, so each of its items must be a dict, which is one row")
+    keys = list(dict.fromkeys(itertools.chain.from_iterable(rows)))
+
+    def fetch(j: int) -> np.ndarray:
+        key = keys[j]
+        return np.fromiter([row.get(key) for row in rows], dtype=object, count=len(rows))
+
+    return Source(list(map(str, keys)), fetch, len(rows))
+
+
 def _is_scalar(value: object) -> bool:
     return isinstance(value, str) or not hasattr(value, "__len__") or getattr(value, "ndim", 1) == 0
 
@@ -137,7 +157,7 @@ def _repeated(column: Vector, n_rows: int) -> Vector:
 
 
 def is_table(data: object) -> bool:
-    is_records = isinstance(data, np.ndarray) and bool(data.dtype.names)
+    is_records = (isinstance(data, np.ndarray) and bool(data.dtype.names)) or _is_rows(data)
     return is_records or is_named_matrix(data) or isinstance(data, Mapping) or hasattr(type(data), "columns")
 
 

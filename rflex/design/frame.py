@@ -14,6 +14,7 @@ from rflex.columns.source import Source, is_table, read_matrix, read_table
 from rflex.design.context import CallersValue
 from rflex.design.evaluate import Evaluator
 from rflex.design.terms import Terms, Variable
+from rflex.design.unseen import refuse_unseen
 from rflex.hints import Data, RowChoice
 from rflex.language.expression import Expr, names_in, symbol
 from rflex.numerics.threads import row_blocks
@@ -236,6 +237,8 @@ class FrameSpec:
         return frame
 
     def _new_source(self, newdata: Any, needed: list[str], takes_arrays: bool) -> Source:
+        if isinstance(newdata, list) and not newdata:
+            return read_table(dict.fromkeys(needed, ()))
         is_row = isinstance(newdata, pd.Series) and (len(needed) > 1 or set(needed) <= set(map(str, newdata.index)))
         if isinstance(newdata, pd.Series) and not is_row and (takes_arrays or [newdata.name] == needed):
             return read_matrix(newdata).renamed(needed)
@@ -292,6 +295,6 @@ def _conform(column: Column, name: str, fitted: ColumnType, is_open: bool) -> Co
     labels = [level_of.get(value, level_label(value)) for value in factor.type.categories or factor.levels]
     codes = recode(factor.values, labels, fitted.levels, UNSEEN_CODE)
     if not is_open and (unseen := codes == UNSEEN_CODE).any():
-        new = [repr(labels[code]) for code in np.unique(factor.values[unseen])[:5]]
-        raise ValueError(f"factor {name!r} has new level{'s' * (len(new) > 1)} {', '.join(new)}, unseen at the fit")
+        refuse_unseen(name, [labels[code] for code in np.unique(factor.values[unseen])])
+        codes[unseen] = MISSING_CODE
     return Column(codes, fitted, name)

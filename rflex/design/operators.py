@@ -7,6 +7,7 @@ import numpy as np
 from rflex.columns._columns import power
 from rflex.columns.column import INTEGER, LOGICAL, NUMERIC, Column, ColumnType, level_label, recode
 from rflex.columns.large_integers import is_large
+from rflex.design.unseen import refuse_unseen
 from rflex.formatting.collation import sort_key
 
 MAX_SEQUENCE = 10_000_000
@@ -100,7 +101,8 @@ def on_fitted_levels(column: Column, fitted: ColumnType, name: str, is_closed: b
     factor, known = spelt_as(column, fitted.levels), set(fitted.levels)
     unseen = [level for level in factor.used_levels() if level not in known]
     if unseen and is_closed:
-        raise ValueError(f"factor {name!r} has the new level {unseen[0]!r}, unseen at the fit")
+        refuse_unseen(name, unseen)
+        unseen = []
     kind = ColumnType("factor", (*fitted.levels, *unseen), fitted.ordered) if unseen else fitted
     return Column(recode(factor.values, factor.levels, kind.levels), kind, column.name)
 

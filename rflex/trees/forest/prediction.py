@@ -11,6 +11,7 @@ from rflex.columns.checks import describe_missing
 from rflex.columns.column import categorical
 from rflex.columns.rows import Rows
 from rflex.design.frame import ModelFrame
+from rflex.design.unseen import unseen_are_missing
 from rflex.formatting.labelled_array import with_attributes
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Data, RowResult
@@ -68,7 +69,7 @@ def regression_means(state: ForestState, totals: np.ndarray) -> np.ndarray:
 
 def complete_rows(state: ForestState, newdata: Data) -> ModelFrame:
     frame = state.spec.new_frame(newdata, by_position=True)
-    if frame.incomplete is not None and state.spec.is_xy:
+    if frame.incomplete is not None and state.spec.is_xy and not unseen_are_missing():
         raise ValueError(f"missing values in newdata: {describe_missing(frame.predictors)}")
     return frame.complete()
 
