@@ -49,17 +49,15 @@ def predict_gam(
         warn("iterms reset to terms, as for every discrete fit; pass discrete=False to get them")
         type = "terms"
     spans = term_spans(fit)
-    chosen = _chosen_spans(spans, terms, exclude)
+    chosen = chosen_spans(spans, terms, exclude)
     beta, mask = fit.coefficients, None
     if len(chosen) < len(spans) or terms is not None:
-        mask = np.zeros(len(beta))
-        for _, span in chosen:
-            mask[span] = 1
+        mask = column_mask(fit, chosen)
         beta = beta * mask
-    frame = fit.frame if newdata is None else _new_frame(fit, newdata, na_action, mask)
+    frame = fit.frame if newdata is None else new_frame(fit, newdata, na_action, mask)
     parts = fit.additive_terms.on(frame, rounds)
     covariance = None if level is None else covariance_of(fit, unconditional)
-    offset = _formula_offset(frame)
+    offset = formula_offset(frame)
 
     if type == "lpmatrix":
         dense = prediction_matrix(fit, parts, n_jobs).dense()
@@ -117,7 +115,7 @@ def term_spans(fit: GamState) -> list[tuple[str, slice]]:
     return [*intercept, *parametric, *((smooth.label, smooth.columns) for smooth in terms.smooths)]
 
 
-def _chosen_spans(spans: list[tuple[str, slice]], terms: TermLabels, exclude: TermLabels) -> list[tuple[str, slice]]:
+def chosen_spans(spans: list[tuple[str, slice]], terms: TermLabels, exclude: TermLabels) -> list[tuple[str, slice]]:
     def labels(given: str | Sequence[str] | np.ndarray, name: str) -> list[str]:
         listed, known = [given] if isinstance(given, str) else list(np.ravel(given)), [label for label, _ in spans]
         for label in listed:
@@ -134,6 +132,14 @@ def _chosen_spans(spans: list[tuple[str, slice]], terms: TermLabels, exclude: Te
     return [span for span in spans_kept if span[0] not in unwanted]
 
 
+def column_mask(fit: GamState, chosen: list[tuple[str, slice]]) -> np.ndarray:
+    """1 for the columns of the `chosen` terms, and 0 for the rest."""
+    mask = np.zeros(len(fit.coefficients))
+    for _, span in chosen:
+        mask[span] = 1
+    return mask
+
+
 def _variables(fit: GamState, mask: np.ndarray | None, with_random: bool) -> set[Expr]:
     """The variables of the terms whose columns `mask` keeps."""
     terms = fit.additive_terms
@@ -148,7 +154,7 @@ def _variables(fit: GamState, mask: np.ndarray | None, with_random: bool) -> set
     return found
 
 
-def _new_frame(fit: GamState, newdata: Data, na_action: NaAction, mask: np.ndarray | None) -> ModelFrame:
+def new_frame(fit: GamState, newdata: Data, na_action: NaAction, mask: np.ndarray | None) -> ModelFrame:
     spec, action = fit.spec, na_action_name(na_action)
     # As in R, only an offset in the formula counts; the argument offset= does not.
     if spec.has_offset_values or len(spec.offsets) > len(spec.terms.offsets):
@@ -168,7 +174,7 @@ def _new_frame(fit: GamState, newdata: Data, na_action: NaAction, mask: np.ndarr
     return frame
 
 
-def _formula_offset(frame: ModelFrame) -> np.ndarray | None:
+def formula_offset(frame: ModelFrame) -> np.ndarray | None:
     offsets: list[Column] = [frame.columns[frame.terms.variables[position].expr] for position in frame.terms.offsets]
     return np.sum([column.values for column in offsets], axis=0) if offsets else None
 
