@@ -14,6 +14,7 @@ from . import (
     neural,
     pursuit,
     saving,
+    selection,
     smoothers,
 )
 from .additive import *
@@ -29,6 +30,7 @@ from .mars import *
 from .neural import *
 from .pursuit import *
 from .saving import *
+from .selection import *
 from .smoothers import *
 from .trees import cart, classic, forest
 from .trees.cart import *
@@ -54,4 +56,5 @@ __all__ += mars.__all__
 __all__ += neural.__all__
 __all__ += pursuit.__all__
 __all__ += saving.__all__
+__all__ += selection.__all__
 __all__ += smoothers.__all__

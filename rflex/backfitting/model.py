@@ -9,8 +9,7 @@ import pandas as pd
 
 from rflex.backfitting import report
 from rflex.backfitting.parts import plot_Gam
-from rflex.backfitting.path import StepPath
-from rflex.backfitting.state import BackfitState, StepSearch
+from rflex.backfitting.state import BackfitState
 from rflex.formatting.anova_table import AnovaTable, chosen_test
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Picks, RowResult, Vector
@@ -128,26 +127,3 @@ class Backfit(ScoredModel[BackfitState]):
 
 class SteppedBackfit(Backfit):
     """The model that `step_Gam` chose."""
-
-    @property
-    def _search(self) -> StepSearch:
-        assert self.state.search is not None
-        return self.state.search
-
-    @property
-    def keep(self) -> list[object] | None:
-        kept = present(self._search.keep)
-        return kept and list(kept)
-
-    @property
-    def path(self) -> StepPath:
-        table = StepPath(self._search.path, copy=True)
-        table.attrs["heading"] = list(self._search.path.heading)
-        return table
-
-    @property
-    def anova(self) -> StepPath:  # type: ignore[override]
-        """R's component `fit$anova`, the moves of the search. Call it for R's `anova(fit)`."""
-        table = self.path
-        object.__setattr__(table, "_method", super().anova)
-        return table

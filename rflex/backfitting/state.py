@@ -8,7 +8,6 @@ import numpy as np
 
 from rflex.arguments import warn
 from rflex.backfitting.curves import Curve, LocalSurface
-from rflex.backfitting.path import StepPath
 from rflex.backfitting.terms import BUILT_IN, SmoothTerm, rounded
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
@@ -16,7 +15,7 @@ from rflex.hints import Data
 from rflex.language.deparse import deparse
 from rflex.linear.least_squares import linear_predictor
 from rflex.linear.state import ScoredRows, ScoredState
-from rflex.state import NO_ROWS, Absent, present
+from rflex.state import Absent, present
 
 
 class ScoringControl(NamedTuple):
@@ -53,14 +52,6 @@ class SmoothTotals(NamedTuple):
     chisq: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
-class StepSearch:
-    """How `step_Gam` reached a model. `keep` holds what the user's function returned for each model tried."""
-
-    path: StepPath
-    keep: list[object] | Absent | None
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BackfitState(ScoredState):
     per_row: BackfitRows | Absent
@@ -70,7 +61,6 @@ class BackfitState(ScoredState):
     curves: dict[str, Curve]  # by label, in the order of a sweep
     history: History
     smooth_totals: SmoothTotals | None = None
-    search: StepSearch | None = None
 
     @property
     def has_one_kind(self) -> bool:
@@ -152,10 +142,8 @@ class BackfitState(ScoredState):
                 variances[place] += present(self.per_row).variance_factors[j]
 
     def without_rows(self) -> Self:
-        """What `keep` returned goes too, since it may hold rows."""
-        search = replace(self.search, keep=NO_ROWS) if self.search and self.search.keep else self.search
         totals = SmoothTotals(self.smooth_df, self.smooth_chisq)
-        return replace(super().without_rows(), smooth_totals=totals, search=search)
+        return replace(super().without_rows(), smooth_totals=totals)
 
 
 def fitting_matrix(coding: Coding, frame: ModelFrame, rounded_terms: list[str]) -> np.ndarray:

@@ -2,21 +2,21 @@
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
 
 from rflex.arguments import as_count, as_number, match_choice, public, require_defaults, require_model
 from rflex.backfitting.model import Backfit, SteppedBackfit
-from rflex.backfitting.path import StepPath
-from rflex.backfitting.state import StepSearch
 from rflex.design.terms import parse_formula
 from rflex.formatting.anova_table import drops
 from rflex.formatting.numbers import number_text
 from rflex.formatting.rounding import r_round
 from rflex.language.deparse import deparse
 from rflex.language.scope import Scope
+from rflex.search_path import StepPath
+from rflex.selection.path import path_heading, with_path
+from rflex.selection.trials import refitted
 
 ABSENT = "1"
 Forms: TypeAlias = str | Sequence[str]
@@ -95,7 +95,8 @@ def step_Gam(
         forms = best_forms
         if level:
             print(f"Step:{step} {search.formula(forms)} ; AIC= {_shown(best.aic)} ")
-    return SteppedBackfit(replace(path[-1].state, search=StepSearch(_path_table(path, changes, scale), kept)))
+    heading = path_heading(path, f"\nScale: {number_text(scale, 7)}\n")
+    return with_path(SteppedBackfit(path[-1].state), _path_table(path, changes), heading, kept)
 
 
 def _shown(aic: float) -> str:
@@ -130,13 +131,7 @@ class _Search:
         return f"{self.model.terms.variables[0].label} ~ {gap}{right}"
 
     def fit(self, forms: tuple[str, ...]) -> Backfit:
-        trial = self.model.call.changed({"formula": self.formula(forms), "trace": False}, caller=self.caller).run()
-        if trial.rows.n_kept != self.model.rows.n_kept:
-            raise ValueError(
-                f"{self.formula(forms)} uses {trial.rows.n_kept} rows and the start {self.model.rows.n_kept}, so "
-                "their AICs cannot be compared; drop the rows with missing values first"
-            )
-        return trial
+        return refitted(self.model, self.formula(forms), self.caller, trace=False)
 
 
 def _forms(entry: Forms) -> list[str]:
@@ -158,15 +153,8 @@ def _present_form(forms: list[str], labels: Sequence[str]) -> str:
     return present[0]
 
 
-def _path_table(path: list[Backfit], changes: list[tuple[str, str]], scale: float) -> StepPath:
+def _path_table(path: list[Backfit], changes: list[tuple[str, str]]) -> StepPath:
     df, deviance = [model.df_residual for model in path], [model.deviance for model in path]
     columns: dict[str, object] = dict(zip(("From", "To"), zip(*changes)))
     columns |= {"Df": -drops(df), "Deviance": -drops(deviance)}
-    columns |= {"Resid. Df": df, "Resid. Dev": deviance, "AIC": [model.aic for model in path]}
-    table = StepPath(columns, range(1, len(path) + 1))
-    table.attrs["heading"] = [
-        "Stepwise Model Path \nAnalysis of Deviance Table",
-        f"\nInitial Model:\n{path[0].formula}\n\nFinal Model:\n{path[-1].formula}",
-        f"\nScale: {number_text(scale, 7)}\n",
-    ]
-    return table
+    return StepPath(columns | {"Resid. Df": df, "Resid. Dev": deviance, "AIC": [model.aic for model in path]})

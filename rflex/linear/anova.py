@@ -92,7 +92,7 @@ def _test_and_scale(
     return test, scale, np.inf if is_fixed else fit["df_residual"]
 
 
-def _score(x: np.ndarray, residuals: np.ndarray, weights: np.ndarray | None, has_intercept: bool) -> float:
+def rao_score(x: np.ndarray, residuals: np.ndarray, weights: np.ndarray | None, has_intercept: bool) -> float:
     """Rao's statistic: what the columns of a larger model explain of a smaller one's working residuals."""
     effects = least_squares(x, residuals, weights, 1e-11).effects[has_intercept:]
     return effects @ effects
@@ -113,7 +113,9 @@ def glm_terms(model: Model[GlmState], test: str | bool | None, dispersion: float
             df.append(fit.n_used - part.solution.rank)
         if test == "Rao":
             residuals = family.residuals("working", y, part.mu, part.eta)
-            scores.append(_score(x[:, : widths[term + 1]], residuals, part.working_weights, fit.coding.has_intercept))
+            scores.append(
+                rao_score(x[:, : widths[term + 1]], residuals, part.working_weights, fit.coding.has_intercept)
+            )
     if n_terms:
         deviance.append(fit.deviance)
         df.append(fit.df_residual)
@@ -142,7 +144,7 @@ def glm_comparison(
     for before, after in zip(states, states[1:]):
         small, large = (before, after) if before.df_residual > after.df_residual else (after, before)
         residuals = small.residuals("working")
-        score = _score(large.matrix(), residuals, small.solve_weights, large.coding.has_intercept)
+        score = rao_score(large.matrix(), residuals, small.solve_weights, large.coding.has_intercept)
         scores.append(-score if before.df_residual < after.df_residual else score)
     return comparison_table(
         [model.formula for model in models],

@@ -1,7 +1,9 @@
 """The fitted generalized linear model."""
 
+from collections.abc import Iterator, Sequence
 from typing import Literal, TypedDict, TypeVar, Unpack, overload
 
+import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_flag, match_choice
@@ -10,10 +12,12 @@ from rflex.formatting.anova_table import AnovaTable
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Data, NaAction, Picks, RowResult
 from rflex.linear import anova, estimates, prediction, report
+from rflex.linear.folds import fold_means
 from rflex.linear.intervals import profile_intervals
 from rflex.linear.regression import Regression
 from rflex.linear.state import GlmState, ScoredState
 from rflex.linear.summaries import GlmSummary
+from rflex.linear.term_changes import Changes, glm_changes
 from rflex.model import LogLik, Model
 from rflex.state import ModelState
 
@@ -77,6 +81,10 @@ class ScoredModel(Regression[State]):
         df = self.rank + (not self.family.has_fixed_dispersion)
         return LogLik(df - self.aic / 2, df, self.nobs())
 
+    def extractAIC(self, scale: float = 0, k: float = 2) -> tuple[float, float]:
+        edf = self.nobs() - self.df_residual
+        return edf, self.aic + (k - 2) * edf
+
     def rstandard(self, type: str = "deviance") -> RowResult:
         """The "deviance" or "pearson" residuals, scaled to unit variance."""
         return self._standardized(match_choice(type, ("deviance", "pearson"), "type"))
@@ -136,6 +144,8 @@ class Glm(ScoredModel[GlmState]):
     working ones.
     """
 
+    term_tests = ("Rao", "LRT", "Chisq", "F")
+
     @property
     def iter(self) -> int:
         return self.state.iterations
@@ -166,6 +176,17 @@ class Glm(ScoredModel[GlmState]):
         if len(models) == 1:
             return anova.glm_terms(self, test, dispersion)
         return anova.glm_comparison(models, test, dispersion)
+
+    def compare_columns(self, changes: Changes, scale: float, k: float, test: str | None) -> dict[str, np.ndarray]:
+        """The columns of the table of `drop1` or `add1`."""
+        return glm_changes(self.state, self.extractAIC(scale, k)[1], changes, scale, k, test)
+
+    def fold_predictions(self, folds: Sequence[np.ndarray], n_jobs: int | None) -> Iterator[np.ndarray | None] | None:
+        """For `cv_glm`; see `fold_means`."""
+        fit = self.state
+        return (
+            fold_means(fit, fit.family, fit.prepared_response(), fit.control, folds, n_jobs) if fit.converged else None
+        )
 
     def confint(self, parm: Picks = None, level: float = 0.95) -> pd.DataFrame | pd.Series:
         """Profile-likelihood intervals for the coefficients `parm`, given by name or by number from 1."""

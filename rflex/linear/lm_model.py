@@ -1,6 +1,7 @@
 """The fitted linear model."""
 
 import math
+from collections.abc import Iterator, Sequence
 from typing import Literal, TypedDict, Unpack, overload
 
 import numpy as np
@@ -8,14 +9,18 @@ import pandas as pd
 
 from rflex.arguments import as_flag, as_number, match_choice
 from rflex.columns.rows import labelled
+from rflex.families.exponential import gaussian
 from rflex.formatting.anova_table import AnovaTable
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Data, NaAction, Numbers, Picks, RowResult
 from rflex.linear import anova, estimates, prediction, report
+from rflex.linear.control import Control
+from rflex.linear.folds import fold_means
 from rflex.linear.intervals import t_quantile, tail_probabilities, wald_intervals
 from rflex.linear.regression import Regression
 from rflex.linear.state import LmState, MultipleLmState
 from rflex.linear.summaries import LmSummary, SummaryList
+from rflex.linear.term_changes import Changes, least_squares_criterion, lm_changes
 from rflex.model import LogLik, Model
 from rflex.state import ModelState
 
@@ -40,6 +45,8 @@ class Lm(Regression[LmState]):
     Its components are R's: `coefficients`, `residuals`, `fitted_values`, `effects`, `rank`, `df_residual`, `assign`,
     `weights`, `offset`, `contrasts`, `xlevels`, `na_action`, `call`, `terms`, `model`, `x` and `y`.
     """
+
+    term_tests = ("Chisq", "F")
 
     @property
     def deviance(self) -> float:
@@ -80,6 +87,19 @@ class Lm(Regression[LmState]):
         if restricted:
             value -= np.log(np.abs(solution.triangle[np.arange(self.rank), solution.kept])).sum()
         return LogLik(value, self.rank + 1, n)
+
+    def extractAIC(self, scale: float = 0, k: float = 2) -> tuple[float, float]:
+        return self.rank, float(least_squares_criterion(self.deviance, self.nobs(), scale)) + k * self.rank
+
+    def compare_columns(self, changes: Changes, scale: float, k: float, test: str | None) -> dict[str, np.ndarray]:
+        """The columns of the table of `drop1` or `add1`."""
+        return lm_changes(self.state, changes, scale, k, test)
+
+    def fold_predictions(self, folds: Sequence[np.ndarray], n_jobs: int | None) -> Iterator[np.ndarray | None]:
+        """For `cv_glm`; see `fold_means`."""
+        family = gaussian()
+        response = family.prepare(self.state.response.ravel(), self.state.prior_weights)
+        return fold_means(self.state, family, response, Control(), folds, n_jobs)
 
     def rstandard(self, type: str = "sd.1") -> RowResult:
         """Residuals of unit variance, or for "predictive" the leave-one-out errors."""

@@ -15,7 +15,7 @@ from rflex.hints import Numbers, RowResult
 from rflex.linear import estimates, prediction
 from rflex.linear.influence import Influence
 from rflex.linear.state import RegressionState
-from rflex.model import Model
+from rflex.search_path import Searchable
 
 if TYPE_CHECKING:
     from rflex.graphics.pages import Drawn
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 State = TypeVar("State", bound=RegressionState, covariant=True)
 
 
-class Regression(Model[State]):
+class Regression(Searchable[State]):
     def _per_row(self, values: np.ndarray) -> RowResult:
         return self.rows.label(values.copy())
 

@@ -19,6 +19,7 @@ from rflex.hints import Data
 from rflex.linear.control import Control
 from rflex.linear.least_squares import BLOCK_ROWS, Matrix, Solution
 from rflex.numerics.sums import quantiles
+from rflex.search_path import StepSearch
 from rflex.state import NO_ROWS, Absent, ModelState, present
 
 
@@ -78,6 +79,7 @@ class RegressionState(ModelState):
     solution: Solution
     per_row: RegressionRows | Absent
     totals: Totals | None = None
+    search: StepSearch | None = None
 
     is_generalized: ClassVar[bool] = False
 
@@ -232,7 +234,8 @@ class RegressionState(ModelState):
 
     def without_rows(self) -> Self:
         totals = Totals(**{name: getattr(self, name) for name in Totals.__dataclass_fields__})
-        return replace(super().without_rows(), per_row=NO_ROWS, totals=totals)
+        search = self.search and self.search.without_rows()
+        return replace(super().without_rows(), per_row=NO_ROWS, totals=totals, search=search)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

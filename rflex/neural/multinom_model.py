@@ -15,11 +15,14 @@ from rflex.model import LogLik, SummaryOfFit
 from rflex.neural import inference, predict, report
 from rflex.neural.model import NeuralModel
 from rflex.neural.state import MultinomState
+from rflex.search_path import Searchable
 from rflex.state import present
 
 
-class Multinom(NeuralModel[MultinomState]):
+class Multinom(NeuralModel[MultinomState], Searchable[MultinomState]):
     """A fit from `multinom`. `weights` are the case weights as they were used."""
+
+    lists_whole_df = True  # in the tables of drop1 and add1
 
     @property
     def lev(self) -> np.ndarray | None:
@@ -63,6 +66,9 @@ class Multinom(NeuralModel[MultinomState]):
 
     def logLik(self) -> LogLik:
         return LogLik(-self.value, self.edf, self.state.total_weight)  # type: ignore[arg-type]
+
+    def extractAIC(self, scale: float = 0, k: float = 2) -> tuple[float, float]:
+        return self.edf, self.deviance + k * self.edf
 
     def coef(self) -> pd.Series | pd.DataFrame:
         """A row for each class after the first, or a Series for a factor of two levels."""

@@ -15,6 +15,7 @@ from rflex.neural.hessian import multinomial_information
 from rflex.neural.layout import Layout
 from rflex.neural.newton import all_classes, covariance
 from rflex.numerics.sums import r_sum
+from rflex.search_path import StepSearch
 from rflex.state import NO_ROWS, Absent, ModelState, present
 
 
@@ -83,6 +84,7 @@ class MultinomState(NetworkState):
     shows_hessian: bool
     cases: MultinomCases | Absent
     totals: MultinomTotals | None = None
+    search: StepSearch | None = None
 
     @property
     def is_binomial(self) -> bool:
@@ -144,4 +146,5 @@ class MultinomState(NetworkState):
 
     def without_rows(self) -> Self:
         totals = MultinomTotals(self.rank, self.total_weight, self.n_weighted, self.information, *self.covariance)
-        return replace(super().without_rows(), cases=NO_ROWS, totals=totals)
+        search = self.search and self.search.without_rows()
+        return replace(super().without_rows(), cases=NO_ROWS, totals=totals, search=search)

@@ -32,6 +32,7 @@ CLASSES = {
     "log_likelihood": "model.LogLik",
     "named_list": "formatting.named_list.NamedList",
     "named_vector": "columns.vectors.NamedVector",
+    "step.path": "search_path.TermPath",
     "anova_table": "formatting.anova_table.AnovaTable",
     "labelled_array": "formatting.labelled_array.LabelledArray",
 
@@ -123,8 +124,8 @@ CLASSES = {
     "backfit.totals": "backfitting.state.SmoothTotals",
     "backfit.control": "backfitting.state.ScoringControl",
     "backfit.history": "backfitting.state.History",
-    "backfit.search": "backfitting.state.StepSearch",
-    "backfit.path": "backfitting.path.StepPath",
+    "backfit.search": "search_path.StepSearch",
+    "backfit.path": "search_path.StepPath",
     "backfit.term": "backfitting.terms.SmoothTerm",
     "backfit.spline": "backfitting.curves.SplineCurve",
     "backfit.surface": "backfitting.curves.LocalSurface",

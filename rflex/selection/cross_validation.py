@@ -1,0 +1,198 @@
+"""`cv_glm`: K-fold cross-validation of any model, with its adjustment for bias."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from rflex.arguments import as_number, public, warn
+from rflex.base.random import borrowed_stream
+from rflex.base.sampling import sample_positions
+from rflex.columns.column import Column
+from rflex.columns.vectors import as_frame
+from rflex.design.alignment import fitted_column, on_fitted_rows
+from rflex.families.family import Family
+from rflex.formatting.named_list import NamedList
+from rflex.hints import Table
+from rflex.model import Model
+from rflex.numerics.threads import parallel_map, row_blocks, thread_count
+from rflex.state import ModelState
+
+Outcomes: TypeAlias = np.ndarray | pd.Categorical
+Cost: TypeAlias = Callable[[Outcomes, Outcomes], float]
+
+_PER_ROW = ("weights", "offset", "etastart", "mustart")
+_FEWEST_ROWS_FOR_THREADS = 5000  # smaller fits spend their time in Python, where threads only take turns
+
+
+@public
+def cv_glm(
+    data: Table, glmfit: Model[ModelState], cost: Cost | None = None, K: int | None = None, *, n_jobs: int | None = None
+) -> NamedList:
+    """Estimate a model's error on new rows, by fitting it again without each of K random folds.
+
+    Parameters
+    ----------
+    data : DataFrame
+        The table that the model was fitted to. Rows that the fit left out, or gave no weight, take no part.
+    glmfit : model
+        Any that was fitted with a formula.
+    cost : function, optional
+        Of arrays of responses and of predictions, giving one number. By default the mean squared error.
+    K : int, optional
+        The number of folds; by default one for each row. It moves to the nearest that gives folds of like size.
+    n_jobs : int, optional
+        The most threads. Fits that draw random numbers run in turn, so that a seed gives R's result.
+
+    Returns
+    -------
+    A list of `K` and `delta`, which holds the estimate and then the estimate adjusted for the smaller training sets.
+
+    References
+    ----------
+    Davison and Hinkley (1997), Bootstrap Methods and Their Application, section 6.4.1.
+
+    Examples
+    --------
+    Leave-one-out errors of four models of the ozone level:
+
+    >>> ozone = data("ozone")
+    >>> fits = {
+    ...     "lm": lm("log(upo3) ~ .", ozone),
+    ...     "gam": gam("log(upo3) ~ s(sbtp) + s(ibht) + s(dgpg) + s(day)", ozone),
+    ...     "earth": earth("log(upo3) ~ .", ozone, degree=2),
+    ...     "rpart": rpart("log(upo3) ~ .", ozone),
+    ... }
+    >>> {name: round(float(cv_glm(ozone, fit).delta[0]), 3) for name, fit in fits.items()}
+    {'lm': 0.17, 'gam': 0.132, 'earth': 0.118, 'rpart': 0.179}
+    """
+    if not isinstance(glmfit, Model) or not hasattr(glmfit, "predict"):
+        raise TypeError(f"cv_glm() takes the data first and then a fitted model; got a {type(glmfit).__name__} second")
+    if glmfit.spec.is_xy or not glmfit.terms.has_response:
+        raise ValueError("cv_glm() needs a model that was fitted with a formula such as 'y ~ x', and data")
+    if cost is not None and not callable(cost):
+        raise TypeError("cost must be a function of the responses and the predictions; give K by name, as in K=10")
+    thread_count(n_jobs)
+    refits = _Refits(glmfit, as_frame(data, "data"))
+    y, n = refits.y, len(refits.y)
+    if cost is None and not (isinstance(y, np.ndarray) and np.shape(refits.whole) == y.shape and refits.is_numeric):
+        raise TypeError("the mean squared error needs a number for each response and prediction; give another cost=")
+    cost = cost or _mean_squared_error
+    count = _fold_count(n, K)
+    folds = _draw_folds(n, count)
+
+    estimate, apparent = 0.0, _checked_cost(cost, y, refits.whole)
+    shortcut = getattr(glmfit, "fold_predictions", None)
+    for fold, predicted in zip(folds, refits.completed(folds, shortcut(folds, n_jobs) if shortcut else None, n_jobs)):
+        estimate += len(fold) / n * _checked_cost(cost, y[fold], predicted[fold])
+        apparent -= len(fold) / n * _checked_cost(cost, y, predicted)
+    return NamedList(K=count, delta=np.array([estimate, estimate + apparent]))
+
+
+def _mean_squared_error(y: Outcomes, predicted: Outcomes) -> float:
+    errors = (y - predicted).ravel()
+    return np.einsum("i,i", errors, errors) / len(errors)
+
+
+def _checked_cost(cost: Cost, y: Outcomes, predicted: Outcomes) -> float:
+    value = cost(y.copy(), predicted.copy())
+    if not isinstance(value, float) and np.size(value) != 1:
+        raise ValueError(f"cost must give one number for all its rows; got {np.size(value)}")
+    return value if isinstance(value, float) else float(np.asarray(value).item())
+
+
+def _fold_count(n: int, wanted: int | None) -> int:
+    asked = n if wanted is None else as_number(wanted, "K", above=1, maximum=n)
+    if n < 2:
+        raise ValueError("cross-validation needs at least two rows")
+    counts = np.rint(n / np.arange(1, n // 2 + 1))
+    count = int(counts[np.abs(counts - round(asked)).argmin()])
+    if count != asked:
+        warn(f"'K' has been set to {count}")
+    return count
+
+
+def _draw_folds(n: int, count: int) -> list[np.ndarray]:
+    """R samples the rows' folds from equally many copies of each, so a fold may come out empty."""
+    with borrowed_stream() as stream:
+        labels = sample_positions(stream, count * -(-n // count), n) % count
+    order = np.argsort(labels, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+
+
+def _next_draws() -> list[float]:
+    with borrowed_stream() as stream:
+        return stream.copy().uniforms(2).tolist()
+
+
+class _Refits:
+    """The rows that a model counted, and its predictions for them when it is fitted to some."""
+
+    def __init__(self, model: Model[ModelState], data: pd.DataFrame) -> None:
+        self.model, given = model, model.call.as_fitted
+
+        def used(value: object, name: str) -> Column:
+            return on_fitted_rows(model.call, model.spec, model.rows, value, name, data)
+
+        positions = used(np.arange(len(data)), "data").values.astype(np.intp)
+        response = _response(model, data, used(model.terms.variables[0].expr, "the response"))
+        weights = None if given.get("weights") is None else used(given["weights"], "weights").values
+        y: Outcomes = response.to_pandas() if response.is_factor else response.values
+        if isinstance(family := getattr(model, "family", None), Family):
+            y, weights, *_ = family.prepare(response, weights, has_start=True)
+        counted = slice(None) if weights is None else weights > 0
+        self.y, self.data = y[counted], data.take(positions[counted])
+        arrays = (name for name in _PER_ROW if not isinstance(given.get(name), str | None))
+        self.arrays = {name: used(given[name], name).values[counted] for name in arrays}
+
+        self.options = {"type": "response"}
+        self.whole = self._first_prediction()
+        self.is_numeric = isinstance(self.whole, np.ndarray) and self.whole.dtype.kind == "f"
+        if isinstance(y, pd.Categorical) and len(y.categories) == 2 and self.is_numeric and self.whole.ndim == 1:
+            self.y = self.y.codes.astype(float)
+
+    def _first_prediction(self) -> Outcomes:
+        with contextlib.suppress(TypeError, ValueError):
+            return self._predict(self.model)
+        self.options = {}  # a model without that type predicts on the response's scale anyway
+        return self._predict(self.model)
+
+    def _predict(self, fit: Model[ModelState]) -> Outcomes:
+        found = fit["predict"](self.data, **self.options)
+        is_factor = isinstance(getattr(found, "dtype", None), pd.CategoricalDtype)
+        return pd.Categorical(found) if is_factor else np.asarray(found)
+
+    def without(self, fold: np.ndarray) -> Outcomes:
+        rest = np.delete(np.arange(len(self.data)), fold)
+        changes = {"data": self.data.take(rest), "subset": None} | {name: x[rest] for name, x in self.arrays.items()}
+        try:
+            return self._predict(self.model.call.changed(changes).run())
+        except ValueError as error:
+            raise ValueError(
+                f"without the fold that holds row {self.data.index.tolist()[fold[0]]!r}: {error}"
+            ) from error
+
+    def completed(
+        self, folds: list[np.ndarray], known: Iterable[np.ndarray | None] | None, n_jobs: int | None
+    ) -> Iterator[Outcomes]:
+        """The predictions without each fold, from a whole fit where they are not `known`."""
+        if known is not None:
+            yield from (self.without(fold) if found is None else found for fold, found in zip(folds, known))
+            return
+        before = _next_draws()
+        yield self.without(folds[0])
+        is_serial = _next_draws() != before or len(self.data) < _FEWEST_ROWS_FOR_THREADS
+        for block in row_blocks(len(folds) - 1, 16):
+            yield from parallel_map(self.without, folds[1:][block], 1 if is_serial else n_jobs)
+
+
+def _response(model: Model[ModelState], data: pd.DataFrame, found: Column) -> Column:
+    """The fit's response, once it is known to be that which was `found` in the data."""
+    has_data = "data" in model.call.arguments or "data" not in model.call.expressions
+    own = fitted_column(model, model.terms.variables[0].expr, None if has_data else data)
+    values = (found.with_levels(own.levels) if found.is_factor else found).values
+    if values.shape != own.values.shape or not np.array_equal(values, own.values):
+        raise ValueError("data must be the table that the model was fitted to, in the same order; its response differs")
+    return own
