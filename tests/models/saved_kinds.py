@@ -342,6 +342,7 @@ RESULTS = {
     "gam-vcomp": result("gam-random", r.gam_vcomp),
     "gam-smooth": result("gam-te", lambda model: model.smooth[1]),
     "backfit-preplot": result("backfit-rows", r.preplot),
+    "lm-stepped": Kind(lambda d: r.step(r.lm("y ~ x + z + w + g", d), "~ .^2", trace=0, keep=lambda fit, aic: aic)),
     "backfit-path": result("backfit-stepped", lambda model: model.path),
     "earth-new-summary": result("earth-rows", lambda model: r.summary(model, newdata=mixed()[:9])),
     "earth-evimp": result("earth-rows", r.evimp),
