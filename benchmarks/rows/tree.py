@@ -49,7 +49,12 @@ ROWS = [
     fit_row("50,000 × 20", large(50_000, 20)),
     fit_row("400 × 500", large(400, 500)),
     fit_row("grown out, 1,000 × 10", large(1000, 10), ", mindev = 0, minsize = 4", **DEEP),
-    fit_row("weights, 3 classes, 20,000 × 10", large(20_000, 10, "class"), ", weights = x2", weights="x2"),
+    fit_row(
+        "weights, 3 classes, 20,000 × 10",
+        large(20_000, 10, "class"),
+        ", weights = 0 * x2 + 1.5",
+        weights="0 * x2 + 1.5",
+    ),
     fit_row("3 classes, a factor of 22 levels", many_levels),
     use_row("predict of one row", large(500, 13), lambda v: predict(v.fit, v.one), "predict(fit, one)"),
     use_row("predict, 1,000,000 × 10", large(10**6, 10), lambda v: predict(v.fit, v.d), "predict(fit, d)", 1e-4),

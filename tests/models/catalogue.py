@@ -7,6 +7,7 @@ import rflex
 
 SIX = ("gam", "earth", "nnet", "ppr", "rpart", "randomForest")
 COMPANIONS = ("lm", "glm", "bam", "backfit")
+EVERY_MODEL = (*SIX, *COMPANIONS, "tree")
 ARGUMENTS = {
     "nnet": {"size": 2, "linout": True, "maxit": 30, "trace": False},
     "ppr": {"nterms": 1},

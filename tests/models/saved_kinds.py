@@ -289,6 +289,15 @@ RPART = {
     "pruned": derived("rpart-surrogates", lambda tree: r.prune(tree, cp=0.1)),
     "snipped": derived("rpart-loss", lambda tree: r.snip_rpart(tree, [2])),
 }
+TREE = {
+    "rows": ("y ~ poly(z, 2) + x + g + grade", ROWS | {"model": True, "x": True, "minsize": 4}),
+    "classes": ("three ~ x + z + g", {"data": holes, "na_action": r.na_pass}),
+    "filled": ("two ~ z + g", {"data": holes, "na_action": r.na_tree_replace, "minsize": 4}),
+    "pruned": derived("tree-classes", lambda tree: r.prune_misclass(tree, best=2)),
+    "light": derived("tree-rows", lambda tree: tree.without_rows()),
+    "summary": result("tree-classes", r.summary),
+    "sequence": result("tree-classes", r.cv_tree),
+}
 EVERYTHING = {"ntree": 8, "localImp": True, "proximity": True, "keep_inbag": True}
 POOLED = "^(predict new|ntree|getTree|treesize|varUsed)"  # the release pools out-of-bag results wrongly
 FOREST = {
@@ -405,6 +414,7 @@ KINDS = {
     **of("multinom", MULTINOM),
     **of("ppr", PPR),
     **of("rpart", RPART),
+    **of("tree", TREE),
     **of("randomForest", FOREST),
     **of("loess", LOESS),
     **of("smooth_spline", SPLINE),

@@ -41,6 +41,7 @@ COMPONENTS = {
     "ppr": "alpha beta gofn gof edf yb ys mu ml p q df fitted_values residuals xnames ynames model curves",
     "rpart": """frame splits csplit cptable where variable_importance method parms control numresp ordered na_action y x
         wt model""",
+    "tree": "frame where y weights x model xlevels ylevels",
     "randomForest": """type ntree mtry predicted y oob_times importance importanceSD localImportance proximity inbag
         forest test na_action mse rsq coefs err_rate confusion votes classes""",
     "loess": "s enp trace_hat one_delta two_delta x y weights robust residuals n divisor pars kd xnames",
@@ -62,6 +63,7 @@ FUNCTIONS = {
     "earth": "evimp",
     "multinom": "confint",
     "rpart": "printcp labels rpart_rules xpred_rpart",
+    "tree": "labels misclass_tree prune_tree cv_tree",
     "randomForest": "importance getTree treesize varUsed margin outlier",
 }
 WITH_ERRORS = [{"se_fit": True, "type": type} for type in ("link", "response", "terms")]
@@ -76,6 +78,7 @@ PREDICTIONS = {
     "nnet": [{"type": "class"}],
     "multinom": [{"type": "probs"}],
     "rpart": [{"type": type} for type in ("vector", "prob", "class", "matrix")],
+    "tree": [{"type": "class"}, {"type": "where"}, {"split": True}],
     "randomForest": [{"type": "prob"}, {"type": "vote", "norm_votes": False}, {"predict_all": True}],
     "loess": [{"se": True}],
     "smooth_spline": [{"deriv": 1}],

@@ -7,10 +7,10 @@ import pytest
 
 from rflex import predict, randomForest, summary
 from rflex.columns.reading import read_column
-from tests.models.catalogue import COMPANIONS, SIX, assert_same_predictions, fit, frame
+from tests.models.catalogue import EVERY_MODEL, assert_same_predictions, fit, frame
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-every_model = pytest.mark.parametrize("model", SIX + COMPANIONS)
+every_model = pytest.mark.parametrize("model", EVERY_MODEL)
 
 
 def at_odd_address(buffer):

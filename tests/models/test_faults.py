@@ -16,7 +16,7 @@ import pytest
 
 import rflex
 from rflex import predict
-from tests.models.catalogue import ARGUMENTS, COMPANIONS, SIX, assert_same_predictions, fit, frame
+from tests.models.catalogue import ARGUMENTS, EVERY_MODEL, SIX, assert_same_predictions, fit, frame
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 ROOT = Path(__file__).parents[2]
@@ -42,7 +42,7 @@ def predictions(model, seed, n=3000):
     return predict(fitted, data).to_numpy()
 
 
-@pytest.mark.parametrize("model", SIX + COMPANIONS)
+@pytest.mark.parametrize("model", EVERY_MODEL)
 def test_fits_in_several_threads_equal_fits_in_one(model):
     with ThreadPoolExecutor(4) as pool:
         together = list(pool.map(predictions, [model] * 8, range(8)))
@@ -97,7 +97,7 @@ def test_sizes_beyond_the_memory_limit_raise_memory_error_and_the_next_fit_works
         import os, resource
         os.environ["OPENBLAS_NUM_THREADS"] = "1"
         from rflex import *
-        from tests.models.catalogue import fit, frame
+        from tests.models.catalogue import EVERY_MODEL, fit, frame
         resource.setrlimit(resource.RLIMIT_AS, (4 * 2**30, 4 * 2**30))
         small, large = frame(), frame(200_000)
         large["many"] = (large.index % 20_000).astype("category")
@@ -138,7 +138,7 @@ def test_ctrl_c_ends_a_long_call_and_the_next_fit_works(call):
     printed = run_python(f"""
         import signal, numpy as np
         from rflex import *
-        from tests.models.catalogue import fit, frame
+        from tests.models.catalogue import EVERY_MODEL, fit, frame
         big = frame(100_000)
         wide = big.assign(**{{f"u{{j}}": np.random.default_rng(j).normal(size=len(big)) for j in range(30)}})
         signal.signal(signal.SIGALRM, signal.default_int_handler)

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 import rflex
 from rflex import predict, summary
-from tests.models.catalogue import COMPANIONS, SIX, assert_same_predictions, fit, frame
+from tests.models.catalogue import EVERY_MODEL, assert_same_predictions, fit, frame
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-every_model = pytest.mark.parametrize("model", SIX + COMPANIONS)
+every_model = pytest.mark.parametrize("model", EVERY_MODEL)
 few = settings(max_examples=8)
 
 
@@ -80,7 +80,7 @@ def test_editing_a_result_does_not_change_the_model(model):
     assert_same_predictions(predict(fitted), expected)
 
 
-THREADED = [name for name in SIX + COMPANIONS if "n_jobs" in inspect.signature(getattr(rflex, name)).parameters]
+THREADED = [name for name in EVERY_MODEL if "n_jobs" in inspect.signature(getattr(rflex, name)).parameters]
 
 
 @pytest.mark.parametrize("model", THREADED)

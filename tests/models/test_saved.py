@@ -10,7 +10,7 @@ import pytest
 
 import rflex.model
 from rflex.model import Components
-from tests.models.catalogue import COMPANIONS, SIX, fit, frame
+from tests.models.catalogue import EVERY_MODEL, fit, frame
 from tests.models.saved import IN_FILES, MAKERS, essence, formats, load, outputs, recorded, refit
 from tests.models.saved_kinds import KINDS
 from tests.models.saved_outputs import differences, probes
@@ -86,7 +86,7 @@ def test_without_rows_a_file_holds_nothing_for_each_row(model, tmp_path):
         assert max(max(members[name].shape, default=0) for name in members if name != "manifest.json") < 3000
 
 
-@pytest.mark.parametrize("model", SIX + COMPANIONS)
+@pytest.mark.parametrize("model", EVERY_MODEL)
 def test_a_pickle_carries_nothing_that_the_formula_did_not_use(model):
     data = frame().assign(salary=123456.789, patient="Confidential")
     saved = pickle.dumps(fit(model, data, "y ~ X + z + g - salary", subset="patient != ''"))

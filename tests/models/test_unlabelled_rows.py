@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import rflex as rf
-from tests.models.catalogue import COMPANIONS, SIX, fit, fit_xy, frame
+from tests.models.catalogue import COMPANIONS, EVERY_MODEL, SIX, fit, fit_xy, frame
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -77,7 +77,7 @@ def assert_same_but_for_labels(make, data=D, table=as_dict):
     plt.close("all")
 
 
-@pytest.mark.parametrize("model", SIX + COMPANIONS)
+@pytest.mark.parametrize("model", EVERY_MODEL)
 def test_regressions(model):
     assert_same_but_for_labels(lambda d: fit(model, d))
 
@@ -112,7 +112,7 @@ def test_other_responses(model, formula, options):
     assert_same_but_for_labels(lambda d: fit(model, d, formula, **options))
 
 
-@pytest.mark.parametrize("model", SIX + COMPANIONS)
+@pytest.mark.parametrize("model", EVERY_MODEL)
 def test_plots_take_unlabelled_fits(model):
     fitted = fit(model, as_dict(D))
     draw = [rf.plot, rf.plotmo]

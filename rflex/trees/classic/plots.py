@@ -236,7 +236,9 @@ def tile_tree(tree: TreeModel, var: Data | str, *, axes: bool = True, ax: Panels
     panel = one_panel(_screen(1) if ax is None else ax, size=(6.0, 2.0))
     levels, places = np.indices(counts.shape).reshape(2, -1)
     lengths = 0.5 * counts.ravel() / max(1, counts.max(initial=0))
-    panel.barh(levels, -lengths, left=places + 1, color=color("gray70"), edgecolor="black", linewidth=0.6, clip_on=False)
+    panel.barh(
+        levels, -lengths, left=places + 1, color=color("gray70"), edgecolor="black", linewidth=0.6, clip_on=False
+    )
     panel.vlines(np.arange(len(leaves)) + 1, -0.5, len(factor.levels) - 0.5, color="black", linewidth=0.8)
     hide_axes(panel)
     if names_levels:

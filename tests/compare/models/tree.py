@@ -82,7 +82,9 @@ def misroutes_by_six_digits(difference):
       rows <- d[names(fit$where), ]; set.seed(5); folds <- sample({folds[1] if folds else 2}, nrow(rows), TRUE)
       any(sapply({parts}, function(part) {{ grown <- {regrown}; any(predict(grown, part, "where") != grown$where) }}))
     }}"""
-    on_ranks = 'x <- grep("^x", names(d)); d[x] <- lapply(d[x], function(v) match(v, sort(v))); new <- d[rownames(new), ]'
+    on_ranks = (
+        'x <- grep("^x", names(d)); d[x] <- lapply(d[x], function(v) match(v, sort(v))); new <- d[rownames(new), ]'
+    )
     return holds(trial, misroutes) and difference.vanishes_on(after(trial, f"{on_ranks}; held <- na.omit(new)"))
 
 
