@@ -39,7 +39,8 @@ def read_column(values: object, name: str, copy: bool = True) -> Column:
     if dtype.kind in _TYPES:
         if not isinstance(values, np.ndarray):
             return Column(values.to_numpy(dtype=np.float64, na_value=np.nan, copy=True), _TYPES[dtype.kind], name)
-        return Column(aligned(values.astype(np.float64, order="C", copy=copy)), _TYPES[dtype.kind], name)
+        doubles = values.astype(np.float64, "C", copy=copy)
+        return Column(aligned(values) if doubles is values else doubles, _TYPES[dtype.kind], name)
     if isinstance(dtype, pd.CategoricalDtype):
         return _read_categorical(values, name)
     if dtype.kind in "mM":

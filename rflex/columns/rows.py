@@ -11,7 +11,7 @@ from rflex.formatting.labelled_array import LabelledArray, column_names, with_co
 from rflex.hints import RowChoice, RowResult
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Rows:
     """`selected` labels the rows that `subset` chose; `kept` marks those that `na_action` left, or is None for all.
 

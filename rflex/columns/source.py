@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.arrays import ArrowStringArray
 
 from rflex.columns.column import Column
 from rflex.columns.reading import library_of, read_column
@@ -85,7 +86,9 @@ def read_table(data: Any, argument: str = "data") -> Source:
     if data is None:
         return Source()
     if isinstance(data, pd.DataFrame):
-        labels = data.columns.tolist()
+        # pandas goes from Arrow's strings to a list by way of numpy, at several times the cost.
+        held = data.columns.array if isinstance(data.columns.dtype, pd.StringDtype) else None
+        labels = held.__arrow_array__().to_pylist() if type(held) is ArrowStringArray else data.columns.tolist()
         source = Source(list(map(str, labels)), partial(_column_at, data), len(data), data.index)
         source.is_numbered = set(map(type, labels)) <= {int}
         source.has_names = not source.is_numbered or labels != list(range(len(labels)))

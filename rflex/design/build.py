@@ -1,6 +1,7 @@
 """From a call's formula, data, weights, subset and na_action to a checked model frame."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -133,7 +134,7 @@ def xy_frame(
     terms = terms_of_columns(response, names)
     saved_tables.refuse_row_numbers(source, terms, ())
     frame = _build(rules, scope, terms, source, weights, subset, None, na_action)
-    frame.spec.is_xy, frame.spec.has_names, frame.spec.is_numbered = True, has_names, table.is_numbered
+    frame.spec = replace(frame.spec, is_xy=True, has_names=has_names, is_numbered=table.is_numbered)
     return frame
 
 
@@ -153,7 +154,7 @@ def _build(
     in_use = terms.variables[: terms.has_response] + spec.predictors + spec.offsets
     columns = _evaluate(evaluator, in_use, spec)
     n_rows, whole, names_read = source.n_rows or 0, columns.copy(), dict.fromkeys(evaluator.columns_read)
-    spec.remember_rows(source)
+    spec = spec.tied_to(source)
 
     # What the rest takes from the caller is not needed for new rows, so it is not kept.
     evaluator = Evaluator(source, scope, dict(spec.memory), evaluator.copy)
@@ -173,7 +174,7 @@ def _build(
                 column.values[incomplete] = MISSING_CODE if column.is_factor else np.nan
     rows = Rows.of(source.index, n_rows)  # only now, since a mask may have brought the labels
     rows = rows if positions is None else rows.take(positions)
-    rows.pads = action == "na.exclude"
+    rows = replace(rows, pads=True) if action == "na.exclude" else rows
     if not rows.n_kept:
         raise ValueError("subset selects no rows" if n_rows else "the data has no rows")
 

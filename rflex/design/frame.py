@@ -129,7 +129,7 @@ class ModelFrame:
         return pd.DataFrame(cells, self.rows.index)
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class FrameSpec:
     """What a fit learnt about its variables. It holds no rows of the data."""
 
@@ -150,10 +150,11 @@ class FrameSpec:
         kinds = ((variable.name, self.types[variable.expr]) for variable in self.predictors)
         return {name: list(kind.levels) for name, kind in kinds if kind.kind == "factor"}
 
-    def remember_rows(self, source: Source) -> None:
+    def tied_to(self, source: Source) -> "FrameSpec":
         """Vectors from the caller can serve again in `predict`, but only beside the very rows of the fit."""
         if self.memory and any(isinstance(value, CallersValue) and value.is_per_row for value in self.memory.values()):
-            self.own_rows = self._fingerprint(source)
+            return replace(self, own_rows=self._fingerprint(source))
+        return self
 
     def _fingerprint(self, source: Source) -> bytes:
         names = (name for variable in self.predictors + self.offsets for name in names_in(variable.expr))

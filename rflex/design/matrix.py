@@ -11,7 +11,7 @@ import pandas as pd
 
 from rflex.arguments import match_choice, suggestion
 from rflex.columns._columns import has_negative
-from rflex.columns.column import Column, ColumnType
+from rflex.columns.column import INTEGER, NUMERIC, Column, ColumnType
 from rflex.design.frame import FrameSpec, ModelFrame
 from rflex.design.terms import Variable
 from rflex.formatting.labelled_array import with_attributes
@@ -34,7 +34,7 @@ class Part(NamedTuple):
     table: np.ndarray | None = None
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Coding:
     """How a frame becomes a matrix, at the fit and for new data alike.
 
@@ -62,36 +62,38 @@ class Coding:
         terms, types = spec.terms, spec.types
         has_intercept = terms.intercept if intercept is None else intercept
         chosen = _chosen_contrasts(spec, contrasts)
-        coding = cls([], [], [], [], has_intercept and intercept_column, chosen)
-        if coding.has_intercept:
-            coding.names.append(INTERCEPT)
-            coding.assign.append(0)
-        earlier: list[set[int]] = []
+        names = [INTERCEPT] * (has_intercept and intercept_column)
+        assign, labels, parts = [0] * len(names), list[str](), list[tuple[Part, ...]]()
+        earlier: list[tuple[int, ...]] = []
         lacks_constant = not has_intercept
         for term, label in zip(terms.terms, terms.labels):
-            variables = [terms.variables[position] for position in term]
-            if any(variable.expr not in types for variable in variables):
+            first = terms.variables[term[0]]
+            if len(term) == 1 and types.get(first.expr) in (NUMERIC, INTEGER):  # most terms, so spare them the rest
+                own_parts, own_names = [Part(first.expr, 1)], [first.label]
+            elif any(terms.variables[position].expr not in types for position in term):
                 continue  # a special, such as s()
-            parts, names = [], [""]
-            for position, variable in zip(term, variables):
-                kind = types[variable.expr]
-                if kind.kind == "numeric":
-                    suffixes = [name or ("" if any(kind.names) else str(j + 1)) for j, name in enumerate(kind.names)]
-                    part = Part(variable.expr, len(suffixes) or 1)
-                else:
-                    rest = set(term) - {position}
-                    is_contrasted = not lacks_constant and (not rest or any(rest <= other for other in earlier))
-                    part, suffixes = _code_factor(variable, kind, chosen[variable.name] if is_contrasted else None)
-                    lacks_constant = False
-                require_memory(100 * len(names) * part.width, f"the term {label}")
-                names = [f"{a}{a and ':'}{variable.label}{suffix}" for suffix in suffixes or [""] for a in names]
-                parts.append(part)
-            earlier.append(set(term))
-            coding.labels.append(label)
-            coding.parts.append(tuple(parts))
-            coding.names += names
-            coding.assign += [len(coding.parts)] * len(names)
-        return coding
+            else:
+                own_parts, own_names = [], [""]
+                for position in term:
+                    variable = terms.variables[position]
+                    kind = types[variable.expr]
+                    if kind.kind == "numeric":
+                        suffixes = [n or ("" if any(kind.names) else str(j + 1)) for j, n in enumerate(kind.names)]
+                        part = Part(variable.expr, len(suffixes) or 1)
+                    else:
+                        rest = set(term) - {position}
+                        is_contrasted = not lacks_constant and (not rest or any(map(rest.issubset, earlier)))
+                        part, suffixes = _code_factor(variable, kind, chosen[variable.name] if is_contrasted else None)
+                        lacks_constant = False
+                    require_memory(100 * len(own_names) * part.width, f"the term {label}")
+                    own_names = [f"{a}{a and ':'}{variable.label}{end}" for end in suffixes or [""] for a in own_names]
+                    own_parts.append(part)
+            earlier.append(term)
+            labels.append(label)
+            parts.append(tuple(own_parts))
+            names += own_names
+            assign += [len(parts)] * len(own_names)
+        return cls(names, assign, labels, parts, has_intercept and intercept_column, chosen)
 
     def matrix(self, frame: ModelFrame, rows: slice = slice(None), out: np.ndarray | None = None) -> np.ndarray:
         """The matrix of some or all rows, in Fortran order, or written into `out`. NA gives NaN."""
@@ -140,10 +142,8 @@ def _expand(column: Column, part: Part, rows: slice) -> np.ndarray:
 
 
 def _chosen_contrasts(spec: FrameSpec, contrasts: Options | None) -> dict[str, str | pd.DataFrame]:
-    kinds = {variable.name: spec.types[variable.expr] for variable in spec.predictors}
-    chosen: dict[str, str | pd.DataFrame] = {
-        name: CONTRASTS[kind.ordered] for name, kind in kinds.items() if kind.kind != "numeric"
-    }
+    kinds = {v.name: kind for v in spec.predictors if (kind := spec.types[v.expr]).kind != "numeric"}
+    chosen: dict[str, str | pd.DataFrame] = {name: CONTRASTS[kind.ordered] for name, kind in kinds.items()}
     if contrasts is not None and not isinstance(contrasts, Mapping):
         raise TypeError("contrasts must be a dict such as {'wool': 'contr.sum'}")
     for name, contrast in (contrasts or {}).items():

@@ -49,5 +49,5 @@ def test_a_model_loaded_from_unaligned_buffers(model):
 
 
 def test_packed_records_are_aligned_too():
-    trees = as_dask_sends(randomForest("y ~ x", frame(), ntree=3))._trees
+    trees = as_dask_sends(randomForest("y ~ x", frame(), ntree=3)).state.trees
     assert trees.nodes.ctypes.data % 8 == trees.values.ctypes.data % 8 == 0

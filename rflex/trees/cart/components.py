@@ -1,6 +1,5 @@
 """R's tables of a tree: `frame`, `splits`, `csplit`, `cptable` and the importances."""
 
-
 import numpy as np
 import pandas as pd
 

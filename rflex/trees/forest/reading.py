@@ -1,6 +1,7 @@
 """The data of a forest: its model frame, its strata and its test set."""
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -46,7 +47,7 @@ def read_frame(
     else:
         frame = model_frame(RULES, scope, first, second, na_action=na_action, weights=weights, subset=subset)
         used = dict.fromkeys(position for term in frame.terms.terms for position in term)
-        frame.spec.predictors = tuple(frame.terms.variables[position] for position in used)
+        frame.spec = replace(frame.spec, predictors=tuple(frame.terms.variables[position] for position in used))
     if frame.response is not None:
         frame.response = _one_column(frame.response)
     return frame
