@@ -14,6 +14,9 @@ from rflex.formatting.numbers import format_numbers, number_text, undefined_as_n
 from rflex.formatting.rounding import r_round
 
 EDF_PER_LINE = 7
+_GAMM_CAUTION = """
+'gamm' based fit - care required with interpretation.
+Checks based on working residuals may be misleading."""
 
 
 class Table(NamedTuple):
@@ -50,12 +53,16 @@ def model_text(fit: GamState) -> str:
         lines += ["", "Estimated degrees of freedom:", f"{listed} total = {_cat(r_round(total, 2))} "]
     else:
         lines.append(f"Total model degrees of freedom {_cat(total)} ")
+    if fit.conventions.is_part_of_gamm:
+        return "\n".join([*lines, ""])
     rank = f"rank: {fit.rank}/{len(fit.coefficients)}" if fit.rank < len(fit.coefficients) else ""
     return "\n".join([*lines, "", f"{fit.selection.method} score: {_cat(fit.selection.score)}     {rank}"])
 
 
 def convergence_text(fit: GamState) -> str:
     """The part of `gam_check` that tells how the search ended, with its final newline."""
+    if fit.conventions.is_part_of_gamm:
+        return _GAMM_CAUTION
     text = f"\nMethod: {fit.selection.method}   Optimizer: {' '.join(fit.selection.optimizer)}\n"
     if (outer := fit.selection.outer_report) is not None:
         gradient, values = outer["grad"], np.linalg.eigvalsh(outer["hess"])

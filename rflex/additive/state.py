@@ -91,6 +91,7 @@ class Conventions:
     null_df_counts_mean: bool
     has_newton_residuals: bool  # as the working residuals, in place of Fisher's
     lists_every_penalty: bool  # in gam_vcomp
+    is_part_of_gamm: bool = False  # which has neither a score nor a deviance
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -45,6 +45,7 @@ class Rules(NamedTuple):
     takes_infinite_predictors: bool = False
     keeps_data: bool = True  # False saves a copy, where the model holds on to none of the frame's arrays
     specials: Mapping[str, Callable[[Expr], Sequence[Expr]]] = {}
+    companions: tuple[Expr, ...] = ()  # further columns of the frame, such as groups, which new rows need not have
 
 
 def is_formula(value: object) -> bool:
@@ -152,6 +153,7 @@ def _build(
     spec = _plan(rules, terms, offset)
     evaluator = Evaluator(source, scope, spec.memory, rules.keeps_data and subset is None)
     in_use = terms.variables[: terms.has_response] + spec.predictors + spec.offsets
+    in_use += tuple(map(Variable.of, rules.companions))
     columns = _evaluate(evaluator, in_use, spec)
     n_rows, whole, names_read = source.n_rows or 0, columns.copy(), dict.fromkeys(evaluator.columns_read)
     spec = spec.tied_to(source)

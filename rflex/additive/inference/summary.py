@@ -39,6 +39,7 @@ class GamSummary(Components):
     smooth_statistics: Array
     r_sq: float
     dev_expl: float
+    has_deviance: bool = True
 
     @classmethod
     def of(cls, fit: GamState, dispersion: float | None, freq: bool, re_test: bool) -> Self:
@@ -70,6 +71,7 @@ class GamSummary(Components):
             smooth_statistics=smooth_statistics,
             r_sq=fit.r_squared,
             dev_expl=explained,
+            has_deviance=not fit.conventions.is_part_of_gamm,
         )
 
     @property
@@ -157,7 +159,8 @@ class GamSummary(Components):
             lines.append(f"Rank: {self.rank}/{self.np}")
         explained = format_c(100 * self.dev_expl, 3, width=4)
         scale = format_c(self.scale, 5, width=8, flag="-")
-        lines.append(f"R-sq.(adj) =  {format_c(self.r_sq, 3, width=5)}   Deviance explained = {explained}%")
+        explained = f"   Deviance explained = {explained}%" if self.has_deviance else "  "
+        lines.append(f"R-sq.(adj) =  {format_c(self.r_sq, 3, width=5)}{explained}")
         score = "" if np.isnan(self.sp_criterion) else f"{self.method} = {format_c(self.sp_criterion, 5)}"
         lines.append(f"{score}  Scale est. = {scale}  n = {self.n}")
         return "\n".join(lines)

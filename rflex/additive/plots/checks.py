@@ -173,7 +173,7 @@ def gam_check(
     _band_options(rep, level, rl_col, rep_col)
     is_old, residuals, axes = as_flag(old_style, "old_style"), fit.residuals(type)[fit.observed.counted], panels(4, ax)
     with borrowed_stream():
-        if is_old:
+        if is_old or fit.conventions.is_part_of_gamm:
             _normal_plot(axes[0], style, np.sort(residuals), "Sample Quantiles")
         else:
             options: Options = {"type": type, "rl_col": rl_col, "rep_col": rep_col, "ax": axes[0], **cosmetics}

@@ -75,9 +75,10 @@ def set_up(
     chunk_size: int | None = None,
     discrete: bool | int = False,
     n_jobs: int | None = None,
+    companions: tuple[Expr, ...] = (),
 ) -> Setup:
     """The set-up of gam, or with a `chunk_size` that of bam. Weights play no part in it."""
-    rules = _RULES._replace(model=call.function, drops_unused_levels=drop_unused_levels)
+    rules = _RULES._replace(model=call.function, drops_unused_levels=drop_unused_levels, companions=companions)
     frame = model_frame(
         rules, call.scope, formula, data, weights=weights, subset=subset, offset=offset, na_action=na_action
     )

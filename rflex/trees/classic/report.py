@@ -8,10 +8,10 @@ import pandas as pd
 
 from rflex.arguments import as_count
 from rflex.base.summaries import VectorSummary
+from rflex.formatting.abbreviation import abbreviate
 from rflex.formatting.numbers import format_numbers, number_text, undefined_as_nan
 from rflex.formatting.printing import vector_text
 from rflex.formatting.rounding import r_round, signif
-from rflex.trees.abbreviation import abbreviate
 from rflex.trees.classic.state import TreeState
 from rflex.trees.node_table import NodeTable
 

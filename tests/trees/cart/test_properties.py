@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from rflex import data, predict, prune, rpart, rpart_rules, set_seed, snip_rpart, summary, update, xpred_rpart
-from rflex.trees.abbreviation import abbreviate
+from rflex.formatting.abbreviation import abbreviate
 
 
 def random_frame(seed, n=200, missing=0.0):
