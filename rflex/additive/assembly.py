@@ -55,9 +55,11 @@ def assemble(task: Task, found: Estimate, is_big: bool) -> GamState:
         smoothing=Smoothing(
             values=np.exp(found.rho),
             names=tuple(setup.links.names),
-            strengths=basis.strengths(found.rho),
+            strengths=basis.strengths(found.rho)[: len(setup.penalties)],
             penalty_names=setup.links.full_names,
-            owners=basis.owner,
+            owners=basis.owner[: len(setup.penalties)],
+            parametric=tuple((S.columns.start, S.matrix) for S in setup.penalties if S.smooth is None),
+            fixed=tuple((S.columns.start, S.matrix) for S in setup.fixed_penalties),
         ),
         selection=_selection(found, scale_estimated),
         information=Curvature(gram=gram, map=backward, jacobian=jacobian),
@@ -103,4 +105,5 @@ def _per_row(task: Task, found: Estimate) -> GamRows:
         eta=rows.eta,
         mu=rows.mu,
         autocorrelation=task.errors,
+        altered_matrix=task.setup.altered_matrix,
     )

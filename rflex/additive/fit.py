@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -12,23 +12,27 @@ from rflex.arguments import as_count, as_flag, as_number, match_choice
 from rflex.families import FAMILIES
 from rflex.families.exponential import as_family, gaussian
 from rflex.families.family import Family
-from rflex.hints import NaAction, Numbers, Options, RowArgument, Subset, Table
+from rflex.hints import Data, NaAction, Numbers, Options, RowArgument, Subset, Table
 from rflex.language.call import Call, fitting_function
 from rflex.numerics.threads import single_threaded_blas
 
 if TYPE_CHECKING:
     from rflex.additive.fitting.task import Estimate, Task
     from rflex.additive.model import Gam
+    from rflex.additive.prefit import Prefit
     from rflex.additive.setup.terms import Setup
 
 # Below this many coefficients BLAS's threads cost more than they save.
 _THREADED_COLUMNS = 400
 _GAUSSIAN = gaussian()
-_UNIMPLEMENTED_METHODS = ("GACV.Cp", "NCV", "QNCV", "P-REML", "P-ML")
+_METHODS = ("GCV.Cp", "REML", "ML", "GACV.Cp", "P-REML", "P-ML", "NCV", "QNCV")
+# The arguments that play no part in the set-up, and so may come with G.
+_GAM_SEARCH = "method", "optimizer", "control", "scale", "gamma", "in_out", "nei"
+_BAM_SEARCH = "method", "control", "scale", "gamma", "in_out", "rho", "AR_start"
 
 
 def _read_method(method: str, choices: tuple[str, ...]) -> str:
-    if method in _UNIMPLEMENTED_METHODS:
+    if method in _METHODS and method not in choices:
         raise NotImplementedError(f"method={method!r} is not implemented; use one of {', '.join(map(repr, choices))}")
     return match_choice(method, choices, "method")
 
@@ -39,6 +43,27 @@ def _set_up(*args: Any, **kwargs: Any) -> "Setup":
     # BLAS's threads would go on spinning, against those that sum the rows.
     with single_threaded_blas():
         return set_up(*args, **kwargs)
+
+
+def _drops_intercept(given: bool | Sequence[bool] | None) -> bool:
+    if np.size(given) != 1:
+        raise ValueError(f"drop_intercept needs one value for the one formula; got {np.size(given)}")
+    return given is not None and as_flag(np.ravel(given)[0], "drop_intercept")
+
+
+def _prefit(call: Call, setup: "Setup", family: Family) -> "Gam":
+    from rflex.additive.prefit import Prefit
+
+    # The signatures promise a model, so that the usual call needs no narrowing of its type.
+    return cast("Gam", Prefit(call, setup, family))
+
+
+def _resumed(G: object, call: Call, sp: Numbers | None, search: tuple[str, ...]) -> tuple[Call, "Setup", Family]:
+    from rflex.additive.prefit import Prefit
+
+    if not isinstance(G, Prefit):
+        raise TypeError(f"G must be the result of {call.function}(..., fit=False); got a {type(G).__name__}")
+    return *G.resumed(call, sp, search), G.family
 
 
 def _fitted(task: "Task", fitter: "Callable[[Task], Estimate]", is_big: bool) -> "Gam":
@@ -57,7 +82,7 @@ def _fitted(task: "Task", fitter: "Callable[[Task], Estimate]", is_big: bool) ->
 def gam(
     call: Call,
     /,
-    formula: str,
+    formula: str | None = None,
     data: Table | None = None,
     *,
     family: Family | Callable[..., Family] | str = _GAUSSIAN,
@@ -72,15 +97,15 @@ def gam(
     select: bool = False,
     knots: Table | None = None,
     sp: Numbers | None = None,
-    min_sp: None = None,
-    H: None = None,
+    min_sp: Numbers | None = None,
+    H: Data | None = None,
     gamma: float = 1,
     fit: bool = True,
-    paraPen: None = None,
-    G: None = None,
+    paraPen: Options | None = None,
+    G: "Prefit | None" = None,
     in_out: Options | None = None,
     drop_unused_levels: bool = True,
-    drop_intercept: None = None,
+    drop_intercept: bool | Sequence[bool] | None = None,
     nei: None = None,
     discrete: bool = False,
     n_jobs: int | None = None,
@@ -99,7 +124,8 @@ def gam(
     na_action : function or str
         `na_omit` by default.
     method : str
-        "GCV.Cp" (GCV, or UBRE if the scale is known), "REML" or "ML". `nb`, `tw`, `betar` and `scat` take REML for GCV.
+        "GCV.Cp" (GCV, or UBRE if the scale is known), "REML", "ML", "GACV.Cp", "P-REML" or "P-ML". A family with
+        parameters of its own, such as `nb`, takes REML for all but ML.
     control : dict
         See `gam_control`.
     scale : float
@@ -112,13 +138,23 @@ def gam(
         One smoothing parameter for each penalty; a negative one is estimated.
     gamma : float
         Above 1, gives smoother fits.
+    paraPen : dict
+        Penalty matrices for parametric terms, by label: `{"Z": [S1, S2]}`, or `{"Z": {"S": S, "sp": 20}}`.
+    min_sp : sequence of float
+        A floor for the smoothing parameter of each penalty. The reported `sp` is the excess over it.
+    H : matrix
+        A fixed penalty on all the coefficients.
+    drop_intercept : bool
+        Code factors as if there were an intercept, and leave it out.
+    fit, G
+        `fit=False` returns the set-up in place of a model, and `gam(G=that)` fits it.
     in_out : dict
         Where the search starts: `sp`, one for each free smoothing parameter, and `scale`. A Gaussian model under GCV
         keeps its own start, as in R.
     drop_unused_levels : bool
     n_jobs : int, optional
         The most threads to use on large data. The result does not depend on it.
-    optimizer, min_sp, H, fit, paraPen, G, drop_intercept, nei, discrete
+    optimizer, nei, discrete
         Only their defaults are implemented.
 
     Examples
@@ -132,34 +168,37 @@ def gam(
     refuse_unimplemented(
         "gam",
         optimizer=optimizer != "outer" and tuple(optimizer) not in (("outer",), ("outer", "newton")),
-        min_sp=min_sp is not None,
-        H=H is not None,
-        fit=not fit,
-        paraPen=paraPen is not None,
-        G=G is not None,
-        drop_intercept=bool(drop_intercept),
         nei=nei is not None,
         discrete=bool(discrete),
     )
     family, control = as_family(family, FAMILIES), read_control(control, call.function)
-    method = _read_method(method, ("GCV.Cp", "REML", "ML"))
+    method = _read_method(method, _METHODS[:6])
     scale, gamma = as_number(scale, "scale"), as_number(gamma, "gamma", above=0)
-    setup = _set_up(
-        call,
-        formula,
-        data,
-        weights=weights,
-        subset=subset,
-        offset=offset,
-        na_action=na_action,
-        knots=knots,
-        sp=sp,
-        select=as_flag(select, "select"),
-        drop_unused_levels=as_flag(drop_unused_levels, "drop_unused_levels"),
-        scale_penalty=control["scalePenalty"],
-        id_links_bases=control["idLinksBases"],
-        n_jobs=n_jobs,
-    )
+    if G is not None:
+        call, setup, family = _resumed(G, call, sp, _GAM_SEARCH)
+    else:
+        setup = _set_up(
+            call,
+            formula,
+            data,
+            weights=weights,
+            subset=subset,
+            offset=offset,
+            na_action=na_action,
+            knots=knots,
+            sp=sp,
+            para_pen=paraPen,
+            min_sp=min_sp,
+            H=H,
+            drop_intercept=_drops_intercept(drop_intercept),
+            select=as_flag(select, "select"),
+            drop_unused_levels=as_flag(drop_unused_levels, "drop_unused_levels"),
+            scale_penalty=control["scalePenalty"],
+            id_links_bases=control["idLinksBases"],
+            n_jobs=n_jobs,
+        )
+    if not as_flag(fit, "fit"):
+        return _prefit(call, setup, family)
     task = gam_task(call, setup, family, method, scale, gamma, control)
     task.start = read_start(in_out, len(setup.links.names))
     return _fitted(task, fit_gam, is_big=False)
@@ -173,7 +212,7 @@ def gam(
 def bam(
     call: Call,
     /,
-    formula: str,
+    formula: str | None = None,
     data: Table | None = None,
     *,
     family: Family | Callable[..., Family] | str = _GAUSSIAN,
@@ -188,8 +227,8 @@ def bam(
     gamma: float = 1,
     knots: Table | None = None,
     sp: Numbers | None = None,
-    min_sp: None = None,
-    paraPen: None = None,
+    min_sp: Numbers | None = None,
+    paraPen: Options | None = None,
     chunk_size: int = 10000,
     rho: float = 0,
     AR_start: RowArgument | None = None,
@@ -201,9 +240,9 @@ def bam(
     samfrac: float = 1,
     coef: None = None,
     drop_unused_levels: bool = True,
-    G: None = None,
+    G: "Prefit | None" = None,
     fit: bool = True,
-    drop_intercept: None = None,
+    drop_intercept: bool | Sequence[bool] | None = None,
     in_out: Options | None = None,
     nei: None = None,
     n_jobs: int | None = None,
@@ -212,8 +251,10 @@ def bam(
 
     Parameters
     ----------
-    formula, data, family, weights, subset, na_action, offset, control, select, scale, gamma, knots, sp, in_out
+    formula, data, family, weights, subset, na_action, offset, control, select, scale, gamma, knots, sp
         As for `gam`.
+    paraPen, min_sp, drop_intercept, fit, G, in_out
+        As for `gam` too.
     method : str
         "fREML", "GCV.Cp", "REML" or "ML". Each is applied to the working model of every reweighting.
     chunk_size : int
@@ -230,7 +271,7 @@ def bam(
         The most threads to use; all cores by default. The result does not depend on it.
     gc_level, use_chol
         Accepted for R's sake. They choose among ways to the same result.
-    min_sp, paraPen, cluster, samfrac, coef, G, fit, drop_intercept, nei
+    cluster, samfrac, coef, nei
         Only their defaults are implemented.
 
     Examples
@@ -244,14 +285,9 @@ def bam(
 
     refuse_unimplemented(
         "bam",
-        min_sp=min_sp is not None,
-        paraPen=paraPen is not None,
         cluster=cluster is not None,
         samfrac=samfrac != 1,
         coef=coef is not None,
-        G=G is not None,
-        fit=not fit,
-        drop_intercept=bool(drop_intercept),
         nei=nei is not None,
     )
     as_count(gc_level, "gc_level")
@@ -260,35 +296,47 @@ def bam(
     method = _read_method(method, ("fREML", "GCV.Cp", "REML", "ML"))
     scale, gamma = as_number(scale, "scale"), as_number(gamma, "gamma", above=0)
     grid = as_count(discrete, "discrete")
-    if grid and method != "fREML":
+    if G is not None:
+        call, setup, family = _resumed(G, call, sp, _BAM_SEARCH)
+    else:
+        setup = _set_up(
+            call,
+            formula,
+            data,
+            weights=weights,
+            subset=subset,
+            offset=offset,
+            na_action=na_action,
+            knots=knots,
+            sp=sp,
+            para_pen=paraPen,
+            min_sp=min_sp,
+            drop_intercept=_drops_intercept(drop_intercept),
+            select=as_flag(select, "select"),
+            drop_unused_levels=as_flag(drop_unused_levels, "drop_unused_levels"),
+            scale_penalty=control["scalePenalty"],
+            id_links_bases=control["idLinksBases"],
+            chunk_size=as_count(chunk_size, "chunk_size", minimum=1),
+            discrete=grid if grid > 1 else bool(grid),
+            n_jobs=nthreads if n_jobs is None else n_jobs,
+        )
+    if not as_flag(fit, "fit"):
+        return _prefit(call, setup, family)
+    is_discrete = setup.terms.groups is not None
+    if is_discrete and method != "fREML":
         raise ValueError(f"discrete needs method='fREML'; got {method!r}")
     rho = as_number(rho, "rho")
     if abs(rho) >= 1:
         raise ValueError(f"rho must lie between -1 and 1; got {rho:g}")
-    if rho and (method != "fREML" or not (grid or family.is_least_squares)):
+    if rho and (method != "fREML" or not (is_discrete or family.is_least_squares)):
         raise ValueError("rho needs method='fREML', and discrete=True unless the family is gaussian with its own link")
-    setup = _set_up(
-        call,
-        formula,
-        data,
-        weights=weights,
-        subset=subset,
-        offset=offset,
-        na_action=na_action,
-        knots=knots,
-        sp=sp,
-        select=as_flag(select, "select"),
-        drop_unused_levels=as_flag(drop_unused_levels, "drop_unused_levels"),
-        scale_penalty=control["scalePenalty"],
-        id_links_bases=control["idLinksBases"],
-        chunk_size=as_count(chunk_size, "chunk_size", minimum=1),
-        discrete=grid if grid > 1 else bool(grid),
-        n_jobs=nthreads if n_jobs is None else n_jobs,
-    )
     task = big_task(call, setup, family, method, scale, gamma, control)
     task.start = read_start(in_out, len(setup.links.names))
     if rho:
-        task.errors = Autocorrelation.read(rho, AR_start, call.scope, data, subset, setup.frame.rows)
+        given = call.as_fitted
+        task.errors = Autocorrelation.read(
+            rho, AR_start, call.scope, given.get("data"), given.get("subset"), setup.frame.rows
+        )
         if task.idle:
             task.errors = task.errors.without(task.idle.positions)
-    return _fitted(task, lambda task: fit_big(task, bool(grid)), is_big=True)
+    return _fitted(task, lambda task: fit_big(task, is_discrete), is_big=True)

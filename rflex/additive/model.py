@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
@@ -47,11 +46,7 @@ class Gam(Model[GamState]):
 
     @property
     def smooth(self) -> list[Smooth]:
-        parts = "S", "S_scale", "rank", "components"
-        return [
-            replace(smooth, **{name: copy.deepcopy(getattr(smooth, name)) for name in parts})
-            for smooth in self.state.smooths
-        ]
+        return [smooth.copy() for smooth in self.state.smooths]
 
     @property
     def nsdf(self) -> int:

@@ -26,6 +26,7 @@ class GamRows:
     eta: np.ndarray
     mu: np.ndarray
     autocorrelation: Autocorrelation | None
+    altered_matrix: np.ndarray | None = None  # an X that the user put in place of the formula's
 
     @cached_property
     def prior(self) -> np.ndarray:

@@ -20,6 +20,7 @@ from rflex.model import state_of
 from rflex.state import NO_ROWS, Absent, ModelState, present
 
 if TYPE_CHECKING:
+    from rflex.additive.smooths.matrix import ModelMatrix
     from rflex.additive.smooths.smooth import Smooth
     from rflex.additive.smooths.terms import AdditiveTerms
 
@@ -42,6 +43,9 @@ class Smoothing:
     strengths: np.ndarray
     penalty_names: list[str] | None
     owners: np.ndarray  # for each penalty, its place in `values`, or -1
+    # Matrices with their first columns: those of `paraPen`, which precede the smooths', and those of `H` and `min_sp`.
+    parametric: tuple[tuple[int, np.ndarray], ...] = ()
+    fixed: tuple[tuple[int, np.ndarray], ...] = ()
 
     def by_penalty(self, values: np.ndarray) -> pd.Series | np.ndarray:
         return values if self.penalty_names is None else pd.Series(values, self.penalty_names)
@@ -211,9 +215,17 @@ class GamState(ModelState):
     def fisher_weights(self) -> np.ndarray:
         return self.observed.fisher_weights(self.family)
 
+    @property
+    def model_matrix(self) -> ModelMatrix:
+        """As it was fitted."""
+        from rflex.additive.smooths.matrix import ModelMatrix
+
+        altered = self.observed.altered_matrix
+        return self.additive_terms.matrix_for(self.frame) if altered is None else ModelMatrix.of(altered)
+
     @cached_property
     def leverages(self) -> np.ndarray:
-        variances = self.additive_terms.matrix_for(self.frame).row_quadratic(self.covariances.bayesian)
+        variances = self.model_matrix.row_quadratic(self.covariances.bayesian)
         return self.fisher_weights * variances / self.covariances.scale
 
     def residuals(self, type: str) -> np.ndarray:
@@ -224,7 +236,8 @@ class GamState(ModelState):
 
     def scaled_penalties(self) -> list[tuple[slice, np.ndarray]]:
         """Each penalty times its smoothing parameter, with its columns."""
-        pairs = [(smooth.columns, matrix) for smooth in self.smooths for matrix in smooth.S]
+        pairs = [(slice(first, first + len(matrix)), matrix) for first, matrix in self.smoothing.parametric]
+        pairs += [(smooth.columns, matrix) for smooth in self.smooths for matrix in smooth.S]
         return [(columns, strength * matrix) for (columns, matrix), strength in zip(pairs, self.smoothing.strengths)]
 
     @cached_property

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from rflex.additive.fitting.criteria import MarginalLikelihood, PredictionError
+from rflex.additive.fitting.pearson import ApproximateCrossValidation, PearsonLikelihood
 from rflex.additive.fitting.penalties import PenaltyBasis
 from rflex.additive.fitting.reweighting import Pirls
 from rflex.additive.fitting.row_terms import FittedRows
@@ -51,11 +52,17 @@ def criterion_for(family, method):
     shared = problem, basis, family, N, 1.3, scale, "fletcher"
     if method == "GCV":
         return PredictionError(*shared), rng.normal(size=4)
+    if method == "GACV":
+        return ApproximateCrossValidation(*shared), rng.normal(size=4)
+    if method.startswith("P-"):
+        saturated = family.saturated_likelihood(response)
+        return PearsonLikelihood(*shared, saturated, method == "P-REML", 4), rng.normal(size=4)
     criterion = MarginalLikelihood(*shared, family.saturated_likelihood(response), method == "REML", 4)
     return criterion, np.r_[family.theta[: criterion.n_theta], rng.normal(size=4), [-1.0] * (not scale)]
 
 
 CASES = [(f, m) for f in ORDINARY for m in ("GCV", "REML")] + [(f, m) for f in EXTENDED for m in ("REML", "ML")]
+CASES += [(f, m) for f in (gaussian(), Gamma("log"), Tweedie(1.4)) for m in ("GACV", "P-REML", "P-ML")]
 
 
 @pytest.mark.parametrize(("family", "method"), CASES, ids=[f"{f.family}-{f.link}-{m}" for f, m in CASES])

@@ -35,6 +35,15 @@ class Slopes(NamedTuple):
     jacobian: np.ndarray  # of the coefficients, with a row for each of theta and rho
 
 
+class Partials(NamedTuple):
+    """The derivatives of V in D and tau."""
+
+    D: float
+    tau: float
+    D_tau: float
+    tau_tau: float
+
+
 @dataclass
 class Criterion:
     """`scale` is 0 if it is unknown, and `n` counts the rows that have weight."""
@@ -46,6 +55,16 @@ class Criterion:
     gamma: float
     scale: float
     scale_estimator: str
+
+    @property
+    def label(self) -> str:
+        """R's name for it."""
+        return "UBRE" if self.scale else "GCV"
+
+    @property
+    def searches_scale(self) -> bool:
+        """Whether log phi is the last parameter."""
+        return False
 
     @property
     def n_theta(self) -> int:
@@ -108,17 +127,32 @@ class PredictionError(Criterion):
     def _evaluate(self, parameters: np.ndarray, previous: PenalisedFit | None) -> Point:
         yardstick = min(self.scale or 1.0, self.problem.unit)
         solution = self.problem.solve(self.basis.at(parameters), self.family, previous, yardstick)
+        return Point(parameters, self._score(solution), solution)
+
+    def _score(self, fit: PenalisedFit) -> float:
         if self.scale:
-            score = solution.deviance / self.n + (2 * self.gamma * solution.edf / self.n - 1) * self.scale
-        else:
-            score = self.n * solution.deviance / np.square(self.n - self.gamma * solution.edf)
-        return Point(parameters, score, solution)
+            return fit.deviance / self.n + (2 * self.gamma * fit.edf / self.n - 1) * self.scale
+        return self.n * fit.deviance / np.square(self.n - self.gamma * fit.edf)
 
     def size(self, point: Point) -> float:
         return abs(point.score) + abs(self.estimated_scale(point.solution))
 
     def slopes(self, point: Point) -> Slopes:
-        """By the chain rule through D and tau = tr(P G), where G is X'WX with Fisher's weights and P = (G + S)^-1.
+        fit = point.solution
+        assert isinstance(fit, ReweightedFit)
+        if self.scale:
+            partials = Partials(1 / self.n, 2 * self.gamma * self.scale / self.n, 0.0, 0.0)
+        else:
+            spare = self.n - self.gamma * fit.edf
+            V_D, V_tau = self.n / spare**2, 2 * self.gamma * point.score / spare
+            partials = Partials(V_D, V_tau, 2 * self.gamma * V_D / spare, 3 * self.gamma * V_tau / spare)
+        return self._chained(ReweightedVariation(fit), partials)[0]
+
+    @staticmethod
+    def _chained(variation: ReweightedVariation, partials: Partials) -> tuple[Slopes, np.ndarray]:
+        """The slopes, and those of tau.
+
+        By the chain rule through D and tau = tr(P G), where G is X'WX with Fisher's weights and P = (G + S)^-1.
 
         D_j    = -2 beta'S beta_j
         D_jk   = 2 beta_j' X'WX beta_k - 2 beta'S beta_jk
@@ -126,18 +160,11 @@ class PredictionError(Criterion):
         tau_jk = tr(G_jk PSP) - [j = k] tr(S_j PGP) + 2 tr(S_j P S_k PGP) - 2 tr(P G_j PSP G_k) + C_jk + C_kj,
                  with C_jk = tr(P G_j (PGP - PSP) S_k)
         """
-        fit = point.solution
-        assert isinstance(fit, ReweightedFit)
-        S, X, spare = fit.penalty, fit.matrix, self.n - self.gamma * fit.edf
-        if self.scale:
-            V_D, V_tau, V_D_tau, V_tau_tau = 1 / self.n, 2 * self.gamma * self.scale / self.n, 0.0, 0.0
-        else:
-            V_D, V_tau = self.n / spare**2, 2 * self.gamma * point.score / spare
-            V_D_tau, V_tau_tau = 2 * self.gamma * V_D / spare, 3 * self.gamma * V_tau / spare
-        variation = ReweightedVariation(fit)
+        fit, (V_D, V_tau, V_D_tau, V_tau_tau) = variation.fit, partials
+        S, X = fit.penalty, fit.matrix
         beta_1, (G, P) = variation.beta_1, fit.fisher
         PGP, PSP = P @ G @ P, (P * S.diagonal) @ P
-        dw, d2w = map(fit.rows.weighted, self.family.fisher_derivatives(fit.rows.eta, fit.rows.mu))
+        dw, d2w = map(fit.rows.weighted, fit.rows.family.fisher_derivatives(fit.rows.eta, fit.rows.mu))
         G_1 = variation.gram_1(dw)
         shrinkage, PG_1 = -S.traces(PGP), P @ G_1
         tau_1 = shrinkage + G_1.reshape(len(G_1), -1) @ PSP.ravel()
@@ -151,7 +178,7 @@ class PredictionError(Criterion):
         v = V_D * D_beta + X.transposed_times(q * dw)
         V_2 = variation.second_order(v, q, d2w) + V_tau * tau_2 + cross + cross.T
         V_2 += 2 * V_D * beta_1 @ fit.gram @ beta_1.T + V_tau_tau * np.outer(tau_1, tau_1)
-        return Slopes(V_D * D_1 + V_tau * tau_1, V_2, beta_1)
+        return Slopes(V_D * D_1 + V_tau * tau_1, V_2, beta_1), tau_1
 
 
 @dataclass
@@ -169,11 +196,19 @@ class MarginalLikelihood(Criterion):
     is_restricted: bool
     null_dimension: int
 
+    @property
+    def label(self) -> str:
+        return "REML" if self.is_restricted else "ML"
+
+    @property
+    def searches_scale(self) -> bool:
+        return not self.scale
+
     def first(self, start: np.ndarray) -> Point:
         """R's starting scale ignores offsets, and in bam the weights and the family, so it can be in other units."""
         point = self.at(start)
         estimate = point.solution.penalised_deviance / self.n
-        if self.scale or estimate <= 0 or abs(np.log(estimate / point.scale)) < FAR_LOG_SCALE:
+        if not self.searches_scale or estimate <= 0 or abs(np.log(estimate / point.scale)) < FAR_LOG_SCALE:
             return point
         moved = self.at(np.append(start[:-1], np.log(estimate)), point)
         return moved if moved.score < point.score else point
@@ -182,6 +217,9 @@ class MarginalLikelihood(Criterion):
         family = self.family.at(parameters[: self.n_theta])
         scale = self.scale or float(np.exp(parameters[-1]))
         solution = self.problem.solve(self.basis.at(self.rho(parameters)), family, previous, scale)
+        return self._point(parameters, solution, family, scale)
+
+    def _point(self, parameters: np.ndarray, solution: PenalisedFit, family: Family, scale: float) -> Point:
         saturated = self.saturated(family.theta, scale)
         score = (solution.penalised_deviance / (2 * scale) - saturated.value) / self.gamma
         return Point(parameters, score + self.complexity(solution, scale), solution, scale, saturated)

@@ -7,12 +7,14 @@ import numpy as np
 from rflex.additive.fitting._gcv import Search
 from rflex.additive.fitting.criteria import Criterion, MarginalLikelihood, Point, PredictionError
 from rflex.additive.fitting.newton import CONVERGED, agree, minimise
+from rflex.additive.fitting.pearson import ApproximateCrossValidation, PearsonLikelihood
 from rflex.additive.fitting.reweighting import Pirls, ReweightedFit
 from rflex.additive.fitting.row_terms import FittedRows
 from rflex.additive.fitting.separation import held_at_the_edge
 from rflex.additive.fitting.solution import FitFailure, LeastSquares
 from rflex.additive.fitting.task import Estimate, Task, known_scale
 from rflex.additive.setup.terms import Setup
+from rflex.arguments import warn
 from rflex.families.family import Family
 from rflex.formatting.named_list import NamedList
 from rflex.language.call import Call
@@ -24,8 +26,14 @@ def gam_task(
     call: Call, setup: Setup, family: Family, method: str, scale: float, gamma: float, control: NamedList
 ) -> Task:
     """The task with the method and the scale that gam takes its arguments to mean."""
-    method = "REML" if family.needs_likelihood and method == "GCV.Cp" else method
-    return Task(call, setup, family, method, known_scale(family, method, scale), gamma, control)
+    if family.needs_likelihood and method in ("GCV.Cp", "GACV.Cp", "P-REML", "P-ML"):
+        method = "REML"
+    if scale := known_scale(family, method, scale):
+        method = method.removeprefix("P-")
+    if method.startswith("P-") and gamma != 1:
+        warn(f"gamma is ignored, as in R: {method} has none")
+        gamma = 1.0
+    return Task(call, setup, family, method, scale, gamma, control)
 
 
 def fit_gam(task: Task) -> Estimate:
@@ -109,28 +117,32 @@ def _starting_weights(start: FittedRows) -> np.ndarray:
 def _outer_estimate(task: Task) -> Estimate:
     family, control = task.family, task.control
     problem: LeastSquares | Pirls
-    if family.is_least_squares and task.method != "GCV.Cp":
+    if family.is_least_squares and task.method in ("REML", "ML"):
         problem = task.least_squares(task.y, task.weights, "drop")
         gram = problem.gram
     else:
         start = task.starting_rows()
         gram = task.first_equations(_starting_weights(start), None, "drop")[0]
         epsilon = control["epsilon"]
-        if task.basis.n_free or family.needs_likelihood or (task.method != "GCV.Cp" and not task.scale):
+        if task.basis.n_free or family.needs_likelihood or (task.method in ("REML", "ML") and not task.scale):
             epsilon = min(epsilon, control["newton"]["conv_tol"] / 100)
         problem = Pirls(task.matrix, task.offset, start, epsilon, control["maxit"], task.unit)
-    shared = task.basis, family, task.n, task.gamma, task.scale, control["scale_est"]
-    parameters = task.starting_rho(gram)
-    if isinstance(problem, Pirls) and task.method == "GCV.Cp":
-        return outer_estimate(task, PredictionError(problem, *shared), parameters)
-    saturated = family.saturated_likelihood(task.counted)
-    criterion = MarginalLikelihood(problem, *shared, saturated, task.method == "REML", task.basis.null_dimension)
-    if criterion.n_theta:
-        parameters = np.append(family.theta, parameters)
-    if not task.scale:
+    criterion = _criterion(task, problem)
+    parameters = np.append(family.theta[: criterion.n_theta], task.starting_rho(gram))
+    if criterion.searches_scale:
         log_scale = task.start.log_scale if task.start else np.log(task.null_deviance / (10 * task.n) or 1.0)
         parameters = np.append(parameters, log_scale)
     return outer_estimate(task, criterion, parameters)
+
+
+def _criterion(task: Task, problem: LeastSquares | Pirls) -> Criterion:
+    shared = task.basis, task.family, task.n, task.gamma, task.scale, task.control["scale_est"]
+    if isinstance(problem, Pirls) and task.method.endswith(".Cp"):
+        is_approximate = task.method == "GACV.Cp" and not task.scale
+        return (ApproximateCrossValidation if is_approximate else PredictionError)(problem, *shared)
+    kind = PearsonLikelihood if task.method.startswith("P-") else MarginalLikelihood
+    saturated = task.family.saturated_likelihood(task.counted)
+    return kind(problem, *shared, saturated, task.method.endswith("REML"), task.basis.null_dimension)
 
 
 def outer_estimate(task: Task, criterion: Criterion, start: np.ndarray) -> Estimate:
@@ -165,7 +177,7 @@ def _estimate_from(task: Task, criterion: Criterion, point: Point) -> Estimate:
         solution.fisher[1],
         scale=task.scale or (point.scale if criterion.family.needs_likelihood else criterion.estimated_scale(solution)),
         score=point.score,
-        method=task.method if is_likelihood else "UBRE" if task.scale else "GCV",
+        method=criterion.label,
         optimizer=("outer", "newton"),
         transform=solution.penalty.transform,
         outer_info=None if optimum is None else optimum.info,

@@ -79,7 +79,7 @@ def _dropped(basis: PenaltyBasis, gram: np.ndarray, lost: np.ndarray) -> list[in
     """R's choice: the trailing pivots of X stacked on a balanced penalty, in the eigenvectors of that penalty."""
     split, size = basis.n_penalised, len(basis.forward)
     total = np.zeros((size, size))
-    for penalty in basis.penalties:
+    for penalty in (*basis.penalties, *basis.fixed):
         total[penalty.columns, penalty.columns] += penalty.matrix / np.linalg.norm(penalty.matrix)
     values, vectors = eigen(total)
     axes = basis.backward @ np.hstack([vectors[:, size - split :], basis.forward[:, split:]])

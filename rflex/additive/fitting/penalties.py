@@ -4,6 +4,7 @@ A Cholesky factor of X'WX + S is then accurate however large the smoothing param
 derivatives of a criterion is a sum over elementwise products.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -71,6 +72,7 @@ class PenaltyBasis:
     """R's coefficients are `forward` times these, and X = (X forward) `backward`. Penalised coordinates come first.
 
     Penalty j is roots' diag(shares[j]) roots, times exp(rho[owner[j]] + log_offset[j]); a fixed one has owner -1.
+    The `fixed` penalties, which have no smoothing parameter, are numbered after the others.
     """
 
     penalties: list[TermPenalty]
@@ -83,21 +85,24 @@ class PenaltyBasis:
     owner: np.ndarray
     log_offset: np.ndarray
     n_free: int
+    fixed: Sequence[TermPenalty] = ()
     log_det_offset: float = 0.0  # what rescaling the unpenalised coordinates took from log|X'WX + S|
 
     @classmethod
-    def of(cls, penalties: list[TermPenalty], links: Links, n_columns: int) -> "PenaltyBasis":
-        grouped: dict[int, list[int]] = {}
-        for index, penalty in enumerate(penalties):
-            grouped.setdefault(penalty.columns.start, []).append(index)
+    def of(
+        cls, penalties: list[TermPenalty], links: Links, n_columns: int, fixed: Sequence[TermPenalty] = ()
+    ) -> "PenaltyBasis":
+        every = [*penalties, *fixed]
         forward, backward = np.zeros((2, n_columns, n_columns))
-        shares = np.zeros((len(penalties), n_columns))
+        shares = np.zeros((len(every), n_columns))
         blocks, start, column = [], 0, 0
         unpenalised: list[tuple[int, int, np.ndarray | None]] = []
-        for indices in grouped.values():
-            columns = penalties[indices[0]].columns
-            matrices = np.array([penalties[index].matrix for index in indices])
-            directions, duals, null, values, roots = _diagonalise(matrices, [penalties[i].rank for i in indices])
+        for columns, indices in _overlapping(every):
+            matrices = np.zeros((len(indices), columns.stop - columns.start, columns.stop - columns.start))
+            for matrix, index in zip(matrices, indices):
+                span = slice(every[index].columns.start - columns.start, every[index].columns.stop - columns.start)
+                matrix[span, span] = every[index].matrix
+            directions, duals, null, values, roots = _diagonalise(matrices, [every[i].rank for i in indices])
             stop = start + directions.shape[1]
             forward[columns, start:stop], backward[start:stop, columns] = directions, duals
             for index, row in zip(indices, values):
@@ -118,7 +123,10 @@ class PenaltyBasis:
             n_free = links.matrix.shape[1]
             owner = (links.matrix @ np.arange(1, n_free + 1)).astype(np.intp) - 1
         shares, all_roots = _with_dense_roots(blocks, shares[:, :start].copy(), n_columns)
-        return cls(penalties, forward, backward, start, blocks, shares, all_roots, owner, links.log_offset, n_free)
+        log_offset = links.log_offset
+        if fixed:
+            owner, log_offset = np.append(owner, [-1] * len(fixed)), np.append(log_offset, np.zeros(len(fixed)))
+        return cls(penalties, forward, backward, start, blocks, shares, all_roots, owner, log_offset, n_free, fixed)
 
     @property
     def null_dimension(self) -> int:
@@ -132,10 +140,11 @@ class PenaltyBasis:
     def starting_point(self, gram: np.ndarray) -> np.ndarray:
         """R's first rho, from X'WX in these coordinates."""
         diagonal = np.einsum("ij,ij->j", gram @ self.backward, self.backward)
-        wanted = starting_values(diagonal, self.penalties) - self.log_offset
+        count = len(self.penalties)
+        wanted, owner = starting_values(diagonal, self.penalties) - self.log_offset[:count], self.owner[:count]
         if self.n_free == len(wanted):
             return wanted
-        return np.bincount(self.owner + 1, wanted)[1:] / np.bincount(self.owner + 1)[1:]
+        return np.bincount(owner + 1, wanted)[1:] / np.bincount(owner + 1)[1:]
 
     def at(self, rho: np.ndarray) -> Penalty:
         strengths, width = self.strengths(rho), self.forward.shape[1]
@@ -157,6 +166,18 @@ class PenaltyBasis:
                 roots[row + by_size, span] = orthonormal / sizes[by_size]
                 diagonal[span], row = 1.0, row + len(stacked)
         return Penalty(diagonal, weights, roots, transform)
+
+
+def _overlapping(penalties: list[TermPenalty]) -> list[tuple[slice, list[int]]]:
+    """The runs of columns that penalties tie together, each with its penalties."""
+    groups: list[tuple[slice, list[int]]] = []
+    for index in sorted(range(len(penalties)), key=lambda index: penalties[index].columns.start):
+        columns, indices = penalties[index].columns, [index]
+        if groups and columns.start < groups[-1][0].stop:
+            span, earlier = groups.pop()
+            columns, indices = slice(span.start, max(span.stop, columns.stop)), [*earlier, index]
+        groups.append((columns, indices))
+    return groups
 
 
 def eigen(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -163,7 +163,8 @@ class Task:
         self.choose_basis()
 
     def choose_basis(self) -> None:
-        self.basis = PenaltyBasis.of(self.setup.penalties, self.setup.links, self.setup.matrix.n_columns)
+        setup = self.setup
+        self.basis = PenaltyBasis.of(setup.penalties, setup.links, setup.matrix.n_columns, setup.fixed_penalties)
         self.matrix = self.setup.matrix.transformed(self.basis.forward)
 
     def first_equations(
@@ -228,7 +229,7 @@ def known_scale(family: Family, method: str, scale: float) -> float:
     """The scale to fit at, or 0 to estimate it. As an argument, 0 asks for the family's and less for an estimate."""
     if not family.has_fixed_dispersion:
         return max(scale, 0.0)
-    is_held, is_likelihood = not family.declares_dispersion, method in ("REML", "ML")
+    is_held, is_likelihood = not family.declares_dispersion, method.removeprefix("P-") in ("REML", "ML")
     if scale < 0 and (is_likelihood or is_held):
         raise ValueError(
             f"{method} cannot estimate the scale of the {family.family} family; use quasibinomial or quasipoisson"

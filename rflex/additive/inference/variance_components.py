@@ -63,11 +63,9 @@ def gam_vcomp(x: Model[GamState], rescale: bool = True, conf_lev: float = 0.95) 
     if not len(fit.smoothing.values):
         return None
     scale = fit.reml_scale or fit.scale
-    units = (
-        np.concatenate([smooth.S_scale for smooth in fit.smooths if len(smooth.S)])
-        if as_flag(rescale, "rescale")
-        else 1
-    )
+    units = np.ones(len(fit.smoothing.strengths))
+    if as_flag(rescale, "rescale"):
+        units[len(fit.smoothing.parametric) :] = [unit for smooth in fit.smooths for unit in smooth.S_scale]
     each = np.sqrt(scale * units / fit.smoothing.strengths)
     owners = fit.smoothing.owners.tolist()
     free, names = each[[owners.index(owner) for owner in range(len(fit.smoothing.values))]], list(fit.smoothing.names)

@@ -125,9 +125,9 @@ def finish_term(
     return Term(spec, smooths, made.rows if is_own else None, endings, made.can_nest, reported)
 
 
-def place_smooths(terms: list[Term], n_parametric: int) -> list[Smooth]:
+def place_smooths(terms: list[Term], n_parametric: int, n_parametric_penalties: int = 0) -> list[Smooth]:
     """Tell each smooth where its coefficients and its penalties begin, and list them all."""
-    first_para, first_sp = n_parametric + 1, 1
+    first_para, first_sp = n_parametric + 1, n_parametric_penalties + 1
     for term in terms:
         for i, smooth in enumerate(term.smooths):
             term.smooths[i] = replace(smooth, first_para=first_para, first_sp=first_sp)

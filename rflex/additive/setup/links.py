@@ -1,6 +1,6 @@
 """The model's penalties, and how their smoothing parameters are shared through `id` or fixed through `sp`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple, TypeAlias
@@ -18,14 +18,23 @@ _TINY_SP = 1e-8
 
 
 class Penalty(NamedTuple):
-    """One penalty, on the coefficients at `columns`. `scale` is R's S.scale, and `smooth` its place in fit.smooth."""
+    """One penalty, on the coefficients at `columns`. `scale` is R's S.scale, and `smooth` any place in fit.smooth."""
 
     matrix: np.ndarray
     columns: slice
     rank: int
     scale: float
     name: str
-    smooth: int
+    smooth: int | None
+
+
+class ParametricPenalties(NamedTuple):
+    """Those of one parametric term, each with its place among the term's parameters, which have `names` and `sp`."""
+
+    penalties: list[Penalty]
+    owners: list[int]
+    names: list[str]
+    sp: np.ndarray
 
 
 class Links(NamedTuple):
@@ -37,8 +46,18 @@ class Links(NamedTuple):
     full_names: list[str] | None
 
 
-def list_penalties(terms: list[Term]) -> list[Penalty]:
-    penalties: list[Penalty] = []
+def as_numbers(given: object, name: str) -> np.ndarray:
+    try:
+        values = np.array(given, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise TypeError(f"{name} must hold numbers") from None
+    if not np.isfinite(values).all():
+        raise ValueError(f"{name} must hold finite numbers")
+    return values
+
+
+def list_penalties(terms: list[Term], parametric: Sequence[ParametricPenalties] = ()) -> list[Penalty]:
+    penalties = [penalty for term in parametric for penalty in term.penalties]
     owned = [(term, smooth) for term in terms for smooth in term.smooths]
     for position, (term, smooth) in enumerate(owned):
         endings = term.penalty_names if len(smooth.S) > 1 else [""]
@@ -47,12 +66,18 @@ def list_penalties(terms: list[Term]) -> list[Penalty]:
     return penalties
 
 
-def link_penalties(terms: list[Term], penalties: list[Penalty], sp: GivenSp, matrix: ModelMatrix) -> Links:
+def link_penalties(
+    terms: list[Term],
+    penalties: list[Penalty],
+    sp: GivenSp,
+    matrix: ModelMatrix,
+    parametric: Sequence[ParametricPenalties] = (),
+) -> Links:
     full_names = [penalty.name for penalty in penalties]
-    if sp is None and all(term.spec.id is None and term.spec.sp is None for term in terms):
+    if sp is None and not parametric and all(term.spec.id is None and term.spec.sp is None for term in terms):
         return Links(None, np.zeros(len(penalties)), full_names, None)
-    owners, names, own_values = _parameters(terms, full_names)
-    values = _given_values(sp, len(names))
+    owners, names, own_values = _parameters(terms, full_names, parametric)
+    values = given_values(sp, len(names))
     values[list(own_values)] = list(own_values.values())
     is_free = values < 0
     if is_free.all() and len(names) == len(penalties):
@@ -67,12 +92,18 @@ def link_penalties(terms: list[Term], penalties: list[Penalty], sp: GivenSp, mat
     return Links(np.eye(len(names))[owners][:, is_free], log_offset, free_names, full_names)
 
 
-def _parameters(terms: list[Term], full_names: list[str]) -> tuple[list[int], list[str], dict[int, float]]:
+def _parameters(
+    terms: list[Term], full_names: list[str], parametric: Sequence[ParametricPenalties]
+) -> tuple[list[int], list[str], dict[int, float]]:
     """Each penalty's parameter, the parameters' names, and the values that terms give them."""
     owners: list[int] = []
     names: list[str] = []
     values: dict[int, float] = {}
     shared: dict[str, range] = {}
+    for given in parametric:
+        owners += [len(names) + owner for owner in given.owners]
+        values.update((len(names) + place, value) for place, value in enumerate(given.sp) if value >= 0)
+        names += given.names
     for term in terms:
         spec = term.spec
         for smooth in term.smooths:
@@ -94,7 +125,7 @@ def _parameters(terms: list[Term], full_names: list[str]) -> tuple[list[int], li
     return owners, names, values
 
 
-def _given_values(sp: GivenSp, count: int) -> np.ndarray:
+def given_values(sp: GivenSp, count: int) -> np.ndarray:
     if sp is None:
         return np.full(count, -1.0)
     try:
@@ -122,7 +153,9 @@ def without_void_penalties(
     if links.matrix is None or not (is_void := _void(penalties, links.matrix, links.log_offset, matrix)).any():
         return None
     places = [(term.smooths, i) for term in terms for i in range(len(term.smooths))]
-    for smooths, i in (places[penalty.smooth] for penalty in compress(penalties, is_void)):
+    for smooths, i in (
+        places[penalty.smooth] for penalty in compress(penalties, is_void) if penalty.smooth is not None
+    ):
         smooths[i] = replace(smooths[i], S=[], S_scale=[], rank=[], null_space_dim=smooths[i].df)
     left = [penalty.name for penalty in compress(penalties, ~is_void)]
     return Links(links.matrix[~is_void], links.log_offset[~is_void], links.names, left)
@@ -131,6 +164,7 @@ def without_void_penalties(
 def _void(penalties: list[Penalty], owners: np.ndarray, log_offset: np.ndarray, matrix: ModelMatrix) -> np.ndarray:
     # Scaled penalties are about as large as one row's cross-product, so most fits need no pass over the rows.
     is_tiny = ~owners.any(axis=1) & (log_offset < np.log(_TINY_SP * matrix.n_rows))
+    is_tiny &= np.array([penalty.smooth is not None for penalty in penalties], bool)
     if not is_tiny.any():
         return is_tiny
     gram = matrix.gram()

@@ -14,6 +14,7 @@ from rflex.additive.setup.bases.kinds import construct, kind_of
 from rflex.additive.setup.bases.knots import given_regions
 from rflex.additive.setup.discretising import rounding_groups, sample_frame, short_frame
 from rflex.additive.setup.finishing import Settings, Term, finish_term, place_smooths
+from rflex.additive.setup.given_penalties import fixed_penalties, parametric_penalties
 from rflex.additive.setup.links import GivenSp, Links, Penalty, link_penalties, list_penalties, without_void_penalties
 from rflex.additive.setup.nesting import drop_cancelled_columns, impose_side_conditions
 from rflex.additive.setup.size import refuse_absurd_size
@@ -31,7 +32,7 @@ from rflex.design.build import Rules, model_frame
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
 from rflex.design.terms import Variable
-from rflex.hints import NaAction, RowArgument, Subset, Table
+from rflex.hints import Data, NaAction, Numbers, Options, RowArgument, Subset, Table
 from rflex.language.call import Call
 from rflex.language.expression import Expr, function_name
 from rflex.numerics.memory import require_memory
@@ -55,6 +56,8 @@ class Setup(NamedTuple):
     penalties: list[Penalty]
     links: Links
     reporting: np.ndarray | None
+    fixed_penalties: Sequence[Penalty] = ()
+    altered_matrix: np.ndarray | None = None
 
 
 def set_up(
@@ -68,6 +71,10 @@ def set_up(
     na_action: NaAction | None = None,
     knots: Table | None = None,
     sp: GivenSp = None,
+    para_pen: Options | None = None,
+    min_sp: Numbers | None = None,
+    H: Data | None = None,
+    drop_intercept: bool = False,
     select: bool = False,
     drop_unused_levels: bool = True,
     scale_penalty: bool = True,
@@ -83,7 +90,9 @@ def set_up(
         rules, call.scope, formula, data, weights=weights, subset=subset, offset=offset, na_action=na_action
     )
     specs = _read_specs(call, frame, knots)
-    coding = Coding.of(frame.spec)
+    coding = Coding.of(frame.spec, intercept=drop_intercept or None, intercept_column=not drop_intercept)
+    parametric = parametric_penalties(para_pen, coding)
+    before = len(coding.names), sum(len(term.penalties) for term in parametric)
     refuse_absurd_size(specs, len(coding.names), frame)
     groups = grid = None
     if discrete:
@@ -99,7 +108,7 @@ def set_up(
     terms = _build_terms(specs, sample, settings, id_links_bases and not discrete)
     drop_cancelled_columns(terms, coding, frame)
     impose_side_conditions(terms, coding, sample)
-    smooths = place_smooths(terms, len(coding.names))
+    smooths = place_smooths(terms, *before)
     n_columns = smooths[-1].last_para if smooths else len(coding.names)
     if not n_columns:
         raise ValueError("the formula has neither terms nor an intercept")
@@ -111,17 +120,18 @@ def set_up(
         known = dict(enumerate(term.rows for term in terms)) if sample is frame else _costly_rows(terms, frame)
         sources = frame, term_rows(smooths, frame.columns, known)
     matrix = model_matrix(coding, *sources, n_columns, _HELD_BY_GAM if chunk_size is None else _HELD_BY_BAM, n_jobs)
-    penalties = list_penalties(terms)
-    links = link_penalties(terms, penalties, sp, matrix)
+    penalties = list_penalties(terms, parametric)
+    links = link_penalties(terms, penalties, sp, matrix, parametric)
+    fixed = fixed_penalties(penalties, min_sp, H, n_columns)
     if kept := without_void_penalties(terms, penalties, links, matrix):
-        smooths = place_smooths(terms, len(coding.names))
-        penalties, links = list_penalties(terms), kept
+        smooths = place_smooths(terms, *before)
+        penalties, links = list_penalties(terms, parametric), kept
     smooths, reporting = _switch_to_reported(coding, smooths, terms, sample)
     means = None
     if sample is not frame:
         rows = {number: term.rows for number, term in enumerate(terms) if term.reported_basis is None}
         means = model_matrix(coding, sample, term_rows(smooths, sample.columns, rows), n_columns).column_means
-    return Setup(frame, AdditiveTerms(coding, smooths, groups, grid, means), matrix, penalties, links, reporting)
+    return Setup(frame, AdditiveTerms(coding, smooths, groups, grid, means), matrix, penalties, links, reporting, fixed)
 
 
 def _costly_rows(terms: list[Term], frame: ModelFrame) -> dict[int, np.ndarray | None]:

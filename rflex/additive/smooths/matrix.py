@@ -49,6 +49,10 @@ class ModelMatrix:
         self._raw_columns = n_columns if transform is None else transform.shape[0]
         self._slices = row_blocks(n_rows, block_rows)
 
+    @classmethod
+    def of(cls, array: np.ndarray) -> "ModelMatrix":
+        return cls(len(array), array.shape[1], np.ascontiguousarray(array).__getitem__, _ROWS_PER_PART)
+
     def held(self) -> "ModelMatrix":
         """The same matrix with every block made once and kept."""
         parts = self._in_parts(lambda slices: [self._make_block(rows) for rows in slices])

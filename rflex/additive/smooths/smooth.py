@@ -1,6 +1,8 @@
 """A smooth as a fitted model keeps it."""
 
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -75,6 +77,10 @@ class Smooth:
         """The vertices of each region, for a smooth that can be drawn as a map."""
         polygons = self.components.get("polys")
         return polygons if isinstance(polygons, dict) and self.dim == 1 else {}
+
+    def copy(self) -> Self:
+        """One that a user may change."""
+        return replace(self, **{name: deepcopy(getattr(self, name)) for name in ("S", "S_scale", "rank", "components")})
 
     def own_columns(self, matrix: np.ndarray) -> np.ndarray:
         """Of a matrix with a column for each function of the basis, those that this smooth keeps."""
