@@ -44,7 +44,8 @@ cdef class Problem:
     cdef const uint8_t[::1] is_ordered
     cdef double[::1] phi_table
     cdef uint64_t[::1] packed
-    cdef int32_t[::1] list_of  # for each numeric predictor, its row of `order`
+    cdef int32_t[::1] list_of  # each predictor's row of `order`, or for a factor of `codes`
+    cdef uint8_t[:, ::1] codes  # 0 where it is missing
     cdef int32_t[:, ::1] order
     cdef double origin, minsize, mindev
 
@@ -56,11 +57,9 @@ cdef class Problem:
         cdef bint is_sound = n == len(y) == len(weights) and len(x) == len(n_levels) == len(is_ordered)
         self.list_of = np.empty(len(x), dtype=np.int32)
         for j in range(self.x.shape[0] if is_sound else 0):
-            self.list_of[j] = n_lists
+            self.list_of[j] = j - n_lists if self.n_levels[j] else n_lists
             n_lists += self.n_levels[j] == 0
             is_sound &= 0 <= self.n_levels[j] <= MOST_LEVELS
-            for i in range(n if self.n_levels[j] else 0):
-                is_sound &= not (self.x[j, i] < 1 or self.x[j, i] > self.n_levels[j])
         for i in range(n if is_sound else 0):
             is_sound &= self.weights[i] == 0 or (self.weights[i] > 0 and (not n_classes or 0 <= self.y[i] < n_classes))
             total, heaviest = total + self.weights[i], max(heaviest, self.weights[i])
@@ -69,6 +68,7 @@ cdef class Problem:
         if not is_sound:
             raise ValueError("the tree's rows do not fit together; were they edited?")
         self.order = np.empty((n_lists, n), dtype=np.int32)
+        self.codes = np.empty((len(x) - n_lists, n), dtype=np.uint8)
         self.scored_y = y - origin if origin else y
         mincut, self.minsize, self.mindev, is_gini = growth
         self.origin = origin
@@ -98,18 +98,28 @@ cdef class Problem:
             self.data.packed, self.data.lane_bits = &self.packed[0], bits
         return 0
 
-    def sort(self, Py_ssize_t j):
-        """Each predictor must be sorted before a tree is grown."""
-        if self.n_levels[j] == 0:
-            with nogil:
-                order_doubles(&self.x[j, 0], self.x.shape[1], &self.order[self.list_of[j], 0], NULL)
+    def prepare(self, Py_ssize_t j):
+        """Sort a predictor, or code a factor. All must be prepared before a tree is grown."""
+        cdef const double* x = &self.x[j, 0]
+        cdef Py_ssize_t i, n = self.x.shape[1], place = self.list_of[j]
+        cdef double n_levels = self.n_levels[j]
+        with nogil:
+            if n_levels:
+                for i in range(n):
+                    self.codes[place, i] = <uint8_t>(x[i] if 1 <= x[i] <= n_levels else 0)
+            else:
+                order_doubles(x, n, &self.order[place, 0], NULL)
 
     def grow(self, const uint8_t[::1] is_used):
-        """The nodes of the tree on the marked rows, which must have weight, and each node's class probabilities."""
+        """The tree on the marked rows, which must have weight.
+
+        Returns its nodes, their class probabilities, and the position where each row ends, which is 0 for the others.
+        """
         cdef Grower grower = Grower(self, is_used)
         with nogil:
             grower.grow_root()
-        return grower.nodes.base[: grower.n_nodes].copy(), grower.chances.base[: grower.n_nodes].copy()
+        count = grower.n_nodes
+        return grower.nodes.base[:count].copy(), grower.chances.base[:count].copy(), grower.ends.base
 
 
 cdef inline double cut_between(double lower, double upper) noexcept nogil:
@@ -149,6 +159,7 @@ cdef class Grower:
     cdef double[:, ::1] chances
     cdef Py_ssize_t n_nodes, n_predictors, work
     cdef double root_deviance
+    cdef int32_t[::1] ends
     cdef int32_t[:, ::1] lists
     cdef int32_t* used_rows
     cdef int32_t* in_data_order
@@ -167,9 +178,10 @@ cdef class Grower:
         self.problem, self.data, self.is_used, self.n_predictors = problem, &problem.data, is_used, problem.x.shape[0]
         self.nodes, self.chances = np.zeros(128, dtype=NODE), np.empty((128, width - 1))
         self.lists, self.sides = np.empty((n_lists + 3, n + 1), dtype=np.int32), np.empty(n, dtype=np.uint8)
+        self.ends = np.zeros(n, dtype=np.int32)
         self.used_rows, self.in_data_order = &self.lists[n_lists, 0], &self.lists[n_lists + 1, 0]
         self.spare = &self.lists[n_lists + 2, 0]
-        cdef Py_ssize_t n_room = (MOST_LEVELS + 2) * width, n_sums = 4 * (DEEPEST + 2) * width
+        cdef Py_ssize_t n_room = (MOST_LEVELS + 3) * width, n_sums = 4 * (DEEPEST + 2) * width
         self.memory = np.empty(n + n_room + n_sums + self.n_predictors * sizeof(Offer) // sizeof(double))
         self.keys = &self.memory[0]
         self.room = self.keys + n
@@ -215,7 +227,7 @@ cdef class Grower:
                 total += term
                 squares += term * data.y[rows[i]]
                 varies |= data.y[rows[i]] != data.y[rows[0]]
-        node.weight, node.mean, node.squares = weight, total / weight, squares
+        node.weight, node.mean, node.total, node.squares = weight, total / weight, total, squares
         for i in range(size if varies or slot else 0):  # a constant response has no deviance, however its mean rounds
             deviance += own_deviance(data, node, rows[i])
         node.deviance = deviance
@@ -251,6 +263,11 @@ cdef class Grower:
 
     cdef int grow_node(self, const Summary* node, int number, int parent, Py_ssize_t n_used) except -1 nogil:
         cdef int position = self.record(node, number, parent, n_used), best = self.best_predictor(node)
+        cdef int32_t* rows = self.in_data_order + node.start
+        cdef int32_t* ends = &self.ends[0]
+        cdef Py_ssize_t i, j, n_left, n_right
+        for i in range(node.size):
+            ends[rows[i]] = position
         if best < 0:
             return 0
         cdef Node* entry = &self.nodes[position]
@@ -262,9 +279,7 @@ cdef class Grower:
         if not offer.left_levels:
             entry.cut = cut_between(offer.lower, offer.upper)
         cdef const double* x = &self.problem.x[best, 0]
-        cdef int32_t* rows = self.in_data_order + node.start
         cdef uint8_t* sides = &self.sides[0]
-        cdef Py_ssize_t i, j, n_left, n_right
         cdef Summary left, right
         for i in range(node.size):
             sides[rows[i]] = side_of(entry, x[rows[i]])
@@ -292,8 +307,8 @@ cdef class Grower:
             self.offers[j] = NO_OFFER
             if self.problem.n_levels[j]:
                 search_levels(
-                    data, node, &self.problem.x[j, 0], self.in_data_order + node.start, self.problem.n_levels[j],
-                    self.problem.is_ordered[j], self.room, &self.offers[j]
+                    data, node, &self.problem.codes[self.problem.list_of[j], 0], self.in_data_order + node.start,
+                    self.problem.n_levels[j], self.problem.is_ordered[j], self.room, &self.offers[j]
                 )
             else:
                 self.screen(node, j, min(lowest, target) + margin, margin)

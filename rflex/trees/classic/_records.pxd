@@ -6,8 +6,7 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 cdef enum:
     MOST_LEVELS = 32
     STAYS = 0
-    LEFT = 1
-    RIGHT = 2
+    RIGHT = 2  # and the left is 1
 
 
 cdef struct Node:  # NODE of nodes.py, which explains the fields
@@ -47,7 +46,8 @@ cdef struct Summary:  # of the rows of one node
     double weight
     double mean
     double deviance
-    double squares
+    double total  # of w y
+    double squares  # and of w y y
     double* sums  # the weight of each class
     double* logs  # and the logarithm of its share
 

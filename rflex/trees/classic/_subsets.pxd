@@ -1,7 +1,7 @@
 # The best split of a factor's levels, with R's rounding. `rows` are a node's, in the order of the data.
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memset
 
 from rflex.numerics._runtime cimport count_work
@@ -18,42 +18,67 @@ cdef struct Levels:  # those that occur in a node
     Py_ssize_t width
     double total
     double squares
+    double missing  # the deviance of the rows that lack the factor
     double node_weight
     double* sides  # the same sums for the left and the right
     double side_weights[2]
 
 
-cdef inline double sum_levels(
-    const Data* data, const Summary* node, const double* x, const int32_t* rows, int n_levels, Levels* levels
+cdef inline void sum_without_missing(
+    const Data* data, const Summary* node, const uint8_t* codes, const int32_t* rows, Levels* levels
 ) noexcept nogil:
-    """Returns the deviance of the rows that lack the factor."""
-    cdef Py_ssize_t i, k, code, width = levels.width
     cdef double missing = 0, total = 0, squares = 0, term
-    cdef int32_t row
-    memset(levels.weights, 0, n_levels * sizeof(double))
-    memset(levels.sums, 0, n_levels * width * sizeof(double))
+    cdef Py_ssize_t i
     for i in range(node.size):
-        row = rows[i]
-        if x[row] != x[row]:
-            missing += own_deviance(data, node, row)
-            continue
-        code = <Py_ssize_t>x[row] - 1
-        levels.weights[code] += data.weights[row]
-        if data.n_classes:
-            levels.sums[code * width + data.classes[row]] += data.weights[row]
-        else:
-            term = data.weights[row] * data.y[row]
-            levels.sums[code] += term
+        if not codes[rows[i]]:
+            missing += own_deviance(data, node, rows[i])
+        elif not data.n_classes:
+            term = data.weights[rows[i]] * data.y[rows[i]]
             total += term
-            squares += term * data.y[row]
-    levels.total, levels.squares, levels.count = total, squares, 0
-    for code in range(n_levels):
-        if levels.weights[code] > 0:
-            levels.codes[levels.count], levels.weights[levels.count] = code, levels.weights[code]
+            squares += term * data.y[rows[i]]
+    levels.total, levels.squares, levels.missing = total, squares, missing
+
+
+cdef inline void sum_levels(
+    const Data* data, const Summary* node, const uint8_t* codes, const int32_t* rows, int n_levels, Levels* levels
+) noexcept nogil:
+    """The rows that lack the factor, whose code is 0, are summed like a level so that the loops have no branch."""
+    cdef Py_ssize_t i, k, code, width = levels.width, size = node.size
+    cdef const double* y = data.y
+    cdef const double* weights = data.weights
+    cdef const int32_t* classes = data.classes
+    cdef double* sums = levels.sums
+    cdef double level_weights[MOST_LEVELS + 1]
+    cdef int32_t counts[MOST_LEVELS + 1]
+    memset(level_weights, 0, (n_levels + 1) * sizeof(double))
+    memset(counts, 0, (n_levels + 1) * sizeof(int32_t))
+    memset(sums, 0, (n_levels + 1) * width * sizeof(double))
+    if data.n_classes:
+        for i in range(size):
+            code = codes[rows[i]]
+            level_weights[code] += weights[rows[i]]
+            sums[code * width + classes[rows[i]]] += weights[rows[i]]
+    elif data.has_unit_weights:
+        for i in range(size):
+            code = codes[rows[i]]
+            counts[code] += 1
+            sums[code] += y[rows[i]]
+        for code in range(n_levels + 1):
+            level_weights[code] = counts[code]
+    else:
+        for i in range(size):
+            code = codes[rows[i]]
+            level_weights[code] += weights[rows[i]]
+            sums[code] += weights[rows[i]] * y[rows[i]]
+    levels.total, levels.squares, levels.missing, levels.count = node.total, node.squares, 0, 0
+    if level_weights[0]:
+        sum_without_missing(data, node, codes, rows, levels)
+    for code in range(1, n_levels + 1):
+        if level_weights[code] > 0:
+            levels.codes[levels.count], levels.weights[levels.count] = code - 1, level_weights[code]
             for k in range(width):
-                levels.sums[levels.count * width + k] = levels.sums[code * width + k]
+                sums[levels.count * width + k] = sums[code * width + k]
             levels.count += 1
-    return missing
 
 
 cdef inline void add_level(Levels* levels, int level, int side, double sign) noexcept nogil:
@@ -156,7 +181,7 @@ cdef inline int try_all(const Data* data, Levels* levels, Offer* best) except -1
 
 
 cdef inline int search_levels(
-    const Data* data, const Summary* node, const double* x, const int32_t* rows, int n_levels, bint is_ordered,
+    const Data* data, const Summary* node, const uint8_t* codes, const int32_t* rows, int n_levels, bint is_ordered,
     double* room, Offer* offer
 ) except -1 nogil:
     cdef Levels levels
@@ -164,14 +189,14 @@ cdef inline int search_levels(
     cdef int level
     levels.width, levels.node_weight = max(1, data.n_classes), node.weight
     levels.sides, levels.sums = room, room + 2 * levels.width
-    cdef double missing = sum_levels(data, node, x, rows, n_levels, &levels)
+    sum_levels(data, node, codes, rows, n_levels, &levels)
     if levels.count < 2:
         return 0
     if levels.count == 2 or is_ordered or data.n_classes <= 2:
         try_in_order(data, &levels, levels.count == 2 or is_ordered, &best)
     else:
         try_all(data, &levels, &best)
-    offer.score = best.score + missing
+    offer.score = best.score + levels.missing
     for level in range(levels.count):
         if best.left_levels >> level & 1:
             offer.left_levels |= <uint32_t>1 << levels.codes[level]

@@ -5,7 +5,10 @@ import numpy as np
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int32_t, uint8_t
 
-from rflex.trees.classic._records cimport STAYS, Node, side_of
+from rflex.trees.classic._records cimport Node, side_of
+
+cdef enum:
+    BLOCK_ROWS = 256
 
 cdef double TOLERANCE = 1e-4
 
@@ -19,6 +22,7 @@ cdef int check(const Node[::1] nodes) except -1:
         is_sound = is_sound and (i == 0 or (0 <= nodes[i].parent < i and nodes[nodes[i].parent].right > 0))
         if is_sound and right >= 0:
             is_sound = i + 1 < right < n and nodes[i + 1].parent == nodes[right].parent == i
+            is_sound = is_sound and nodes[i].predictor >= 0 and not nodes[i].left_levels & nodes[i].right_levels
     if not is_sound:
         raise ValueError("the tree's nodes do not fit together; were they edited?")
     return 0
@@ -41,7 +45,8 @@ def descend(const Node[::1] nodes, vectors, int32_t[::1] ends):
     cdef size_t[::1] addresses = np.zeros(nodes.shape[0], dtype=np.uintp)
     cdef const double** x = <const double**>&addresses[0]
     cdef const double[::1] vector
-    cdef Py_ssize_t i, row
+    cdef Py_ssize_t i, k, row, n_moving, n_kept, start = 0
+    cdef Py_ssize_t moving[BLOCK_ROWS]
     cdef uint8_t side
     held, places = [], {}
     for i in range(nodes.shape[0] if ends.shape[0] else 0):
@@ -53,15 +58,25 @@ def descend(const Node[::1] nodes, vectors, int32_t[::1] ends):
                     raise ValueError("the predictors differ in length")
                 places[nodes[i].predictor] = <size_t>&vector[0]
             addresses[i] = places[nodes[i].predictor]
+    # A block of rows goes down a level at a time, so that no step waits for the one before it.
     with nogil:
-        for row in range(ends.shape[0]):
-            i = ends[row]
-            while nodes[i].right >= 0:
-                side = side_of(&nodes[i], x[i][row])
-                if side == STAYS:
-                    break
-                i += 1 + (side >> 1) * (nodes[i].right - i - 1)
-            ends[row] = i
+        while start < ends.shape[0]:
+            n_moving = 0
+            for row in range(start, min(start + BLOCK_ROWS, ends.shape[0])):
+                moving[n_moving] = row
+                n_moving += nodes[ends[row]].right >= 0
+            while n_moving:
+                n_kept = 0
+                for k in range(n_moving):
+                    row = moving[k]
+                    i = ends[row]
+                    side = side_of(&nodes[i], x[i][row])
+                    i += (side & 1) + (side >> 1) * (nodes[i].right - i)
+                    moving[n_kept] = row
+                    n_kept += (i != ends[row]) & (nodes[i].right >= 0)
+                    ends[row] = i
+                n_moving = n_kept
+            start += BLOCK_ROWS
 
 
 def costs(

@@ -109,7 +109,7 @@ def tree(
     _check_predictors(frame, predictors, values, n_classes)
     if is_gini:
         _check_gini(values, n_classes)
-    nodes = Grower(values, predictors, observed, row_weights, n_classes, growth, n_jobs).grow()
+    nodes, ends = Grower(values, predictors, observed, row_weights, n_classes, growth, n_jobs).grow()
     kept_frame = frame.to_pandas().copy() if "model" in offered else None
     state = TreeState(
         call=call,
@@ -118,7 +118,7 @@ def tree(
         predictors=predictors,
         nodes=nodes,
         growth=growth,
-        per_row=TreeRows(nodes.ends_of(values, frame.n_rows), observed, row_weights, kept_frame),
+        per_row=TreeRows(ends, observed, row_weights, kept_frame),
         predictor_values=values,
         offered=offered,
         filled=tuple(map(predictors.names.index, filled)),

@@ -56,8 +56,7 @@ def held_out_scores(
 
     def of_fold(fold: int) -> np.ndarray:
         is_kept = folds != fold
-        nodes = grower.grow(is_kept)
-        ends, kept = nodes.ends_of(values, len(folds)), rows.weights * is_kept
+        (nodes, ends), kept = grower.grow(is_kept), rows.weights * is_kept
         steps = steps_of(nodes, measure, TreeRows(ends, rows.y, kept), TreeRows(ends, rows.y, rows.weights - kept))
         return steps.scores[steps.at(k)]
 
