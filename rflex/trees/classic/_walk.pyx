@@ -142,8 +142,8 @@ cdef inline void refresh(
 def weakest_links(const Node[::1] nodes, const double[:, ::1] costs, const double[:, ::1] scores, double unit):
     """Cut back to the root (Breiman et al. 1984, chapter 3), and score each tree on the way.
 
-    `costs` and `scores` are results of `costs`. Links within R's tolerance of the weakest are cut with it, by increasing
-    node number. The rows of the result are each step's node, complexity, size and score, after one for the whole tree.
+    `costs` and `scores` are results of `costs`. Links within R's tolerance of the weakest are cut with it, by node
+    number. The rows of the result are each step's node, complexity, size and score, after one for the whole tree.
     """
     check(nodes)
     cdef Py_ssize_t i, k, first, head, tail, n_steps = 1, n = nodes.shape[0]

@@ -98,7 +98,8 @@ def tree(
         frame, filled = with_missing_levels(frame, np.isnan(response_of(frame) + _given_weights(frame)))
     if wants_frame:
         return frame.to_pandas().copy()  # type: ignore[return-value]
-    observed, n_classes = response_of(frame), len(frame.response.levels) * frame.response.is_factor
+    observed, response = response_of(frame), frame[frame.terms.variables[0].expr]
+    n_classes = len(response.levels) * response.is_factor
     row_weights = np.where(np.isnan(observed + _given_weights(frame)), 0.0, _given_weights(frame))
     direct = {"mincut": mincut, "minsize": minsize, "mindev": mindev}
     growth = growth_of(control, {k: value for k, value in direct.items() if value is not None}, frame.n_rows, is_gini)

@@ -21,7 +21,7 @@ from rflex.graphics.colors import color
 from rflex.graphics.marks import escape
 from rflex.graphics.pages import Panels, current_panel, one_panel
 from rflex.graphics.style import Style
-from rflex.hints import Data
+from rflex.hints import RowArgument
 from rflex.language.expression import symbol
 from rflex.numerics.sums import quantiles
 from rflex.state import present
@@ -204,7 +204,7 @@ def tree_screens() -> np.ndarray:
 
 
 @public
-def tile_tree(tree: TreeModel, var: Data | str, *, axes: bool = True, ax: Panels = None) -> pd.DataFrame:
+def tile_tree(tree: TreeModel, var: RowArgument, *, axes: bool = True, ax: Panels = None) -> pd.DataFrame:
     """Draw under each leaf a bar for each level of a variable, in the strip of `tree_screens` or on axes of its own.
 
     Parameters
@@ -246,7 +246,7 @@ def tile_tree(tree: TreeModel, var: Data | str, *, axes: bool = True, ax: Panels
     return pd.DataFrame(counts, list(factor.levels), fit.nodes.table["number"][leaves].astype(str))
 
 
-def _tiled_factor(fit: TreeState, var: Data | str) -> Column:
+def _tiled_factor(fit: TreeState, var: RowArgument) -> Column:
     if isinstance(var, str):
         column = on_fitted_rows(fit.call, fit.spec, fit.rows, symbol(var), "var")
     elif len(column := read_vector(var, "var")) == fit.rows.n_kept:
