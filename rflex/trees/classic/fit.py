@@ -19,6 +19,7 @@ from rflex.trees.predictors import TreePredictors, vectors_of
 
 RULES = Rules("tree", only_ranks_predictors=True, keeps_data=False)
 SLOW_LEVELS = 25
+LARGEST_SUM = 1e153  # the search squares sums of w y, and multiplies them by a weight
 
 
 @fitting_function("formula data weights subset na_action control method split model x y wts ...")
@@ -106,7 +107,7 @@ def tree(
     predictors = TreePredictors.of(frame.predictors, ".")
     require_memory(20 * frame.n_rows * len(predictors.names), "the data of this tree")
     values = np.array(vectors_of(frame.predictors)).reshape(len(predictors.names), frame.n_rows)
-    _check_weights(row_weights, growth)
+    _check_weights(row_weights, observed, growth)
     _check_predictors(frame, predictors, values, n_classes)
     if is_gini:
         _check_gini(values, n_classes)
@@ -131,10 +132,12 @@ def _given_weights(frame: ModelFrame) -> np.ndarray:
     return np.ones(frame.n_rows) if frame.weights is None else frame.weights
 
 
-def _check_weights(weights: np.ndarray, growth: Growth) -> None:
+def _check_weights(weights: np.ndarray, y: np.ndarray, growth: Growth) -> None:
     count, total = np.count_nonzero(weights), weights.sum()
     if not count:
         raise ValueError("no row has both a response and a weight above 0")
+    if total > (LARGEST_SUM / max(1, np.nanmax(np.abs(y)))) ** (2 / 3):
+        raise ValueError("the weights or the response are too large for their sums to be squared; rescale them")
     if total < growth.minsize <= count:
         raise ValueError(
             f"the weights sum to {total:g}, so no node reaches minsize={growth.minsize}; weights count as rows do, "

@@ -1,6 +1,7 @@
 """The front doors to a tree's subtrees: one of them, their sequence, or its cross-validation."""
 
 from collections.abc import Callable
+from typing import overload
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,31 @@ from rflex.trees.classic.state import TreeRows, TreeState, as_tree
 LEAST_SHOWN_K = -1e100
 
 
+@overload
+def prune_tree(tree: ClassicTree, k: float, *, method: str = ..., loss: Data | None = ...) -> ClassicTree: ...
+@overload
+def prune_tree(tree: ClassicTree, *, best: int, method: str = ..., loss: Data | None = ...) -> ClassicTree: ...
+@overload
+def prune_tree(
+    tree: ClassicTree,
+    *,
+    newdata: Data | None = ...,
+    nwts: Numbers | None = ...,
+    method: str = ...,
+    loss: Data | None = ...,
+    eps: float = ...,
+) -> TreeSequence: ...
+@overload
+def prune_tree(
+    tree: ClassicTree,
+    k: Numbers | None = ...,
+    best: int | None = ...,
+    newdata: Data | None = ...,
+    nwts: Numbers | None = ...,
+    method: str = ...,
+    loss: Data | None = ...,
+    eps: float = ...,
+) -> ClassicTree | TreeSequence: ...
 @fitting_function()
 def prune_tree(
     call: Call,
@@ -74,6 +100,29 @@ def prune_tree(
     return _pruned(call, tree, k, best, newdata, nwts, method, loss, eps)
 
 
+@overload
+def prune_misclass(tree: ClassicTree, k: float, *, loss: Data | None = ...) -> ClassicTree: ...
+@overload
+def prune_misclass(tree: ClassicTree, *, best: int, loss: Data | None = ...) -> ClassicTree: ...
+@overload
+def prune_misclass(
+    tree: ClassicTree,
+    *,
+    newdata: Data | None = ...,
+    nwts: Numbers | None = ...,
+    loss: Data | None = ...,
+    eps: float = ...,
+) -> TreeSequence: ...
+@overload
+def prune_misclass(
+    tree: ClassicTree,
+    k: Numbers | None = ...,
+    best: int | None = ...,
+    newdata: Data | None = ...,
+    nwts: Numbers | None = ...,
+    loss: Data | None = ...,
+    eps: float = ...,
+) -> ClassicTree | TreeSequence: ...
 @fitting_function()
 def prune_misclass(
     call: Call,

@@ -17,6 +17,7 @@ REFUSALS = [
     (lambda: r.tree("y ~ x + offset(z)", CLASSES), "offset"),
     (lambda: r.tree("y ~ .", changed(D, "x", np.inf)), "'x'"),
     (lambda: r.tree("y ~ .", D, weights=np.full(120, 1 / 120)), "mean of 1"),
+    (lambda: r.tree("y ~ .", D, weights=np.full(120, 1e200)), "rescale"),
     (lambda: r.tree("y ~ .", D.assign(y=np.nan), na_action=r.na_pass), "no row has"),
     (lambda: r.tree("y ~ .", D, control=r.tree_control(120), mindev=0), "cannot be mixed"),
     (lambda: r.tree("y ~ .", D, control={"mindve": 0}), "did you mean 'mindev'"),
