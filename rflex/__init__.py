@@ -13,6 +13,7 @@ from . import (
     mars,
     neural,
     pursuit,
+    rfiles,
     saving,
     selection,
     smoothers,
@@ -29,6 +30,7 @@ from .linear import *
 from .mars import *
 from .neural import *
 from .pursuit import *
+from .rfiles import *
 from .saving import *
 from .selection import *
 from .smoothers import *
@@ -55,6 +57,7 @@ __all__ += linear.__all__
 __all__ += mars.__all__
 __all__ += neural.__all__
 __all__ += pursuit.__all__
+__all__ += rfiles.__all__
 __all__ += saving.__all__
 __all__ += selection.__all__
 __all__ += smoothers.__all__

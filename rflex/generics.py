@@ -114,9 +114,9 @@ def predict(object: object, *args: object, **kwargs: object) -> object:
     --------
     >>> predict(lm("dist ~ speed", data("cars")), {"speed": [10, 20]}).round(2).tolist()
     [21.74, 61.07]
-    >>> fit = lm("breaks ~ wool", data("warpbreaks"))
-    >>> predict(fit, [{"wool": "A"}, {"wool": "C"}], unseen="missing").round(2).tolist()
-    [31.04, nan]
+    >>> fit = lm("Petal.Width ~ Species", data("iris"))
+    >>> predict(fit, [{"Species": "setosa"}, {"Species": "rose"}], unseen="missing").round(3).tolist()
+    [0.246, nan]
     """
     return _member(object, "predict")(*args, **kwargs)
 

@@ -21,6 +21,7 @@ Vector: TypeAlias = ArrayLike | Sequence[Any]
 Numbers: TypeAlias = float | Vector
 Table: TypeAlias = ArrayLike | Mapping[str, Any]
 Data: TypeAlias = Table | Vector
+Opened: TypeAlias = Any  # what a file holds, which no signature can tell
 RowArgument: TypeAlias = str | Vector  # `weights`, `offset`: a value for each row, or R's expression for them
 Subset: TypeAlias = str | ArrayLike | Iterable[object]
 NaAction: TypeAlias = str | Callable[..., object]

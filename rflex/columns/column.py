@@ -38,6 +38,7 @@ class ColumnType(NamedTuple):
 
 NUMERIC = ColumnType("numeric")
 INTEGER = ColumnType("numeric", is_integer=True)
+ORDINAL = ColumnType("numeric", ordered=True)  # numbers, or the codes of levels that a file of R's does not list
 LOGICAL = ColumnType("logical", ("FALSE", "TRUE"))
 
 
@@ -135,6 +136,16 @@ class Column:
 def categorical(codes: np.ndarray, kind: ColumnType) -> pd.Categorical:
     """Codes from 0 as a Categorical of the user's own categories, so that predicted classes compare with the data."""
     return categorical_of(codes, kind.categories or kind.levels, kind.ordered)
+
+
+def ordinal_numbers(column: Column, name: str) -> Column:
+    """New values of an `ORDINAL` variable."""
+    if column.is_factor and not column.type.ordered:
+        raise TypeError(
+            f"R's file does not hold the levels of {name!r}, and the model goes by their positions; give numbers, or "
+            "an ordered Categorical with all the levels of the fit in their order"
+        )
+    return Column(column.numbers(), ORDINAL, name)
 
 
 def recode(codes: np.ndarray, labels: Sequence[str], levels: Sequence[str], absent: int = MISSING_CODE) -> np.ndarray:

@@ -19,7 +19,7 @@ from rflex.language.deparse import deparse
 from rflex.language.expression import Expr, function_name, match_arguments, names_in
 from rflex.language.scope import Scope
 
-_USE_CODES = ("as.numeric", "as.integer", "as.double", "unclass")
+USE_CODES = ("as.numeric", "as.integer", "as.double", "unclass")
 _MAKE_LABELS = (*FACTOR_MAKERS, "interaction", "as.character", "relevel")
 _PROBED_ROWS = 7
 
@@ -40,7 +40,7 @@ def evaluate_call(context: Context, expr: Expr) -> Column:
         if name == "cbind":
             args = [context.as_fitted(arg, _coded(part), is_closed=True) for arg, part in zip(expr.args, args)]
     else:
-        given, options = _bind(expr, FUNCTIONS[name])
+        given, options = bind_arguments(expr, FUNCTIONS[name])
         args = [_argument(context, arg, name) for arg in given]
         named = {key: context.value(arg) for key, arg in options.items()}
     if not args and name != "c":
@@ -66,7 +66,7 @@ def _argument(context: Context, arg: Expr, function: str) -> Column:
     column = context.labels(arg) if function in _MAKE_LABELS else context.value(arg)
     if function == "relevel":
         return context.as_fitted(arg, _coded(column.as_factor()), is_closed=False)
-    return context.as_fitted(arg, column, is_closed=True) if function in _USE_CODES else column
+    return context.as_fitted(arg, column, is_closed=True) if function in USE_CODES else column
 
 
 def _coded(column: Column) -> Column:
@@ -84,7 +84,7 @@ def _labelled(context: Context, arg: Expr, keyword: str | None) -> Column:
 
 def _transform(context: Context, expr: Expr, name: str) -> Column:
     learn, apply = TRANSFORMS[name]
-    args, named = _bind(expr, learn)
+    args, named = bind_arguments(expr, learn)
     if expr in context.memory:
         state = context.memory[expr]
         return apply(state, *(_argument(context, arg, name) for arg in args[: state.get("inputs", 1)]))
@@ -168,7 +168,7 @@ def _parameters(function: Callable[..., object]) -> tuple[dict[str, str], list[s
     return names, [r_name(p.name) for p in parameters if p.default is p.empty and p.kind != p.VAR_POSITIONAL]
 
 
-def _bind(call: Expr, function: Callable[..., object]) -> tuple[list[Expr], dict[str, Expr]]:
+def bind_arguments(call: Expr, function: Callable[..., object]) -> tuple[list[Expr], dict[str, Expr]]:
     """R's matching of arguments: the first parameter and the dots by position, and the rest by name."""
     names, required = _parameters(function)
     matched, dots = match_arguments(call, list(names))

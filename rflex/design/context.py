@@ -18,7 +18,7 @@ from rflex.language.expression import Expr, is_member
 from rflex.language.scope import Scope
 
 NULL = Expr("constant", "NULL")
-_BASE_VARIABLES = {"pi": np.pi, "T": True, "F": False}
+BASE_VARIABLES = {"pi": np.pi, "T": True, "F": False}
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,7 @@ class CallersValue:
 
     column: Column
     is_per_row: bool
+    yields_to_data: bool = False  # R's file does not say whether the name was a column
 
 
 class Context:
@@ -83,7 +84,7 @@ class Context:
     def lookup(self, expr: Expr) -> Column:
         name = expr.value
         remembered = self.memory.get(expr) if self.memory else None
-        if name in self.source.positions and (remembered is None or remembered.is_per_row):
+        if name in self.source.positions and (remembered is None or remembered.is_per_row or remembered.yields_to_data):
             self.columns_read.append(name)
             return self.source.column(name, self.copy)
         return self.remember(expr, name) if remembered is None else remembered.column
@@ -114,8 +115,8 @@ class Context:
         try:
             return (self.scope or Scope()).find(name, keys=wanted)
         except KeyError:
-            if name in _BASE_VARIABLES:
-                return _BASE_VARIABLES[name]
+            if name in BASE_VARIABLES:
+                return BASE_VARIABLES[name]
         advice = _advice_on_name(name, self.source.names)
         raise ValueError(f"object {name!r} not found: it is neither a column of the data nor a variable{advice}")
 

@@ -8,7 +8,16 @@ import numpy as np
 import pandas as pd
 
 from rflex.columns import checks
-from rflex.columns.column import MISSING_CODE, UNSEEN_CODE, Column, ColumnType, level_label, recode
+from rflex.columns.column import (
+    MISSING_CODE,
+    ORDINAL,
+    UNSEEN_CODE,
+    Column,
+    ColumnType,
+    level_label,
+    ordinal_numbers,
+    recode,
+)
 from rflex.columns.rows import Rows
 from rflex.columns.source import Source, is_table, read_matrix, read_table
 from rflex.design.context import CallersValue
@@ -144,6 +153,7 @@ class FrameSpec:
     has_names: bool = True
     is_numbered: bool = False  # x was a frame with integers as column labels
     own_rows: bytes | None = None  # the fingerprint of the rows that the caller's vectors go with
+    refusals: dict[Expr, str] | None = None  # why a variable of R's model cannot be computed again
 
     @property
     def xlevels(self) -> dict[str, list[str]]:
@@ -212,6 +222,8 @@ class FrameSpec:
         offsets = self.offsets if with_offset else ()
         if with_offset and self.has_offset_values:
             raise ValueError("offset= was an array, so new rows have none; refit with offset(...) in the formula")
+        if self.refusals and (refused := [v.expr for v in wanted + offsets if v.expr in self.refusals]):
+            raise ValueError(self.refusals[refused[0]])
         needed = self.data_columns(wanted + offsets) if wanted or offsets else []
         source = self._new_source(newdata, needed, by_position or self.is_xy)
         n_rows = source.n_rows or 0
@@ -278,6 +290,8 @@ def _conform(column: Column, name: str, fitted: ColumnType, is_open: bool) -> Co
     """A column of new data in the fit's type. Factors are matched by label."""
     if column.type is fitted and column.name == name:
         return column
+    if fitted == ORDINAL:
+        return ordinal_numbers(column, name)
     kind = column.type.kind
     if kind != fitted.kind and column.missing().all():
         blank = np.full((len(column), len(fitted.names)) if fitted.names else len(column), np.nan)

@@ -5,7 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from rflex.columns._columns import power
-from rflex.columns.column import INTEGER, LOGICAL, NUMERIC, Column, ColumnType, level_label, recode
+from rflex.columns.column import (
+    INTEGER,
+    LOGICAL,
+    NUMERIC,
+    ORDINAL,
+    Column,
+    ColumnType,
+    level_label,
+    ordinal_numbers,
+    recode,
+)
 from rflex.columns.large_integers import is_large
 from rflex.design.unseen import refuse_unseen
 from rflex.formatting.collation import sort_key
@@ -94,6 +104,8 @@ def on_fitted_levels(column: Column, fitted: ColumnType, name: str, is_closed: b
     """New values with the codes that they had at the fit. Unseen ones come last, unless the levels are closed."""
     if column.type == fitted:
         return column
+    if fitted == ORDINAL:
+        return ordinal_numbers(column, name)
     if fitted.kind != "factor" or fitted.is_text:
         # There were no codes at the fit, so only the labels count now.
         as_text = ColumnType("factor", column.levels, is_text=True)

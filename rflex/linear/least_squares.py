@@ -10,6 +10,7 @@ import numpy as np
 
 from rflex.numerics.kernels import load_kernel
 from rflex.numerics.threads import parallel_map, row_blocks
+from rflex.state import Absent, present
 
 Result = TypeVar("Result")
 
@@ -38,6 +39,7 @@ class Solution:
     coefficients: np.ndarray  # NaN where a column is aliased
     kept: np.ndarray  # the other columns' positions
     triangle: np.ndarray  # its first `rank` rows hold R of all columns, and then Q'y; each row's sign is arbitrary
+    lacking: Absent | None = None  # why `triangle` is empty, in a model that was stripped in R
 
     @property
     def rank(self) -> int:
@@ -46,11 +48,13 @@ class Solution:
     @property
     def effects(self) -> np.ndarray:
         """Q'y: each square is what a kept column explains after those before it."""
+        present(self.lacking)
         return self.triangle[: self.rank, -1]
 
     @functools.cached_property
     def inverse_root(self) -> np.ndarray:
         """R^-1, with rows of zeros for aliased columns. sqrt(w) X times it is Q."""
+        present(self.lacking)
         return kernel().invert_triangle(self.triangle, self.kept)
 
     def covariance(self) -> np.ndarray:

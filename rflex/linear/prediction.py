@@ -59,7 +59,9 @@ def predict_linear(
         values = fit.eta.copy()
     else:
         values = linear_predictor(x, solution.coefficients, frame.offset)
-        if solution.rank < len(solution.coefficients):
+        if solution.rank < len(solution.coefficients) and solution.lacking:
+            warn("prediction from a rank-deficient fit may be misleading")
+        elif solution.rank < len(solution.coefficients):
             _mark_inestimable(fit, frame, values, match_choice(rank_deficient, RANK_DEFICIENT, "rankdeficient"), tol)
     variances = solution.variances(x) if with_variances else None
     fit.add_smooths(frame, values, variances)

@@ -63,8 +63,8 @@ class Totals:
     """What stands in for the rows. Each is the state's property of the same name."""
 
     n_used: int
-    pearson_squares: float
-    column_means: np.ndarray
+    pearson_squares: float | Absent
+    column_means: np.ndarray | Absent
     residual_quartiles: np.ndarray | None  # None if they are not known, and then a summary leaves them out
     log_weights: float = 0.0
     has_weights: bool = False
@@ -170,7 +170,7 @@ class RegressionState(ModelState):
 
     @cached_property
     def pearson_squares(self) -> float:
-        return self.totals.pearson_squares if self.totals else self._sum_squares()
+        return present(self.totals.pearson_squares) if self.totals else self._sum_squares()
 
     def _sum_squares(self) -> float:
         residuals = self.residuals("pearson")
@@ -195,7 +195,7 @@ class RegressionState(ModelState):
     def column_means(self) -> np.ndarray:
         """What `type="terms"` centres the columns at."""
         if self.totals:
-            return self.totals.column_means
+            return present(self.totals.column_means)
         sums = np.zeros(len(self.coding.names))
         for _, part in self.frame.blocks(BLOCK_ROWS) if self.coding.has_intercept else ():
             sums += self.coding.matrix(part).sum(axis=0)
@@ -233,7 +233,7 @@ class RegressionState(ModelState):
         return 0.0 if weights is None else float(np.log(weights[weights > 0]).sum())
 
     def without_rows(self) -> Self:
-        totals = Totals(**{name: getattr(self, name) for name in Totals.__dataclass_fields__})
+        totals = self.totals or Totals(**{name: getattr(self, name) for name in Totals.__dataclass_fields__})
         search = self.search and self.search.without_rows()
         return replace(super().without_rows(), per_row=NO_ROWS, totals=totals, search=search)
 

@@ -111,7 +111,7 @@ class EarthComponents(Model[EarthState]):
 
     @property
     def weights(self) -> np.ndarray | None:
-        return _copied(self.state.problem.weights)
+        return _copied(present(self.state.per_row).weights)
 
     @property
     def wp(self) -> np.ndarray | None:
@@ -139,7 +139,7 @@ class EarthComponents(Model[EarthState]):
 
     @property
     def bx(self) -> RowMatrix:
-        return self.rows.label(self.state.mars.columns(self.state.problem.x).T, self.state.selected_names)
+        return self.rows.label(self.state.basis.T, self.state.selected_names)
 
     def _by_term(self, table: np.ndarray) -> pd.Series | pd.DataFrame:
         if table.shape[1] == 1:
@@ -157,7 +157,7 @@ class EarthComponents(Model[EarthState]):
         return by_response(self.state, self.state.least_squares_fit.copy(), self.rows)
 
     def stored_residuals(self) -> RowVector | RowMatrix:
-        return by_response(self.state, self.state.problem.y - self.state.least_squares_fit, self.rows)
+        return by_response(self.state, present(self.state.per_row).y - self.state.least_squares_fit, self.rows)
 
     @property
     def leverages(self) -> np.ndarray | None:
@@ -199,7 +199,7 @@ class EarthComponents(Model[EarthState]):
             return None
         problem = GlmProblem.of(self.state, self.state.glm)
         family, weights, offset = problem.family, problem.weights, problem.offset
-        data = self.rows.label(self.state.mars.columns(self.state.problem.x)[1:].T, self.state.selected_names[1:])
+        data = self.rows.label(self.state.basis[1:].T, self.state.selected_names[1:])
         control = {"epsilon": problem.control.epsilon, "maxit": problem.control.maxit}
         models = []
         for response in [problem.y.T] if problem.is_pair else problem.y:  # noqa: B007 (the formula names it)

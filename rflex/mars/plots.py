@@ -19,6 +19,7 @@ from rflex.mars.predict import normal_half_width, predicted, predicted_sd
 from rflex.mars.problem import explained
 from rflex.mars.report import call_lines
 from rflex.mars.state import EarthState
+from rflex.state import present
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -177,7 +178,7 @@ def _model_selection(ax: Axes, state: EarthState, looks: dict[str, Any], legend_
 
 class _Residuals:
     def __init__(self, state: EarthState, response: int, type: str, standardize: bool, delever: bool) -> None:
-        self.state, self.y = state, state.problem.y[response]
+        self.state, self.y = state, present(state.per_row).y[response]
         self.fitted = predicted(state, None, match_choice(type, ("response", "earth", "link"), "type"))[response]
         self.scales = np.ones(len(self.y))
         if standardize or delever:

@@ -63,7 +63,10 @@ def predicted(state: EarthState, frame: ModelFrame | None, type: str, n_jobs: in
     """A row for each response, of the type "earth", "link" or "response"."""
     glm = None if type == "earth" else state.glm
     coefficients = state.mars.coefficients if glm is None else np.nan_to_num(glm.fits.coefficients)
-    values = _over_rows(state, frame, lambda x: state.mars.predict(x, coefficients), n_jobs)
+    if frame is None:
+        values = state.combined(coefficients)
+    else:
+        values = _over_rows(state, frame, lambda x: state.mars.predict(x, coefficients), n_jobs)
     offset = (present(state.per_row) if frame is None else frame).offset
     if offset is not None:
         values += offset.T
@@ -158,7 +161,7 @@ def _intervals(
 
 def residuals(state: EarthState, type: str) -> RowVector | RowMatrix:
     type = match_choice(type, RESIDUALS, "type")
-    values = state.problem.y - state.least_squares_fit
+    values = present(state.per_row).y - state.least_squares_fit
     if type in ("delever", "standardize"):
         with np.errstate(divide="ignore", invalid="ignore"):
             values /= np.sqrt(1 - state.leverages)
@@ -167,7 +170,7 @@ def residuals(state: EarthState, type: str) -> RowVector | RowMatrix:
     elif type != "earth" and state.glm:
         values = glm_residuals(state, state.glm, type.removeprefix("glm.").replace("partial", "working"))
         if type.endswith("partial"):
-            terms = state.mars.columns(state.problem.x)[1:].T * state.glm.fits.coefficients[1:, 0]
+            terms = state.basis[1:].T * state.glm.fits.coefficients[1:, 0]
             return state.rows.label(terms - terms.mean(axis=0) + values[0][:, None], state.selected_names[1:])
     elif type not in RESIDUALS[:3]:
         raise ValueError(f"residuals of type {type!r} need a model that was fitted with glm=")

@@ -126,7 +126,9 @@ def model_lines(state: EarthState, digits: int, fixed_point: bool) -> list[str]:
     kind = {1: " (intercept only model)", 2: " (additive model)"}.get(len(counts), "")
     lines.append(f"Number of terms at each degree of interaction: {' '.join(map(str, counts))}{kind}")
     lines += _measure_lines(state, digits) if state.n_responses == 1 else _measure_table(state, digits, fixed_point)
-    return lines + (_backward_lines(state, digits + (state.n_responses > 1)) if state.pruning_method == "cv" else [])
+    return lines + (
+        _backward_lines(state, digits + (state.n_responses > 1)) if state.selected_by_gcv is not None else []
+    )
 
 
 def _importance_line(state: EarthState) -> str:
@@ -163,7 +165,7 @@ def _sd(values: np.ndarray) -> np.ndarray:
 def _measure_lines(state: EarthState, digits: int) -> list[str]:
     measures = dict(zip(("GCV", "RSS", "GRSq", "RSq"), state.selected_measures[-1].tolist()))
     parts = [f"{name} {number_text(value, digits)}" for name, value in measures.items()]
-    if state.pruning_method == "cv":
+    if state.selected_by_gcv is not None:
         mean, sd = _held_out_rsq(state, len(state.mars.selected))
         parts = [*parts[2:], f"mean.oof.RSq {number_text(mean, digits)} (sd {number_text(sd, 3)})"]
     elif state.validation:
@@ -173,7 +175,7 @@ def _measure_lines(state: EarthState, digits: int) -> list[str]:
 
 def _measure_table(state: EarthState, digits: int, fixed_point: bool) -> list[str]:
     columns = dict(zip(("GCV", "RSS", "GRSq", "RSq"), state.selected_measures.T))
-    if state.pruning_method == "cv":
+    if state.selected_by_gcv is not None:
         blank = np.full(state.n_responses, np.nan)
         mean, sd = _held_out_rsq(state, len(state.mars.selected))
         columns |= {"  mean.oof.RSq": np.append(blank, mean), "sd(mean.oof.RSq)": np.append(blank, sd)}

@@ -50,7 +50,7 @@ class Mars:
     dirs: np.ndarray
     cuts: np.ndarray
     termcond: int
-    factor: np.ndarray
+    factor: np.ndarray | Absent
     full_rss: np.ndarray
     response_scales: np.ndarray
     subsets: np.ndarray
@@ -63,7 +63,7 @@ class Mars:
         return self.subsets[size - 1, :size] - 1
 
     def solve(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return solved(self.factor, self.full_rss, self.response_scales, terms)
+        return solved(present(self.factor), self.full_rss, self.response_scales, terms)
 
     def selecting(self, terms: np.ndarray) -> Self:
         return replace(self, selected=terms, coefficients=self.solve(terms)[0])
@@ -202,20 +202,25 @@ class VarianceModel(VarianceTerms):
 
 @dataclass(frozen=True, eq=False)
 class EarthRows:
-    """`x`, `y` and `pair_counts` have a column for each row. `y`, less the offset, and `weights` were fitted."""
+    """`x`, `y` and `pair_counts` have a column for each row. `y`, less the offset, and `weights` were fitted.
 
-    x: np.ndarray
+    A model from R has no `x`, and has its selected terms' values, `basis`, and its `leverages` instead.
+    """
+
+    x: np.ndarray | Absent
     y: np.ndarray
     weights: np.ndarray | None
     given_weights: np.ndarray | None
     offset: np.ndarray | None
     pair_counts: np.ndarray | None
+    basis: np.ndarray | None = None
+    leverages: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> "EarthRows":
         vectors = (None if part is None else part[rows] for part in (self.weights, self.given_weights, self.offset))
         weights, given, offset = vectors
         counts = None if self.pair_counts is None else self.pair_counts.take(rows, axis=1)
-        return EarthRows(self.x.take(rows, axis=1), self.y.take(rows, axis=1), weights, given, offset, counts)
+        return EarthRows(present(self.x).take(rows, axis=1), self.y.take(rows, axis=1), weights, given, offset, counts)
 
 
 class IntervalTotals(NamedTuple):
@@ -236,11 +241,12 @@ class EarthTotals(NamedTuple):
     first_weights: np.ndarray | None
     first_offsets: np.ndarray | None
     intervals: IntervalTotals | None
+    measures: np.ndarray | None = None  # of the selected terms, where there is no factor to compute them from
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class EarthState(ModelState):
-    """`n_counted` rows had weight. `response_weights` has mean 1. There are `totals` just if `per_row` is absent."""
+    """`n_counted` rows had weight. `response_weights` has mean 1. `totals` stand in for `per_row`, or for its `x`."""
 
     coding: Coding
     response_type: ColumnType
@@ -268,7 +274,7 @@ class EarthState(ModelState):
     @cached_property
     def problem(self) -> Problem:
         rows = present(self.per_row)
-        return Problem(rows.x, rows.y, rows.weights, self.response_weights)
+        return Problem(present(rows.x), rows.y, rows.weights, self.response_weights)
 
     @cached_property
     def response_names(self) -> list[str]:
@@ -321,15 +327,26 @@ class EarthState(ModelState):
     def selected_names(self) -> list[str]:
         return [self.term_names[term] for term in self.mars.selected.tolist()]
 
+    @property
+    def basis(self) -> np.ndarray:
+        """The selected terms on the rows of the fit, with a row for each term."""
+        rows = present(self.per_row)
+        return self.mars.columns(present(rows.x)) if rows.basis is None else rows.basis.copy()
+
+    def combined(self, coefficients: np.ndarray) -> np.ndarray:
+        """The selected terms on the rows of the fit, times a column of `coefficients` for each response."""
+        rows = present(self.per_row)
+        return self.mars.predict(present(rows.x), coefficients) if rows.basis is None else coefficients.T @ rows.basis
+
     @cached_property
     def least_squares_fit(self) -> np.ndarray:
-        rows = present(self.per_row)
-        fitted = self.mars.predict(rows.x)
+        rows, fitted = present(self.per_row), self.combined(self.mars.coefficients)
         return fitted if rows.offset is None else fitted + rows.offset.T
 
     @cached_property
     def leverages(self) -> np.ndarray:
-        return self.mars.leverages(self.problem.x, self.problem.weights)
+        stored = present(self.per_row).leverages
+        return self.mars.leverages(self.problem.x, self.problem.weights) if stored is None else stored
 
     def measures(self, terms: np.ndarray) -> np.ndarray:
         """GCV, RSS, GRSq and RSq of a subset: a row for each response, and a last one for all, weighted by `wp`."""
@@ -346,7 +363,8 @@ class EarthState(ModelState):
 
     @cached_property
     def selected_measures(self) -> np.ndarray:
-        return self.measures(self.mars.selected)
+        stored = self.totals.measures if self.totals else None
+        return self.measures(self.mars.selected) if stored is None else stored
 
     def of_fold(self, validation: CrossValidation, number: int) -> Self:
         """The model that one fold of the cross-validation fitted."""
@@ -356,7 +374,7 @@ class EarthState(ModelState):
             self,
             rows=self.rows.take(chosen),
             per_row=rows if validation.folds_use_offset else replace(rows, offset=None),
-            n_counted=Problem(rows.x, rows.y, rows.weights).n_counted,
+            n_counted=Problem(present(rows.x), rows.y, rows.weights).n_counted,
             mars=fold.mars,
             glm=replace(self.glm, fits=fold.glms) if self.glm and fold.glms else None,
             pruning_method=self.pruning_method.replace("cv", "backward"),
@@ -373,5 +391,7 @@ class EarthState(ModelState):
             validation = replace(validation, groups=NO_ROWS, held_out_fits=fits)
         if variance:
             variance = replace(variance, absolute_residuals=NO_ROWS, model_variances=NO_ROWS)
-        totals = EarthTotals(self.spelling, self.classes, self.first_weights, self.first_offsets, intervals)
+        totals = self.totals or EarthTotals(
+            self.spelling, self.classes, self.first_weights, self.first_offsets, intervals
+        )
         return replace(super().without_rows(), per_row=NO_ROWS, validation=validation, variance=variance, totals=totals)

@@ -70,8 +70,8 @@ class MultinomTotals:
     rank: int
     total_weight: float
     n_weighted: int
-    information: np.ndarray
-    covariance: np.ndarray
+    information: np.ndarray | Absent
+    covariance: np.ndarray | Absent
     n_undetermined: int
 
 
@@ -131,13 +131,13 @@ class MultinomState(NetworkState):
     @functools.cached_property
     def information(self) -> np.ndarray:
         """The Fisher information. As in R, it ignores decay and censoring."""
-        return self.totals.information if self.totals else multinomial_information(*self._at_cases())
+        return present(self.totals.information) if self.totals else multinomial_information(*self._at_cases())
 
     @functools.cached_property
     def covariance(self) -> tuple[np.ndarray, int]:
         """With the number of directions that the data leave undetermined."""
         if self.totals:
-            return self.totals.covariance, self.totals.n_undetermined
+            return present(self.totals.covariance), self.totals.n_undetermined
         return covariance(*self._at_cases(), self.information)
 
     def _at_cases(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -145,6 +145,8 @@ class MultinomState(NetworkState):
         return cases.design, all_classes(present(self.per_row).fitted), cases.weights
 
     def without_rows(self) -> Self:
-        totals = MultinomTotals(self.rank, self.total_weight, self.n_weighted, self.information, *self.covariance)
+        totals = self.totals or MultinomTotals(
+            self.rank, self.total_weight, self.n_weighted, self.information, *self.covariance
+        )
         search = self.search and self.search.without_rows()
         return replace(super().without_rows(), cases=NO_ROWS, totals=totals, search=search)

@@ -194,6 +194,16 @@ CLASSES = {
     "forest.votes": "trees.forest.tables.Votes",
     "forest.margins": "trees.forest.tables.Margins",
 
+    # Models of caret and tidymodels, from R's files
+    "wrapped.train": "rfiles.wrapped.model.Train",
+    "wrapped.model_fit": "rfiles.wrapped.model.ModelFit",
+    "wrapped.state": "rfiles.wrapped.state.WrappedState",
+    "wrapped.preparation": "rfiles.wrapped.state.Preparation",
+    "wrapped.rescale": "rfiles.wrapped.steps.Rescale",
+    "wrapped.logarithm": "rfiles.wrapped.steps.Logarithm",
+    "wrapped.fill": "rfiles.wrapped.steps.Fill",
+    "wrapped.dummies": "rfiles.wrapped.steps.Dummies",
+
     # tree
     "tree": "trees.classic.model.ClassicTree",
     "tree.summary": "trees.classic.model.TreeSummary",

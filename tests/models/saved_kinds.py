@@ -1,6 +1,8 @@
 """The kinds of model and result that are kept in each format. A name begins with the model's."""
 
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +36,11 @@ def by_formula(function, formula="y ~ X + z + g", data=mixed, outputs="", **argu
     text = formula.replace("X", "s(x)" if function in ("gam", "bam", "backfit") else "x")
     given = {name: value for name, value in (ARGUMENTS.get(function, {}) | arguments).items() if value is not None}
     return Kind(lambda d: getattr(r, function)(text, d, **given), data, outputs=outputs)
+
+
+def from_r(name):
+    saved = cache(lambda: r.load(Path(__file__).parents[1] / "rfiles" / "files" / "models.RData"))
+    return Kind(lambda _: saved()[name], lambda: saved()["gaps"], outputs="^(print|predict new)")
 
 
 def of(model, kinds):
@@ -418,6 +425,7 @@ KINDS = {
     **of("randomForest", FOREST),
     **of("loess", LOESS),
     **of("smooth_spline", SPLINE),
+    **{name.replace("_", "-"): from_r(name) for name in ("train_glm", "workflow_recipe")},
     **RESULTS,
     **ESTIMATORS,
 }

@@ -26,6 +26,8 @@ GAM = """coefficients Vp Ve Vc edf edf1 edf2 min_edf sp full_sp method gcv_ubre 
 NNET = """n nunits nconn conn nsunits decay entropy softmax censored value wts convergence fitted_values residuals lev
     coefnames xlevels contrasts na_action Hessian"""
 COMPONENTS = {
+    "train": "method levels",
+    "workflow": "lvl",
     "lm": f"{LINEAR} fits",
     "glm": GLM,
     "gam": GAM,

@@ -21,7 +21,7 @@ def construct_ps(spec: SmoothSpec, covariates: Covariates) -> Construction:
     k = _size(spec, max(10, degree), degree, order)
     knots = _open_knots(spec, x, k, degree)
     differences = np.diff(np.eye(k), order, axis=0)
-    made = Construction(_open_basis(knots, degree), [differences.T @ differences], [k - order], order)
+    made = Construction(open_basis(knots, degree), [differences.T @ differences], [k - order], order)
     return _finished(made, spec, covariates, knots)
 
 
@@ -35,9 +35,7 @@ def construct_cp(spec: SmoothSpec, covariates: Covariates) -> Construction:
     else:
         knots = _whole_knots(spec, given[0], k + 1)
         _covered_range(spec, x, given)
-    period = knots[-1] - knots[0]
-    extended = np.concatenate([knots[-1 - degree : -1] - period, knots, knots[1 : degree + 1] + period])
-    basis = _basis(extended, degree, np.eye(k)[np.arange(k + degree) % k], is_periodic=True)
+    basis = cyclic_basis(knots, degree)
     differences = np.eye(k)
     for _ in range(order):
         differences = np.roll(differences, 1, axis=0) - differences
@@ -58,7 +56,7 @@ def construct_bs(spec: SmoothSpec, covariates: Covariates) -> Construction:
         knots = np.concatenate([outer_low - beyond[::-1], np.linspace(low, high, k - degree - 1), outer_high + beyond])
     else:
         knots = _open_knots(spec, x, k, degree)
-    basis = _open_basis(knots, degree)
+    basis = open_basis(knots, degree)
     penalties = [_derivative_penalty(basis, degree, order) for order in derivatives]
     made = Construction(basis, penalties, [k - order for order in derivatives], min(derivatives))
     return _finished(made, spec, covariates, knots)
@@ -107,8 +105,14 @@ def _open_knots(spec: SmoothSpec, x: np.ndarray, k: int, degree: int) -> np.ndar
     return np.linspace(low - margin, high + margin, k + degree + 1)
 
 
-def _open_basis(knots: np.ndarray, degree: int) -> LocalPieces:
+def open_basis(knots: np.ndarray, degree: int) -> LocalPieces:
     return _basis(knots, degree, np.eye(len(knots) - degree - 1), is_periodic=False)
+
+
+def cyclic_basis(knots: np.ndarray, degree: int) -> LocalPieces:
+    k, period = len(knots) - 1, knots[-1] - knots[0]
+    extended = np.concatenate([knots[-1 - degree : -1] - period, knots, knots[1 : degree + 1] + period])
+    return _basis(extended, degree, np.eye(k)[np.arange(k + degree) % k], is_periodic=True)
 
 
 def _basis(knots: np.ndarray, degree: int, combinations: np.ndarray, is_periodic: bool) -> LocalPieces:

@@ -34,10 +34,17 @@ def construct_cs(spec: SmoothSpec, covariates: Covariates) -> Construction:
 
 def _construct(spec: SmoothSpec, covariates: Covariates, is_periodic: bool) -> Construction:
     knots = _knots(spec, numeric_values(spec, covariates, most=1)[0], is_periodic)
+    require_size(spec.label, 2 * (len(knots) - is_periodic))
+    basis, penalty = cubic_basis(knots, is_periodic)
+    components = {"bs_dim": len(knots), "xp": knots}
+    return Construction(basis, [penalty], [len(knots) - 2], 2 - is_periodic, components=components, regrids=False)
+
+
+def cubic_basis(knots: np.ndarray, is_periodic: bool) -> tuple[LocalPieces, np.ndarray]:
+    """The basis and its penalty."""
     k, gaps = len(knots), np.diff(knots)
     # Continuity of slopes: continuity @ (second derivatives) = differences @ (values).
     size = k - is_periodic
-    require_size(spec.label, 2 * size)
     values = np.eye(size)[np.arange(k) % size]
     slopes = (values[1:] - values[:-1]) / gaps[:, None]
     differences = values[:-1].T @ slopes - values[1:].T @ slopes
@@ -58,10 +65,7 @@ def _construct(spec: SmoothSpec, covariates: Covariates, is_periodic: bool) -> C
     constant = np.arange(1.0, 2 * k + 1) % 2
     table = with_tangents(table, gaps[-1])
     basis = LocalPieces(knots, table, first_functions(k - 1, 2), combinations, constant, is_periodic)
-    components = {"bs_dim": k, "xp": knots}
-    return Construction(
-        basis, [(penalty + penalty.T) / 2], [k - 2], 2 - is_periodic, components=components, regrids=False
-    )
+    return basis, (penalty + penalty.T) / 2
 
 
 def _knots(spec: SmoothSpec, x: np.ndarray, is_periodic: bool) -> np.ndarray:

@@ -20,7 +20,7 @@ def construct_t2(spec: SmoothSpec, covariates: Covariates) -> Construction:
     columns = np.arange(product.basis.size).reshape(sizes)
     blocks = {
         name: columns[parts].ravel()
-        for name, parts in _blocks(sizes, ranks, spec.full)
+        for name, parts in named_blocks(sizes, ranks, spec.full)
         if spec.orders is None or name.count("r") in spec.orders
     }
     if not blocks:
@@ -54,7 +54,7 @@ def _separating_change(made: Construction, covariates: Covariates) -> np.ndarray
     return change / np.sqrt(np.square(rows @ change).mean())
 
 
-def _blocks(sizes: list[int], ranks: list[int], full: bool) -> list[tuple[str, tuple[slice, ...]]]:
+def named_blocks(sizes: list[int], ranks: list[int], full: bool) -> list[tuple[str, tuple[slice, ...]]]:
     """The name of each block and its part of each margin. The unpenalised block, if any, is last."""
     blocks: list[tuple[str, tuple[slice, ...]]] = []
     for reversed_letters in itertools.product(

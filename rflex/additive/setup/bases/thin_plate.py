@@ -36,7 +36,7 @@ def construct_tp(spec: SmoothSpec, covariates: Covariates) -> Construction:
     require_distinct(spec, knots.shape[1], k, null_dim + 1)
     require_size(spec.label, k)
 
-    kernel = _kernel(dim, order)
+    kernel = thin_plate_kernel(dim, order)
     powers = np.arange(order)[:, None] if dim == 1 else monomial_powers(dim, order)
     if is_swept and knots.shape[1] > k:
         eigenvalues, vectors = leading_eigenpairs(k, _TOLERANCE, None, knots[0], 2 * order - 1, kernel.multiple)
@@ -89,7 +89,7 @@ def construct_ts(spec: SmoothSpec, covariates: Covariates) -> Construction:
     return made
 
 
-def _kernel(dim: int, order: int) -> Kernel:
+def thin_plate_kernel(dim: int, order: int) -> Kernel:
     shared = math.pi ** (dim / 2) * math.factorial(order - 1)
     if dim % 2:
         return Kernel(0, 2 * order - dim, math.gamma(dim / 2 - order) / (4**order * shared))

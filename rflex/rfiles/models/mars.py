@@ -1,0 +1,134 @@
+"""`earth`."""
+
+import numpy as np
+
+from rflex.columns.column import LOGICAL, NUMERIC, ColumnType
+from rflex.design.frame import FrameSpec
+from rflex.language.scope import Scope
+from rflex.mars.model import Earth
+from rflex.mars.names import Spelling
+from rflex.mars.state import N_PRINTED, EarthGlm, EarthRows, EarthState, EarthTotals, Glms, Mars
+from rflex.rfiles.calls import read_call
+from rflex.rfiles.families import read_family
+from rflex.rfiles.formulas import formula_spec, matrix_spec, read_coding
+from rflex.rfiles.frames import NO_PREDICTORS, STRIPPED, read_rows, require_agreement, rows_like
+from rflex.rfiles.models.linear import read_solution
+from rflex.rfiles.objects import NULL, RObject, require
+from rflex.state import Absent
+
+_MEASURES = ("gcv", "rss", "grsq", "rsq")
+
+
+def read_earth(model: RObject, caller: Scope) -> Earth:
+    names, mars = model["dirs"].labels(1).strings(), _mars(model)
+    spec = formula_spec(model, caller, names) if model.has("terms") else matrix_spec(names)
+    coding = read_coding(spec, model.get("contrasts"), names, intercept=True, intercept_column=False)
+    require(len(coding.names) == mars.dirs.shape[1], "predictors")
+    any_rows = model.get("fitted.values") or model.get("residuals")
+    rows = rows_like(model, any_rows) if any_rows else read_rows(model, 0)
+    glm = _glm(model, mars) if model.has("glm.list") else None
+    weights, offset = (model[name].numbers(-1) if model.has(name) else None for name in ("weights", "offset"))
+    kind, classes = _response(model, spec)
+    measures = [np.append(model[f"{name}.per.response"].numbers(-1), model[name].number()) for name in _MEASURES]
+    first_weights, first_offsets = (None if part is None else part[:N_PRINTED] for part in (weights, offset))
+    spelling = _spelling(model["dirs"].labels(0).strings(), names, mars)
+    state = EarthState(
+        call=read_call(model, "earth", spec, {"glm": {"family": glm.family}} if glm else None),
+        spec=spec,
+        rows=rows,
+        coding=coding,
+        response_type=kind,
+        response_weights=None,
+        n_counted=rows.n_kept,
+        penalty=model["penalty"].number(),
+        max_terms=model["nk"].integer(),
+        threshold=model["thresh"].number(),
+        pruning_method=model["pmethod"].string(),
+        max_selected=model["nprune"].integer() if model.has("nprune") else None,
+        shows_weights=weights is not None,
+        has_leverages=model.has("leverages"),
+        mars=mars,
+        per_row=_rows(model, mars, rows.n_kept, weights, offset),
+        glm=glm,
+        totals=EarthTotals(spelling, classes, first_weights, first_offsets, None, np.column_stack(measures)),
+    )
+    return Earth(state)
+
+
+def _mars(model: RObject) -> Mars:
+    dirs, selected = model["dirs"].integers(), model["selected.terms"].integers(-1).astype(np.intp) - 1
+    require(dirs.ndim == 2 and np.isin(dirs, (-1, 0, 1, 2)).all(), "terms")
+    require(len(selected) and 0 <= selected.min() <= selected.max() < len(dirs), "terms")
+    coefficients = np.ascontiguousarray(model["coefficients"].numbers(len(selected), -1))
+    subsets = np.ascontiguousarray(model["prune.terms"].integers())
+    require(subsets.ndim == 2 and 0 <= subsets.min() <= subsets.max() <= len(dirs), "subsets")
+    return Mars(
+        dirs=np.ascontiguousarray(dirs, dtype=np.int8),
+        cuts=np.ascontiguousarray(model["cuts"].numbers(*dirs.shape)),
+        termcond=model["termcond"].integer(),
+        factor=NO_PREDICTORS,
+        full_rss=np.full(coefficients.shape[1], np.nan),
+        response_scales=np.ones(coefficients.shape[1]),
+        subsets=subsets,
+        rss_per_subset=model["rss.per.subset"].numbers(-1),
+        gcv_per_subset=model["gcv.per.subset"].numbers(-1),
+        selected=selected,
+        coefficients=coefficients,
+    )
+
+
+def _spelling(term_names: list[str], names: list[str], mars: Mars) -> Spelling:
+    """R names a hinge at 0 as the column itself if that held small counts, which only its names of terms show."""
+    bends_at_zero = (mars.dirs == 1) & (mars.cuts == 0)
+    is_plain = [
+        any(f"h({name}-0)" not in term_names[term] for term in np.flatnonzero(bends))
+        for name, bends in zip(names, bends_at_zero.T)
+    ]
+    return Spelling([0] * len(names), is_plain)
+
+
+def _response(model: RObject, spec: FrameSpec) -> tuple[ColumnType, list[str | float] | None]:
+    levels, names = model.get("levels"), model["coefficients"].labels(1).strings()
+    if levels.kind == "character":
+        require(len(levels) == max(len(names), 2), "classes")
+        return ColumnType("factor", tuple(levels.strings())), [*levels.strings()]
+    if levels.kind == "logical":
+        return LOGICAL, [False, True]
+    is_whole = len(names) == 1 and not spec.is_xy and names[0] == spec.terms.variables[0].name
+    return NUMERIC._replace(names=() if is_whole else tuple(names)), levels.numbers(-1).tolist() if levels else None
+
+
+def _glm(model: RObject, mars: Mars) -> EarthGlm:
+    fits, count = model["glm.list"].items, len(mars.selected)
+    coefficients = np.ascontiguousarray(model["glm.coefficients"].numbers(count, len(fits)))
+    require(len(fits) == mars.coefficients.shape[1], "GLMs")
+    family, control = read_family(fits[0]["family"]), fits[0]["control"]
+    require_agreement(family.linkinv(fits[0]["linear.predictors"].numbers(-1)), fits[0]["fitted.values"].numbers(-1))
+    variances, dispersions = [], []
+    for fit, estimates in zip(fits, coefficients.T):
+        variances.append(read_solution(fit, estimates.copy(), None).covariance().diagonal())
+        squares = fit["weights"].numbers(-1) @ np.nan_to_num(fit["residuals"].numbers(-1)) ** 2
+        dispersions.append(family.dispersion if family.has_fixed_dispersion else squares / fit["df.residual"].number())
+    glms = Glms(coefficients, np.array(variances).T, model["glm.stats"].numbers(len(fits), 8), np.array(dispersions))
+    return EarthGlm(family, control["epsilon"].number(), control["maxit"].integer(), model.has("glm.bpairs"), glms)
+
+
+def _rows(
+    model: RObject, mars: Mars, n_rows: int, weights: np.ndarray | None, offset: np.ndarray | None
+) -> EarthRows | Absent:
+    if not model.has("bx", "fitted.values", "residuals"):
+        return STRIPPED
+    basis = model["bx"].numbers(n_rows, len(mars.selected)).T
+    fitted, residuals = (model[name].numbers(n_rows, -1).T for name in ("fitted.values", "residuals"))
+    size = float((np.abs(mars.coefficients.T) @ np.abs(basis)).max())
+    require_agreement(mars.coefficients.T @ basis + (0 if offset is None else offset), fitted, size)
+    y, counts, first_glm = fitted + residuals, None, model["glm.list"].items[0] if model.has("glm.list") else NULL
+    if first_glm:
+        # Exact, as a family needs 0 and 1 to be.
+        y = np.array([fit["y"].numbers(n_rows) for fit in model["glm.list"].items])
+    if model.has("glm.bpairs"):
+        counts = np.ascontiguousarray(first_glm["model"].items[0].numbers(n_rows, 2).T)
+    leverages = model["leverages"].numbers(n_rows) if model.has("leverages") else None
+    return EarthRows(
+        NO_PREDICTORS, y, weights, None if counts is not None else weights, offset, counts, basis, leverages
+    )
