@@ -3,7 +3,9 @@
 from rflex.additive.fit import bam, gam
 from rflex.additive.fitting.control import gam_control
 from rflex.additive.inference.basis_size import k_check
+from rflex.additive.inference.curves import derivatives, difference_smooths, smooth_estimates
 from rflex.additive.inference.overlap import concurvity
+from rflex.additive.inference.posterior import fitted_samples, fitted_values, posterior_samples
 from rflex.additive.inference.variance_components import gam_vcomp
 from rflex.additive.plots.checks import gam_check, qq_gam
 from rflex.additive.plots.smooths import plot_gam
@@ -14,6 +16,10 @@ from rflex.additive.simulate import gamSim
 __all__ = [
     "bam",
     "concurvity",
+    "derivatives",
+    "difference_smooths",
+    "fitted_samples",
+    "fitted_values",
     "gam",
     "gamSim",
     "gam_check",
@@ -21,7 +27,9 @@ __all__ = [
     "gam_vcomp",
     "k_check",
     "plot_gam",
+    "posterior_samples",
     "qq_gam",
     "register_basis",
+    "smooth_estimates",
     "vis_gam",
 ]

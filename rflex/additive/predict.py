@@ -140,7 +140,7 @@ def column_mask(fit: GamState, chosen: list[tuple[str, slice]]) -> np.ndarray:
     return mask
 
 
-def _variables(fit: GamState, mask: np.ndarray | None, with_random: bool) -> set[Expr]:
+def variables_of(fit: GamState, mask: np.ndarray | None, with_random: bool) -> set[Expr]:
     """The variables of the terms whose columns `mask` keeps."""
     terms = fit.additive_terms
     found: set[Expr] = set()
@@ -161,8 +161,8 @@ def new_frame(fit: GamState, newdata: Data, na_action: NaAction, mask: np.ndarra
         spec = replace(spec, offsets=spec.offsets[: len(spec.terms.offsets)], has_offset_values=False)
     if mask is None and not any(smooth.is_random for smooth in fit.smooths):
         return spec.new_frame(newdata).under(action).complete()
-    needed = _variables(fit, mask, with_random=True)
-    open_levels = needed - _variables(fit, mask, with_random=False)
+    needed = variables_of(fit, mask, with_random=True)
+    open_levels = needed - variables_of(fit, mask, with_random=False)
     frame = spec.new_frame(newdata, only=needed, open_levels=open_levels).under(action).complete()
     for variable in spec.predictors:
         expr, column = variable.expr, frame.columns.get(variable.expr)

@@ -16,8 +16,18 @@ Never return a Figure, which a notebook would show twice, and never call `show()
 than through `Style.finish` or `legend` goes through `escape`.
 """
 
-from rflex.graphics.colors import RAMPS, color, color_list, palette_color, ramp
-from rflex.graphics.marks import band, category_axis, draw_rug, escape, legend, reference_line
+from rflex.graphics.colors import RAMPS, color, color_list, distinct_colors, palette_color, ramp
+from rflex.graphics.marks import (
+    band,
+    category_axis,
+    draw_rug,
+    escape,
+    legend,
+    reference_line,
+    shortened,
+    side_legend,
+    wrapped,
+)
 from rflex.graphics.pages import current_panel, drawn, one_panel, panels
 from rflex.graphics.style import Style, dashes, marker
 
@@ -30,6 +40,7 @@ __all__ = [
     "color_list",
     "current_panel",
     "dashes",
+    "distinct_colors",
     "draw_rug",
     "drawn",
     "escape",
@@ -40,4 +51,7 @@ __all__ = [
     "panels",
     "ramp",
     "reference_line",
+    "shortened",
+    "side_legend",
+    "wrapped",
 ]

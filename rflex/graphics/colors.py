@@ -70,6 +70,17 @@ def color_list(values: object, length: int | None = None, name: str = "col") -> 
     return [found[given[i % len(given)]] for i in range(len(given) if length is None else length)]
 
 
+def distinct_colors(n: int) -> list[str]:
+    """A colour for each of `n` levels: R's palette while it lasts, and then others that do not repeat."""
+    from matplotlib import colormaps
+
+    if n <= len(PALETTE):
+        return list(PALETTE[:n])
+    if n <= 20:
+        return [_hex(rgba[:3]) for rgba in colormaps["tab20"]([*range(0, 20, 2), *range(1, 20, 2)][:n])]
+    return [_hex(rgba[:3]) for rgba in colormaps["turbo"](np.linspace(0.03, 0.97, n))]
+
+
 def _hex(channels: Iterable[float]) -> str:
     return "#" + "".join(f"{int(255 * channel + 0.5):02X}" for channel in channels)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,28 @@ RUG_RESOLUTION = 4000
 def escape(text: object) -> str:
     """Text that matplotlib shows as it is: it would read what lies between two `$` as mathematics."""
     return str(text).replace("$", r"\$")
+
+
+def shortened(text: object, width: int) -> str:
+    """At most `width` characters: both ends of the text, since names often differ only in one of them."""
+    whole = str(text)
+    return (
+        whole if len(whole) <= width else f"{whole[: width // 2]}\N{HORIZONTAL ELLIPSIS}{whole[-((width - 1) // 2) :]}"
+    )
+
+
+def wrapped(text: object, width: int) -> str:
+    """Lines of at most `width` characters, broken where a name or a formula has a joint."""
+    lines = []
+    for given in str(text).split("\n"):
+        line = ""
+        for piece in re.findall(rf"[^ _,:(*]{{1,{width - 1}}}[ _,:(*]?|.", given):
+            if len(line + piece.rstrip()) > width:
+                lines.append(line.rstrip())
+                line = ""
+            line += piece
+        lines.append(line)
+    return "\n".join(lines)
 
 
 def band(ax: Axes, x: Values, lower: Values, upper: Values, col: object = "gray85") -> Artist:
@@ -76,6 +99,15 @@ def legend(
     for text, label in zip(box.get_texts(), labels):
         text.set_text(escape(label))
     return box
+
+
+def side_legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[object], title: object = None) -> None:
+    """A legend of levels to the right of the panel, where it covers nothing. More than 36 could not be told apart."""
+    if len(labels) <= 36:
+        look: ArtistOptions = {"fontsize": "x-small", "handlelength": 1.2, "labelspacing": 0.25, "columnspacing": 0.8}
+        look |= {"title": None if title is None else escape(wrapped(title, 18)), "title_fontsize": "x-small"}
+        shown = [shortened(label, 22) for label in labels]
+        legend(ax, handles, shown, "upper left", bbox_to_anchor=(1, 1), ncols=-(-len(labels) // 12), **look)
 
 
 def category_axis(

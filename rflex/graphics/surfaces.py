@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rflex.graphics import color, escape
+from rflex.graphics import color, escape, wrapped
 from rflex.graphics.colors import ArtistOptions
 from rflex.hints import Values
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
+    from matplotlib.cm import ScalarMappable
     from mpl_toolkits.mplot3d import Axes3D
 
 
@@ -60,6 +61,13 @@ def draw_heat(
 
     low, high = finite_range(z) if limits is None else limits
     return panel.pcolormesh(x, y, z.T, cmap=ListedColormap(colors), vmin=low, vmax=high, rasterized=True)
+
+
+def color_key(panel: Axes, image: ScalarMappable, label: object = "") -> None:
+    """A colour bar beside the panel."""
+    bar = panel.figure.colorbar(image, cax=panel.inset_axes((1.03, 0, 0.04, 1)))
+    bar.set_label(escape(wrapped(label, 32)), size="small")
+    bar.ax.tick_params(labelsize="small")
 
 
 def draw_perspective(

@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from rflex.additive.inference.points import derivative_rows, smooth_rows
 from rflex.additive.predict import term_errors
 from rflex.additive.smooths.columns import term_rows
 from rflex.additive.smooths.smooth import Smooth
@@ -155,8 +156,7 @@ def _values(fit: GamState, smooth: Smooth, points: list[Column]) -> np.ndarray:
 def _estimate(
     request: Request, smooth: Smooth, rows: np.ndarray, shape: tuple[int, ...], with_mean: bool = True
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    """The smooth and its standard errors, from the rows of its basis."""
-    rows = smooth.own_columns(rows)
+    """The smooth and its standard errors, from its rows of the model matrix."""
     values = (rows @ request.fit.coefficients[smooth.columns]).reshape(shape)
     if request.covariance is None:
         return values, None
@@ -169,10 +169,10 @@ def _curve(request: Request, smooth: Smooth, label: str) -> Curve:
     raw = fit.covariates[smooth.covariates[0]].values
     x = _axis(raw, request.n, request.xlim)
     if request.derivative:
-        label, step = f"d {label} / d {smooth.term[0]}", np.ptp(raw) * 1e-5
-        rows = (smooth.basis.evaluate([Column(x + step)]) - smooth.basis.evaluate([Column(x - step)])) / (2 * step)
+        label = f"d {label} / d {smooth.term[0]}"
+        rows = derivative_rows(smooth, [Column(x)], 0, 1, float(np.ptp(raw)))
     else:
-        rows = smooth.basis.evaluate([Column(x)])
+        rows = smooth_rows(smooth, [Column(x)])
     values, errors = _estimate(request, smooth, rows, x.shape, with_mean=not request.derivative)
     partial = None
     takes_residuals = (smooth.by_variable is None or request.by_residuals) and raw.ndim == 1 and not request.derivative
@@ -192,7 +192,7 @@ def _level_curves(request: Request, smooth: Smooth, covariates: list[Column], la
     if smooth.has_random_curves:
         values, errors = _values(request.fit, smooth, points).reshape(len(x), -1), None
     else:
-        values, errors = _estimate(request, smooth, smooth.basis.evaluate(points), (len(x), -1))
+        values, errors = _estimate(request, smooth, smooth_rows(smooth, points), (len(x), -1))
     levels = [":".join(names) for names in itertools.product(*(covariates[i].levels for i in order[1:]))]
     return LevelCurves(label, values, errors, x, smooth.term[position], _marks(request.fit, raw), levels)
 
@@ -210,7 +210,7 @@ def _grid(request: Request, smooth: Smooth, covariates: list[Column], label: str
     is_far = too_far_from(x, y, raw[0], raw[1], request.too_far if request.fit.has_rows else 0)
     axes = x, y, smooth.term[first], smooth.term[first + 1], _marks(request.fit, np.column_stack(raw[:2]))
     if not others:
-        values, errors = _estimate(request, smooth, smooth.basis.evaluate(points), is_far.shape)
+        values, errors = _estimate(request, smooth, smooth_rows(smooth, points), is_far.shape)
         return Surface(label, np.where(is_far, np.nan, values), *axes, errors)
     values = _values(request.fit, smooth, points).reshape(-1, *is_far.shape)
     names = [[f"{smooth.term[i]} = {number_text(at, 3)}" for at in axis.tolist()] for i, axis in zip(order[2:], others)]
