@@ -34,7 +34,8 @@ from .rfiles import *
 from .saving import *
 from .selection import *
 from .smoothers import *
-from .trees import cart, classic, forest
+from .trees import boosting, cart, classic, forest
+from .trees.boosting import *
 from .trees.cart import *
 from .trees.classic import *
 from .trees.forest import *
@@ -45,6 +46,7 @@ __all__: list[str] = []
 __all__ += additive.__all__
 __all__ += backfitting.__all__
 __all__ += base.__all__
+__all__ += boosting.__all__
 __all__ += cart.__all__
 __all__ += classic.__all__
 __all__ += datasets.__all__

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -48,6 +48,10 @@ class EffectMethods:
     def kept_frame(self) -> ModelFrame | None:
         """The model frame of the fit, if the model keeps it. Otherwise variables are read from the data again."""
         return None
+
+    def effect_model(self) -> Self:
+        """The model whose `predict` is drawn: this one, unless its defaults suit other uses."""
+        return self
 
     def effect_type(self) -> str | None:
         """The `type` of `predict` on the scale of the response, or None if that is its default."""

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 
 from rflex.arguments import match_choice
 
-_IS_MISSING = ContextVar("unseen levels are missing", default=False)
+_IS_MISSING: ContextVar[bool | None] = ContextVar("unseen levels are missing", default=None)
 
 
 @contextlib.contextmanager
@@ -20,7 +20,12 @@ def unseen_levels(choice: object) -> Iterator[None]:
 
 
 def unseen_are_missing() -> bool:
-    return _IS_MISSING.get()
+    return bool(_IS_MISSING.get())
+
+
+def unseen_are_chosen() -> bool:
+    """Whether the caller gave `unseen=`, for a model whose own default is not to raise."""
+    return _IS_MISSING.get() is not None
 
 
 def refuse_unseen(name: str, levels: Sequence[str]) -> None:

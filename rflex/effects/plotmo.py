@@ -145,6 +145,7 @@ def plotmo(
         clips=as_flag(clip, "clip") and type is None and not as_flag(center, "center"),
     )
 
+    object = object.effect_model()
     columns, response = model_variables(object, data)
     singles, pairs = offered_panels(object, list(columns), as_flag(all1, "all1"), as_flag(all2, "all2"))
     if not singles and not pairs:

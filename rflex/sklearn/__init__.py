@@ -1,10 +1,12 @@
-"""scikit-learn estimators for the six models. They need the `sklearn` extra."""
+"""scikit-learn estimators for the models. They need the `sklearn` extra."""
 
 from rflex.sklearn.estimators import (
     EarthClassifier,
     EarthRegressor,
     GamClassifier,
     GamRegressor,
+    GbmClassifier,
+    GbmRegressor,
     NnetClassifier,
     NnetRegressor,
     PprRegressor,
@@ -16,5 +18,6 @@ from rflex.sklearn.estimators import (
 
 __all__ = [
     "EarthClassifier", "EarthRegressor", "GamClassifier", "GamRegressor", "NnetClassifier", "NnetRegressor",
+    "GbmClassifier", "GbmRegressor",
     "PprRegressor", "RandomForestClassifier", "RandomForestRegressor", "RpartClassifier", "RpartRegressor",
 ]  # fmt: skip

@@ -87,10 +87,13 @@ class Estimator(BaseEstimator):
             check_is_fitted(self, "model_")
         return self.model_
 
+    def _predicted(self, model: Model[ModelState], columns: Columns) -> np.ndarray:
+        return model.predict(columns, **self._prediction)
+
     def _outputs(self, X: Data) -> np.ndarray:
         model = self._fitted()
         columns = self._columns(X, is_fit=False)
-        outputs = np.array(model.predict(columns, **self._prediction))
+        outputs = np.array(self._predicted(model, columns))
         if not np.isfinite(outputs).all():
             raise ValueError(f"{type(self).__name__} cannot predict some of the rows: {_cause_of_gaps(columns)}")
         return outputs

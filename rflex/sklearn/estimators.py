@@ -1,6 +1,6 @@
 """Each estimator's parameters are its fitting function's, with its defaults unless the docstring says otherwise."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -10,6 +10,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils import Tags, check_random_state
 
 import rflex
+from rflex.arguments import match_choice
 from rflex.base.random import LARGEST_SEED, seeded_stream
 from rflex.families.family import Family
 from rflex.hints import Numbers, Options, Vector
@@ -232,3 +233,64 @@ class RandomForestClassifier(Classifier, _RandomForest):
     """`randomForest` for classes, with a stream for each tree."""
 
     _prediction = {"type": "prob"}
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Gbm(Estimator):
+    n_trees: int = 100
+    interaction_depth: int = 1
+    n_minobsinnode: int = 10
+    shrinkage: float = 0.1
+    bag_fraction: float = 0.5
+    var_monotone: Numbers | None = None
+    random_state: Seed = None
+    n_jobs: int | None = None
+
+    def _boost(
+        self, formula: str, data: Columns, weights: np.ndarray | None, distribution: str | Options
+    ) -> Model[ModelState]:
+        options = self.get_params(deep=False) | {"distribution": distribution, "keep_data": False}
+        with seeded_stream(_seed(options.pop("random_state"))):
+            return rflex.gbm(formula, data, weights=weights, **options)
+
+    def _predicted(self, model: Model[ModelState], columns: Columns) -> np.ndarray:
+        predicted = model.predict(columns, n_trees=self._fitted().n_trees, type="response")
+        return predicted[:, :, 0] if predicted.ndim == 3 else predicted
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the gains of all splits, which is R's relative influence over 100."""
+        model = self._fitted()
+        return _shares(rflex.relative_influence(model, model.n_trees).to_numpy())
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class GbmRegressor(Regressor, _Gbm):
+    """`gbm`, by default gaussian. It predicts on the scale of y. `random_state=k` gives R's model for seed k."""
+
+    distribution: str | Options = "gaussian"
+
+    def _fit(self, formula: str, data: Columns, weights: np.ndarray | None) -> Model[ModelState]:
+        name = self.distribution.get("name") if isinstance(self.distribution, Mapping) else self.distribution
+        match_choice(name, ("gaussian", "laplace", "tdist", "quantile", "poisson"), "distribution")
+        return self._boost(formula, data, weights, self.distribution)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class GbmClassifier(Classifier, _Gbm):
+    """`gbm`, by default bernoulli for two classes and otherwise multinomial. `random_state=k` is R's seed k."""
+
+    distribution: str | None = None
+
+    def _response(self, target: np.ndarray) -> np.ndarray:
+        return super()._response(target).codes
+
+    def _fit(self, formula: str, data: Columns, weights: np.ndarray | None) -> Model[ModelState]:
+        choices = ("bernoulli", "adaboost", "multinomial") if len(self.classes_) == 2 else ("multinomial",)
+        chosen = match_choice(self.distribution or choices[0], choices, "distribution")
+        return self._boost(formula, data, weights, chosen)

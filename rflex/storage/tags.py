@@ -215,6 +215,12 @@ CLASSES = {
     "tree.growth": "trees.classic.control.Growth",
 
     # gbm
+    "gbm": "trees.boosting.model.Gbm",
+    "gbm.state": "trees.boosting.state.GbmState",
+    "gbm.settings": "trees.boosting.state.Settings",
+    "gbm.rows": "trees.boosting.state.GbmRows",
+    "gbm.sample": "trees.boosting.sample.Sample",
+    "gbm.trees": "trees.boosting.trees.Trees",
 }
 # fmt: on
 _TAGS = {f"rflex.{path}": tag for tag, path in CLASSES.items()}

@@ -305,6 +305,17 @@ TREE = {
     "summary": result("tree-classes", r.summary),
     "sequence": result("tree-classes", r.cv_tree),
 }
+BOOSTED = {"n_trees": 4, "n_minobsinnode": 2, "interaction_depth": 2, "distribution": "gaussian"}
+GBM = {
+    "rows": ("y ~ log(x) + z + g + grade + offset(w)", BOOSTED | {"weights": "wt", "train_fraction": 0.8}),
+    "folds": ("event ~ x + z + g", BOOSTED | {"distribution": "bernoulli", "cv_folds": 3}),
+    "classes": ("three ~ x + g", BOOSTED | {"distribution": "multinomial", "keep_data": False}),
+    "cox": ("Surv(positive, event) ~ x + g", BOOSTED | {"distribution": "coxph"}),
+    "ranks": ("event ~ x + z", BOOSTED | {"distribution": {"name": "pairwise", "group": "g", "metric": "ndcg"}}),
+    "more": derived("gbm-rows", lambda fit: r.gbm_more(fit, 2)),
+    "light": derived("gbm-folds", lambda fit: fit.without_rows()),
+    "regressor": estimator("GbmRegressor", "y", n_trees=4, n_minobsinnode=2, random_state=1),
+}
 EVERYTHING = {"ntree": 8, "localImp": True, "proximity": True, "keep_inbag": True}
 POOLED = "^(predict new|ntree|getTree|treesize|varUsed)"  # the release pools out-of-bag results wrongly
 FOREST = {
@@ -423,6 +434,7 @@ KINDS = {
     **of("rpart", RPART),
     **of("tree", TREE),
     **of("randomForest", FOREST),
+    **of("gbm", GBM),
     **of("loess", LOESS),
     **of("smooth_spline", SPLINE),
     **{name.replace("_", "-"): from_r(name) for name in ("train_glm", "workflow_recipe")},

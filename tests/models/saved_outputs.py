@@ -46,6 +46,9 @@ COMPONENTS = {
     "tree": "frame where y weights x model xlevels ylevels",
     "randomForest": """type ntree mtry predicted y oob_times importance importanceSD localImportance proximity inbag
         forest test na_action mse rsq coefs err_rate confusion votes classes""",
+    "gbm": """initF fit train_error valid_error oobag_improve cv_error cv_fitted c_splits distribution n_trees nTrain
+        train_fraction bag_fraction shrinkage interaction_depth n_minobsinnode num_classes classes estimator var_names
+        var_monotone var_type var_levels response_name data""",
     "loess": "s enp trace_hat one_delta two_delta x y weights robust residuals n divisor pars kd xnames",
     "smooth_spline": "x y w yin lev df spar lambda_ ratio cv_crit pen_crit crit fit data n tol cv iterations",
 }
@@ -66,6 +69,7 @@ FUNCTIONS = {
     "multinom": "confint",
     "rpart": "printcp labels rpart_rules xpred_rpart",
     "tree": "labels misclass_tree prune_tree cv_tree",
+    "gbm": "pretty_gbm_tree relative_influence",
     "randomForest": "importance getTree treesize varUsed margin outlier",
 }
 WITH_ERRORS = [{"se_fit": True, "type": type} for type in ("link", "response", "terms")]
@@ -82,6 +86,7 @@ PREDICTIONS = {
     "rpart": [{"type": type} for type in ("vector", "prob", "class", "matrix")],
     "tree": [{"type": "class"}, {"type": "where"}, {"split": True}],
     "randomForest": [{"type": "prob"}, {"type": "vote", "norm_votes": False}, {"predict_all": True}],
+    "gbm": [{"type": "response", "n_trees": [1, 3]}],
     "loess": [{"se": True}],
     "smooth_spline": [{"deriv": 1}],
 }

@@ -18,6 +18,8 @@ X = D[["x", "z", "g"]]
 @pytest.mark.parametrize("name", estimators.__all__)
 def test_estimator_passes_scikit_learns_checks(name):
     estimator = getattr(estimators, name)(**({"ntree": 20} if name.startswith("RandomForest") else {}))
+    if name.startswith("Gbm"):  # as in R, the defaults need 43 rows
+        estimator.set_params(n_minobsinnode=1, n_trees=40)
     results = check_estimator(estimator, on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 40
 

@@ -1,0 +1,68 @@
+"""Random boosted models. Rounding decides their ties, so the fit must have R's very bits."""
+
+import numpy as np
+
+from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments, with_missing
+from tests.compare.trial import Trial
+
+LIBRARIES = ["gbm", "survival"]
+RESPONSES = {
+    "gaussian": "numeric", "laplace": "numeric", "quantile": "numeric", "tdist": "numeric", "bernoulli": "binary",
+    "adaboost": "binary", "huberized": "binary", "poisson": "count", "coxph": "positive", "multinomial": "class",
+    "pairwise": "count",
+}  # fmt: skip
+
+
+def _distribution(rng, name, data):
+    if name == "quantile":
+        return f'list(name = "quantile", alpha = {pick(rng, 0.1, 0.5, 0.75, 0.95)})'
+    if name == "tdist":
+        return pick(rng, '"tdist"', 'list(name = "tdist", df = 2.5)')
+    if name != "pairwise":
+        return f'"{name}"'
+    metric = pick(rng, "ndcg", "conc", "mrr", "map")
+    data["query"] = rng.integers(len(data) // pick(rng, 4, 8), size=len(data))
+    data["y"] = (data.y > data.y.median()).astype(int) if metric in ("mrr", "map") else data.y
+    cutoff = ", max.rank = 3" if metric in ("ndcg", "mrr") and rng.random() < 0.5 else ""
+    return f'list(name = "pairwise", group = "query", metric = "{metric}"{cutoff})'
+
+
+def draw(rng):
+    name, n = pick(rng, "gaussian", "bernoulli", *RESPONSES), pick(rng, 70, 100, 150, 300, 900)
+    kinds = ("factor", "factor", "ordered")
+    data = random_predictors(
+        rng, n, int(rng.integers(1, 6)), pick(rng, 0, 1, 3), max_levels=pick(rng, 5, 24), kinds=kinds
+    )
+    terms, y = list(data.columns), random_response(rng, data, RESPONSES[name], pick(rng, 2, 3, 4))
+    data = (with_missing(rng, data, pick(rng, 0.03, 0.3)) if rng.random() < 0.5 else data).assign(y=y)
+    count, depth = pick(rng, 4, 15, 40), pick(rng, 1, 2, 3, 6, 12)
+    arguments = {"distribution": _distribution(rng, name, data), "n.trees": str(count), "interaction.depth": str(depth)}
+    arguments["n.minobsinnode"] = str(pick(rng, 2, 4, 7) if name == "coxph" else pick(rng, 1, 2, 4, 7))
+    options = {"shrinkage": (0.005, 0.3), "bag.fraction": (0.65, 0.9, 1), "train.fraction": (0.75, 0.9)}
+    arguments |= some_arguments(rng, 0.4, options)
+    # R gives the weights of a fold to the wrong rows, and constrains adaboost and huberized backwards.
+    has_folds = rng.random() < 0.2
+    if has_folds:
+        arguments |= {"cv.folds": str(pick(rng, 3, 4)), "n.cores": "1"}
+    elif name != "quantile" and rng.random() < 0.35:
+        w = random_weights(rng, n) * (rng.random(n) > (0.15 if name == "gaussian" and rng.random() < 0.4 else 0))
+        data["w"], arguments["weights"] = w[data["query"]] if name == "pairwise" else w, "w"
+    if name not in ("adaboost", "huberized") and rng.random() < 0.2:
+        arguments["var.monotone"] = f"c({', '.join(str(pick(rng, 0, 0, 1, -1)) for _ in terms)})"
+    grid = f"c({', '.join(map(str, 1 + rng.permutation(len(terms))[:2]))})"
+    if name not in ("coxph", "multinomial") and not has_folds and rng.random() < 0.25:
+        data["o"], terms = rng.normal(0, 0.3, n).round(2), [*terms, "offset(o)"]
+    if name == "coxph":
+        data["y"], data["status"] = np.round(data.y, 1), rng.binomial(1, 0.75, n)
+    checks = ["value(runif(1), 0)", "fit", "summary(fit, plotit = FALSE)", f"value(pretty.gbm.tree(fit, {count}), 0)"]
+    checks += [
+        f"value(fit${curve}, 1e-9)" for curve in ("train.error", "valid.error", "oobag.improve", "train.fraction")
+    ]
+    checks += [f"value(predict(fit, {rows}, n.trees = {count}), 0)" for rows in ("d", "new")]
+    dependence = f"plot(fit, {grid}, continuous.resolution = 4, return.grid = TRUE)"
+    # R leaves the rows of a multinomial fit, and those of pairwise folds, in its internal order.
+    checks += [dependence] if name == "multinomial" else [f"value({dependence}, 1e-10)", "value(fit$fit, 0)"]
+    if has_folds:
+        fitted = "sum(exp(fit$cv.fitted))" if name == "pairwise" else "as.numeric(fit$cv.fitted)"
+        checks += ["value(fit$cv.error, 1e-9)", f"value({fitted}, 1e-12)"]
+    return Trial("gbm", data, "Surv(y, status)" if name == "coxph" else "y", terms, arguments, checks)
