@@ -1,13 +1,14 @@
 # The best cut of a numeric predictor. `rows` are those of a node that have the predictor, in its ascending order.
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, uint64_t
 
 from rflex.trees.classic._records cimport Data, Offer, class_score, mean_score, purity
 
 cdef enum:
-    LEAST_BLOCK = 4
-    PLAIN_BLOCK = 8
+    MEAN_BLOCK = 16
+    LEAST_BLOCK = 2
+    PLAIN_BLOCK = 4
 
 
 cdef inline void consider(Offer* offer, double score, double lower, double upper) noexcept nogil:
@@ -17,32 +18,61 @@ cdef inline void consider(Offer* offer, double score, double lower, double upper
         offer.runner_up = score
 
 
+cdef struct Block:  # sums over consecutive rows, of w, of w (y - mean) and of its size
+    double weight
+    double centred
+    double spread
+
+
+cdef inline Block sum_block(const Data* data, const int32_t* rows, double mean) noexcept nogil:
+    cdef double terms[MEAN_BLOCK]
+    cdef Block block = Block(MEAN_BLOCK if data.has_unit_weights else 0, 0, 0)
+    cdef int i
+    for i in range(MEAN_BLOCK):
+        terms[i] = data.y[rows[i]] - mean
+    if not data.has_unit_weights:
+        for i in range(MEAN_BLOCK):
+            terms[i] *= data.weights[rows[i]]
+            block.weight += data.weights[rows[i]]
+    for i in range(MEAN_BLOCK // 2):
+        block.centred += terms[i] + terms[i + MEAN_BLOCK // 2]
+        block.spread += fabs(terms[i]) + fabs(terms[i + MEAN_BLOCK // 2])
+    return block
+
+
 cdef inline void screen_means(
     const Data* data, const double* x, const int32_t* rows, Py_ssize_t m, double weight, double mean, double deviance,
-    double bar, double margin, Offer* offer
+    double bar, double margin, double* room, Offer* offer
 ) noexcept nogil:
     """Score the cuts that come below `bar` and within `margin` of the best, more precisely than R does.
 
-    With C the sum of w (y - mean) on the left, a cut lowers the deviance by W C² / (W_L W_R).
+    With C the sum of w (y - mean) on the left, a cut lowers the deviance by W C² / (W_L W_R). The cuts between blocks
+    of rows set a first bar. A block is then opened only if C could reach it with all its terms of one sign first.
     """
-    cdef const double* y = data.y
-    cdef const double* weights = data.weights
-    cdef Py_ssize_t i, least = <Py_ssize_t>data.mincut
-    cdef double centred = 0, left = 0, needed = (deviance - bar) / weight, sides, w, score
-    cdef bint is_unit = data.has_unit_weights
-    for i in range(m - least):
-        if is_unit:
-            left = i + 1
-            centred += y[rows[i]] - mean
-        else:
-            w = weights[rows[i]]
-            left += w
-            centred += w * (y[rows[i]] - mean)
+    cdef Block* blocks = <Block*>room
+    cdef Py_ssize_t b, i, least = <Py_ssize_t>data.mincut, n_blocks = (m - least) // MEAN_BLOCK
+    cdef double centred = 0, left = 0, needed = (deviance - bar) / weight, sides, reach, beyond, score
+    for b in range(n_blocks):
+        blocks[b] = sum_block(data, rows + b * MEAN_BLOCK, mean)
+        left, centred, i = left + blocks[b].weight, centred + blocks[b].centred, (b + 1) * MEAN_BLOCK
         sides = left * (weight - left)
-        if centred * centred > needed * sides and x[rows[i]] != x[rows[i + 1]] and i + 1 >= least and sides > 0:
-            score = deviance - weight * centred * centred / sides
-            consider(offer, score, x[rows[i]], x[rows[i + 1]])
-            needed = max(needed, (deviance - score - margin) / weight)
+        if centred * centred > needed * sides and x[rows[i - 1]] != x[rows[i]] and i >= least and sides > 0:
+            needed = max(needed, centred * centred / sides - margin / weight)
+    left = centred = 0
+    for b in range(n_blocks + 1):
+        if b < n_blocks:
+            reach, beyond = fabs(centred + blocks[b].centred / 2) + blocks[b].spread / 2, left + blocks[b].weight
+            if reach * reach < needed * min(left * (weight - left), beyond * (weight - beyond)):
+                left, centred = beyond, centred + blocks[b].centred
+                continue
+        for i in range(b * MEAN_BLOCK, min(m - least, (b + 1) * MEAN_BLOCK)):
+            left += data.weights[rows[i]]
+            centred += data.weights[rows[i]] * (data.y[rows[i]] - mean)
+            sides = left * (weight - left)
+            if centred * centred > needed * sides and x[rows[i]] != x[rows[i + 1]] and i + 1 >= least and sides > 0:
+                score = deviance - weight * centred * centred / sides
+                consider(offer, score, x[rows[i]], x[rows[i + 1]])
+                needed = max(needed, (deviance - score - margin) / weight)
 
 
 cdef inline void scan_means(
@@ -121,7 +151,7 @@ cdef inline void scan_classes(
             bar = min(bar, offer.score + margin)
             score = class_score(data, left, right, left_weight, weight - left_weight)
             # A row takes about score / m with it, so a block of this size most likely stays above the bar.
-            size = <Py_ssize_t>min(0.6 * m * (score - bar) / score, <double>(last - i)) if score > bar > 0 else 0
+            size = <Py_ssize_t>min(0.7 * m * (score - bar) / score, <double>(last - i)) if score > bar > 0 else 0
         if size >= LEAST_BLOCK:
             block_weight = tally(data, rows + i, size, block)
             for k in range(n_classes):

@@ -331,7 +331,7 @@ cdef class Grower:
         cdef const int32_t* rows = &self.lists[self.problem.list_of[j], node.start]
         cdef Offer* offer = &self.offers[j]
         cdef double* sums = self.room + 4 * data.n_classes
-        cdef double weight = node.weight, missing = 0, centred = 0, deviance
+        cdef double weight = node.weight, missing = 0, centred = 0, deviance, mean
         cdef Py_ssize_t i, k, m = node.size
         while m and x[rows[m - 1]] != x[rows[m - 1]]:
             m -= 1
@@ -351,7 +351,8 @@ cdef class Grower:
             offer.score, offer.runner_up = offer.score + missing, offer.runner_up + missing
         else:
             deviance = node.deviance - centred * centred / weight
-            screen_means(data, x, rows, m, weight, node.mean + centred / weight, deviance, bar, margin, offer)
+            mean = node.mean + centred / weight
+            screen_means(data, x, rows, m, weight, mean, deviance, bar, margin, self.keys, offer)
 
     cdef int score_as_r(self, const Summary* node, int j) except -1 nogil:
         cdef const double* x = &self.problem.x[j, 0]

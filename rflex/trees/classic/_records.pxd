@@ -72,8 +72,13 @@ cdef inline double class_score(
     const Data* data, const double* left, const double* right, double left_weight, double right_weight
 ) noexcept nogil:
     """The deviance of two sides, in R's order of operations."""
-    cdef double score = phi(data, left_weight) + phi(data, right_weight)
+    cdef const double* table = data.phi_table
     cdef Py_ssize_t k
+    cdef double score = phi(data, left_weight) + phi(data, right_weight)
+    if table != NULL:  # apart, since a loop that may call log keeps nothing in registers
+        for k in range(data.n_classes):
+            score -= table[<Py_ssize_t>left[k]] + table[<Py_ssize_t>right[k]]
+        return 2 * score
     for k in range(data.n_classes):
         score -= phi(data, left[k]) + phi(data, right[k])
     return 2 * score
