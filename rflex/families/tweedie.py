@@ -63,7 +63,7 @@ class TweedieFamily(ThetaFamily):
         y, weights = y[y > 0], weights[y > 0]
         sums = np.zeros(6)
         for rows in row_blocks(len(y), BLOCK_ROWS):
-            sums += _log_density_at_mean(y[rows], p, scale, self.n_theta > 0) @ weights[rows]
+            sums += log_density_at_mean(y[rows], p, scale, self.n_theta > 0) @ weights[rows]
         value, by_p, by_scale, by_p_twice, by_both, by_scale_twice = sums
         hessian = [[slope * slope * by_p_twice + bend * by_p, slope * by_both], [slope * by_both, by_scale_twice]]
         return Saturated(value, np.array([slope * by_p, by_scale]), np.array(hessian))
@@ -110,22 +110,22 @@ class ExtendedTweedie(ExtendedFamily, TweedieFamily):
         return ThetaDerivatives([first], [[[slope * slope * twice + bend * once for once, twice in by_p[:3]]]])
 
 
-def _reciprocal(x: float) -> tuple[float, float, float]:
+def _reciprocal(x: Term) -> tuple[Term, Term, Term]:
     """1 / x and its derivatives in p, where x is a constant minus p."""
     return 1 / x, 1 / x**2, 2 / x**3
 
 
-def _peak_factor(p: float) -> tuple[float, ...]:
+def _peak_factor(p: Term) -> tuple[Term, ...]:
     return tuple(a - b for a, b in zip(_reciprocal(1 - p), _reciprocal(2 - p)))
 
 
-def _decaying(factor: tuple[float, ...], power: np.ndarray, log_base: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _decaying(factor: tuple[Term, ...], power: np.ndarray, log_base: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first two derivatives in p of factor(p) * power, where power is a multiple of base^-p."""
     once = factor[1] - factor[0] * log_base
     return once * power, (factor[2] - (factor[1] + once) * log_base) * power
 
 
-def _log_density_at_mean(y: np.ndarray, p: float, scale: float, needs_p: bool) -> np.ndarray:
+def log_density_at_mean(y: np.ndarray, p: Term, scale: Term, needs_p: bool) -> np.ndarray:
     """Rows for the value and its derivatives in p, log scale, p twice, both, and log scale twice. y is positive."""
     from scipy.special import gammaln
 
@@ -139,10 +139,9 @@ def _log_density_at_mean(y: np.ndarray, p: float, scale: float, needs_p: bool) -
     if not count < 1000:
         return np.full((6, len(y)), np.nan)
     index = lowest + stride * np.arange(int(count) + 1)[:, None]
-    if index[-1].max() < index.size:
+    distinct, which = index, np.arange(len(index))
+    if np.ndim(p) == 0 and index[-1].max() < index.size:
         distinct, which = np.arange(1.0, index[-1].max() + 1), index.astype(np.intp) - 1
-    else:
-        distinct, which = index.ravel(), np.arange(index.size).reshape(index.shape)
     log_ratio = log_y - np.log((p - 1) * scale)
     log_terms = index * (shape * log_ratio - np.log((2 - p) * scale))
     log_terms -= (gammaln(distinct + 1) + gammaln(distinct * shape))[which]
