@@ -47,9 +47,6 @@ class Regressions(Protocol):
     def fit_plainly(self, predictor: int, values: np.ndarray) -> np.ndarray:
         """The same with no penalty."""
 
-    def fit_by_gcv(self, predictor: int, values: np.ndarray) -> np.ndarray:
-        """The same with the predictor's own penalties, weighed by generalized cross-validation."""
-
     def predictors(self) -> np.ndarray:
         """All the predictors so far, in rows."""
 
@@ -102,7 +99,6 @@ class GeneralFamily(Family):
     predicts_parameters: ClassVar[bool] = True  # each column of type="response" follows from its own predictor
     has_row_scores: ClassVar[bool] = True  # the sandwich covariance needs them
     has_baseline: ClassVar[bool] = False  # a hazard, which the model keeps in order to predict survival
-    starts_cautiously: ClassVar[bool] = False  # the first fit takes short steps, to stay by the nearest maximum
 
     @property
     def link(self) -> str:

@@ -66,7 +66,7 @@ class MultivariateNormal(GeneralFamily):
     def start(self, y: np.ndarray, regressions: Regressions) -> None:
         pairs = indices_of(self.n_predictors, 2)
         for a, values in enumerate(y.T):
-            spread = np.sqrt(np.mean(np.square(values - regressions.fit_by_gcv(a, values))))
+            spread = np.sqrt(np.mean(np.square(values - regressions.fit(a, values))))
             regressions.fit_plainly(self.n_predictors + pairs.index((a, a)), np.full(len(y), -np.log(spread)))
 
     def fitted_to(self, y: np.ndarray, design: Design, beta: np.ndarray) -> Self:

@@ -32,7 +32,6 @@ def _log1p_ratio(x: np.ndarray) -> Iterator[np.ndarray]:
 
 @dataclass(frozen=True, repr=False)
 class ExtremeValue(GeneralFamily):
-    starts_cautiously = True
 
     def inverse_link(self, predictor: int, eta: Value) -> Value:
         if predictor == 2 and self.links[2] == "logit":
@@ -101,7 +100,6 @@ class SinhArcsinh(GeneralFamily):
 
     residual_types = ("deviance", "response")
     takes_offsets = False
-    starts_cautiously = True
 
     def inverse_link(self, predictor: int, eta: Value) -> Value:
         return np.log(np.exp(eta) + self.b) if predictor == 1 else eta

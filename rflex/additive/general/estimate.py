@@ -1,0 +1,85 @@
+"""The search for smoothness under a general family."""
+
+import numpy as np
+
+from rflex.additive.fitting.bfgs import minimise_by_bfgs
+from rflex.additive.fitting.efs import HEAD_START, FellnerSchall
+from rflex.additive.fitting.newton import ROOT_EPS, minimise
+from rflex.additive.fitting.penalties import eigen
+from rflex.additive.fitting.row_terms import FittedRows
+from rflex.additive.fitting.solution import PenalisedFit, cholesky, inverse_of, required_cholesky
+from rflex.additive.fitting.task import Estimate
+from rflex.additive.general.criterion import GeneralMarginal, PenalisedLikelihood
+from rflex.additive.general.start import Start
+from rflex.additive.general.task import GeneralTask
+from rflex.arguments import warn
+from rflex.families.family import normal_likelihood
+
+
+def general_criterion(task: GeneralTask, start: Start, rho: np.ndarray) -> GeneralMarginal:
+    """`rho` is that of its first point."""
+    family, basis = task.family, task.basis
+    problem = PenalisedLikelihood(
+        task.likelihood, task.spread, lambda: start.coefficients(rho), family.score_shift(task.y), task.control["maxit"]
+    )
+    gamma, null_dimension = 1.0 if task.optimizer == "efs" else task.gamma, basis.null_dimension
+    return GeneralMarginal(
+        problem,
+        basis,
+        family,
+        task.n,
+        gamma,
+        scale=1.0,
+        scale_estimator="",
+        saturated=normal_likelihood(0, 0.0),
+        is_restricted=True,
+        null_dimension=null_dimension - len(family.extra_names),
+        shared_once=task.shared_once(),
+    )
+
+
+def fit_general(task: GeneralTask) -> tuple[Estimate, float]:
+    """The estimate and its log-likelihood."""
+    start, info, slopes = Start(task), None, None
+    rho = task.start.rho if task.start else start.rho()
+    criterion = general_criterion(task, start, rho + HEAD_START * (task.optimizer == "efs"))
+    if task.optimizer == "efs":
+        point, info = FellnerSchall(task, criterion, floor=ROOT_EPS, bold_limit=12.0).search(rho)
+    elif len(rho):
+        search = minimise_by_bfgs if task.optimizer == "bfgs" else minimise
+        optimum = search(criterion, criterion.at(rho), task.control["newton"])
+        point, slopes, info = optimum.point, optimum.slopes, optimum.info
+    else:
+        point = criterion.at(rho)
+    fit = point.solution
+    eta, family = task.predictors(fit.basis_beta), task.family
+    if doubt := family.doubt(eta):
+        warn(doubt)
+    mu = family.fitted_values(task.y, eta)
+    family = family.fitted_to(task.y, task.design, task.spread @ fit.basis_beta)
+    found = Estimate(
+        FittedRows(family, task.y, None, *((eta[:, 0], mu[:, 0]) if eta.shape[1] == 1 else (eta, mu))),
+        point.parameters,
+        fit.beta,
+        *_semidefinite(fit),
+        scale=1.0,
+        score=point.score,
+        method="REML",
+        optimizer=("efs",) if task.optimizer == "efs" else ("outer", task.optimizer),
+        transform=fit.penalty.transform,
+        outer_info=info,
+        slopes=slopes,
+        steps=fit.steps,
+        converged=fit.converged,
+    )
+    return found, -fit.deviance / 2 - criterion.problem.shift
+
+
+def _semidefinite(fit: PenalisedFit) -> tuple[np.ndarray, np.ndarray]:
+    """H without any negative eigenvalues, and the inverse of that plus the penalty."""
+    if cholesky(fit.gram, 1e-10 * np.abs(fit.gram.diagonal()) + 1e-300) is not None:
+        return fit.gram, fit.inverse
+    sizes = np.sqrt(fit.gram.diagonal() + fit.penalty.diagonal)
+    values, vectors = eigen(fit.gram / sizes / sizes[:, None])
+    root = vectors * np.sqrt(np.maximum(values, 0)) * sizes[:, None]
+    return root @ root.T, inverse_of(required_cholesky(root @ root.T, fit.penalty.diagonal))
