@@ -1,7 +1,7 @@
 """The front doors: gam and bam."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -12,6 +12,7 @@ from rflex.arguments import as_count, as_flag, as_number, match_choice
 from rflex.families import FAMILIES
 from rflex.families.exponential import as_family, gaussian
 from rflex.families.family import Family
+from rflex.families.general.family import GeneralFamily
 from rflex.hints import Data, NaAction, Numbers, Options, RowArgument, Subset, Table
 from rflex.language.call import Call, fitting_function
 from rflex.numerics.threads import single_threaded_blas
@@ -35,6 +36,22 @@ def _read_method(method: str, choices: tuple[str, ...]) -> str:
     if method in _METHODS and method not in choices:
         raise NotImplementedError(f"method={method!r} is not implemented; use one of {', '.join(map(repr, choices))}")
     return match_choice(method, choices, "method")
+
+
+def _read_optimizer(optimizer: str | Sequence[str]) -> str:
+    """The name of the search: "newton", "bfgs" or "efs"."""
+    first, *others = [optimizer] if isinstance(optimizer, str) else optimizer
+    if first == "efs":
+        return first
+    if first != "outer" or others not in ([], ["newton"], ["bfgs"]):
+        raise NotImplementedError(
+            f"gam() does not implement optimizer={optimizer!r}; use ('outer', 'newton'), ('outer', 'bfgs') or 'efs'"
+        )
+    return others[0] if others else "newton"
+
+
+def _blas_for(n_columns: int) -> AbstractContextManager[None]:
+    return single_threaded_blas() if n_columns < _THREADED_COLUMNS else nullcontext()
 
 
 def _set_up(*args: Any, **kwargs: Any) -> "Setup":
@@ -70,8 +87,7 @@ def _fitted(task: "Task", fitter: "Callable[[Task], Estimate]", is_big: bool) ->
     from rflex.additive.assembly import assemble
     from rflex.additive.model import Gam
 
-    is_small = task.matrix.n_columns < _THREADED_COLUMNS
-    with np.errstate(all="ignore"), single_threaded_blas() if is_small else nullcontext():
+    with np.errstate(all="ignore"), _blas_for(task.matrix.n_columns):
         return Gam(assemble(task, task.run(fitter), is_big))
 
 
@@ -82,7 +98,7 @@ def _fitted(task: "Task", fitter: "Callable[[Task], Estimate]", is_big: bool) ->
 def gam(
     call: Call,
     /,
-    formula: str | None = None,
+    formula: str | Sequence[str] | None = None,
     data: Table | None = None,
     *,
     family: Family | Callable[..., Family] | str = _GAUSSIAN,
@@ -114,8 +130,9 @@ def gam(
 
     Parameters
     ----------
-    formula : str
-        An R formula whose smooth terms are written with `s()`, `te()`, `ti()` or `t2()`.
+    formula : str or list of str
+        An R formula whose smooth terms are written with `s()`, `te()`, `ti()` or `t2()`. A family such as `gaulss`
+        takes one for each of its linear predictors.
     data : DataFrame
     family : family, its function or its name
         One of glm's, or `nb`, `negbin`, `tw`, `Tweedie`, `betar` or `scat`.
@@ -167,13 +184,42 @@ def gam(
 
     refuse_unimplemented(
         "gam",
-        optimizer=optimizer != "outer" and tuple(optimizer) not in (("outer",), ("outer", "newton")),
         nei=nei is not None,
         discrete=bool(discrete),
     )
     family, control = as_family(family, FAMILIES), read_control(control, call.function)
     method = _read_method(method, _METHODS[:6])
     scale, gamma = as_number(scale, "scale"), as_number(gamma, "gamma", above=0)
+    search = _read_optimizer(optimizer)
+    if isinstance(family, GeneralFamily):
+        from rflex.additive.general.fit import general_model, general_task
+
+        with np.errstate(all="ignore"), single_threaded_blas():
+            general = general_task(
+                call,
+                formula,
+                data,
+                family,
+                control,
+                weights=weights,
+                subset=subset,
+                na_action=na_action,
+                drop_unused_levels=as_flag(drop_unused_levels, "drop_unused_levels"),
+                optimizer=search,
+                gamma=gamma,
+                select=as_flag(select, "select"),
+                knots=knots,
+                sp=sp,
+                para_pen=paraPen,
+                in_out=in_out,
+                drop_intercept=drop_intercept,
+            )
+        with np.errstate(all="ignore"), _blas_for(general.terms.n_columns):
+            return general_model(general)
+    if isinstance(formula, list | tuple):
+        raise ValueError(f"the {family.family} family takes one formula; a list needs a family such as gaulss")
+    if search == "efs":
+        method, gamma = "REML", 1.0
     if G is not None:
         call, setup, family = _resumed(G, call, sp, _GAM_SEARCH)
     else:
@@ -200,7 +246,7 @@ def gam(
     if not as_flag(fit, "fit"):
         return _prefit(call, setup, family)
     task = gam_task(call, setup, family, method, scale, gamma, control)
-    task.start = read_start(in_out, len(setup.links.names))
+    task.start, task.optimizer = read_start(in_out, len(setup.links.names)), search
     return _fitted(task, fit_gam, is_big=False)
 
 
@@ -293,6 +339,8 @@ def bam(
     as_count(gc_level, "gc_level")
     as_flag(use_chol, "use_chol")
     family, control = as_family(family, FAMILIES), read_control(control, call.function)
+    if isinstance(family, GeneralFamily):
+        raise ValueError(f"bam cannot fit the {family.family} family; use gam")
     method = _read_method(method, ("fREML", "GCV.Cp", "REML", "ML"))
     scale, gamma = as_number(scale, "scale"), as_number(gamma, "gamma", above=0)
     grid = as_count(discrete, "discrete")

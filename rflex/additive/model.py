@@ -30,6 +30,8 @@ RESIDUAL_TYPES = ("deviance", "pearson", "scaled.pearson", "working", "response"
 class Gam(Model[GamState]):
     """A generalized additive model. `docs/gam.md` lists its components, each of which is the caller's own copy."""
 
+    _predict = staticmethod(predict_gam)
+
     def _by_coefficient(self, values: np.ndarray) -> pd.Series:
         return pd.Series(values, self.state.names, copy=True)
 
@@ -92,7 +94,7 @@ class Gam(Model[GamState]):
 
     @property
     def min_edf(self) -> int:
-        return self.nsdf + sum(smooth.null_space_dim for smooth in self.state.smooths)
+        return self.state.additive_terms.n_parametric + sum(smooth.null_space_dim for smooth in self.state.smooths)
 
     @property
     def rank(self) -> int:
@@ -365,7 +367,7 @@ class Gam(Model[GamState]):
         if block_size is not None:
             as_count(block_size, "block_size", minimum=None)
         as_flag(newdata_guaranteed, "newdata_guaranteed")
-        return predict_gam(
+        return self._predict(
             self.state, newdata, type, se_fit, terms, exclude, na_action, unconditional, iterms_type, discrete, n_jobs
         )
 

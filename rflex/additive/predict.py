@@ -44,7 +44,7 @@ def predict_gam(
     n_jobs: int | None = None,
 ) -> RowVector | RowMatrix | NamedList:
     type = match_choice(type, TYPES, "type")
-    level, rounds = _level(se_fit), as_flag(discrete, "discrete") and fit.additive_terms.groups is not None
+    level, rounds = read_level(se_fit), as_flag(discrete, "discrete") and fit.additive_terms.groups is not None
     if type == "iterms" and rounds:
         warn("iterms reset to terms, as for every discrete fit; pass discrete=False to get them")
         type = "terms"
@@ -66,7 +66,7 @@ def predict_gam(
     if type in ("terms", "iterms"):
         chosen = [(label, span) for label, span in chosen if label != INTERCEPT]
         means = mean_row(fit, iterms_type) if type == "iterms" and covariance is not None else None
-        values, errors = _by_term(fit, prediction_matrix(fit, parts, n_jobs), chosen, covariance, means)
+        values, errors = by_term(fit, prediction_matrix(fit, parts, n_jobs), chosen, covariance, means)
         names: list[str] | None = [label for label, _ in chosen]
     else:
         values, errors, names = linear_predictor(fit, parts, beta, n_jobs), None, None
@@ -76,7 +76,7 @@ def predict_gam(
             kept = covariance if mask is None else covariance * np.outer(mask, mask)
             errors = np.sqrt(np.maximum(prediction_matrix(fit, parts, n_jobs).row_quadratic(kept), 0))
 
-    results = _results(fit.family if type == "response" else None, values, errors, level)
+    results = on_scale(fit.family if type == "response" else None, values, errors, level)
     labelled = NamedList({name: frame.rows.result(result, names) for name, result in results.items()})
     if names is not None:
         constant = float(fit.coefficients[0]) if fit.additive_terms.has_intercept else 0.0
@@ -84,14 +84,14 @@ def predict_gam(
     return labelled["fit"] if level is None else labelled
 
 
-def _level(se_fit: bool | float) -> float | None:
+def read_level(se_fit: bool | float) -> float | None:
     """None for no standard errors, 1 for them, or a confidence level."""
     if se_fit is False or se_fit is True:
         return 1.0 if se_fit else None
     return min(as_number(se_fit, "se_fit", minimum=0), 1.0) or None
 
 
-def _results(
+def on_scale(
     family: Family | None, values: np.ndarray, errors: np.ndarray | None, level: float | None
 ) -> dict[str, np.ndarray]:
     """On the scale of the response if a `family` is given."""
@@ -154,8 +154,12 @@ def variables_of(fit: GamState, mask: np.ndarray | None, with_random: bool) -> s
     return found
 
 
-def new_frame(fit: GamState, newdata: Data, na_action: NaAction, mask: np.ndarray | None) -> ModelFrame:
+def new_frame(
+    fit: GamState, newdata: Data, na_action: NaAction, mask: np.ndarray | None, with_response: bool = False
+) -> ModelFrame:
     spec, action = fit.spec, na_action_name(na_action)
+    response = spec.terms.variables[:with_response]
+    spec = replace(spec, predictors=response + spec.predictors) if response else spec
     # As in R, only an offset in the formula counts; the argument offset= does not.
     if spec.has_offset_values or len(spec.offsets) > len(spec.terms.offsets):
         spec = replace(spec, offsets=spec.offsets[: len(spec.terms.offsets)], has_offset_values=False)
@@ -163,6 +167,7 @@ def new_frame(fit: GamState, newdata: Data, na_action: NaAction, mask: np.ndarra
         return spec.new_frame(newdata).under(action).complete()
     needed = variables_of(fit, mask, with_random=True)
     open_levels = needed - variables_of(fit, mask, with_random=False)
+    needed.update(variable.expr for variable in response)
     frame = spec.new_frame(newdata, only=needed, open_levels=open_levels).under(action).complete()
     for variable in spec.predictors:
         expr, column = variable.expr, frame.columns.get(variable.expr)
@@ -191,7 +196,7 @@ def mean_row(fit: GamState, kind: int | None = None) -> np.ndarray:
     """The column means of the model matrix; of `kind` 2, with zeros for the smooths."""
     means = fit.column_means.copy()
     if kind is not None and as_count(kind, "iterms_type", minimum=1, maximum=2) == 2:
-        means[fit.additive_terms.n_parametric :] = 0
+        means[np.setdiff1d(np.arange(len(means)), fit.additive_terms.parametric_positions)] = 0
     return means
 
 
@@ -238,7 +243,7 @@ def linear_predictor(
     return values
 
 
-def _by_term(
+def by_term(
     fit: GamState,
     matrix: ModelMatrix,
     chosen: list[tuple[str, slice]],

@@ -45,7 +45,7 @@ def heading(family: Family, formula: Formula) -> list[str]:
 
 
 def model_text(fit: GamState) -> str:
-    lines, total = heading(fit.family, fit.spec.terms.formula), fit.edf.sum()
+    lines, total = heading(fit.family, fit.formula), fit.edf.sum()
     if fit.smooths:
         sizes = r_round(np.array([fit.edf[smooth.columns].sum() for smooth in fit.smooths]), 4)
         cells = format_numbers(sizes, 3, scientific=False)
@@ -64,7 +64,10 @@ def convergence_text(fit: GamState) -> str:
     if fit.conventions.is_part_of_gamm:
         return _GAMM_CAUTION
     text = f"\nMethod: {fit.selection.method}   Optimizer: {' '.join(fit.selection.optimizer)}\n"
-    if (outer := fit.selection.outer_report) is not None:
+    if (outer := fit.selection.outer_report) is not None and "grad" not in outer:
+        text += f"{outer['conv']} after {_iterations(outer['iter'])}.\n"
+        text += f"(score {_cat(fit.selection.score)} & scale {_cat(fit.scale)}).\n"
+    elif outer is not None:
         gradient, values = outer["grad"], np.linalg.eigvalsh(outer["hess"])
         if "conv" in outer:
             text += f"{outer['conv']} after {_iterations(outer['iter'])}.\n"

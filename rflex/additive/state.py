@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ import pandas as pd
 from rflex.additive.observations import GamRows
 from rflex.columns.column import Column
 from rflex.design.frame import ModelFrame
+from rflex.design.terms import Formula
 from rflex.families.family import Family
 from rflex.formatting.named_list import NamedList
 from rflex.language.expression import Expr
@@ -139,6 +140,13 @@ class GamState(ModelState):
     per_row: GamRows | Absent
     totals: Totals | None = None
 
+    # R's prior precision for each log smoothing parameter, in the second correction of the covariance.
+    rho_precision: ClassVar[float] = 0.1
+
+    @property
+    def formula(self) -> Formula:
+        return self.spec.terms.formula
+
     @property
     def smooths(self) -> list[Smooth]:
         return self.additive_terms.smooths
@@ -234,6 +242,20 @@ class GamState(ModelState):
         values = self.observed.residuals(self.family, type.removeprefix("scaled."))
         return values / np.sqrt(self.scale) if type == "scaled.pearson" else values
 
+    def partial_residuals(self) -> np.ndarray | None:
+        """What a plot adds to each term."""
+        return self.residuals("working") * np.sqrt(np.abs(self.fisher_weights))
+
+    def checked_values(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The linear predictor, the fitted values and the response, as `gam_check` plots them."""
+        return self.observed.eta, self.observed.mu, self.observed.response
+
+    def score_products(self) -> np.ndarray:
+        """The sum over rows of the outer products of their gradients of the log-likelihood."""
+        rows = self.observed
+        scores = self.family.deviance_derivatives(rows.response, rows.eta, rows.mu, 1)[0] / self.scale
+        return self.model_matrix.gram(np.square(rows.zero_if_weightless(np.asarray(scores)) * rows.prior))
+
     def scaled_penalties(self) -> list[tuple[slice, np.ndarray]]:
         """Each penalty times its smoothing parameter, with its columns."""
         pairs = [(slice(first, first + len(matrix)), matrix) for first, matrix in self.smoothing.parametric]
@@ -265,7 +287,7 @@ class GamState(ModelState):
         jacobian, report, root = curvature.jacobian, self.selection.outer_report, self.information_root
         if jacobian is None or not len(jacobian) or report is None:
             return self.covariances.bayesian, self.edf
-        correction, spread = mean_variation(jacobian, report["hess"])
+        correction, spread = mean_variation(jacobian, report["hess"], self.rho_precision)
         if self.selection.method != "fREML" and len(self.smoothing.values) and self.rank == len(root):
             spread, owners = spread[self.selection.n_theta :], self.smoothing.owners
             correction += self.covariances.scale * factor_variation(root, self.scaled_penalties(), owners, spread)

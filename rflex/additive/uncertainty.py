@@ -5,9 +5,6 @@ from scipy.linalg import lapack
 
 from rflex.additive.fitting.penalties import eigen
 
-# R's prior precision for each log smoothing parameter, in the second correction.
-PRIOR_PRECISION = 0.1
-
 
 def semidefinite_root(matrix: np.ndarray) -> np.ndarray:
     """A square B with B'B equal to a positive semi-definite matrix, as accurate in small columns as in large."""
@@ -18,12 +15,12 @@ def semidefinite_root(matrix: np.ndarray) -> np.ndarray:
     return root * lengths
 
 
-def mean_variation(jacobian: np.ndarray, hessian: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The variance that theta and rho bring about in the coefficients, and a root of their own under R's prior."""
+def mean_variation(jacobian: np.ndarray, hessian: np.ndarray, precision: float) -> tuple[np.ndarray, np.ndarray]:
+    """The variance that theta and rho bring about in the coefficients, and a root of their own under a prior."""
     values, vectors = eigen(hessian)
     values, vectors = np.maximum(values, 0), vectors[: len(jacobian)]
     spread = jacobian.T @ (vectors[:, values > 0] / np.sqrt(values[values > 0]))
-    return spread @ spread.T, vectors / np.sqrt(values + PRIOR_PRECISION)
+    return spread @ spread.T, vectors / np.sqrt(values + precision)
 
 
 def factor_variation(

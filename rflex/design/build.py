@@ -200,12 +200,17 @@ def _build(
     return frame
 
 
-def _plan(rules: Rules, terms: Terms, offset: RowArgument | None) -> FrameSpec:
+def predictors_of(rules: Rules, terms: Terms) -> list[Variable]:
     predictors = [terms.variables[position] for position in sorted({i for term in terms.terms for i in term})]
     if rules.specials:
         calls = [v for v in predictors if function_name(v.expr) in rules.specials]
         inner = [Variable.of(e) for v in calls for e in rules.specials[function_name(v.expr) or ""](v.expr)]
         predictors = list(dict.fromkeys([v for v in predictors if v not in calls] + inner))
+    return predictors
+
+
+def _plan(rules: Rules, terms: Terms, offset: RowArgument | None) -> FrameSpec:
+    predictors = predictors_of(rules, terms)
     if rules.needs_predictors and not predictors:
         raise ValueError(f"the formula has no predictors, and {rules.model} needs at least one")
     offsets = [terms.variables[position] for position in terms.offsets]

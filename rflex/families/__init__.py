@@ -14,6 +14,13 @@ from rflex.families.exponential import (
     quasipoisson,
 )
 from rflex.families.family import Family
+from rflex.families.general.classes import multinomial
+from rflex.families.general.family import GeneralFamily
+from rflex.families.general.hurdle import ziplss
+from rflex.families.general.location_scale import gammals, gaulss, gumbls
+from rflex.families.general.multivariate import mvn
+from rflex.families.general.shapes import gevlss, shash, twlss
+from rflex.families.general.survival import cox_ph
 from rflex.families.links import power
 from rflex.families.negative_binomial import nb, negbin
 from rflex.families.scaled_t import scat
@@ -21,6 +28,16 @@ from rflex.families.tweedie import Tweedie, tw
 
 __all__ = [
     "Gamma",
+    "GeneralFamily",
+    "cox_ph",
+    "gammals",
+    "gaulss",
+    "gevlss",
+    "gumbls",
+    "mvn",
+    "shash",
+    "twlss",
+    "ziplss",
     "Tweedie",
     "betar",
     "binomial",
@@ -39,3 +56,5 @@ __all__ = [
 
 # Those that gam and bam add to glm's.
 FAMILIES: dict[str, Callable[..., Family]] = {make.__name__: make for make in (nb, negbin, tw, Tweedie, betar, scat)}
+FAMILIES |= {make.__name__: make for make in (gaulss, gammals, gumbls, gevlss, shash, twlss, ziplss, mvn, cox_ph)}
+FAMILIES["multinom"] = multinomial

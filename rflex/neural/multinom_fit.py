@@ -1,5 +1,8 @@
 """`multinom`: multinomial regression as a network without hidden units."""
 
+from numbers import Real
+from typing import cast
+
 import numpy as np
 
 from rflex.arguments import as_flag
@@ -8,6 +11,7 @@ from rflex.columns.column import ColumnType
 from rflex.design.build import Rules, model_frame
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
+from rflex.families.general.classes import multinomial
 from rflex.hints import Data, NaAction, Numbers, Options, RowArgument, Subset, Vector
 from rflex.language.call import Call, fitting_function
 from rflex.neural.classes import indicators
@@ -26,7 +30,7 @@ _RULES = Rules("multinom")
 def multinom(
     call: Call,
     /,
-    formula: str,
+    formula: str | int | None = None,
     data: Data | None = None,
     *,
     weights: RowArgument | None = None,
@@ -45,8 +49,11 @@ def multinom(
     abstol: float = 1e-4,
     reltol: float = 1e-8,
     n_jobs: int | None = None,
+    K: int | None = None,
 ) -> Multinom:
     """Fit a multinomial logistic regression, with the first class as the baseline.
+
+    Without a formula it is instead mgcv's family for `gam`, as in `family=multinom(K=2)`.
 
     Parameters
     ----------
@@ -65,12 +72,19 @@ def multinom(
         Keep the model frame as `model`.
     Wts, decay, maxit, trace, MaxNWts, abstol, reltol, n_jobs
         As in `nnet`. The starting weights are zeros.
+    K : int
+        For the family alone, whose response is a class from 0 to K. `gam` then takes K formulas. The default is 1.
 
     Examples
     --------
     >>> round(multinom("am ~ wt", data("mtcars"), trace=False).deviance, 3)
     19.176
     """
+    if formula is None or isinstance(formula, Real) or K is not None:
+        if len(call.arguments) > 1 or not call.arguments.keys() <= {"K", "formula"}:
+            raise TypeError("multinom() needs a formula such as 'y ~ x'; as a family for gam it takes K alone")
+        # The signature promises a model, so that the usual call needs no narrowing of its type.
+        return cast(Multinom, multinomial(*call.arguments.values()))
     if summ != 0:
         raise NotImplementedError("summ is not implemented; the fit is the same without it")
     wants_hessian, keeps_frame = as_flag(Hess, "Hess"), as_flag(model, "model")

@@ -52,6 +52,16 @@ CLASSES = {
     "family.scat": "families.scaled_t.ScaledT",
     "family.tw": "families.tweedie.ExtendedTweedie",
     "family.tweedie": "families.tweedie.TweedieFamily",
+    "family.gaulss": "families.general.location_scale.NormalScale",
+    "family.gammals": "families.general.location_scale.GammaScale",
+    "family.gumbls": "families.general.location_scale.GumbelScale",
+    "family.gevlss": "families.general.shapes.ExtremeValue",
+    "family.shash": "families.general.shapes.SinhArcsinh",
+    "family.twlss": "families.general.shapes.TweedieScale",
+    "family.multinom": "families.general.classes.Multinomial",
+    "family.ziplss": "families.general.hurdle.PoissonHurdle",
+    "family.mvn": "families.general.multivariate.MultivariateNormal",
+    "family.cox_ph": "families.general.survival.ProportionalHazards",
 
     # lm and glm
     "lm": "linear.lm_model.Lm",
@@ -102,6 +112,11 @@ CLASSES = {
     "gam.summary": "additive.inference.summary.GamSummary",
     "gam.anova": "additive.inference.summary.GamAnova",
     "gam.variance_components": "additive.inference.variance_components.VarianceComponents",
+    "gam.general": "additive.general.model.GeneralGam",
+    "gam.general.state": "additive.general.state.GeneralState",
+    "gam.general.terms": "additive.general.terms.JointTerms",
+    "gam.general.formula": "additive.general.terms.FormulaTerms",
+    "gam.general.baseline": "additive.general.baseline.Baseline",
 
     # The smooths of gam and bam
     "gam.terms": "additive.smooths.terms.AdditiveTerms",

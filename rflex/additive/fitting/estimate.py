@@ -5,7 +5,9 @@ from contextlib import suppress
 import numpy as np
 
 from rflex.additive.fitting._gcv import Search
+from rflex.additive.fitting.bfgs import minimise_by_bfgs
 from rflex.additive.fitting.criteria import Criterion, MarginalLikelihood, Point, PredictionError
+from rflex.additive.fitting.efs import FellnerSchall
 from rflex.additive.fitting.newton import CONVERGED, agree, minimise
 from rflex.additive.fitting.pearson import ApproximateCrossValidation, PearsonLikelihood
 from rflex.additive.fitting.reweighting import Pirls, ReweightedFit
@@ -166,7 +168,12 @@ def outer_estimate(task: Task, criterion: Criterion, start: np.ndarray) -> Estim
 
 
 def _estimate_from(task: Task, criterion: Criterion, point: Point) -> Estimate:
-    optimum = minimise(criterion, point, task.control["newton"]) if len(point.parameters) else None
+    search = minimise_by_bfgs if task.optimizer == "bfgs" else minimise
+    optimum, info = None, None
+    if task.optimizer == "efs" and isinstance(criterion, MarginalLikelihood):
+        point, info = FellnerSchall(task, criterion).search(point.parameters)
+    elif len(point.parameters):
+        optimum = search(criterion, point, task.control["newton"])
     point = point if optimum is None else optimum.point
     solution, is_likelihood = point.solution, isinstance(criterion, MarginalLikelihood)
     return Estimate(
@@ -178,9 +185,9 @@ def _estimate_from(task: Task, criterion: Criterion, point: Point) -> Estimate:
         scale=task.scale or (point.scale if criterion.family.needs_likelihood else criterion.estimated_scale(solution)),
         score=point.score,
         method=criterion.label,
-        optimizer=("outer", "newton"),
+        optimizer=task.optimizer_names,
         transform=solution.penalty.transform,
-        outer_info=None if optimum is None else optimum.info,
+        outer_info=info if optimum is None else optimum.info,
         slopes=optimum.slopes if optimum and is_likelihood else None,
         reml_scale=point.scale if is_likelihood else None,
         steps=solution.steps,

@@ -140,8 +140,12 @@ class PenaltyBasis:
     def starting_point(self, gram: np.ndarray) -> np.ndarray:
         """R's first rho, from X'WX in these coordinates."""
         diagonal = np.einsum("ij,ij->j", gram @ self.backward, self.backward)
+        return self.free_parameters(starting_values(diagonal, self.penalties))
+
+    def free_parameters(self, log_strengths: np.ndarray) -> np.ndarray:
+        """The rho that comes nearest to a strength for each penalty."""
         count = len(self.penalties)
-        wanted, owner = starting_values(diagonal, self.penalties) - self.log_offset[:count], self.owner[:count]
+        wanted, owner = log_strengths - self.log_offset[:count], self.owner[:count]
         if self.n_free == len(wanted):
             return wanted
         return np.bincount(owner + 1, wanted)[1:] / np.bincount(owner + 1)[1:]

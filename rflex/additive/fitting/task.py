@@ -65,6 +65,7 @@ class Task:
     errors: Autocorrelation | None = None
     start: Start | None = None
     is_held = False
+    optimizer = "newton"
 
     def __init__(
         self, call: Call, setup: Setup, family: Family, method: str, scale: float, gamma: float, control: NamedList
@@ -146,6 +147,10 @@ class Task:
             return 0.0
         size = np.abs(self.net - self.origin).max() or abs(self.origin) or 1.0
         return float(self.counted.weights.mean() * (1e-14 * size) ** 2)
+
+    @property
+    def optimizer_names(self) -> tuple[str, ...]:
+        return ("efs",) if self.optimizer == "efs" else ("outer", self.optimizer)
 
     def run(self, fitter: Callable[["Task"], Estimate]) -> Estimate:
         found = fitter(self)

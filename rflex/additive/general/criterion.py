@@ -39,7 +39,10 @@ class PenalisedLikelihood:
     maxit: int
 
     def solve(self, penalty: Penalty, _: object, previous: PenalisedFit | None, __: float) -> GeneralFit:
-        spread, weights = self.spread if penalty.transform is None else self.spread @ penalty.transform, penalty.diagonal
+        spread, weights = (
+            self.spread if penalty.transform is None else self.spread @ penalty.transform,
+            penalty.diagonal,
+        )
         if isinstance(previous, GeneralFit):
             beta, here = penalty.own_coordinates(previous.basis_beta), previous.expansion
         else:

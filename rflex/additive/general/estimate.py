@@ -65,7 +65,7 @@ def fit_general(task: GeneralTask) -> tuple[Estimate, float]:
         scale=1.0,
         score=point.score,
         method="REML",
-        optimizer=("efs",) if task.optimizer == "efs" else ("outer", task.optimizer),
+        optimizer=task.optimizer_names,
         transform=fit.penalty.transform,
         outer_info=info,
         slopes=slopes,

@@ -1,6 +1,6 @@
 """gam's way from a list of formulas and a general family to the model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import fields
 from functools import partial
 
@@ -15,14 +15,13 @@ from rflex.additive.general.setup import set_up_jointly
 from rflex.additive.general.state import GeneralState
 from rflex.additive.general.task import GeneralTask
 from rflex.additive.setup.links import GivenSp
-from rflex.additive.setup.terms import set_up_frame
+from rflex.additive.setup.terms import RULES, set_up
 from rflex.arguments import as_flag
-from rflex.design.frame import ModelFrame
+from rflex.design.build import model_frame
 from rflex.families.general.family import GeneralFamily
 from rflex.formatting.named_list import NamedList
-from rflex.hints import Options, Table
+from rflex.hints import NaAction, Options, RowArgument, Subset, Table
 from rflex.language.call import Call
-from rflex.language.expression import Expr
 
 
 def general_task(
@@ -30,9 +29,12 @@ def general_task(
     formula: str | Sequence[str],
     data: Table | None,
     family: GeneralFamily,
-    frame_of: Callable[[Expr], ModelFrame],
     control: NamedList,
     *,
+    weights: RowArgument | None,
+    subset: Subset | None,
+    na_action: NaAction | None,
+    drop_unused_levels: bool,
     optimizer: str,
     gamma: float,
     select: bool,
@@ -48,12 +50,15 @@ def general_task(
     if len(drops) not in (1, len(formulas)):
         raise ValueError(f"drop_intercept needs one value, or one for each of the {len(formulas)} formulas")
     drops = [flag or not family.has_constant for flag in drops * (len(formulas) // len(drops))]
-    frame = frame_of(joined(formulas))
+    rules = RULES._replace(drops_unused_levels=drop_unused_levels)
+    frame = model_frame(rules, call.scope, joined(formulas), data, weights=weights, subset=subset, na_action=na_action)
     frame.require_complete("gam")
     y = family.read(responses_of(formulas, frame), frame.weights)
     options = {"scale_penalty": control["scalePenalty"], "id_links_bases": control["idLinksBases"]}
-    set_up = partial(set_up_frame, call, select=select, para_pen=para_pen, **options)
-    task = GeneralTask(call, set_up_jointly(formulas, frame, family, set_up, knots, sp, drops), family, y, gamma, control)
+    set_up_one = partial(set_up, call, data=None, select=select, para_pen=para_pen, **options)
+    task = GeneralTask(
+        call, set_up_jointly(formulas, frame, family, set_up_one, knots, sp, drops), family, y, gamma, control
+    )
     task.start = read_start(in_out, len(task.setup.links.names))
     task.optimizer = optimizer if optimizer == "efs" or family.optimizer == "newton" else family.optimizer
     return task
@@ -67,6 +72,8 @@ def _refuse_ignored(call: Call, family: GeneralFamily, n_formulas: int) -> None:
     for name, remedy in advice.items():
         if call.arguments.get(name) is not None:
             raise ValueError(f"the {family.family} family cannot use {name}={remedy}")
+    if not call.arguments.get("fit", True):
+        raise NotImplementedError(f"fit=False is not implemented for the {family.family} family")
     if call.arguments.get("scale", 0) not in (0, 1):
         raise ValueError(f"the {family.family} family has no scale, so scale= cannot be used")
 

@@ -5,7 +5,7 @@ import numpy as np
 from rflex.additive.general.predict import predict_general
 from rflex.additive.general.state import GeneralState
 from rflex.additive.model import Gam
-from rflex.design.terms import Formula
+from rflex.design.terms import Formula, Terms
 from rflex.hints import RowMatrix, RowVector
 
 
@@ -20,6 +20,14 @@ class GeneralGam(Gam):
     def formula(self) -> Formula | list[Formula]:  # type: ignore[override]
         formulas = [part.formula for part in self.state.additive_terms.parts]
         return formulas if len(formulas) > 1 else formulas[0]
+
+    @property
+    def terms(self) -> Terms:
+        """The variables of all the formulas, with their parametric terms."""
+        terms, coding = self.spec.terms, self.state.additive_terms.coding
+        positions = {variable.expr: position for position, variable in enumerate(terms.variables)}
+        own = tuple(tuple(positions[part.expr] for part in parts) for parts in coding.parts)
+        return terms._replace(terms=own, labels=tuple(coding.labels))
 
     @property
     def nsdf(self) -> int | np.ndarray:  # type: ignore[override]

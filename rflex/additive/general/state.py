@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from rflex.additive.general.baseline import Baseline, score_residuals, schoenfeld_residuals
+from rflex.additive.general.baseline import Baseline, schoenfeld_residuals, score_residuals
 from rflex.additive.general.terms import JointTerms
 from rflex.additive.state import GamState
 from rflex.arguments import match_choice

@@ -11,7 +11,6 @@ from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.additive.smooths.smooth import Smooth
 from rflex.additive.smooths.terms import AdditiveTerms
 from rflex.design.frame import ModelFrame
-from rflex.design.matrix import Coding
 from rflex.design.terms import Formula
 from rflex.language.expression import Expr
 

@@ -46,7 +46,7 @@ def k_check(b: Model[GamState], subsample: int = 5000, n_rep: int = 400) -> pd.D
     with borrowed_stream() as stream:
         rows = np.flatnonzero(fit.observed.prior)
         rows = rows[sample_positions(stream, len(rows), subsample)] if len(rows) > subsample else rows
-        residuals = residuals[rows]
+        residuals = residuals.reshape(len(residuals), -1)[rows, 0]
         for entry, smooth in zip(table, fit.smooths):
             entry[:2] = smooth.df, fit.edf[smooth.columns].sum()
             covariates = [fit.frame.columns[expr].take(rows) for expr in smooth.covariates]

@@ -29,7 +29,7 @@ def compare_models(models: Sequence[Any], dispersion: float | None, test: str | 
     test = chosen_test(test)
     if test == "F" and is_known and not models[0].scale_estimated:
         warn("using F test with a fixed dispersion is inappropriate")
-    formulas, scale_df = [model.formula for model in models], math.inf if is_known else min(residual_df)
+    formulas, scale_df = [model.terms.formula for model in models], math.inf if is_known else min(residual_df)
     return comparison_table(formulas, residual_df, deviances, test, scale, scale_df, models[0].nobs())
 
 

@@ -37,8 +37,8 @@ class GamSummary(Components):
     term_statistics: Array
     smooth_tests: Table
     smooth_statistics: Array
-    r_sq: float
-    dev_expl: float
+    r_sq: float | None
+    dev_expl: float | None
     has_deviance: bool = True
 
     @classmethod
@@ -47,15 +47,15 @@ class GamSummary(Components):
         df = fit.df_residual if fit.scale_estimated and dispersion is None else None
         rescaling = 1.0 if dispersion is None else scale / fit.scale
         covariance = (fit.covariances.frequentist if as_flag(freq, "freq") else fit.covariances.bayesian) * rescaling
-        method, count = fit.selection.method, fit.additive_terms.n_parametric
+        method, own, null = fit.selection.method, fit.additive_terms.parametric_positions, fit.null_deviance
         with np.errstate(all="ignore"):
-            table, columns = wald_tests(fit.coefficients[:count], np.sqrt(covariance.diagonal()[:count]), df)
+            table, columns = wald_tests(fit.coefficients[own], np.sqrt(covariance.diagonal()[own]), df)
             term_tests, term_statistics = _test_terms(fit, covariance, df)
             smooth_tests, smooth_statistics = _test_smooths(fit, rescaling, df, as_flag(re_test, "re_test"))
-            explained = float(np.divide(fit.null_deviance - fit.deviance, fit.null_deviance))
+            explained = None if null is None else float(np.divide(null - fit.deviance, null))
         return cls(
             family=fit.family,
-            formula=fit.spec.terms.formula,
+            formula=fit.formula,
             names=list(fit.names),
             n=fit.n_counted,
             residual_df=fit.df_residual,
@@ -64,7 +64,7 @@ class GamSummary(Components):
             sp_criterion=fit.selection.score,
             scale=scale,
             covariance=covariance,
-            coefficient_tests=Table(table, fit.names[:count], columns),
+            coefficient_tests=Table(table, [fit.names[j] for j in own], columns),
             term_tests=term_tests,
             term_statistics=term_statistics,
             smooth_tests=smooth_tests,
@@ -157,10 +157,13 @@ class GamSummary(Components):
         lines.append("")
         if self.rank < self.np:
             lines.append(f"Rank: {self.rank}/{self.np}")
-        explained = format_c(100 * self.dev_expl, 3, width=4)
+        explained = (
+            "" if self.dev_expl is None else f"Deviance explained = {format_c(100 * self.dev_expl, 3, width=4)}%"
+        )
         scale = format_c(self.scale, 5, width=8, flag="-")
-        explained = f"   Deviance explained = {explained}%" if self.has_deviance else "  "
-        lines.append(f"R-sq.(adj) =  {format_c(self.r_sq, 3, width=5)}{explained}")
+        explained = explained if self.has_deviance else ""
+        r_sq = "" if self.r_sq is None else f"R-sq.(adj) =  {format_c(self.r_sq, 3, width=5)}  "
+        lines.append(" ".join(filter(None, (r_sq, explained))))
         score = "" if np.isnan(self.sp_criterion) else f"{self.method} = {format_c(self.sp_criterion, 5)}"
         lines.append(f"{score}  Scale est. = {scale}  n = {self.n}")
         return "\n".join(lines)

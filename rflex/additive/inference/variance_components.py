@@ -71,7 +71,7 @@ def gam_vcomp(x: Model[GamState], rescale: bool = True, conf_lev: float = 0.95) 
     free, names = each[[owners.index(owner) for owner in range(len(fit.smoothing.values))]], list(fit.smoothing.names)
     every = fit.smoothing.by_penalty(each) if fit.conventions.lists_every_penalty else None
     report, skipped = fit.selection.outer_report, fit.selection.n_theta
-    if report is None or not fit.selection.is_by_likelihood:
+    if report is None or "hess" not in report or not fit.selection.is_by_likelihood:
         return VarianceComponents(free, names, every)
     values, vectors = np.linalg.eigh(report["hess"][skipped:, skipped:])
     # log sd = (log scale - log sp) / 2

@@ -71,7 +71,7 @@ def qq_gam(
     rep, level, rl_col, rep_col = _band_options(rep, level, rl_col, rep_col)
     with borrowed_stream():
         expected, replicates = _reference(fit, type, rep, as_count(s_rep, "s_rep", minimum=1))
-        observed, panel = np.sort(fit.residuals(type)[fit.observed.counted]), one_panel(ax)
+        observed, panel = np.sort(fit.residuals(type)[fit.observed.counted], axis=None), one_panel(ax)
     if expected is None:
         _normal_plot(panel, style, observed, f"{type} residuals")
         return panel
@@ -174,16 +174,17 @@ def gam_check(
     is_old, residuals, axes = as_flag(old_style, "old_style"), fit.residuals(type)[fit.observed.counted], panels(4, ax)
     with borrowed_stream():
         if is_old or fit.conventions.is_part_of_gamm:
-            _normal_plot(axes[0], style, np.sort(residuals), "Sample Quantiles")
+            _normal_plot(axes[0], style, np.sort(residuals, axis=None), "Sample Quantiles")
         else:
             options: Options = {"type": type, "rl_col": rl_col, "rep_col": rep_col, "ax": axes[0], **cosmetics}
             qq_gam(b, rep, level, **options)
         table = k_check(b, k_sample, k_rep)
-    style.points(axes[1], fit.observed.eta[fit.observed.counted], residuals)
+    eta, fitted, response = (values[fit.observed.counted] for values in fit.checked_values())
+    style.points(axes[1], eta, residuals.reshape(len(eta), -1)[:, 0])
     style.finish(axes[1], main="Resids vs. linear pred.", xlab="linear predictor", ylab="residuals")
-    axes[2].hist(residuals, bins="sturges", color=color("lightgray"), edgecolor="black", linewidth=0.6)
+    axes[2].hist(residuals.ravel(), bins="sturges", color=color("lightgray"), edgecolor="black", linewidth=0.6)
     style.finish(axes[2], main="Histogram of residuals", xlab="Residuals", ylab="Frequency")
-    style.points(axes[3], fit.observed.mu[fit.observed.counted], fit.observed.response[fit.observed.counted])
+    style.points(axes[3], fitted, response)
     style.finish(axes[3], main="Response vs. Fitted Values", xlab="Fitted Values", ylab="Response")
     text = convergence_text(fit) + "\n"
     if table is not None:

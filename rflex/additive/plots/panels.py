@@ -161,6 +161,8 @@ def _estimate(
     if request.covariance is None:
         return values, None
     means = request.means if smooth.is_centred and with_mean else None
+    if means is not None:
+        means = means * np.isin(np.arange(len(means)), request.fit.additive_terms.beside(smooth.columns))
     return values, term_errors(rows, smooth.columns, request.covariance, means).reshape(shape)
 
 

@@ -192,7 +192,7 @@ def _residuals(fit: GamState, residuals: bool | Vector) -> np.ndarray | None:
     if given.ndim == 0:
         if not as_flag(residuals, "residuals"):
             return None
-        return fit.residuals("working") * np.sqrt(np.abs(fit.fisher_weights))
-    if given.shape != fit.observed.mu.shape:
+        return fit.partial_residuals()
+    if given.shape != fit.observed.mu.shape[:1]:
         raise ValueError(f"residuals has {len(given)} values but the fit has {len(fit.observed.mu)} rows")
     return given.astype(np.float64)

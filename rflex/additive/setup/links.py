@@ -44,6 +44,7 @@ class Links(NamedTuple):
     log_offset: np.ndarray
     names: list[str]
     full_names: list[str] | None
+    n_given: int = 0  # the entries of a given sp that these penalties have used up
 
 
 def as_numbers(given: object, name: str) -> np.ndarray:
@@ -81,7 +82,7 @@ def link_penalties(
     values[list(own_values)] = list(own_values.values())
     is_free = values < 0
     if is_free.all() and len(names) == len(penalties):
-        return Links(None, np.zeros(len(penalties)), full_names, None)
+        return Links(None, np.zeros(len(penalties)), full_names, None, len(names))
     if len(zeros := np.flatnonzero(values == 0)):
         squares = matrix.gram().diagonal()
         # As in R, the j-th zero is sized by the j-th penalty, wherever it stands.
@@ -89,7 +90,7 @@ def link_penalties(
             values[position] = 0.1 * EPSILON * squares[penalty.columns].sum() / np.linalg.norm(penalty.matrix)
     log_offset = np.log(np.where(is_free, 1.0, values))[owners]
     free_names = [name for name, free in zip(names, is_free) if free]
-    return Links(np.eye(len(names))[owners][:, is_free], log_offset, free_names, full_names)
+    return Links(np.eye(len(names))[owners][:, is_free], log_offset, free_names, full_names, len(names))
 
 
 def _parameters(
@@ -158,7 +159,7 @@ def without_void_penalties(
     ):
         smooths[i] = replace(smooths[i], S=[], S_scale=[], rank=[], null_space_dim=smooths[i].df)
     left = [penalty.name for penalty in compress(penalties, ~is_void)]
-    return Links(links.matrix[~is_void], links.log_offset[~is_void], links.names, left)
+    return Links(links.matrix[~is_void], links.log_offset[~is_void], links.names, left, links.n_given)
 
 
 def _void(penalties: list[Penalty], owners: np.ndarray, log_offset: np.ndarray, matrix: ModelMatrix) -> np.ndarray:

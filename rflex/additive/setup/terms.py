@@ -38,7 +38,7 @@ from rflex.language.expression import Expr, function_name
 from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import row_blocks
 
-_RULES = Rules("gam", drops_unused_levels=True, specials=dict.fromkeys(PARAMETERS, variables_of))
+RULES = Rules("gam", drops_unused_levels=True, specials=dict.fromkeys(PARAMETERS, variables_of))
 _HELD_BY_GAM = 2**31
 _HELD_BY_BAM = 2**26
 _HELD_IF_COSTLY = 2**29
@@ -62,7 +62,7 @@ class Setup(NamedTuple):
 
 def set_up(
     call: Call,
-    formula: str,
+    formula: str | ModelFrame,
     data: Table | None,
     *,
     weights: RowArgument | None = None,
@@ -84,11 +84,17 @@ def set_up(
     n_jobs: int | None = None,
     companions: tuple[Expr, ...] = (),
 ) -> Setup:
-    """The set-up of gam, or with a `chunk_size` that of bam. Weights play no part in it."""
-    rules = _RULES._replace(model=call.function, drops_unused_levels=drop_unused_levels, companions=companions)
-    frame = model_frame(
-        rules, call.scope, formula, data, weights=weights, subset=subset, offset=offset, na_action=na_action
-    )
+    """The set-up of gam, or with a `chunk_size` that of bam. Weights play no part in it.
+
+    One of a list of formulas comes as its part of their joint frame.
+    """
+    rules = RULES._replace(model=call.function, drops_unused_levels=drop_unused_levels, companions=companions)
+    if isinstance(formula, ModelFrame):
+        frame = formula
+    else:
+        frame = model_frame(
+            rules, call.scope, formula, data, weights=weights, subset=subset, offset=offset, na_action=na_action
+        )
     specs = _read_specs(call, frame, knots)
     coding = Coding.of(frame.spec, intercept=drop_intercept or None, intercept_column=not drop_intercept)
     parametric = parametric_penalties(para_pen, coding)

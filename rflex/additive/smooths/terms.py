@@ -30,6 +30,14 @@ class AdditiveTerms:
         return len(self.coding.names)
 
     @property
+    def parametric_positions(self) -> np.ndarray:
+        return np.arange(self.n_parametric)
+
+    def beside(self, columns: slice) -> np.ndarray:
+        """The columns of the linear predictors that hold a term."""
+        return np.arange(self.n_columns)
+
+    @property
     def n_columns(self) -> int:
         return self.smooths[-1].last_para if self.smooths else self.n_parametric
 

@@ -38,7 +38,9 @@ INVERSE_LINKS: dict[str, Callable[..., np.ndarray | Series]] = {
 class Regressions(Protocol):
     """Builds starting coefficients, which are 0 until they are set."""
 
-    def fit(self, predictor: int, values: np.ndarray, net: bool = False, weights: np.ndarray | None = None) -> np.ndarray:
+    def fit(
+        self, predictor: int, values: np.ndarray, net: bool = False, weights: np.ndarray | None = None
+    ) -> np.ndarray:
         """Set a predictor's coefficients by a penalised regression, and give its fit, which has no offset.
 
         With `net`, the predictor's offset is first taken from the values.

@@ -32,7 +32,6 @@ def _log1p_ratio(x: np.ndarray) -> Iterator[np.ndarray]:
 
 @dataclass(frozen=True, repr=False)
 class ExtremeValue(GeneralFamily):
-
     def inverse_link(self, predictor: int, eta: Value) -> Value:
         if predictor == 2 and self.links[2] == "logit":
             return 1.5 * logistic(eta) - 1
