@@ -28,16 +28,16 @@ class FellnerSchall:
     floor: float = 0.0
     bold_limit: float = LARGEST_RHO
 
-    def search(self, start: np.ndarray) -> tuple[Point, NamedList | None]:
-        """The last point, with R's `outer.info`. `start` has all the criterion's parameters."""
+    def search(self, first: Point) -> tuple[Point, NamedList | None]:
+        """The last point, with R's `outer.info`. `first` is where the other searches start."""
         basis, rho = self.criterion.basis, self.criterion.rho
         if basis.n_free and basis.n_free != len(basis.penalties):
             raise ValueError("the efs optimizer cannot have smoothing parameters that are fixed by sp or linked by id")
-        start = start.copy()
+        start = first.parameters.copy()
         rho(start)[:] += HEAD_START
         # R's limits take no account of units, which move the start.
         excess = np.maximum(rho(start) - 10, 0)
-        point, multiplier, history = self._settled(self.criterion.at(start)), 1.0, []
+        point, multiplier, history = self._settled(self.criterion.at(start, first)), 1.0, []
         if not basis.n_free:
             return point, None
         status = LIMIT_REACHED

@@ -171,7 +171,7 @@ def _estimate_from(task: Task, criterion: Criterion, point: Point) -> Estimate:
     search = minimise_by_bfgs if task.optimizer == "bfgs" else minimise
     optimum, info = None, None
     if task.optimizer == "efs" and isinstance(criterion, MarginalLikelihood):
-        point, info = FellnerSchall(task, criterion).search(point.parameters)
+        point, info = FellnerSchall(task, criterion).search(point)
     elif len(point.parameters):
         optimum = search(criterion, point, task.control["newton"])
     point = point if optimum is None else optimum.point

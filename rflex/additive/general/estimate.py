@@ -3,17 +3,19 @@
 import numpy as np
 
 from rflex.additive.fitting.bfgs import minimise_by_bfgs
-from rflex.additive.fitting.efs import HEAD_START, FellnerSchall
+from rflex.additive.fitting.efs import FellnerSchall
 from rflex.additive.fitting.newton import ROOT_EPS, minimise
 from rflex.additive.fitting.penalties import eigen
 from rflex.additive.fitting.row_terms import FittedRows
 from rflex.additive.fitting.solution import PenalisedFit, cholesky, inverse_of, required_cholesky
 from rflex.additive.fitting.task import Estimate
-from rflex.additive.general.criterion import GeneralMarginal, PenalisedLikelihood
+from rflex.additive.general.criterion import GeneralFit, GeneralMarginal, PenalisedLikelihood
 from rflex.additive.general.start import Start
 from rflex.additive.general.task import GeneralTask
 from rflex.arguments import warn
 from rflex.families.family import normal_likelihood
+
+FAR_START = 3.0
 
 
 def general_criterion(task: GeneralTask, start: Start, rho: np.ndarray) -> GeneralMarginal:
@@ -42,15 +44,20 @@ def fit_general(task: GeneralTask) -> tuple[Estimate, float]:
     """The estimate and its log-likelihood."""
     start, info, slopes = Start(task), None, None
     rho = task.start.rho if task.start else start.rho()
-    criterion = general_criterion(task, start, rho + HEAD_START * (task.optimizer == "efs"))
+    criterion = general_criterion(task, start, rho)
+    point = criterion.at(rho)
+    if len(rho) and not task.start and isinstance(point.solution, GeneralFit):
+        # One row that the regressions fit badly can swamp their information. The search would then start where a
+        # term is straight and the criterion is flat, and end there.
+        again = start.rho_for(point.solution.expansion.information)
+        if np.abs(again - rho).max() > FAR_START and (moved := criterion.at(again, point)).score < point.score:
+            point = moved
     if task.optimizer == "efs":
-        point, info = FellnerSchall(task, criterion, floor=ROOT_EPS, bold_limit=12.0).search(rho)
+        point, info = FellnerSchall(task, criterion, floor=ROOT_EPS, bold_limit=12.0).search(point)
     elif len(rho):
         search = minimise_by_bfgs if task.optimizer == "bfgs" else minimise
-        optimum = search(criterion, criterion.at(rho), task.control["newton"])
+        optimum = search(criterion, point, task.control["newton"])
         point, slopes, info = optimum.point, optimum.slopes, optimum.info
-    else:
-        point = criterion.at(rho)
     fit = point.solution
     eta, family = task.predictors(fit.basis_beta), task.family
     if doubt := family.doubt(eta):

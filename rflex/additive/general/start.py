@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import groupby
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import block_diag, lapack
 
 from rflex.additive.fitting.penalties import NULL_LEVEL, eigen
 from rflex.additive.general.task import GeneralTask
@@ -64,16 +64,19 @@ class Start:
         return StartingFit(self, lambda a: total[used[a]][:, used[a]]).beta
 
     def rho(self) -> np.ndarray:
-        """Each penalty is made 0.3 of the size of the information at a lightly penalised fit."""
+        """From the information at lightly penalised regressions."""
         task = self.task
         if not task.basis.n_free:
             return np.zeros(0)
         beta = StartingFit(self, self._light_ridge).beta
         found = task.likelihood.expansion(task.spread @ beta)
+        return self.rho_for(block_diag(*self.grams) if found is None else found.information)
+
+    def rho_for(self, information: np.ndarray) -> np.ndarray:
+        """Each penalty is made 0.3 of the size of an `information`, which is in the coordinates of the design."""
+        task = self.task
         to_design = task.spread @ task.basis.backward @ self._coordinates
-        if found is None:
-            return task.basis.starting_point(sum(s.T @ gram @ s for s, gram in zip(self._spreads(), self.grams)))
-        information, wanted = to_design.T @ found.information @ to_design, []
+        information, wanted = to_design.T @ information @ to_design, []
         for penalty, own in self._pieces():
             matrix, block = penalty.matrix[own][:, own], information[penalty.columns, penalty.columns][own][:, own]
             if penalty.rank < len(matrix):
@@ -81,9 +84,6 @@ class Start:
                 matrix, block = chosen.T @ matrix @ chosen, chosen.T @ block @ chosen
             wanted.append(0.3 * np.abs(block).max() / np.abs(matrix).max() or 1.0)
         return task.basis.free_parameters(np.log(wanted))
-
-    def _spreads(self) -> list[np.ndarray]:
-        return [self.task.spread[span] for span in self.task.design.spans]
 
     def _terms(self) -> Iterator[tuple[list[Penalty], bool]]:
         """The penalties of each term, and whether they are several on separate coefficients."""

@@ -164,7 +164,7 @@ def gaulss(link: Sequence[str] = ("identity", "logb"), b: float = 0.01) -> Norma
     --------
     >>> fit = gam(["accel ~ s(times, k=20)", "~ s(times)"], data("mcycle"), family=gaulss())
     >>> summary(fit).edf.round(1).tolist()
-    [14.3, 7.2]
+    [14.4, 7.1]
     """
     links = read_links(link, "gaulss", ("identity", "log", "inverse", "sqrt"), ("logb",))
     return NormalScale("gaulss", links, as_number(b, "b", minimum=0))
