@@ -151,7 +151,7 @@ def _draw_curves(axes: list[Axis], values: np.ndarray, classes: tuple[str, ...],
 
     first, conditions = axes[0], _conditions(axes[1:])
     colours = [palette_color(k + 1) for k in range(len(classes))] or [_LINE_COLOUR]
-    style = style.with_defaults(col=colours, type="p" if first.levels else "l")
+    style = style.with_defaults(col=colours, pch=16, type="p" if first.levels else "l")
     drawn_on = panels(len(conditions), ax)
     for panel, (codes, title) in zip(drawn_on, conditions):
         handles = []

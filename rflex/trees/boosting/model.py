@@ -223,12 +223,15 @@ class Gbm(Model[GbmState]):
     plot = plot_gbm
 
     def effect_model(self) -> Gbm:
-        return _WithAllTrees(replace(self.state, call=self.state.first_call or self.call))
+        state, rows = self.state, self.rows
+        if state.has_validation_rows and state.distribution.group_columns is None:
+            rows = replace(rows, kept=np.arange(rows.n_kept) < state.n_train)
+        return _WithAllTrees(replace(state, call=state.first_call or self.call, rows=rows))
 
     def effect_variables(self) -> EffectVariables:
-        """Up to ten variables with 1% of the influence or more, and the pairs among the top four."""
+        """The ten most influential variables that split, and the pairs among the top four."""
         gains = self.state.trees.gains(len(self.state.trees))
-        ranked = [j for j in np.argsort(-gains, kind="stable") if gains[j] >= 0.01 * gains.sum()]
+        ranked = [j for j in np.argsort(-gains, kind="stable") if gains[j] > 0]
         names = inputs_of(self.spec, [self.spec.predictors[j] for j in ranked])
         return EffectVariables(names[:10], list(itertools.combinations(names[:4], 2)))
 
@@ -238,7 +241,7 @@ class Gbm(Model[GbmState]):
 
 
 class _WithAllTrees(Gbm):
-    """What `plotmo` draws: all the trees, as in R, with a column for each class."""
+    """What `plotmo` draws: all the trees and the training rows, as in R, with a column for each class."""
 
     def predict(
         self, newdata: Data | None = None, n_trees: Numbers | None = None, type: str = "link", single_tree: bool = False
