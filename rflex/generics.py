@@ -30,7 +30,7 @@ __all__ = [
     "AIC", "BIC", "anova", "coef", "confint", "cooks_distance", "deviance", "df_residual", "fitted", "formula",
     "hatvalues", "influence", "logLik", "model_matrix", "nobs", "plot", "predict", "resid", "residuals", "summary",
     "update", "vcov", "anova_gam", "predict_gam", "predict_glm", "predict_lm", "summary_gam", "summary_glm",
-    "summary_lm", "labels", "text",
+    "summary_lm", "labels", "text", "coefficients",
 ]  # fmt: skip
 
 Result = TypeVar("Result", covariant=True)
@@ -201,6 +201,9 @@ def coef(object: Components, *args: object, **kwargs: object) -> Coefficients:
     if not hasattr(object, "coef") and hasattr(object, "coefficients"):
         return object.coefficients
     return _member(object, "coef")(*args, **kwargs)
+
+
+coefficients = coef
 
 
 def fitted(object: Components, *args: object, **kwargs: object) -> RowResult:

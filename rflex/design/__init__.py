@@ -5,7 +5,8 @@ model keeps `frame.spec`, whose `new_frame(newdata)` repeats the work at predict
 results. Models that need a model matrix make a `matrix.Coding` from the spec, and keep that too.
 """
 
+from rflex.design.bases import bs, ns, poly
 from rflex.design.missing import na_exclude, na_fail, na_omit, na_pass
 from rflex.design.wrap_formula import wrapFormula
 
-__all__ = ["na_exclude", "na_fail", "na_omit", "na_pass", "wrapFormula"]
+__all__ = ["bs", "na_exclude", "na_fail", "na_omit", "na_pass", "ns", "poly", "wrapFormula"]

@@ -86,6 +86,20 @@ class GammaFamily(_Positive):
         standard = gammaincinv(weights[0] / scale, probabilities) * scale / weights[0]
         return lambda order: mu * standard[order]
 
+    def scale_for_draws(self, y: np.ndarray, mu: np.ndarray, weights: np.ndarray, mean_deviance: float) -> float:
+        """The maximum-likelihood estimate, by Newton's method from the approximation of McCullagh and Nelder (8.3)."""
+        shape, deviance = (
+            (6 + 2 * mean_deviance) / (mean_deviance * (6 + mean_deviance)),
+            self.dev_resids(y, mu, weights),
+        )
+        for _ in range(50):
+            _, slope, bend = (term.sum() for term in gamma_peak(weights * shape))
+            step = (slope + shape * deviance.sum() / 2) / (bend + slope)
+            shape *= max(1 + step, 0.1)
+            if abs(step) < 1e-10:
+                break
+        return 1 / shape
+
     def sampler(self, mu: np.ndarray, weights: np.ndarray, scale: float) -> Sampler:
         return lambda: rgamma(len(mu), weights / scale, scale=mu * scale / weights)
 

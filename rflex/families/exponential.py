@@ -92,7 +92,7 @@ def as_family(family: object, others: Mapping[str, Callable[..., Family]] | None
         return _from_statsmodels(family() if isinstance(family, type) else family)
     if callable(family) and getattr(family, "__module__", "").startswith("rflex."):
         family = family()
-    if isinstance(family, Family) and (others or isinstance(family, GlmFamily)):
+    if isinstance(family, Family) and (others or isinstance(family, GlmFamily) or family.serves_glm):
         return family
     shown = getattr(family, "family", None) or f"a {type(family).__name__}"
     raise TypeError(f"family must be one of {', '.join(known)}, as a function, its result or its name; got {shown}")

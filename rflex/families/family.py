@@ -55,6 +55,7 @@ class Family:
     dispersion: ClassVar[float] = math.nan  # 1 where the family fixes it
     is_binomial: ClassVar[bool] = False  # the response is successes in trials
     is_poisson: ClassVar[bool] = False  # the response is counts with Poisson's deviance
+    serves_glm: ClassVar[bool] = False  # glm takes it, though it has parameters of its own
     deviance_has_units: ClassVar[bool] = True
 
     # The ways in which R's gam and bam treat families differently.
@@ -121,6 +122,11 @@ class Family:
     @property
     def has_fixed_dispersion(self) -> bool:
         return not math.isnan(self.dispersion)
+
+    @property
+    def likelihood_has_scale(self) -> bool:
+        """Whether the dispersion is a parameter that `aic` counts."""
+        return not self.has_fixed_dispersion
 
     @property
     def is_location(self) -> bool:
@@ -328,6 +334,10 @@ class Family:
     ) -> Quantiles | None:
         """A function of `order` that gives each row its quantile at `probabilities[order]`."""
         return None
+
+    def scale_for_draws(self, y: np.ndarray, mu: np.ndarray, weights: np.ndarray, mean_deviance: float) -> float:
+        """The scale at which `simulate` draws."""
+        return mean_deviance
 
     def sampler(self, mu: np.ndarray, weights: np.ndarray, scale: float) -> Sampler | None:
         """A function that draws a response for each row, from R's random stream."""

@@ -19,7 +19,7 @@ from rflex.hints import Data, NaAction, Numbers, Options, RowArgument, RowResult
 from rflex.language.call import Call, fitting_function
 from rflex.linear.control import Control, glm_control
 from rflex.linear.glm_model import Glm, ScoredModel
-from rflex.linear.irls import irls, null_deviance
+from rflex.linear.irls import GlmFit, irls, null_deviance
 from rflex.linear.least_squares import Solution, least_squares, linear_predictor
 from rflex.linear.lm_model import Lm, MultipleLm
 from rflex.linear.state import (
@@ -201,10 +201,7 @@ def glm(
     check_solution(found.solution, coding, singular_ok)
 
     likelihood = family.aic(response.y, response.trials, found.mu, response.weights, found.deviance)
-    per_row = GlmRows(
-        frame=frame, eta=found.eta, response=response.y, prior_weights=response.weights,
-        working_weights=found.working_weights, working_response=found.working_response,
-    )  # fmt: skip
+    per_row = glm_rows(frame, response, found)
     state = GlmState(
         call=call, spec=frame.spec, rows=frame.rows, coding=coding, solution=found.solution, per_row=per_row,
         family=family, control=settings, deviance=found.deviance,
@@ -213,6 +210,13 @@ def glm(
         iterations=found.iterations, converged=found.converged, boundary=found.boundary,
     )  # fmt: skip
     return Glm(state)
+
+
+def glm_rows(frame: ModelFrame, response: Response, found: GlmFit) -> GlmRows:
+    return GlmRows(
+        frame=frame, eta=found.eta, response=response.y, prior_weights=response.weights,
+        working_weights=found.working_weights, working_response=found.working_response,
+    )  # fmt: skip
 
 
 def refuse_family_as_data(data: object) -> None:

@@ -78,7 +78,7 @@ class ScoredModel(Regression[State]):
 
     def logLik(self) -> LogLik:
         """The log-likelihood; NaN for a quasi family."""
-        df = self.rank + (not self.family.has_fixed_dispersion)
+        df = self.rank + self.family.likelihood_has_scale
         return LogLik(df - self.aic / 2, df, self.nobs())
 
     def extractAIC(self, scale: float = 0, k: float = 2) -> tuple[float, float]:
@@ -145,6 +145,7 @@ class Glm(ScoredModel[GlmState]):
     """
 
     term_tests = ("Rao", "LRT", "Chisq", "F")
+    estimates_family = False  # the family's own parameters, which a fit of other columns would have to estimate again
 
     @property
     def iter(self) -> int:
@@ -184,9 +185,9 @@ class Glm(ScoredModel[GlmState]):
     def fold_predictions(self, folds: Sequence[np.ndarray], n_jobs: int | None) -> Iterator[np.ndarray | None] | None:
         """For `cv_glm`; see `fold_means`."""
         fit = self.state
-        return (
-            fold_means(fit, fit.family, fit.prepared_response(), fit.control, folds, n_jobs) if fit.converged else None
-        )
+        if self.estimates_family or not fit.converged:
+            return None
+        return fold_means(fit, fit.family, fit.prepared_response(), fit.control, folds, n_jobs)
 
     def confint(self, parm: Picks = None, level: float = 0.95) -> pd.DataFrame | pd.Series:
         """Profile-likelihood intervals for the coefficients `parm`, given by name or by number from 1."""

@@ -73,13 +73,15 @@ class Influence:
         with np.errstate(all="ignore"):
             return (self.pearson / self.rest) ** 2 * self.hat / (self.fit.dispersion * self.fit.rank)
 
+    def coefficient_changes(self) -> np.ndarray:
+        solution = self.fit.solution
+        changes = solution.covariance()[solution.kept] @ self.fit.matrix()[self.used].T
+        return (changes * (np.sqrt(self.weights) * np.nan_to_num(self.deviance / self.rest))).T
+
     def components(self, with_coefficients: bool) -> NamedList:
         fit, result = self.fit, NamedList(hat=self.labelled(self.hat, 0.0))
         if with_coefficients:
-            kept = fit.solution.kept
-            changes = fit.solution.covariance()[kept] @ fit.matrix()[self.used].T
-            changes *= np.sqrt(self.weights) * np.nan_to_num(self.deviance / self.rest)
-            result["coefficients"] = self.labelled(changes.T, 0.0, fit.kept_names)
+            result["coefficients"] = self.labelled(self.coefficient_changes(), 0.0, fit.kept_names)
         result["sigma"] = self.labelled(self.sigma, np.sqrt(fit.mean_square(self.deviance @ self.deviance)))
         if not fit.is_generalized:
             result["wt.res"] = self.labelled(self.deviance)

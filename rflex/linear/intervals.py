@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ import pandas as pd
 from rflex.arguments import as_level, positions_of, warn
 from rflex.formatting.numbers import format_numbers
 from rflex.hints import Picks
+from rflex.linear.anova import rao_score
 from rflex.linear.estimates import standard_errors
 from rflex.linear.irls import irls
 from rflex.linear.state import GlmState, RegressionState
@@ -20,6 +21,15 @@ if TYPE_CHECKING:
     from scipy.interpolate import PPoly
 
 MOST_PROFILE_STEPS = 9
+
+
+class Grid(NamedTuple):
+    """A profile goes on in steps of `step` standard errors, until its root passes `reach`."""
+
+    reach: float
+    step: float
+    most_steps: int
+    uses_score: bool = False
 
 
 def tail_probabilities(level: float) -> np.ndarray:
@@ -52,42 +62,61 @@ def profile_intervals(fit: GlmState, parm: Picks, level: float) -> pd.DataFrame 
     """R reads the limits off a coarse profile, which moves their fourth digit, so its grid is followed here."""
     chosen, tails = positions_of(parm, fit.coding.names, "parm"), tail_probabilities(level)
     print("Waiting for profiling to be done...", file=sys.stderr)
-    df = math.inf if fit.family.has_fixed_dispersion else max(fit.n_used - len(fit.coding.names), 1)
-    reach = float(t_quantile(1 - tails[0] / 4, df))
-    cutoffs, x = t_quantile(tails, math.inf), fit.matrix()
+    reach, x = profile_reach(fit, tails[0] / 2), fit.matrix()
     limits = np.full((len(chosen), 2), np.nan)
     for row, j in enumerate(chosen):
         if j in fit.solution.kept and fit.dispersion > 0:
-            values, roots = _profile(fit, x, j, reach)
-            grid = np.linspace(values[0], values[-1], 3 * len(values))
-            smooth = _interpolating_spline(values, roots)(grid)
-            order = np.argsort(smooth)
-            limits[row] = np.interp(cutoffs, smooth[order], grid[order], left=np.nan, right=np.nan)
+            points = profile_points(fit, x, j, Grid(reach, reach / 5, MOST_PROFILE_STEPS))
+            limits[row] = limits_from(points[:, j + 1], points[:, 0], tails)
     table = _table(fit, chosen, limits, tails)
     return table.iloc[0] if len(table) == 1 else table
 
 
-def _profile(fit: GlmState, x: np.ndarray, j: int, reach: float) -> tuple[np.ndarray, np.ndarray]:
-    """Values of coefficient j either side of its estimate, and the signed roots of the scaled rise in deviance."""
-    others = x[:, fit.solution.kept[fit.solution.kept != j]]
-    estimate, step = fit.solution.coefficients[j], standard_errors(fit, fit.dispersion)[j] * reach / 5
+def has_normal_profile(fit: GlmState) -> bool:
+    """Otherwise it reaches to a t quantile, as R's does for any negative binomial."""
+    return fit.has_fixed_dispersion and not fit.family.serves_glm
+
+
+def profile_reach(fit: GlmState, alpha: float) -> float:
+    df = math.inf if has_normal_profile(fit) else max(fit.n_used - len(fit.coding.names), 1)
+    return float(t_quantile(1 - alpha / 2, df))
+
+
+def smoothed(values: np.ndarray, roots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    grid = np.linspace(values[0], values[-1], 3 * len(values))
+    return grid, _interpolating_spline(values, roots)(grid)
+
+
+def limits_from(values: np.ndarray, roots: np.ndarray, tails: np.ndarray) -> np.ndarray:
+    grid, smooth = smoothed(values, roots)
+    order = np.argsort(smooth)
+    return np.interp(t_quantile(tails, math.inf), smooth[order], grid[order], left=np.nan, right=np.nan)
+
+
+def profile_points(fit: GlmState, x: np.ndarray, j: int, grid: Grid) -> np.ndarray:
+    """For values of coefficient j either side of its estimate: the signed root of the test, then the coefficients."""
+    free = fit.solution.kept[fit.solution.kept != j]
+    others, step = x[:, free], standard_errors(fit, fit.dispersion)[j] * grid.step
     response, offset = fit.prepared_response(), 0.0 if fit.frame.offset is None else fit.frame.offset
-    control, points = fit.control._replace(trace=False), [(estimate, 0.0)]
+    control, points = fit.control._replace(trace=False), [np.append(0.0, fit.solution.coefficients)]
     for sign in (-1, 1):
         eta = fit.eta
-        for count in range(1, MOST_PROFILE_STEPS + 1):
-            value = estimate + sign * count * step
-            held = irls(others, response, fit.family, offset + value * x[:, j], control, etastart=eta, warns=False)
-            rise, eta = (held.deviance - fit.deviance) / fit.dispersion, held.eta
+        for count in range(1, grid.most_steps + 1):
+            values = fit.solution.coefficients.copy()
+            values[j] += sign * count * step
+            held = irls(others, response, fit.family, offset + values[j] * x[:, j], control, etastart=eta, warns=False)
+            rise, eta, values[free] = (held.deviance - fit.deviance) / fit.dispersion, held.eta, held.coefficients
             if not held.converged:
                 warn(f"a fit in the profile of {fit.coding.names[j]} did not converge, so its limits are doubtful")
             if rise < -1e-3:
                 raise ValueError("profiling has found a better solution, so the fit had not converged; raise maxit")
-            points.append((value, sign * math.sqrt(max(rise, 0))))
-            if rise >= reach * reach:
+            if grid.uses_score:
+                residuals = fit.family.residuals("working", response.y, held.mu, eta)
+                rise = rao_score(x, residuals, held.working_weights, False) / fit.dispersion
+            points.append(np.append(sign * math.sqrt(max(rise, 0)), values))
+            if rise >= grid.reach**2:
                 break
-    values, roots = np.array(sorted(points)).T
-    return values, roots
+    return np.array(sorted(points, key=lambda point: point[j + 1]))
 
 
 def _interpolating_spline(x: np.ndarray, y: np.ndarray) -> PPoly:

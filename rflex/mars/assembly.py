@@ -35,6 +35,7 @@ class Options(NamedTuple):
     has_leverages: bool
     trace: float
     earlier: EarthState | None
+    whole: ModelFrame | None = None  # before `subset`, for the trace
 
 
 def assemble(
@@ -81,7 +82,7 @@ def assemble(
     if options.trace >= 1:
         from rflex.mars.trace import passes_text
 
-        print(passes_text(state_with(mars=mars), glm, settings, steps, options.trace))
+        print(passes_text(state_with(mars=mars), glm, settings, steps, options.trace, options.whole))
     validation = selected_by_gcv = fitted_glm = variance = None
     if options.nfold > 1:
         has_classes = not is_pair and response_classes(frame.response.type, problem.counted().y) is not None

@@ -1,5 +1,6 @@
 """The front door: `earth` checks its arguments, and runs the passes, the GLMs and the cross-validation in turn."""
 
+import contextlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -204,6 +205,11 @@ def earth(
     )
     if options.nfold > 1 and subset is not None:
         raise ValueError("subset cannot be used with nfold; take the subset of the data first")
+    if options.trace >= 1 and isinstance(formula, str) and arguments.with_responses_bound(formula) != formula:
+        print('Using class "Formula" because lhs of formula has terms separated by "+"')
+    if options.trace >= 1 and subset is not None:
+        with contextlib.suppress(ValueError):  # the other rows may be unfit to use
+            options = options._replace(whole=_frame(call, formula, data, x, y, weights, None))
     return Earth(assemble(call, frame, coding, responses, settings, options))
 
 

@@ -83,6 +83,8 @@ class Earth(EarthComponents):
         texts = [text.replace(":", colon_char) for text in texts]
         return texts[0] if len(texts) == 1 else texts
 
+    has_residual_panels = True  # its own plot is that of plotres
+
     def plot(self, which: Numbers = (1, 2, 3, 4), **options: Any) -> Drawn:
         """Draw the model selection and the residuals. `rflex.mars.plots.plot_earth` lists the options."""
         from rflex.mars.plots import plot_earth

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rflex.design.frame import ModelFrame
 from rflex.mars import forward
+from rflex.mars.arguments import expand_response
 from rflex.mars.forward import Step
 from rflex.mars.glms import GlmProblem
 from rflex.mars.parents import knot_grid
@@ -16,11 +18,20 @@ _STEP_HEADER = "         GRSq    RSq     DeltaRSq Pred     PredName         Cut 
 
 
 def passes_text(
-    state: EarthState, glm: GlmProblem | None, settings: Settings, steps: Sequence[Step] | None, level: float
+    state: EarthState,
+    glm: GlmProblem | None,
+    settings: Settings,
+    steps: Sequence[Step] | None,
+    level: float,
+    whole: ModelFrame | None,
 ) -> str:
-    """`steps` is None if there was no forward pass."""
+    """`steps` is None if there was no forward pass. `whole` is the frame before any subset was taken."""
     mars, (p, n), names, responses = state.mars, state.problem.x.shape, state.coding.names, state.response_names
-    lines = [_shape_line("x", state.problem.x, names), _shape_line("y", state.problem.y, responses)]
+    x, y, weights = state.problem.x, state.problem.y, state.problem.weights
+    if whole and whole.response is not None and whole.spec.types == state.spec.types:
+        x, y = state.coding.matrix(whole).T, expand_response(whole.response)
+        weights = None if weights is None else whole.weights
+    lines = [_shape_line("x", x, names), _shape_line("y", y, responses)]
     if glm and glm.is_pair:
         pair = " and ".join(state.response_type.names)
         lines[1:] = [
@@ -30,8 +41,10 @@ def passes_text(
             f"Response columns {pair} are a binomial pair ({glm.y.sum():g} obs in total)",
             _shape_line("yfrac", state.problem.y, responses),
         ]
-    elif state.problem.weights is not None:
-        lines.append(f"{'earth and glm ' * bool(glm)}weights[{n}]: {values_text(state.problem.weights, 4, 60)}")
+    elif weights is not None:
+        lines.append(f"{'earth and glm ' * bool(glm)}weights[{len(weights)}]: {values_text(weights, 4, 60)}")
+    if whole:
+        lines.append(f"{n} cases after taking subset")
     if steps is not None:
         if settings.linear_only.any() and level >= 2:
             linear = " ".join(f"{j + 1}={names[j]}" for j in np.flatnonzero(settings.linear_only))

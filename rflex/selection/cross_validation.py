@@ -1,6 +1,5 @@
 """`cv_glm`: K-fold cross-validation of any model, with its adjustment for bias."""
 
-import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
@@ -147,17 +146,11 @@ class _Refits:
         arrays = (name for name in _PER_ROW if not isinstance(given.get(name), str | None))
         self.arrays = {name: used(given[name], name).values[counted] for name in arrays}
 
-        self.options = {"type": "response"}
-        self.whole = self._first_prediction()
+        self.options = {"type": kind} if (kind := model.effect_type()) else {}
+        self.whole = self._predict(model)
         self.is_numeric = isinstance(self.whole, np.ndarray) and self.whole.dtype.kind == "f"
         if isinstance(y, pd.Categorical) and len(y.categories) == 2 and self.is_numeric and self.whole.ndim == 1:
             self.y = self.y.codes.astype(float)
-
-    def _first_prediction(self) -> Outcomes:
-        with contextlib.suppress(TypeError, ValueError):
-            return self._predict(self.model)
-        self.options = {}  # a model without that type predicts on the response's scale anyway
-        return self._predict(self.model)
 
     def _predict(self, fit: Model[ModelState]) -> Outcomes:
         found = fit["predict"](self.data, **self.options)

@@ -18,7 +18,7 @@ from rflex.search_path import TermPath
 from rflex.selection.path import path_heading, with_path
 from rflex.selection.scope import Labelled, addable, droppable, labelled_terms, terms_in
 from rflex.selection.tables import NONE, Settings, TermTable, changed_formula, term_table
-from rflex.selection.trials import Fit, checked_penalty, criterion_of, refitted
+from rflex.selection.trials import Fit, checked_penalty, contrasts_for, criterion_of, refitted
 from rflex.state import ModelState
 
 _DIRECTIONS = ("both", "backward", "forward")
@@ -155,7 +155,8 @@ def _search(
         move, name = _best_move(model, leaving, entering, trace, settings, name)
         if move is None:
             break
-        model = refitted(start, changed_formula(model, [move[2:]], move[0] == "+"), settings.caller)
+        formula = changed_formula(model, [move[2:]], move[0] == "+")
+        model = refitted(model, formula, settings.caller, contrasts=contrasts_for(start, formula))
         df, aic = assess(model, "\nStep")
         # The tables of a glm with an estimated dispersion only approximate the AIC. R stops here, with the new model.
         if aic >= found[-1][1] + 1e-7:

@@ -60,7 +60,7 @@ def contrasts_for(model: Model[ModelState], formula: Expr | str) -> Mapping[str,
 def refitted(model: Fit, formula: Expr | str, caller: Scope, **changes: object) -> Fit:
     """The model's call with another formula, which must leave it the same rows."""
     shown = {"formula": formula} if isinstance(formula, Expr) else {}
-    if (contrasts := contrasts_for(model, formula)) is not None:
+    if (contrasts := changes.pop("contrasts", None) or contrasts_for(model, formula)) is not None:
         changes["contrasts"], shown["contrasts"] = contrasts, model.call.expressions["contrasts"]
     text = formula if isinstance(formula, str) else terms_of(formula).formula
     trial = model.call.changed({"formula": text, **changes}, shown, caller).run()

@@ -77,6 +77,14 @@ CLASSES = {
     "glm.state": "linear.state.GlmState",
     "glm.rows": "linear.state.GlmRows",
     "glm.control": "linear.control.Control",
+    "glm_nb": "linear.nb_model.NegBin",
+    "glm_nb.state": "linear.nb_model.NegBinState",
+    "glm_nb.summary": "linear.nb_model.NegBinSummary",
+    "glm_nb.family": "families.known_negative_binomial.GlmNegativeBinomial",
+    "glm.negative_binomial": "families.known_negative_binomial.KnownNegativeBinomial",
+    "glm.profile": "linear.checks.profiles.Profile",
+    "lm.influence_measures": "linear.checks.measures.InfluenceMeasures",
+    "lm.influential_rows": "linear.checks.measures.InfluentialRows",
     "glm.summary": "linear.summaries.GlmSummary",
 
     # Smoothers

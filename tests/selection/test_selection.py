@@ -97,7 +97,9 @@ def test_cross_validation_takes_any_model_and_leaves_out_what_the_fit_did():
     assert cv_glm(air, partial).delta == pytest.approx(cv_glm(used, lm(partial.formula, used, weights="Temp")).delta)
     iris = data("iris")
     set_seed(1)
-    errors = cv_glm(iris, multinom("Species ~ Petal.Width", iris, trace=False), lambda y, p: np.mean(y != p), 5)
+    errors = cv_glm(
+        iris, multinom("Species ~ Petal.Width", iris, trace=False), lambda y, p: np.mean(y.codes != p.argmax(axis=1)), 5
+    )
     assert 0.02 < errors.delta[0] < 0.1
 
 

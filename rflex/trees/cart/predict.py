@@ -6,6 +6,7 @@ import numpy as np
 
 from rflex.arguments import match_choice
 from rflex.columns.column import categorical
+from rflex.columns.rows import Rows
 from rflex.design.frame import ModelFrame
 from rflex.design.missing import na_action_name
 from rflex.hints import Data, NaAction, RowResult
@@ -34,6 +35,20 @@ def _route(fit: RpartState, frame: ModelFrame, n_jobs: int | None) -> np.ndarray
     return ends
 
 
+def routed_rows(
+    fit: RpartState, newdata: Data | None, na_action: NaAction, n_jobs: int | None
+) -> tuple[Rows, np.ndarray]:
+    if newdata is None:
+        rows, ends = fit.rows, present(fit.per_row).ends
+    else:
+        frame = fit.spec.new_frame(newdata, allow_infinite=True, with_offset=False)
+        if na_action != "na.pass":
+            action = na_action_name(na_action)
+            frame = frame.under("na.omit" if action == "na.exclude" else action)  # R does not pad here
+        rows, ends = frame.rows, _route(fit, frame, n_jobs)
+    return rows, ends
+
+
 def predict_rows(
     fit: RpartState, newdata: Data | None, type: str | None, na_action: NaAction, n_jobs: int | None
 ) -> RowResult:
@@ -43,14 +58,7 @@ def predict_rows(
         kind = match_choice(type, ("vector", "prob", "class", "matrix"), "type")
     if kind in ("prob", "class") and not classes:
         raise ValueError(f"type={kind!r} needs a classification tree; this one has the types 'vector' and 'matrix'")
-    if newdata is None:
-        rows, ends = fit.rows, present(fit.per_row).ends
-    else:
-        frame = fit.spec.new_frame(newdata, allow_infinite=True, with_offset=False)
-        if na_action != "na.pass":
-            action = na_action_name(na_action)
-            frame = frame.under("na.omit" if action == "na.exclude" else action)  # R does not pad here
-        rows, ends = frame.rows, _route(fit, frame, n_jobs)
+    rows, ends = routed_rows(fit, newdata, na_action, n_jobs)
     if classes and kind == "class":
         return rows.result(categorical(fit.tree.classes.take(ends), classes))
     if kind == "prob":

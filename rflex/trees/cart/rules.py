@@ -1,4 +1,4 @@
-"""A tree as one rule for each leaf."""
+"""A tree as one rule for each leaf, and predictions beside their rules."""
 
 import math
 import sys
@@ -14,7 +14,9 @@ from rflex.formatting.layout import matrix_lines
 from rflex.formatting.numbers import format_c, format_numbers
 from rflex.formatting.rounding import signif
 from rflex.formatting.strings import display_width, format_strings, pad
+from rflex.hints import Data, NaAction, RowResult
 from rflex.trees.cart.captions import Condition, shown_conditions
+from rflex.trees.cart.predict import predict_rows, routed_rows
 from rflex.trees.cart.rounding import decimals
 from rflex.trees.cart.state import RpartModel, RpartState, as_tree
 
@@ -148,6 +150,41 @@ def _tall_text(
     return heading + "\n\n".join(blocks)
 
 
+def _digits(digits: int) -> int:
+    return abs(as_count(digits, "digits", minimum=-22, maximum=22)) or 7
+
+
+def _condition_columns(
+    fit: RpartState,
+    leaves: np.ndarray,
+    roundint: bool,
+    clip_facs: bool,
+    varorder: str | Sequence[str] | None,
+    digits: int,
+) -> tuple[list[TextColumn], list[list[str]]]:
+    """The rules of some nodes, as aligned columns from "when" on, and as a list of conditions for each."""
+    names = fit.predictors.names
+    limits = _limits_of_nodes(fit, shown_conditions(fit, as_flag(roundint, "roundint"), 0))
+    rules = [limits[leaf] for leaf in leaves]
+    uses = Counter(j for leaf in np.flatnonzero(~fit.tree.is_inner) for j in limits[leaf])
+    first = [
+        names.index(match_choice(name, names, "varorder")) for name in ([] if varorder is None else np.ravel(varorder))
+    ]
+    by_use = sorted(dict.fromkeys(fit.tree.splits["predictor"].tolist()), key=lambda j: -uses[j])
+
+    columns: list[TextColumn] = [("", ["when" if rule else "null model" for rule in rules])]
+    conditions: list[list[str]] = [[] for _ in rules]
+    for j in (j for j in dict.fromkeys(first + by_use) if uses[j]):
+        cells = _predictor_cells(names[j], [rule.get(j) for rule in rules], digits, as_flag(clip_facs, "clip_facs"))
+        joints = ["&" if earlier and any(row) else "" for earlier, row in zip(conditions, cells)]
+        columns += [("", list(column)) for column in (joints, *zip(*cells)) if any(column)]
+        widths = [0 if fit.predictors.levels[j] else max(map(len, column)) - 1 for column in zip(*cells)]
+        for earlier, row in zip(conditions, cells):
+            # On lines of their own, numbers keep all of their column's padding but one blank.
+            earlier += [" ".join(cell.strip().rjust(width) for cell, width in zip(row, widths) if cell)] * any(row)
+    return columns, conditions
+
+
 @public
 def rpart_rules(
     x: RpartModel,
@@ -188,26 +225,9 @@ def rpart_rules(
          0.58 when Start <  9      23%
     """
     fit, style = as_tree(x, "rpart_rules"), match_choice(style, ("wide", "tall", "tallw"), "style")
-    digits, names = abs(as_count(digits, "digits", minimum=-22, maximum=22)) or 7, fit.predictors.names
+    digits = _digits(digits)
     leaves, fitted = _fitted_columns(fit, np.flatnonzero(~fit.tree.is_inner), digits, _kind_of_extra(fit, extra))
-    limits = _limits_of_nodes(fit, shown_conditions(fit, as_flag(roundint, "roundint"), 0))
-    rules = [limits[leaf] for leaf in leaves]
-    uses = Counter(j for rule in rules for j in rule)
-    first = [
-        names.index(match_choice(name, names, "varorder")) for name in ([] if varorder is None else np.ravel(varorder))
-    ]
-    by_use = sorted(dict.fromkeys(fit.tree.splits["predictor"].tolist()), key=lambda j: -uses[j])
-
-    columns: list[TextColumn] = [("", ["when" if rule else "null model" for rule in rules])]
-    conditions: list[list[str]] = [[] for _ in rules]
-    for j in (j for j in dict.fromkeys(first + by_use) if uses[j]):
-        cells = _predictor_cells(names[j], [rule.get(j) for rule in rules], digits, as_flag(clip_facs, "clip_facs"))
-        joints = ["&" if earlier and any(row) else "" for earlier, row in zip(conditions, cells)]
-        columns += [("", list(column)) for column in (joints, *zip(*cells)) if any(column)]
-        widths = [0 if fit.predictors.levels[j] else max(map(len, column)) - 1 for column in zip(*cells)]
-        for earlier, row in zip(conditions, cells):
-            # On lines of their own, numbers keep all of their column's padding but one blank.
-            earlier += [" ".join(cell.strip().rjust(width) for cell, width in zip(row, widths) if cell)] * any(row)
+    columns, conditions = _condition_columns(fit, leaves, roundint, clip_facs, varorder, digits)
     nodes = fit.tree.nodes
     numbers = [str(number) for number in nodes["number"][leaves]] if as_flag(nn, "nn") else None
     shares = 100 * nodes["weight"][leaves] / nodes["weight"][0]
@@ -218,6 +238,62 @@ def rpart_rules(
     table._text = (
         _tall_text(fitted, conditions, covers, numbers, style == "tallw")
         if style != "wide"
-        else "\n".join(matrix_lines(body, [""] * len(rules), headings, width=sys.maxsize))
+        else "\n".join(matrix_lines(body, [""] * len(leaves), headings, width=sys.maxsize))
     )
     return table
+
+
+@public
+def rpart_predict(
+    object: RpartModel,
+    newdata: Data | None = None,
+    type: str | None = None,
+    na_action: NaAction = "na.pass",
+    nn: bool = False,
+    rules: bool = False,
+    *,
+    roundint: bool = True,
+    clip_facs: bool = False,
+    digits: int = 2,
+) -> RowResult:
+    """Predict from a tree, and say why.
+
+    Parameters
+    ----------
+    object : tree from `rpart`
+    newdata, type, na_action
+        As for `predict`.
+    nn, rules : bool
+        Add a column with each row's node number, and one with that leaf's rule.
+    roundint, clip_facs, digits
+        As for `rpart_rules`.
+
+    Returns
+    -------
+    What `predict` gives, or with `nn` or `rules` a table. It is a dict if the rows have no labels.
+
+    Examples
+    --------
+    >>> rpart_predict(rpart("mpg ~ .", data("mtcars")), data("mtcars").head(3), nn=True)["nn"].tolist()
+    [5, 5, 3]
+    """
+    fit = as_tree(object, "rpart_predict")
+    predicted = predict_rows(fit, newdata, type, na_action, None)
+    if not (as_flag(nn, "nn") | as_flag(rules, "rules")):
+        return predicted
+    rows, ends = routed_rows(fit, newdata, na_action, None)
+    if predicted.ndim == 1:
+        is_class = isinstance(predicted.dtype, pd.CategoricalDtype)
+        columns = {"class" if is_class else fit.method.response_name(fit.spec.terms.variables[0].name): predicted}
+    else:
+        names = getattr(predicted, "dimnames", [None, None])[1]
+        columns = dict(pd.DataFrame(predicted, columns=names).items())
+    if nn:
+        columns["nn"] = rows.result(fit.tree.nodes["number"][ends])
+    if rules:
+        leaves, which = np.unique(ends, return_inverse=True)
+        cells, _ = _condition_columns(fit, leaves, roundint, clip_facs, None, _digits(digits))
+        aligned = zip(*(format_strings(column, "right") for _, column in cells))
+        texts = format_strings(" ".join(["because", *row]).replace(" when", "", 1) for row in aligned)
+        columns[""] = rows.result(np.array(texts, dtype="O")[which])
+    return pd.DataFrame(columns) if rows.has_labels else {name: np.asarray(part) for name, part in columns.items()}

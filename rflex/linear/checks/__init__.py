@@ -1,0 +1,1 @@
+"""Checks of a fitted `lm` or `glm`: influence, residuals, simulation and likelihood profiles."""
