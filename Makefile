@@ -34,6 +34,7 @@ compare: kernels $(VENV)/.dev
 fuzz: kernels $(VENV)/.dev
 	$(BIN)/pip install -q atheris
 	$(BIN)/python -m tests.fuzz_formulas -max_total_time=120
+	$(BIN)/python -m tests.fuzz_r_files -max_total_time=120 -timeout=20 -len_control=0 -max_len=64
 
 # In a copy, so that the ordinary kernels stay. Python itself is not instrumented, hence the preload and no leak check.
 sanitize: $(VENV)/.dev

@@ -108,22 +108,18 @@ class Recollection:
     def _outermost(self, call: Expr, replayed: RObject, kind: ColumnType) -> State:
         if function_name(call) != "poly":
             return self._learnt(expression(replayed), kind)
-        args = bind_arguments(call, TRANSFORMS["poly"].learn)[0]
+        args, named = bind_arguments(call, TRANSFORMS["poly"].learn)
         if not (coefs := replayed.get("coefs")):
-            is_plain = len(args) == 1 or args[1].kind == "number" or (args[1].kind == "name" and len(kind.names) != 2)
-            if is_plain and len(args) <= 2 and not self.columns & {*names_in(args[-1])} - {*names_in(args[0])}:
-                return self._raw_poly(call, len(kind.names) or 1)
+            # The degree may have been a variable that is gone, but one vector has a column for each power.
+            width = len(kind.names) or 1
+            is_one_vector = len(args) == 1 or (len(args) == 2 and "degree" not in named and width != 2)
+            is_numbered = kind.names in ((), tuple(str(j + 1) for j in range(width)))
+            if is_one_vector and is_numbered and named.get("raw") in (Expr("constant", "TRUE"), symbol("T")):
+                return {"inputs": 1, "degree": width, "recurrences": []}
             return self._learnt(call, kind)
         recurrences = [_recurrence(each) for each in ([coefs] if coefs.has("alpha") else coefs.items)]
         inputs = len(args) if len(args) == len(recurrences) else 1
         return {"inputs": inputs, "degree": len(recurrences[0]["alpha"]), "recurrences": recurrences}
-
-    def _raw_poly(self, call: Expr, width: int) -> State:
-        """The degree may have been a variable that is gone, but one variable has a column for each power."""
-        try:
-            return self._learnt(call, None)
-        except _Unknown:
-            return {"inputs": 1, "degree": width, "recurrences": []}
 
     def _learnt(self, call: Expr, kind: ColumnType | None) -> State:
         """The state of a transform whose arguments leave nothing to be learnt from the rows."""
@@ -140,12 +136,11 @@ class Recollection:
         options = {key: self._value(arg) for key, arg in named.items() if key != "df" or "knots" not in named}
         if not _is_settled(name, options):
             raise _depends_on_rows(call)
-        is_degree = len(args) == 2 and all(symbol(name) in self.spec.memory for name in names_in(args[1]))
-        if len(args) == 2 and not is_degree and "degree" not in options:
-            raise _Unknown(f"the file does not hold {deparse(args[1])}")
-        rows = Column(np.tile(_ANY_ROWS.values[:, None], len(kind.names))) if kind and name == "scale" else _ANY_ROWS
-        rows = rows if rows.values.size else _ANY_ROWS
-        return learn(rows, *(self._value(arg) if is_degree else _ANY_ROWS for arg in args[1:]), **options)
+        # poly(x, 3) has its degree where poly(x, z, degree = 3) has a second variable.
+        is_degree = len(args) == 2 and "degree" not in options
+        others = [self._value(arg) if is_degree else _ANY_ROWS for arg in args[1:]]
+        width = len(kind.names) if kind and name == "scale" else 0
+        return learn(Column(np.tile(_ANY_ROWS.values[:, None], width)) if width else _ANY_ROWS, *others, **options)
 
 
 def _is_settled(name: str, options: dict[str, Column]) -> bool:

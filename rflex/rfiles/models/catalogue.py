@@ -36,7 +36,9 @@ def class_of(model: RObject) -> str:
 
 
 def read_model(model: RObject, caller: Scope) -> Components:
-    if (name := class_of(model)) not in CONVERTERS:
+    if (name := class_of(model)) == "gamm":
+        raise ValueError("rflex opens the smooth part of a gamm, and not its lme; in R, save fit$gam")
+    if name not in CONVERTERS:
         raise ValueError(
             f"rflex has no counterpart of R's class {name!r}. It opens {', '.join(CONVERTERS)}; "
             "for the components of anything else, save unclass(x) in R"

@@ -110,7 +110,7 @@ def _trees(saved: RObject, n_trees: int, columns: SplitColumns, has_classes: boo
         filled = np.arange(most) < sizes[some, None]
         is_inner, children = status[some] != -1, left[some].astype(np.int32)
         require(not ((right[some] != children + 1) & is_inner & filled).any(), "trees")
-        chosen = (variable[some] - 1) * is_inner
+        chosen = (variable[some].astype(np.int32) - 1) * is_inner  # combine() leaves doubles
         require(0 <= chosen[filled].min() <= chosen.max() < len(is_factor), "trees")
         points = cut[some].astype(np.float64)
         bits = points.view(np.int64)

@@ -30,7 +30,7 @@ from rflex.state import Absent
 def read_loess(model: RObject, caller: Scope) -> Loess:
     spec = read_spec(model["terms"], {}, caller, model.get("xnames").strings())
     width, n = len(predictor_names(spec)), len(model["y"])
-    settings, divisors = _settings(model["pars"], width), model["divisor"].numbers(width)
+    settings, divisors = _settings(model["pars"], width), model["divisor"].numbers(-1) * np.ones(width)
     x = np.ascontiguousarray(model["x"].numbers(n, width).T)
     y, weights, robustness, fitted = (model[name].numbers(n) for name in ("y", "weights", "robust", "fitted"))
     require(n > 1 and all(np.isfinite(part).all() for part in (x / divisors[:, None], y, weights * robustness)), "rows")
