@@ -30,7 +30,7 @@ _SYMBOL, _PAIRLIST, _CLOSURE, _ENVIRONMENT, _PROMISE, _CALL, _STRING = 1, 2, 3, 
 _STRINGS, _DOTS, _BYTE_CODE, _POINTER, _WEAK, _S4, _COMPACT, _NULL, _REFERENCE = 16, 17, 21, 22, 23, 25, 238, 254, 255
 _CELLS, _LISTS, _BUILT_INS, _NAMED_PLACES = (_PAIRLIST, _CALL, _DOTS), (19, 20), (7, 8), (247, 248, 249)
 _CODE_CELLS, _ATTRIBUTED_CODE_CELLS, _SHARED_CELL, _CELL_REFERENCE = (_PAIRLIST, _CALL), (239, 240), 244, 243
-_VECTORS = {
+_VECTORS: dict[int, tuple[str, np.dtype]] = {
     10: ("logical", np.dtype(">i4")), 13: ("integer", np.dtype(">i4")), 14: ("double", np.dtype(">f8")),
     15: ("complex", np.dtype(">c16")), 24: ("raw", np.dtype("u1")),
 }  # fmt: skip

@@ -11,7 +11,7 @@ import rflex as r
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 SAVED = r.load(Path(os.environ.get("RFLEX_R_FILES", Path(__file__).parent / "files"), "models.RData"))
-EXPECTED = {name: case for name, case in SAVED["expected"].items() if "gbm" not in name}
+EXPECTED = SAVED["expected"]
 every_model = pytest.mark.parametrize("name", EXPECTED)
 
 

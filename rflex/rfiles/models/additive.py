@@ -135,6 +135,7 @@ def _extremes(summaries: RObject, spec: FrameSpec) -> dict[Expr, Column]:
     found = {}
     for variable in spec.predictors:
         kind, saved = spec.types[variable.expr], summaries.get(variable.name)
+        values: np.ndarray
         if kind.kind == "factor":
             values = np.array([0, len(kind.levels) - 1], dtype=np.int32)
         elif saved.kind in ("double", "integer") and len(saved) == 3 and not kind.names:

@@ -108,7 +108,7 @@ def _splits(model: RObject, names: list[str], predictors: TreePredictors) -> tup
     splits["count"], splits["direction"], splits["improve"], splits["cut"], splits["adj"] = table.T
     level_counts = np.array([len(levels) for levels in predictors.levels])[splits["predictor"]]
     require((np.abs(table[level_counts == 0, 1]) == 1).all(), "splits")
-    codes, start = model["csplit"].integers() if level_counts.any() else np.empty((0, 0)), 0
+    codes, start = model["csplit"].integers() if level_counts.any() else np.empty((0, 0), dtype=np.int32), 0
     for k in np.flatnonzero(level_counts).tolist():
         require(codes.ndim == 2 and 1 <= table[k, 3] <= len(codes) and level_counts[k] <= codes.shape[1], "splits")
         row = codes[int(table[k, 3]) - 1, : level_counts[k]]

@@ -21,6 +21,7 @@ CONVERTERS = {
     "rpart": "cart.read_rpart",
     "randomForest": "forest.read_forest",
     "tree": "classic.read_tree",
+    "gbm": "boosting.read_gbm",
     "loess": "smoothers.read_loess",
     "smooth.spline": "smoothers.read_spline",
     "train": "wrappers.read_train",

@@ -7,7 +7,6 @@ import pandas as pd
 
 from rflex.arguments import match_choice
 from rflex.formatting.named_list import NamedList
-from rflex.generics import summary
 from rflex.hints import Data, RowResult
 from rflex.language.call import Call
 from rflex.language.expression import Expr
@@ -24,7 +23,7 @@ class Wrapped(Model[WrappedState]):
         return f"A model from R's {self.call.function}, around this one:\n{self.state.inner.r_text(digits)}"
 
     def summary(self) -> object:
-        return summary(self.state.inner)
+        return self.state.inner["summary"]()
 
     def refit(self, call: Call, changed: Iterable[str], own_name: Expr) -> NoReturn:
         raise TypeError(f"only R can fit a model from {self.call.function} again")

@@ -12,7 +12,7 @@ from pathlib import Path
 from tests.compare.draws import pick
 from tests.compare.trial import Trial
 
-SOURCES = ("linear", "gam_smooths", "gam_families", "earth", "nnet", "multinom", "ppr", "rpart", "randomforest", "smoothers", "tree")  # fmt: skip
+SOURCES = "linear gam_smooths gam_families earth nnet multinom ppr rpart randomforest smoothers tree"
 LIBRARIES = ["splines", "mgcv", "earth", "nnet", "rpart", "randomForest", "tree"]
 FOLDER = Path(tempfile.mkdtemp())
 atexit.register(shutil.rmtree, FOLDER)
@@ -35,7 +35,7 @@ class Saved(Trial):
 
 
 def draw(rng):
-    source = importlib.import_module(f"tests.compare.models.{pick(rng, *SOURCES)}")
+    source = importlib.import_module(f"tests.compare.models.{pick(rng, *SOURCES.split())}")
     trial = source.draw(rng)
     while trial.response is None and trial.function != "smooth.spline":
         trial = source.draw(rng)
