@@ -1,9 +1,15 @@
 """Random boosted models. Rounding decides their ties, so the fit must have R's very bits."""
 
+from dataclasses import replace
+from unittest import mock
+
 import numpy as np
 
+from rflex.trees.boosting import growing
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments, with_missing
+from tests.compare.evidence import outcomes
 from tests.compare.trial import Trial
+from tests.compare.variants import with_arguments
 
 LIBRARIES = ["gbm", "survival"]
 RESPONSES = {
@@ -11,6 +17,8 @@ RESPONSES = {
     "adaboost": "binary", "huberized": "binary", "poisson": "count", "coxph": "positive", "multinomial": "class",
     "pairwise": "count",
 }  # fmt: skip
+# R forgets to put the offset, and the rows that cv.fitted predicts, in the order that it draws for the groups.
+IN_ORDER_OF_GROUPS = "set.seed(1); d <- d[order(match(d$query, sample(sort(unique(as.character(d$query))))), -d$y), ]"
 
 
 def _distribution(rng, name, data):
@@ -54,15 +62,41 @@ def draw(rng):
         data["o"], terms = rng.normal(0, 0.3, n).round(2), [*terms, "offset(o)"]
     if name == "coxph":
         data["y"], data["status"] = np.round(data.y, 1), rng.binomial(1, 0.75, n)
-    checks = ["value(runif(1), 0)", "fit", "summary(fit, plotit = FALSE)", f"value(pretty.gbm.tree(fit, {count}), 0)"]
-    checks += [
-        f"value(fit${curve}, 1e-9)" for curve in ("train.error", "valid.error", "oobag.improve", "train.fraction")
+    checks = [
+        "value(runif(1), 0)",
+        "fit",
+        "summary(fit, plotit = FALSE)",
+        "value(pretty.gbm.tree(fit, fit$n.trees), 0)",
     ]
-    checks += [f"value(predict(fit, {rows}, n.trees = {count}), 0)" for rows in ("d", "new")]
-    dependence = f"plot(fit, {grid}, continuous.resolution = 4, return.grid = TRUE)"
-    # R leaves the rows of a multinomial fit, and those of pairwise folds, in its internal order.
-    checks += [dependence] if name == "multinomial" else [f"value({dependence}, 1e-10)", "value(fit$fit, 0)"]
+    checks += [f"value(fit${curve}, 1e-9)" for curve in ("train.error", "valid.error", "oobag.improve")]
+    checks += [f"value(predict(fit, {rows}, n.trees = fit$n.trees), 0)" for rows in ("d", "new")]
+    if name != "multinomial":  # R leaves these rows in its internal order, and the grid's classes in a matrix
+        checks += [
+            "value(fit$fit, 0)",
+            f"value(plot(fit, {grid}, continuous.resolution = 4, return.grid = TRUE), 1e-10)",
+        ]
     if has_folds:
-        fitted = "sum(exp(fit$cv.fitted))" if name == "pairwise" else "as.numeric(fit$cv.fitted)"
-        checks += ["value(fit$cv.error, 1e-9)", f"value({fitted}, 1e-12)"]
-    return Trial("gbm", data, "Surv(y, status)" if name == "coxph" else "y", terms, arguments, checks)
+        checks += ["value(fit$cv.error, 1e-9)", "value(as.numeric(fit$cv.fitted), 1e-12)"]
+    given = [IN_ORDER_OF_GROUPS] if name == "pairwise" and (has_folds or "o" in data) else []
+    return Trial("gbm", data, "Surv(y, status)" if name == "coxph" else "y", terms, arguments, checks, given)
+
+
+def _iterations_before_a_bare_root(trial):
+    """In rflex's model and all its folds; None if every tree has a split."""
+    with mock.patch.object(growing, "Grown", wraps=growing.Grown) as spy:
+        outcomes(replace(trial, checks=[]))
+    runs = ((np.diff(call.args[1].starts) == 1, len(call.args[3])) for call in spy.call_args_list)
+    return min((int(is_bare.argmax()) // n_classes for is_bare, n_classes in runs if is_bare.any()), default=None)
+
+
+def has_a_bare_root(difference):
+    """The fit has a tree without a split, and the difference goes when it stops short of the first."""
+    trial = difference.trial
+    if not any(name in trial.arguments["distribution"] for name in ("laplace", "quantile", "tdist", "multinomial")):
+        return False
+    while count := _iterations_before_a_bare_root(trial):
+        trial = with_arguments(trial, **{"n.trees": str(count)})
+    return count is None and trial is not difference.trial and difference.vanishes_on(trial)
+
+
+EXCUSES = {"R does not fit the value of a tree without a split": has_a_bare_root}

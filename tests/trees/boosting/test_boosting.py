@@ -243,7 +243,7 @@ def test_plotmo_draws_all_trees_in_silence(capsys):
 
     model = r.gbm_more(fit("event", "bernoulli", terms="x + z", train_fraction=0.8), 30)
     x, y = np.ravel(r.plotmo(model, degree1="x", degree2=False))[0].lines[0].get_data()
-    assert_allclose(y, r.predict(model, {"x": x, "z": np.full(len(x), D.z.median())}, 42, "response"))
+    assert_allclose(y, r.predict(model, {"x": x, "z": np.full(len(x), D.z[:160].median())}, 42, "response"))
     y = np.ravel(r.plotmo(fit("three", "multinomial"), nresponse=3, degree2=False))[0].lines[0].get_ydata()
     assert 0 < y.min() < y.max() < 1
     assert not capsys.readouterr().err
