@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from rflex.additive.smooths.smooth import Smooth
 from rflex.additive.state import GamState
 from rflex.arguments import as_count, as_flag, as_number, match_choice, suggestion, warn
 from rflex.columns.column import UNSEEN_CODE, Column
@@ -164,11 +165,12 @@ def new_frame(
     if spec.has_offset_values or len(spec.offsets) > len(spec.terms.offsets):
         spec = replace(spec, offsets=spec.offsets[: len(spec.terms.offsets)], has_offset_values=False)
     if mask is None and not any(smooth.is_random for smooth in fit.smooths):
-        return spec.new_frame(newdata).under(action).complete()
+        return _of_like_shapes(fit, spec.new_frame(newdata, summed=summed_matrices(fit)).under(action).complete())
     needed = variables_of(fit, mask, with_random=True)
     open_levels = needed - variables_of(fit, mask, with_random=False)
     needed.update(variable.expr for variable in response)
-    frame = spec.new_frame(newdata, only=needed, open_levels=open_levels).under(action).complete()
+    frame = spec.new_frame(newdata, only=needed, open_levels=open_levels, summed=summed_matrices(fit))
+    frame = _of_like_shapes(fit, frame.under(action).complete())
     for variable in spec.predictors:
         expr, column = variable.expr, frame.columns.get(variable.expr)
         if column is None:
@@ -176,6 +178,26 @@ def new_frame(
             frame.columns[expr] = fit.covariates[expr].take(np.zeros(frame.n_rows, np.intp))
         elif expr in open_levels and column.is_factor and (column.values == UNSEEN_CODE).any():
             warn(f"factor {variable.name!r} has levels that are not in the original fit; their random effects are 0")
+    return frame
+
+
+def summed_matrices(fit: GamState) -> set[Expr]:
+    """The matrices that only smooths use. A vector in place of one gives the smooth at single points."""
+    if not (matrices := {expr for expr, kind in fit.spec.types.items() if kind.names}):
+        return matrices
+    plain = {part.expr for parts in fit.additive_terms.coding.parts for part in parts}
+    return matrices.intersection(expr for smooth in fit.smooths for expr in _inputs(smooth)) - plain
+
+
+def _inputs(smooth: Smooth) -> list[Expr]:
+    return [*smooth.covariates, *([] if smooth.by_variable is None else [smooth.by_variable])]
+
+
+def _of_like_shapes(fit: GamState, frame: ModelFrame) -> ModelFrame:
+    for smooth in fit.smooths if any(kind.names for kind in fit.spec.types.values()) else ():
+        given = [frame.columns.get(expr) for expr in _inputs(smooth) if fit.spec.types[expr].names]
+        if len({column.values.ndim for column in given if column is not None}) > 1:
+            raise ValueError(f"the matrices of {smooth.label} must all be matrices in newdata, or all vectors")
     return frame
 
 

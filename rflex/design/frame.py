@@ -212,11 +212,13 @@ class FrameSpec:
         only: Collection[Expr] | None = None,
         open_levels: Collection[Expr] = (),
         by_position: bool = False,
+        summed: Collection[Expr] = (),
     ) -> ModelFrame:
         """The predictors on new rows, with factors coded by the fit's levels. Nothing is copied that need not be.
 
         `only` limits the predictors that are needed. In those of `open_levels` an unseen level gets UNSEEN_CODE instead
-        of raising. `by_position` lets a formula fit take an array, as an (x, y) fit always does.
+        of raising. `by_position` lets a formula fit take an array, as an (x, y) fit always does. A matrix in
+        `summed` may come as a vector.
         """
         wanted = self.predictors if only is None else tuple(v for v in self.predictors if v.expr in only)
         offsets = self.offsets if with_offset else ()
@@ -238,7 +240,10 @@ class FrameSpec:
             column = evaluator.variable(variable.expr)
             if len(column.values) != n_rows:
                 raise ValueError(f"{variable.name} has {len(column)} values but newdata has {n_rows} rows")
-            column = _conform(column, variable.name, self.types[variable.expr], variable.expr in open_levels)
+            kind = self.types[variable.expr]
+            if summed and variable.expr in summed and column.values.ndim == 1:
+                kind = kind._replace(names=())
+            column = _conform(column, variable.name, kind, variable.expr in open_levels)
             if not checks.looks_clean(column):
                 if not allow_infinite:
                     checks.refuse_infinite(column, frame.rows)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,8 +12,10 @@ from rflex.additive.state import GamState, gam_state
 from rflex.arguments import as_count, as_flag, as_number, match_choice
 from rflex.base.random import borrowed_stream
 from rflex.base.sampling import sample_positions
+from rflex.families.family import Family
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Options
+from rflex.linear.state import GlmState
 from rflex.model import Model
 from rflex.numerics.memory import require_memory
 from rflex.numerics.sums import quantiles
@@ -30,8 +33,29 @@ indicate that k is too low, especially if edf is close to k'.
 """
 
 
+class _Means(NamedTuple):
+    """What `qq_gam` needs of a gam or a glm."""
+
+    family: Family
+    scale: float
+    mu: np.ndarray
+    eta: np.ndarray
+    prior: np.ndarray
+    counted: np.ndarray | slice
+    residuals: Callable[[str], np.ndarray]
+
+    @classmethod
+    def of(cls, model: object) -> _Means:
+        if isinstance(glm := getattr(model, "state", None), GlmState):
+            weights = glm.prior_weights
+            return cls(glm.family, glm.dispersion, glm.mu, glm.eta, weights, weights > 0, glm.residuals)
+        fit = gam_state(model, "qq_gam")
+        rows = fit.observed
+        return cls(fit.family, fit.scale, rows.mu, rows.eta, rows.prior, rows.counted, fit.residuals)
+
+
 def qq_gam(
-    object: Model[GamState],
+    object: Model[GamState] | Model[GlmState],
     rep: int = 0,
     level: float = 0.9,
     s_rep: int = 10,
@@ -48,7 +72,7 @@ def qq_gam(
 
     Parameters
     ----------
-    object : gam
+    object : gam or glm
     rep : int
         The number of responses to simulate. 0 uses the family's quantiles, where it has them.
     level : float
@@ -66,12 +90,12 @@ def qq_gam(
     """
     from rflex.graphics import Style, band, one_panel
 
-    fit = gam_state(object, "qq_gam")
+    fit = _Means.of(object)
     style, type = Style.of(cosmetics | {"pch": pch}, qq_gam), match_choice(type, _TYPES, "type")
     rep, level, rl_col, rep_col = _band_options(rep, level, rl_col, rep_col)
     with borrowed_stream():
         expected, replicates = _reference(fit, type, rep, as_count(s_rep, "s_rep", minimum=1))
-        observed, panel = np.sort(fit.residuals(type)[fit.observed.counted], axis=None), one_panel(ax)
+        observed, panel = np.sort(fit.residuals(type)[fit.counted], axis=None), one_panel(ax)
     if expected is None:
         _normal_plot(panel, style, observed, f"{type} residuals")
         return panel
@@ -93,10 +117,9 @@ def _band_options(rep: int, level: float, rl_col: str | int, rep_col: str | int)
     return as_count(rep, "rep"), as_number(level, "level"), color(rl_col, "rl_col"), color(rep_col, "rep_col")
 
 
-def _reference(fit: GamState, type: str, rep: int, s_rep: int) -> tuple[np.ndarray | None, np.ndarray | None]:
+def _reference(fit: _Means, type: str, rep: int, s_rep: int) -> tuple[np.ndarray | None, np.ndarray | None]:
     """The expected sorted residuals, and the sorted replicates if they were simulated."""
-    rows = fit.observed
-    mu, eta, weights = (values[rows.counted] for values in (rows.mu, rows.eta, rows.prior))
+    mu, eta, weights = (values[fit.counted] for values in (fit.mu, fit.eta, fit.prior))
 
     def sorted_residuals(y: np.ndarray) -> np.ndarray:
         return np.sort(fit.family.residuals(type, y.astype(np.float64), mu, eta, weights))

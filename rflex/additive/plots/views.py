@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rflex.additive.predict import predict_gam
+from rflex.additive.predict import predict_gam, summed_matrices
 from rflex.additive.state import GamState, gam_state
 from rflex.arguments import as_count, as_flag, as_number, match_choice, suggestion
 from rflex.columns.column import Column
@@ -155,6 +155,8 @@ def _variables(fit: GamState) -> dict[str, Column]:
         name: columns.get(symbol(name)) or on_fitted_rows(fit.call, spec, fit.rows, symbol(name), name)
         for name in names
     }
+    for name in (expr.value for expr in summed_matrices(fit) if expr.kind == "name"):
+        found[name] = Column(found[name].values.ravel(), name=name)
     if matrices := [name for name, column in found.items() if column.values.ndim > 1]:
         raise ValueError(f"vis_gam() cannot hold the matrix {matrices[0]!r} at one value")
     return {name: column.as_factor() if column.is_factor else column for name, column in found.items()}
