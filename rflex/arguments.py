@@ -6,21 +6,46 @@ import numbers
 import sys
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 import pandas as pd
+
+from rflex.prompt import is_echoed, is_ours, shorten_traceback
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
 _TAKES_ANY_KEYWORD = 0x08
+# Names from scikit-learn, statsmodels and matplotlib, each with what R's functions call it.
+_R_NAMES = {
+    "C": ("factor",),
+    "ccp_alpha": ("cp",),
+    "color": ("col",),
+    "colour": ("col",),
+    "hidden_layer_sizes": ("size",),
+    "learning_rate": ("shrinkage",),
+    "linestyle": ("lty",),
+    "linewidth": ("lwd",),
+    "marker": ("pch",),
+    "max_depth": ("maxdepth", "interaction_depth"),
+    "max_features": ("mtry",),
+    "max_iter": ("maxit",),
+    "max_leaf_nodes": ("maxnodes",),
+    "max_samples": ("sampsize",),
+    "min_samples_leaf": ("minbucket", "nodesize", "n_minobsinnode", "mincut"),
+    "min_samples_split": ("minsplit", "minsize"),
+    "n_estimators": ("ntree", "n_trees"),
+    "sample_weight": ("weights",),
+    "subsample": ("bag_fraction",),
+    "title": ("main",),
+}
 
 
 def warn(message: str) -> None:
     """R's `warning()`, attributed to the user's line."""
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("rflex."):
+    while frame.f_back and is_ours(frame):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, stacklevel=level)
 
@@ -31,9 +56,12 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
     by_lower_case = {candidate.lower(): candidate for candidate in known}
     wanted = name.lower()
-    near = difflib.get_close_matches(wanted, by_lower_case, n=1) or [
-        candidate for candidate in by_lower_case if candidate.startswith(wanted) or candidate.endswith(wanted)
-    ]
+    near = [r_name for r_name in _R_NAMES.get(name, ()) if r_name in by_lower_case]
+    near = (
+        near
+        or difflib.get_close_matches(wanted, by_lower_case, n=1)
+        or [candidate for candidate in by_lower_case if candidate.startswith(wanted) or candidate.endswith(wanted)]
+    )
     return f"; did you mean {by_lower_case[near[0]]!r}?" if near else ""
 
 
@@ -67,16 +95,34 @@ def keyword_names(function: Callable[..., object]) -> frozenset[str] | None:
 
 
 def public(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """Make a misspelt keyword raise with the nearest name."""
+    """Make a misspelt keyword raise with the nearest name, and keep the traceback of a user's mistake short."""
+    return guarded(function, function.__name__)
+
+
+def invisible(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """As `public`, for a function that draws or prints. As in R, a prompt does not show its result as well."""
+    return guarded(function, function.__name__, is_visible=False)
+
+
+def guarded(function: Callable[Parameters, Result], name: str, is_visible: bool = True) -> Callable[Parameters, Result]:
     known = keyword_names(function)
-    if known is None:
-        return function
+    takes_se = known is not None and "se_fit" in known and "se" not in known
 
     @functools.wraps(function)
     def checked(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        if kwargs:
-            refuse_unknown(kwargs, known, f"{function.__name__}()")
-        return function(*args, **kwargs)
+        try:
+            if kwargs and known is not None:
+                if takes_se and "se" in kwargs and "se_fit" not in kwargs:
+                    kwargs["se_fit"] = kwargs.pop("se")
+                refuse_unknown(kwargs, known, f"{name}()")
+            result = function(*args, **kwargs)
+        except Exception as error:
+            shorten_traceback(error)
+            raise
+        # These two arguments ask for the numbers in place of a plot.
+        if is_visible or not kwargs.get("plot", True) or kwargs.get("return_grid") or not is_echoed(sys._getframe(1)):
+            return result
+        return cast("Result", None)
 
     return checked
 
@@ -89,7 +135,7 @@ def match_choice(value: object, choices: Collection[str], name: str) -> str:
         begun = [choice for choice in choices if choice.startswith(value)]
         if len(begun) == 1 and value:
             return begun[0]
-    raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {_brief(value)}")
 
 
 def as_number(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypeVar, ov
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import as_flag, as_number, keyword_names, public, warn
+from rflex.arguments import as_flag, as_number, invisible, keyword_names, public, warn
 from rflex.base.summaries import FrameSummary, VectorSummary, summarise_data
 from rflex.design.build import Rules, model_frame
 from rflex.design.matrix import Coding
@@ -76,6 +76,7 @@ def _value(model: object, name: str) -> Any:
 def summary(object: Summarised[Result], *args: object, **kwargs: object) -> Result: ...
 @overload
 def summary(object: Data, *args: object, **kwargs: object) -> VectorSummary | FrameSummary: ...
+@public
 def summary(object: object, *args: Any, **kwargs: Any) -> object:
     """Summarise a model, a vector or a data frame. The result prints as R's text, and holds R's components.
 
@@ -99,8 +100,25 @@ def summary(object: object, *args: Any, **kwargs: Any) -> object:
 def predict(object: Predicting[object], *args: object, se_fit: Literal[True], **kwargs: object) -> NamedList: ...
 @overload
 def predict(object: Predicting[Result], *args: object, **kwargs: object) -> Result: ...
+@public
 def predict(object: object, *args: object, **kwargs: object) -> object:
     """Predict for new rows, or for those of the fit. There is one result for each row, under that row's label.
+
+    `help(fit.predict)` explains the arguments for one model. Beside `newdata`, the chief ones are:
+
+    ===================  ==============================================================================================
+    lm                   interval="confidence" or "prediction", level, se_fit, type="terms"
+    glm, backfit         type="link", "response" or "terms"; se_fit
+    gam, bam             type="link", "response", "terms", "iterms" or "lpmatrix"; se_fit, terms, exclude
+    earth                type="link", "response", "class" or "terms"; interval, level, thresh
+    nnet; multinom       type="raw" or "class"; type="class" or "probs"
+    rpart                type="vector", "prob", "class" or "matrix"
+    tree                 type="vector", "class", "where" or "tree"; split
+    randomForest         type="response", "prob" or "vote"; predict_all, proximity, nodes, cutoff
+    gbm                  n_trees, type="link" or "response"
+    loess                se
+    smooth_spline        x in place of newdata, and deriv
+    ===================  ==============================================================================================
 
     Parameters
     ----------
@@ -125,8 +143,22 @@ def predict(object: object, *args: object, **kwargs: object) -> object:
 def plot(x: Plotted[Result], *args: object, **kwargs: object) -> Result: ...
 @overload
 def plot(x: Data, *args: object, **kwargs: object) -> Drawn: ...
+@invisible
 def plot(x: object, *args: Any, **kwargs: Any) -> object:
     """Draw a model's usual plot with matplotlib, and return what was drawn on.
+
+    `help(fit.plot)` explains the arguments for one model. The chief ones, and where they are all listed:
+
+    ===================  ==============================================================================================
+    lm, glm              which, id_n: help("rflex.linear.plots.plot_diagnostics")
+    gam, bam             select, pages, residuals, shade, scheme, scale, all_terms: help(plot_gam)
+    backfit              se, residuals, terms: help(plot_Gam)
+    earth                which, nresponse: help("rflex.mars.plots.plot_earth")
+    rpart                uniform, branch, compress, margin; then text(fit). See also rpart_plot and plotcp.
+    tree                 type="proportional" or "uniform"; then text(fit)
+    randomForest         type. See also varImpPlot and partialPlot.
+    gbm                  i_var, n_trees, return_grid, type: help(plot_gbm)
+    ===================  ==============================================================================================
 
     Parameters
     ----------
@@ -146,6 +178,7 @@ def plot(x: object, *args: Any, **kwargs: Any) -> object:
     return plot_numbers(x, *args, **kwargs)
 
 
+@invisible
 def text(x: object, *args: object, **kwargs: object) -> "Axes":
     """Label the tree that `plot` drew, in the largest type at which no labels collide. Returns the axes.
 
@@ -186,6 +219,7 @@ def _has_own_plot(x: object) -> bool:
     return any("plot" in vars(kind) for kind in type(x).__mro__ if kind.__module__.startswith("rflex."))
 
 
+@public
 def coef(object: Components, *args: object, **kwargs: object) -> Coefficients:
     """The coefficients of a model, or the coefficient table of its summary.
 
@@ -206,6 +240,7 @@ def coef(object: Components, *args: object, **kwargs: object) -> Coefficients:
 coefficients = coef
 
 
+@public
 def fitted(object: Components, *args: object, **kwargs: object) -> RowResult:
     """The fitted values. Under `na_exclude`, the rows that were left out are NaN.
 
@@ -221,6 +256,7 @@ def fitted(object: Components, *args: object, **kwargs: object) -> RowResult:
     return _member(object, "fitted")(*args, **kwargs)
 
 
+@public
 def residuals(object: Components, *args: object, **kwargs: object) -> RowResult:
     """The residuals. Under `na_exclude`, the rows that were left out are NaN.
 
@@ -241,6 +277,7 @@ def residuals(object: Components, *args: object, **kwargs: object) -> RowResult:
 resid = residuals
 
 
+@public
 def anova(object: Tested[Result], *others: Components, **kwargs: object) -> Result:
     """Test a model's terms, or compare nested models.
 
@@ -264,6 +301,7 @@ predict_gam = predict_glm = predict_lm = predict
 summary_gam = summary_glm = summary_lm = summary
 
 
+@public
 def update(object: Fit, formula: str | None = None, **changes: object) -> Fit:
     """Fit a model again with a changed formula or arguments.
 
@@ -281,7 +319,7 @@ def update(object: Fit, formula: str | None = None, **changes: object) -> Fit:
     log(mpg) ~ wt + hp
     """
     _member(object, "refit", "update")
-    return update_model(object, formula, changes, update, sys._getframe(1))
+    return update_model(object, formula, changes, update, sys._getframe(2))
 
 
 @public
@@ -359,6 +397,7 @@ def nobs(object: Components) -> int:
     return _value(object, "nobs")
 
 
+@public
 def vcov(object: Components, *args: object, **kwargs: object) -> pd.DataFrame:
     """The covariance matrix of the coefficients.
 
@@ -376,6 +415,7 @@ def vcov(object: Components, *args: object, **kwargs: object) -> pd.DataFrame:
     return _member(object, "vcov")(*args, **kwargs)
 
 
+@public
 def confint(object: Components, *args: object, **kwargs: object) -> pd.DataFrame | np.ndarray:
     """Confidence intervals for the coefficients.
 
@@ -510,6 +550,7 @@ def influence(model: Components, *args: object, **kwargs: object) -> NamedList |
     return _member(model, "influence")(*args, **kwargs)
 
 
+@public
 def model_matrix(object: Components | str, *args: Any, **kwargs: Any) -> RowMatrix:
     """The model matrix of a fitted model, or of a formula on data.
 
@@ -525,7 +566,7 @@ def model_matrix(object: Components | str, *args: Any, **kwargs: Any) -> RowMatr
     ['(Intercept)', 'Speciesversicolor', 'Speciesvirginica', 'log(Sepal.Width)']
     """
     if isinstance(object, str):
-        return _formula_matrix(Scope.of(sys._getframe(1), object), object, *args, **kwargs)
+        return _formula_matrix(Scope.of(sys._getframe(2), object), object, *args, **kwargs)
     return _member(object, "model_matrix")(*args, **kwargs)
 
 

@@ -11,12 +11,12 @@ import math
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from types import FrameType
-from typing import Any, Generic, NoReturn, Self, TypeVar, dataclass_transform
+from typing import Any, Generic, NoReturn, Self, TypeVar, cast, dataclass_transform
 
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import as_number, keyword_names, refuse_unknown, suggestion
+from rflex.arguments import as_number, guarded, public, refuse_unknown, suggestion
 from rflex.columns.rows import Rows
 from rflex.design.frame import FrameSpec
 from rflex.design.terms import Formula, Terms, parse_formula, terms_of, update_formula
@@ -44,6 +44,8 @@ _CHECKED_METHODS = frozenset({
     "r_text", "summary", "predict", "plot", "coef", "fitted", "get_residuals", "anova", "vcov", "confint", "logLik",
     "hatvalues", "cooks_distance", "influence", "model_matrix", "format", "text", "labels",
 })  # fmt: skip
+# What the generics and the searches read of a model, though R has no such component.
+_INTERNALS = frozenset({"state", "spec", "rows", "term_tests", "lists_whole_df"})
 
 
 @dataclass_transform(eq_default=False, frozen_default=True)
@@ -58,7 +60,9 @@ class Components:
         super().__init_subclass__()
         for name in _CHECKED_METHODS.intersection(vars(cls)):
             if hasattr(method := vars(cls)[name], "__code__"):
-                setattr(cls, name, _with_checked_keywords(method))
+                shown = "print" if name == "r_text" else name.removeprefix("get_")
+                checked = guarded(method, shown, is_visible=name not in ("plot", "text"))
+                setattr(cls, name, public(_with_unseen(checked)) if name == "predict" else checked)
         if inspect.get_annotations(cls):
             dataclasses.dataclass(cls, frozen=True, eq=False, repr=False)
 
@@ -69,12 +73,22 @@ class Components:
     def __repr__(self) -> str:
         return self.r_text()
 
+    def __dir__(self) -> list[str]:
+        """R's components, and the methods that are named as one of rflex's functions or draw a plot."""
+        functions = {*sys.modules["rflex"].__all__, "format"}
+
+        def is_listed(name: str) -> bool:
+            is_method = inspect.isroutine(member := getattr(type(self), name, None)) and callable(member)
+            return name in functions or name.startswith("plot") if is_method else name not in _INTERNALS
+
+        return [name for name in super().__dir__() if not name.startswith("_") and is_listed(name)]
+
     def __getitem__(self, name: str) -> Any:
         spelt = str(name).replace(".", "_")
         for candidate in (spelt, spelt + "_"):
             if not candidate.startswith("_") and hasattr(self, candidate):
                 return getattr(self, candidate)
-        raise KeyError(f"no component {name!r}{suggestion(spelt, (key for key in dir(self) if key[0] != '_'))}")
+        raise KeyError(f"no component {name!r}{suggestion(spelt, dir(self))}")
 
     __iter__ = None  # or Python would iterate by asking for the components 0, 1, ...
 
@@ -98,24 +112,15 @@ def restore(format: int, first: Any, second: Any) -> object:
     return format1.empty(first, second) if format == 1 else manifest.decode(first, second)
 
 
-def _with_checked_keywords(method: Callable[..., object]) -> Callable[..., object]:
-    known, is_predict = keyword_names(method), method.__name__ == "predict"
-    if known is None and not is_predict:
-        return method
-    owner = "print" if method.__name__ == "r_text" else method.__name__.removeprefix("get_")
-
+def _with_unseen(method: Callable[..., object]) -> Callable[..., object]:
     @functools.wraps(method)
-    def checked(*args: object, **kwargs: object) -> object:
-        if is_predict and "unseen" in kwargs:
-            with unseen_levels(kwargs.pop("unseen")):
-                return checked(*args, **kwargs)
-        if kwargs and known is not None:
-            if "se" in kwargs and "se_fit" in known and "se_fit" not in kwargs:
-                kwargs["se_fit"] = kwargs.pop("se")
-            refuse_unknown(kwargs, known, f"{owner}()")
-        return method(*args, **kwargs)
+    def predict(*args: object, **kwargs: object) -> object:
+        if "unseen" not in kwargs:
+            return method(*args, **kwargs)
+        with unseen_levels(kwargs.pop("unseen")):
+            return method(*args, **kwargs)
 
-    return checked
+    return predict
 
 
 class Model(Components, EffectMethods, Generic[State]):
@@ -232,6 +237,9 @@ class SummaryOfFit(Components, Generic[Fit]):
             raise AttributeError(name)
         return getattr(self.fit, name)
 
+    def __dir__(self) -> list[str]:
+        return dir(self.fit)
+
 
 def update_model(
     model: Updated,
@@ -273,26 +281,27 @@ def _refuse_two_meanings(kept: Scope, caller: Scope, updated: Expr, typed: Expr)
             raise ValueError(f"the model's formula has a variable {name!r} with another value than yours; rename yours")
 
 
-class _CallableSeries(pd.Series):
+class _Residuals:
+    """The component `residuals`, which is the method too."""
+
     _method: Callable[..., RowResult]
 
     def __call__(self, *args: object, **kwargs: object) -> RowResult:
+        if len(args) == 1 and isinstance(args[0], pd.DataFrame | pd.Series):
+            # pandas calls whatever it can with the table, as in d.assign(r=fit.residuals).
+            return cast("RowResult", self)
         return self._method(*args, **kwargs)
 
 
-class _CallableFrame(pd.DataFrame):
-    _method: Callable[..., RowResult]
-
-    def __call__(self, *args: object, **kwargs: object) -> RowResult:
-        return self._method(*args, **kwargs)
+class _CallableSeries(_Residuals, pd.Series):
+    pass
 
 
-class _CallableArray(LabelledArray):
-    _method: Callable[..., RowResult]
+class _CallableFrame(_Residuals, pd.DataFrame):
+    pass
 
-    def __call__(self, *args: object, **kwargs: object) -> RowResult:
-        return self._method(*args, **kwargs)
 
+class _CallableArray(_Residuals, LabelledArray):
     def __reduce__(self) -> tuple[object, ...]:
         return with_column_names, (np.asarray(self), column_names(self))
 

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import settings
 
 os.environ.setdefault("MPLBACKEND", "Agg")
+os.environ.setdefault("RFLEX_TRACEBACK", "full")
 # A shell starts background jobs with SIGINT ignored, and the tests of Ctrl-C would then never end.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)

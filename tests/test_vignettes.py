@@ -25,17 +25,25 @@ def test_a_notebook_shows_rs_text_one_figure_and_completions():
         "plot(smooth, pages=1)",
         "anova(fit)",
         "tree = rpart('upo3 ~ .', ozone)\nplot(tree)\ntext(tree)",
+        "plot(tree, uniform=True)",
+        "text(tree)",
+        "text(tree, use_n=True)\nprint(len(text(tree).texts) // len(tree.frame))",
+        "partialPlot(randomForest('upo3 ~ .', ozone, ntree=5), ozone, 'sbtp')",
         "print([get_ipython().kernel.do_complete(typed, 8)['matches'] for typed in ('tree.cpt', 'smooth.g')])",
     ]
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
     execute(notebook)
-    _, call, summary, plot, anova, tree, completions = (cell.outputs for cell in notebook.cells)
+    _, call, summary, plot, anova, tree, bare, labelled, again, partial, completions = (
+        cell.outputs for cell in notebook.cells
+    )
 
     assert "lm(formula = upo3 ~ sbtp, data = ozone.head(99), weights = 1/" in call[0].data["text/plain"]
     assert summary[0].data["text/plain"].rstrip().endswith("GCV = 20.318  Scale est. = 19.72     n = 330")
     assert list(anova[0].data) == ["text/plain"]
     assert anova[0].data["text/plain"].startswith("Analysis of Variance Table")
-    for outputs in (plot, tree):
-        assert sum("image/png" in output.get("data", {}) for output in outputs) == 1
+    for outputs in (plot, tree, bare, labelled, partial):
+        assert ["image/png" in output.get("data", {}) for output in outputs] == [True]
+    assert labelled[0].data["image/png"] != bare[0].data["image/png"]
+    assert again[0].text == "2\n", "the labels of the cell before are gone"
     assert "cptable" in completions[0].text
     assert "gcv_ubre" in completions[0].text

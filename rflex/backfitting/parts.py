@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from rflex.arguments import public
+from rflex.arguments import invisible, public
 from rflex.backfitting.main_effects import horizontal_axes, y_label
 from rflex.backfitting.state import BackfitState
 from rflex.formatting.named_list import NamedList
@@ -53,6 +53,7 @@ def preplot(object: Model[BackfitState], newdata: None = None, terms: Picks = No
     return result
 
 
+@invisible
 def plot_Gam(
     x: Model[RegressionState],
     residuals: bool | Vector | None = None,

@@ -38,6 +38,7 @@ class Source:
         self.n_rows = n_rows
         self.index = index
         self.has_names = True
+        self.is_given = True
         self.is_numbered = False  # a frame whose column labels are integers
 
     def raw(self, name: str) -> Any:
@@ -84,7 +85,9 @@ def same_labels(first: pd.Index, second: pd.Index) -> bool:
 def read_table(data: Any, argument: str = "data") -> Source:
     """A table with named columns. A Series or a dict of scalars is one row."""
     if data is None:
-        return Source()
+        source = Source()
+        source.is_given = False
+        return source
     if isinstance(data, pd.DataFrame):
         # pandas goes from Arrow's strings to a list by way of numpy, at several times the cost.
         held = data.columns.array if isinstance(data.columns.dtype, pd.StringDtype) else None

@@ -117,6 +117,8 @@ class Context:
         except KeyError:
             if name in BASE_VARIABLES:
                 return BASE_VARIABLES[name]
+        if not self.source.is_given:
+            raise ValueError(f"object {name!r} not found: data= is missing; pass the table that has this column")
         advice = _advice_on_name(name, self.source.names)
         raise ValueError(f"object {name!r} not found: it is neither a column of the data nor a variable{advice}")
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import as_count, as_flag, as_number, match_choice
+from rflex.arguments import as_count, as_flag, as_number, invisible, match_choice
 from rflex.effects.slices import Slicer
 from rflex.effects.variables import PanelChoice, model_variables, offered_panels, picked
 from rflex.hints import Numbers, Options, RowChoice, Table, Values
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rflex.graphics.pages import Drawn, Panels
 
 
+@invisible
 def plotmo(
     object: Model[ModelState],
     type: str | None = None,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import as_flag, as_number, match_choice, positions_of, warn
+from rflex.arguments import as_flag, as_number, invisible, match_choice, positions_of, warn
 from rflex.columns.column import Column
 from rflex.columns.rows import Rows
 from rflex.design.alignment import fitted_column, horizontal_axis
@@ -47,6 +47,7 @@ def termplot(
 def termplot(
     model: Model[ModelState], data: Table | None = None, *, plot: bool, **options: Any
 ) -> Drawn | NamedList: ...
+@invisible
 def termplot(
     model: Model[ModelState],
     data: Table | None = None,

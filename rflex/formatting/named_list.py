@@ -22,7 +22,9 @@ class NamedList(dict[str, Any]):
     def __getattr__(self, name: str) -> Any:
         key = name if name in self else self._stored_key(name)
         if key is None:
-            raise AttributeError(f"no component {name!r}{suggestion(name, map(str, self))}")
+            raise AttributeError(
+                f"no component {name!r}{suggestion(name, (str(key).replace('.', '_') for key in self))}"
+            )
         return self[key]
 
     def __setattr__(self, name: str, value: object) -> None:

@@ -64,6 +64,17 @@ def current_panel(ax: Panels = None) -> Axes:
     return plt.gca() if ax is None else _given(ax, 1)[0]
 
 
+def reopen_in_notebook(panel: Axes) -> bool:
+    """A notebook closes its figures after each cell. If none is open, make this one current again, to be shown anew."""
+    import matplotlib.pyplot as plt
+
+    if plt.get_fignums() or "inline" not in plt.get_backend():
+        return False
+    plt.figure(FigureClass=lambda **_: panel.figure.figure)  # type: ignore[arg-type]
+    plt.sca(panel)
+    return True
+
+
 def drawn(axes: Sequence[Axes]) -> Drawn:
     """What a plot function returns, as `plt.subplots` does: one Axes, or an array of several."""
     return axes[0] if len(axes) == 1 else np.array(axes, dtype=object)

@@ -16,6 +16,7 @@ from rflex.language.frames import Home
 from rflex.language.parse import parse
 from rflex.language.scope import Scope
 from rflex.language.snapshot import Snapshot, holds_all_of
+from rflex.prompt import shorten_traceback
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -266,14 +267,19 @@ def fitting_function(
 
         @functools.wraps(fitter)
         def front_door(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-            if len(args) > len(positional):
-                raise TypeError(f"{name}() takes only {' and '.join(positional)} by position; name the other arguments")
-            if known is not None:
-                refuse_unknown(kwargs, known, f"{name}()")
-            call = Call.capture(front_door, sys._getframe(1), dict(zip(positional, args)), kwargs)
-            call.order, call.shown_as = slots, shown_as or call.shown_as
-            call._snapshot = Snapshot(call.arguments)
-            return call._invoke(fitter, args, kwargs)
+            try:
+                if len(args) > len(positional):
+                    first = " and ".join(positional)
+                    raise TypeError(f"{name}() takes only {first} by position; name the other arguments")
+                if known is not None:
+                    refuse_unknown(kwargs, known, f"{name}()")
+                call = Call.capture(front_door, sys._getframe(1), dict(zip(positional, args)), kwargs)
+                call.order, call.shown_as = slots, shown_as or call.shown_as
+                call._snapshot = Snapshot(call.arguments)
+                return call._invoke(fitter, args, kwargs)
+            except Exception as error:
+                shorten_traceback(error)
+                raise
 
         signature = inspect.signature(fitter)
         shown = signature.replace(parameters=list(signature.parameters.values())[1:])

@@ -9,6 +9,7 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from rflex.arguments import public
 from rflex.columns.column import categorical_of
 from rflex.columns.source import read_table
 from rflex.hints import Data, Vector
@@ -32,6 +33,7 @@ class Estimator(BaseEstimator):
 
     _prediction: dict[str, str] = {}
 
+    @public
     def fit(self, X: Data, y: Vector | None, weights: Vector | None = None) -> Self:
         """Fit to a frame, whose factors and strings stay factors, or to an array, whose columns are x0, x1, ...
 
@@ -51,7 +53,14 @@ class Estimator(BaseEstimator):
         formula = f"{response} ~ {self._right_side(columns)}"
         data = columns | {response: self._response(target)}
         weights = None if weights is None else np.asarray(weights)
-        model = self._fit(formula, data, weights)
+        try:
+            model = self._fit(formula, data, weights)
+        except ValueError as error:
+            # The fitting function's advice is about its own arguments.
+            if str(error).startswith("missing values in object"):
+                cause = _cause_of_gaps(columns if weights is None else columns | {"weights": weights})
+                raise ValueError(f"{type(self).__name__} cannot fit some of the rows: {cause}") from None
+            raise
         if count := model.rows.n_omitted:
             cause = _cause_of_gaps(columns if weights is None else columns | {"weights": weights})
             raise ValueError(f"{type(self).__name__} cannot fit {count} of the rows: {cause}")
@@ -90,6 +99,7 @@ class Estimator(BaseEstimator):
     def _predicted(self, model: Model[ModelState], columns: Columns) -> np.ndarray:
         return model.predict(columns, **self._prediction)
 
+    @public
     def _outputs(self, X: Data) -> np.ndarray:
         model = self._fitted()
         columns = self._columns(X, is_fit=False)

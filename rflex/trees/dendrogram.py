@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from rflex.arguments import as_count, as_number
 from rflex.graphics.colors import color, color_list
-from rflex.graphics.pages import Panels, current_panel, one_panel
+from rflex.graphics.pages import Panels, current_panel, one_panel, reopen_in_notebook
 from rflex.graphics.style import Style
 from rflex.trees.lettering import LARGEST_FIGURE, POINTS_PER_INCH, FontKeeper, Label, axes_points, usual_font_size
 from rflex.trees.shape import Shape
@@ -39,6 +39,7 @@ class Placed(NamedTuple):
 
 
 _drawings: WeakKeyDictionary[Axes, Drawing] = WeakKeyDictionary()
+_latest: list[Axes] = []  # kept alive for text() in a notebook's next cell
 
 
 def draw_branches(
@@ -58,6 +59,7 @@ def draw_branches(
     hide_axes(panel)
     keeps_limits = style.xlim is not None or style.ylim is not None
     _drawings[panel] = Drawing(shape.numbers.tolist(), x, y, branch, margin, ax is None, keeps_limits)
+    _latest[:] = [panel]
     return panel
 
 
@@ -82,6 +84,9 @@ def label_branches(
 
     With `fancy`, both conditions go on their branches, and the values in frames that are filled with `bg`.
     """
+    if ax is None and _latest and reopen_in_notebook(_latest[0]):
+        for keeper in _latest[0].findobj(FontKeeper):
+            keeper.clear()
     panel = current_panel(ax)
     drawing, is_inner = _drawings.get(panel), shape.is_inner
     if drawing is None or drawing.numbers != shape.numbers.tolist():

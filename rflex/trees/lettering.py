@@ -113,6 +113,11 @@ class FontKeeper(Artist):
     def draw(self, renderer: RendererBase) -> None:
         self._resize()
 
+    def clear(self) -> None:
+        """Take the labels off their axes."""
+        for artist in (self, *(text for text, _ in self.texts)):
+            artist.remove()
+
     def _resize(self) -> None:
         size = min(self.largest, *(self.size_per_unit * points_per_unit(self.panel)))
         for text, scale in self.texts:

@@ -9,7 +9,7 @@ import numpy as np
 
 from rflex.additive.inference.basis_size import k_check
 from rflex.additive.state import GamState, gam_state
-from rflex.arguments import as_count, as_flag, as_number, match_choice
+from rflex.arguments import as_count, as_flag, as_number, invisible, match_choice
 from rflex.base.random import borrowed_stream
 from rflex.base.sampling import sample_positions
 from rflex.families.family import Family
@@ -54,6 +54,7 @@ class _Means(NamedTuple):
         return cls(fit.family, fit.scale, rows.mu, rows.eta, rows.prior, rows.counted, fit.residuals)
 
 
+@invisible
 def qq_gam(
     object: Model[GamState] | Model[GlmState],
     rep: int = 0,
@@ -149,6 +150,7 @@ def _normal_plot(panel: Axes, style: Style, observed: np.ndarray, ylab: str) -> 
     style.finish(panel, xlab="Theoretical Quantiles", ylab=ylab, main="Normal Q-Q Plot")
 
 
+@invisible
 def gam_check(
     b: Model[GamState],
     old_style: bool = False,

@@ -7,7 +7,7 @@ import numpy as np
 
 from rflex.additive.predict import covariance_of, mean_row
 from rflex.additive.state import GamState, gam_state
-from rflex.arguments import as_count, as_flag, as_number, warn
+from rflex.arguments import as_count, as_flag, as_number, invisible, warn
 from rflex.hints import Numbers, Vector
 from rflex.model import Model
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _MOST_RUG_ROWS = 10_000
 
 
+@invisible
 def plot_gam(
     x: Model[GamState],
     residuals: bool | Vector = False,

@@ -9,7 +9,7 @@ import numpy as np
 
 from rflex.additive.predict import predict_gam, summed_matrices
 from rflex.additive.state import GamState, gam_state
-from rflex.arguments import as_count, as_flag, as_number, match_choice, suggestion
+from rflex.arguments import as_count, as_flag, as_number, invisible, match_choice, suggestion
 from rflex.columns.column import Column
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Options
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _CONTOUR_COLORS = {"heat": 3, "topo": 2, "cm": 1, "terrain": 2, "gray": 1, "bw": 1}
 
 
+@invisible
 def vis_gam(
     x: Model[GamState],
     view: Sequence[str] | None = None,

@@ -6,7 +6,7 @@ from dataclasses import fields
 from functools import partial
 from typing import TYPE_CHECKING
 
-from rflex.arguments import refuse_unknown
+from rflex.arguments import invisible, refuse_unknown
 from rflex.hints import Options
 from rflex.trees.cart.state import RpartModel, as_tree
 
@@ -46,6 +46,7 @@ def _draw(function: str, x: RpartModel, options: Options, ax: Panels) -> Axes:
     return draw_diagram(fit, look, titles, ax)
 
 
+@invisible
 def prp(
     x: RpartModel,
     type: int = 0,
@@ -91,6 +92,7 @@ def prp(
     return _draw("prp", x, given | options, ax)
 
 
+@invisible
 def rpart_plot(
     x: RpartModel,
     type: int = 2,

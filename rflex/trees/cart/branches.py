@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import as_count, as_flag, public
+from rflex.arguments import as_count, as_flag, invisible
 from rflex.formatting.named_list import NamedList
 from rflex.formatting.numbers import format_c
 from rflex.hints import Numbers
@@ -64,7 +64,7 @@ def condition_table(fit: RpartState, digits: int, length: int) -> pd.DataFrame:
     return pd.DataFrame(pairs, pd.RangeIndex(1, n_nodes + 1), ["ltemp", "rtemp"])
 
 
-@public
+@invisible
 def path_rpart(tree: RpartModel, nodes: Numbers, pretty: int | None = 0, print_it: bool = True) -> NamedList:
     """Print the conditions from the root down to some nodes, and return them under the nodes' numbers.
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rflex.arguments import as_flag, suggestion
+from rflex.arguments import as_flag, invisible, suggestion
 from rflex.graphics.colors import ArtistOptions, color_list
 from rflex.graphics.marks import category_axis, escape, legend
 from rflex.graphics.pages import Panels, one_panel
@@ -71,6 +71,7 @@ def _typical(fit: RpartState, j: int) -> tuple[float, str]:
     return value, levels[int(value) - first] if levels else brief(value, -3)
 
 
+@invisible
 def plot_partition(
     fit: RpartModel,
     vars: Sequence[str] | None = None,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rflex.arguments import as_flag, match_choice, public, warn
+from rflex.arguments import as_flag, invisible, match_choice, warn
 from rflex.formatting.named_list import NamedList
 from rflex.formatting.numbers import number_text
 from rflex.formatting.rounding import signif
@@ -36,6 +36,7 @@ def _limits(errors: np.ndarray, spreads: np.ndarray) -> tuple[float, float]:
     return ((errors - spreads)[finite].min() - 0.1, (errors + spreads)[finite].max() + 0.1) if finite.any() else (0, 1)
 
 
+@invisible
 def plotcp(
     x: RpartModel,
     minline: bool = True,
@@ -85,7 +86,7 @@ def plotcp(
     return panel
 
 
-@public
+@invisible
 def rsq_rpart(x: RpartModel, *, ax: Panels = None) -> Drawn:
     """Print the cp table, and plot R-squared and the cross-validated error by number of splits. Returns both axes.
 
@@ -121,6 +122,7 @@ def rsq_rpart(x: RpartModel, *, ax: Panels = None) -> Drawn:
     return drawn(axes)
 
 
+@invisible
 def meanvar(
     tree: RpartModel, xlab: str = "ave(y)", ylab: str = "ave(deviance)", *, ax: Panels = None, **cosmetics: object
 ) -> NamedList:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import as_digits, public
+from rflex.arguments import as_digits, invisible
 from rflex.formatting.collation import sorted_levels
 from rflex.formatting.numbers import format_numbers, number_text
 from rflex.formatting.printing import matrix_text, vector_text
@@ -50,7 +50,7 @@ def tree_text(fit: RpartState, digits: int, minlength: int, spaces: int, nsmall:
     return "\n".join([_size_line(fit), "", legend, "      * denotes terminal node", "", *lines])
 
 
-@public
+@invisible
 def printcp(x: RpartModel, digits: int = 5) -> pd.DataFrame:
     """Print a tree's table of complexities and cross-validated errors, and return it.
 

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import as_flag, match_choice, public
+from rflex.arguments import as_flag, invisible, match_choice
 from rflex.base.intervals import cut_breaks, cut_codes, cut_labels
 from rflex.columns.column import Column, ColumnType
 from rflex.columns.vectors import read_vector
@@ -97,6 +97,7 @@ def plot_sequence(
     return panel
 
 
+@invisible
 def partition_tree(
     tree: TreeModel,
     label: str = "yval",
@@ -181,7 +182,7 @@ def _draw_regions(fit: TreeState, used: list[int], label: str, add: bool, style:
     return panel
 
 
-@public
+@invisible
 def tree_screens() -> np.ndarray:
     """Start a figure with room for a tree above a strip for `tile_tree`. The next `plot` of a tree draws there.
 
@@ -203,7 +204,7 @@ def tree_screens() -> np.ndarray:
     return axes
 
 
-@public
+@invisible
 def tile_tree(tree: TreeModel, var: RowArgument, *, axes: bool = True, ax: Panels = None) -> pd.DataFrame:
     """Draw under each leaf a bar for each level of a variable, in the strip of `tree_screens` or on axes of its own.
 

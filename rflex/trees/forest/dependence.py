@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import as_count, as_flag, suggestion
+from rflex.arguments import as_count, as_flag, invisible, suggestion
 from rflex.columns.column import Column, level_label
 from rflex.columns.reading import read_weights
 from rflex.columns.source import Source, is_table, read_matrix, read_table
@@ -31,6 +31,7 @@ MOST_POINTS = 51
 KeptCells = tuple[np.ndarray, slice | np.ndarray]
 
 
+@invisible
 def partialPlot(
     x: Model[ForestState],
     pred_data: Data,

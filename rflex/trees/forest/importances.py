@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import as_count, as_flag, public
+from rflex.arguments import as_count, as_flag, invisible, public
 from rflex.columns.column import level_label
 from rflex.columns.vectors import name_index
 from rflex.hints import Vector
@@ -65,6 +65,7 @@ def importance(
     return pd.DataFrame(values[:, chosen], name_index(state.columns.names), name_index(names[chosen]), copy=False)
 
 
+@invisible
 def varImpPlot(
     x: Model[ForestState],
     sort: bool = True,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import as_count
+from rflex.arguments import as_count, public
 from rflex.columns.column import Column
 from rflex.columns.source import table_like
 from rflex.design.build import is_formula
@@ -33,6 +33,7 @@ def _from_neighbours(column: Column, missing: np.ndarray, proximity: np.ndarray)
     return Column(values, column.type._replace(is_integer=False), column.name)
 
 
+@public
 def rfImpute(
     x: str | Data,
     y: Data | None = None,
@@ -66,7 +67,7 @@ def rfImpute(
     0
     """
     n_rounds = as_count(iter, "iter", minimum=1)
-    frame = read_frame(Scope.of(sys._getframe(1)), x, y if data is None else data, "na.pass", subset=subset)
+    frame = read_frame(Scope.of(sys._getframe(2)), x, y if data is None else data, "na.pass", subset=subset)
     response = frame.response
     if response is None:
         raise ValueError("rfImpute needs a response")

@@ -56,7 +56,7 @@ def read_frame(
 def read_xy(x: Data, y: Vector, function: str) -> tuple[ModelFrame, Column]:
     if is_formula(x) or y is None:
         raise TypeError(f"{function}() takes the predictors and the response, not a formula")
-    frame = read_frame(Scope.of(sys._getframe(2)), x, y, "na.fail")
+    frame = read_frame(Scope.of(sys._getframe(3)), x, y, "na.fail")
     assert frame.response is not None
     return frame, frame.response
 

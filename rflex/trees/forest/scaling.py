@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import as_count
+from rflex.arguments import as_count, invisible
 from rflex.columns.column import categorical
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Vector
@@ -38,6 +38,7 @@ def _classical_scaling(distances: np.ndarray, k: int) -> tuple[np.ndarray, np.nd
     return values, vectors[:, positive] * np.sqrt(values[positive])
 
 
+@invisible
 def MDSplot(
     rf: Model[ForestState],
     fac: Vector | None = None,

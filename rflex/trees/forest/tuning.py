@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import as_count, as_flag, as_number
+from rflex.arguments import as_count, as_flag, as_number, public
 from rflex.formatting.rounding import r_round
 from rflex.hints import Data, Vector
 from rflex.language.parse import parse
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from rflex.graphics.pages import Panels
 
 
+@public
 def tuneRF(
     x: Data,
     y: Vector,

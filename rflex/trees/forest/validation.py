@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import as_count, as_flag, as_number, match_choice, warn
+from rflex.arguments import as_count, as_flag, as_number, match_choice, public, warn
 from rflex.base._stream import RandomStream
 from rflex.base.random import borrowed_stream
 from rflex.base.sampling import sample_positions
@@ -43,6 +43,7 @@ def _draw_folds(response: Column, n_folds: int, stream: RandomStream) -> np.ndar
     return folds
 
 
+@public
 def rfcv(
     trainx: Data,
     trainy: Vector,
