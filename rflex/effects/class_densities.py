@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rflex.arguments import as_count, as_flag, as_number, require_model
+from rflex.arguments import as_count, as_flag, as_number, invisible, require_model
 from rflex.effects.residuals import Predicted
 from rflex.graphics.pages import Drawn, Panels
 from rflex.hints import Numbers
@@ -15,6 +15,7 @@ from rflex.state import ModelState
 _COLORS = ("gray70", 1, "lightblue", "brown", "pink", 2, 3, 4)
 
 
+@invisible
 def plotd(
     object: Model[ModelState],
     hist: bool = False,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import as_level, positions_of, public, require_model
+from rflex.arguments import as_level, invisible, positions_of, require_model
 from rflex.columns.column import Column
 from rflex.design.alignment import fitted_column
 from rflex.effects.variables import model_variables
@@ -59,7 +59,7 @@ def on_used_rows(model: Model[ModelState], result: object) -> np.ndarray:
     return values[kept] if kept is not None and len(values) == len(kept) else values
 
 
-@public
+@invisible
 def plotres(
     object: Model[ModelState],
     which: Numbers | None = None,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import as_count, as_flag, as_number, match_choice, warn
+from rflex.arguments import as_count, as_flag, as_number, invisible, match_choice, warn
 from rflex.formatting.numbers import number_text
 from rflex.hints import Picks, Vector
 from rflex.model import Model
@@ -35,6 +35,7 @@ class Surface(NamedTuple):
     colours: list[str]
 
 
+@invisible
 def plot_gbm(
     x: Model[GbmState],
     i_var: Picks = None,

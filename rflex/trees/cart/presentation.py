@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from rflex.arguments import as_flag, public
+from rflex.arguments import as_flag, invisible
 from rflex.language.call import argument_expressions
 from rflex.language.deparse import deparse
 from rflex.trees.cart.model import Rpart
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from rflex.graphics.pages import Panels
 
 
-@public
+@invisible
 def post(
     tree: Rpart,
     title_: str | None = None,

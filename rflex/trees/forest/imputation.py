@@ -74,7 +74,7 @@ def rfImpute(
     if response.missing().any():
         raise ValueError(f"rfImpute cannot fill the response, and {response.name!r} has missing values")
     if not is_formula(x):
-        typed = deparse(argument_expressions(rfImpute, [x, y])[1])
+        typed = deparse(argument_expressions(rfImpute, [x, y], depth=2)[1])
         response.name = str(getattr(y, "name", None) or "y") if typed.startswith("..") else typed
     if matrices := [column.name for column in frame.predictors if column.values.ndim > 1]:
         raise ValueError(f"rfImpute needs single columns, and {matrices[0]} is a matrix")
