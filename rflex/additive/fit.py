@@ -135,7 +135,7 @@ def gam(
         takes one for each of its linear predictors.
     data : DataFrame
     family : family, its function or its name
-        One of glm's, or `nb`, `negbin`, `tw`, `Tweedie`, `betar` or `scat`.
+        One of glm's, or `nb`, `negbin`, `tw`, `Tweedie`, `betar`, `scat`, `ocat`, `ziP`, `cnorm`, `clog` or `cpois`.
     weights, subset, offset : array, Series, or an R expression as a string
         An `offset` given here is not used by `predict`; one in the formula is.
     na_action : function or str
@@ -233,6 +233,7 @@ def gam(
             na_action=na_action,
             knots=knots,
             sp=sp,
+            takes_infinite_response=family.takes_infinite_response,
             para_pen=paraPen,
             min_sp=min_sp,
             H=H,
@@ -357,6 +358,7 @@ def bam(
             na_action=na_action,
             knots=knots,
             sp=sp,
+            takes_infinite_response=family.takes_infinite_response,
             para_pen=paraPen,
             min_sp=min_sp,
             drop_intercept=_drops_intercept(drop_intercept),

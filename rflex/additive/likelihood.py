@@ -23,7 +23,7 @@ def unpenalised_aic(rows: GamRows, family: Family, deviance: float, scale: float
 def null_deviance(rows: GamRows, family: Family, null_model: str, deviance: float) -> float:
     """The deviance of the best constant, with the offset where R keeps it. `deviance` is the model's."""
     offset = rows.frame.offset
-    mean = np.average(rows.response, weights=rows.prior)
+    mean = np.average(rows.values, weights=rows.prior)
     if null_model == "offset":
         mean = 0.0 if offset is None else offset
     elif family.fits_null_model(offset is not None, null_model == "offset and constant"):
@@ -34,7 +34,7 @@ def null_deviance(rows: GamRows, family: Family, null_model: str, deviance: floa
 def _best_constant(rows: GamRows, family: Family, deviance: float) -> np.ndarray:
     y, weights, eta, mu = (values[rows.counted] for values in (rows.response, rows.prior, rows.eta, rows.mu))
     start = FittedRows(family, y, weights, eta, mu)
-    offset = None if rows.frame.offset is None else rows.frame.offset[rows.counted]
+    offset = rows.frame.offset[rows.counted] if rows.frame.offset is not None and family.null_model_has_offset else None
     ones = np.ones((len(y), 1))
     unit = min(1.0, abs(deviance)) or 1.0
     problem = Pirls(ModelMatrix(len(ones), 1, ones.__getitem__, len(ones)), offset, start, 1e-10, 200, unit)

@@ -184,7 +184,7 @@ class Gam(Model[GamState]):
 
     @property
     def y(self) -> RowVector:
-        return self._by_row(self.state.observed.response)
+        return self._by_row(self.state.observed.values)
 
     @property
     def prior_weights(self) -> RowVector:

@@ -10,7 +10,7 @@ import numpy as np
 
 from rflex.columns.column import Column
 from rflex.design.frame import ModelFrame
-from rflex.families.family import Family
+from rflex.families.family import Family, first_column
 from rflex.language.expression import Expr
 
 if TYPE_CHECKING:
@@ -27,6 +27,11 @@ class GamRows:
     mu: np.ndarray
     autocorrelation: Autocorrelation | None
     altered_matrix: np.ndarray | None = None  # an X that the user put in place of the formula's
+
+    @property
+    def values(self) -> np.ndarray:
+        """The response as it was recorded, without any limits of censoring."""
+        return first_column(self.response)
 
     @cached_property
     def prior(self) -> np.ndarray:
@@ -50,7 +55,7 @@ class GamRows:
 
     def fisher_weights(self, family: Family) -> np.ndarray:
         with np.errstate(all="ignore"):
-            return self.zero_if_weightless(family.fisher_weights(self.eta, self.mu, self.prior))
+            return self.zero_if_weightless(family.information_weights(self.response, self.eta, self.mu, self.prior))
 
     def residuals(self, family: Family, type: str) -> np.ndarray:
         with np.errstate(invalid="ignore"):
@@ -63,7 +68,7 @@ class GamRows:
 
     def unexplained_share(self) -> float:
         """Of the weighted variance of the response."""
-        y, mu, weights = (values[self.counted] for values in (self.response, self.mu, self.prior))
+        y, mu, weights = (values[self.counted] for values in (self.values, self.mu, self.prior))
         root = np.sqrt(weights)
         with np.errstate(all="ignore"):
             return float(np.var(root * (y - mu)) / np.var(root * (y - np.average(y, weights=weights))))

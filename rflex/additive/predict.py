@@ -96,6 +96,8 @@ def on_scale(
     family: Family | None, values: np.ndarray, errors: np.ndarray | None, level: float | None
 ) -> dict[str, np.ndarray]:
     """On the scale of the response if a `family` is given."""
+    if family is not None and not family.is_on_response_scale:
+        return _by_delta_method(family, values, errors, level)
     inverse = (lambda eta: eta) if family is None else family.linkinv
     if errors is None or level is None:
         return {"fit": inverse(values)}
@@ -106,6 +108,15 @@ def on_scale(
     reach = errors * ndtri(0.5 + level / 2)
     first, second = inverse(values - reach), inverse(values + reach)
     return {"fit": inverse(values), "ll": np.minimum(first, second), "ul": np.maximum(first, second)}
+
+
+def _by_delta_method(
+    family: Family, eta: np.ndarray, errors: np.ndarray | None, level: float | None
+) -> dict[str, np.ndarray]:
+    """For a response that need not rise with eta. Its limits are symmetric, as far as its range allows."""
+    values, slopes = family.predicted_response(eta)
+    results = _results(None, values, None if errors is None else (np.abs(slopes).T * errors).T, level)
+    return results | {name: np.clip(results[name], *family.response_bounds) for name in ("ll", "ul") if name in results}
 
 
 def term_spans(fit: GamState) -> list[tuple[str, slice]]:

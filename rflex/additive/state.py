@@ -14,7 +14,7 @@ from rflex.additive.observations import GamRows
 from rflex.columns.column import Column
 from rflex.design.frame import ModelFrame
 from rflex.design.terms import Formula
-from rflex.families.family import Family
+from rflex.families.family import Family, first_column
 from rflex.formatting.named_list import NamedList
 from rflex.language.expression import Expr
 from rflex.model import state_of
@@ -248,7 +248,8 @@ class GamState(ModelState):
 
     def checked_values(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The linear predictor, the fitted values and the response, as `gam_check` plots them."""
-        return self.observed.eta, self.observed.mu, self.observed.response
+        rows = self.observed
+        return rows.eta, first_column(self.family.predicted_response(rows.eta)[0]), rows.values
 
     def score_products(self) -> np.ndarray:
         """The sum over rows of the outer products of their gradients of the log-likelihood."""

@@ -43,6 +43,7 @@ class Rules(NamedTuple):
     takes_offset: bool = True
     only_ranks_predictors: bool = False  # a tree minds no magnitude
     takes_infinite_predictors: bool = False
+    takes_infinite_response: bool = False
     keeps_data: bool = True  # False saves a copy, where the model holds on to none of the frame's arrays
     specials: Mapping[str, Callable[[Expr], Sequence[Expr]]] = {}
     companions: tuple[Expr, ...] = ()  # further columns of the frame, such as groups, which new rows need not have
@@ -297,7 +298,7 @@ def _check_values(frame: ModelFrame, rules: Rules, suspects: list[Expr]) -> None
     for expr in suspects:
         column = frame.columns[expr]
         is_response = column is frame.response
-        if is_response or not rules.takes_infinite_predictors:
+        if not (rules.takes_infinite_response if is_response else rules.takes_infinite_predictors):
             checks.refuse_infinite(column, frame.rows, "the response " * is_response)
         if is_response or not rules.only_ranks_predictors:
             checks.refuse_extreme(column)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from rflex.families.beta import betar
+from rflex.families.censored import clog, cnorm, cpois
 from rflex.families.exponential import (
     Gamma,
     binomial,
@@ -23,8 +24,10 @@ from rflex.families.general.shapes import gevlss, shash, twlss
 from rflex.families.general.survival import cox_ph
 from rflex.families.links import power
 from rflex.families.negative_binomial import nb, negbin
+from rflex.families.ordinal import ocat
 from rflex.families.scaled_t import scat
 from rflex.families.tweedie import Tweedie, tw
+from rflex.families.zero_inflated import ziP
 
 __all__ = [
     "Gamma",
@@ -41,10 +44,14 @@ __all__ = [
     "Tweedie",
     "betar",
     "binomial",
+    "clog",
+    "cnorm",
+    "cpois",
     "gaussian",
     "inverse_gaussian",
     "nb",
     "negbin",
+    "ocat",
     "poisson",
     "power",
     "quasi",
@@ -52,9 +59,11 @@ __all__ = [
     "quasipoisson",
     "scat",
     "tw",
+    "ziP",
 ]
 
 # Those that gam and bam add to glm's.
 FAMILIES: dict[str, Callable[..., Family]] = {make.__name__: make for make in (nb, negbin, tw, Tweedie, betar, scat)}
+FAMILIES |= {make.__name__: make for make in (ocat, ziP, cnorm, clog, cpois)}
 FAMILIES |= {make.__name__: make for make in (gaulss, gammals, gumbls, gevlss, shash, twlss, ziplss, mvn, cox_ph)}
 FAMILIES["multinom"] = multinomial

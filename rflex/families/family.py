@@ -20,6 +20,11 @@ class Response(NamedTuple):
     mustart: np.ndarray
 
 
+def first_column(y: np.ndarray) -> np.ndarray:
+    """The response's values as they were recorded. A censored one has further columns."""
+    return y if y.ndim == 1 else y[:, 0]
+
+
 class Saturated(NamedTuple):
     """The saturated log-likelihood, with derivatives in the family's parameters and then the log scale."""
 
@@ -57,11 +62,15 @@ class Family:
     is_poisson: ClassVar[bool] = False  # the response is counts with Poisson's deviance
     serves_glm: ClassVar[bool] = False  # glm takes it, though it has parameters of its own
     deviance_has_units: ClassVar[bool] = True
+    is_latent: ClassVar[bool] = False  # mu belongs to a variable that is seen only in part
+    is_on_response_scale: ClassVar[bool] = True  # so that y - mu has a meaning
+    takes_infinite_response: ClassVar[bool] = False
 
     # The ways in which R's gam and bam treat families differently.
     needs_likelihood: ClassVar[bool] = False  # to choose smoothness, estimate the scale and compare models
     prefers_observed_information: ClassVar[bool] = False  # to Fisher's, wherever the inner fit has the choice
     declares_dispersion: ClassVar[bool] = True  # if not, gam holds the scale at `dispersion` and bam estimates it
+    null_model_has_offset: ClassVar[bool] = True
     null_df: ClassVar[int] = 1  # the parameters that are counted for the null model
 
     # The link
@@ -85,6 +94,15 @@ class Family:
     def mean_derivatives(self, eta: np.ndarray, mu: np.ndarray, order: int) -> Sequence[Term]:
         """The first `order` derivatives of mu in eta, up to four."""
         return self.link_function.curves.derivatives(eta, mu, order)
+
+    def predicted_response(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What `type="response"` predicts, and its derivative in eta. It may have several columns."""
+        return self.linkinv(eta), self.mu_eta(eta)
+
+    @property
+    def response_bounds(self) -> tuple[float, float]:
+        """Those of the predicted response."""
+        return self.bounds
 
     # The mean and the variance
 
@@ -263,6 +281,12 @@ class Family:
     def fisher_weights(self, eta: np.ndarray, mu: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         slope = self.mean_derivatives(eta, mu, 1)[0]
         return slope * slope * self.information(mu, 1.0 if weights is None else weights)
+
+    def information_weights(
+        self, y: np.ndarray, eta: np.ndarray, mu: np.ndarray, weights: np.ndarray | None
+    ) -> np.ndarray:
+        """Fisher's weights, or what stands for them in a gam where they have no closed form."""
+        return self.fisher_weights(eta, mu, weights)
 
     def fisher_derivatives(self, eta: np.ndarray, mu: np.ndarray) -> Sequence[Term]:
         """The first two derivatives in eta of the Fisher weight mu'^2 / V(mu)."""

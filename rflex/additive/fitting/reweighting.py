@@ -10,7 +10,7 @@ from rflex.additive.fitting.penalties import EPS, Penalty
 from rflex.additive.fitting.row_terms import FittedRows
 from rflex.additive.fitting.solution import FitFailure, PenalisedFit, cholesky, inverse_of, required_cholesky
 from rflex.additive.smooths.matrix import ModelMatrix
-from rflex.families.family import Family
+from rflex.families.family import Family, first_column
 
 MAX_HALVINGS = 100
 # A Newton step that would gain less than this share of the objective changes nothing that is reported.
@@ -99,7 +99,7 @@ class Pirls:
         gram, target, factor, weights = self._newton_system(matrix, penalty, rows, linear)
         constant, free = np.zeros(len(target)), penalty.diagonal == 0
         if free.any():
-            level, ones = rows.family.linkfun(rows.y.mean()), matrix.transposed_times(weights)
+            level, ones = rows.family.linkfun(first_column(rows.y).mean()), matrix.transposed_times(weights)
             constant[free] = np.nan_to_num(level * np.linalg.lstsq(gram[free][:, free], ones[free], rcond=None)[0])
         step = -lapack.dpotrs(factor, target)[0] - constant
         flat = self._rows_at(matrix, rows, constant)

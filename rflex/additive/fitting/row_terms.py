@@ -93,7 +93,9 @@ class FittedRows(NamedTuple):
         return columns
 
     def fisher_weights(self) -> np.ndarray:
-        weights = self._columns(lambda part: [part.family.fisher_weights(part.eta, part.mu, part.weights)])[0]
+        weights = self._columns(
+            lambda part: [part.family.information_weights(part.y, part.eta, part.mu, part.weights)]
+        )[0]
         if self.idle:
             weights[self.idle.positions] = self.idle.stiffness
         return weights

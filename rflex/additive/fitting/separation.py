@@ -22,6 +22,8 @@ FAR = 4000.0
 def held_at_the_edge(solution: ReweightedFit) -> FittedRows | None:
     """The solution's rows with those that are running away made idle; None if no row is, or every row."""
     rows = solution.rows
+    if rows.family.is_latent:
+        return None
     is_edge = (rows.y == 0) | (rows.y == rows.family.bounds[1])
     weights = rows.weighted(1.0)
     is_held = is_edge & (np.abs(rows.y - rows.mu) < NEAR * abs(rows.y.mean())) & (weights > 0)

@@ -16,7 +16,7 @@ from rflex.additive.fitting.solution import LeastSquares
 from rflex.additive.fitting.start import Start
 from rflex.additive.setup.terms import Setup
 from rflex.arguments import warn
-from rflex.families.family import Family, Response
+from rflex.families.family import Family, Response, first_column
 from rflex.formatting.named_list import NamedList
 from rflex.language.call import Call
 from rflex.numerics.memory import require_memory
@@ -89,8 +89,8 @@ class Task:
         if self.n < 2:
             raise ValueError("fewer than two rows have any weight, which is not enough to fit a model")
         # What is left for the terms to explain.
-        self.net = self.counted.y
-        if self.offset is not None and family.link_function.is_identity:
+        self.net = self.values = first_column(self.counted.y)
+        if self.offset is not None and family.link_function.is_identity and family.is_on_response_scale:
             self.net = self.net - self.offset[self.response.weights > 0]
         self.method, self.scale = method, scale
         low, high = self.net.min(), self.net.max()
@@ -98,16 +98,21 @@ class Task:
         self.is_constant = low == high and family.is_linear_model and method == "GCV.Cp" and setup.terms.has_intercept
         if (not self.scale or family.estimates_spread) and not self.is_constant:
             self._require_variation(family, low, high)
-        elif not family.is_location and (not self.counted.y.any() or low == family.bounds[1]):
+        elif not family.is_location and (not self.values.any() or low == family.bounds[1]):
             self._require_events(family)
         self.origin = 0.0
-        can_shift = family.is_location and family.link_function.is_identity and setup.terms.has_intercept
+        can_shift = (
+            family.is_location
+            and family.is_on_response_scale
+            and family.link_function.is_identity
+            and setup.terms.has_intercept
+        )
         if can_shift and abs(low) > FAR_ORIGIN * (high - low):
             self.origin = float(low if low == high else self.net.mean())
             self.offset = np.full(len(self.y), self.origin) + (0 if self.offset is None else self.offset)
         # R's starting parameters ignore the offset. That is sound unless it changes the response's spread greatly.
-        is_alike = self.net is self.counted.y or 1 / ALIKE < np.ptp(self.counted.y) / (high - low or 1.0) < ALIKE
-        self.family = family.started(self.counted.y if is_alike else self.net)
+        is_alike = self.net is self.values or 1 / ALIKE < np.ptp(self.values) / (high - low or 1.0) < ALIKE
+        self.family = family.started(self.values if is_alike else self.net)
         self.choose_basis()
 
     def _require_variation(self, family: Family, low: float, high: float) -> None:
@@ -115,7 +120,7 @@ class Task:
         varies = self.offset is not None and np.ptp(self.offset[self.response.weights > 0]) > 0
         if varies and not family.link_function.is_identity and high != 0:
             return
-        if high - low <= 4 * EPS * np.abs(self.counted.y).max():
+        if high - low <= 4 * EPS * np.abs(self.values).max():
             remark = ", less the offset," * (varies and family.link_function.is_identity)
             raise ValueError(f"{self.label}{remark} is constant, so there is no scale to estimate")
 
@@ -197,7 +202,7 @@ class Task:
 
     def starting_rows(self) -> FittedRows:
         mean, link = self.response.mustart, self.family.link
-        size = np.abs(self.counted.y).mean()
+        size = np.abs(self.values).mean()
         if self.family.response_has_units(bool(self.scale)) and size and not 1e-2 < size < 1e4:
             # R moves zeros up by 0.1, whatever the units.
             mean = size * self.family.starting_mean(self.y / size, self.response.weights)
@@ -232,6 +237,8 @@ class Task:
 
 def known_scale(family: Family, method: str, scale: float) -> float:
     """The scale to fit at, or 0 to estimate it. As an argument, 0 asks for the family's and less for an estimate."""
+    if family.is_latent and scale not in (0, 1):
+        raise ValueError(f"the scale of the {family.family} family is 1; leave scale at its default")
     if not family.has_fixed_dispersion:
         return max(scale, 0.0)
     is_held, is_likelihood = not family.declares_dispersion, method.removeprefix("P-") in ("REML", "ML")

@@ -69,7 +69,7 @@ class GamSummary(Components):
             term_statistics=term_statistics,
             smooth_tests=smooth_tests,
             smooth_statistics=smooth_statistics,
-            r_sq=fit.r_squared,
+            r_sq=fit.r_squared if fit.family.is_on_response_scale else None,
             dev_expl=explained,
             has_deviance=not fit.conventions.is_part_of_gamm,
         )

@@ -111,7 +111,9 @@ def vis_gam(
     columns, count = [variables[name] for name in names], as_count(n_grid, "n_grid", minimum=2)
     places = _places(columns[0], count), _places(columns[1], count)
     predicted = predict_gam(fit, _grid(variables, names, places, cond), type, se > 0)
-    z = np.asarray(predicted["fit"] if se > 0 else predicted).reshape(count, count)
+    if (z := np.asarray(predicted["fit"] if se > 0 else predicted)).size > count * count:
+        raise ValueError("this family's response has a column for each class; use type='link'")
+    z = z.reshape(count, count)
     data = columns[0].values.astype(np.float64), columns[1].values.astype(np.float64)
     z = np.where(too_far_from(*places, *data, as_number(too_far, "too_far", minimum=0)), np.nan, z)
     errors = np.asarray(predicted["se.fit"]).reshape(count, count) if se > 0 else None

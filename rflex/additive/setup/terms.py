@@ -75,6 +75,7 @@ def set_up(
     min_sp: Numbers | None = None,
     H: Data | None = None,
     drop_intercept: bool = False,
+    takes_infinite_response: bool = False,
     select: bool = False,
     drop_unused_levels: bool = True,
     scale_penalty: bool = True,
@@ -89,6 +90,7 @@ def set_up(
     One of a list of formulas comes as its part of their joint frame.
     """
     rules = RULES._replace(model=call.function, drops_unused_levels=drop_unused_levels, companions=companions)
+    rules = rules._replace(takes_infinite_response=takes_infinite_response)
     if isinstance(formula, ModelFrame):
         frame = formula
     else:

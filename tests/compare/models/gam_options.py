@@ -1,0 +1,46 @@
+"""gam's given penalties, starts and rarer criteria."""
+
+import numpy as np
+
+from tests.compare.draws import pick, random_predictors, random_response, some_arguments
+from tests.compare.evidence import ROUNDING, ROW_ORDER
+from tests.compare.trial import Trial
+
+LIBRARIES = ["mgcv"]
+FAMILIES = {
+    "numeric": ["gaussian"],
+    "positive": ["Gamma(link = 'log')", "gaussian(link = 'log')"],
+    "count": ["poisson", "quasipoisson", "nb()"],
+    "binary": ["binomial"],
+}
+METHODS = "GCV.Cp", "REML", "REML", "ML", "GACV.Cp", "P-REML", "P-ML"
+CHECKS = [
+    "value(fitted(fit), 1e-5)",
+    "fit",
+    "summary(fit)",
+    "value(predict(fit, new, se.fit = TRUE), 1e-5)",
+    "value(c(logLik(fit), AIC(fit)), 1e-5)",
+]
+
+
+def draw(rng):
+    n, count = pick(rng, 120, 250), int(rng.integers(1, 3))
+    data = random_predictors(rng, n, count, 1, ties=0, kinds=("factor",))
+    kind = pick(rng, "numeric", "numeric", "positive", "count", "binary")
+    data["y"], data["w"] = random_response(rng, data, kind), rng.integers(1, 4, n).astype(float)
+    data["f1"] = data["f1"].cat.remove_unused_categories()
+    terms = ["f1", *(f"s(x{j + 1}, bs = '{pick(rng, 'tp', 'cr')}', k = 7)" for j in range(count))]
+    arguments = {"family": pick(rng, *FAMILIES[kind]), "method": repr(pick(rng, *METHODS))}
+    arguments |= some_arguments(rng, 0.15, {"weights": ["w"], "drop.intercept": [True]})
+    width = len(data["f1"].cat.categories) - 1
+    size = width + 6 * count + ("drop.intercept" not in arguments)
+    given = [f"ridge <- diag({width})", f"level <- diag({size}) * {pick(rng, 0.1, 2)}"]
+    given.append(f"across <- crossprod(matrix(sin((1:{3 * size})^2), 3))")
+    if rng.random() < 0.35:
+        arguments["paraPen"], count = "list(f1 = list(ridge))", count + 1
+    floors, starts = (f"c({', '.join(map(str, np.round(np.exp(rng.normal(m, 1, count)), 3)))})" for m in (-3, 0))
+    options = {"min.sp": [floors], "H": ["level", "across"], "in.out": [f"list(sp = {starts}, scale = 0.5)"]}
+    return Trial("gam", data, "y", terms, arguments | some_arguments(rng, 0.25, options), CHECKS, given)
+
+
+EXCUSES = {**ROUNDING, **ROW_ORDER}
