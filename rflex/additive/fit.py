@@ -83,7 +83,7 @@ def _resumed(G: object, call: Call, sp: Numbers | None, search: tuple[str, ...])
     return *G.resumed(call, sp, search), G.family
 
 
-def _fitted(task: "Task", fitter: "Callable[[Task], Estimate]", is_big: bool) -> "Gam":
+def fitted_model(task: "Task", fitter: "Callable[[Task], Estimate]", is_big: bool) -> "Gam":
     from rflex.additive.assembly import assemble
     from rflex.additive.model import Gam
 
@@ -248,7 +248,7 @@ def gam(
         return _prefit(call, setup, family)
     task = gam_task(call, setup, family, method, scale, gamma, control)
     task.start, task.optimizer = read_start(in_out, len(setup.links.names)), search
-    return _fitted(task, fit_gam, is_big=False)
+    return fitted_model(task, fit_gam, is_big=False)
 
 
 @fitting_function(
@@ -389,4 +389,4 @@ def bam(
         )
         if task.idle:
             task.errors = task.errors.without(task.idle.positions)
-    return _fitted(task, lambda task: fit_big(task, is_discrete), is_big=True)
+    return fitted_model(task, lambda task: fit_big(task, is_discrete), is_big=True)

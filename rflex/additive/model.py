@@ -48,7 +48,7 @@ class Gam(Model[GamState]):
 
     @property
     def smooth(self) -> list[Smooth]:
-        return [smooth.copy() for smooth in self.state.smooths]
+        return [smooth.copy(frame_spec=self.state.spec) for smooth in self.state.smooths]
 
     @property
     def nsdf(self) -> int:

@@ -94,7 +94,7 @@ class Prefit:
 
     @property
     def smooth(self) -> list[Smooth]:
-        return [smooth.copy() for smooth in self._setup.terms.smooths]
+        return [smooth.copy(frame_spec=self._setup.frame.spec) for smooth in self._setup.terms.smooths]
 
     @property
     def nsdf(self) -> int:
@@ -148,7 +148,7 @@ class Prefit:
         )
 
     def _with_penalties(self) -> Setup:
-        penalties, smooths = list(self._setup.penalties), self.smooth
+        penalties, smooths = list(self._setup.penalties), [smooth.copy() for smooth in self._setup.terms.smooths]
         if not len(self.S) == len(self.rank) == len(penalties):
             raise ValueError(f"G.S and G.rank must keep their {len(penalties)} entries; add penalties with paraPen=")
         for j, old in enumerate(penalties):

@@ -139,6 +139,8 @@ CLASSES = {
     "basis.local_pieces": "additive.smooths.pieces.LocalPieces",
     "basis.radial": "additive.smooths.radial.Radial",
     "basis.radial.kernel": "additive.smooths.radial.Kernel",
+    "basis.spherical": "additive.smooths.sphere.Spherical",
+    "basis.spherical.kernel": "additive.smooths.sphere.SphereKernel",
     "basis.product": "additive.smooths.product.Product",
     "basis.indicators": "additive.smooths.levels.Indicators",
     "basis.replicated": "additive.smooths.levels.Replicated",

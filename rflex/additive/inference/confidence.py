@@ -10,9 +10,8 @@ import numpy as np
 
 from rflex.additive.predict import covariance_of
 from rflex.additive.state import GamState
+from rflex.additive.tools.sampling import normal_deviations
 from rflex.arguments import as_count, as_level, match_choice
-from rflex.base.distributions import rnorm
-from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import row_blocks, single_threaded_blas
 
 if TYPE_CHECKING:
@@ -20,18 +19,6 @@ if TYPE_CHECKING:
 
 # Rows times draws of this size stay in the processor's cache.
 _TILE_ROWS, _TILE_DRAWS = 128, 512
-
-
-def normal_deviations(covariance: np.ndarray, n: int) -> np.ndarray:
-    """`n` rows with mean 0 and this covariance: those of mgcv's `rmvn`, which pivots its Cholesky factor."""
-    from scipy.linalg import lapack
-
-    size = len(covariance)
-    require_memory(16 * n * size, f"{n} draws of {size} coefficients")
-    factor, pivots, rank, _ = lapack.dpstrf(covariance, tol=0.0)
-    root = np.zeros((size, size))
-    root[:rank, pivots - 1] = np.triu(factor[:rank])
-    return rnorm(n * size).reshape(n, size) @ root
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from rflex.additive.inference.confidence import Confidence, normal_deviations
+from rflex.additive.inference.confidence import Confidence
 from rflex.additive.inference.curves import chosen_smooths
 from rflex.additive.inference.estimates import Estimates, Stretch
 from rflex.additive.predict import (
@@ -22,6 +22,7 @@ from rflex.additive.predict import (
     variables_of,
 )
 from rflex.additive.state import GamState, gam_state
+from rflex.additive.tools.sampling import normal_deviations
 from rflex.arguments import as_count, match_choice, public
 from rflex.base.random import borrowed_stream
 from rflex.columns.column import Column
@@ -130,7 +131,10 @@ def fitted_samples(
     fit = gam_state(object, "fitted_samples")
     is_response = match_choice(scale, _SCALES, "scale") == "response"
     rows = _Predicted.of(fit, data, select, exclude)
-    return rows.labelled(_mean_draws(fit, rows, n, unconditional, is_response))
+    draws = _mean_draws(fit, rows, n, unconditional, is_response)
+    if is_response and not fit.family.is_on_response_scale:
+        draws = _response(fit.family, draws.ravel())[0].reshape(draws.shape)
+    return rows.labelled(draws)
 
 
 @public
@@ -257,8 +261,15 @@ def _on_response_scale(
         # The inverse of such a link turns or jumps at 0, so a limit stops there.
         lower, upper = np.where(eta > 0, np.maximum(lower, 0.0), lower), np.where((eta < 0) & (upper > 0), -0.0, upper)
     with np.errstate(divide="ignore"):
-        ends = family.linkinv(lower), family.linkinv(upper)
-    return [np.asarray(x) for x in (family.linkinv(eta), errors * np.abs(family.mu_eta(eta)), *np.sort(ends, axis=0))]
+        (values, slopes), ends = _response(family, eta), [_response(family, end)[0] for end in (lower, upper)]
+    return [values, errors * np.abs(slopes), *np.sort(ends, axis=0)]
+
+
+def _response(family: Family, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    values, slopes = family.predicted_response(eta)
+    if values.ndim > 1:
+        raise ValueError("this family's response has a column for each class; use scale='link', or predict()")
+    return values, slopes
 
 
 def _prior_weights(fit: GamState, frame: ModelFrame, weights: Numbers | None, is_new: bool) -> np.ndarray:

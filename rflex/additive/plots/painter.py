@@ -13,6 +13,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.path import Path
 from scipy.special import ndtri
 
+from rflex.additive.plots.globe import Globe
 from rflex.additive.plots.panels import Curve, Effects, LevelCurves, Limits, Lines, Panel, RegionMap, Slices, Surface
 from rflex.base.random import borrowed_stream
 from rflex.formatting.named_list import NamedList
@@ -155,6 +156,20 @@ class Painter:
         if self.rug and data.raw is not None:
             self.style.with_defaults(pch=".").points(panel, *data.raw.T)
         self.style.finish(panel, main=data.label, xlab=data.xlab, ylab=data.ylab)
+
+    @_draw.register
+    def _globe(self, data: Globe, panel: Axes, scheme: int) -> None:
+        z, turn = self._shown(data.fit), np.linspace(0, 2 * np.pi, 200)
+        if not scheme:
+            surfaces.draw_heat(panel, data.x, data.y, z, self._colors(False))
+        panel.plot(*data.graticule.T, color="black", linewidth=0.4, linestyle=":")
+        panel.plot(np.cos(turn), np.sin(turn), color="black", linewidth=0.8)
+        if self.rug and data.raw is not None:
+            self.style.with_defaults(pch=".").points(panel, *data.raw.T)
+        levels, ink = surfaces.contour_levels(z), self.contour_col or (1 if scheme else 4)
+        surfaces.draw_contours(panel, data.x, data.y, z, levels, ink)
+        self.style.but(xaxt="n", yaxt="n").finish(panel, main=data.label)
+        panel.set(aspect="equal", frame_on=False)
 
     @_draw.register
     def _slices(self, data: Slices, panel: Axes, scheme: int) -> None:

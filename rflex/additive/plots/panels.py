@@ -12,6 +12,7 @@ from rflex.additive.predict import term_errors
 from rflex.additive.smooths.columns import term_rows
 from rflex.additive.smooths.smooth import Smooth
 from rflex.additive.state import GamState
+from rflex.additive.tools import geometry
 from rflex.columns.column import Column
 from rflex.formatting.named_list import NamedList
 from rflex.formatting.numbers import number_text
@@ -118,14 +119,19 @@ class Slices(Grid):
     slices: list[str]
 
 
+def panel_label(fit: GamState, smooth: Smooth) -> str:
+    """The smooth's label, with its degrees of freedom."""
+    edf = number_text(float(r_round(fit.edf[smooth.columns].sum(), 2)))
+    head = smooth.label.partition("(")[0] + "(" + ",".join(smooth.term)
+    return f"{head},{edf}{smooth.label[len(head) :]}"
+
+
 def smooth_panel(request: Request, smooth: Smooth) -> Panel | None:
     """None for a smooth that has no plot."""
     fit = request.fit
     covariates = [fit.covariates[expr] for expr in smooth.covariates]
     factors = [column for column in covariates if column.type.kind != "numeric"]
-    edf = number_text(float(r_round(fit.edf[smooth.columns].sum(), 2)))
-    head = smooth.label.partition("(")[0] + "(" + ",".join(smooth.term)
-    label = f"{head},{edf}{smooth.label[len(head) :]}"
+    label = panel_label(fit, smooth)
     if smooth.is_random:
         return Effects(label, fit.coefficients[smooth.columns].copy())
     if smooth.outlines:
@@ -224,10 +230,5 @@ def too_far_from(x: np.ndarray, y: np.ndarray, data_x: np.ndarray, data_y: np.nd
     """Which nodes of the grid are further than `limit` from all the data, once the grid is the unit square."""
     if limit <= 0:
         return np.zeros((len(x), len(y)), dtype=bool)
-    from scipy.spatial import KDTree
-
-    def scaled(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return np.stack([(first - x.min()) / (np.ptp(x) or 1), (second - y.min()) / (np.ptp(y) or 1)], axis=-1)
-
-    tree = KDTree(scaled(data_x, data_y), balanced_tree=False, compact_nodes=False)
-    return tree.query(scaled(*np.meshgrid(x, y, indexing="ij")), distance_upper_bound=limit * 1.001)[0] > limit
+    nodes = np.stack(np.meshgrid(x, y, indexing="ij"), axis=-1).reshape(-1, 2)
+    return geometry.is_far(nodes, np.column_stack([data_x, data_y]), limit).reshape(len(x), len(y))

@@ -75,6 +75,8 @@ def plot_gam(
     scheme : int or list
         For curves, 0 dashes the limits, 1 shades them (as does `shade`) in `shade_col`, and 2 shades 95% and 68%. For
         surfaces, 0 is contours, 1 perspective, 2 a heat map in `hcolors` with `contour_col`, and 3 the same in grey.
+        On the sphere, 0 is a globe seen from longitude `theta` and latitude `phi`, 1 its contours alone, and 2 to 5 are
+        the flat schemes.
     shift, trans
         A number to add, and then a function to apply.
     seWithMean : bool or int
@@ -92,6 +94,7 @@ def plot_gam(
     >>> axes[0].plot_data.x.shape
     (100,)
     """
+    from rflex.additive.plots.globe import globe_panel
     from rflex.additive.plots.painter import Painter
     from rflex.additive.plots.panels import Grid, Lines, Request, Surface, smooth_panel
     from rflex.graphics import Style, color, color_list, drawn, panels
@@ -127,9 +130,13 @@ def plot_gam(
         None if contour_col is None else color(contour_col, "contour_col"),
         (as_number(theta, "theta"), as_number(phi, "phi")),
     )
-    schemes = [as_count(value, "scheme", maximum=4) for value in np.asarray(scheme).ravel().tolist()]
+    schemes = [as_count(value, "scheme", maximum=5) for value in np.asarray(scheme).ravel().tolist()]
     if len(schemes) not in (1, len(fit.smooths)):
         raise ValueError(f"scheme must have one value, or one for each of the {len(fit.smooths)} smooths")
+    # On the sphere the flat schemes come after the two that draw a globe.
+    schemes *= len(fit.smooths) // max(len(schemes), 1)
+    globes = {i for i, smooth in enumerate(fit.smooths) if smooth.is_on_sphere and schemes[i] < 2}
+    schemes = [at - 2 * (s.is_on_sphere and at >= 2) for at, s in zip(schemes, fit.smooths)]
     coding = fit.additive_terms.coding
     effects = [label for label, parts in zip(coding.labels, coding.parts) if len(parts) == 1]
     n_smooths = len(fit.smooths)
@@ -140,7 +147,7 @@ def plot_gam(
         i: data
         for i, smooth in enumerate(fit.smooths)
         if i in wanted or (is_shared and (smooth.dim == 1 or smooth.basis.repeats_by_level))
-        if (data := smooth_panel(request, smooth))
+        if (data := globe_panel(request, smooth, *painter.angles) if i in globes else smooth_panel(request, smooth))
     }
     shown = [i for i in wanted if i in found or i >= n_smooths]
     if not shown:
@@ -150,7 +157,7 @@ def plot_gam(
     if request.too_far and not fit.has_rows and any(isinstance(found.get(i), Grid) for i in shown):
         warn("the model was saved with rows=False, so a surface is drawn far from the data too; pass too_far=0")
     curves = {i: data for i, data in found.items() if isinstance(data, Lines)}
-    chosen = {i: schemes[i % len(schemes)] or int(as_flag(shade, "shade") and i in curves) for i in found}
+    chosen = {i: schemes[i] or int(as_flag(shade, "shade") and i in curves) for i in found}
     if is_shared:
         painter = painter.sharing_limits(list(curves.values()))
     solid = [isinstance(found.get(i), Surface) and chosen[i] == 1 for i in shown]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import null_space
 
 from rflex.additive.setup.bases.algebra import (
     EPSILON,
@@ -30,6 +31,7 @@ class Settings(NamedTuple):
     select: bool
     sweeps: bool  # bam centres a smooth by dropping one column and subtracting the means of the rest
     fits_centred: bool  # bam fits t2 in the basis that it reports, so its search starts elsewhere than gam's
+    absorbs: bool = True  # if not, the constraint is only reported, as the component C
 
 
 class Term(NamedTuple):
@@ -69,7 +71,10 @@ def finish_term(
     made.penalties = [penalty / scale for penalty, scale in zip(made.penalties, scales)]
 
     reported, is_centred = None, spec.pc is not None or (made.centred and not _by_varies(by))
-    if made.restriction is not None:
+    if not settings.absorbs:
+        made.components = made.components | {"C": _constraint(spec, made, own, means if is_centred else None)}
+        made.restriction, is_centred = None, False
+    elif made.restriction is not None:
         remap(made, made.restriction)
     elif spec.pc is not None:
         remap(made, constraint_basis(made.basis.evaluate(_point(spec, own))[0]))
@@ -123,6 +128,17 @@ def finish_term(
     ]
     is_own = all(mine is used for mine, used in zip(own, built_on))
     return Term(spec, smooths, made.rows if is_own else None, endings, made.can_nest, reported)
+
+
+def _constraint(spec: SmoothSpec, made: Construction, own: Covariates, means: np.ndarray | None) -> np.ndarray:
+    """The rows C of C beta = 0. `means` is None for a term that is not centred."""
+    if made.restriction is not None:
+        return null_space(made.restriction.T).T
+    if spec.pc is not None:
+        return made.basis.evaluate(_point(spec, own))
+    if means is None:
+        return np.empty((0, made.basis.size))
+    return (means if made.fitting_constraint is None else made.fitting_constraint * len(own[0]))[None]
 
 
 def place_smooths(terms: list[Term], n_parametric: int, n_parametric_penalties: int = 0) -> list[Smooth]:

@@ -142,6 +142,19 @@ def set_up(
     return Setup(frame, AdditiveTerms(coding, smooths, groups, grid, means), matrix, penalties, links, reporting, fixed)
 
 
+def lone_term(
+    call: Call, term: str, data: Table, knots: Table | None, settings: Settings
+) -> tuple[ModelFrame, list[Smooth]]:
+    """The smooths of one term, outside any model."""
+    rules = RULES._replace(model=call.function, needs_response=False, na_action="na.fail", drops_unused_levels=False)
+    frame = model_frame(rules, call.scope, f"~ {term}", data)
+    specs = _read_specs(call, frame, knots)
+    if len(specs) != 1 or len(frame.terms.terms) != 1:
+        raise ValueError(f"{call.function}() takes one term of s(), te(), ti() or t2(); got {term!r}")
+    refuse_absurd_size(specs, 0, frame)
+    return frame, _build_terms(specs, frame, settings, False)[0].smooths
+
+
 def _costly_rows(terms: list[Term], frame: ModelFrame) -> dict[int, np.ndarray | None]:
     """The rows of the bases that are slow to evaluate, for as many as fit in a fixed amount of memory."""
     known: dict[int, np.ndarray | None] = {}

@@ -78,9 +78,14 @@ class Smooth:
         polygons = self.components.get("polys")
         return polygons if isinstance(polygons, dict) and self.dim == 1 else {}
 
-    def copy(self) -> Self:
-        """One that a user may change."""
-        return replace(self, **{name: deepcopy(getattr(self, name)) for name in ("S", "S_scale", "rank", "components")})
+    @property
+    def is_on_sphere(self) -> bool:
+        return "is_on_sphere" in self.components
+
+    def copy(self, **further: object) -> Self:
+        """One that a user may change, with `further` components."""
+        S, S_scale, rank, components = deepcopy((self.S, self.S_scale, self.rank, self.components))
+        return replace(self, S=S, S_scale=S_scale, rank=rank, components=components | further)
 
     def own_columns(self, matrix: np.ndarray) -> np.ndarray:
         """Of a matrix with a column for each function of the basis, those that this smooth keeps."""

@@ -72,6 +72,11 @@ class _OnDistinctValues(Kind):
         return size if has_knots or size <= columns[spec.covariates[0]].values.size else 1
 
 
+class _OnSphere(_OnDistinctValues):
+    def _default_sizes(self, spec: SmoothSpec, dim: int) -> list[int]:
+        return [50]
+
+
 class _BSplines(Kind):
     def _default_sizes(self, spec: SmoothSpec, dim: int) -> list[int]:
         return [max(*super()._default_sizes(spec, dim), int(spec.order(0, 0)))]
@@ -147,6 +152,7 @@ _BUILT_IN: dict[str, Kind] = {
     **dict.fromkeys(("ps", "cp", "bs"), _BSplines("b_splines")),
     "ds": _OnDistinctValues("duchon"),
     "gp": _OnDistinctValues("gaussian_process"),
+    "sos": _OnSphere("sphere"),
     "ad": _Adaptive("adaptive"),
     "re": _RandomEffect("random_effect"),
     "fs": _RandomCurves("factor_smooth"),

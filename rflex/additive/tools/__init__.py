@@ -1,0 +1,1 @@
+"""mgcv's helper functions, which build, summarise, sample or extend a model."""
