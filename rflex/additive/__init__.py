@@ -10,13 +10,13 @@ from rflex.additive.inference.variance_components import gam_vcomp
 from rflex.additive.plots.checks import gam_check, qq_gam
 from rflex.additive.plots.smooths import plot_gam
 from rflex.additive.plots.views import vis_gam
+from rflex.additive.refit import bam_update
 from rflex.additive.setup.bases.kinds import register_basis
 from rflex.additive.simulate import gamSim
 from rflex.additive.tools.construction import PredictMat, smoothCon
 from rflex.additive.tools.geometry import exclude_too_far, in_out
 from rflex.additive.tools.penalties import pen_edf, sp_vcov
 from rflex.additive.tools.sampling import gam_mh, rmvn, rTweedie
-from rflex.additive.tools.update import bam_update
 
 __all__ = [
     "PredictMat",

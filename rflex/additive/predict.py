@@ -115,7 +115,7 @@ def _by_delta_method(
 ) -> dict[str, np.ndarray]:
     """For a response that need not rise with eta. Its limits are symmetric, as far as its range allows."""
     values, slopes = family.predicted_response(eta)
-    results = _results(None, values, None if errors is None else (np.abs(slopes).T * errors).T, level)
+    results = on_scale(None, values, None if errors is None else (np.abs(slopes).T * errors).T, level)
     return results | {name: np.clip(results[name], *family.response_bounds) for name in ("ll", "ul") if name in results}
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
@@ -256,6 +256,19 @@ class GamState(ModelState):
         rows = self.observed
         scores = self.family.deviance_derivatives(rows.response, rows.eta, rows.mu, 1)[0] / self.scale
         return self.model_matrix.gram(np.square(rows.zero_if_weightless(np.asarray(scores)) * rows.prior))
+
+    def misfit_along(self, directions: np.ndarray) -> Callable[[np.ndarray], float]:
+        """The deviance, up to a constant, as a function of how far the coefficients move along each of these rows."""
+        rows, family, moves = self.observed, self.family, self.model_matrix.times(directions.T)
+        y, weights, eta, moves = (values[rows.counted] for values in (rows.response, rows.prior, rows.eta, moves))
+        inverse, is_safe = family.link_function.curves.linkinv, family.keeps_means_valid
+
+        def misfit(lengths: np.ndarray) -> float:
+            mu = inverse(moved := eta + moves @ lengths)
+            is_valid = is_safe or (family.valideta(moved) and family.validmu(mu))
+            return weights @ family.fitting_deviance(y, mu) if is_valid else np.inf
+
+        return misfit
 
     def scaled_penalties(self) -> list[tuple[slice, np.ndarray]]:
         """Each penalty times its smoothing parameter, with its columns."""

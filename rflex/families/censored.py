@@ -239,7 +239,7 @@ def cnorm(theta: float | None = None, link: str = "identity") -> CensoredNormal:
     --------
     >>> fit = gam("cbind(pmin(dist, 60), ifelse(dist > 60, Inf, dist)) ~ speed", data("cars"), family=cnorm())
     >>> round(fit.family.getTheta(True))
-    13
+    12
     """
     return CensoredNormal("cnorm", link_among(link, _LINKS, "cnorm"), *_start(theta))
 

@@ -1,5 +1,6 @@
 """All that is known of a gam with a general family."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -98,6 +99,13 @@ class GeneralState(GamState):
                 scores[:, columns] += block[:, columns] * series.derivative(predictor)[:, None]
             total += scores.T @ scores
         return total
+
+    def misfit_along(self, directions: np.ndarray) -> Callable[[np.ndarray], float]:
+        if not self.family.has_row_scores:
+            raise NotImplementedError(f"sampling the posterior is not implemented for the {self.family.family} family")
+        X, eta, y = self._matrix(), self.predictors, self.observed.response
+        moves = np.array([X[:, own] @ directions[:, own].T for own in self.additive_terms.predictor_columns])
+        return lambda lengths: -2 * self.family.log_densities(y, (eta + moves @ lengths).T).sum()
 
     def without_rows(self) -> Self:
         return replace(super().without_rows(), kept_baseline=self.baseline if self.family.has_baseline else None)

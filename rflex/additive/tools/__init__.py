@@ -1,1 +1,1 @@
-"""mgcv's helper functions, which build, summarise, sample or extend a model."""
+"""mgcv's helper functions, which build, summarise or sample the parts of a model."""

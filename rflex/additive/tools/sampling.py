@@ -173,20 +173,10 @@ def gam_mh(
 
 def _log_posterior(fit: GamState, root: np.ndarray) -> Callable[[np.ndarray], float]:
     """Up to a constant, as a function of z, where the coefficients are the estimates plus z times `root`."""
-    rows, family, penalty = fit.observed, fit.family, np.zeros_like(root)
+    penalty, misfit = np.zeros_like(root), fit.misfit_along(root)
     for span, S in [*fit.scaled_penalties(), *((slice(at, at + len(S)), S) for at, S in fit.smoothing.fixed)]:
         penalty[span, span] += S
     if fit.reporting is not None:
         penalty = np.linalg.solve(fit.reporting.T, np.linalg.solve(fit.reporting.T, penalty).T)
-    y, weights, eta, X = (
-        v[rows.counted] for v in (rows.response, rows.prior, rows.eta, fit.model_matrix.times(root.T))
-    )
     bend, slope = root @ penalty @ root.T, 2 * root @ penalty @ fit.coefficients
-
-    def log_posterior(z: np.ndarray) -> float:
-        mu = family.link_function.curves.linkinv(moved := eta + X @ z)
-        if not (family.keeps_means_valid or (family.valideta(moved) and family.validmu(mu))):
-            return -math.inf
-        return (weights @ family.fitting_deviance(y, mu) + z @ (bend @ z + slope)) / (-2 * fit.scale)
-
-    return log_posterior
+    return lambda z: (misfit(z) + z @ (bend @ z + slope)) / (-2 * fit.scale)
