@@ -16,9 +16,12 @@ from . import (
     rfiles,
     saving,
     selection,
+    series,
     smoothers,
 )
 from .additive import *
+from .additive import mixed
+from .additive.mixed import *
 from .backfitting import *
 from .base import *
 from .datasets import *
@@ -33,6 +36,7 @@ from .pursuit import *
 from .rfiles import *
 from .saving import *
 from .selection import *
+from .series import *
 from .smoothers import *
 from .trees import boosting, cart, classic, forest
 from .trees.boosting import *
@@ -57,9 +61,11 @@ __all__ += forest.__all__
 __all__ += generics.__all__
 __all__ += linear.__all__
 __all__ += mars.__all__
+__all__ += mixed.__all__
 __all__ += neural.__all__
 __all__ += pursuit.__all__
 __all__ += rfiles.__all__
 __all__ += saving.__all__
 __all__ += selection.__all__
+__all__ += series.__all__
 __all__ += smoothers.__all__

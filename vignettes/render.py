@@ -9,7 +9,7 @@ from nbclient import NotebookClient
 from nbformat import NotebookNode
 
 FOLDER = Path(__file__).parent
-VIGNETTES = sorted(FOLDER.glob("[0-9]_*.py"))
+VIGNETTES = sorted(FOLDER.glob("[0-9]*_*.py"))
 
 
 def execute(notebook: NotebookNode) -> None:

@@ -366,6 +366,13 @@ RESULTS = {
     "lm-responses-residuals": result("lm-responses", lambda model: model.residuals),
     "lm-formula": result("lm-rows", r.formula),
     "lm-call": result("lm-rows", lambda model: model.call),
+    **{
+        f"gamm-{function.__name__}": result("gamm-rows", lambda model, function=function: function(model.lme))
+        for function in (r.summary, r.intervals, r.VarCorr)
+    },
+    "gamm-anova": result("gamm-rows", lambda model: model.lme.anova(model.lme)),
+    "gamm-gam": result("gamm-rows", lambda model: model.gam),
+    "acf-series": alone(lambda d: r.acf(d.y, plot=False)),
     "gam-vcomp": result("gam-random", r.gam_vcomp),
     "gam-smooth": result("gam-te", lambda model: model.smooth[1]),
     "backfit-preplot": result("backfit-rows", r.preplot),
@@ -424,12 +431,23 @@ ESTIMATORS = {
     "randomForest-regressor": estimator("RandomForestRegressor", "y", ntree=5, random_state=1, importance=True),
     "randomForest-classifier": estimator("RandomForestClassifier", "event", ntree=5, random_state=1),
 }
+GAMM = {
+    "rows": ("y ~ s(x, k=5) + z", {"random": {"g": "~1"}, "correlation": r.corAR1(), "weights": r.varFixed("~wt")}),
+    "tensor": (
+        "y ~ te(x, z, k=3)",
+        {"random": {"g": r.pdDiag("~z")}, "correlation": r.corCAR1(form="~x"), "weights": r.varExp(form="~z")},
+    ),
+    "exponential": ("y ~ s(x, k=4)", {"correlation": r.corExp(form="~z|g"), "weights": r.varIdent(form="~1|g")}),
+    "gaussian": ("y ~ s(x, k=4)", {"correlation": r.corGaus(form="~x + z|g"), "weights": r.varPower(form="~wt")}),
+    "counts": ("count ~ s(x, k=4)", {"correlation": r.corCompSymm(form="~1|g"), "family": r.poisson, "verbosePQL": 0}),
+}
 KINDS = {
     **WITH_OWN_OUTPUTS,
     **of("lm", LM),
     **of("glm", GLM),
     **of("gam", GAM),
     **of("bam", BAM),
+    **of("gamm", GAMM),
     **of("backfit", BACKFIT),
     **of("earth", EARTH),
     **of("nnet", NNET),

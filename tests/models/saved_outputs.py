@@ -165,8 +165,18 @@ def spelt(options):
     return "".join(f" {key}={value}" for key, value in options.items())
 
 
-def model_probes(name, model):
-    function, new = name.partition("-")[0], new_rows(name)
+def gamm_probes(name, model):
+    lme = model.lme
+    functions = "summary fixef ranef intervals VarCorr ACF coef fitted vcov logLik BIC"
+    probes = {f"{function}(lme)": partial(getattr(r, function), lme) for function in functions.split()}
+    probes["normalized"] = partial(r.residuals, lme, type="normalized")
+    return model_probes(name, model.gam, "gam") | probes | {"print": lambda: str(model)}
+
+
+def model_probes(name, model, function=None):
+    function, new = function or name.partition("-")[0], new_rows(name)
+    if function == "gamm":
+        return gamm_probes(name, model)
     summary = cache(lambda: r.summary(model))
     probes = {
         "print": lambda: str(model),
