@@ -39,7 +39,7 @@ def na_gam_replace(frame: Table) -> Table:
         if (missing := column.missing()).all():
             raise ValueError(f"every value of {name!r} is missing, so nothing can stand in for them")
         if column.is_factor:
-            factor = column.as_factor().to_pandas()
+            factor = pd.Categorical(column.as_factor().to_pandas())
             filled[name] = factor.set_categories(list(dict.fromkeys([*factor.categories, "NA"]))).fillna("NA")
         else:
             filled[name] = np.where(missing, np.nanmean(column.values, axis=0), column.values)

@@ -83,7 +83,8 @@ def plotd(
         edges = _edges(values[np.isfinite(values)], breaks)
         for number, members in enumerate(classes.values()):
             own = values[members & np.isfinite(values)]
-            look = style.line_options(number) | {"color": colors[number % len(colors)]}
+            look = style.line_options(number)
+            look["color"] = colors[number % len(colors)]
             if hist:
                 x, y = edges.repeat(2), np.pad(np.histogram(own, edges)[0].repeat(2), 1)
             else:

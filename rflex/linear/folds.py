@@ -24,7 +24,7 @@ def spans_alike(spec: FrameSpec) -> bool:
     `poly` and `scale` learn from the rows, but only move within the span of their term and its margin.
     """
     terms = spec.terms
-    present = {frozenset(term) for term in terms.terms} | ({frozenset()} if terms.intercept else set())
+    present = {frozenset(term) for term in (*terms.terms, *[()] * terms.intercept)}
     positions = {variable.expr: position for position, variable in enumerate(terms.variables)}
     for expr in spec.memory:
         if expr.kind == "name" and not spec.memory[expr].is_per_row:

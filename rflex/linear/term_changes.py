@@ -98,8 +98,8 @@ def _loss(root: np.ndarray, coefficients: np.ndarray) -> float:
     """b' V^-1 b for some coefficients b, whose unscaled covariance V is `root` times its transpose."""
     if len(root) == 1:
         return coefficients[0] ** 2 / (root[0] @ root[0])
-    scores = np.linalg.solve(np.linalg.qr(root.T, mode="r").T, coefficients)
-    return scores @ scores
+    scores = np.linalg.solve(np.linalg.qr(root.T).R.T, coefficients)
+    return float(scores @ scores)
 
 
 def _gain(columns: np.ndarray, residuals: np.ndarray, sizes: np.ndarray, rss: float) -> float | None:

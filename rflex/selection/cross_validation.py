@@ -14,7 +14,8 @@ from rflex.columns.vectors import as_frame
 from rflex.design.alignment import fitted_column, on_fitted_rows
 from rflex.families.family import Family
 from rflex.formatting.named_list import NamedList
-from rflex.hints import Table
+from rflex.hints import RowArgument, Table
+from rflex.language.expression import Expr
 from rflex.model import Model
 from rflex.numerics.threads import parallel_map, row_blocks, thread_count
 from rflex.state import ModelState
@@ -132,7 +133,7 @@ class _Refits:
     def __init__(self, model: Model[ModelState], data: pd.DataFrame) -> None:
         self.model, given = model, model.call.as_fitted
 
-        def used(value: object, name: str) -> Column:
+        def used(value: Expr | RowArgument, name: str) -> Column:
             return on_fitted_rows(model.call, model.spec, model.rows, value, name, data)
 
         positions = used(np.arange(len(data)), "data").values.astype(np.intp)
@@ -150,7 +151,7 @@ class _Refits:
         self.whole = self._predict(model)
         self.is_numeric = isinstance(self.whole, np.ndarray) and self.whole.dtype.kind == "f"
         if isinstance(y, pd.Categorical) and len(y.categories) == 2 and self.is_numeric and self.whole.ndim == 1:
-            self.y = self.y.codes.astype(float)
+            self.y = y.codes[counted].astype(float)
 
     def _predict(self, fit: Model[ModelState]) -> Outcomes:
         found = fit["predict"](self.data, **self.options)

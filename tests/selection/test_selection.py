@@ -13,6 +13,7 @@ from rflex import (
     cv_glm,
     data,
     drop1,
+    dropterm,
     earth,
     extractAIC,
     gaussian,
@@ -51,6 +52,12 @@ def test_an_added_term_with_missing_values_is_tested_on_the_rows_that_have_it():
     with pytest.warns(UserWarning, match="111/116"):
         table = add1(lm("Ozone ~ Wind", air), "~ . + Solar.R", test="F")
     assert table["F value"].iloc[1] == pytest.approx(anova(lm("Ozone ~ Wind + Solar.R", air))["F value"].iloc[1])
+
+
+def test_dropterm_has_the_likelihood_ratio_test_of_an_lm():
+    fit = lm("mpg ~ wt + drat", cars)
+    assert dropterm(fit, test="Chisq")["Pr(Chi)"].iloc[2] == pytest.approx(drop1(fit, test="Chisq")["Pr(>Chi)"].iloc[2])
+    assert dropterm(fit, test="Chisq")["Pr(Chi)"].iloc[2] > 0.3
 
 
 @pytest.mark.parametrize("fitter", [lm, glm])

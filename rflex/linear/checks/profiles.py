@@ -47,7 +47,7 @@ class Profile(Components):
         return self.tables[name][f"par.vals.{name}"].to_numpy(), self.tables[name].iloc[:, 0].to_numpy()
 
     def r_text(self, digits: int | None = None) -> str:
-        attributes = {"original.fit": self.original_fit, "summary": self.original_fit.summary()}
+        attributes: dict[str, object] = {"original.fit": self.original_fit, "summary": self.original_fit.summary()}
         attributes |= {"class": ["profile.glm", "profile"], "test": self.test}
         shown = (f'attr(,"{name}")\n{r_text(value, digits)}' for name, value in attributes.items())
         return "\n".join([r_text({name: self[name] for name in self.tables}, digits), *shown])

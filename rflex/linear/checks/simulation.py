@@ -55,7 +55,7 @@ def simulate(object: Model[ModelState], nsim: int = 1, seed: int | None = None) 
         raise ValueError("the fit has no residual degrees of freedom, so its spread is not known")
     mean_deviance = object["deviance"] / max(object["df_residual"], 1e-300)
     scale = family.scale_for_draws(np.asarray(object["y"])[used], mu[used], weights[used], mean_deviance)
-    drawn, kept = np.array([mu[used], weights[used]]), slice(None)
+    drawn, kept = np.array([mu[used], weights[used]]), np.ones(used.sum(), dtype=bool)
     if family.is_location and object.rows.pads and object.rows.kept is not None and used.all():
         # R draws a normal error for each excluded row too.
         drawn, kept = np.ones((2, len(object.rows.kept))), object.rows.kept

@@ -66,6 +66,6 @@ def post(
     panel = one_panel(ax, size=(10, 7) if as_flag(horizontal, "horizontal") else (7, 10))
     tree.plot(uniform=True, branch=0.2, compress=True, margin=0.1, ax=panel, main=heading)
     tree.text(all=True, use_n=use_n, fancy=True, digits=digits, pretty=pretty, ax=panel)
-    if filename != "":
-        panel.get_figure(root=True).savefig(filename)
+    if filename != "" and (figure := panel.get_figure(root=True)):
+        figure.savefig(filename)
     return panel
