@@ -22,7 +22,7 @@ with atheris.instrument_imports(include=["rflex.rfiles"]):
     from rflex.rfiles.objects import NULL, RObject
     from rflex.rfiles.serialization import read_file
 
-    for converter in catalogue.CONVERTERS.values():
+    for converter in (*catalogue.CONVERTERS.values(), "general"):
         __import__(f"rflex.rfiles.models.{converter.partition('.')[0]}")
 
 FILES = Path(__file__).parent / "rfiles" / "files"

@@ -9,6 +9,7 @@ from rflex.additive.fitting.control import read_control
 from rflex.additive.model import Gam
 from rflex.additive.observations import GamRows
 from rflex.additive.smooths.columns import model_matrix
+from rflex.additive.smooths.terms import AdditiveTerms
 from rflex.additive.state import Conventions, Covariances, GamState, Information, Selection, Smoothing, Totals
 from rflex.columns.column import Column
 from rflex.design.frame import FrameSpec
@@ -24,17 +25,23 @@ from rflex.rfiles.objects import RObject
 from rflex.state import Absent
 
 # R fits a thin plate spline with columns that differ from those it predicts with in the seventh digit.
-_TOLERANCE, _ROUNDED_TOLERANCE = 1e-4, 0.2
+TOLERANCE, _ROUNDED_TOLERANCE = 1e-4, 0.2
 
 
 def read_gam(model: RObject, caller: Scope) -> Gam:
-    if model["formula"].kind == "list" or "general.family" in model["family"].classes:
-        name = model["family"]["family"].string()
-        raise ValueError(f"rflex cannot open a model with several linear predictors, or of the family {name!r}")
-    family, spec, is_big = read_family(model["family"]), additive_spec(model, caller), "bam" in model.classes
-    terms, width = read_additive_terms(model, spec), len(model["coefficients"])
+    family, spec = read_family(model["family"]), additive_spec(model, caller)
+    per_row = read_gam_rows(model, spec)
+    state = read_state(model, spec, family, read_additive_terms(model, spec), per_row)
+    if not isinstance(per_row, Absent):
+        _check(state, per_row)
+    return Gam(state)
+
+
+def read_state(
+    model: RObject, spec: FrameSpec, family: Family, terms: AdditiveTerms, per_row: GamRows | Absent
+) -> GamState:
+    width, is_big = len(model["coefficients"]), "bam" in model.classes
     edf, scale = model["edf"].numbers(width), model["sig2"].number()
-    per_row = _rows(model, spec)
     if isinstance(per_row, Absent):
         rows = read_rows(model, round(model["df.residual"].number() + edf.sum()))
     else:
@@ -43,7 +50,7 @@ def read_gam(model: RObject, caller: Scope) -> Gam:
     def square(name: str) -> np.ndarray:
         return np.ascontiguousarray(model[name].numbers(width, width))
 
-    state = GamState(
+    return GamState(
         call=read_call(model, "bam" if is_big else "gam", spec, _family_argument(model, family)),
         spec=spec,
         rows=rows,
@@ -77,9 +84,6 @@ def read_gam(model: RObject, caller: Scope) -> Gam:
         per_row=per_row,
         totals=_totals(model, spec, per_row, rows.n_kept, float(edf.sum())),
     )
-    if not isinstance(per_row, Absent):
-        _check(state, per_row)
-    return Gam(state)
 
 
 def _family_argument(model: RObject, family: Family) -> dict[str, object]:
@@ -91,7 +95,7 @@ def _stored(model: RObject, name: str) -> float:
     return model[name].number() if model.has(name) else math.nan
 
 
-def _rows(model: RObject, spec: FrameSpec) -> GamRows | Absent:
+def read_gam_rows(model: RObject, spec: FrameSpec) -> GamRows | Absent:
     if not model.has("model", "y", "linear.predictors", "fitted.values", "prior.weights"):
         return STRIPPED
     saved, n = model["model"], len(model["y"])
@@ -118,7 +122,8 @@ def _totals(model: RObject, spec: FrameSpec, per_row: GamRows | Absent, n_rows: 
         r_squared, extremes = math.nan, _extremes(model.get("var.summary"), spec)
     else:
         n_rows, extremes = per_row.n_counted, per_row.extremes()
-        r_squared = float(1 - np.divide(per_row.unexplained_share() * (n_rows - 1), n_rows - edf))
+        share = math.nan if "general.family" in model["family"].classes else per_row.unexplained_share()
+        r_squared = float(1 - np.divide(share * (n_rows - 1), n_rows - edf))
     return Totals(
         n_counted=n_rows,
         deviance=_stored(model, "deviance"),
@@ -193,5 +198,5 @@ def _check(state: GamState, per_row: GamRows) -> None:
     frame, eta = per_row.frame.take(chosen), per_row.eta[chosen]
     x = model_matrix(terms.coding, *terms.on(frame, rounds=False), terms.n_columns)
     ours = x.times(state.coefficients) + (0 if frame.offset is None else frame.offset)
-    require_agreement(ours, eta, tolerance=_TOLERANCE if terms.groups is None else _ROUNDED_TOLERANCE)
+    require_agreement(ours, eta, tolerance=TOLERANCE if terms.groups is None else _ROUNDED_TOLERANCE)
     require_agreement(state.family.linkinv(eta), per_row.mu[chosen])

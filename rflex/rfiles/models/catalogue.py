@@ -44,5 +44,6 @@ def read_model(model: RObject, caller: Scope) -> Components:
             f"rflex has no counterpart of R's class {name!r}. It opens {', '.join(CONVERTERS)}; "
             "for the components of anything else, save unclass(x) in R"
         )
-    module, _, function = CONVERTERS[name].partition(".")
+    is_general = name in ("gam", "bam") and "general.family" in model["family"].classes
+    module, _, function = ("general.read_general" if is_general else CONVERTERS[name]).partition(".")
     return getattr(importlib.import_module(f"rflex.rfiles.models.{module}"), function)(model, caller)

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from rflex.additive.general.terms import suffix
 from rflex.additive.smooths.rounding import Group
 from rflex.additive.smooths.smooth import Smooth
 from rflex.additive.smooths.spec import PARAMETERS
 from rflex.additive.smooths.terms import AdditiveTerms
 from rflex.design.frame import FrameSpec
+from rflex.design.matrix import INTERCEPT
 from rflex.design.terms import Variable
 from rflex.language.expression import Expr, function_name
 from rflex.language.scope import Scope
@@ -30,9 +32,12 @@ def additive_spec(model: RObject, caller: Scope) -> FrameSpec:
         for name, column in model.get(source).pairs()
         if "factor" in column.classes
     }
-    levels |= read_levels(model.get("xlevels"))
+    xlevels, formulas = model.get("xlevels"), one_or_several(model["formula"])
+    for listed in xlevels.items if len(formulas) > 1 else [xlevels]:
+        levels |= read_levels(listed)
     spec = read_spec(model["terms"], levels, caller, model["coefficients"].names, model.get("call").get("offset"))
-    terms, formula = read_terms(model["pterms"]), expression(model["formula"])
+    parametric, formula = list(map(read_terms, one_or_several(model["pterms"]))), expression(formulas[0])
+    terms = parametric[0] if len(formulas) == 1 else spec.terms
     calls = list(map(Variable.of, dict.fromkeys(_smooth_calls(formula.args[-1]))))
     whole = terms._replace(
         expanded=formula,
@@ -40,10 +45,15 @@ def additive_spec(model: RObject, caller: Scope) -> FrameSpec:
         terms=(*terms.terms, *((len(terms.variables) + i,) for i in range(len(calls)))),
         labels=(*terms.labels, *(call.label for call in calls)),
     )
-    used = {terms.variables[position].expr for term in terms.terms for position in term}
+    used = {own.variables[position].expr for own in parametric for term in own.terms for position in term}
     texts = {name for smooth in model.get("smooth").items for name in (*covariates_of(smooth), smooth["by"].string())}
     predictors = tuple(v for v in spec.predictors if v.expr in used or {v.name, v.label} & texts)
     return replace(spec, terms=whole, predictors=predictors)
+
+
+def one_or_several(saved: RObject) -> list[RObject]:
+    """A model with a list of formulas has a list in the place of each formula or `terms`."""
+    return saved.items if saved.kind == "list" else [saved]
 
 
 def _smooth_calls(expr: Expr) -> Iterator[Expr]:
@@ -54,15 +64,30 @@ def _smooth_calls(expr: Expr) -> Iterator[Expr]:
             yield from _smooth_calls(arg)
 
 
-def read_additive_terms(model: RObject, spec: FrameSpec) -> AdditiveTerms:
-    names, count = model["coefficients"].names, model["nsdf"].integer()
-    coding = read_coding(spec, model.get("contrasts"), names[:count])
-    exprs = {text: variable.expr for variable in spec.predictors for text in (variable.name, variable.label)}
+def _by_text(spec: FrameSpec) -> dict[str, Expr]:
+    return {text: variable.expr for variable in spec.predictors for text in (variable.name, variable.label)}
+
+
+def formula_terms(model: RObject, spec: FrameSpec, number: int, columns: slice) -> AdditiveTerms:
+    """The terms of the formula at this place in the list, which has these `columns`, as a model of their own."""
+    count, ending = int(model["nsdf"].integers(-1)[number]), suffix(number)
+    names = [name.removesuffix(ending) for name in model["coefficients"].names[columns][:count]]
+    own = replace(spec, terms=read_terms(one_or_several(model["pterms"])[number]))
+    coding = read_coding(own, model.get("contrasts"), names, intercept_column=INTERCEPT in names)
     smooths: list[Smooth] = []
     for saved in model.get("smooth").items:
-        smooths.append(_smooth(saved, spec, exprs, smooths[-1] if smooths else None, count))
+        first, last = (saved[end].integer() - columns.start for end in ("first.para", "last.para"))
+        if 0 < first <= columns.stop - columns.start:
+            smooth = _smooth(saved, spec, _by_text(spec), smooths[-1] if smooths else None, count)
+            require((smooth.first_para, smooth.last_para) == (first, last), "smooths")
+            smooths.append(replace(smooth, label=smooth.label.replace(f"{ending}(", "(", 1)))
     terms = AdditiveTerms(coding, smooths)
-    require(terms.n_columns == len(model["coefficients"]), "coefficients")
+    require(terms.n_columns == columns.stop - columns.start, "coefficients")
+    return terms
+
+
+def read_additive_terms(model: RObject, spec: FrameSpec) -> AdditiveTerms:
+    terms, exprs = formula_terms(model, spec, 0, slice(0, len(model["coefficients"]))), _by_text(spec)
     if not model.has("dinfo"):
         return terms
     grid = model.get("call").get("discrete")
@@ -89,7 +114,7 @@ def _smooth(saved: RObject, spec: FrameSpec, exprs: dict[str, Expr], last: Smoot
     size = basis.size if kept is None else len(kept)
     penalties = [] if saved.get("fixed").flag() else [matrix.numbers(size, size) for matrix in saved.get("S").items]
     scales, bs = saved.get("S.scale"), basis_name(saved)
-    smooth = Smooth(
+    return Smooth(
         saved["label"].string(),
         tuple(names),
         bs,
@@ -112,11 +137,6 @@ def _smooth(saved: RObject, spec: FrameSpec, exprs: dict[str, Expr], last: Smoot
         first_sp=last.last_sp + 1 if last else 1,
         components=_components(saved),
     )
-    require(
-        (smooth.first_para, smooth.last_para) == (saved["first.para"].integer(), saved["last.para"].integer()),
-        "smooths",
-    )
-    return smooth
 
 
 def _components(saved: RObject) -> dict[str, object]:
