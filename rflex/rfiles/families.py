@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from rflex.families import Tweedie, betar, nb, negbin, scat, tw
+import numpy as np
+
+from rflex.families import Tweedie, betar, clog, cnorm, cpois, nb, negbin, ocat, scat, tw, ziP
 from rflex.families.exponential import FAMILIES, quasi
 from rflex.families.extended import ExtendedFamily
 from rflex.families.family import Family
@@ -15,6 +17,11 @@ _EXTENDED: dict[str, Callable[[str, RObject], ExtendedFamily]] = {
     "tweedie": lambda link, saved: tw(link=link, a=saved.variable(".a").number(), b=saved.variable(".b").number()),
     "beta regression": lambda link, _: betar(link=link),
     "scaled t": lambda link, saved: scat(link=link, min_df=saved.variable(".min.df").number()),
+    "ordered categorical": lambda link, saved: ocat(link=link, R=len(saved.variable(".Theta")) + 2),
+    "zero inflated poisson": lambda link, saved: ziP(link=link, b=saved.variable(".b").number()),
+    "cnorm": lambda link, _: cnorm(link=link),
+    "clog": lambda link, _: clog(link=link),
+    "cpois": lambda link, _: cpois(link=link),
 }
 
 
@@ -22,8 +29,8 @@ def read_family(saved: RObject) -> Family:
     title = saved["family"].string()
     name, is_extended = title.partition("(")[0].lower(), "extended.family" in saved.classes
     if is_extended and name in _EXTENDED:
-        start = _EXTENDED[name](_link(saved).name, saved["getTheta"])
-        theta = saved["getTheta"].variable(".Theta").numbers(len(start.theta))
+        start = _EXTENDED[name](_link(saved).name, saved.get("getTheta"))
+        theta = saved["getTheta"].variable(".Theta").numbers(len(start.theta)) if start.theta else np.empty(0)
         return replace(start, theta=tuple(theta.tolist()), is_estimated=saved["n.theta"].integer() > 0, family=title)
     if not is_extended and name == "negative binomial":
         return negbin(saved["variance"].variable(".Theta").number(), _link(saved).name)

@@ -30,7 +30,7 @@ TOLERANCE, _ROUNDED_TOLERANCE = 1e-4, 0.2
 
 def read_gam(model: RObject, caller: Scope) -> Gam:
     family, spec = read_family(model["family"]), additive_spec(model, caller)
-    per_row = read_gam_rows(model, spec)
+    per_row = _rows(model, spec, family)
     state = read_state(model, spec, family, read_additive_terms(model, spec), per_row)
     if not isinstance(per_row, Absent):
         _check(state, per_row)
@@ -95,20 +95,20 @@ def _stored(model: RObject, name: str) -> float:
     return model[name].number() if model.has(name) else math.nan
 
 
-def read_gam_rows(model: RObject, spec: FrameSpec) -> GamRows | Absent:
+def _rows(model: RObject, spec: FrameSpec, family: Family) -> GamRows | Absent:
     if not model.has("model", "y", "linear.predictors", "fitted.values", "prior.weights"):
         return STRIPPED
-    saved, n = model["model"], len(model["y"])
+    saved, n = model["model"], model["y"].shape[0]
     frame = read_frame(saved, spec, read_rows(model, n, saved.attribute("row.names")))
     assert frame.response is not None
-    is_pair, errors = frame.response.values.ndim > 1, None
+    is_pair, errors = frame.response.values.ndim > 1 and not family.is_latent, None
     if rho := model.has("AR1.rho") and model["AR1.rho"].number():
         starts = saved["(AR.start)"].integers(n) == 1 if saved.has("(AR.start)") else np.zeros(n, dtype=bool)
         starts[0] = True
         errors = Autocorrelation(rho, starts, saved.has("(AR.start)"))
     return GamRows(
         frame=frame,
-        response=model["y"].numbers(n),
+        response=family.prepare(frame.response, frame.weights).y if family.is_latent else model["y"].numbers(n),
         prior_weights=model["prior.weights"].numbers(n) if is_pair or frame.weights is not None else None,
         trials=frame.response.values.sum(axis=1) if is_pair else None,
         eta=model["linear.predictors"].numbers(n),

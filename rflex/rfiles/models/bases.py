@@ -17,6 +17,7 @@ from rflex.additive.smooths.levels import Indicators, Replicated
 from rflex.additive.smooths.pieces import Pieces
 from rflex.additive.smooths.product import Product
 from rflex.additive.smooths.radial import Kernel, Radial
+from rflex.additive.smooths.sphere import SphereKernel, Spherical, unit_vectors
 from rflex.columns.column import ColumnType
 from rflex.rfiles.objects import RObject, require
 
@@ -176,6 +177,16 @@ def _gaussian_process(smooth: RObject, names: list[str], types: Types) -> Basis:
     return _radial(smooth, len(names), Kernel(int(abs(form)), power, range=reach), _powers(len(names), 1 + (form > 0)))
 
 
+def _sphere(smooth: RObject, names: list[str], types: Types) -> Basis:
+    _require_numbers(names, types, 2)
+    order, knots = _order(smooth, -2), unit_vectors(*_points(smooth["knt"], 2))
+    require(len(names) == 2 and order <= 4, "smooths' orders")
+    weights = np.ascontiguousarray(smooth["UZ"].numbers(knots.shape[1], -1))
+    powers = np.eye(4, 3, -1, np.intp)[: 4 if order == -1 else 1]
+    basis = Spherical(SphereKernel(0, order), knots, np.zeros(3), weights, powers)
+    return basis.mapped(np.diag(smooth["xc.scale"].numbers(basis.size)))
+
+
 def _random_effect(smooth: RObject, names: list[str], types: Types) -> Basis:
     size = math.prod(len(types[name].levels) or 1 for name in names)
     require(size <= _MOST_COLUMNS, "random effects")
@@ -243,6 +254,7 @@ _KINDS: dict[str, tuple[str, Callable[[RObject, list[str], Types], Basis]]] = {
     "Bspline.smooth": ("bs", _b_splines(0, False)),
     "duchon.spline": ("ds", _duchon),
     "gp.smooth": ("gp", _gaussian_process),
+    "sos.smooth": ("sos", _sphere),
     "random.effect": ("re", _random_effect),
     "mrf.smooth": ("mrf", _markov_field),
     "fs.interaction": ("fs", _level_curves),

@@ -143,6 +143,8 @@ def _components(saved: RObject) -> dict[str, object]:
     found: dict[str, object] = {name: saved[name].numbers() for name in _COMPONENTS if saved.get(name).kind == "double"}
     if saved.has("bs.dim"):
         found["bs_dim"] = saved["bs.dim"].integer()
+    if saved.classes[0] == "sos.smooth":
+        found["is_on_sphere"] = True
     if saved.classes[0] == "mrf.smooth":
         found["regions"] = tuple(saved["knots"].attribute("levels").strings())
         found["polys"] = {name: outline.numbers(-1, 2) for name, outline in saved["xt"].get("polys").pairs()} or None
