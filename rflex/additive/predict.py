@@ -122,9 +122,8 @@ def _by_delta_method(
 def term_spans(fit: GamState) -> list[tuple[str, slice]]:
     """The label and columns of the intercept, of each parametric term and of each smooth."""
     terms = fit.additive_terms
-    intercept = [(INTERCEPT, slice(0, 1))] * terms.has_intercept
     parametric = terms.parametric_columns.items() if terms.coding.labels else ()
-    return [*intercept, *parametric, *((smooth.label, smooth.columns) for smooth in terms.smooths)]
+    return [*terms.intercepts, *parametric, *((smooth.label, smooth.columns) for smooth in terms.smooths)]
 
 
 def chosen_spans(spans: list[tuple[str, slice]], terms: TermLabels, exclude: TermLabels) -> list[tuple[str, slice]]:

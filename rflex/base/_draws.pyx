@@ -308,7 +308,7 @@ cdef double student(Stream* stream, double df) noexcept nogil:
 
 
 cpdef enum Distribution:
-    UNIFORM, NORMAL, EXPONENTIAL, GAMMA, CHI_SQUARED, STUDENT, POISSON, BINOMIAL
+    UNIFORM, NORMAL, EXPONENTIAL, GAMMA, CHI_SQUARED, STUDENT, POISSON, BINOMIAL, NEGATIVE_BINOMIAL
 
 
 cdef inline double draw(Stream* stream, Distribution kind, double a, double b, Memo* memo) noexcept nogil:
@@ -328,6 +328,8 @@ cdef inline double draw(Stream* stream, Distribution kind, double a, double b, M
         return chi_squared(stream, a, b, memo)
     if kind == STUDENT:
         return student(stream, a)
+    if kind == NEGATIVE_BINOMIAL:
+        return poisson(stream, gamma(stream, a, b / a), memo)
     return poisson(stream, a, memo) if kind == POISSON else binomial(stream, a, b, memo)
 
 

@@ -46,6 +46,11 @@ def _counts(values: np.ndarray) -> np.ndarray:
     return values.view(np.int64) if to_integers(values) else values
 
 
+def negative_binomial_draws(size: float, mu: np.ndarray) -> np.ndarray:
+    """One count for each mean. As in R, each one's gamma and Poisson variables are drawn in turn."""
+    return _counts(_draw(Distribution.NEGATIVE_BINOMIAL, len(mu), float(size), _parameter(mu, "mu")))
+
+
 @public
 def runif(n: Numbers, min: Numbers = 0, max: Numbers = 1) -> np.ndarray:
     """Uniform draws from R's stream.

@@ -64,6 +64,8 @@ class Family:
     deviance_has_units: ClassVar[bool] = True
     is_latent: ClassVar[bool] = False  # mu belongs to a variable that is seen only in part
     is_on_response_scale: ClassVar[bool] = True  # so that y - mu has a meaning
+    predicts_parameters: ClassVar[bool] = True  # each column of type="response" follows from its own predictor
+    has_baseline: ClassVar[bool] = False  # a hazard, which the model keeps in order to predict survival
     takes_infinite_response: ClassVar[bool] = False
 
     # The ways in which R's gam and bam treat families differently.
@@ -98,6 +100,19 @@ class Family:
     def predicted_response(self, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What `type="response"` predicts, and its derivative in eta. It may have several columns."""
         return self.linkinv(eta), self.mu_eta(eta)
+
+    def predictions(self, *eta: np.ndarray) -> Sequence[np.ndarray]:
+        """The columns of that prediction, from each linear predictor."""
+        values = self.linkinv(eta[0]) if self.is_on_response_scale else self.predicted_response(eta[0])[0]
+        return list(np.atleast_2d(np.transpose(values)))
+
+    def prediction_slopes(self, *eta: np.ndarray) -> list[list[np.ndarray]]:
+        """For each of those columns, its derivative in each predictor."""
+        return [[slope] for slope in np.atleast_2d(self.predicted_response(eta[0])[1].T)]
+
+    def means_at(self, *eta: np.ndarray) -> np.ndarray:
+        """The `mu` that `sampler` takes."""
+        return np.asarray(self.linkinv(eta[0]))
 
     @property
     def response_bounds(self) -> tuple[float, float]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rflex.arguments import as_number, public
-from rflex.base.distributions import rgamma, rpois
+from rflex.base.distributions import negative_binomial_draws
 from rflex.families.calculus import Term, polygamma, power_derivatives
 from rflex.families.discrete import count_quantiles
 from rflex.families.extended import ExtendedFamily, ThetaFamily, read_theta, rounded
@@ -62,9 +62,7 @@ class NegativeBinomial(ThetaFamily):
         )
 
     def sampler(self, mu: np.ndarray, weights: np.ndarray, scale: float) -> Sampler:
-        # R draws each row's gamma and Poisson variables in turn.
-        size = self.size
-        return lambda: np.array([rpois(1, rgamma(1, size, scale=mean / size))[0] for mean in mu.tolist()])
+        return lambda: negative_binomial_draws(self.size, mu)
 
 
 @dataclass(frozen=True, repr=False)

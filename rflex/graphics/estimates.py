@@ -65,7 +65,7 @@ def _parts(table: pd.DataFrame) -> Iterator[_Part]:
         named = dict(zip(keys, key))
         varying = [name for name in covariates if rows[name].nunique() > 1]
         numeric = [name for name in varying if rows[name].dtype.kind == "f"]
-        title = ", ".join(str(named[name]) for name in keys if name not in ("level_1", "level_2", "focal"))
+        title = f"parameter {named['parameter']}" if "parameter" in named else str(named.get("smooth", ""))
         if {"level_1", "level_2"} <= named.keys():
             title += f": {named['level_1']} \N{MINUS SIGN} {named['level_2']}"
         along = f" along {named['focal']}" if "focal" in named else ""

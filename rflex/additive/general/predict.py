@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from rflex.additive.general.state import GeneralState
-from rflex.additive.general.terms import suffix
 from rflex.additive.predict import (
     TYPES,
     TermLabels,
@@ -16,10 +15,10 @@ from rflex.additive.predict import (
     new_frame,
     on_scale,
     read_level,
+    term_spans,
 )
 from rflex.arguments import match_choice, warn
 from rflex.design.frame import ModelFrame
-from rflex.design.matrix import INTERCEPT
 from rflex.families.general.survival import times_and_strata
 from rflex.families.series import variables
 from rflex.formatting.labelled_array import with_attributes
@@ -42,13 +41,8 @@ def predict_general(
     if type == "iterms":
         warn("iterms is not available for a general family, so it is reset to terms")
         type = "terms"
-    intercepts = [
-        (INTERCEPT + suffix(number), part.placed(slice(0, 1)))
-        for number, part in enumerate(joint.parts)
-        if part.terms.has_intercept
-    ]
-    spans = [*intercepts, *joint.parametric_columns.items(), *((s.label, s.columns) for s in joint.smooths)]
-    chosen = chosen_spans(spans, _in_every_formula(fit, terms), _in_every_formula(fit, exclude))
+    spans = term_spans(fit)
+    chosen = chosen_spans(spans, joint.in_every_formula(terms), joint.in_every_formula(exclude))
     mask = None if len(chosen) == len(spans) else column_mask(fit, chosen)
     needs_times = type == "response" and fit.family.has_baseline
     frame = fit.frame if newdata is None else new_frame(fit, newdata, na_action, mask, with_response=needs_times)
@@ -61,7 +55,7 @@ def predict_general(
         attributes["lpi"] = [columns + 1 for columns in joint.predictor_columns]
         return with_attributes(frame.rows.result(dense if mask is None else dense * mask, fit.names), attributes)
     if type == "terms":
-        chosen = [span for span in chosen if span not in intercepts]
+        chosen = [span for span in chosen if span not in joint.intercepts]
         results = on_scale(None, *by_term(fit, joint.matrix_for(frame), chosen, covariance, None), level)
         labels = [label for label, _ in chosen]
         labelled = NamedList({name: frame.rows.result(values, labels) for name, values in results.items()})
@@ -73,17 +67,6 @@ def predict_general(
         columns = {name: values[:, 0] if values.shape[1] == 1 else values for name, values in results.items()}
         labelled = NamedList({name: frame.rows.result(values) for name, values in columns.items()})
     return labelled["fit"] if level is None else labelled
-
-
-def _in_every_formula(fit: GeneralState, labels: TermLabels) -> TermLabels:
-    """As in R, the bare name of a parametric term stands for that term wherever it is."""
-    if labels is None:
-        return None
-    codings, listed = [part.terms.coding for part in fit.additive_terms.parts], []
-    for label in np.ravel(labels).tolist():
-        holders = [i for i, own in enumerate(codings) if label in own.labels + [INTERCEPT] * own.has_intercept]
-        listed += [label + suffix(number) for number in holders] or [label]
-    return listed
 
 
 def _by_row(

@@ -1,5 +1,6 @@
 """The terms of several formulas, side by side."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.additive.smooths.smooth import Smooth
 from rflex.additive.smooths.terms import AdditiveTerms
 from rflex.design.frame import ModelFrame
+from rflex.design.matrix import INTERCEPT
 from rflex.design.terms import Formula
 from rflex.language.expression import Expr
 
@@ -107,6 +109,21 @@ class JointTerms(AdditiveTerms):
         every = np.arange(self.n_columns)
         count = max(predictor for part in self.parts for predictor in part.predictors) + 1
         return [np.concatenate([every[p.columns] for p in self.parts if a in p.predictors]) for a in range(count)]
+
+    @property
+    def intercepts(self) -> list[tuple[str, slice]]:
+        parts = [(number, part) for number, part in enumerate(self.parts) if part.terms.has_intercept]
+        return [(INTERCEPT + suffix(number), part.placed(slice(0, 1))) for number, part in parts]
+
+    def in_every_formula(self, labels: str | Sequence[str] | np.ndarray | None) -> list[str] | None:
+        """As in R, the bare name of a parametric term stands for that term wherever it is."""
+        if labels is None:
+            return None
+        codings, listed = [part.terms.coding for part in self.parts], []
+        for label in np.ravel(labels).tolist():
+            holders = [i for i, own in enumerate(codings) if label in own.labels + [INTERCEPT] * own.has_intercept]
+            listed += [label + suffix(number) for number in holders] or [label]
+        return listed
 
     def beside(self, columns: slice) -> np.ndarray:
         return np.unique(np.concatenate([own for own in self.predictor_columns if columns.start in own]))

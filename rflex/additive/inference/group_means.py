@@ -14,14 +14,19 @@ if TYPE_CHECKING:
 
 
 def group_mean_rows(fit: GamState, smooth: Smooth) -> tuple[list[int], np.ndarray]:
-    """The columns of the terms in the smooth's `by` factor alone, and their rows at each of its levels."""
+    """The columns of the terms in the smooth's `by` factor alone and its predictor, and their rows at each level."""
     terms, factor = fit.additive_terms, smooth.by_variable
     assert factor is not None
     n_levels = len(fit.covariates[factor].levels)
+    own = terms.beside(smooth.columns)
+
+    def is_beside(span: slice) -> bool:
+        return bool(np.isin(own, terms.beside(span)).all())
+
     columns: list[int] = []
     blocks = [np.zeros((n_levels, 0))]
     for (label, span), (part, *others) in zip(terms.parametric_columns.items(), terms.coding.parts):
-        if factor not in (part.expr, *(other.expr for other in others)):
+        if factor not in (part.expr, *(other.expr for other in others)) or not is_beside(span):
             continue
         if others:
             raise ValueError(
@@ -31,7 +36,7 @@ def group_mean_rows(fit: GamState, smooth: Smooth) -> tuple[list[int], np.ndarra
         columns += range(span.start, span.stop)
         blocks.append(np.eye(n_levels, part.width, -part.first_level) if part.table is None else part.table)
     for effect in fit.smooths:
-        if effect.covariates == (factor,) and effect.by_variable is None:
+        if effect.covariates == (factor,) and effect.by_variable is None and is_beside(effect.columns):
             columns += range(effect.columns.start, effect.columns.stop)
             blocks.append(smooth_rows(effect, grid_points(fit, effect, 2).covariates))
     if not columns:

@@ -74,6 +74,10 @@ class ModelMatrix:
         """As `transformed`, but each block is multiplied before any sum, which is slower and loses less precision."""
         return self._with(lambda rows: self._expanded(self._make_block(rows)) @ matrix, matrix.shape[1], None)
 
+    def scaled(self, factors: Callable[[slice], np.ndarray]) -> "ModelMatrix":
+        """X times, entry by entry, the matrix whose rows `factors` gives."""
+        return self._with(lambda rows: self._expanded(self._make_block(rows)) * factors(rows), self.n_columns, None)
+
     def lagged(self, own: np.ndarray, previous: np.ndarray) -> "ModelMatrix":
         """The matrix whose row i is `own[i]` times row i of X plus `previous[i]` times row i - 1; previous[0] is 0."""
 

@@ -1,5 +1,6 @@
 """The terms of a fitted gam or bam."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.additive.smooths.rounding import Group, round_groups, rounded_terms
 from rflex.additive.smooths.smooth import Smooth
 from rflex.design.frame import ModelFrame
-from rflex.design.matrix import Coding
+from rflex.design.matrix import INTERCEPT, Coding
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,22 @@ class AdditiveTerms:
     @property
     def parametric_positions(self) -> np.ndarray:
         return np.arange(self.n_parametric)
+
+    @property
+    def predictor_columns(self) -> list[np.ndarray]:
+        """Those of each linear predictor."""
+        return [np.arange(self.n_columns)]
+
+    def offsets(self, frame: ModelFrame) -> list[np.ndarray | None]:
+        return [frame.offset]
+
+    @property
+    def intercepts(self) -> list[tuple[str, slice]]:
+        return [(INTERCEPT, slice(0, 1))] * self.has_intercept
+
+    def in_every_formula(self, labels: str | Sequence[str] | np.ndarray | None) -> list[str] | None:
+        """The labels of the terms that these stand for."""
+        return None if labels is None else np.ravel(labels).tolist()
 
     def beside(self, columns: slice) -> np.ndarray:
         """The columns of the linear predictors that hold a term."""

@@ -51,6 +51,10 @@ class Multinomial(GeneralFamily):
         for predictor in range(self.n_predictors):
             regressions.fit(predictor, np.where(y == predictor + 1, 3.0, -3.0))
 
+    @property
+    def response_bounds(self) -> tuple[float, float]:
+        return 0, 1
+
     def predictions(self, *eta: Value) -> Sequence[Value]:
         top, odds, total = self._odds(eta)
         share = 1 / total

@@ -98,9 +98,7 @@ class GeneralFamily(Family):
     takes_weights: ClassVar[bool] = False
     has_constant: ClassVar[bool] = True  # False where a constant in the predictor changes nothing
     has_many_responses: ClassVar[bool] = False  # one for each formula
-    predicts_parameters: ClassVar[bool] = True  # each column of type="response" follows from its own predictor
     has_row_scores: ClassVar[bool] = True  # the sandwich covariance needs them
-    has_baseline: ClassVar[bool] = False  # a hazard, which the model keeps in order to predict survival
 
     @property
     def link(self) -> str:
@@ -189,6 +187,12 @@ class GeneralFamily(Family):
     def predictions(self, *eta: Value) -> Sequence[Value]:
         """The columns of type="response"."""
         return [self.inverse_link(predictor, values) for predictor, values in enumerate(eta)]
+
+    def prediction_slopes(self, *eta: np.ndarray) -> list[list[np.ndarray]]:
+        return [[column.derivative(k) for k in range(len(eta))] for column in self.predictions(*variables(eta, 1))]
+
+    def means_at(self, *eta: np.ndarray) -> np.ndarray:
+        return self.fitted_values(np.empty(0), np.column_stack(eta))
 
     def fitted_values(self, y: np.ndarray, eta: np.ndarray) -> np.ndarray:
         return np.column_stack([self.inverse_link(predictor, values) for predictor, values in enumerate(eta.T)])

@@ -57,6 +57,10 @@ class PoissonHurdle(GeneralFamily):
         presence = regressions.fit(1, (y > 0).astype(float))
         regressions.fit(0, np.log(y + 0.2 * (y == 0)), weights=np.where((y == 0) & (presence < 0.5), 0.01, 1.0))
 
+    @property
+    def response_bounds(self) -> tuple[float, float]:
+        return 0, np.inf
+
     def predictions(self, *eta: Value) -> Sequence[Value]:
         return [np.exp(eta[0] - _log_positive(eta[0]) + _log_positive(eta[1]))]
 
