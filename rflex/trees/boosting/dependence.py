@@ -120,8 +120,8 @@ def interact_gbm(x: Model[GbmState], data: Data, i_var: Picks = 1, n_trees: int 
     ratios = np.empty(state.n_classes)
     for k in range(state.n_classes):
         # A tree that lacks one of the predictors cancels in the alternating sum.
-        interaction = sum((-1) ** len(places) * effect(k, places, uses.all(axis=0)) for places in subsets)
+        interaction = sum((-1) ** len(places) * effect(k, places, np.logical_and.reduce(uses)) for places in subsets)
         with np.errstate(invalid="ignore"):
-            ratios[k] = np.sum(np.square(interaction)) / np.sum(effect(k, everything, uses.any(axis=0)) ** 2)
+            ratios[k] = np.sum(np.square(interaction)) / np.sum(effect(k, everything, np.logical_or.reduce(uses)) ** 2)
     strength = np.where(ratios > 1, np.nan, np.sqrt(ratios))
     return pd.Series(strength, state.classes) if state.classes else float(strength[0])

@@ -156,7 +156,7 @@ def _draw_curves(axes: list[Axis], values: np.ndarray, classes: tuple[str, ...],
     drawn_on = panels(len(conditions), ax)
     for panel, (codes, title) in zip(drawn_on, conditions):
         handles = []
-        for k, own in enumerate(values[(..., *codes)]):
+        for k, own in enumerate(values.T[codes[::-1]].T):
             style.but(col=style.line_options(k)["color"]).draw(panel, first.points + bool(first.levels), own, k)
             handles += panel.lines[-1:]
         if first.levels:
@@ -177,9 +177,10 @@ def _draw_surfaces(axes: list[Axis], values: np.ndarray, surface: Surface, ax: P
     limits, levels = surfaces.finite_range(values), surfaces.contour_levels(values)
     drawn_on = panels(len(conditions), ax, three_d=not surface.is_flat)
     for panel, (codes, title) in zip(drawn_on, conditions):
-        grid = first.points, second.points, values[(..., *codes)]
+        grid = first.points, second.points, values.T[codes[::-1]].T
         if surface.is_flat:
-            panel.figure.colorbar(surfaces.draw_heat(panel, *grid, surface.colours, limits), ax=panel)
+            surfaces.draw_heat(panel, *grid, surface.colours, limits)
+            panel.figure.colorbar(panel.collections[-1], ax=panel)
             if surface.has_contours:
                 surfaces.draw_contours(panel, *grid, levels, "black", labelled=False)
         else:

@@ -91,7 +91,7 @@ def permutation_test_gbm(object: Model[GbmState], n_trees: int | None = None) ->
         shuffled = sample_positions(stream, len(x))
     loss = state.distribution.loss(replace(sample, n_train=len(x)), 1)
     fit, rises = link_values(state, x, [count])[0, 0], np.zeros(x.shape[1])
-    for j in np.flatnonzero(state.trees.gains(count)):
+    for j in np.flatnonzero(state.trees.gains(count)).tolist():
         numbers, (before, after) = np.flatnonzero(state.trees.uses(j)[:count]), np.zeros((2, len(x)))
         state.trees.add_to(before, numbers, x)
         x[:, j] = sample.x[shuffled, j]

@@ -94,6 +94,9 @@ def has_a_bare_root(difference):
     trial = difference.trial
     if not any(name in trial.arguments["distribution"] for name in ("laplace", "quantile", "tdist", "multinomial")):
         return False
+    if _iterations_before_a_bare_root(trial) == 0 and "quantile" in trial.arguments["distribution"]:
+        # The first bag has no row beyond an extreme quantile.
+        trial = with_arguments(trial, distribution='list(name = "quantile", alpha = 0.5)')
     while count := _iterations_before_a_bare_root(trial):
         trial = with_arguments(trial, **{"n.trees": str(count)})
     return count is None and trial is not difference.trial and difference.vanishes_on(trial)
