@@ -14,9 +14,10 @@ from pathlib import Path
 import atheris
 import numpy as np
 
+import rflex
+from rflex.language.scope import Scope
+
 with atheris.instrument_imports(include=["rflex.rfiles"]):
-    import rflex
-    from rflex.language.scope import Scope
     from rflex.rfiles.contents import converted
     from rflex.rfiles.models import catalogue
     from rflex.rfiles.objects import NULL, RObject

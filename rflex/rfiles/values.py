@@ -1,5 +1,7 @@
 """R's data as Python's: vectors, factors, dates, matrices, data frames and lists."""
 
+import functools
+import zoneinfo
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
@@ -19,11 +21,16 @@ Converter: TypeAlias = Callable[[RObject], object]
 _VECTOR_KINDS = (*NUMBER_KINDS, "complex", "raw", "character")
 _SECONDS = {"secs": 1, "mins": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
 _MOST_SECONDS = 9e12  # of a time in microseconds
-_PLAIN_LISTS = frozenset({"data.frame", "list", "AsIs"})
+_PLAIN_LISTS = ("list", "AsIs", "listof", "vctrs_list_of")
 
 
 def is_classed_list(found: RObject) -> bool:
-    return found.kind == "list" and bool(found.classes) and _PLAIN_LISTS.isdisjoint(found.classes)
+    return (
+        found.kind == "list"
+        and bool(found.classes)
+        and "data.frame" not in found.classes
+        and found.classes[0] not in _PLAIN_LISTS
+    )
 
 
 def python_value(found: RObject, convert: Converter) -> object:
@@ -64,11 +71,8 @@ def cells(found: RObject) -> Cells:
     if "Date" in classes:
         return _microseconds(found, _SECONDS["days"]).view("M8[us]")
     if "POSIXct" in classes:
-        # A zone's name would have pandas open a file of that name, so only those that it lists are used.
-        import zoneinfo
-
         zone = [*found.attribute("tzone").strings(), ""][0]
-        zone = zone if zone and zone != "UTC" and zone in zoneinfo.available_timezones() else "UTC"
+        zone = zone if zone and zone != "UTC" and zone in _time_zones() else "UTC"
         return pd.DatetimeIndex(_microseconds(found, 1).view("M8[us]"), tz="UTC").tz_convert(zone).array
     if found.kind == "double":
         return found.numbers(-1)
@@ -77,6 +81,12 @@ def cells(found: RObject) -> Cells:
     if found.kind == "logical":
         return pd.arrays.BooleanArray(values != 0, missing) if missing.any() else values != 0
     return found.numbers(-1) if missing.any() else values.astype(np.int64)
+
+
+@functools.cache
+def _time_zones() -> set[str]:
+    """pandas opens the file of a zone's name, so only these names are passed on."""
+    return zoneinfo.available_timezones()
 
 
 def _microseconds(found: RObject, unit_seconds: int) -> np.ndarray:

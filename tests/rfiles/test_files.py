@@ -130,6 +130,11 @@ def test_each_function_names_the_other(special):
         special["splin"]
 
 
+def test_a_gamm_gives_its_gam(special, models):
+    np.testing.assert_allclose(r.predict(special.mixed.gam, models.d), r.fitted(special.mixed.gam), atol=1e-6)
+    assert "not read" in special.mixed.lme.reason
+
+
 def test_a_spline(special):
     np.testing.assert_allclose(r.predict(special.spline, [-1, 0.5], deriv=1).y, special.spline_at, rtol=1e-10)
 

@@ -37,6 +37,12 @@ def read_gam(model: RObject, caller: Scope) -> Gam:
     return Gam(state)
 
 
+def read_gamm(model: RObject, caller: Scope) -> NamedList:
+    """R's list of two models. The first is what predicts."""
+    lme = Absent("the lme part of R's gamm is not read; in R, save fixef(), ranef() or intervals() of it")
+    return NamedList(lme=lme, gam=read_gam(model["gam"], caller))
+
+
 def read_state(
     model: RObject, spec: FrameSpec, family: Family, terms: AdditiveTerms, per_row: GamRows | Absent
 ) -> GamState:

@@ -3,6 +3,7 @@
 import importlib
 import re
 
+from rflex.formatting.named_list import NamedList
 from rflex.language.scope import Scope
 from rflex.model import Components
 from rflex.rfiles.objects import RObject
@@ -14,6 +15,7 @@ CONVERTERS = {
     "glm": "linear.read_glm",
     "gam": "additive.read_gam",
     "bam": "additive.read_gam",
+    "gamm": "additive.read_gamm",
     "earth": "mars.read_earth",
     "nnet": "neural.read_nnet",
     "multinom": "neural.read_multinom",
@@ -36,10 +38,8 @@ def class_of(model: RObject) -> str:
     return re.sub(r"\.(formula|form|recipe)$", "", classes[0]) if classes else "list"
 
 
-def read_model(model: RObject, caller: Scope) -> Components:
-    if (name := class_of(model)) == "gamm":
-        raise ValueError("rflex opens the smooth part of a gamm, and not its lme; in R, save fit$gam")
-    if name not in CONVERTERS:
+def read_model(model: RObject, caller: Scope) -> Components | NamedList:
+    if (name := class_of(model)) not in CONVERTERS:
         raise ValueError(
             f"rflex has no counterpart of R's class {name!r}. It opens {', '.join(CONVERTERS)}; "
             "for the components of anything else, save unclass(x) in R"
