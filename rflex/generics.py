@@ -302,7 +302,7 @@ summary_gam = summary_glm = summary_lm = summary
 
 
 @public
-def update(object: Fit, formula: str | None = None, **changes: object) -> Fit:
+def update(object: Fit, formula: str | list[str] | None = None, **changes: object) -> Fit:
     """Fit a model again with a changed formula or arguments.
 
     Parameters

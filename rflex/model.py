@@ -211,7 +211,7 @@ class Model(Components, EffectMethods, Generic[State]):
             raise TypeError(f"a model from {self.call.function} has no {name.replace('_', ' ')}")
         return getattr(self, name)
 
-    def update(self, formula: str | None = None, **changes: object) -> Self:
+    def update(self, formula: str | list[str] | None = None, **changes: object) -> Self:
         """Fit again with changed arguments, as R's `update`. In `formula`, `.` stands for the old side."""
         return update_model(self, formula, changes, Model.update, sys._getframe(1))
 
@@ -243,7 +243,7 @@ class SummaryOfFit(Components, Generic[Fit]):
 
 def update_model(
     model: Updated,
-    formula: str | None,
+    formula: str | list[str] | None,
     changes: Mapping[str, object],
     function: Callable[..., object],
     frame: FrameType,
@@ -256,6 +256,9 @@ def update_model(
     own_name = shown.pop("object")
     texts = [parse(text) for name, text in changes.items() if name in R_TEXT_ARGUMENTS and isinstance(text, str)]
     changes = dict(changes)
+    if isinstance(formula, list):  # one for each linear predictor, written out whole
+        texts += map(parse_formula, formula)
+        changes["formula"], formula = formula, None
     if formula is not None:
         if model.spec.is_xy:
             raise ValueError("a model fitted to x and y has no formula to update")

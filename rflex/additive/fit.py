@@ -171,7 +171,9 @@ def gam(
     drop_unused_levels : bool
     n_jobs : int, optional
         The most threads to use on large data. The result does not depend on it.
-    optimizer, nei, discrete
+    optimizer : str or pair of str
+        ("outer", "newton"), ("outer", "bfgs"), or "efs" for the extended Fellner-Schall update, which implies REML.
+    nei, discrete
         Only their defaults are implemented.
 
     Examples

@@ -243,7 +243,8 @@ def _shown(name: str, value: object) -> Expr:
 
 
 def _travels(value: object, argument: str = "") -> bool:
-    if argument in ("data", "x", "y") or (argument == "formula" and not isinstance(value, str)):
+    texts = value if isinstance(value, list | tuple) else [value]
+    if argument in ("data", "x", "y") or (argument == "formula" and not all(isinstance(t, str) for t in texts)):
         return isinstance(value, bool)  # rpart's and lm's x=True and y=False hold no data
     if isinstance(value, Mapping | list | tuple):
         return all(map(_travels, value.values() if isinstance(value, Mapping) else value))

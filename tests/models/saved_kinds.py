@@ -38,6 +38,10 @@ def by_formula(function, formula="y ~ X + z + g", data=mixed, outputs="", **argu
     return Kind(lambda d: getattr(r, function)(text, d, **given), data, outputs=outputs)
 
 
+def general(formula, family, **arguments):
+    return Kind(lambda d: r.gam(formula, d, family=family, **arguments))
+
+
 def from_r(name):
     saved = cache(lambda: r.load(Path(__file__).parents[1] / "rfiles" / "files" / "models.RData"))
     return Kind(lambda _: saved()[name], lambda: saved()["gaps"], outputs="^(print|predict new)")
@@ -220,6 +224,16 @@ GAM = {
     "tweedie": (f"amount {SMOOTH}", {"family": r.Tweedie(1.4)}),
     "betar": (f"share {SMOOTH}", {"family": r.betar(link="probit")}),
     "scat": (f"y {SMOOTH}", {"family": r.scat}),
+    "gaulss": general([f"y {SMOOTH}", "~ s(w, k=4) + offset(z / 9)", "1 + 2 ~ wt - 1"], r.gaulss()),
+    "gammals": general([f"positive {SMOOTH}", "~ w"], r.gammals()),
+    "gumbls": general([f"y {SMOOTH}", "~ 1"], r.gumbls()),
+    "gevlss": general(["y ~ x", "~ 1", "~ 1"], r.gevlss()),
+    "shash": general(["y ~ x", "~ 1", "~ 1", "~ 1"], r.shash()),
+    "twlss": general([f"amount {SMOOTH}", "~ 1", "~ 1"], r.twlss()),
+    "ziplss": general([f"count {SMOOTH}", "~ 1"], r.ziplss()),
+    "multinomial": general([f"I(as.numeric(g) - 1) {SMOOTH}", "~ w"], r.multinom(K=2)),
+    "mvn": general([f"y {SMOOTH}", "positive ~ w"], r.mvn()),
+    "cox": general(f"cbind(positive, g) {SMOOTH}", r.cox_ph(), weights="w > 0.5"),
 }
 BAM = {
     "rows": (f"y {SMOOTH} + g", ROWS | {"method": "GCV.Cp", "chunk_size": 16}),

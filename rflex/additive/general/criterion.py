@@ -12,6 +12,8 @@ from scipy.linalg import lapack
 from rflex.additive.fitting.criteria import MarginalLikelihood, Point, Slopes
 from rflex.additive.fitting.penalties import EPS, Penalty
 from rflex.additive.fitting.solution import FitFailure, PenalisedFit, cholesky
+from rflex.additive.general.separation import Anchored, runaway_precision
+from rflex.arguments import warn
 from rflex.families.general.likelihood import Expansion, Likelihood
 
 # Twice the gain of a Newton step is its squared length in standard errors. The fit stops at the first of these, and
@@ -37,37 +39,49 @@ class PenalisedLikelihood:
     start: Callable[[], np.ndarray]
     shift: float
     maxit: int
+    n_rows: int
 
     def solve(self, penalty: Penalty, _: object, previous: PenalisedFit | None, __: float) -> GeneralFit:
-        spread, weights = (
-            self.spread if penalty.transform is None else self.spread @ penalty.transform,
-            penalty.diagonal,
-        )
         if isinstance(previous, GeneralFit):
-            beta, here = penalty.own_coordinates(previous.basis_beta), previous.expansion
+            fit, is_maximum = self._climb(penalty, previous.basis_beta, previous.expansion)
         else:
-            beta = penalty.own_coordinates(self.start())
-            if (first := self.likelihood.expansion(spread @ beta)) is None:
-                raise FitFailure("the likelihood is not finite at the starting values; check the links and the offsets")
-            here = first
-        before, steps = np.inf, 0
+            fit, is_maximum = self._first_fit(penalty)
+        if not is_maximum:
+            raise FitFailure("the penalised likelihood has no maximum that the data determine; try a simpler model")
+        return fit
+
+    def _first_fit(self, penalty: Penalty) -> tuple[GeneralFit, bool]:
+        beta = self.start()
+        if (first := self.likelihood.expansion(self.spread @ beta)) is None:
+            raise FitFailure("the likelihood is not finite at the starting values; check the links and the offsets")
+        fit, is_maximum = self._climb(penalty, beta, first)
+        null = self.spread[:, penalty.diagonal == 0]
+        precision = runaway_precision(first.information, fit.expansion.information, null, self.n_rows)
+        if precision is None:
+            return fit, is_maximum
+        warn("some coefficients are infinite or undetermined, as under separation; their estimates mean nothing")
+        self.likelihood = Anchored(self.likelihood, self.spread @ beta, precision)
+        return self._climb(penalty, beta, first._replace(information=first.information + precision))
+
+    def _climb(self, penalty: Penalty, basis_beta: np.ndarray, here: Expansion) -> tuple[GeneralFit, bool]:
+        """The last point, and whether H + S is positive definite there."""
+        spread = self.spread if penalty.transform is None else self.spread @ penalty.transform
+        beta, weights, before, steps = penalty.own_coordinates(basis_beta), penalty.diagonal, np.inf, 0
         while True:
             gram, gradient = spread.T @ here.information @ spread, here.gradient @ spread - weights * beta
-            factor = cholesky(gram, weights)
-            step = lapack.dpotrs(_mended(gram, weights) if factor is None else factor, gradient)[0]
+            exact = cholesky(gram, weights)
+            factor = _mended(gram, weights) if exact is None else exact
+            step = lapack.dpotrs(factor, gradient)[0]
             gain = step @ gradient
-            is_done = gain < NEGLIGIBLE or before / 2 < gain < TINY
-            moved = None
-            if not is_done and steps < self.maxit:
-                floor = here.value - beta @ (weights * beta) / 2 if gain > TINY or factor is None else -np.inf
-                moved = self._ascend(spread, weights, beta, step, floor)
-            if moved is None:
+            if gain < NEGLIGIBLE or before / 2 < gain < TINY or steps == self.maxit:
+                break
+            floor = here.value - beta @ (weights * beta) / 2 if gain > TINY or exact is None else -np.inf
+            if (moved := self._ascend(spread, weights, beta, step, floor)) is None:
                 break
             (beta, here), before, steps = moved, gain, steps + 1
-        if factor is None:
-            raise FitFailure("the penalised likelihood has no maximum that the data determine; try a simpler model")
         deviance = -2 * (here.value + self.shift)
-        return GeneralFit(penalty, beta, deviance, gram, factor, steps, gain < 1e-4, spread=spread, expansion=here)
+        fit = GeneralFit(penalty, beta, deviance, gram, factor, steps, gain < 1e-4, spread=spread, expansion=here)
+        return fit, exact is not None
 
     def _ascend(
         self, spread: np.ndarray, weights: np.ndarray, beta: np.ndarray, step: np.ndarray, floor: float
@@ -123,4 +137,6 @@ class GeneralMarginal(MarginalLikelihood):
         cross = S.traces(PH_1 @ P) + S_z @ beta_1.T
         pairs = PH_1.reshape(len(PH_1), -1) @ PH_1.transpose(0, 2, 1).reshape(len(PH_1), -1).T
         rest = F - pairs - cross - cross.T - H_1 @ z @ beta_1.T - np.diag(S_z @ fit.beta)
+        if not np.isfinite(hessian + rest).all():
+            raise FitFailure("the derivatives of the likelihood overflow; rescale the response")
         return Slopes(gradient + PH_1.trace(0, 1, 2) / 2, hessian + (rest + rest.T) / 4, beta_1)

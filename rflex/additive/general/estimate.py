@@ -12,7 +12,6 @@ from rflex.additive.fitting.task import Estimate
 from rflex.additive.general.criterion import GeneralFit, GeneralMarginal, PenalisedLikelihood
 from rflex.additive.general.start import Start
 from rflex.additive.general.task import GeneralTask
-from rflex.arguments import warn
 from rflex.families.family import normal_likelihood
 
 FAR_START = 3.0
@@ -21,9 +20,8 @@ FAR_START = 3.0
 def general_criterion(task: GeneralTask, start: Start, rho: np.ndarray) -> GeneralMarginal:
     """`rho` is that of its first point."""
     family, basis = task.family, task.basis
-    problem = PenalisedLikelihood(
-        task.likelihood, task.spread, lambda: start.coefficients(rho), family.score_shift(task.y), task.control["maxit"]
-    )
+    shift, maxit = family.score_shift(task.y), task.control["maxit"]
+    problem = PenalisedLikelihood(task.likelihood, task.spread, lambda: start.coefficients(rho), shift, maxit, task.n)
     gamma, null_dimension = 1.0 if task.optimizer == "efs" else task.gamma, basis.null_dimension
     return GeneralMarginal(
         problem,
@@ -52,6 +50,7 @@ def fit_general(task: GeneralTask) -> tuple[Estimate, float]:
         again = start.rho_for(point.solution.expansion.information)
         if np.abs(again - rho).max() > FAR_START and (moved := criterion.at(again, point)).score < point.score:
             point = moved
+    task.family.check_fit(task.predictors(point.solution.basis_beta))
     if task.optimizer == "efs":
         point, info = FellnerSchall(task, criterion, floor=ROOT_EPS, bold_limit=12.0).search(point)
     elif len(rho):
@@ -60,8 +59,7 @@ def fit_general(task: GeneralTask) -> tuple[Estimate, float]:
         point, slopes, info = optimum.point, optimum.slopes, optimum.info
     fit = point.solution
     eta, family = task.predictors(fit.basis_beta), task.family
-    if doubt := family.doubt(eta):
-        warn(doubt)
+    family.check_fit(eta)
     mu = family.fitted_values(task.y, eta)
     family = family.fitted_to(task.y, task.design, task.spread @ fit.basis_beta)
     found = Estimate(

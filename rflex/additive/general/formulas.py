@@ -79,7 +79,10 @@ def joined(formulas: list[GivenFormula]) -> Expr:
     sides = [Expr("group", None, (first.expanded.args[-1],))]
     for terms in others:
         sides += [Expr("group", None, (side,)) for side in terms.expanded.args]
-    return first.expanded._replace(args=(first.expanded.args[0], chain_of(["+"] * (len(sides) - 1), sides)))
+    whole = first.expanded._replace(args=(first.expanded.args[0], chain_of(["+"] * (len(sides) - 1), sides)))
+    if terms_of(whole).repeats_response:
+        raise ValueError(f"the response {first.variables[0].label} is in another place too; remove it there")
+    return whole
 
 
 def responses_of(formulas: list[GivenFormula], frame: ModelFrame) -> list[Column]:

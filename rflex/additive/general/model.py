@@ -16,6 +16,8 @@ class GeneralGam(Gam):
 
     _predict = staticmethod(predict_general)  # type: ignore[assignment]
 
+    hat = weights = df_null = None  # type: ignore[assignment]
+
     @property
     def formula(self) -> Formula | list[Formula]:  # type: ignore[override]
         formulas = [part.formula for part in self.state.additive_terms.parts]
@@ -49,6 +51,13 @@ class GeneralGam(Gam):
         frame = self.state.frame
         offsets = [np.zeros(frame.n_rows) if own is None else own for own in self.state.additive_terms.offsets(frame)]
         return list(map(self._by_row, offsets)) if len(offsets) > 1 else self._by_row(offsets[0])
+
+    def influence(self) -> RowVector:
+        return self.hatvalues()
+
+    def effect_type(self) -> str | None:
+        """Survival would need a time."""
+        return None if self.state.family.has_baseline else "response"
 
     def stored_residuals(self) -> RowVector:
         return self.rows.label(self.state.residuals("deviance"))

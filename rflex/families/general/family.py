@@ -175,9 +175,8 @@ class GeneralFamily(Family):
         """The family as a fit keeps it."""
         return self
 
-    def doubt(self, eta: np.ndarray) -> str | None:
-        """A warning about a fit."""
-        return None
+    def check_fit(self, eta: np.ndarray) -> None:
+        """Refuse predictors that show the family's defaults not to suit the response."""
 
     # Fitted values and predictions
 

@@ -14,13 +14,16 @@ from rflex.families.links import EPS
 from rflex.families.series import Series
 
 HALF_LOG_2PI = math.log(2 * math.pi) / 2
+USUAL_FLOOR, USUAL_LOG_FLOOR = 0.01, -7.0
 
 
-def floor_doubt(family: str, b: float, log_excess: np.ndarray) -> str | None:
-    """A scale of b + exp(eta) that is held at b says that the response's units are too large for it."""
-    if np.median(np.exp(log_excess)) >= b / 10:
-        return None
-    return f"the fitted scale is at its lower limit b={b:g} in most rows; give {family} a smaller b"
+def refuse_usual_floor(family: str, b: float, usual: float, log_excess: np.ndarray) -> None:
+    """`log_excess` is that of the scale over its lower limit, relative to the limit. A limit of one's own is meant."""
+    if b == usual and np.median(log_excess) < -2:
+        raise ValueError(
+            f"the scale is at the default lower limit of {family}, b={b:g}, in most rows; "
+            "give a lower b, or put the response in smaller units"
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,8 +46,8 @@ class NormalScale(GeneralFamily):
     def null_deviance(self, y: np.ndarray, *eta: np.ndarray) -> float:
         return float(np.square((y - y.mean()) / self.spread(*eta)).sum())
 
-    def doubt(self, eta: np.ndarray) -> str | None:
-        return floor_doubt(self.family, self.b, eta[:, 1])
+    def check_fit(self, eta: np.ndarray) -> None:
+        refuse_usual_floor(self.family, self.b, USUAL_FLOOR, eta[:, 1] - math.log(USUAL_FLOOR))
 
     def sampler(self, mu: np.ndarray, weights: np.ndarray, scale: float) -> Sampler:
         return lambda: rnorm(len(mu), mu[:, 0], 1 / mu[:, 1])
@@ -68,9 +71,9 @@ class BoundedLogScale(GeneralFamily):
     def scale(self, eta: np.ndarray) -> np.ndarray:
         return np.exp(self.inverse_link(1, eta))
 
-    def doubt(self, eta: np.ndarray) -> str | None:
-        is_held = self.links[1] == "log" and np.median(eta[:, 1]) < self.b - 2
-        return f"the fitted log scale is at its lower limit b={self.b:g} in most rows; lower b" if is_held else None
+    def check_fit(self, eta: np.ndarray) -> None:
+        if self.links[1] == "log":
+            refuse_usual_floor(self.family, self.b, USUAL_LOG_FLOOR, eta[:, 1] - self.b)
 
 
 @dataclass(frozen=True, repr=False)

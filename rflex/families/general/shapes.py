@@ -11,7 +11,7 @@ from rflex.base.distributions import runif
 from rflex.families.family import Quantiles, Sampler
 from rflex.families.general.family import GeneralFamily, Regressions, Value, log_spread, logistic, read_links
 from rflex.families.general.likelihood import Design
-from rflex.families.general.location_scale import HALF_LOG_2PI, floor_doubt
+from rflex.families.general.location_scale import HALF_LOG_2PI, USUAL_FLOOR, refuse_usual_floor
 from rflex.families.primitives import PRIMITIVES
 from rflex.families.series import Series, assembled
 from rflex.families.tweedie import log_density_at_mean
@@ -121,8 +121,8 @@ class SinhArcsinh(GeneralFamily):
     def row_deviances(self, y: np.ndarray, *eta: np.ndarray) -> np.ndarray:
         return np.maximum(-2 * (self.log_densities(y, np.column_stack(eta)) + self.phi_penalty * eta[3] ** 2), 0)
 
-    def doubt(self, eta: np.ndarray) -> str | None:
-        return floor_doubt(self.family, self.b, eta[:, 1])
+    def check_fit(self, eta: np.ndarray) -> None:
+        refuse_usual_floor(self.family, self.b, USUAL_FLOOR, eta[:, 1] - math.log(USUAL_FLOOR))
 
     def quantile_function(
         self, probabilities: np.ndarray, mu: np.ndarray, weights: np.ndarray, scale: float
@@ -160,7 +160,9 @@ class TweedieScale(GeneralFamily):
 
     def start(self, y: np.ndarray, regressions: Regressions) -> None:
         mean = np.maximum(self.start_location(y, regressions), 1e-7 * y.max())
-        regressions.fit(2, log_spread(y - mean) - 1.5 * np.log(mean))
+        # R's start for the scale has the wrong power of the response's unit, which matters far from 1.
+        unit = 1.0 if 1e-2 < y.mean() < 1e2 else y.mean()
+        regressions.fit(2, log_spread(y - mean) - 1.5 * np.log(mean) + math.log(unit))
 
     def spread(self, *eta: np.ndarray) -> np.ndarray:
         return np.sqrt(np.exp(eta[2]) * self.mean(*eta) ** self.power(eta[1]))

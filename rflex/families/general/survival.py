@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rflex.arguments import public
+from rflex.arguments import public, warn
 from rflex.columns.column import Column
 from rflex.families.calculus import Term
 from rflex.families.general.family import GeneralFamily, Regressions, read_links
@@ -38,6 +38,8 @@ class ProportionalHazards(GeneralFamily):
             raise ValueError(
                 f"{label} must be the time, or cbind(time, stratum), for cox_ph; give the event indicator as weights="
             )
+        if weights is None and times.ndim > 1 and np.isin(times[:, 1], (0, 1)).all():
+            warn(f"in {label} the second column is the stratum, and no row is censored; weights= marks the events")
         events = np.ones(len(times)) if weights is None else weights
         self._require(events, (events == 0) | (events == 1), "weights", "mark the events, and must be 0 or 1")
         if not events.any():

@@ -8,10 +8,8 @@ import numpy as np
 from scipy import special, stats
 
 from tests.compare.draws import pick, random_predictors, random_signal, some_arguments
-from tests.compare.evidence import ROUNDING, ROW_ORDER, rflex_result
-from tests.compare.live import holds
+from tests.compare.evidence import ROUNDING, ROW_ORDER
 from tests.compare.trial import Trial
-from tests.compare.variants import with_arguments
 
 LIBRARIES = ["mgcv"]
 PATH = [
