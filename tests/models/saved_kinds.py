@@ -230,7 +230,7 @@ GAM = {
     "gevlss": general(["y ~ x", "~ 1", "~ 1"], r.gevlss()),
     "shash": general(["y ~ x", "~ 1", "~ 1", "~ 1"], r.shash()),
     "twlss": general([f"amount {SMOOTH}", "~ 1", "~ 1"], r.twlss()),
-    "ziplss": general([f"count {SMOOTH}", "~ 1"], r.ziplss()),
+    "ziplss": general([f"I(count * (w > 1)) {SMOOTH}", "~ 1"], r.ziplss()),
     "multinomial": general([f"I(as.numeric(g) - 1) {SMOOTH}", "~ w"], r.multinom(K=2)),
     "mvn": general([f"y {SMOOTH}", "positive ~ w"], r.mvn()),
     "cox": general(f"cbind(positive, g) {SMOOTH}", r.cox_ph(), weights="w > 0.5"),

@@ -46,7 +46,8 @@ def k_check(b: Model[GamState], subsample: int = 5000, n_rep: int = 400) -> pd.D
     with borrowed_stream() as stream:
         rows = np.flatnonzero(fit.observed.prior)
         rows = rows[sample_positions(stream, len(rows), subsample)] if len(rows) > subsample else rows
-        residuals = residuals.reshape(len(residuals), -1)[rows, 0]
+        # Of several responses, R tests the first one's residuals against permutations of all.
+        residuals = residuals[rows].ravel("F")
         for entry, smooth in zip(table, fit.smooths):
             entry[:2] = smooth.df, fit.edf[smooth.columns].sum()
             covariates = [fit.frame.columns[expr].take(rows) for expr in smooth.covariates]
@@ -55,7 +56,7 @@ def k_check(b: Model[GamState], subsample: int = 5000, n_rep: int = 400) -> pd.D
             if any(column.is_factor or column.values.ndim > 1 for column in covariates):
                 continue
             statistic, order = _roughness(fit, smooth, covariates)
-            observed = statistic(residuals[order])
+            observed = statistic(residuals[: len(rows)][order])
             lower = sum(statistic(residuals[sample_positions(stream, len(residuals))]) < observed for _ in range(n_rep))
             with np.errstate(invalid="ignore"):
                 entry[2:] = observed / np.mean(residuals**2), lower / n_rep
@@ -88,4 +89,4 @@ def _roughness(
     is_self = found == np.arange(len(points))[:, None]
     is_self[~is_self.any(axis=1), -1] = True
     neighbours = np.ascontiguousarray(found[~is_self].reshape(len(points), -1).T)
-    return lambda e: half_mean_square(e.take(neighbours) - e), slice(None)
+    return lambda e: half_mean_square(e.take(neighbours) - e[: len(points)]), slice(None)
