@@ -30,6 +30,9 @@ def assemble(task: Task, found: Estimate, is_big: bool) -> GamState:
     covariance_scale = scale if found.covariance_scale is None else max(float(found.covariance_scale), least)
     half = (found.inverse @ forward.T) * (covariance_scale / 2)
     bayesian, frequentist, coefficients = forward @ half, shrunk @ half, forward @ found.beta
+    bayesian, frequentist, unadjusted = bayesian + bayesian.T, frequentist + frequentist.T, None
+    if found.jackknife is not None:
+        bayesian, unadjusted = found.jackknife.covariance(forward, bayesian, frequentist), bayesian
     coefficients[0] += task.origin
     family = found.rows.family
     # R's bam tests the terms of every extended family as if it had estimated a scale.
@@ -43,7 +46,7 @@ def assemble(task: Task, found: Estimate, is_big: bool) -> GamState:
         control=task.control,
         coefficients=coefficients,
         covariances=Covariances(
-            bayesian=bayesian + bayesian.T, frequentist=frequentist + frequentist.T, scale=covariance_scale
+            bayesian=bayesian, frequentist=frequentist, scale=covariance_scale, unadjusted=unadjusted
         ),
         edf=edf,
         edf1=edf1,

@@ -122,7 +122,7 @@ def gam(
     in_out: Options | None = None,
     drop_unused_levels: bool = True,
     drop_intercept: bool | Sequence[bool] | None = None,
-    nei: None = None,
+    nei: Options | None = None,
     discrete: bool = False,
     n_jobs: int | None = None,
 ) -> "Gam":
@@ -141,8 +141,11 @@ def gam(
     na_action : function or str
         `na_omit` by default.
     method : str
-        "GCV.Cp" (GCV, or UBRE if the scale is known), "REML", "ML", "GACV.Cp", "P-REML" or "P-ML". A family with
-        parameters of its own, such as `nb`, takes REML for all but ML.
+        "GCV.Cp" (GCV, or UBRE if the scale is known), "REML", "ML", "GACV.Cp", "P-REML", "P-ML", "NCV" or "QNCV". A
+        family with parameters of its own, such as `nb`, takes REML for all but ML and the last two.
+    nei : dict
+        The folds of NCV, by row numbers from 1: `a` lists the rows that each leaves out and `ma` where each ends in
+        that list; `d` and `md` do so for the rows that it predicts. The default leaves out one row at a time.
     control : dict
         See `gam_control`.
     scale : float
@@ -173,8 +176,9 @@ def gam(
         The most threads to use on large data. The result does not depend on it.
     optimizer : str or pair of str
         ("outer", "newton"), ("outer", "bfgs"), or "efs" for the extended Fellner-Schall update, which implies REML.
-    nei, discrete
-        Only their defaults are implemented.
+        NCV always takes BFGS.
+    discrete
+        Only its default is implemented.
 
     Examples
     --------
@@ -183,16 +187,18 @@ def gam(
     (20.318, [1.0, 1.0, 2.87, 3.85])
     """
     from rflex.additive.fitting.estimate import fit_gam, gam_task
+    from rflex.additive.fitting.folds import read_folds
 
-    refuse_unimplemented(
-        "gam",
-        nei=nei is not None,
-        discrete=bool(discrete),
-    )
+    refuse_unimplemented("gam", discrete=bool(discrete))
     family, control = as_family(family, FAMILIES), read_control(control, call.function)
-    method = _read_method(method, _METHODS[:6])
+    method = _read_method(method, _METHODS)
     scale, gamma = as_number(scale, "scale"), as_number(gamma, "gamma", above=0)
-    search = _read_optimizer(optimizer)
+    search, is_ncv = _read_optimizer(optimizer), method.endswith("NCV")
+    if is_ncv and (search == "efs" or isinstance(family, GeneralFamily)):
+        owner = "optimizer='efs'" if search == "efs" else f"the {family.family} family"
+        raise NotImplementedError(f"method={method!r} is not implemented for {owner}; use 'REML'")
+    if nei is not None and not is_ncv:
+        raise ValueError("nei needs method='NCV' or 'QNCV'")
     if isinstance(family, GeneralFamily):
         from rflex.additive.general.fit import general_model, general_task
 
@@ -250,6 +256,8 @@ def gam(
         return _prefit(call, setup, family)
     task = gam_task(call, setup, family, method, scale, gamma, control)
     task.start, task.optimizer = read_start(in_out, len(setup.links.names)), search
+    if is_ncv:
+        task.folds, task.optimizer = read_folds(nei, setup.frame.rows, setup.matrix.n_columns), "bfgs"
     return fitted_model(task, fit_gam, is_big=False)
 
 

@@ -33,6 +33,12 @@ class Covariances:
     bayesian: np.ndarray
     frequentist: np.ndarray
     scale: float
+    unadjusted: np.ndarray | None = None  # the usual Vp, where NCV has replaced it
+
+    @property
+    def from_model(self) -> np.ndarray:
+        """The scale times the inverse of X'WX + S."""
+        return self.bayesian if self.unadjusted is None else self.unadjusted
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -233,7 +239,7 @@ class GamState(ModelState):
 
     @cached_property
     def leverages(self) -> np.ndarray:
-        variances = self.model_matrix.row_quadratic(self.covariances.bayesian)
+        variances = self.model_matrix.row_quadratic(self.covariances.from_model)
         return self.fisher_weights * variances / self.covariances.scale
 
     def residuals(self, type: str) -> np.ndarray:

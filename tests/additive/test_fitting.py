@@ -126,7 +126,7 @@ def test_more_coefficients_than_rows_have_a_true_factor(d):
         ("g ~ s(x)", {}, ValueError, "family=binomial"),
         ("amount ~ s(x)", {"family": "poisson", "method": "REML"}, ValueError, "whole counts"),
         ("count ~ s(x)", {"family": "poisson", "method": "ML", "scale": -1}, ValueError, "quasipoisson"),
-        ("y ~ s(x)", {"method": "NCV"}, NotImplementedError, "NCV"),
+        ("y ~ s(x)", {"method": "NCV", "optimizer": "efs"}, NotImplementedError, "NCV"),
         ("y ~ s(x)", {"optimizer": ("outer", "nlm")}, NotImplementedError, "optimizer"),
         ("y ~ s(x)", {"control": {"edge.correct": True}}, NotImplementedError, "edge_correct"),
         ("y ~ s(x)", {"control": {"bf_maxit": 3}}, NotImplementedError, "bf_maxit"),

@@ -8,6 +8,7 @@ from rflex.additive.fitting._gcv import Search
 from rflex.additive.fitting.bfgs import minimise_by_bfgs
 from rflex.additive.fitting.criteria import Criterion, MarginalLikelihood, Point, PredictionError
 from rflex.additive.fitting.efs import FellnerSchall
+from rflex.additive.fitting.neighbourhoods import NeighbourhoodError, predicted_rows
 from rflex.additive.fitting.newton import CONVERGED, agree, minimise
 from rflex.additive.fitting.pearson import ApproximateCrossValidation, PearsonLikelihood
 from rflex.additive.fitting.reweighting import Pirls, ReweightedFit
@@ -17,7 +18,7 @@ from rflex.additive.fitting.solution import FitFailure, LeastSquares
 from rflex.additive.fitting.task import Estimate, Task, known_scale
 from rflex.additive.setup.terms import Setup
 from rflex.arguments import warn
-from rflex.families.family import Family
+from rflex.families.family import Family, Response
 from rflex.formatting.named_list import NamedList
 from rflex.language.call import Call
 
@@ -142,6 +143,11 @@ def _criterion(task: Task, problem: LeastSquares | Pirls) -> Criterion:
     if isinstance(problem, Pirls) and task.method.endswith(".Cp"):
         is_approximate = task.method == "GACV.Cp" and not task.scale
         return (ApproximateCrossValidation if is_approximate else PredictionError)(problem, *shared)
+    if isinstance(problem, Pirls) and task.folds:
+        rows = predicted_rows(task.folds)
+        predicted = Response(*(values[rows[task.response.weights[rows] > 0]] for values in task.response))
+        likelihood = task.family.saturated_likelihood(predicted) if task.family.needs_likelihood else None
+        return NeighbourhoodError(problem, *shared, task.folds, task.method == "QNCV", likelihood)
     kind = PearsonLikelihood if task.method.startswith("P-") else MarginalLikelihood
     saturated = task.family.saturated_likelihood(task.counted)
     return kind(problem, *shared, saturated, task.method.endswith("REML"), task.basis.null_dimension)
@@ -190,6 +196,7 @@ def _estimate_from(task: Task, criterion: Criterion, point: Point) -> Estimate:
         outer_info=info if optimum is None else optimum.info,
         slopes=optimum.slopes if optimum and is_likelihood else None,
         reml_scale=point.scale if is_likelihood else None,
+        jackknife=criterion.jackknife(solution) if isinstance(criterion, NeighbourhoodError) else None,
         steps=solution.steps,
         converged=solution.converged,
     )

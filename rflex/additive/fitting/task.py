@@ -1,6 +1,6 @@
 """One model to fit, and what a search finds for it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +8,9 @@ import numpy as np
 
 from rflex.additive.fitting.autocorrelation import Autocorrelation
 from rflex.additive.fitting.criteria import Slopes
+from rflex.additive.fitting.folds import Folds
 from rflex.additive.fitting.identify import Aliasing, identified, is_well_conditioned
+from rflex.additive.fitting.neighbourhoods import Jackknife
 from rflex.additive.fitting.newton import warn_if_unfinished
 from rflex.additive.fitting.penalties import EPS, PenaltyBasis
 from rflex.additive.fitting.row_terms import FittedRows, Idle
@@ -51,6 +53,7 @@ class Estimate:
     reml_scale: float | None = None
     covariance_scale: float | None = None  # where it is not `scale`
     final_gram: np.ndarray | None = None  # where the degrees of freedom use later weights than `inverse`
+    jackknife: Jackknife | None = None  # which replaces Vp under NCV
     steps: int = 1
     converged: bool = True
 
@@ -64,6 +67,7 @@ class Task:
 
     errors: Autocorrelation | None = None
     start: Start | None = None
+    folds: Sequence[Folds] = ()
     is_held = False
     optimizer = "newton"
 

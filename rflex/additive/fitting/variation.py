@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from rflex.additive.fitting.reweighting import ReweightedFit
+from rflex.additive.fitting.row_terms import FittedRows
 from rflex.additive.fitting.solution import PenalisedFit
 from rflex.families.calculus import Term, in_eta
 
@@ -26,22 +27,25 @@ class Variation:
         self.beta_1 = -self.f @ fit.inverse
 
 
+def theta_terms(rows: FittedRows) -> tuple[list[list[np.ndarray]], list[list[list[np.ndarray]]]]:
+    """The first and second derivatives in theta of h and of its derivatives in eta."""
+    if not rows.family.n_theta:
+        return [], []
+    mean = rows.family.mean_derivatives(rows.eta, rows.mu, 3)
+
+    def by_eta(terms: Sequence[Term]) -> list[np.ndarray]:
+        return [rows.weighted(term) for term in (terms[0], *in_eta(terms[1:], mean))]
+
+    first, second = rows.family.theta_derivatives(rows.y, rows.mu)
+    return [by_eta(terms) for terms in first], [[by_eta(terms) for terms in row] for row in second]
+
+
 class ReweightedVariation(Variation):
     """`h_1[j][m]` and `h_2[j][k][m]` are the derivatives in theta of derivative m of h in eta."""
 
     def __init__(self, fit: ReweightedFit) -> None:
-        self.fit, self.n_theta, rows = fit, fit.rows.family.n_theta, fit.rows
-        self.h_1: list[list[np.ndarray]] = []
-        self.h_2: list[list[list[np.ndarray]]] = []
-        if self.n_theta:
-            mean = rows.family.mean_derivatives(rows.eta, rows.mu, 3)
-
-            def by_eta(terms: Sequence[Term]) -> list[np.ndarray]:
-                return [rows.weighted(term) for term in (terms[0], *in_eta(terms[1:], mean))]
-
-            first, second = rows.family.theta_derivatives(rows.y, rows.mu)
-            self.h_1 = [by_eta(terms) for terms in first]
-            self.h_2 = [[by_eta(terms) for terms in row] for row in second]
+        self.fit, self.n_theta = fit, fit.rows.family.n_theta
+        self.h_1, self.h_2 = theta_terms(fit.rows)
         super().__init__(fit, [fit.matrix.transposed_times(h[1]) for h in self.h_1])
 
     @cached_property

@@ -5,6 +5,7 @@ import numpy as np
 from tests.compare.draws import pick, random_predictors, random_response, some_arguments
 from tests.compare.evidence import ROUNDING, ROW_ORDER
 from tests.compare.trial import Trial
+from tests.compare.variants import mended
 
 LIBRARIES = ["mgcv"]
 FAMILIES = {
@@ -13,9 +14,15 @@ FAMILIES = {
     "count": ["poisson", "quasipoisson", "nb()"],
     "binary": ["binomial"],
 }
-METHODS = "GCV.Cp", "REML", "REML", "ML", "GACV.Cp", "P-REML", "P-ML"
+METHODS = "GCV.Cp", "REML", "REML", "ML", "GACV.Cp", "P-REML", "P-ML", "NCV", "NCV", "QNCV"
+OWN_FITTED = "fit$fitted.values <- fit$family$linkinv(fit$linear.predictors)"
+FOLDS = (
+    """near <- lapply(1:nrow(d), function(i) max(1, i - 2):min(nrow(d), i + 2))
+    nei <- list(a = unlist(near), ma = cumsum(lengths(near)), d = 1:nrow(d), md = 1:nrow(d))""",
+    "ends <- round(1:5 * nrow(d) / 5); nei <- list(a = 1:nrow(d), ma = ends, d = 1:nrow(d), md = ends)",
+)
 CHECKS = [
-    "value(fitted(fit), 1e-5)",
+    "value(fit$linear.predictors, 1e-5)",
     "fit",
     "summary(fit)",
     "value(predict(fit, new, se.fit = TRUE), 1e-5)",
@@ -40,7 +47,14 @@ def draw(rng):
         arguments["paraPen"], count = "list(f1 = list(ridge))", count + 1
     floors, starts = (f"c({', '.join(map(str, np.round(np.exp(rng.normal(m, 1, count)), 3)))})" for m in (-3, 0))
     options = {"min.sp": [floors], "H": ["level", "across"], "in.out": [f"list(sp = {starts}, scale = 0.5)"]}
+    if "NCV" in arguments["method"] and rng.random() < 0.4:
+        given.append(pick(rng, *FOLDS))
+        arguments["nei"] = "nei"
     return Trial("gam", data, "y", terms, arguments | some_arguments(rng, 0.25, options), CHECKS, given)
 
 
-EXCUSES = {**ROUNDING, **ROW_ORDER}
+def overwrites_fitted_values(difference):
+    return "nei" in difference.trial.arguments and difference.is_r_result_on(mended(difference.trial, OWN_FITTED))
+
+
+EXCUSES = {"R reports cross-validated fitted values": overwrites_fitted_values, **ROUNDING, **ROW_ORDER}
