@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from benchmarks.row import Row, simulated
-from rflex import AIC, anova, bam, data, gam, gam_vcomp, influence, predict, residuals, summary
+from rflex import AIC, anova, bam, data, gam, gam_vcomp, influence, ocat, predict, residuals, summary
 
 Inputs = Callable[[], dict[str, pd.DataFrame]]
 
@@ -17,6 +17,7 @@ COURSE = "upo3 ~ s(vdht) + s(wdsp) + s(hmdt) + s(sbtp)"
 THIN_PLATE = "y ~ s(x1) + s(x2) + s(x3) + s(x4)"
 CUBIC = "y ~ s(x1, bs='cr') + s(x2, bs='cr') + s(x3, bs='cr') + s(x4, bs='cr')"
 TENSOR = "y ~ s(x1) + te(x2, x3) + s(x4)"
+CENSORED = "cbind(pmin(y, 1), ifelse(y > 1, Inf, y)) ~ s(x1) + s(x2) + s(x3) + s(x4)"
 COLUMNS = ["x1", "x2", "x3", "x4"]
 
 
@@ -26,6 +27,10 @@ def ozone() -> dict[str, pd.DataFrame]:
 
 def large(n: int, response: str = "numeric") -> Inputs:
     return lambda: {"d": simulated(n, 4, response)}
+
+
+def ordered(n: int) -> Inputs:
+    return lambda: {"d": simulated(n, 4).assign(y=lambda d: pd.qcut(d["y"], 4, labels=False) + 1.0)}
 
 
 def leave_one_out(v: SimpleNamespace) -> list[Any]:
@@ -98,6 +103,19 @@ ROWS = [
     fit_row("Gamma, REML, 330 × 4", 2, ozone, COURSE, family="Gamma", method="REML"),
     *(fit_row(f"{family}, 330 × 4", 2, ozone, COURSE, family=family) for family in ("nb", "tw", "scat")),
     fit_row("nb, 10,000 × 4", 2, large(10_000, "count"), THIN_PLATE, family="nb"),
+    *(
+        Row(
+            f"gam, ocat, four default smooths, {n:,} × 4",
+            goal,
+            ordered(n),
+            lambda v: gam(THIN_PLATE, v.d, family=ocat(R=4)),
+            f"gam({THIN_PLATE}, data = d, family = ocat(R = 4))",
+        )
+        for n, goal in ((400, 2), (10_000, 10))
+    ),
+    fit_row("ziP, 5,000 × 4", 2, large(5_000, "count"), THIN_PLATE, family="ziP"),
+    fit_row("cnorm, 5,000 × 4", 2, large(5_000), CENSORED, family="cnorm"),
+    fit_row("NCV, 5,000 × 4", 2, large(5_000), THIN_PLATE, method="NCV"),
     after_fit("summary of gam, 330 × 4", ozone, COURSE, lambda fit: str(summary(fit)), "capture.output(summary(fit))"),
     after_fit("anova of gam, 330 × 4", ozone, COURSE, lambda fit: str(anova(fit)), "capture.output(anova(fit))"),
     after_fit("summary of gam, 20,000 × 4", large(20_000), CUBIC, summary, "summary(fit)"),

@@ -46,7 +46,10 @@ class Censored(LatentFamily):
         return Response(y, weights, np.ones(len(y)), self.starting_mean(value, weights))
 
     def starting_mean(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return y if self.link_function.is_identity else np.maximum(y, 1.0 if y[weights > 0].min() > 0 else EPS)
+        if self.link_function.is_identity:
+            return y
+        # R raises a positive response to 1 in any units, which would flatten a small one.
+        return np.maximum(y, 1.0 if y[weights > 0].min() > 0 and y[weights > 0].mean() > 1 else EPS)
 
     def excess(self, y: np.ndarray, mu: np.ndarray) -> np.ndarray:
         return first_column(y) - mu

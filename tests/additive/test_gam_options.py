@@ -29,6 +29,10 @@ def test_a_search_that_starts_at_the_optimum_stays_there(fitter):
         ({"H": -np.eye(10)}, "no negative eigenvalue"),
         ({"paraPen": {"sbtp": [np.eye(1)]}}, "no parametric term"),
         ({"drop_intercept": [True, False]}, "one value"),
+        ({"nei": {}}, "needs method"),
+        ({"method": "NCV", "nei": {"a": [0], "ma": [1]}}, "from 1 to 330"),
+        ({"method": "NCV", "nei": {"a": [1, 2], "ma": [2]}}, "1 folds"),
+        ({"method": "NCV", "nei": {"a": range(1, 331), "ma": [330], "d": [1], "md": [1]}}, "every row"),
     ],
 )
 def test_bad_options_are_named(arguments, message):
@@ -69,3 +73,25 @@ def test_a_set_up_is_fitted_as_it_was_altered(fitter):
         G.off = [1, 2]
     with pytest.raises(ValueError, match="family belongs in the call that makes G"):
         fitter(G=G, family="poisson")
+
+
+def test_cross_validation_is_that_of_refits_with_offsets_weights_and_gaps():
+    d = OZONE[:60].assign(w=np.arange(60) % 3, dgpg=OZONE["dgpg"].where(OZONE.index != 8))
+    nei = {"a": range(1, 61), "ma": [3, 10, 35, 60], "d": range(1, 61), "md": [3, 10, 35, 60]}
+    fit = gam(f"{FORMULA} + offset(hmdt / 9)", d, weights="w", method="NCV", nei=nei, sp=[5, 9])
+    X, w, total = fit.model_matrix().to_numpy(), fit.prior_weights.to_numpy(), np.zeros((10, 10))
+    for smooth, strength in zip(fit.smooth, [5, 9]):
+        total[smooth.columns, smooth.columns] = strength * smooth.S[0]
+    y, folds, score = (fit.y - fit.offset).to_numpy(), np.delete(np.repeat(range(4), [3, 7, 25, 25]), 7), 0
+    for is_out in folds == np.arange(4)[:, None]:
+        beta = np.linalg.solve((X.T * w * ~is_out) @ X + total, X.T @ (w * ~is_out * y))
+        score += (w * is_out) @ (y - X @ beta) ** 2
+    assert fit.gcv_ubre == pytest.approx(score)
+
+
+@pytest.mark.parametrize("method", ["NCV", "GACV.Cp", "P-REML"])
+@pytest.mark.parametrize("unit", [1e-6, 1e6])
+def test_the_units_of_the_response_change_no_criterion(method, unit):
+    usual, scaled = (gam(FORMULA, OZONE.assign(upo3=OZONE["upo3"] * size), method=method) for size in (1, unit))
+    np.testing.assert_allclose(scaled.edf.sum(), usual.edf.sum(), rtol=1e-2)
+    assert usual.hat.sum() == pytest.approx(usual.edf.sum())

@@ -234,6 +234,14 @@ GAM = {
     "multinomial": general([f"I(as.numeric(g) - 1) {SMOOTH}", "~ w"], r.multinom(K=2)),
     "mvn": general([f"y {SMOOTH}", "positive ~ w"], r.mvn()),
     "cox": general(f"cbind(positive, g) {SMOOTH}", r.cox_ph(), weights="w > 0.5"),
+    "ocat": (f"1 + (wins > 1) + (wins > 3) {SMOOTH}", {"family": r.ocat(R=3)}),
+    "ziP": (f"count {SMOOTH}", {"family": r.ziP(b=0.1)}),
+    "cnorm": (f"cbind(y, ifelse(event, y, Inf)) {SMOOTH}", {"family": r.cnorm(), "weights": "wt"}),
+    "clog": (f"cbind(y, ifelse(event, y, y + 1)) {SMOOTH}", {"family": r.clog()}),
+    "cpois": (f"cbind(count + (count > 4) / 2, ifelse(count > 4, Inf, count)) {SMOOTH}", {"family": r.cpois()}),
+    "sphere": "y ~ s(x, w, bs='sos', k=6)",
+    "given-penalties": (f"y {SMOOTH} + g", {"paraPen": {"g": [np.eye(2)]}, "min_sp": [1, 0.1], "method": "P-REML"}),
+    "ncv": (f"y {SMOOTH}", {"method": "NCV"}),
 }
 BAM = {
     "rows": (f"y {SMOOTH} + g", ROWS | {"method": "GCV.Cp", "chunk_size": 16}),

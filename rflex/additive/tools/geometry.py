@@ -39,7 +39,8 @@ def in_out(bnd: Data, x: Data) -> np.ndarray:
     >>> in_out([[0, 0], [2, 0], [0, 2]], [[0.5, 0.5], [1.5, 1.5]]).tolist()
     [True, False]
     """
-    pieces = bnd if isinstance(bnd, Sequence) and bnd and isinstance(bnd[0], Mapping) else [bnd]
+    entries = list(bnd.values()) if isinstance(bnd, Mapping) else bnd
+    pieces = entries if isinstance(entries, Sequence) and entries and isinstance(entries[0], Mapping) else [bnd]
     points = _coordinates(x, "x")
     if np.isnan(points).any():
         raise ValueError("x has missing coordinates")

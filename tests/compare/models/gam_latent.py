@@ -5,7 +5,7 @@ import numpy as np
 from tests.compare.draws import pick, random_predictors, random_signal, some_arguments
 from tests.compare.evidence import ROUNDING, ROW_ORDER
 from tests.compare.trial import Trial
-from tests.compare.variants import mended
+from tests.compare.variants import after, mended
 
 LIBRARIES = ["mgcv"]
 CHECKS = [
@@ -24,6 +24,15 @@ s <- fit$family$getTheta(TRUE) / sqrt(fit$prior.weights); mu <- fitted(fit)
 chance <- ifelse(d$y == d$limit, pdf(d$y, mu, s), abs(cdf(d$limit, mu, s) - cdf(d$y, mu, s)))
 fit$aic <- -2 * sum(log(chance)) + 2 * sum(fit$edf)
 """
+TRUE_DERIVATIVE = """clog <- function(...) {
+    family <- mgcv::clog(...); own <- family$Dd
+    family$Dd <- function(y, mu, theta, wt, level = 0) {
+      terms <- own(y, mu, theta, wt, level)
+      if (level > 0) terms$Dmu3 <- (own(y, mu + 1e-5, theta, wt)$Dmu2 - own(y, mu - 1e-5, theta, wt)$Dmu2) / 2e-5
+      terms
+    }
+    family
+  }"""
 LEAST_NULL_DEVIANCE = """
 theta <- fit$family$getTheta()
 at <- function(eta) sum(fit$family$dev.resids(fit$y, eta + 0 * fit$y, fit$prior.weights, theta))
@@ -100,6 +109,13 @@ def has_wrong_likelihood(difference):
     return is_affected and difference.is_r_result_on(mended(trial, TRUE_AIC))
 
 
+def has_wrong_derivative(difference):
+    if not difference.trial.arguments["family"].startswith("clog"):
+        return False
+    variant = after(difference.trial, TRUE_DERIVATIVE)
+    return difference.is_r_result_on(mended(variant, TRUE_AIC) if difference.is_in("logLik") else variant)
+
+
 def misses_null_minimum(difference):
     trial = difference.trial
     return "ziP" in trial.arguments["family"] and difference.is_r_result_on(mended(trial, LEAST_NULL_DEVIANCE))
@@ -107,6 +123,7 @@ def misses_null_minimum(difference):
 
 EXCUSES = {
     "R's likelihood of a censored response is wrong": has_wrong_likelihood,
+    "R's third derivative for an interval of clog is wrong": has_wrong_derivative,
     "R's null deviance is not the least": misses_null_minimum,
     **ROUNDING,
     **ROW_ORDER,

@@ -35,6 +35,7 @@ def draw(rng):
     data = random_predictors(rng, n, count, 1, ties=0, kinds=("factor",))
     kind = pick(rng, "numeric", "numeric", "positive", "count", "binary")
     data["y"], data["w"] = random_response(rng, data, kind), rng.integers(1, 4, n).astype(float)
+    data["w"] /= data["w"].mean() if kind == "positive" else 1
     data["f1"] = data["f1"].cat.remove_unused_categories()
     terms = ["f1", *(f"s(x{j + 1}, bs = '{pick(rng, 'tp', 'cr')}', k = 7)" for j in range(count))]
     arguments = {"family": pick(rng, *FAMILIES[kind]), "method": repr(pick(rng, *METHODS))}
