@@ -77,6 +77,7 @@ def label_branches(
     cex: float | None = None,
     col: object = "black",
     font: int = 1,
+    adj: float = 0.5,
     fancy: bool = False,
     bg: object = None,
 ) -> Axes:
@@ -93,6 +94,7 @@ def label_branches(
         raise ValueError("text() labels the tree that plot() drew on these axes; call plot() on this tree first")
     largest = usual_font_size() * (1 if cex is None else as_number(cex, "cex", above=0))
     font, colors = as_count(font, "font", minimum=1, maximum=4), color_list(col, len(is_inner))
+    lead = 0.5 - as_number(adj, "adj", minimum=0, maximum=1)  # the share of its width by which a label moves right
     spots, placed = np.column_stack([drawing.x, drawing.y]), []
     for position, conditions in splits.items():
         for child, condition in zip((position + 1, shape.rights[position]), conditions[: 1 + fancy]):
@@ -108,17 +110,18 @@ def label_branches(
         else:
             label = Label(text, 1.0, font, colors[position])
         placed.append(Placed(label, spots[position], 0 if fancy and is_inner[position] else -label.height / 2 - 0.1))
-    size = _make_room(panel, drawing, placed, largest)
-    FontKeeper(panel, [(label.draw(panel, spot[0], spot[1], rise), 1) for label, spot, rise in placed], size, largest)
+    size = _make_room(panel, drawing, placed, largest, lead)
+    texts = [label.draw(panel, spot[0], spot[1], rise, lead * label.width) for label, spot, rise in placed]
+    FontKeeper(panel, [(text, 1) for text in texts], size, largest)
     return panel
 
 
-def _make_room(ax: Axes, drawing: Drawing, placed: list[Placed], largest: float) -> float:
+def _make_room(ax: Axes, drawing: Drawing, placed: list[Placed], largest: float, lead: float) -> float:
     """Set limits that hold all the labels, enlarge a figure of our own if they would be tiny, and return their size."""
     placed = sorted(placed, key=lambda entry: entry.spot[0])
     spots = np.array([spot for _, spot, _ in placed])
     halves = np.array([(label.width + GAP, label.height) for label, _, _ in placed]) / 2
-    centres = np.array([(0, rise) for _, _, rise in placed])
+    centres = np.array([(lead * label.width, rise) for label, _, rise in placed])
     low, high = centres - halves, centres + halves
     corner, extent = np.array([drawing.x.min(), drawing.y.min()]), np.array([np.ptp(drawing.x), np.ptp(drawing.y) or 1])
     shares = (spots - corner) / extent

@@ -62,14 +62,14 @@ class Label:
         self.width = (width + 2 * self.pad) * self.scale * swell
         self.height = (LINE_HEIGHT * len(lines) + 2 * self.pad) * self.scale * swell
 
-    def draw(self, ax: Axes, x: float, y: float, rise: float = 0) -> Text:
-        """Centre the text `rise` font sizes above a point of the data."""
+    def draw(self, ax: Axes, x: float, y: float, rise: float = 0, shift: float = 0) -> Text:
+        """Centre the text `rise` font sizes above a point of the data, and `shift` to its right."""
         frame = {"facecolor": ax.figure.get_facecolor(), "edgecolor": "none", "linewidth": 0.8} | self.box
         shape, _, options = self.shape.partition(",")
         return ax.annotate(
             escape(self.text),
             (x, y),
-            (0, rise / self.scale),
+            (shift / self.scale, rise / self.scale),
             textcoords="offset fontsize",
             ha="center",
             va="center",

@@ -33,6 +33,11 @@ class Shape(NamedTuple):
     def is_inner(self) -> np.ndarray:
         return self.rights >= 0
 
+    @property
+    def indents(self) -> list[int]:
+        """The depths as R prints them: from 2^24 on, a number just below a power of 2 stands one level too deep."""
+        return (np.log2(self.numbers) + 1e-7).astype(int).tolist()
+
     def positions_of(self, numbers: Numbers, name: str) -> list[int]:
         """Where the nodes with these numbers stand. Unknown ones are left out, with a warning."""
         wanted = [as_count(number, name, minimum=None) for number in np.ravel(numbers).tolist()]

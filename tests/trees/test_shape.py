@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rflex import data, labels, lm, rpart, text
+from rflex import data, labels, lm, plot, rpart, text, tree
 from rflex.trees.layout import across, hang
 from rflex.trees.regions import Regions
 from rflex.trees.shape import Shape
@@ -41,3 +41,24 @@ def test_the_generics_name_a_wrong_model_or_keyword(generic):
         generic(lm("dist ~ speed", data("cars")))
     with pytest.raises(TypeError, match="pretty"):
         generic(rpart("dist ~ speed", data("cars")), prety=0)
+
+
+def test_rpart_indents_huge_node_numbers_as_r_does():
+    x = np.arange(1, 30)
+    fit = rpart("y ~ x", {"x": x, "y": -(4.0**x)}, minsplit=2, minbucket=1, cp=-1, xval=0)
+    ends = {line.split(")")[0].strip(): line.index(")") for line in str(fit).splitlines()[5:]}
+    assert [ends[number] for number in ("16777214", "16777215", "33554430")] == [55, 57, 59]
+
+
+@pytest.mark.parametrize("grow", [rpart, tree])
+def test_adj_puts_an_end_of_each_label_at_its_node(grow):
+    fit = grow("dist ~ speed", data("cars"))
+    for adj in (0, 0.5, 1):
+        plot(fit)
+        ax = text(fit, adj=adj)
+        ax.figure.canvas.draw()
+        for label in ax.texts:
+            box, node = label.get_window_extent(), ax.transData.transform(label.xy)[0]
+            assert (node - box.x0) / box.width == pytest.approx(adj, abs=0.15)
+    with pytest.raises(ValueError, match="adj must be at most 1"):
+        text(fit, adj=2)

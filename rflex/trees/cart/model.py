@@ -245,6 +245,7 @@ class Rpart(Model[RpartState]):
         cex: float | None = None,
         col: object = "black",
         font: int = 1,
+        adj: float = 0.5,
         xpd: bool | None = None,
         ax: Panels = None,
     ) -> Axes:
@@ -266,6 +267,8 @@ class Rpart(Model[RpartState]):
         cex : float, optional
             Limits the size of the type.
         col, font : optional
+        adj : float
+            Where a label meets its node, from 0 for its left end to 1 for its right.
         xpd : optional
             Labels are never clipped, whatever its value.
         ax : optional
@@ -277,8 +280,9 @@ class Rpart(Model[RpartState]):
         fit, length = self.state, branches.level_length(minlength, pretty)
         conditions = branches.branch_pairs(fit, 4, length) if as_flag(splits, "splits") else {}
         values = node_texts(fit, as_count(digits, "digits", maximum=22), as_flag(use_n, "use_n"), as_flag(all, "all"))
+        fancy = as_flag(fancy, "fancy")
         return label_branches(
-            fit.tree.shape, conditions, values, ax, cex=cex, col=col, font=font, fancy=as_flag(fancy, "fancy"), bg=bg
+            fit.tree.shape, conditions, values, ax, cex=cex, col=col, font=font, adj=adj, fancy=fancy, bg=bg
         )
 
     def labels(

@@ -34,7 +34,7 @@ def _table_text(fit: RpartState, digits: int) -> str:
 def tree_text(fit: RpartState, digits: int, minlength: int, spaces: int, nsmall: int) -> str:
     nodes = fit.tree.nodes
     columns = zip(
-        nodes["depth"].tolist(),
+        fit.tree.shape.indents,
         format_numbers(nodes["number"]),
         branch_labels(fit, digits, minlength),
         nodes["size"].tolist(),

@@ -215,6 +215,7 @@ class ClassicTree(Model[TreeState]):
         cex: float | None = None,
         col: object = "black",
         font: int = 1,
+        adj: float = 0.5,
         xpd: bool | None = None,
         ax: Panels = None,
     ) -> Axes:
@@ -234,6 +235,8 @@ class ClassicTree(Model[TreeState]):
         cex : float, optional
             Limits the size of the type.
         col, font : optional
+        adj : float
+            Where a label meets its node, from 0 for its left end to 1 for its right.
         xpd : optional
             Labels are never clipped, whatever its value.
         ax : optional
@@ -246,7 +249,7 @@ class ClassicTree(Model[TreeState]):
         conditions = report.branch_pairs(fit, report.level_length(pretty)) if as_flag(splits, "splits") else {}
         shown = np.flatnonzero(~fit.nodes.is_inner | as_flag(all, "all"))
         values = {} if label is None else node_texts(fit, label, shown, as_digits(digits))
-        return label_branches(fit.nodes.shape, conditions, values, ax, cex=cex, col=col, font=font)
+        return label_branches(fit.nodes.shape, conditions, values, ax, cex=cex, col=col, font=font, adj=adj)
 
 
 def _predict_call(positional: dict[str, object], named: dict[str, object]) -> Expr:

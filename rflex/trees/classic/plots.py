@@ -145,7 +145,7 @@ def partition_tree(
 
 
 def _edges(fit: TreeState, j: int, margin: float) -> np.ndarray:
-    values, table = present(fit.predictor_values)[j], fit.nodes.table
+    values, table = present(fit.predictor_values)[j, present(fit.per_row).weights > 0], fit.nodes.table
     low, high = np.nanmin(values), np.nanmax(values)
     return np.sort([low - margin * (high - low), *table["cut"][table["predictor"] == j], high + margin * (high - low)])
 

@@ -65,7 +65,6 @@ def node_frame(fit: TreeState) -> NodeTable:
 def tree_text(fit: TreeState, length: int | None, spaces: int, digits: int) -> str:
     table, names, n_classes = fit.nodes.table, fit.class_names, fit.nodes.n_classes
     numbers = format_numbers(table["number"])
-    depths = (np.log2(table["number"]) + 1e-7).astype(int)  # R indents a number just below a high power of 2 once more
     if n_classes:
         cells = format_numbers(fit.nodes.chances, digits)
         chances = (" ".join(cells[start : start + n_classes]) for start in range(0, len(cells), n_classes))
@@ -73,7 +72,7 @@ def tree_text(fit: TreeState, length: int | None, spaces: int, digits: int) -> s
     else:
         values = format_numbers(signif(table["value"], digits))
     columns = (
-        [f"{' ' * spaces * depth}{number})" for depth, number in zip(depths.tolist(), numbers)],
+        [f"{' ' * spaces * depth}{number})" for depth, number in zip(fit.nodes.shape.indents, numbers)],
         fit.nodes.shape.entering_labels(branch_pairs(fit, length)),
         map(number_text, r_round(table["weight"], 2).tolist()),
         format_numbers(signif(table["deviance"], digits)),

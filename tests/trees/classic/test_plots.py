@@ -57,3 +57,9 @@ def test_tiles_stand_under_the_leaves_of_a_subset():
 def test_plotmo_draws_a_pruned_tree():
     r.plotmo(r.prune_tree(r.tree("mpg ~ wt + hp", r.data("mtcars")), best=2))
     assert sorted(np.unique(plt.gcf().axes[0].lines[0].get_ydata()).round(2)) == [17.79, 30.07]
+
+
+def test_a_row_without_weight_does_not_stretch_the_steps():
+    cars = r.data("cars")
+    fit = r.tree("dist ~ speed", cars.assign(speed=cars.speed.mask(cars.index == 9, 999)), weights=cars.index != 9)
+    assert r.partition_tree(fit).x[[0, -1]].tolist() == [4, 25]
