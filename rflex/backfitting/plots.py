@@ -12,7 +12,17 @@ from rflex.backfitting.main_effects import horizontal_axes, is_bare, y_label
 from rflex.backfitting.report import sweeps_table
 from rflex.backfitting.state import BackfitState
 from rflex.columns.column import Column
-from rflex.graphics import Style, category_axis, draw_rug, drawn, escape, legend, one_panel, panels
+from rflex.graphics import (
+    Style,
+    category_axis,
+    distinct_colors,
+    draw_rug,
+    drawn,
+    level_legend,
+    one_panel,
+    panels,
+    surfaces,
+)
 from rflex.hints import Picks, Vector
 from rflex.linear.prediction import predict_terms
 from rflex.linear.state import RegressionState
@@ -73,7 +83,9 @@ def draw_effects(
             along = columns[0].values
             _draw_curve(panel, style, along, values, margin, is_pinched)
         if added is not None:
-            style.with_defaults(col="gray40", cex=0.7).points(panel, along, values + added.astype(float), zorder=1)
+            style.with_defaults(col="gray40" if n < 1000 else "gray75", cex=0.7).points(
+                panel, along, values + added.astype(float), zorder=1
+            )
         if rugplot:
             draw_rug(panel, along if is_factor else _jittered(along, jitter[:n]))
         low, high = panel.dataLim.intervaly
@@ -125,16 +137,14 @@ def _draw_surface(ax: Axes3D, style: Style, columns: list[Column], values: np.nd
     points, rows = np.unique(np.column_stack([column.values for column in columns]), axis=0, return_index=True)
     shown = slice(None, None, -(-len(rows) // MOST_SURFACE_POINTS))
     ax.plot_trisurf(*points[shown].T, values[rows][shown], cmap="viridis", linewidth=0, antialiased=False)
-    ax.set_zlabel(escape(label))
-    ax.locator_params(nbins=4)
-    ax.set_box_aspect(None, zoom=0.85)
+    surfaces.set_view(ax, 30, 30, label)
     style.finish(ax, xlab=columns[0].name, ylab=columns[1].name)
 
 
 def plot_sweeps(fit: BackfitState, ax: Panels, cosmetics: Mapping[str, object]) -> Axes:
     from matplotlib.ticker import MaxNLocator
 
-    style, sweeps = Style.of(cosmetics, "plot_sweeps", col=list(range(1, 9))), sweeps_table(fit)
+    style, sweeps = Style.of(cosmetics, "plot_sweeps", col=distinct_colors(max(len(fit.curves), 1))), sweeps_table(fit)
     if not fit.curves:
         raise ValueError("the model has no smooth terms, so it was fitted without sweeps")
     panel = one_panel(ax)
@@ -145,6 +155,6 @@ def plot_sweeps(fit: BackfitState, ax: Panels, cosmetics: Mapping[str, object]) 
     for first in sweeps.index[sweeps["sweep"] == 1][1:]:
         panel.axvline(first - 0.5, color="0.75", linestyle=":", linewidth=1)
     panel.xaxis.set_major_locator(MaxNLocator(integer=True))
-    legend(panel, lines, list(fit.curves))
+    level_legend(panel, lines, list(fit.curves))
     style.finish(panel, xlab="Sweep (dotted lines part the scoring steps)", ylab="Relative change", log="y")
     return panel

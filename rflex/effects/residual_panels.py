@@ -11,8 +11,8 @@ import pandas as pd
 from rflex.arguments import as_count, as_flag, as_number
 from rflex.formatting.printing import label_texts
 from rflex.graphics import Style, band, color, drawn, escape, panels, reference_line
-from rflex.graphics.colors import ArtistOptions
 from rflex.graphics.pages import Drawn, Panels
+from rflex.graphics.point_labels import label_points
 from rflex.graphics.quantiles import normal_scores, quartile_line
 from rflex.hints import Numbers, Vector
 
@@ -140,19 +140,7 @@ class _Residuals:
 
     def _points(self, ax: Axes, x: np.ndarray, y: np.ndarray, style: Style) -> None:
         style.points(ax, np.where(np.isin(np.arange(len(x)), self.shown), x, np.nan), y)
-        middle = sum(ax.get_xlim()) / 2
-        for row, label in zip(self.labelled, self.labels):
-            if np.isfinite(x[row] + y[row]):
-                side: ArtistOptions = (
-                    {"xytext": (4, 0), "ha": "left"} if x[row] < middle else {"xytext": (-4, 0), "ha": "right"}
-                )
-                look: ArtistOptions = {
-                    "textcoords": "offset points",
-                    "va": "center",
-                    "size": "small",
-                    "color": color(2),
-                }
-                ax.annotate(escape(label), (x[row], y[row]), **side, **look)
+        label_points(ax, x, y, self.labelled, self.labels, 8.3, color(2))
 
     def scatter(
         self, ax: Axes, which: int, x: np.ndarray, x_name: str, style: Style, smooth: Style, info: bool
@@ -188,7 +176,9 @@ class _Residuals:
         for percent in (25, 50, 75, 90, 95) if len(sizes) else ():
             place = np.quantile(sizes, percent / 100)
             reference_line(ax, h=percent / 100, v=place, col="gray80")
-            ax.text(place, 1, f"{percent}%", transform=ax.get_xaxis_transform(), ha="center", va="top", size="x-small")
+            ax.annotate(
+                f"{percent}%", (place, percent / 100), (3, -2), textcoords="offset points", va="top", size="x-small"
+            )
         return {"main": "Cumulative Distribution", "xlab": f"abs({self.name})", "ylab": "Proportion", "ylim": [0, 1.03]}
 
     def quantiles(self, ax: Axes, style: Style) -> dict[str, object]:

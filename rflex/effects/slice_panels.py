@@ -10,9 +10,11 @@ import numpy as np
 
 from rflex.arguments import as_count, as_number, match_choice
 from rflex.effects.slices import Axis, Slice
-from rflex.graphics import Style, band, category_axis, color, color_list, draw_rug, escape, panels
+from rflex.graphics import Style, band, category_axis, category_rows, color, color_list, draw_rug, escape, panels
 from rflex.graphics.colors import as_vector
 from rflex.graphics.pages import Panels
+from rflex.graphics.room import fitted, panel_points
+from rflex.graphics.surfaces import name_levels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -88,12 +90,11 @@ class SlicePainter:
             across = [_places(axis, data.predictors[axis.name]) for axis in part.axes]
             if len(across) == 1:
                 self._curve(panel, part, across[0], data)
-                self.style.but(main=title, ylim=limits).finish(panel)
+                self.style.but(main=title).finish(panel, ylim=limits)
             else:
                 _draw_surface(panel, part.axes, part.values, self.surface_kind, limits, self.style, self.surfaces)
-                panel.set_title(
-                    escape(title), size="medium" if self.style.cex_main is None else 10 * self.style.cex_main
-                )
+                text, size = fitted(str(title), 10 * (self.style.cex_main or 1), 1.2 * panel_points(panel)[0])
+                panel.set_title(escape(text), size=size)
             if self.points is not None and panel.name != "3d":
                 up = heights if len(across) == 1 else _spread(across[1][data.shown], self.jitter, second=True)
                 points = (
@@ -193,9 +194,12 @@ def _draw_surface(
         lines = ax.contour(x, y, heights, look.contour_nlevels, colors=ink, linewidths=0.8)
         ax.clabel(lines, fontsize="x-small")
     for side, axis in zip((ax.xaxis, ax.yaxis), axes):
-        side.set_label_text(escape(axis.name), size="small")
-        if axis.labels and len(axis.labels) <= 8 and (kind != "persp" or look.persp_ticktype == "detailed"):
-            side.set_ticks(_places(axis), [escape(label) for label in axis.labels])
+        text, size = fitted(axis.name, 8.3, min(panel_points(ax)) * (0.6 if kind == "persp" else 1))
+        side.set_label_text(escape(text), size=size)
+        if axis.labels and kind != "persp":
+            category_axis(ax, axis.labels) if side is ax.xaxis else category_rows(ax, axis.labels, _places(axis))
+        elif axis.labels and look.persp_ticktype == "detailed":
+            name_levels(side, _places(axis), axis.labels)
 
 
 def _perspective(

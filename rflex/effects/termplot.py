@@ -132,12 +132,12 @@ def termplot(
     axes = panels(len(effects), ax)
     for panel, effect in zip(axes, effects):
         _draw(panel, effect, residuals, looks, span, as_flag(use_factor_levels, "use_factor_levels"), rug)
-    if limits == "common":
-        ranges = np.array([panel.dataLim.intervaly for panel in axes])
-        style = style.but(ylim=[ranges.min(), ranges.max()])
+    ranges = np.array([panel.dataLim.intervaly for panel in axes])
+    common = [ranges.min(), ranges.max()] if limits == "common" else None
     for place, (panel, effect) in enumerate(zip(axes, effects)):
         xlab, ylab = _item(xlabs, place, effect.x.name), _item(ylabs, place, f"Partial for {effect.label}")
-        style.finish(panel, xlab=xlab, ylab=ylab, main=_item(model.call.r_text() if main is True else main, place))
+        title = _item(model.call.r_text() if main is True else main, place)
+        style.finish(panel, xlab=xlab, ylab=ylab, main=title, ylim=common)
     return drawn(axes)
 
 

@@ -12,6 +12,9 @@ A plot function takes its own arguments, `ax=` and `**cosmetics`, and returns th
             style.finish(panel, xlab=term.name, ylab=term.label)
         return drawn(axes)
 
+`Style.finish` wraps labels that are too long for their panel and keeps rugs clear of the data. An export that draws is
+marked `@invisible`.
+
 Never return a Figure, which a notebook would show twice, and never call `show()`. Text that goes to matplotlib other
 than through `Style.finish` or `legend` goes through `escape`.
 """
@@ -20,13 +23,13 @@ from rflex.graphics.colors import RAMPS, color, color_list, distinct_colors, pal
 from rflex.graphics.marks import (
     band,
     category_axis,
+    category_rows,
     draw_rug,
     escape,
     legend,
+    level_legend,
     reference_line,
-    shortened,
     side_legend,
-    wrapped,
 )
 from rflex.graphics.pages import current_panel, drawn, one_panel, panels
 from rflex.graphics.style import Style, dashes, marker
@@ -36,6 +39,7 @@ __all__ = [
     "Style",
     "band",
     "category_axis",
+    "category_rows",
     "color",
     "color_list",
     "current_panel",
@@ -45,13 +49,12 @@ __all__ = [
     "drawn",
     "escape",
     "legend",
+    "level_legend",
     "marker",
     "one_panel",
     "palette_color",
     "panels",
     "ramp",
     "reference_line",
-    "shortened",
     "side_legend",
-    "wrapped",
 ]

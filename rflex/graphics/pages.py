@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from rflex.graphics.room import own
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import FigureBase
@@ -43,9 +45,12 @@ def panels(
     per_page = max(1, math.ceil(n / (pages or math.ceil(n / MAX_PANELS_ON_A_PAGE) or 1)))
     shape = _shape(per_page, columns)
     width, height = size or ((6.0, 4.5) if per_page == 1 else (4.2, 3.3) if per_page <= 4 else (3.4, 2.7))
+    if any(solid) and size is None:
+        # A box in perspective takes about half of its panel.
+        width, height = (6.4, 5.4) if per_page == 1 else (1.15 * width, 1.3 * height)
     axes = []
     for start in range(0, n, per_page):
-        figure = plt.figure(figsize=(width * shape[1], height * shape[0]), layout="constrained")
+        figure = own(plt.figure(figsize=(width * shape[1], height * shape[0]), layout="constrained"))
         axes += _fill(figure, solid[start : start + per_page], shape)
     return axes
 

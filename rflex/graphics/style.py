@@ -12,7 +12,8 @@ import pandas as pd
 
 from rflex.arguments import as_count, as_number, match_choice, refuse_unknown
 from rflex.graphics.colors import NO_COLOR, ArtistOptions, as_vector, color, color_list
-from rflex.graphics.marks import escape
+from rflex.graphics.marks import clear_rugs, escape
+from rflex.graphics.room import fitted, panel_points
 from rflex.hints import Numbers, Options, Values
 
 if TYPE_CHECKING:
@@ -217,6 +218,8 @@ class Style:
         import matplotlib
         from matplotlib.ticker import AutoLocator
 
+        from rflex.graphics.ticks import RoomyLocator
+
         style, size = self.with_defaults(**defaults), matplotlib.rcParams["font.size"]
 
         def font(part: str, scale: float) -> ArtistOptions:
@@ -227,13 +230,21 @@ class Style:
         if style.ann is not None and not style.ann:
             style = style.but(main=None, sub=None, xlab=None, ylab=None)
         has_axes = style.axes is None or bool(style.axes)
-        if style.main is not None:
-            ax.set_title(_text(style.main), **font("main", 1.1))
-        if style.xlab is not None or style.sub is not None:
-            ax.set_xlabel(_text([part for part in (style.xlab, style.sub) if part is not None]), **font("lab", 1))
-        if style.ylab is not None:
-            ax.set_ylabel(_text(style.ylab), **font("lab", 1))
-        ax.tick_params(**{f"label{name}": value for name, value in font("axis", 0.9).items()})
+        is_solid, (width, height) = ax.name == "3d", panel_points(ax)
+        # A label may reach past the ends of its axis; in perspective, the axis is half as long as the panel.
+        across, up = (0.55 * min(width, height),) * 2 if is_solid else (1.1 * width, height)
+        below = [part for part in (style.xlab, style.sub) if part is not None] or None
+        for write, text, part, scale, length in (
+            (ax.set_title, style.main, "main", 1.1, 1.1 * width),
+            (ax.set_xlabel, below, "lab", 0.9 if is_solid else 1, across),
+            (ax.set_ylabel, style.ylab, "lab", 0.9 if is_solid else 1, up),
+        ):
+            if text is not None:
+                look = font(part, scale)
+                lines, fitting_size = fitted("\n".join(map(str, as_vector(text))), look["size"], length)
+                write(escape(lines), **look | ({} if getattr(style, f"cex_{part}") else {"size": fitting_size}))
+        tick_font = font("axis", 0.75 if is_solid else 0.9)
+        ax.tick_params(**{f"label{name}": value for name, value in tick_font.items()})
         for axis, limits, ticks in (("x", style.xlim, style.xaxt), ("y", style.ylim, style.yaxt)):
             if axis in (style.log or ""):
                 ax.set(**{f"{axis}scale": "log"})
@@ -242,13 +253,18 @@ class Style:
             if ticks == "n" or not has_axes:
                 ax.set(**{f"{axis}ticks": []})
             elif isinstance(locator := getattr(ax, f"{axis}axis").get_major_locator(), AutoLocator):
-                # About as many as R has. Their labels are most of the time of a small plot.
-                locator.set_params(nbins=7, steps=[1, 2, 5, 10])
+                if is_solid or axis == "x":
+                    roomy = RoomyLocator(ax, tick_font["size"], *((5, 0.4) if is_solid else (7, 1)))
+                    getattr(ax, f"{axis}axis").set_major_locator(roomy)
+                else:
+                    # About as many as R has. Their labels are most of the time of a small plot.
+                    locator.set_params(nbins=7, steps=[1, 2, 5, 10])
+        clear_rugs(ax, [side for side, given in ((1, self.ylim), (2, self.xlim)) if given is None])
         if style.las in (2, 3):
             ax.tick_params(axis="x", labelrotation=90)
         if style.asp:
             ax.set_aspect(style.asp, adjustable="datalim")
-        if ax.name != "3d":
+        if not is_solid:
             sides = _BOX_SIDES[style.bty or ("o" if style.frame_plot else "l")] if has_axes or style.frame_plot else ""
             for side in ("left", "bottom", "right", "top"):
                 ax.spines[side].set_visible(side[0] in sides)
@@ -266,10 +282,6 @@ _CHOICES: dict[str, tuple[object, ...]] = {
     **dict.fromkeys(("font_main", "font_lab"), tuple(_FACES)),
     **dict.fromkeys(("axes", "ann", "frame_plot"), (True, False)),
 }
-
-
-def _text(value: object) -> str:
-    return "\n".join(map(escape, as_vector(value)))
 
 
 def _widened(limits: list[float], logarithmic: bool) -> tuple[float, float]:

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rflex.graphics import color, escape, wrapped
+from rflex.graphics import color, escape
 from rflex.graphics.colors import ArtistOptions
+from rflex.graphics.room import fitted, make_room, panel_points, short_names, wrapped
 from rflex.hints import Values
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.cm import ScalarMappable
     from mpl_toolkits.mplot3d import Axes3D
 
@@ -68,6 +70,7 @@ def color_key(panel: Axes, image: ScalarMappable, label: object = "") -> None:
     bar = panel.figure.colorbar(image, cax=panel.inset_axes((1.03, 0, 0.04, 1)))
     bar.set_label(escape(wrapped(label, 32)), size="small")
     bar.ax.tick_params(labelsize="small")
+    make_room(panel, width=45)
 
 
 def draw_perspective(
@@ -108,6 +111,24 @@ def set_view(
     """R's `theta` turns the view about the vertical, from in front of the x axis, and `phi` raises it."""
     panel.view_init(elev=phi, azim=theta - 90)
     panel.set_box_aspect((1, 1, 0.8 * expand), zoom=0.85)
-    panel.set_zlabel(escape(zlab))
+    text, size = fitted(str(zlab), 9, 0.6 * min(panel_points(panel)))
+    panel.set_zlabel(escape(text), size=size)
+    panel.yaxis.labelpad = panel.zaxis.labelpad = 6 + 4 * text.count("\n")
+    panel.zaxis.get_major_locator().set_params(nbins=5)
     if zlim is not None:
         panel.set_zlim(*zlim)
+
+
+def name_levels(axis: Axis, places: Values, levels: Sequence[object]) -> None:
+    """Put a factor's levels along an axis of a box in perspective, and its name beyond them."""
+    step = -(-len(levels) // 12)
+    shown = short_names(tuple(levels[::step]), 18)
+    longest = max(map(len, shown))
+    if longest * len(shown) <= 24:
+        axis.set_ticks(np.asarray(places)[::step], list(map(escape, shown)), size="x-small")
+        return
+    axis.set_ticks(np.asarray(places)[::step], list(map(escape, shown)), size="xx-small", rotation=90, va="top")
+    axis.set_tick_params(pad=-4)
+    axis.labelpad = 2.4 * longest
+    panel = axis.axes
+    panel.set_box_aspect(panel.get_box_aspect(), zoom=0.72)  # type: ignore[call-arg]

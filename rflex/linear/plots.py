@@ -12,6 +12,7 @@ from rflex.columns.column import Column
 from rflex.formatting.printing import label_texts
 from rflex.graphics import Style, category_axis, color, drawn, escape, legend, panels, reference_line
 from rflex.graphics.colors import as_vector
+from rflex.graphics.point_labels import label_points
 from rflex.graphics.quantiles import normal_scores, quartile_line
 from rflex.hints import Numbers, Vector
 from rflex.linear.influence import Influence
@@ -111,20 +112,7 @@ class _Diagnostics:
 
     def _name_extremes(self, ax: Axes, x: np.ndarray, y: np.ndarray, extremity: np.ndarray) -> None:
         rows = np.argsort(-np.abs(extremity))[: self.n_labelled]
-        middle = sum(ax.get_xlim()) / 2
-        size = 10 * self.label_size
-        placed: list[tuple[float, float]] = []
-        for row, label in zip(rows, label_texts(self.labels[rows])):
-            if np.isfinite(x[row] + y[row]):
-                # A label that would cover an earlier one moves by a line towards the middle of the panel.
-                across, up = ax.transLimits.transform((x[row], y[row]))
-                crowd = sum(abs(across - a) < 0.035 * len(label) + 0.1 and abs(up - b) < 0.05 for a, b in placed)
-                placed.append((across, up))
-                shift = (5 if x[row] < middle else -5, crowd * size * (1.2 if up < 0.5 else -1.2))
-                side = "left" if x[row] < middle else "right"
-                ax.annotate(
-                    escape(label), (x[row], y[row]), shift, size=size, textcoords="offset points", ha=side, va="center"
-                )
+        label_points(ax, x, y, rows, label_texts(self.labels[rows]), 10 * self.label_size)
 
     def residuals(self, ax: Axes) -> dict[str, str]:
         values = self.measures.pearson if self.is_glm else self.fit.residuals("response")[self.measures.used]

@@ -9,6 +9,7 @@ import pandas as pd
 
 from rflex.graphics import Style, escape, legend, one_panel
 from rflex.graphics.pages import Panels
+from rflex.graphics.room import make_room, short_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,8 +39,9 @@ def plot_importance(
         style.lines(panel, places, values, i, marker="." * (len(table) == 1))
         for i, values in enumerate(curves.values())
     ]
-    labels = [escape(f"{name}  {column:.0f}") for name, column in table["col"].items()]
-    panel.set_xticks(places, labels, rotation=90)
+    labels = short_names([f"{name}  {column:.0f}" for name, column in table["col"].items()], 40)
+    panel.set_xticks(places, list(map(escape, labels)), rotation=90)
+    make_room(panel, width=12 * (len(labels) - 25), height=5 * (max(map(len, labels)) - 8))
     panel.secondary_yaxis(
         "right", functions=(lambda v: 100 * np.asarray(v) / most, lambda v: np.asarray(v) * most / 100)
     ).set_ylabel("normalized gcv or rss")

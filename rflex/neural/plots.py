@@ -7,6 +7,7 @@ from matplotlib.lines import Line2D
 from rflex.formatting.numbers import number_text
 from rflex.graphics import Style, color_list, escape, legend, one_panel
 from rflex.graphics.pages import Drawn, Panels
+from rflex.graphics.room import make_room
 from rflex.hints import Options
 from rflex.neural.state import NetworkState
 
@@ -69,6 +70,7 @@ def plot_network(fit: NetworkState, *, ax: Panels = None, **cosmetics: object) -
         "markerfacecolor": "white",
         "markeredgecolor": "black",
         "zorder": 3,
+        "clip_on": False,
     }
     size = cex * min(20.0, max(2.0, 300 / tallest))
     ax.plot(*places.T, markersize=size, **look)
@@ -77,6 +79,7 @@ def plot_network(fit: NetworkState, *, ax: Panels = None, **cosmetics: object) -
     inside = [*zip(used_biases, "bb"), *(zip(places, fit.layout.unit_names()[1:]) if size >= 18 * cex else ())]
     for (x, y), name in inside:
         ax.text(x, y, name, ha="center", va="center", size=8 * cex, zorder=4)
+    make_room(ax, width=5 * (sum(max(map(len, labels), default=0) for labels in _unit_labels(fit)) - 25))
     for x, labels, side in zip((0, 2), _unit_labels(fit), (-1, 1)):
         step = -(-len(labels) // _MOST_LABELS)
         for y, label in list(zip(_heights(len(labels)), labels))[::step]:

@@ -1,6 +1,7 @@
 """Text on a tree's plot: measured before it is placed, and rescaled with its axes so that it never collides."""
 
 import functools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -16,10 +17,10 @@ from matplotlib.textpath import text_to_path
 
 from rflex.graphics.colors import ArtistOptions
 from rflex.graphics.marks import escape
+from rflex.graphics.room import axes_points, wrapped
 
 LINE_HEIGHT = 1.2
-POINTS_PER_INCH = 72
-LARGEST_FIGURE = (40.0, 30.0)  # inches
+LARGEST_FIGURE = (20.0, 15.0)  # inches
 LEAST_FONT = 1.0  # matplotlib draws nothing smaller
 
 
@@ -81,9 +82,11 @@ class Label:
         )
 
 
-def axes_points(ax: Axes) -> np.ndarray:
-    """The width and height of the axes."""
-    return np.array(ax.bbox.size) * POINTS_PER_INCH / ax.figure.dpi
+def compact(text: str, width: int = 24) -> str:
+    """A long label on several lines. A condition breaks before its sign."""
+    if max(map(len, text.split("\n"))) <= width:
+        return text
+    return wrapped(re.sub(r" ?([<>]=?)", r"\n\1", text, count=1), width)
 
 
 def points_per_unit(ax: Axes) -> np.ndarray:

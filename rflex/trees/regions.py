@@ -1,15 +1,18 @@
 """The rectangles that a tree makes of the plane of two predictors."""
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from rflex.graphics.colors import ArtistOptions
-from rflex.trees.lettering import Label, points_per_unit, usual_font_size
+from rflex.graphics.marks import escape
+from rflex.graphics.room import panel_points
+from rflex.trees.lettering import Label
 
-MOST_NAMED_REGIONS = 40
+_MOST_SPOTS = 10_000
 
 
 class Regions(NamedTuple):
@@ -39,12 +42,46 @@ class Regions(NamedTuple):
         n_rows, n_columns = (np.count_nonzero(side - side[0] == np.arange(len(side))) for side in (rows, columns))
         return self.x[columns[0]], self.x[columns[0] + n_columns], self.y[rows[0]], self.y[rows[0] + n_rows]
 
-    def name(self, ax: Axes, texts: Sequence[str]) -> None:
-        """Write each leaf's text, of one for each node, in its region if it fits."""
-        size, shown = 0.9 * usual_font_size(), np.unique(self.leaves).tolist()
-        for leaf in shown if len(shown) <= MOST_NAMED_REGIONS else ():
+    def name(
+        self,
+        ax: Axes,
+        texts: Sequence[str] | Mapping[int, str],
+        spots: np.ndarray | None = None,
+        *,
+        size: float,
+        least: float,
+        **look: object,
+    ) -> None:
+        """Write each leaf's text in its region, where it covers fewest of the `spots`, which have x and y in rows.
+
+        A text that is too wide is wrapped, turned or made smaller. One below the `least` size is left out.
+        """
+        scale = panel_points(ax) / np.abs(ax.viewLim.size)
+        for leaf in np.unique(self.leaves).tolist():
             left, right, bottom, top = self.rectangle(leaf)
-            label = Label(texts[leaf], font=2, pad=0.2, shape="round", box={"alpha": 0.75})
-            room = points_per_unit(ax) * (right - left, top - bottom)
-            if (np.array([label.width, label.height]) * size < room).all():
-                label.draw(ax, (left + right) / 2, (bottom + top) / 2).set_fontsize(size)
+            low, room = np.array([left, bottom]), 0.92 * scale * (right - left, top - bottom)
+            forms = [
+                (min(size, *(room / extent)), text, angle, extent)
+                for angle in (0, 90)
+                for text in (texts[leaf], texts[leaf].replace(" ", "\n", 1))
+                for label in [Label(text, font=2)]
+                for extent in [np.array([label.width, label.height][:: -1 if angle else 1])]
+            ]
+            fitting, text, angle, extent = max(forms, key=lambda form: form[0])
+            if fitting >= least:
+                x, y = _emptiest(low, np.array([right, top]), fitting * extent / scale / 2, spots, 3 / scale)
+                font: ArtistOptions = {"size": fitting, "rotation": angle, "in_layout": False, **look}
+                ax.text(x, y, escape(text), ha="center", va="center", **font)
+
+
+def _emptiest(
+    low: np.ndarray, high: np.ndarray, half: np.ndarray, spots: np.ndarray | None, margin: np.ndarray
+) -> np.ndarray:
+    """The centre, nearest the middle of a rectangle, of the box of this `half` size that holds fewest spots."""
+    middle = (low + high) / 2
+    if spots is None:
+        return middle
+    steps = np.array(sorted(itertools.product(np.linspace(-1, 1, 11), repeat=2), key=lambda step: np.hypot(*step)))
+    centres = middle + steps * np.maximum((high - low) / 2 - half - margin, 0)
+    inside = spots.T[:_MOST_SPOTS][((spots.T[:_MOST_SPOTS] >= low) & (spots.T[:_MOST_SPOTS] <= high)).all(axis=1)]
+    return centres[(np.abs(centres[:, None] - inside) < half + margin).all(axis=2).sum(axis=1).argmin()]

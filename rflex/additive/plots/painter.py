@@ -17,7 +17,7 @@ from rflex.additive.plots.globe import Globe
 from rflex.additive.plots.panels import Curve, Effects, LevelCurves, Limits, Lines, Panel, RegionMap, Slices, Surface
 from rflex.base.random import borrowed_stream
 from rflex.formatting.named_list import NamedList
-from rflex.graphics import Style, band, draw_rug, escape, legend, ramp, surfaces
+from rflex.graphics import Style, band, distinct_colors, draw_rug, escape, level_legend, ramp, surfaces
 from rflex.graphics.quantiles import normal_scores, quartile_line
 from rflex.hints import Vector
 
@@ -101,13 +101,12 @@ class Painter:
     def _curves(self, data: LevelCurves, panel: Axes, scheme: int) -> None:
         count = len(data.levels)
         types = list(range(1, 7)) if scheme and data.se is None else 1
-        style = self.style.with_defaults(col=1 if isinstance(types, list) else list(range(1, 9)), lty=types)
+        style = self.style.with_defaults(col=1 if isinstance(types, list) else distinct_colors(count), lty=types)
         lines = [style.lines(panel, data.x, self._shown(data.fit[:, i]), i) for i in range(count)]
         for lower, upper in self._limits(data, [0.95]):
             for i, line in enumerate(lines):
                 band(panel, data.x, lower[:, i], upper[:, i], line.get_color()).set_alpha(0.15)
-        if count <= 8:
-            legend(panel, lines, data.levels)
+        level_legend(panel, lines, data.levels)
         self._mark_data(panel, data.raw)
         style.finish(panel, xlab=data.xlab, ylab=data.label, ylim=self.ylim)
 

@@ -197,7 +197,12 @@ def _level_curves(request: Request, smooth: Smooth, covariates: list[Column], la
     order = [position, *(i for i in range(len(axes)) if i != position)]
     grid = dict(zip(order, np.meshgrid(*(axes[i] for i in order), indexing="ij")))
     points = [Column(grid[i].ravel().astype(column.values.dtype), column.type) for i, column in enumerate(covariates)]
-    if smooth.has_random_curves:
+    if request.derivative:
+        label = f"d {label} / d {smooth.term[position]}"
+        rows = derivative_rows(smooth, points, position, 1, float(np.ptp(raw)))
+        values, errors = _estimate(request, smooth, rows, (len(x), -1), with_mean=False)
+        errors = None if smooth.has_random_curves else errors
+    elif smooth.has_random_curves:
         values, errors = _values(request.fit, smooth, points).reshape(len(x), -1), None
     else:
         values, errors = _estimate(request, smooth, smooth_rows(smooth, points), (len(x), -1))

@@ -84,7 +84,7 @@ def plot_gam(
     unconditional : bool
         Allow for the uncertainty of the smoothing parameters.
     deriv : bool
-        Draw the slopes of curves.
+        Draw the slopes of curves, each on its own axis, since their units differ.
     ax, **cosmetics
         The axes to draw on, and `xlab`, `ylab`, `main`, `xlim`, `ylim`, `col` and the like.
 
@@ -142,7 +142,7 @@ def plot_gam(
     n_smooths = len(fit.smooths)
     count = n_smooths + len(effects) * as_flag(all_terms, "all_terms")
     wanted = range(count) if select is None else [as_count(select, "select", minimum=1, maximum=count) - 1]
-    is_shared = as_number(scale, "scale") != 0 and style.ylim is None
+    is_shared = as_number(scale, "scale") != 0 and style.ylim is None and not request.derivative
     found = {
         i: data
         for i, smooth in enumerate(fit.smooths)

@@ -91,7 +91,7 @@ def vis_gam(
     >>> ax = vis_gam(gam("upo3 ~ te(sbtp, ibht)", data("ozone")), theta=-45)
     """
     from rflex.additive.plots.panels import too_far_from
-    from rflex.graphics import Style, category_axis, color_list, one_panel, ramp, surfaces
+    from rflex.graphics import Style, category_axis, category_rows, color_list, one_panel, ramp, surfaces
 
     fit = gam_state(x, "vis_gam")
     style = Style.of(cosmetics, vis_gam)
@@ -127,6 +127,8 @@ def vis_gam(
         surfaces.draw_contours(panel, *places, z, levels, ink, as_flag(drawlabels, "drawlabels"))
         if columns[0].type.kind != "numeric":
             category_axis(panel, columns[0].levels, places=list(range(len(columns[0].levels))))
+        if columns[1].type.kind != "numeric":
+            category_rows(panel, columns[1].levels, np.arange(len(columns[1].levels)))
         style.finish(panel, main=label, xlab=names[0], ylab=names[1])
     else:
         outer = ("gray50", "gray50") if scheme in ("gray", "bw") else (2, 3)
@@ -136,11 +138,15 @@ def vis_gam(
             surfaces.draw_perspective(panel, *places, sheet, facets or (None if sheets else colors), edge, zlim, is_lit)
         surfaces.set_view(panel, *angles, label if zlab is None else zlab, zlim, as_number(expand, "expand", above=0))
         panel.set_proj_type("persp", focal_length=as_number(r, "r", above=0) / 3**0.5)
-        panel.locator_params(nbins=as_count(nticks, "nticks", minimum=1))
         if not as_flag(box, "box"):
             panel.set_axis_off()
         style.finish(panel, xlab=names[0], ylab=names[1])
-        if not is_numbered:
+        factors = [(axis, c.levels) for axis, c in zip((panel.xaxis, panel.yaxis), columns) if c.type.kind != "numeric"]
+        panel.locator_params(nbins=as_count(nticks, "nticks", minimum=1))
+        for axis, levels_of_axis in factors:
+            surfaces.name_levels(axis, np.arange(len(levels_of_axis)), levels_of_axis)
+        # Without its ticks, an axis of levels would say nothing.
+        if not is_numbered and not factors:
             panel.set(xticks=[], yticks=[], zticks=[])
             for axis in (panel.xaxis, panel.yaxis, panel.zaxis):
                 axis.labelpad = -10

@@ -147,11 +147,11 @@ def _conditions(factors: list[Axis]) -> list[tuple[tuple[int, ...], str | None]]
 
 
 def _draw_curves(axes: list[Axis], values: np.ndarray, classes: tuple[str, ...], ax: Panels, style: Style) -> Drawn:
-    from rflex.graphics import category_axis, drawn, legend, palette_color, panels
+    from rflex.graphics import category_axis, distinct_colors, drawn, level_legend, panels
     from rflex.graphics.surfaces import finite_range
 
     first, conditions = axes[0], _conditions(axes[1:])
-    colours = [palette_color(k + 1) for k in range(len(classes))] or [_LINE_COLOUR]
+    colours = distinct_colors(len(classes)) or [_LINE_COLOUR]
     style = style.with_defaults(col=colours, pch=16, type="p" if first.levels else "l")
     drawn_on = panels(len(conditions), ax)
     for panel, (codes, title) in zip(drawn_on, conditions):
@@ -162,7 +162,7 @@ def _draw_curves(axes: list[Axis], values: np.ndarray, classes: tuple[str, ...],
         if first.levels:
             category_axis(panel, first.levels)
         if classes and panel is drawn_on[0]:
-            legend(panel, handles, classes)
+            level_legend(panel, handles, classes)
         xlim = (0.5, len(first.levels) + 0.5) if first.levels else None
         style.finish(panel, main=title, xlab=first.name, ylab="y", xlim=xlim, ylim=finite_range(values))
     return drawn(drawn_on)

@@ -5,6 +5,7 @@ until their rows' outlines touch, so nothing can collide.
 """
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from rflex.arguments import as_count
 from rflex.graphics.colors import NO_COLOR, ArtistOptions, as_vector, color_list
 from rflex.graphics.marks import legend
 from rflex.graphics.pages import Panels, one_panel
+from rflex.graphics.room import POINTS_PER_INCH, axes_points
 from rflex.graphics.style import Style, dashes
 from rflex.trees.abbreviation import shorten
 from rflex.trees.cart.captions import Condition, node_captions, shown_conditions
@@ -28,13 +30,15 @@ from rflex.trees.cart.rounding import brief
 from rflex.trees.cart.state import RpartState
 from rflex.trees.dendrogram import hide_axes
 from rflex.trees.layout import spread
-from rflex.trees.lettering import LARGEST_FIGURE, POINTS_PER_INCH, FontKeeper, Label, axes_points, usual_font_size
+from rflex.trees.lettering import LARGEST_FIGURE, FontKeeper, Label, compact, usual_font_size
 
 SLOTS = BRANCH, NUMBER, ABOVE, BOX, UNDER, BELOW = range(6)  # from top to bottom
 SLOT_GAP, ROW_GAP, TAG_GAP = 0.2, 1.5, 0.5
 MOST_STRETCH = 2.5  # of the gaps, on axes with room to spare
 LONGEST_LINE = 32  # characters of a list of levels
-THIN_LINE = 0.8  # points
+THIN_LINE, SMALL_FONT = 0.8, 7.0  # points
+WIDE_FIGURE = 14.0  # inches
+NARROW_BOX, NARROW_SPLIT = 12, 20  # characters of a line in a narrow diagram
 
 Stack = dict[int, Label]
 
@@ -124,13 +128,16 @@ def _add_splits(stacks: list[Stack], fit: RpartState, look: Look) -> None:
 
 
 class Diagram:
-    """The labels of a tree, and where they stand."""
+    """The labels of a tree, and where they stand. A narrow one wraps them, and staggers fallen leaves on two rows."""
 
-    def __init__(self, fit: RpartState, look: Look) -> None:
+    def __init__(self, fit: RpartState, look: Look, is_narrow: bool = False) -> None:
         self.tree, self.look, n = fit.tree, look, len(fit.tree.nodes)
         self.stacks: list[Stack] = [{} for _ in range(n)]
         self.key = _add_boxes(self.stacks, fit, look)
         _add_splits(self.stacks, fit, look)
+        for stack in self.stacks if is_narrow else ():
+            for slot, label in stack.items():
+                stack[slot] = replace(label, text=compact(label.text, NARROW_BOX if slot == BOX else NARROW_SPLIT))
         frames, inks = (
             _frames(n, "nn_box_col", look.nn_box_col, look.nn_border_col),
             color_list(look.nn_col, n, "nn_col"),
@@ -149,17 +156,20 @@ class Diagram:
         self.depths = self.tree.nodes["depth"].tolist()
         self.bottom = max(self.depths)
         self.has_fallen = (~self.tree.is_inner & look.fallen_leaves).tolist()
-        self.heights = np.zeros((self.bottom + 1, len(SLOTS)))
+        self.is_lowered = np.array(self.has_fallen) & (np.cumsum(self.has_fallen) % 2 == 0) & is_narrow
+        self.heights = np.zeros((self.bottom + 2, len(SLOTS)))
         for i, stack in enumerate(self.stacks):
             for slot, label in stack.items():
                 row = self.row(i, slot)
                 self.heights[row, slot] = max(self.heights[row, slot], label.height + SLOT_GAP)
         # A gap sets a branch's label off from the node that it leads to.
-        self.heights[1:, BRANCH] += 0.9 * (look.type >= 3)
+        self.heights[1:-1, BRANCH] += 0.9 * (look.type >= 3)
         self.x, self.half_widths = self._across()
 
     def row(self, node: int, slot: int) -> int:
-        return self.bottom if self.has_fallen[node] and slot != BRANCH else self.depths[node]
+        return (
+            self.bottom + int(self.is_lowered[node]) if self.has_fallen[node] and slot != BRANCH else self.depths[node]
+        )
 
     def _across(self) -> tuple[np.ndarray, np.ndarray]:
         look, outlines = self.look, []
@@ -201,6 +211,7 @@ class Diagram:
         middles[1:, BRANCH] -= 0.45 * (self.look.type >= 3)
         y = tops[:, None] + middles[self.depths]
         y[self.has_fallen, BRANCH + 1 :] = tops.max() + middles[self.bottom, BRANCH + 1 :]
+        y[self.is_lowered, BRANCH + 1 :] = tops.max() + row_heights[self.bottom] + 0.3 + middles[-1, BRANCH + 1 :]
         # A number sits right on top of its node, even in a row where others have a split in between.
         y[:, NUMBER] += [
             self.heights[self.row(i, BOX), ABOVE] * (ABOVE not in stack) for i, stack in enumerate(self.stacks)
@@ -237,6 +248,8 @@ class Diagram:
 
 def draw_diagram(fit: RpartState, look: Look, titles: Style, ax: Panels) -> Axes:
     diagram = Diagram(fit, look)
+    if diagram.width() * SMALL_FONT > WIDE_FIGURE * POINTS_PER_INCH:
+        diagram = Diagram(fit, look, is_narrow=True)
     border = 0.8 + look.Margin * np.array([diagram.width(), diagram.down()[1]])
     key = {} if look.legend_x is not None and np.isnan(look.legend_x) else diagram.key
     key_width = look.legend_cex * (3.5 + max(Label(name).width for name in key)) if key else 0
@@ -246,7 +259,12 @@ def draw_diagram(fit: RpartState, look: Look, titles: Style, ax: Panels) -> Axes
     strip = max(0, key_width - (outer.max() - outer[near_top | near_top[fit.tree.nodes["parent"]]].max())) if key else 0
     needed = np.array([diagram.width() + strip, diagram.down()[1]]) + 2 * border
     largest = usual_font_size() * (look.cex or 1)
-    inches = np.clip(needed * largest * 1.04 / POINTS_PER_INCH + 0.2, (4, 2.5), LARGEST_FIGURE)
+    # The type gets smaller before the figure gets very wide, and smaller still once that is as large as it may be.
+    wanted = (
+        largest if look.cex else np.clip(WIDE_FIGURE * POINTS_PER_INCH / needed[0], min(SMALL_FONT, largest), largest)
+    )
+    inches = needed * wanted * 1.04 / POINTS_PER_INCH + 0.2
+    inches = np.maximum(inches * min(1, *(np.array(LARGEST_FIGURE) / inches)), (4, 2.5))
     panel = one_panel(ax, size=(inches[0], inches[1] + 0.35 * ((titles.main is not None) + (titles.sub is not None))))
     titles.finish(panel)
     hide_axes(panel)

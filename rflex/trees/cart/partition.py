@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rflex.arguments import as_flag, invisible, suggestion
-from rflex.graphics.colors import ArtistOptions, color_list
-from rflex.graphics.marks import category_axis, escape, legend
+from rflex.graphics.colors import ArtistOptions, color_list, distinct_colors
+from rflex.graphics.marks import category_axis, category_rows, escape, legend
 from rflex.graphics.pages import Panels, one_panel
+from rflex.graphics.room import make_room, wrapped
 from rflex.graphics.style import RASTERIZE_ABOVE, Style
 from rflex.state import present
 from rflex.trees.cart.predict import ends_of
@@ -129,7 +130,7 @@ def plot_partition(
     if x_levels:
         category_axis(panel, x_levels, x_first)
     if y_levels:
-        panel.set_yticks(np.arange(len(y_levels)) + y_first, [escape(level) for level in y_levels])
+        category_rows(panel, y_levels, np.arange(len(y_levels)) + y_first)
     panel.set(xlim=regions.x[[0, -1]], ylim=regions.y[[0, -1]])
     style.finish(
         panel,
@@ -139,9 +140,12 @@ def plot_partition(
         bty="o",
     )
     if labels:
-        regions.name(
-            panel, state.node_classes if state.n_classes else [brief(value, -3) for value in state.tree.nodes["value"]]
-        )
+        from matplotlib.patheffects import withStroke
+
+        texts = state.node_classes if state.n_classes else [brief(value, -3) for value in state.tree.nodes["value"]]
+        halo = [withStroke(linewidth=2, foreground="white")]
+        # Beneath the points, where a region is too full to leave a gap.
+        regions.name(panel, texts, spots, size=9, least=6.5, weight="bold", zorder=0.9, path_effects=halo)
     return panel
 
 
@@ -150,7 +154,8 @@ def _paint_classes(ax: Axes, fit: RpartState, regions: Regions, spots: np.ndarra
     from matplotlib.patches import Patch
 
     names = fit.method.levels[: fit.n_classes]
-    colors = color_list(CLASS_COLORS if style.col is None else style.col, len(names))
+    usual = CLASS_COLORS if len(names) <= len(CLASS_COLORS) else distinct_colors(len(names))
+    colors = color_list(usual if style.col is None else style.col, len(names))
     tints = 1 - 0.2 * (1 - to_rgba_array(colors)[:, :3])
     ax.pcolormesh(regions.x, regions.y, tints[fit.tree.classes[regions.leaves]], zorder=0)
     symbols, handles = (
@@ -161,7 +166,15 @@ def _paint_classes(ax: Axes, fit: RpartState, regions: Regions, spots: np.ndarra
         look = style.with_defaults(cex=1 if spots.shape[1] < 1000 else 0.4).but(col=shade, pch=symbols[k])
         marks = look.points(ax, *spots[:, present(fit.per_row).observed.y[: spots.shape[1]] == k], alpha=0.85)
         handles.append((Patch(facecolor=tints[k]), *marks[:1]))
-    legend(ax, handles, names, "upper left", bbox_to_anchor=(1.01, 1), title=escape(fit.spec.terms.variables[0].name))
+    legend(
+        ax,
+        handles,
+        names,
+        "upper left",
+        bbox_to_anchor=(1.01, 1),
+        title=escape(wrapped(fit.spec.terms.variables[0].name, 18)),
+    )
+    make_room(ax, width=5 * max(map(len, names)))
 
 
 def _paint_values(ax: Axes, fit: RpartState, regions: Regions, spots: np.ndarray, style: Style) -> None:

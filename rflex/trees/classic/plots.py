@@ -175,10 +175,8 @@ def _draw_regions(fit: TreeState, used: list[int], label: str, add: bool, style:
     if not add:
         panel.set(xlim=x[[0, -1]], ylim=y[[0, -1]])
         style.finish(panel, xlab=fit.predictors.names[used[0]], ylab=fit.predictors.names[used[1]], bty="o")
-    for leaf in np.unique(regions.leaves).tolist():
-        left, right, bottom, top = regions.rectangle(leaf)
-        look = {"color": style.line_options()["color"], "size": 9 * np.max(style.cex or 1), "clip_on": True}
-        panel.text((left + right) / 2, (bottom + top) / 2, escape(texts[leaf]), ha="center", va="center", **look)
+    size, ink = 9 * float(np.max(style.cex or 1)), style.line_options()["color"]
+    regions.name(panel, texts, size=size, least=0, color=ink, clip_on=True)
     return panel
 
 

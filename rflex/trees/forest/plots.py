@@ -10,8 +10,20 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_flag
-from rflex.graphics import Style, category_axis, color, current_panel, draw_rug, escape, legend, one_panel, panels
+from rflex.graphics import (
+    Style,
+    category_axis,
+    color,
+    current_panel,
+    distinct_colors,
+    draw_rug,
+    escape,
+    level_legend,
+    one_panel,
+    panels,
+)
 from rflex.graphics.colors import as_vector
+from rflex.graphics.room import make_room
 from rflex.hints import Vector
 from rflex.trees.forest.state import ForestState
 
@@ -22,7 +34,6 @@ if TYPE_CHECKING:
 
 # The first nine of ColorBrewer's Set1, by Cynthia Brewer.
 CLASS_COLORS = ("#E41A1C", "#377EB8", "#4DAF4A", "#984EA3", "#FF7F00", "#FFFF33", "#A65628", "#F781BF", "#999999")
-MOST_IN_A_LEGEND = 12
 
 
 def typed_name(model: object, frame: FrameType | None) -> str | None:
@@ -41,8 +52,8 @@ def plot_errors(state: ForestState, ax: Panels, style: Style) -> Axes:
     for index, curve in enumerate(curves):
         own = as_vector(style.col)
         style.but(col=own[index % len(own)]).draw(ax, np.arange(1, state.n_trees + 1), curve, index)
-    if 1 < len(curves) <= MOST_IN_A_LEGEND and style.type == "l":
-        legend(ax, ax.lines[-len(curves) :], ["OOB", *state.response.levels])
+    if len(curves) > 1 and style.type == "l":
+        level_legend(ax, ax.lines[-len(curves) :], ["OOB", *state.response.levels])
     style.finish(ax, xlab="trees", ylab="Error")
     return ax
 
@@ -61,6 +72,7 @@ def dot_charts(
         heights = np.arange(1, n_shown + 1)
         style.points(panel, shown, heights)
         panel.set_yticks(heights, [escape(label) for label in names or shown.index])
+        make_room(panel, width=5 * max(len(str(label)) - 12 for label in names or shown.index))
         panel.tick_params(axis="y", length=0)
         panel.grid(axis="y", linestyle=":", color=line_color)
         limits = (0, max(shown.max(), 0)) if name in ("IncNodePurity", "MeanDecreaseGini") else None
@@ -72,19 +84,14 @@ def dot_charts(
 
 
 def class_colors(n_classes: int) -> list[str]:
-    if n_classes <= len(CLASS_COLORS):
-        return list(CLASS_COLORS[:n_classes])
-    from matplotlib import colormaps, colors
-
-    return [colors.to_hex(colormaps["hsv"](k / n_classes)) for k in range(n_classes)]
+    return list(CLASS_COLORS[:n_classes]) if n_classes <= len(CLASS_COLORS) else distinct_colors(n_classes)
 
 
 def _class_legend(ax: Axes, classes: pd.Categorical, palette: Sequence[object]) -> None:
     from matplotlib.lines import Line2D
 
-    if len(classes.categories) <= MOST_IN_A_LEGEND:
-        marks = [Line2D([], [], linestyle="none", marker=".", color=color(shade)) for shade in palette]
-        legend(ax, marks[: len(classes.categories)], list(classes.categories))
+    marks = [Line2D([], [], linestyle="none", marker=".", color=color(shade)) for shade in palette]
+    level_legend(ax, marks[: len(classes.categories)], list(classes.categories))
 
 
 def _by_class(classes: pd.Categorical, palette: Sequence[object]) -> Sequence[object]:
