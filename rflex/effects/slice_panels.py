@@ -199,7 +199,7 @@ def _draw_surface(
         if axis.labels and kind != "persp":
             category_axis(ax, axis.labels) if side is ax.xaxis else category_rows(ax, axis.labels, _places(axis))
         elif axis.labels and look.persp_ticktype == "detailed":
-            name_levels(side, _places(axis), axis.labels)
+            name_levels(ax, int(side is ax.yaxis), _places(axis), axis.labels)
 
 
 def _perspective(

@@ -15,7 +15,6 @@ from rflex.hints import Values
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
-    from matplotlib.axis import Axis
     from matplotlib.cm import ScalarMappable
     from mpl_toolkits.mplot3d import Axes3D
 
@@ -119,16 +118,17 @@ def set_view(
         panel.set_zlim(*zlim)
 
 
-def name_levels(axis: Axis, places: Values, levels: Sequence[object]) -> None:
-    """Put a factor's levels along an axis of a box in perspective, and its name beyond them."""
-    step = -(-len(levels) // 12)
+def name_levels(panel: Axes3D, side: int, places: Values, levels: Sequence[object]) -> None:
+    """Put a factor's levels along axis 0 or 1 of a box in perspective, and its name beyond them."""
+    axis, step = (panel.xaxis, panel.yaxis)[side], -(-len(levels) // 12)
     shown = short_names(tuple(levels[::step]), 18)
     longest = max(map(len, shown))
+    runs_into_depth = abs((np.sin, np.cos)[side](np.radians(panel.azim))) < 0.35
     if longest * len(shown) <= 24:
         axis.set_ticks(np.asarray(places)[::step], list(map(escape, shown)), size="x-small")
         return
-    axis.set_ticks(np.asarray(places)[::step], list(map(escape, shown)), size="xx-small", rotation=90, va="top")
+    look = {"ha": ("right", "left")[side], "va": "center"} if runs_into_depth else {"rotation": 90, "va": "top"}
+    axis.set_ticks(np.asarray(places)[::step], list(map(escape, shown)), size="xx-small", **look)
     axis.set_tick_params(pad=-4)
-    axis.labelpad = 2.4 * longest
-    panel = axis.axes
-    panel.set_box_aspect(panel.get_box_aspect(), zoom=0.72)  # type: ignore[call-arg]
+    axis.labelpad = (3.4 if runs_into_depth else 2.4) * longest
+    panel.set_box_aspect(panel.get_box_aspect(), zoom=0.72)

@@ -13,10 +13,12 @@ from rflex.graphics.colors import color, color_list
 from rflex.graphics.pages import Panels, current_panel, one_panel, reopen_in_notebook
 from rflex.graphics.room import POINTS_PER_INCH, axes_points
 from rflex.graphics.style import Style
-from rflex.trees.lettering import LARGEST_FIGURE, FontKeeper, Label, compact, usual_font_size
+from rflex.trees.lettering import FontKeeper, Label, compact, usual_font_size
 from rflex.trees.shape import Shape
 
 LEGIBLE_FONT = 8.0
+LARGEST_AXES = (20.0, 15.0)  # inches
+LONGEST_LINE = 32  # characters
 GAP = 0.3  # between labels, in font sizes
 NEIGHBOURS = 64  # labels further apart than this, from left to right, are not compared
 
@@ -99,7 +101,7 @@ def label_branches(
     spots, placed = np.column_stack([drawing.x, drawing.y]), []
     for position, conditions in splits.items():
         for child, condition in zip((position + 1, shape.rights[position]), conditions[: 1 + fancy]):
-            label = Label(compact(condition), font=font, color=colors[position])
+            label = Label(compact(condition, LONGEST_LINE), font=font, color=colors[position])
             shoulder = spots[position] + [drawing.branch * (spots[child, 0] - spots[position, 0]), 0]
             along = 0.5 if child > position + 1 or drawing.branch > 0.5 else 0.62
             spot = shoulder + along * (spots[child] - shoulder) if fancy else spots[position]
@@ -144,7 +146,7 @@ def _make_room(ax: Axes, drawing: Drawing, placed: list[Placed], largest: float,
             size *= 0.96
         return size, before, np.maximum(span, 1)
 
-    points, limit = axes_points(ax), np.array(LARGEST_FIGURE) * POINTS_PER_INCH * 0.85
+    points, limit = axes_points(ax), np.array(LARGEST_AXES) * POINTS_PER_INCH
     wanted = points
     while drawing.owns_figure and fitted(wanted)[0] < min(largest, LEGIBLE_FONT):
         options = [np.minimum(wanted * step, limit) for step in ((1.2, 1), (1, 1.2), (1.1, 1.1))]

@@ -20,7 +20,7 @@ from rflex.graphics.marks import escape
 from rflex.graphics.room import axes_points, wrapped
 
 LINE_HEIGHT = 1.2
-LARGEST_FIGURE = (20.0, 15.0)  # inches
+LARGEST_FIGURE = (20.0, 20.0)  # inches
 LEAST_FONT = 1.0  # matplotlib draws nothing smaller
 
 
@@ -82,7 +82,7 @@ class Label:
         )
 
 
-def compact(text: str, width: int = 24) -> str:
+def compact(text: str, width: int) -> str:
     """A long label on several lines. A condition breaks before its sign."""
     if max(map(len, text.split("\n"))) <= width:
         return text

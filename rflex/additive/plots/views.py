@@ -141,10 +141,10 @@ def vis_gam(
         if not as_flag(box, "box"):
             panel.set_axis_off()
         style.finish(panel, xlab=names[0], ylab=names[1])
-        factors = [(axis, c.levels) for axis, c in zip((panel.xaxis, panel.yaxis), columns) if c.type.kind != "numeric"]
+        factors = [(side, column.levels) for side, column in enumerate(columns) if column.type.kind != "numeric"]
         panel.locator_params(nbins=as_count(nticks, "nticks", minimum=1))
-        for axis, levels_of_axis in factors:
-            surfaces.name_levels(axis, np.arange(len(levels_of_axis)), levels_of_axis)
+        for side, named in factors:
+            surfaces.name_levels(panel, side, np.arange(len(named)), named)
         # Without its ticks, an axis of levels would say nothing.
         if not is_numbered and not factors:
             panel.set(xticks=[], yticks=[], zticks=[])

@@ -36,8 +36,8 @@ SLOTS = BRANCH, NUMBER, ABOVE, BOX, UNDER, BELOW = range(6)  # from top to botto
 SLOT_GAP, ROW_GAP, TAG_GAP = 0.2, 1.5, 0.5
 MOST_STRETCH = 2.5  # of the gaps, on axes with room to spare
 LONGEST_LINE = 32  # characters of a list of levels
-THIN_LINE, SMALL_FONT = 0.8, 7.0  # points
-WIDE_FIGURE = 14.0  # inches
+THIN_LINE = 0.8  # points
+WIDE_FIGURE = 16.0  # inches; a wider diagram is laid out narrowly
 NARROW_BOX, NARROW_SPLIT = 12, 20  # characters of a line in a narrow diagram
 
 Stack = dict[int, Label]
@@ -248,7 +248,7 @@ class Diagram:
 
 def draw_diagram(fit: RpartState, look: Look, titles: Style, ax: Panels) -> Axes:
     diagram = Diagram(fit, look)
-    if diagram.width() * SMALL_FONT > WIDE_FIGURE * POINTS_PER_INCH:
+    if diagram.width() * usual_font_size() > WIDE_FIGURE * POINTS_PER_INCH:
         diagram = Diagram(fit, look, is_narrow=True)
     border = 0.8 + look.Margin * np.array([diagram.width(), diagram.down()[1]])
     key = {} if look.legend_x is not None and np.isnan(look.legend_x) else diagram.key
@@ -259,11 +259,7 @@ def draw_diagram(fit: RpartState, look: Look, titles: Style, ax: Panels) -> Axes
     strip = max(0, key_width - (outer.max() - outer[near_top | near_top[fit.tree.nodes["parent"]]].max())) if key else 0
     needed = np.array([diagram.width() + strip, diagram.down()[1]]) + 2 * border
     largest = usual_font_size() * (look.cex or 1)
-    # The type gets smaller before the figure gets very wide, and smaller still once that is as large as it may be.
-    wanted = (
-        largest if look.cex else np.clip(WIDE_FIGURE * POINTS_PER_INCH / needed[0], min(SMALL_FONT, largest), largest)
-    )
-    inches = needed * wanted * 1.04 / POINTS_PER_INCH + 0.2
+    inches = needed * largest * 1.04 / POINTS_PER_INCH + 0.2
     inches = np.maximum(inches * min(1, *(np.array(LARGEST_FIGURE) / inches)), (4, 2.5))
     panel = one_panel(ax, size=(inches[0], inches[1] + 0.35 * ((titles.main is not None) + (titles.sub is not None))))
     titles.finish(panel)
