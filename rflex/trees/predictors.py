@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from rflex.columns.column import Column
+from rflex.design.terms import Terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,3 +39,9 @@ def vectors_of(columns: Sequence[Column]) -> list[np.ndarray]:
     """The values of each predictor, with levels counted from 1."""
     numbers = (column.numbers() for column in columns)
     return [vector for values in numbers for vector in ((values,) if values.ndim == 1 else values.T)]
+
+
+def refuse_interactions(terms: Terms) -> None:
+    for term, label in zip(terms.terms, terms.labels):
+        if len(term) > 1:
+            raise ValueError(f"a tree finds interactions itself, so it cannot take the interaction term {label}")

@@ -364,7 +364,7 @@ cdef class Booster:
             self.add_node(child)
 
     cdef void settle_values(self) noexcept nogil:
-        """An inner node has its children's mean. A small leaf of missing values is left out, and takes that mean."""
+        """An inner node has its children's mean. A small or weightless leaf of missing values just takes that mean."""
         cdef Node* node
         cdef Node* child
         cdef double total, weight
@@ -377,7 +377,7 @@ cdef class Booster:
             child = &self.nodes[node.first_child]
             total = child[0].sums.weight * child[0].value + child[1].sums.weight * child[1].value
             weight = child[0].sums.weight + child[1].sums.weight
-            if child[2].split.variable < 0 and child[2].sums.count < self.bag.least:
+            if child[2].split.variable < 0 and (child[2].sums.count < self.bag.least or not child[2].sums.weight):
                 node.value = child[2].value = total / weight
             else:
                 node.value = (total + child[2].sums.weight * child[2].value) / (weight + child[2].sums.weight)

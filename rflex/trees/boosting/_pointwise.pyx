@@ -377,7 +377,7 @@ cdef class Poisson(Pointwise):
         for i in range(leaf.n_rows):
             above += self.w[leaf.rows[i]] * self.y[leaf.rows[i]]
             below += self.w[leaf.rows[i]] * self.means[leaf.rows[i]]
-        return -19 if above == 0 else log(above / below) if below != 0 else 0
+        return 0 if below == 0 else -19 if above == 0 else log(above / below)
 
     cdef int fit_leaves(self, Leaf* leaves, int n_leaves, const uint8_t* tags, Py_ssize_t least) except -1 nogil:
         """Without an offset, no training row's fit may leave [-19, 19]."""
@@ -405,15 +405,16 @@ cdef class Poisson(Pointwise):
 
 
 cdef class Huberized(Pointwise):
-    """The huberized hinge loss, with R's starting value, leaves and improvement."""
+    """The huberized hinge loss, with R's starting value, leaves and improvement, which here all heed the offset."""
 
     def initial_value(self):
-        cdef double ones = 0, zeros = 0
+        cdef double ones = 0, zeros = 0, offsets = 0
         cdef Py_ssize_t i
         for i in range(self.n_train):
             ones += self.w[i] * self.y[i]
             zeros += self.w[i] * (1 - self.y[i])
-        return ones / zeros
+            offsets += self.w[i] * self.offset[i]
+        return ones / zeros - offsets / (ones + zeros)
 
     cdef void set_working_response(self, Py_ssize_t k, const int32_t* rows, Py_ssize_t n) noexcept nogil:
         cdef Py_ssize_t i
@@ -429,7 +430,7 @@ cdef class Huberized(Pointwise):
         for i in range(leaf.n_rows):
             row = leaf.rows[i]
             s = 2 * self.y[row] - 1
-            t = s * self.f[row]
+            t = s * (self.f[row] + self.offset[row])
             if t < -1:
                 above += self.w[row] * 4 * s
                 below += -self.w[row] * 4 * s * (self.f[row] + self.offset[row])
@@ -444,7 +445,7 @@ cdef class Huberized(Pointwise):
         for i in range(start, start + count):
             s = 2 * self.y[i] - 1
             margin = s * (self.f[i] + self.offset[i])
-            out[i - start] = -4 * margin if s * self.f[i] < -1 else 0 if margin > 1 else (1 - margin) * (1 - margin)
+            out[i - start] = -4 * margin if margin < -1 else 0 if margin > 1 else (1 - margin) * (1 - margin)
 
     cdef int advance(self, Py_ssize_t k, const uint8_t* tags, const double* steps, Stream* stream) except -1 nogil:
         cdef double above = 0, below = 0, s, before, after

@@ -1,42 +1,27 @@
-"""`gbm`, `gbm_fit` and `gbm_more`: from users' arguments to a state."""
+"""`gbm` and `gbm_fit`: from users' arguments to a model."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_count, as_flag, as_number, require_defaults, warn
 from rflex.base.random import borrowed_stream
-from rflex.columns import checks
-from rflex.columns.column import Column
-from rflex.columns.reading import numeric_vector, read_column
+from rflex.columns.reading import numeric_vector
 from rflex.design.build import xy_frame
 from rflex.design.frame import ModelFrame
 from rflex.hints import Data, Numbers, Options, RowArgument, Vector
 from rflex.language.call import Call, fitting_function
-from rflex.numerics.progress import Progress
-from rflex.numerics.sums import quantiles
-from rflex.numerics.threads import thread_count
-from rflex.state import Absent, present
 from rflex.trees.boosting import reading
 from rflex.trees.boosting.distributions import Distribution, distribution_of, guess_distribution
-from rflex.trees.boosting.folds import Folding, Validation, cross_validate
-from rflex.trees.boosting.growing import Grown, Plan, grow
+from rflex.trees.boosting.fitter import Fitter
+from rflex.trees.boosting.folds import Folding
 from rflex.trees.boosting.model import Gbm
-from rflex.trees.boosting.predict import link_values
-from rflex.trees.boosting.report import Trace
-from rflex.trees.boosting.sample import Sample
-from rflex.trees.boosting.state import NOT_KEPT, GbmRows, GbmState, Settings, gbm_state
-
-if TYPE_CHECKING:
-    from rflex.base._stream import RandomStream
-
-_TENTHS = np.arange(11) * 0.1
+from rflex.trees.boosting.state import Settings
 
 
 @fitting_function(
@@ -135,7 +120,7 @@ def gbm(
     with borrowed_stream() as stream:
         if loss.group_columns is not None:
             sample = reading.with_drawn_groups(sample, data, loss.group_columns, share, stream)
-        fitter = _Fitter(frame, loss, settings, sample, classes, n_trees, n_jobs, verbose, keep_data)
+        fitter = Fitter(frame, loss, settings, sample, classes, n_trees, n_jobs, verbose, keep_data)
         if distribution is None:
             print(f"Distribution not specified, assuming {loss.name} ...")
         return Gbm(fitter.state(call, response.name, share, stream, folding))
@@ -208,7 +193,7 @@ def gbm_fit(
         na_action="na.pass",
     )  # fmt: skip
     if offset is not None:
-        frame.offset = _offset_values(frame, offset)
+        frame.offset = reading.read_offset(frame, offset)
     if nTrain is not None and train_fraction is not None:
         raise TypeError("gbm_fit takes nTrain or train_fraction, and not both")
     share = 1 if train_fraction is None else as_number(train_fraction, "train_fraction", above=0, maximum=1)
@@ -218,11 +203,11 @@ def gbm_fit(
     if (group is None) != (loss.group_columns is None):
         raise ValueError("gbm_fit needs group= for pairwise, and takes it for no other distribution")
     if group is not None:
-        groups = pd.factorize(reading.group_labels([_per_row(frame, group, "group")]))[0]
+        groups = pd.factorize(reading.group_labels([reading.row_argument(frame, group, "group")]))[0]
         if n_train < len(groups) and groups[:n_train].max(initial=-1) >= groups[n_train:].min():
             raise ValueError(f"the first {n_train} rows train, and a group has rows on both sides; change nTrain")
         sample = replace(sample, groups=groups)
-    fitter = _Fitter(frame, loss, settings, sample, classes, n_trees, n_jobs, verbose, keep_data)
+    fitter = Fitter(frame, loss, settings, sample, classes, n_trees, n_jobs, verbose, keep_data)
     if var_names is not None:
         if isinstance(var_names, str) or len(var_names) != sample.x.shape[1]:
             raise ValueError(f"var_names must be a list with a name for each of the {sample.x.shape[1]} predictors")
@@ -231,155 +216,6 @@ def gbm_fit(
         return Gbm(
             fitter.state(call, str(response_name), share if nTrain is None else n_train / frame.n_rows, stream, None)
         )
-
-
-@fitting_function(order="object n_new_trees data weights offset verbose")
-def gbm_more(
-    call: Call,
-    /,
-    object: Gbm,
-    n_new_trees: int = 100,
-    data: Data | None = None,
-    weights: RowArgument | None = None,
-    offset: Vector | None = None,
-    verbose: bool | None = None,
-    *,
-    n_jobs: int | None = None,
-) -> Gbm:
-    """A new model with further trees. On an undisturbed stream it equals one longer fit.
-
-    Parameters
-    ----------
-    object : Gbm
-    n_new_trees : int
-    data, weights, offset : optional
-        Those of the fit, if it had `keep_data=False`. An offset in the formula comes from `data`.
-    verbose : bool, optional
-        By default as in the fit.
-    n_jobs : int, optional
-
-    Returns
-    -------
-    Gbm
-
-    Examples
-    --------
-    >>> gbm_more(gbm("upo3 ~ .", data("ozone"), distribution="gaussian"), 50).n_trees
-    150
-    """
-    old = gbm_state(object, "gbm_more")
-    rows, count = present(old.per_row), as_count(n_new_trees, "n_new_trees", minimum=1)
-    if data is not None or isinstance(old.sample, Absent):
-        sample = _sample_again(call, old, data, weights, offset)
-    elif weights is None and offset is None:
-        sample = old.sample
-    else:
-        raise TypeError("gbm_more takes weights and offset only with data; the model has kept its own")
-    thread_count(n_jobs)
-    plan = Plan(old.distribution, old.settings, old.trees.n_levels, old.n_classes, count, n_jobs)
-    plan.check(sample)
-    is_verbose = old.is_verbose if verbose is None else as_flag(verbose, "verbose")
-    with borrowed_stream() as stream:
-        grown, _ = _run(plan, sample, stream, is_verbose, None, old)
-    train_error, valid_error, improvement = np.hstack(
-        [[old.train_error, old.valid_error, old.improvement], grown.scores]
-    )
-    state = replace(
-        old,
-        call=call,
-        first_call=old.first_call or old.call,
-        trees=old.trees.followed_by(grown.trees),
-        train_error=train_error,
-        valid_error=valid_error,
-        improvement=improvement,
-        is_verbose=is_verbose,
-        per_row=replace(rows, fit=grown.fit, cv_fitted=None),
-    )
-    return Gbm(state)
-
-
-class _Fitter:
-    """Checks all that it can before anything is printed."""
-
-    def __init__(
-        self,
-        frame: ModelFrame,
-        loss: Distribution,
-        settings: Settings,
-        sample: Sample,
-        classes: tuple[str, ...],
-        n_trees: int,
-        n_jobs: int | None,
-        verbose: bool,
-        keep_data: bool,
-    ) -> None:
-        self.frame, self.sample, self.classes = frame, sample, classes
-        self.is_verbose, self.keeps_data = as_flag(verbose, "verbose"), as_flag(keep_data, "keep_data")
-        self.predictors = reading.describe_predictors(frame)
-        thread_count(n_jobs)
-        n_levels = np.array(self.predictors.unordered_levels(), np.int32)
-        self.plan = Plan(loss, settings, n_levels, len(classes) or 1, as_count(n_trees, "n_trees", minimum=1), n_jobs)
-        self.plan.check(sample)
-        if sample.groups is None:
-            loss.check(sample)
-        self.deciles = np.array([quantiles(column, _TENTHS) for column in sample.x.T])
-        reading.check_variation(self.predictors.names, self.deciles)
-
-    def state(
-        self, call: Call, response_name: str, share: float, stream: RandomStream, folding: Folding | None
-    ) -> GbmState:
-        sample, plan = self.sample, self.plan
-        grown, validation = _run(plan, sample, stream, self.is_verbose, folding, None)
-        return GbmState(
-            call=call,
-            spec=self.frame.spec,
-            rows=self.frame.rows,
-            distribution_list=plan.distribution.as_list(),
-            settings=plan.settings,
-            predictors=self.predictors,
-            deciles=self.deciles,
-            response_name=response_name,
-            classes=self.classes,
-            n_train=sample.n_train,
-            train_fraction=share,
-            initial_value=grown.initial_value,
-            trees=grown.trees,
-            train_error=grown.scores[0],
-            valid_error=grown.scores[1],
-            improvement=grown.scores[2],
-            cv_folds=folding.n_folds if folding else 0,
-            cv_error=validation.error if validation else None,
-            has_offset=sample.offset is not None,
-            is_verbose=self.is_verbose,
-            per_row=GbmRows(
-                grown.fit, validation.fitted if validation else None, sample.groups, sample.weights is not None
-            ),
-            sample=sample if self.keeps_data else NOT_KEPT,
-        )
-
-
-def _run(
-    plan: Plan, sample: Sample, stream: RandomStream, is_verbose: bool, folding: Folding | None, old: GbmState | None
-) -> tuple[Grown, Validation | None]:
-    n_folds = folding.n_folds if folding and folding.n_folds > 1 else 0
-    trace = Trace(old.n_iterations if old else 0, plan.n_iterations, plan.settings.shrinkage)
-    with Progress((n_folds + 1) * plan.n_iterations, "gbm", unit="tree") as progress:
-
-        def advance(scores: np.ndarray) -> None:
-            progress.advance(scores.shape[1])
-
-        def report(scores: np.ndarray) -> None:
-            advance(scores)
-            if is_verbose:
-                print(trace.text(scores), end="", flush=True)
-
-        if folding and n_folds:
-            grown, validation = cross_validate(plan, sample, folding, stream, advance, report)
-        else:
-            grown, validation = grow(plan, sample, stream, report, present(old.per_row).fit if old else None), None
-    if not np.isfinite(grown.fit).all():
-        warn("the fit has diverged, and some fitted values are not finite; lower shrinkage or raise n_minobsinnode")
-    return grown, validation
 
 
 def _distribution(given: str | Options) -> Distribution:
@@ -403,37 +239,3 @@ def _settings(
         as_number(bag_fraction, "bag_fraction", above=0, maximum=1),
         directions.astype(np.int64),
     )
-
-
-def _per_row(frame: ModelFrame, values: Vector, name: str) -> Column:
-    column = read_column(values, name)
-    if column.values.shape != (frame.n_rows,):
-        raise ValueError(f"{name} has {column.values.size} values but the data has {frame.n_rows} rows")
-    frame.rows.align(values, name)
-    return column
-
-
-def _offset_values(frame: ModelFrame, offset: Vector) -> np.ndarray:
-    column = _per_row(frame, offset, "offset")
-    if column.is_factor:
-        raise TypeError("offset must be numbers, one for each row")
-    checks.refuse_infinite(column, frame.rows)
-    return column.values
-
-
-def _sample_again(
-    call: Call, old: GbmState, data: Data | None, weights: RowArgument | None, offset: Vector | None
-) -> Sample:
-    if data is None or old.spec.is_xy:
-        raise ValueError("gbm_more needs a fit with keep_data=True, or else a fit to a formula and its data as data=")
-    rows = present(old.per_row)
-    frame = reading.formula_frame(call.scope, old.spec.terms.expanded, data, weights)
-    if offset is not None:
-        frame.offset = _offset_values(frame, offset)
-    sample, classes = reading.read_sample(frame, old.distribution, old.n_train)
-    if rows.is_weighted != (weights is not None) or old.has_offset != (sample.offset is not None):
-        raise ValueError("gbm_more needs the weights and the offset of the fit, and no others")
-    is_alike = sample.x.shape == (old.rows.n_kept, len(old.predictors.names)) and classes == old.classes
-    if not (is_alike and np.allclose(link_values(old, sample.x, [old.n_iterations])[:, 0], rows.fit, equal_nan=True)):
-        raise ValueError("gbm_more needs the very rows of the fit as data, in the same order")
-    return replace(sample, groups=rows.groups)

@@ -143,7 +143,10 @@ def cross_validate(
 
 
 def _validation(plan: Plan, sample: Sample, folds: list[Fold], fits: list[FoldFit]) -> Validation:
-    error = np.sum([fit.valid_error * len(fit.held_out) for fit in fits], axis=0) / sample.n_train
+    # A fold whose own rows have no weight, no event or nothing to rank has no error.
+    scored = [fit for fit in fits if not np.isnan(fit.valid_error).all()] or fits
+    n_scored = sum(len(fit.held_out) for fit in scored)
+    error = np.sum([fit.valid_error * len(fit.held_out) for fit in scored], axis=0) / n_scored
     numbers = np.arange(first_minimum(error)) * plan.n_classes
     fitted = np.empty((plan.n_classes, len(sample.y)))
     for fold, fit in zip(folds, fits):

@@ -13,12 +13,14 @@ from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import parallel_map
 from rflex.trees.boosting.binning import bin_predictors
 from rflex.trees.boosting.distributions import Distribution
+from rflex.trees.boosting.reading import MOST_LEVELS
 from rflex.trees.boosting.sample import Sample
 from rflex.trees.boosting.state import Settings
 from rflex.trees.boosting.trees import Trees
 
 if TYPE_CHECKING:
     from rflex.base._stream import RandomStream
+    from rflex.trees.boosting._loss import Loss
 
 _BATCH_WORK = 50_000_000  # rows times predictors times trees, between reports of progress
 _MOST_IN_A_BATCH = 1000
@@ -37,6 +39,8 @@ class Plan(NamedTuple):
 
     def check(self, sample: Sample, rows: str = "training rows") -> None:
         settings = self.settings
+        if not 0 <= self.n_levels.min() <= self.n_levels.max() <= MOST_LEVELS:
+            raise ValueError("the predictors of this model are damaged")
         if sample.n_train * settings.bag_fraction <= 2 * settings.least_rows + 1:
             raise ValueError(
                 f"there are too few {rows}: {sample.n_train} times bag_fraction={settings.bag_fraction:g} must exceed "
@@ -53,6 +57,16 @@ class Grown(NamedTuple):
     fit: np.ndarray
 
 
+def ordered_loss(distribution: Distribution, sample: Sample, n_classes: int) -> tuple[np.ndarray | None, Sample, Loss]:
+    """R's order of the rows, the checked rows in that order, and their loss."""
+    order = distribution.order(sample)
+    ordered = sample.with_mean_weight_one().take(order)
+    if ordered.weights is not None and not ordered.weights[: ordered.n_train].any():
+        raise ValueError("all the weights of the training rows are zero")
+    distribution.check(ordered)
+    return order, ordered, distribution.loss(ordered, n_classes)
+
+
 def grow(
     plan: Plan,
     sample: Sample,
@@ -62,12 +76,7 @@ def grow(
 ) -> Grown:
     """`report` is handed the scores of each batch of iterations."""
     distribution, settings = plan.distribution, plan.settings
-    order = distribution.order(sample)
-    ordered = sample.with_mean_weight_one().take(order)
-    if ordered.weights is not None and not ordered.weights[: ordered.n_train].any():
-        raise ValueError("all the weights of the training rows are zero")
-    distribution.check(ordered)
-    loss = distribution.loss(ordered, plan.n_classes)
+    order, ordered, loss = ordered_loss(distribution, sample, plan.n_classes)
     initial_value = loss.initial_value()
     if not np.isfinite(initial_value):
         raise ValueError(f"{distribution.name} has no finite starting value; is the offset on the scale of the link?")

@@ -4,6 +4,7 @@ import numpy as np
 
 from rflex.arguments import as_flag, public
 from rflex.columns.reading import numeric_vector
+from rflex.columns.source import Source
 from rflex.hints import Numbers, Vector
 from rflex.smoothers.curves import supsmu
 
@@ -38,6 +39,9 @@ def basehaz_gbm(
     times, events, f = numeric_vector(t, "t"), numeric_vector(delta, "delta"), numeric_vector(f_x, "f_x")
     if not len(times) == len(events) == len(f):
         raise ValueError(f"t, delta and f_x have {len(times)}, {len(events)} and {len(f)} values")
+    source = Source(n_rows=len(times))
+    for name, values in ("t", t), ("delta", delta), ("f_x", f_x):
+        source.align(values, name)
     if not (np.isfinite(times).all() and np.isfinite(f).all()):
         raise ValueError("t and f_x must have no missing or infinite values")
     if not (np.isin(events, (0, 1)).all() and events.any()):

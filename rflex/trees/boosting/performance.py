@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rflex.arguments import as_flag, match_choice, warn
+from rflex.arguments import as_flag, match_choice, public, warn
 from rflex.model import Model
 from rflex.smoothers.loess_fit import loess
 from rflex.trees.boosting.state import GbmState, first_minimum, gbm_state
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rflex.graphics.style import Style
 
 
+@public
 def gbm_perf(
     object: Model[GbmState],
     plot_it: bool = True,
@@ -79,6 +80,8 @@ def _error_curve(state: GbmState, method: str) -> np.ndarray:
     if method == "test":
         if not state.has_validation_rows:
             raise ValueError("method='test' needs a fit with train_fraction below 1")
+        if np.isnan(state.valid_error).all():
+            raise ValueError("the validation rows give no error: they have no weight, no event or nothing to rank")
         return state.valid_error
     if state.cv_error is None:
         raise ValueError("method='cv' needs a fit with cv_folds of 2 or more")

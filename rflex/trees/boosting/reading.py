@@ -11,15 +11,16 @@ from rflex.base._stream import RandomStream
 from rflex.base.sampling import sample_positions
 from rflex.columns import checks
 from rflex.columns.column import Column
+from rflex.columns.reading import read_column
 from rflex.columns.source import read_table
 from rflex.design.build import Rules, model_frame
 from rflex.design.frame import ModelFrame
 from rflex.formatting.collation import sorted_levels
-from rflex.hints import Data, RowArgument
+from rflex.hints import Data, RowArgument, Vector
 from rflex.language.scope import Scope
 from rflex.trees.boosting.distributions import Distribution
 from rflex.trees.boosting.sample import Sample
-from rflex.trees.predictors import TreePredictors
+from rflex.trees.predictors import TreePredictors, refuse_interactions
 
 RULES = Rules(
     "gbm",
@@ -29,17 +30,14 @@ RULES = Rules(
     only_ranks_predictors=True,
     keeps_data=False,
 )
-MOST_LEVELS = 1024
+MOST_LEVELS = 1024  # R's limit, and the room that _routing.pxd has
 
 
 def formula_frame(scope: Scope, formula: object, data: Data | None, weights: RowArgument | None) -> ModelFrame:
     """The frame, with the predictors in the order of the terms."""
     frame = model_frame(RULES, scope, formula, data, weights=weights)
     variables = frame.terms.variables
-    for term in frame.terms.terms:
-        if len(term) > 1:
-            label = ":".join(variables[position].name for position in term)
-            raise ValueError(f"gbm takes no term such as {label}; trees find an interaction, given interaction_depth")
+    refuse_interactions(frame.terms)
     frame.spec = replace(frame.spec, predictors=tuple(variables[term[0]] for term in frame.terms.terms))
     return frame
 
@@ -118,3 +116,19 @@ def with_drawn_groups(
     groups = pd.Index(distinct[sample_positions(stream, len(distinct))]).get_indexer(labels)
     n_train = np.count_nonzero(groups < max(1, round(train_fraction * len(distinct))))
     return replace(sample, groups=groups, n_train=int(n_train))
+
+
+def row_argument(frame: ModelFrame, values: Vector, name: str) -> Column:
+    column = read_column(values, name)
+    if column.values.shape != (frame.n_rows,):
+        raise ValueError(f"{name} has {column.values.size} values but the data has {frame.n_rows} rows")
+    frame.rows.align(values, name)
+    return column
+
+
+def read_offset(frame: ModelFrame, offset: Vector) -> np.ndarray:
+    column = row_argument(frame, offset, "offset")
+    if column.is_factor:
+        raise TypeError("offset must be numbers, one for each row")
+    checks.refuse_infinite(column, frame.rows)
+    return column.values

@@ -17,7 +17,7 @@ from rflex.trees.cart.methods.means import Means
 from rflex.trees.cart.model import Rpart
 from rflex.trees.cart.response import read_response
 from rflex.trees.cart.state import RpartRows, RpartState
-from rflex.trees.predictors import TreePredictors, vectors_of
+from rflex.trees.predictors import TreePredictors, refuse_interactions, vectors_of
 
 RULES = Rules(
     "rpart",
@@ -121,9 +121,7 @@ def rpart(
     if na_action is not None and na_action_name(na_action, ("na.rpart",)) == "na.rpart":
         na_action = None
     frame = model_frame(RULES, call.scope, formula, data, weights=weights, subset=subset, na_action=na_action)
-    for term, label in zip(frame.terms.terms, frame.terms.labels):
-        if len(term) > 1:
-            raise ValueError(f"a tree finds interactions itself, so it cannot take the interaction term {label}")
+    refuse_interactions(frame.terms)
     (chosen, observed), columns = read_response(frame, method, parms), frame.predictors
     predictors = TreePredictors.of(columns)
     costs = _checked_costs(cost, predictors.names)

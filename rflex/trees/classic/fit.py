@@ -15,7 +15,7 @@ from rflex.trees.classic.model import ClassicTree
 from rflex.trees.classic.nodes import MOST_LEVELS
 from rflex.trees.classic.predict import response_of
 from rflex.trees.classic.state import TreeRows, TreeState
-from rflex.trees.predictors import TreePredictors, vectors_of
+from rflex.trees.predictors import TreePredictors, refuse_interactions, vectors_of
 
 RULES = Rules("tree", only_ranks_predictors=True, keeps_data=False)
 SLOW_LEVELS = 25
@@ -146,9 +146,7 @@ def _check_weights(weights: np.ndarray, y: np.ndarray, growth: Growth) -> None:
 
 
 def _check_predictors(frame: ModelFrame, predictors: TreePredictors, values: np.ndarray, n_classes: int) -> None:
-    for term, label in zip(frame.terms.terms, frame.terms.labels):
-        if len(term) > 1:
-            raise ValueError(f"a tree finds interactions itself, so it cannot take the interaction term {label}")
+    refuse_interactions(frame.terms)
     for name, levels in zip(predictors.names, predictors.levels):
         if len(levels) > MOST_LEVELS:
             raise ValueError(f"tree takes factors of {MOST_LEVELS} levels at most, and {name!r} has {len(levels)}")

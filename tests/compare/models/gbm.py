@@ -48,7 +48,8 @@ def draw(rng):
     arguments["n.minobsinnode"] = str(pick(rng, 2, 4, 7) if name == "coxph" else pick(rng, 1, 2, 4, 7))
     options = {"shrinkage": (0.005, 0.3), "bag.fraction": (0.65, 0.9, 1), "train.fraction": (0.75, 0.9)}
     arguments |= some_arguments(rng, 0.4, options)
-    # R gives the weights of a fold to the wrong rows, and constrains adaboost and huberized backwards.
+    # R gives the weights of a fold to the wrong rows, constrains adaboost and huberized backwards, and fits the leaves
+    # of huberized without the offset.
     has_folds = rng.random() < 0.2
     if has_folds:
         arguments |= {"cv.folds": str(pick(rng, 3, 4)), "n.cores": "1"}
@@ -58,7 +59,7 @@ def draw(rng):
     if name not in ("adaboost", "huberized") and rng.random() < 0.2:
         arguments["var.monotone"] = f"c({', '.join(str(pick(rng, 0, 0, 1, -1)) for _ in terms)})"
     grid = f"c({', '.join(map(str, 1 + rng.permutation(len(terms))[:2]))})"
-    if name not in ("coxph", "multinomial") and not has_folds and rng.random() < 0.25:
+    if name not in ("coxph", "multinomial", "huberized") and not has_folds and rng.random() < 0.25:
         data["o"], terms = rng.normal(0, 0.3, n).round(2), [*terms, "offset(o)"]
     if name == "coxph":
         data["y"], data["status"] = np.round(data.y, 1), rng.binomial(1, 0.75, n)

@@ -122,9 +122,32 @@ def test_a_constraint_has_the_direction_asked_for(distribution):
     assert curve.iloc[-1] > curve.iloc[0] + 0.3
 
 
-def test_a_far_offset_only_moves_the_start():
-    near, far = (fit("event", "bernoulli", D.assign(o=D.z / 3 + shift), "x + offset(o)") for shift in (0, 12))
+@pytest.mark.parametrize("distribution", ["bernoulli", "adaboost", "huberized"])
+def test_a_far_offset_only_moves_the_start(distribution):
+    near, far = (fit("event", distribution, D.assign(o=D.z / 3 + shift), "x + offset(o)") for shift in (0, 12))
     assert_allclose(far.fit + 12, near.fit, atol=1e-6)
+    assert_allclose(far.train_error, near.train_error, atol=1e-6)
+
+
+@pytest.mark.parametrize(("response", "distribution"), [("y", "gaussian"), ("count", "poisson")])
+def test_missing_values_without_weight_leave_the_missing_branch_its_parents_value(response, distribution):
+    has_weight = D.index % 4 > 0
+    model = fit(response, distribution, D.assign(x=D.x.where(has_weight)), "x", weights=has_weight, interaction_depth=1)
+    for tree in range(1, 13):
+        table = r.pretty_gbm_tree(model, tree)
+        assert table.Prediction[table.MissingNode[0]] == table.Prediction[0]
+
+
+def test_rows_that_give_no_error_do_not_choose_the_number_of_trees():
+    errors = fit(weights=D.index < 30, cv_folds=25, n_trees=2).cv_error
+    assert np.isfinite(errors).all()
+    with pytest.raises(ValueError, match="validation rows give no error"):
+        r.gbm_perf(fit(weights=D.index < 100, train_fraction=0.8))
+
+
+def test_a_baseline_hazard_refuses_series_in_different_orders():
+    with pytest.raises(ValueError, match="'f_x' has another index"):
+        r.basehaz_gbm(D.x, D.event, D.z[::-1])
 
 
 def test_a_tree_without_a_split_takes_the_value_of_a_leaf():
@@ -191,6 +214,7 @@ def test_estimators_give_the_model_of_the_seed():
         ({"response": "count", "distribution": RANKS | {"group": "nope"}}, "columns of data"),
         ({"response": "count", "distribution": RANKS, "weights": "x"}, "equal weights within"),
         ({"response": "count", "distribution": RANKS | {"metric": "map"}}, "0 or 1"),
+        ({"terms": "x * z"}, "interaction term x:z"),
         ({"terms": "poly(x, 2)"}, "is a matrix"),
         ({"data": D.assign(x=np.nan)}, "'x' is missing in all rows"),
         ({"data": D.assign(x=np.inf)}, "'x' is infinite"),
@@ -217,9 +241,28 @@ def test_more_trees_need_the_rows_of_the_fit():
         ({}, "keep_data"),
         ({"data": D}, "weights"),
         ({"data": D[::-1], "weights": "w"}, "very rows"),
+        ({"data": D.assign(y=-D.y), "weights": "w"}, "these differ"),
+        ({"data": D, "weights": "6 - w"}, "these differ"),
     ]:
         with pytest.raises(ValueError, match=message):
             r.gbm_more(model, **arguments)
+    tiny = D.assign(y=D.y * 1e-10)
+    with pytest.raises(ValueError, match="very rows"):
+        r.gbm_more(fit(data=tiny, keep_data=False), data=tiny[::-1])
+
+
+@pytest.mark.parametrize(("response", "distribution"), MODELS)
+def test_more_trees_from_the_data_given_again_equal_one_longer_fit(response, distribution):
+    longer = fit(response, distribution, n_trees=15)
+    assert_array_equal(r.gbm_more(fit(response, distribution, keep_data=False), 3, D).fit, longer.fit)
+
+
+@pytest.mark.parametrize("count", [-1, 5000])
+def test_a_damaged_count_of_levels_reaches_no_kernel(count):
+    model = fit()
+    trees = replace(model.state.trees, n_levels=np.array([0, 0, count], np.int32))
+    with pytest.raises(ValueError, match="damaged"):
+        r.gbm_more(type(model)(replace(model.state, trees=trees)))
 
 
 def test_plots_draw_the_grid_and_the_errors():
