@@ -108,7 +108,7 @@ class Series:
     def __rpow__(self, base: Term) -> Series:
         return np.exp(self * np.log(base))
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Operand, **options: object) -> Series:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Operand, **options: object) -> Series:
         name = ufunc.__name__
         if method == "__call__" and not options:
             if name in PRIMITIVES:
@@ -175,11 +175,11 @@ def where(condition: np.ndarray, first: Operand, second: Operand) -> Series:
         raise TypeError("the condition of where must be plain values, such as series.value > 0")
     constant = plans.support([()], model.order)
     first, second = (
-        side if isinstance(side, Series) else Series(constant, np.broadcast_to(side, (1, len(model.value))))
+        side if isinstance(side, Series) else Series(constant, np.full((1, len(model.value)), side))
         for side in (first, second)
     )
     support = plans.support(first.support.indices + second.support.indices, model.order)
     table = np.zeros((2, len(support.row), len(model.value)))
     for layer, side in zip(table, (first, second)):
         layer[[support.row[index] for index in side.support.indices]] = side.table
-    return Series(support, np.where(condition, *table))
+    return Series(support, np.where(condition, table[0], table[1]))

@@ -86,6 +86,6 @@ def score_residuals(
         sums[run] = own - (1 - np.maximum(later - 1, 0) / max(later[-1] - 1, 1))[:, None] * own[0]
     result = np.empty_like(sums)
     for span in spans:
-        root = np.linalg.qr(semidefinite_root(covariance[span, span]), mode="r")
+        root = np.asarray(np.linalg.qr(semidefinite_root(covariance[span, span]), mode="r"))
         result[order, span] = sums[:, span] @ (root.T * np.where(np.diag(root) < 0, -1, 1))
     return result

@@ -26,7 +26,7 @@ from rflex.language.call import Call
 
 def general_task(
     call: Call,
-    formula: str | Sequence[str],
+    formula: str | Sequence[str] | None,
     data: Table | None,
     family: GeneralFamily,
     control: NamedList,

@@ -27,7 +27,7 @@ class GivenFormula(NamedTuple):
         return {Variable.of(inner).name for expr, variables_of in calls if variables_of for inner in variables_of(expr)}
 
 
-def read_formulas(formula: str | Sequence[str], data: Table | None, family: GeneralFamily) -> list[GivenFormula]:
+def read_formulas(formula: str | Sequence[str] | None, data: Table | None, family: GeneralFamily) -> list[GivenFormula]:
     trees = [parse_formula(text) for text in (formula if isinstance(formula, list | tuple) else [formula])]
     columns, count = None if data is None else read_table(data).names, family.n_predictors
     numbers = [_numbers_on_left(tree) for tree in trees]

@@ -135,7 +135,7 @@ class Start:
         to_own = task.basis.backward[used][:, columns] @ coordinates
         factor, _, rank, _ = lapack.dpstrf(to_own.T @ gram @ to_own)
         size = 0.01 * np.abs(np.triu(factor[:rank])).sum(axis=0).max() / np.abs(root).sum(axis=0).max()
-        n_penalised, rank = min(np.count_nonzero(root.any(axis=0)), len(root)), max(rank, len(used) - len(root))
+        n_penalised, rank = min(int(root.any(axis=0).sum()), len(root)), max(rank, len(used) - len(root))
         root = root @ np.linalg.solve(coordinates, task.basis.forward[columns][:, used])
         penalty = root.T @ root
         for factor, limit in (10, rank - 0.1 * n_penalised), (0.2, 0.85 * rank):

@@ -57,8 +57,10 @@ class Multinomial(GeneralFamily):
 
     def predictions(self, *eta: Value) -> Sequence[Value]:
         top, odds, total = self._odds(eta)
-        share = 1 / total
-        return [share * np.exp(-top), *(share * values for values in odds)]
+        shares = [np.exp(-top) / total]
+        for values in odds:
+            shares.append(values / total)
+        return shares
 
     def deviance_signs(self, y: np.ndarray, *eta: np.ndarray) -> np.ndarray:
         return np.where(np.argmax([np.zeros(len(y)), *eta], axis=0) == y, 1.0, -1.0)

@@ -11,7 +11,7 @@ from rflex.families.discrete import count_quantiles
 from rflex.families.family import Sampler
 from rflex.families.general.family import GeneralFamily, Regressions, Value, read_links
 from rflex.families.primitives import log_positive
-from rflex.families.series import Series, variables
+from rflex.families.series import Series, variables, where
 
 
 def _log_positive(eta: Value) -> Value:
@@ -51,7 +51,7 @@ class PoissonHurdle(GeneralFamily):
             raise ValueError(f"{label} has no zeros, so {self.family} cannot estimate their probability")
 
     def log_density(self, y: np.ndarray, /, *eta: Series) -> Series:
-        return np.where(y > 0, _truncated_poisson(y, eta[0]) + _log_positive(eta[1]), -np.exp(eta[1]))
+        return where(y > 0, _truncated_poisson(y, eta[0]) + _log_positive(eta[1]), -np.exp(eta[1]))
 
     def start(self, y: np.ndarray, regressions: Regressions) -> None:
         presence = regressions.fit(1, (y > 0).astype(float))

@@ -60,7 +60,9 @@ class BoundedLogScale(GeneralFamily):
     b: float
 
     def inverse_link(self, predictor: int, eta: Value) -> Value:
-        return np.logaddexp(eta, self.b) if predictor and self.links[1] == "log" else eta
+        if predictor and self.links[1] == "log":
+            return np.logaddexp(eta, self.b)  # type: ignore[call-overload]
+        return eta
 
     def start_scale(self, log_scale: np.ndarray, regressions: Regressions) -> np.ndarray:
         if self.links[1] == "log":

@@ -21,12 +21,12 @@ _SERIES_RADIUS = 0.1
 
 def _log1p_ratio(x: np.ndarray) -> Iterator[np.ndarray]:
     """log(1 + x) / x and its derivatives, by its power series near 0, where the quotient's would cancel."""
-    is_near, terms = np.abs(x) < _SERIES_RADIUS, np.polynomial.Polynomial(1 / np.arange(1, 22) * (-1) ** np.arange(21))
+    is_near, terms = np.abs(x) < _SERIES_RADIUS, (-1.0) ** np.arange(21) / np.arange(1, 22)
     near, previous = x[is_near], np.zeros_like(x)
     for order, top in enumerate(PRIMITIVES["log1p"](x)):
         previous = (top - order * previous) / x
-        previous[is_near] = np.vander(near, 21 - order, increasing=True) @ terms.coef
-        terms = np.polynomial.Polynomial(terms.coef[1:] * np.arange(1, 21 - order))
+        previous[is_near] = np.vander(near, 21 - order, increasing=True) @ terms
+        terms = terms[1:] * np.arange(1, 21 - order)
         yield previous
 
 
