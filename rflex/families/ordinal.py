@@ -12,6 +12,7 @@ from rflex.columns.column import Column
 from rflex.families.family import Sampler, ThetaDerivatives
 from rflex.families.latent import LatentFamily, by_mu
 from rflex.families.links import link_among
+from rflex.families.primitives import PRIMITIVES, softplus
 from rflex.families.series import Operand, Series, variables
 from rflex.hints import Numbers
 
@@ -21,7 +22,7 @@ FAR = 1e100
 
 def _log_chance(mu: Series, lower: Operand, upper: Operand) -> Series:
     """That of an interval, as a product that does not cancel in either tail."""
-    return np.log(-np.expm1(lower - upper)) - (np.logaddexp(mu - upper, 0) + np.logaddexp(lower - mu, 0))
+    return np.log(-np.expm1(lower - upper)) - ((mu - upper).through(softplus) + (lower - mu).through(softplus))
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,6 +67,13 @@ class OrderedCategorical(LatentFamily):
 
     def log_density(self, y: np.ndarray, mu: Series, *theta: Operand) -> Series:
         return _log_chance(mu, *self._interval(y))
+
+    def mu_derivatives(self, y: np.ndarray, mu: np.ndarray, order: int) -> list[np.ndarray]:
+        """h' is a difference of two logistic functions, which spares the inner fit the logarithms of a series."""
+        lower, upper = self._interval(y)
+        with np.errstate(over="ignore"):
+            pairs = zip(range(order), PRIMITIVES["expit"](mu - upper), PRIMITIVES["expit"](lower - mu))
+            return [above + below if count % 2 else above - below for count, above, below in pairs]
 
     def theta_derivatives(self, y: np.ndarray, mu: np.ndarray) -> ThetaDerivatives:
         """A series in mu and the row's two cut points serves for any number of classes."""

@@ -7,7 +7,6 @@ import numpy as np
 from rflex.additive.plots.panels import Panel, Request, panel_label
 from rflex.additive.smooths.smooth import Smooth
 from rflex.additive.smooths.sphere import unit_vectors
-from rflex.additive.tools.geometry import is_far
 from rflex.columns.column import Column
 
 
@@ -35,8 +34,6 @@ def globe_panel(request: Request, smooth: Smooth, theta: float, phi: float) -> G
     depth = 1 - np.square(nodes).sum(axis=1)
     raw = seen(*(fit.covariates[expr].values for expr in smooth.covariates)) if fit.has_rows else None
     is_shown = depth >= 0
-    if raw is not None and request.too_far:
-        is_shown &= ~is_far(nodes, raw[~np.isnan(raw[:, 0])], request.too_far)
     east, front, north = (np.column_stack([nodes[is_shown], np.sqrt(depth[is_shown])]) @ [right, up, towards]).T
     places = [Column(np.degrees(np.arctan2(*pair))) for pair in ((north, np.hypot(east, front)), (east, front))]
     values = np.full(len(nodes), np.nan)

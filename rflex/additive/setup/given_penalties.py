@@ -45,7 +45,11 @@ def _of_term(label: str, columns: slice, given: object) -> ParametricPenalties:
     matrices = [read_penalty(S, columns.stop - columns.start, f"each penalty of {owner}") for S in entries.values()]
     if not matrices or not all(S.any() for S in matrices):
         raise ValueError(f"{owner} needs one or more penalty matrices that are not zero")
-    ranks = [numerical_rank(S, 10 * EPSILON) for S in matrices] if ranks is None else np.ravel(ranks)
+    ranks = (
+        [numerical_rank(S, 10 * EPSILON) for S in matrices]
+        if ranks is None
+        else list(as_numbers(ranks, f"rank of {owner}").ravel())
+    )
     if len(ranks) != len(matrices):
         raise ValueError(f"{owner} needs a rank for each of its {len(matrices)} penalties")
     penalties = [

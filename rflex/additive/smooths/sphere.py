@@ -9,7 +9,7 @@ from rflex.additive.smooths.basis import Covariates
 from rflex.additive.smooths.radial import Kernel, Radial, squared_distances
 
 # For each order, 2 pi times the kernel is p(W) log(1 + 1 / sqrt(W)) + q(W) sqrt(W) + r(W), over a divisor.
-_POLYNOMIALS = {
+_POLYNOMIALS: dict[int, tuple[list[float], list[float], list[float], int]] = {
     1: ([2, 0], [-2], [0.5], 1),
     2: ([6, -2, 0], [-6, 0], [3, 1 / 6], 2),
     3: ([60, -36, 0, 0], [-60, 16, 0], [30, -3, 0.25], 18),

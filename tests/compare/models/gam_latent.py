@@ -1,9 +1,12 @@
 """gam's and bam's families for ordered classes, zero-inflated counts and censored responses."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tests.compare.draws import pick, random_predictors, random_signal, some_arguments
 from tests.compare.evidence import ROUNDING, ROW_ORDER
+from tests.compare.live import holds
 from tests.compare.trial import Trial
 from tests.compare.variants import after, mended
 
@@ -17,15 +20,17 @@ CHECKS = [
     "value(c(logLik(fit), AIC(fit)), 1e-5)",
 ]
 
-TRUE_AIC = """
-normal <- startsWith(fit$family$family, "cnorm")
-cdf <- if (normal) pnorm else plogis; pdf <- if (normal) dnorm else dlogis
-s <- fit$family$getTheta(TRUE) / sqrt(fit$prior.weights); mu <- fitted(fit)
-chance <- ifelse(d$y == d$limit, pdf(d$y, mu, s), abs(cdf(d$limit, mu, s) - cdf(d$y, mu, s)))
-fit$aic <- -2 * sum(log(chance)) + 2 * sum(fit$edf)
-"""
-TRUE_DERIVATIVE = """clog <- function(...) {
-    family <- mgcv::clog(...); own <- family$Dd
+# R's own families, with the true likelihood, and for clog with its third derivative by differences.
+TRUE_FAMILIES = """with_likelihood <- function(family, cdf, pdf) {
+    family$aic <- function(y, mu, theta = NULL, wt, dev) {
+      s <- exp(if (is.null(theta)) family$getTheta() else theta) / sqrt(wt); limit <- attr(y, "censor")
+      -2 * sum(log(ifelse(y == limit, pdf(y, mu, s), abs(cdf(limit, mu, s) - cdf(y, mu, s)))))
+    }
+    family
+  }
+  cnorm <- function(...) with_likelihood(mgcv::cnorm(...), pnorm, dnorm)
+  clog <- function(...) {
+    family <- with_likelihood(mgcv::clog(...), plogis, dlogis); own <- family$Dd
     family$Dd <- function(y, mu, theta, wt, level = 0) {
       terms <- own(y, mu, theta, wt, level)
       if (level > 0) terms$Dmu3 <- (own(y, mu + 1e-5, theta, wt)$Dmu2 - own(y, mu - 1e-5, theta, wt)$Dmu2) / 2e-5
@@ -103,17 +108,19 @@ def _censored_counts(rng, data, signal):
     return _limits(rng, data, values, np.floor, 0.5), {"family": f"cpois(link = '{link}')"}
 
 
-def has_wrong_likelihood(difference):
+def has_wrong_family(difference):
+    is_affected = difference.trial.arguments["family"].startswith(("cnorm", "clog"))
+    return is_affected and difference.is_r_result_on(after(difference.trial, TRUE_FAMILIES))
+
+
+def cancels_small_probabilities(difference):
+    """R's own probabilities are at the level of rounding, and its linear predictors agree."""
     trial = difference.trial
-    is_affected = difference.is_in("logLik") and trial.arguments["family"].startswith(("cnorm", "clog"))
-    return is_affected and difference.is_r_result_on(mended(trial, TRUE_AIC))
-
-
-def has_wrong_derivative(difference):
-    if not difference.trial.arguments["family"].startswith("clog"):
+    if "ocat" not in trial.arguments["family"] or not difference.is_in("predict"):
         return False
-    variant = after(difference.trial, TRUE_DERIVATIVE)
-    return difference.is_r_result_on(mended(variant, TRUE_AIC) if difference.is_in("logLik") else variant)
+    on_link = replace(trial, checks=[check.replace("'response'", "'link'") for check in trial.checks])
+    is_tiny = holds(trial, "min(apply(predict(fit, new, type = 'response'), 2, max)) < 1e-10")
+    return is_tiny and difference.vanishes_on(on_link)
 
 
 def misses_null_minimum(difference):
@@ -122,8 +129,8 @@ def misses_null_minimum(difference):
 
 
 EXCUSES = {
-    "R's likelihood of a censored response is wrong": has_wrong_likelihood,
-    "R's third derivative for an interval of clog is wrong": has_wrong_derivative,
+    "R's likelihood of cnorm or clog, or a derivative of clog, is wrong": has_wrong_family,
+    "R's smallest probabilities cancel": cancels_small_probabilities,
     "R's null deviance is not the least": misses_null_minimum,
     **ROUNDING,
     **ROW_ORDER,

@@ -36,6 +36,7 @@ def draw(rng):
     kind = pick(rng, "numeric", "numeric", "positive", "count", "binary")
     data["y"], data["w"] = random_response(rng, data, kind), rng.integers(1, 4, n).astype(float)
     data["w"] /= data["w"].mean() if kind == "positive" else 1
+    data["y"] *= 3 if kind == "count" else 1  # overdispersed, so that theta stays finite
     data["f1"] = data["f1"].cat.remove_unused_categories()
     terms = ["f1", *(f"s(x{j + 1}, bs = '{pick(rng, 'tp', 'cr')}', k = 7)" for j in range(count))]
     arguments = {"family": pick(rng, *FAMILIES[kind]), "method": repr(pick(rng, *METHODS))}
@@ -48,6 +49,8 @@ def draw(rng):
         arguments["paraPen"], count = "list(f1 = list(ridge))", count + 1
     floors, starts = (f"c({', '.join(map(str, np.round(np.exp(rng.normal(m, 1, count)), 3)))})" for m in (-3, 0))
     options = {"min.sp": [floors], "H": ["level", "across"], "in.out": [f"list(sp = {starts}, scale = 0.5)"]}
+    if "NCV" in arguments["method"]:  # R stops on fixed penalties
+        del options["min.sp"], options["H"]
     if "NCV" in arguments["method"] and rng.random() < 0.4:
         given.append(pick(rng, *FOLDS))
         arguments["nei"] = "nei"
