@@ -181,7 +181,8 @@ def _require_constant(matrix: np.ndarray) -> None:
 
 
 def _finish(scoring: "LocalScoring", frame: ModelFrame, response: Response) -> tuple[dict[str, Curve], BackfitRows]:
-    curves, eta, residuals = {}, scoring.eta, scoring.target - scoring.total
+    curves, eta = {}, scoring.eta
+    residuals = scoring.target - scoring.total if scoring.lagging_residuals is None else scoring.lagging_residuals
     remainders, variance_factors = np.empty((2, len(scoring.smoothers), len(eta)))
     for j, smoother in enumerate(scoring.smoothers):
         curve, factors = smoother.finish(smoother.updater.partial_residuals(scoring.target, scoring.total))

@@ -25,6 +25,7 @@ class LocalScoring:
     solution: Solution
     weights: np.ndarray  # of the last step
     target: np.ndarray  # its working response less the linear part
+    lagging_residuals: np.ndarray | None = None  # before the last sweep's smooths, where R reports those
 
     def __init__(self, x: np.ndarray, smoothers: Sequence[Smoother], method: str, control: ScoringControl) -> None:
         self.x, self.smoothers, self.method, self.control = x, smoothers, method, control
@@ -93,6 +94,8 @@ class LocalScoring:
         for sweep in range(1, self.control.bf_maxit + 1):
             if sweep > 1:
                 self._refit_linear_part()
+            if self.method == "general.wam":
+                self.lagging_residuals = self.target - total
             if is_traced:
                 self._trace(f"\n{sweep:10}", "Parametric -- lm.wfit")
             for smoother in self.smoothers:

@@ -46,3 +46,8 @@ draws(plot(fit, se = TRUE))
 value(runif(1), 0)
 draws(plot(fit, rugplot = FALSE))
 value(runif(1), 0)
+
+## case: residuals-before-the-last-sweep
+fit <- gam(Volume ~ lo(Height, span = 0.8) + s(Girth), data = trees, bf.maxit = 2)
+value(residuals(fit, "working"), 1e-7)
+value(fit$nl.chisq, 1e-7)
