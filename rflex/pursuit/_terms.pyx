@@ -7,7 +7,7 @@ thresholds are R's single-precision ones, and loops vectorise only across separa
 
 import numpy as np
 
-from libc.math cimport isfinite, sqrt
+from libc.math cimport INFINITY, isfinite, sqrt
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
@@ -149,12 +149,16 @@ cdef class TermFitter:
         self.order = np.empty(n, dtype=np.int32)
 
     def add_term(self, Py_ssize_t position):
-        """Fit a new term from the coefficients at `position`, take it off the residuals, and return the error."""
+        """Fit a new term from the coefficients at `position`, take it off the residuals, and return the error.
+
+        That is infinite, and nothing is taken off, if the smoother fails on the term's first direction.
+        """
         cdef double error
         cdef Term term = self.term_at(position)
         with nogil:
             error = self.fit_term(term, True, FULL, &self._edf[0])
-            self.add_to_residuals(term, -1)
+            if error < INFINITY:
+                self.add_to_residuals(term, -1)
         return error
 
     def backfit(self, Py_ssize_t n_terms, Search search, double error):
@@ -220,7 +224,8 @@ cdef class TermFitter:
                     response[i] += b * residuals[i]
             if is_new and round == 0:
                 self.start_direction(term.direction)
-            self.fit_ridge(term, search, edf)
+            if not self.fit_ridge(term, search, edf):
+                return INFINITY
             self.standardise(term.values)
             earlier, error = error, 0
             for k in range(self.q):
@@ -249,23 +254,23 @@ cdef class TermFitter:
                 direction[i] = i == self.first_varying
 
     cdef int fit_ridge(self, Term term, Search search, double* edf) except -1 nogil:
-        """Gauss-Newton steps for the direction, with a smooth of the working response along each."""
+        """Gauss-Newton steps for the direction, with a smooth of the working response along each.
+
+        Returns whether there is a smooth along the first.
+        """
         cdef Py_ssize_t i, steps = 0, max_steps = MAX_STEPS if search == FULL else search == ONE_STEP
         cdef double best = BIG, error, cut = 1
         normalise(term.direction, self.p)
         memset(&self.step[0], 0, self.p * sizeof(double))
         while True:
             error = self.try_step(term.direction)
+            if best == BIG and not error < best:
+                return 0
             edf[0] = self.smoother.df
             if not error < best:
-                if best == BIG:
-                    raise ValueError(
-                        "the spline failed on a projection of the predictors, which happens when there are very few "
-                        "rows or many are tied at one end, as with factors alone; use sm_method='supsmu'"
-                    )
                 cut *= 0.5
                 if search != FULL or cut < 0.1:
-                    return 0
+                    return 1
                 for i in range(self.p):
                     self.step[i] *= cut
                 continue
@@ -274,7 +279,7 @@ cdef class TermFitter:
             for i in range(self.n):
                 term.values[self.order[i]] = self.smooth[i]
             if is_converged(best, error) or self.p == 1 or steps == max_steps:
-                return 0
+                return 1
             best, cut, steps = error, 1, steps + 1
             if pooled_slopes(
                 &self.sorted_z[0], &self.smooth[0], &self.sorted_w[0], &self.order[0], self.n, &self.slopes[0]

@@ -108,7 +108,7 @@ def ppr(
 
     ridges = pursue_in_any_units(pursuit, coding.matrix(frame), response.T, w, method == "gcvspline")
     if 0 < (found := len(ridges.directions)) < n_terms:
-        warn(f"ppr stopped at {found} of {n_terms} terms, since the last one gained nothing; the others are zero")
+        warn(f"ppr stopped at {found} of {n_terms} terms, since no further one gained anything; the others are zero")
     state = PprState(
         call=call,
         spec=frame.spec,

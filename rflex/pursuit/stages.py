@@ -70,6 +70,13 @@ def _forward_stage(kernel: ModuleType, fitter: Any, ww: np.ndarray, max_terms: i
     for count in range(1, max_terms + 1):
         fitter.coefficients[count - 1] = _starting_coefficients(fitter.coefficients[: count - 1], ww)
         earlier, error = error, fitter.add_term(count - 1)
+        if error == math.inf:
+            if count > 1:
+                return count - 1, earlier
+            raise ValueError(
+                "the spline failed on a projection of the predictors, which happens when there are very few "
+                "rows or many are tied at one end, as with factors alone; use sm_method='supsmu'"
+            )
         if optlevel and 1 < count < max_terms:
             fitter.backfit(count, kernel.Search.SMOOTH_ONLY, error)
         if count > 1 and kernel.is_converged(earlier, error):

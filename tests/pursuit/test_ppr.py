@@ -178,3 +178,12 @@ def test_plot_draws_each_ridge_function():
     assert f.std() == pytest.approx(1)
     assert axes[0].get_title().endswith(f"= {fit.beta['term 1']:.3g}")
     assert plot(fit, main="mine")[0].get_title() == "mine"
+
+
+def test_a_later_term_on_which_the_spline_fails_leaves_the_earlier_ones():
+    d = pd.DataFrame(np.random.default_rng(22).integers(0, 4, size=(20, 4)), columns=["y", "a", "b", "c"])
+    with pytest.warns(UserWarning, match="stopped at 2 of 3"):
+        fit = ppr("y ~ .", d, nterms=3, sm_method="gcvspline")
+    assert np.square(residuals(fit)).sum() == pytest.approx(fit.gof)
+    assert fit.gof < np.square(d.y - d.y.mean()).sum()
+    np.testing.assert_allclose(predict(fit, d), fitted(fit), atol=1e-9)
