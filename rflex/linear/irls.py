@@ -111,6 +111,12 @@ def irls(
             again = _iterate(x, response, family, offset, control, None, eta, warns=False, descends=True)
             if is_better(again.deviance, fit.deviance, response, family):
                 fit = again
+        if is_better(null_deviance(response, family), fit.deviance, response, family):
+            with contextlib.suppress(ValueError):
+                flat = _flat_start(x, response, family, offset)
+                again = _iterate(x, response, family, offset, control, flat, None, warns=False, descends=True)
+                if is_better(again.deviance, fit.deviance, response, family):
+                    fit = again
     if warns:
         _warn_of_trouble(fit, family)
     return fit
@@ -122,6 +128,13 @@ def cautious_start(response: Response, family: Family) -> np.ndarray:
     R's lies almost on 0 and 1 if the weights are large, and near 0.1 if the counts are tiny, and its steps then stray.
     """
     return family.linkfun((response.y + np.average(response.y, weights=response.weights)) / 2)
+
+
+def _flat_start(x: np.ndarray, response: Response, family: Family, offset: np.ndarray | None) -> np.ndarray:
+    """The coefficients nearest to one mean for all rows. A first step from other means can cross a link's pole."""
+    level = family.linkfun(np.full(len(x), np.average(response.y, weights=response.weights)))
+    triangle = kernel().triangle_of(x, level if offset is None else level - offset, response.weights)
+    return solve_blocks([triangle], ALIASING_TOLERANCE, len(x)).coefficients
 
 
 def is_better(deviance: float, other: float, response: Response, family: Family) -> bool:
@@ -196,7 +209,7 @@ def _iterate(
         boundary = not (state.is_valid and math.isfinite(state.deviance))
         if boundary:
             _halve_step(state, solution.coefficients, previous, control, warns)
-        ceiling = old_deviance * (1 + 1e-6) if iteration > 1 else math.inf
+        ceiling = old_deviance * (1 + 1e-6) if iteration > 1 or descends and start is not None else math.inf
         rose |= state.deviance > ceiling
         for _ in range(control.maxit if descends and previous is not None else 0):
             if state.deviance <= ceiling:

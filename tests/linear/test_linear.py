@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import minimize
 
 from rflex import (
     anova,
@@ -10,6 +11,7 @@ from rflex import (
     confint,
     cooks_distance,
     data,
+    gaussian,
     glm,
     hatvalues,
     influence,
@@ -180,3 +182,14 @@ def test_the_residual_plot_shows_the_residuals_and_names_the_largest():
     ax = plot(fit, which=1)
     np.testing.assert_allclose(ax.lines[0].get_xydata(), np.column_stack([fit.fitted_values, fit.residuals]))
     assert [text.get_text() for text in ax.texts] == ["Fiat 128", "Toyota Corolla", "Chrysler Imperial"]
+
+
+@pytest.mark.filterwarnings("ignore:glm.fit")
+def test_steps_across_the_pole_of_a_link_give_way_to_a_descent_from_the_null_model():
+    rng = np.random.default_rng(36)
+    x = rng.normal(size=40)
+    y = rng.gamma(6, np.exp(np.sin(2 * x)) / 6)
+    fit = glm("y ~ x", {"x": x, "y": y}, family=gaussian("inverse"))
+    least = minimize(lambda b: np.square(y - 1 / (b[0] + b[1] * x)).sum(), [1 / y.mean(), 0], method="Nelder-Mead")
+    assert fit.converged
+    assert fit.deviance == pytest.approx(least.fun)
