@@ -27,6 +27,15 @@ fit$at <- function(rows) predict(tidy, scale(columns(rows), attr(x, "scaled:cent
 registerS3method("predict", "standardised", function(object, rows) object$at(rows))
 class(fit) <- c("standardised", class(fit))
 """
+# R's spline fails on each term after the first and leaves it no coefficient. This pads the fit of the first alone.
+FIRST_TERM = """
+stopifnot(fit$q == 1, length(fit$beta) > 1, abs(fit$beta[-1]) < 1e-12 * abs(fit$beta[1]))
+call$nterms <- call$max.terms <- 1
+first <- eval.parent(call)
+for (part in c("alpha", "beta", "gofn", "edf"))
+  fit[[part]][] <- c(first[[part]], 0 * fit[[part]])[seq_along(fit[[part]])]
+fit[c("fitted.values", "smod")] <- first[c("fitted.values", "smod")]
+"""
 
 
 def draw(rng):
@@ -83,7 +92,12 @@ def stalls_far_from_zero(difference):
     )
 
 
+def keeps_failed_terms(difference):
+    return "spline" in difference.trial.call() and difference.is_r_result_on(mended(difference.trial, FIRST_TERM))
+
+
 EXCUSES = {
+    "R keeps terms on which its spline failed": keeps_failed_terms,
     "R's GCV takes the total weight for the number of rows": takes_weight_for_rows,
     "R's search stalls along a predictor far from zero": stalls_far_from_zero,
 }

@@ -4,6 +4,7 @@ import numpy as np
 
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments, with_missing
 from tests.compare.trial import Trial
+from tests.compare.variants import after, with_arguments
 
 LIBRARIES = ["randomForest"]
 TREES = [f"value(fit$forest${part}, 0)" for part in ("ndbigtree", "bestvar", "xbestsplit", "nodestatus")]
@@ -11,6 +12,24 @@ SHARED = [
     "value(fit$forest$nodepred, 1e-12)", "value(fit$oob.times, 0)", "value(fit$importance, 1e-10)",
     "value(runif(1), 0)", "fit", "getTree(fit, 1)", "getTree(fit, 1, labelVar = TRUE)", "value(varUsed(fit))",
 ]  # fmt: skip
+# The out-of-bag results, worked out afresh from each tree's predictions and sample.
+POOLED = """combine <- function(one, other) {
+  fit <- randomForest::combine(one, other)
+  out <- cbind(one$inbag, other$inbag) == 0
+  seed <- .Random.seed
+  trees <- lapply(list(one, other), predict, d, predict.all = TRUE, nodes = TRUE)
+  assign(".Random.seed", seed, globalenv())
+  says <- do.call(cbind, lapply(trees, `[[`, "individual"))
+  leaves <- do.call(cbind, lapply(trees, attr, "nodes"))
+  fit$oob.times[] <- rowSums(out)
+  if (fit$type == "regression") fit$predicted[] <- rowSums(says * out) / rowSums(out)
+  else fit$votes[] <- sapply(fit$classes, function(class) rowSums((says == class) * out)) / rowSums(out)
+  shared <- lapply(seq_len(ncol(out)), function(k) outer(leaves[, k], leaves[, k], "==") * tcrossprod(out[, k]))
+  fit$proximity[] <- Reduce(`+`, shared) / pmax(tcrossprod(out), 1)
+  diag(fit$proximity) <- 1
+  fit
+}
+grow <- function(fit, count) combine(fit, update(fit, ntree = count))"""
 
 
 def r_numbers(values):
@@ -43,9 +62,11 @@ def classification_arguments(rng, y, given):
 def companion_checks(rng, data, is_regression, given):
     """The functions around a forest, on complete data and a fit with proximities."""
     given += ['x <- d[names(d) != "y"]', "y <- d$y", "gaps <- d", "gaps[c(2, 5, 7), 1] <- NA"]
+    parts = "predicted" if is_regression else "votes", "oob.times", "proximity"
+    pooled = ["both <- combine(more, fit)", *(f"value({name}${part})" for name in ("more", "both") for part in parts)]
     choices = [
         [f'value(partialPlot(fit, d, "{pick(rng, *data)}", plot = FALSE))'],
-        ["more <- grow(fit, 3)", "more", "value(predict(more, d))", "value(importance(more))"],
+        ["more <- grow(fit, 3)", "more", "value(predict(more, d))", "value(importance(more))", *pooled],
         ["res <- tuneRF(x, y, ntreeTry = 8, stepFactor = 1.5, plot = FALSE)", "res"],
     ]
     if data.shape[1] > 1:
@@ -120,3 +141,11 @@ def draw(rng):
     }
     checks += [f"value(fit${part})" for name, part in kept.items() if name in arguments]
     return Trial("randomForest", data.assign(y=y), "y", terms, arguments, checks, given, int(rng.integers(10**6)))
+
+
+def averages_forests(difference):
+    tidy = after(with_arguments(difference.trial, **{"keep.inbag": "TRUE"}), POOLED)
+    return difference.is_in("more$", "both$") and difference.is_r_result_on(tidy)
+
+
+EXCUSES = {"R's combine does not pool the trees that left a row out": averages_forests}

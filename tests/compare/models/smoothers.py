@@ -8,12 +8,36 @@ from tests.compare.draws import pick, random_predictors, random_response, random
 from tests.compare.evidence import rflex_result
 from tests.compare.live import holds, record
 from tests.compare.trial import Trial
+from tests.compare.variants import mended
 from tests.parity.checker import grade_result
 
 LIBRARIES = []
 POINTS = ["d$x1", "d$y"]
 LOSES_MERGED_POINTS = "anyNA(hatvalues(fit)) && all(is.na(hatvalues(fit)) == !d$x1 %in% fit$x)"
 CONTRADICTS_FITTED_VALUES = "max(abs(predict(fit, d) - fitted(fit))) > 1e-7 * max(abs(fitted(fit)))"
+# While spar ends at its upper limit, R searches the next stretch. That must bring it nearer to its goal.
+BEYOND_THE_LIMIT = """
+first <- fit; high <- 1.5
+while (fit$spar > high - 0.01 && fit$df > 1.01 * max(call$df, 2)) {
+  call$control.spar <- list(low = high - 0.05, high = high <- high + 0.25)
+  fit <- eval.parent(call)
+}
+stopifnot(fit$crit < first$crit)
+fit$call <- first$call
+"""
+# Each window's line by least squares. R must agree until the window first wraps at both ends.
+WHOLE_CIRCLE = """
+rows <- d[order(d$x1, d$y), ]; n <- nrow(rows); half <- (n + 1) %/% 2
+w <- if (is.null(call$wt)) rep(1, n) else rows$w
+lines <- sapply(1:n, function(j) {
+  at <- setdiff(j + -half:half, (n - half):half) - 1; i <- at %% n + 1
+  lm.wfit(cbind(1, rows$x1[i] + at %/% n - rows$x1[j]), rows$y[i], w[i])$coefficients[1]
+})
+lines <- as.vector(rowsum(w * lines, match(rows$x1, fit$x)) / rowsum(w, match(rows$x1, fit$x)))
+early <- fit$x < rows$x1[n - half + 1]
+stopifnot(all.equal(fit$y[early], lines[early], 1e-10))
+fit$y <- lines
+"""
 
 
 def supsmu(rng, data):
@@ -93,7 +117,22 @@ def contradicts_fitted_values(difference):
     return grade_result(case["steps"][-1], rflex_result(trial, "value(predict(fit, d))"))[0] == "exact"
 
 
+def stops_at_its_limit(difference):
+    trial = difference.trial
+    return trial.function == "smooth.spline" and difference.is_r_result_on(mended(trial, BEYOND_THE_LIMIT))
+
+
+def loses_a_point_of_the_circle(difference):
+    trial = difference.trial
+    if not ("periodic" in trial.arguments and trial.arguments.get("span") == "1"):
+        return False
+    # These lines are not running sums, so their last bits differ.
+    return difference.is_r_result_on(replace(mended(trial, WHOLE_CIRCLE), checks=["value(fit, 1e-10)"]))
+
+
 EXCUSES = {
+    "R's search ends at its limit on spar": stops_at_its_limit,
+    "R loses a point of a window that is the whole circle": loses_a_point_of_the_circle,
     "R has NA for a merged x": loses_merged_points,
     "R's predict contradicts its fitted values": contradicts_fitted_values,
 }
