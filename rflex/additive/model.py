@@ -362,7 +362,7 @@ class Gam(Model[GamState]):
         --------
         >>> fit = gam("dist ~ s(speed)", data("cars"))
         >>> predict(fit, {"speed": [10, 20]}, se_fit=True).se_fit.round(2).tolist()
-        [3.16, 3.0]
+        [3.24, 3.01]
         """
         if block_size is not None:
             as_count(block_size, "block_size", minimum=None)

@@ -12,9 +12,11 @@ from rflex.arguments import as_count
 from rflex.formatting.numbers import number_text
 from rflex.graphics import Style, band, category_axis, distinct_colors, drawn, panels, reference_line, side_legend
 from rflex.graphics import surfaces as surface
+from rflex.graphics.colors import ArtistOptions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.cm import ScalarMappable
 
     from rflex.graphics.pages import Drawn, Panels
 
@@ -115,7 +117,7 @@ def _draw_curves(panel: Axes, style: Style, part: _Part) -> None:
             band(panel, x, lower, upper, line.get_color()).set_alpha(0.13)
         for excludes, ink in _signs(curve):
             is_lone = excludes & ~np.r_[False, excludes[:-1]] & ~np.r_[excludes[1:], False]
-            look = {"color": ink if is_alone else line.get_color(), "linewidth": 2.6, "solid_capstyle": "butt"}
+            look: ArtistOptions = {"color": ink if is_alone else line.get_color(), "linewidth": 2.6}
             panel.plot(x, np.where(excludes, values, np.nan), marker=".", markevery=is_lone, label="_marked", **look)
     if not is_alone:
         side_legend(panel, lines, [label for label, _ in levels], ":".join(part.factors))
@@ -153,7 +155,8 @@ def _draw_surface(panel: Axes, style: Style, part: _Part) -> None:
     part = part._replace(rows=part.rows.sort_values(part.numeric))
     x, y, values = part.rows[across].to_numpy(), part.rows[up].to_numpy(), part.numbers()[0]
     excludes = np.any([np.zeros(len(x), bool), *(where for where, _ in _signs(part))], axis=0)
-    colors = {"cmap": "RdBu_r", "norm": CenteredNorm()} if part.is_compared else {"cmap": "viridis"}
+    image: ScalarMappable
+    colors: ArtistOptions = {"cmap": "RdBu_r", "norm": CenteredNorm()} if part.is_compared else {"cmap": "viridis"}
     if _is_grid(part.rows, across, up):
         x, y = np.unique(x), np.unique(y)
         z, excludes = values.reshape(len(x), -1), excludes.reshape(len(x), -1)
@@ -163,7 +166,7 @@ def _draw_surface(panel: Axes, style: Style, part: _Part) -> None:
             stipple = panel.contourf(x, y, excludes.T, [0.5, 1.5], colors="none", hatches=[".."])
             stipple.set(edgecolor="0.15", linewidth=0)
     else:
-        edges = np.where(excludes, "black", "0.8")
+        edges = np.where(excludes, "black", "0.8").tolist()
         image = panel.scatter(x, y, 18, values, edgecolors=edges, linewidths=0.5, rasterized=len(x) > 5000, **colors)
     style.finish(panel, xlab=across, ylab=up)
     surface.color_key(panel, image, part.label)

@@ -242,7 +242,8 @@ class Style:
             if text is not None:
                 look = font(part, scale)
                 lines, fitting_size = fitted("\n".join(map(str, as_vector(text))), look["size"], length)
-                write(escape(lines), **look | ({} if getattr(style, f"cex_{part}") else {"size": fitting_size}))
+                look["size"] = look["size"] if getattr(style, f"cex_{part}") else fitting_size
+                write(escape(lines), **look)
         tick_font = font("axis", 0.75 if is_solid else 0.9)
         ax.tick_params(**{f"label{name}": value for name, value in tick_font.items()})
         for axis, limits, ticks in (("x", style.xlim, style.xaxt), ("y", style.ylim, style.yaxt)):
