@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rflex.arguments import as_count, as_flag, match_choice, refuse_unknown
+from rflex.arguments import as_count, as_flag, invisible, match_choice, refuse_unknown
 from rflex.columns.vectors import read_numbers
 from rflex.design.missing import na_action_name
 from rflex.hints import Data, NaAction
@@ -16,6 +16,7 @@ from rflex.series.result import TYPES, Acf
 _LONGEST_DIRECT = 500
 
 
+@invisible
 def acf(
     x: Data,
     lag_max: int | None = None,
@@ -57,10 +58,11 @@ def acf(
     >>> acf(data("airquality").Temp, lag_max=2, plot=False).acf.round(2).tolist()
     [1.0, 0.81, 0.72]
     """
-    name, kind = deparse(argument_expressions(acf, (x,))[0]), match_choice(type, TYPES, "type")
+    name, kind = deparse(argument_expressions(acf, (x,), depth=2)[0]), match_choice(type, TYPES, "type")
     return _shown(_estimate(_read(x, na_action), name, lag_max, kind, as_flag(demean, "demean")), plot, options)
 
 
+@invisible
 def pacf(
     x: Data, lag_max: int | None = None, plot: bool = True, na_action: NaAction = "na.fail", **options: object
 ) -> Acf:
@@ -80,7 +82,7 @@ def pacf(
     >>> pacf(data("airquality").Temp, lag_max=2, plot=False).acf.round(2).tolist()
     [0.81, 0.2]
     """
-    name = deparse(argument_expressions(pacf, (x,))[0])
+    name = deparse(argument_expressions(pacf, (x,), depth=2)[0])
     return _shown(_estimate(_read(x, na_action), name, lag_max, "partial", True), plot, options)
 
 

@@ -66,8 +66,8 @@ def fitted_values(
     columns = _response_limits(rows, eta, confidence) if is_response else _link_limits(rows, eta, confidence)
     labels, covariates, stretches = rows.frame.rows, rows.covariates(), []
     for number, numbers in enumerate(columns, 1):
-        keys: dict[str, object] = {"parameter": number} if len(columns) > 1 else {}
-        stretches.append(Stretch(keys, covariates, [np.asarray(labels.result(values)) for values in numbers]))
+        keys = {"parameter": number} if len(columns) > 1 else {}
+        stretches.append(Stretch(dict(keys), covariates, [np.asarray(labels.result(values)) for values in numbers]))
     index = labels.padded().selected
     index = index.append([index] * (len(columns) - 1)) if len(columns) > 1 else index
     return Estimates.of(stretches, "fitted", "fitted value" if is_response else "linear predictor", index)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NoReturn
@@ -173,11 +174,11 @@ class LikelihoodComponent(float):
 def _typed_names(models: list[Model[ModelState]]) -> list[str]:
     """What the user typed for the arguments of the function `anova`. A call of the method has only numbers."""
     frame, depth = sys._getframe(), 0
-    while frame.f_code is not generics.anova.__code__:
+    while frame.f_code is not inspect.unwrap(generics.anova).__code__:
         if frame.f_back is None or not frame.f_globals.get("__name__", "").startswith("rflex."):
             return [str(number + 1) for number in range(len(models))]
         frame, depth = frame.f_back, depth + 1
-    return [deparse(expr) for expr in argument_expressions(generics.anova, models, depth + 1)]
+    return [deparse(expr) for expr in argument_expressions(generics.anova, models, depth + 2)]
 
 
 class LmeSummary(SummaryOfFit[Lme]):
