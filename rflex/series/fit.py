@@ -10,6 +10,7 @@ from rflex.design.missing import na_action_name
 from rflex.hints import Data, NaAction
 from rflex.language.call import argument_expressions
 from rflex.language.deparse import deparse
+from rflex.language.expression import Expr
 from rflex.series.result import TYPES, Acf
 
 # statsmodels' direct sums cost the square of the length.
@@ -58,7 +59,7 @@ def acf(
     >>> acf(data("airquality").Temp, lag_max=2, plot=False).acf.round(2).tolist()
     [1.0, 0.81, 0.72]
     """
-    name, kind = deparse(argument_expressions(acf, (x,), depth=2)[0]), match_choice(type, TYPES, "type")
+    name, kind = _name(argument_expressions(acf, (x,), depth=2)[0]), match_choice(type, TYPES, "type")
     return _shown(_estimate(_read(x, na_action), name, lag_max, kind, as_flag(demean, "demean")), plot, options)
 
 
@@ -82,8 +83,13 @@ def pacf(
     >>> pacf(data("airquality").Temp, lag_max=2, plot=False).acf.round(2).tolist()
     [0.81, 0.2]
     """
-    name = deparse(argument_expressions(pacf, (x,), depth=2)[0])
+    name = _name(argument_expressions(pacf, (x,), depth=2)[0])
     return _shown(_estimate(_read(x, na_action), name, lag_max, "partial", True), plot, options)
+
+
+def _name(typed: Expr) -> str:
+    """Without the caller's source, an expression is known only by its position."""
+    return "x" if (text := deparse(typed)) == "..1" else text
 
 
 def _shown(result: Acf, plot: bool, options: dict[str, object]) -> Acf:

@@ -133,7 +133,8 @@ class Problem:
                     "try another link, a simpler model or mustart="
                 )
             if estimate is None or not family.is_least_squares:
-                estimate = self.fit(working, Spread.known(logs, is_relative=not self.knows_scale), estimate)
+                # Afresh, as in R: the last pass's optimum may lead to another maximum, and so to another stop.
+                estimate = self.fit(working, Spread.known(logs, is_relative=not self.knows_scale))
             before, eta = eta, estimate.fitted[-1] + offset
             if np.square(eta - before).sum() < _PQL_TOLERANCE * np.square(eta).sum():
                 return estimate

@@ -53,6 +53,10 @@ class Lme(Model[LmeState]):
         return self.state.sigma
 
     @property
+    def dispersion(self) -> float:
+        return self.state.sigma**2
+
+    @property
     def numIter(self) -> int:
         return self.state.iterations
 

@@ -84,7 +84,7 @@ def test_the_unit_of_the_weights_changes_nothing(unit):
     d = grouped()
     fit, other = (r.gamm(SMOOTH, d, random=INTERCEPT, weights=d.v * scale, verbosePQL=False) for scale in (1, unit))
     assert_allclose(other.gam.Vp, fit.gam.Vp, rtol=1e-6, atol=1e-12)
-    assert other.lme.sigma == pytest.approx(fit.lme.sigma * unit**0.5)
+    assert r.sigma(other.lme) == pytest.approx(fit.lme.sigma * unit**0.5)
 
 
 def far_apart(ratio):

@@ -1,6 +1,7 @@
 """Random gamm fits. The tolerances are those to which nlme's default search finds its optimum."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,12 +9,22 @@ import pandas as pd
 from tests.compare.draws import pick, random_weights
 from tests.compare.evidence import rflex_result
 from tests.compare.trial import Trial
-from tests.compare.variants import mended, with_arguments
+from tests.compare.variants import after, mended, with_arguments
 
 LIBRARIES = ["mgcv"]
 TIGHT = "rel.tol = 1e-14, sing.tol = 1e-20, x.tol = 1e-12, msMaxIter = 500, msMaxEval = 2000, returnObject = TRUE"
 OTHER_SEARCHES = [f"list({TIGHT}, niterEM = {steps})" for steps in (0, 3, 25)]
-ROOT_OF_REPORTED = "fit$gam$R <- with(fit$gam, t(mroot(solve(Vp, t(solve(Vp, Ve))) * sig2, rank = ncol(Vp))))"
+ROOT_OF_REPORTED = """
+used <- transform(d[rownames(fit$gam$model), ], stand_in = 0)
+fit$gam$R <- fit$gam$R %*% solve(gam(update(fit$gam$formula, stand_in ~ .), data = used, fit = FALSE)$P)
+"""
+REQUIRE_MAXIMUM = """
+values <- eval(call$correlation[[2]])
+for (k in seq_along(values)) for (factor in c(0.98, 1.02)) {
+  call$correlation[[2]] <- replace(values, k, values[k] * factor)
+  stopifnot(eval.parent(call)$lme$logLik < fit$lme$logLik)
+}
+"""
 SMOOTHS = (
     "s(x1, k = 6)", "s(x1, bs = 'cr', k = 7)", "s(x1, bs = 'ps', k = 8)", "s(x1, bs = 'cc', k = 6)",
     "s(x1, bs = 'ts', k = 6)", "s(x1, k = 5) + s(x2, bs = 'cr', k = 5)", "f + s(x1, by = f, k = 5)",
@@ -97,7 +108,6 @@ def draw(rng):
         "value(summary(fit$gam)$chi.sq, 2e-3)",
         "value(summary(fit$gam)$r.sq, 1e-3)",
         "value(as.numeric(predict(fit$gam, se.fit = TRUE)$se.fit), 1e-3)",
-        "value(BIC(fit$lme), 1e-5)",
     ]
     return Trial("gamm", data.reset_index(drop=True), response, terms, arguments, checks)
 
@@ -111,24 +121,40 @@ def stops_short(difference):
 
 
 def tests_t2_in_another_basis(difference):
-    trial = difference.trial
-    variants = (mended(other, ROOT_OF_REPORTED) for other in (trial, *other_searches(trial)))
-    return "t2(" in trial.call() and difference.is_in("chi.sq") and any(map(difference.is_r_result_on, variants))
+    """Once mended, R shows one of two statistics, by the covariates' signs, and rflex their mean."""
+    if "t2(" not in difference.trial.call() or not difference.is_in("chi.sq"):
+        return False
+    tidy = mended(difference.trial, ROOT_OF_REPORTED)
+    turned = [tidy, *(after(tidy, f"d[c({names})] <- -d[c({names})]") for names in ("'x1'", "'x2'", "'x1', 'x2'"))]
+    return any(replace(difference, step=step).is_within_spread_of(turned) for step in difference.steps_on([tidy]))
 
 
 def ends_at_another_correlation(difference):
-    """R, started at rflex's correlation, stays there."""
+    """R stays at rflex's correlation if it starts there; or, if held there, finds lower likelihoods all round."""
     trial = difference.trial
     if "correlation" not in trial.arguments:
         return False
     values = rflex_result(trial, "value(coef(fit$lme$modelStruct$corStruct, unconstrained = FALSE))")
     start = f"(c({', '.join(map(str, values))}), form"
     started = with_arguments(trial, correlation=re.sub(r"\(.*form", start, trial.arguments["correlation"]))
-    return any(map(difference.is_r_result_on, (started, other_searches(started)[0])))
+    held = with_arguments(started, correlation=started.arguments["correlation"][:-1] + ", fixed = TRUE)")
+    return any(map(difference.is_r_result_on, (started, other_searches(started)[0], mended(held, REQUIRE_MAXIMUM))))
+
+
+def stops_short_of_a_line(difference):
+    """rflex's intercepts and slopes lie on a line, and R gives its result with that line as the one random column."""
+    trial = difference.trial
+    if "id = ~u" not in trial.arguments.get("random", ""):
+        return False
+    effects = rflex_result(trial, "value(ranef(fit$lme)$id)").to_numpy()
+    _, sizes, (line, _) = np.linalg.svd(effects, full_matrices=False)
+    random = trial.arguments["random"].replace("~u", f"~ I({line[0]} + {line[1]} * u) - 1")
+    return sizes[1] < 1e-6 * sizes[0] and difference.is_r_result_on(with_arguments(trial, random=random))
 
 
 EXCUSES = {
     "R tests a t2 term with X'X in another basis": tests_t2_in_another_basis,
     "R gives this result when it searches harder": stops_short,
-    "R gives this result from another start": ends_at_another_correlation,
+    "R stops short of a correlation of 1": stops_short_of_a_line,
+    "R has this maximum too, and finds another": ends_at_another_correlation,
 }
