@@ -14,6 +14,7 @@ from rflex.families.extended import read_theta
 from rflex.families.family import Response, first_column
 from rflex.families.latent import LatentFamily
 from rflex.families.links import EPS, link_among
+from rflex.families.primitives import softplus
 from rflex.families.series import Operand, Series, assembled, variables
 
 _LINKS = "identity", "log", "sqrt"
@@ -132,7 +133,7 @@ class CensoredLogistic(CensoredNormal):
         return self._log_cdf(z) * 2 - z
 
     def _log_cdf(self, z: Series) -> Series:
-        return -np.logaddexp(-z, 0)
+        return -(-z).through(softplus)
 
 
 def _log_poisson(count: np.ndarray, mu: np.ndarray) -> np.ndarray:

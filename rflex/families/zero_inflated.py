@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from rflex.arguments import as_number, public
 from rflex.families.family import Sampler
+from rflex.families.general.family import Value
 from rflex.families.general.hurdle import ziplss
 from rflex.families.latent import LatentFamily
 from rflex.families.links import link_among
@@ -42,8 +44,8 @@ class ZeroInflatedPoisson(LatentFamily):
     def starting_mean(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return np.log(y + 0.2 * (y == 0))
 
-    def _presence(self, mu: Operand, theta: Sequence[Operand]) -> Operand:
-        return mu * (np.exp(theta[1]) + self.least_slope) + theta[0]
+    def _presence(self, mu: Value, theta: Sequence[Operand]) -> Value:
+        return cast(Value, mu * (np.exp(theta[1]) + self.least_slope) + theta[0])
 
     def log_density(self, y: np.ndarray, mu: Series, *theta: Operand) -> Series:
         return _HURDLE.log_density(y, mu, self._presence(mu, theta))
