@@ -79,8 +79,7 @@ def test_predicted_responses_and_their_limits(d):
     np.testing.assert_allclose(r.fitted_values(counted).fitted, r.predict(counted, type="response"))
     r.set_seed(1)
     assert r.posterior_samples(counted, 50).mean(axis=None) == pytest.approx(d["count"].mean(), rel=0.1)
-    with pytest.raises(ValueError, match="column for each class"):
-        r.fitted_values(graded)
+    np.testing.assert_allclose(r.fitted_values(graded).fitted, np.ravel(r.predict(graded, type="response"), "F"))
 
 
 @pytest.mark.parametrize(
