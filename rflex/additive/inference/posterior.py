@@ -15,7 +15,7 @@ from rflex.base.random import borrowed_stream
 from rflex.hints import Numbers, Picks, RowMatrix, Table
 from rflex.model import Model
 from rflex.numerics.memory import require_memory
-from rflex.numerics.threads import row_blocks
+from rflex.numerics.threads import row_blocks, single_threaded_blas
 
 _SCALES = ("response", "link")
 _BLOCK_ENTRIES = 2**17
@@ -193,8 +193,10 @@ def _predictor_draws(rows: Predicted, n: int, unconditional: bool) -> list[np.nd
     """For each linear predictor, one draw in each row."""
     fit, n, n_rows = rows.fit, as_count(n, "n", minimum=1), rows.frame.n_rows
     require_memory(8 * n * n_rows * len(rows.masks), f"n={n} draws for {n_rows} rows")
-    coefficients = fit.coefficients + normal_deviations(covariance_of(fit, unconditional), n)
-    return [rows.predictor(number, coefficients) for number in range(len(rows.masks))]
+    # The products are thin, so BLAS's threads would only wait for memory.
+    with single_threaded_blas():
+        coefficients = fit.coefficients + normal_deviations(covariance_of(fit, unconditional), n)
+        return [rows.predictor(number, coefficients) for number in range(len(rows.masks))]
 
 
 def _batches(draws: np.ndarray) -> list[slice]:
