@@ -8,9 +8,8 @@ import numpy as np
 from scipy import special, stats
 
 from tests.compare.draws import pick, random_predictors, random_signal, some_arguments
-from tests.compare.evidence import ROUNDING, ROW_ORDER, rflex_result
-from tests.compare.live import holds
-from tests.compare.trial import Trial, r_vector
+from tests.compare.evidence import ROUNDING, ROW_ORDER
+from tests.compare.trial import Trial
 
 LIBRARIES = ["mgcv"]
 PATH = [
@@ -100,18 +99,4 @@ def _term(rng, name):
     return pick(rng, f"s({name}, k = 6)", f"s({name}, bs = 'cr', k = 7)", f"s({name}, bs = 'ps', k = 7)", name)
 
 
-TWO_MAXIMA = """
-there <- update(fit, sp = {sp}, in.out = NULL, start = {beta})
-usual <- update(fit, sp = {sp}, in.out = NULL)
-max(abs(coef(there) - {beta})) < 0.02 && max(abs(coef(usual) - {beta})) > 0.2
-"""
-
-
-def has_two_maxima(difference):
-    """At rflex's smoothing parameters, R too stays at rflex's coefficients, and from its own start finds others."""
-    trial = difference.trial
-    sp, beta = (r_vector(rflex_result(trial, f"value({part})")) for part in ("fit$sp", "coef(fit)"))
-    return trial.arguments["family"] in ("shash()", "gevlss()") and holds(trial, TWO_MAXIMA.format(sp=sp, beta=beta))
-
-
-EXCUSES = {"the likelihood has two maxima": has_two_maxima, **ROUNDING, **ROW_ORDER}
+EXCUSES = {**ROUNDING, **ROW_ORDER}
