@@ -41,6 +41,22 @@ best <- which.min(sapply(grid, at))
 fit$null.deviance <- optimize(at, grid[c(max(best - 1, 1), min(best + 1, 501))], tol = 1e-10)$objective
 """
 TRUE_FACTOR = "fit$R <- qr.R(qr(model.matrix(fit) * sqrt(fit$weights), tol = 0))"
+MEAN_WEIGHT_ONE = "call$weights <- quote(w / mean(w)); fit$aic <- eval.parent(call)$aic"
+# No test of a random effect has more degrees of freedom than its columns add to the parametric ones.
+POSSIBLE_RANKS = """
+registerS3method("summary", "ranked", function(object) {
+  result <- summary.gam(object); table <- result$s.table
+  X <- model.matrix(object); P <- X[, seq_len(object$nsdf), drop = FALSE]
+  for (term in Filter(function(term) inherits(term, "random.effect"), object$smooth)) {
+    rank <- min(qr(cbind(P, X[, term$first.para:term$last.para]))$rank - qr(P)$rank, table[term$label, 2])
+    if (colnames(table)[3] == "F") table[term$label, 3] <- table[term$label, 3] * table[term$label, 2] / rank
+    table[term$label, 2] <- rank
+  }
+  result$s.table <- table
+  result
+})
+class(fit) <- c("ranked", class(fit))
+"""
 CYCLES = """
 before <- refit(d, control = list(maxit = 199))
 fit$iter == 200 && max(abs(fitted(fit) - fitted(before))) > 1e-3 * max(abs(fitted(fit)))
@@ -85,6 +101,25 @@ def has_wrong_factor(difference):
     return difference.is_in("summary") and difference.is_r_result_on(mended(difference.trial, TRUE_FACTOR))
 
 
+def depends_on_unit_of_weights(difference):
+    trial = difference.trial
+    return (
+        difference.is_in("logLik")
+        and "weights" in trial.arguments
+        and trial.arguments.get("family", "").startswith(("Gamma", "inverse.gaussian"))
+        and difference.is_r_result_on(mended(trial, MEAN_WEIGHT_ONE))
+    )
+
+
+def counts_impossible_rank(difference):
+    trial = difference.trial
+    return (
+        difference.is_in("summary")
+        and "'re'" in trial.call()
+        and difference.is_r_result_on(mended(trial, POSSIBLE_RANKS))
+    )
+
+
 def cycles(difference):
     """Neither converges, and they agree before the cycle has magnified their rounding."""
     trial = difference.trial
@@ -99,6 +134,8 @@ def cycles(difference):
 
 EXCUSES = {
     "R's null deviance is not the least": misses_null_minimum,
+    "R's likelihood depends on the unit of the weights": depends_on_unit_of_weights,
+    "R's Ref.df exceeds the rank of a random effect": counts_impossible_rank,
     "R's factor of X'WX is wrong": has_wrong_factor,
     "GCV cycles without converging, in R too": cycles,
     **ROUNDING,
