@@ -36,8 +36,7 @@ def passes_text(
         pair = " and ".join(state.response_type.names)
         lines[1:] = [
             _shape_line("y", glm.y, state.response_type.names),
-            f"weights used by earth internally: {_weights_text(state.problem.weights, 50)}",
-            f"weights passed to glm (which will adjust by rowsums): {_weights_text(glm.weights, 30)}",
+            *_pair_weight_lines(state.problem.weights, glm.weights, level),
             f"Response columns {pair} are a binomial pair ({glm.y.sum():g} obs in total)",
             _shape_line("yfrac", state.problem.y, responses),
         ]
@@ -64,8 +63,14 @@ def passes_text(
     return "\n".join([*lines, f"After pruning pass GRSq {grsq:.3g} RSq {rsq:.3g}"])
 
 
-def _weights_text(weights: np.ndarray | None, room: int) -> str:
-    return "NULL" if weights is None else values_text(weights, 4, room)
+def _pair_weight_lines(used: np.ndarray | None, given: np.ndarray | None, level: float) -> list[str]:
+    if used is None:
+        return ["earth and glm: unweighted"]
+    lines = [f"weights used by earth internally: {values_text(used, 4, 50)}"]
+    if level >= 2:
+        shown = "NULL" if given is None else values_text(given, 4, 30)
+        lines.append(f"weights passed to glm (which will adjust by rowsums): {shown}")
+    return lines
 
 
 def _shape_line(label: str, values: np.ndarray, names: Sequence[str]) -> str:

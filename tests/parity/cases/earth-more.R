@@ -111,3 +111,9 @@ value(predict(earth(Volume ~ ., data = trees), c(10, 80)))
 ## case: plotmo-grid
 draws(plotmo(earth(survived ~ ., data = etitanic, degree = 2)))
 draws(plotmo(lm(mpg ~ wt + log(hp) + factor(cyl) + am * disp, data = mtcars)))
+
+## case: trace-of-a-binomial-pair
+given(d <- data.frame(x = 1:30, y = rbinom(30, 9, 1:30 / 31), z = rbinom(30, 9, 0.5) + 1))
+given(d$rest <- 9 - d$y)
+fit <- earth(cbind(y, z) ~ x, data = d, glm = list(family = binomial), trace = 1)
+fit <- earth(cbind(y, rest) ~ x, data = d, glm = list(family = binomial), trace = 1)
