@@ -9,7 +9,7 @@ from tests.compare.draws import pick, random_predictors, random_response, random
 from tests.compare.evidence import ROUNDING, ROW_ORDER
 from tests.compare.live import holds
 from tests.compare.trial import Trial
-from tests.compare.variants import after, with_arguments
+from tests.compare.variants import after, mended, with_arguments
 
 LIBRARIES = ["mgcv"]
 CURVES = {
@@ -30,6 +30,28 @@ DROPS_SOUND_COLUMNS = """
 X <- model.matrix(fit)
 fit$method == "GCV" && fit$rank < ncol(X) && kappa(scale(X, FALSE, sqrt(colSums(X^2))), exact = TRUE) < 1e5
 """
+# Fits the response in a unit that makes the score large, with every sound column, and restates it in the data's.
+LARGE_RESPONSE = """
+stopifnot(fit$gcv.ubre < 0.05)
+unit <- 1e6; call$data <- transform(d, y = y * unit); call$control <- list(rank.tol = 1e-13)
+fit <- eval.parent(call)
+for (part in c("coefficients", "fitted.values", "linear.predictors", "residuals", "y"))
+  fit[[part]] <- fit[[part]] / unit
+for (part in c("Vp", "Ve", "sig2", "gcv.ubre")) fit[[part]] <- fit[[part]] / unit^2
+"""
+# The three measures from their definitions, on a matrix that must have dependent columns.
+PROJECTED = """concurvity <- function(fit) {
+  span <- function(X) with(svd(scale(X, FALSE, sqrt(colSums(X^2)) + 1e-300)), u[, d > 1e-11, drop = FALSE])
+  X <- model.matrix(fit)
+  stopifnot(ncol(span(X)) < ncol(X))
+  shares <- mgcv::concurvity(fit)
+  shares[] <- sapply(c(1, lapply(fit$smooth, function(term) term$first.para:term$last.para)), function(j) {
+    own <- X[, j, drop = FALSE]; others <- t(span(X[, -j, drop = FALSE])); values <- own %*% coef(fit)[j]
+    share <- function(part) sum((others %*% part)^2) / sum(part^2)
+    c(norm(others %*% span(own), "2")^2, share(values), share(own))
+  })
+  shares
+}"""
 
 
 def term(function, covariates, arguments):
@@ -139,21 +161,35 @@ def ignores_linked_pc(difference):
     )
 
 
+def _in_tidy_units(trial):
+    """The ds and gp bases are the same in any unit that all of a term's covariates share."""
+    groups = [re.findall(r"x\d", term) for term in trial.terms if re.search("'(ds|gp)'", term)]
+    units = {name: 2.0 ** np.round(np.log2(trial.data[names].std().max())) for names in groups for name in names}
+    lines = [f"{frame}${name} <- {frame}${name} / {unit}" for frame in ("d", "new") for name, unit in units.items()]
+    return after(trial, "; ".join(lines)) if units else trial
+
+
 def depends_on_units(difference):
-    """These bases are the same in any unit that all of a term's covariates share."""
+    tidy = _in_tidy_units(difference.trial)
+    return tidy is not difference.trial and difference.is_r_result_on(tidy)
+
+
+def stops_early_on_a_small_score(difference):
     trial = difference.trial
-    names = sorted({name for term in trial.terms if re.search("'(ds|gp)'", term) for name in re.findall(r"x\d", term)})
-    if not names:
-        return False
-    unit = 2.0 ** np.round(np.log2(trial.data[names].std().max()))
-    rescaled = "; ".join(f"{frame}${name} <- {frame}${name} / {unit}" for frame in ("d", "new") for name in names)
-    return difference.is_r_result_on(after(trial, rescaled))
+    is_gcv = trial.arguments.get("method") == "'GCV.Cp'"
+    return is_gcv and difference.is_r_result_on(mended(_in_tidy_units(trial), LARGE_RESPONSE))
+
+
+def projects_on_rounding(difference):
+    return difference.is_in("concurvity") and difference.is_r_result_on(after(difference.trial, PROJECTED))
 
 
 EXCUSES = {
+    "R's concurvity takes a direction from dependent columns": projects_on_rounding,
     "R ignores the pc of a term that shares an earlier one's id": ignores_linked_pc,
-    **ROUNDING,
     "R loses precision on a ds or gp covariate in large units": depends_on_units,
+    "R's search stops early on a small GCV score": stops_early_on_a_small_score,
     "R drops columns of a well-conditioned matrix": drops_sound_columns,
+    **ROUNDING,
     **ROW_ORDER,
 }

@@ -1,11 +1,14 @@
 """Random `lm` and `glm` fits, with their printed text and everything that is computed from them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments, with_missing
-from tests.compare.evidence import ZERO_WEIGHTS
+from tests.compare.evidence import ZERO_WEIGHTS, rflex_result
+from tests.compare.live import holds
 from tests.compare.trial import Trial
-from tests.compare.variants import after, mended
+from tests.compare.variants import after, mended, with_arguments
 
 LIBRARIES = ["splines"]
 FAMILIES = {
@@ -31,6 +34,11 @@ WITHOUT_WEIGHTLESS_ROWS = """
 prior <- if (inherits(fit, "glm")) fit$prior.weights else fit$weights
 call$data <- d[!rownames(d) %in% names(fit$residuals)[prior == 0], ]
 fit <- eval.parent(call)
+"""
+STAYS_LOWER = """
+again <- update(fit, etastart = lower)
+again$converged && deviance(again) < 0.99 * deviance(fit) &&
+  isTRUE(all.equal(again$linear.predictors, d[names(fit$y), "lower"], 1e-4, check.attributes = FALSE))
 """
 
 
@@ -78,8 +86,18 @@ def counts_rows_without_trials(difference):
     return trial.response == "cbind(y, z)" and difference.is_r_result_on(after(trial, "d <- d[d$y + d$z > 0, ]"))
 
 
+def strays(difference):
+    """From rflex's fit R converges on the spot, below its own deviance, and the two agree when both start there."""
+    trial = difference.trial
+    if trial.function != "glm":
+        return False
+    started = replace(trial, data=trial.data.assign(lower=np.asarray(rflex_result(trial, "value(predict(fit, d))"))))
+    return holds(started, STAYS_LOWER) and difference.vanishes_on(with_arguments(started, etastart="d$lower"))
+
+
 EXCUSES = {
     "R misplaces excluded rows among those of positive weight": misplaces_excluded_rows,
     "R counts rows without trials": counts_rows_without_trials,
     **ZERO_WEIGHTS,
+    "R's steps stray from a lower deviance": strays,
 }
