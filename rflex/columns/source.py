@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.arrays import ArrowStringArray
 
 from rflex.columns.column import Column
 from rflex.columns.reading import library_of, read_column
@@ -90,8 +89,9 @@ def read_table(data: Any, argument: str = "data") -> Source:
         return source
     if isinstance(data, pd.DataFrame):
         # pandas goes from Arrow's strings to a list by way of numpy, at several times the cost.
-        held = data.columns.array if isinstance(data.columns.dtype, pd.StringDtype) else None
-        labels = held.__arrow_array__().to_pylist() if type(held) is ArrowStringArray else data.columns.tolist()
+        names = data.columns
+        is_arrow = isinstance(names.dtype, pd.StringDtype) and names.dtype.storage == "pyarrow"
+        labels = names.array.__arrow_array__().to_pylist() if is_arrow else names.tolist()
         source = Source(list(map(str, labels)), partial(_column_at, data), len(data), data.index)
         source.is_numbered = set(map(type, labels)) <= {int}
         source.has_names = not source.is_numbered or labels != list(range(len(labels)))

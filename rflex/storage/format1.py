@@ -267,7 +267,7 @@ _MOVED["additive.autocorrelation.Autocorrelation"] = "gam.autocorrelation"
 
 @_upgrades("additive.model.Gam")
 def _gam(old: Old) -> object:
-    old.spec, old.rows = old.frame.spec, old.frame.rows
+    vars(old).update(spec=old.frame.spec, rows=old.frame.rows)
     smoothing = {"values": old.sp_values, "names": old.sp_names, "owners": old.sp_owners}
     selection = {
         "method": old.method,

@@ -11,7 +11,8 @@ import pytest
 import rflex.model
 from rflex.model import Components
 from tests.models.catalogue import EVERY_MODEL, fit, frame
-from tests.models.saved import IN_FILES, MAKERS, essence, formats, load, outputs, recorded, refit
+from rflex.storage.manifest import encode
+from tests.models.saved import stored_tags, tags_in, IN_FILES, MAKERS, essence, formats, load, outputs, recorded, refit
 from tests.models.saved_kinds import KINDS
 from tests.models.saved_outputs import differences, probes
 
@@ -25,7 +26,8 @@ def test_every_kind_loads_in_a_new_process_with_identical_outputs():
     models = {name: make() for name, make in MAKERS.items()}
     saved = pickle.dumps(models)
     code = (
-        "import pickle, sys; from tests.models.saved import outputs; models = pickle.load(sys.stdin.buffer);"
+        "import pickle, sys; from rflex.storage.manifest import encode
+from tests.models.saved import stored_tags, tags_in, outputs; models = pickle.load(sys.stdin.buffer);"
         "pickle.dump({name: outputs(name, model) for name, model in models.items()}, sys.stdout.buffer)"
     )
     done = subprocess.run([sys.executable, "-c", code], input=saved, cwd=Path(__file__).parents[2], capture_output=True)
@@ -48,6 +50,12 @@ def test_a_model_saved_by_an_earlier_release_refits_as_a_fresh_one(name, format)
     expected = fresh if recorded(name, format)["refits_same"] else refit(name, fresh)
     assert (then := essence(name, expected))
     assert differences(essence(name, again), then) == []
+
+
+def test_every_record_that_a_model_holds_is_in_a_kept_file():
+    models = (MAKERS[name]() for name in IN_FILES)
+    held = set().union(*(tags_in(encode(model)[0]) for model in models if isinstance(model, Components)))
+    assert held - stored_tags() == set()
 
 
 @pytest.mark.parametrize("name", IN_FILES)
