@@ -63,8 +63,8 @@ def _set_up(*args: Any, **kwargs: Any) -> "Setup":
 
 
 def _drops_intercept(given: bool | Sequence[bool] | None) -> bool:
-    if np.size(given) != 1:
-        raise ValueError(f"drop_intercept needs one value for the one formula; got {np.size(given)}")
+    if (size := np.asarray(given).size) != 1:
+        raise ValueError(f"drop_intercept needs one value for the one formula; got {size}")
     return given is not None and as_flag(np.ravel(given)[0], "drop_intercept")
 
 

@@ -10,9 +10,9 @@ import pytest
 
 import rflex.model
 from rflex.model import Components
-from tests.models.catalogue import EVERY_MODEL, fit, frame
 from rflex.storage.manifest import encode
-from tests.models.saved import stored_tags, tags_in, IN_FILES, MAKERS, essence, formats, load, outputs, recorded, refit
+from tests.models.catalogue import EVERY_MODEL, fit, frame
+from tests.models.saved import IN_FILES, MAKERS, essence, formats, load, outputs, recorded, refit, stored_tags, tags_in
 from tests.models.saved_kinds import KINDS
 from tests.models.saved_outputs import differences, probes
 
@@ -26,8 +26,7 @@ def test_every_kind_loads_in_a_new_process_with_identical_outputs():
     models = {name: make() for name, make in MAKERS.items()}
     saved = pickle.dumps(models)
     code = (
-        "import pickle, sys; from rflex.storage.manifest import encode
-from tests.models.saved import stored_tags, tags_in, outputs; models = pickle.load(sys.stdin.buffer);"
+        "import pickle, sys; from tests.models.saved import outputs; models = pickle.load(sys.stdin.buffer);"
         "pickle.dump({name: outputs(name, model) for name, model in models.items()}, sys.stdout.buffer)"
     )
     done = subprocess.run([sys.executable, "-c", code], input=saved, cwd=Path(__file__).parents[2], capture_output=True)

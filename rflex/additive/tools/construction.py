@@ -107,7 +107,7 @@ def PredictMat(object: Smooth, data: Table) -> np.ndarray:
     """
     if not isinstance(object, Smooth) or not isinstance(spec := object.components.get("frame_spec"), FrameSpec):
         raise TypeError(f"PredictMat() takes one smooth, such as smoothCon(...)[0]; got a {type(object).__name__}")
-    whole = spec.new_frame(data, with_offset=False, only={*object.covariates, object.by_variable})
+    whole = spec.new_frame(data, with_offset=False, only={*object.covariates, *filter(None, [object.by_variable])})
     matrix = np.full((whole.n_rows, object.df), np.nan)
     if (frame := whole.complete()).n_rows:
         matrix[slice(None) if whole.incomplete is None else ~whole.incomplete] = _columns(object, frame)
