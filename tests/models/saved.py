@@ -55,6 +55,8 @@ def recorded(name, format=None):
 
 def outputs(name, model, format=None, plots=False):
     """The outputs that were recorded for this kind, from a loaded or a fresh model. Compare by `differences`."""
+    if not formats(name):  # an estimator or a table, which only a pickle holds
+        return survey(name, model)["outputs"]
     available = probes(name, model)
     return {key: available[key]() for key in recorded(name, format)["outputs"] if plots or not key.startswith("draw")}
 
