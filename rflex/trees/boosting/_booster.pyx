@@ -4,14 +4,19 @@
 A tree grows best first. Each leaf has, for each predictor, a ceiling on its gains. The highest ceiling of all is
 lowered step by step, from a bound on whole bins to one on single cuts to R's own scan, until a scanned gain is above
 every ceiling.
+
+Threads share the histograms and the bounds, which only decide what is scanned, and draw the next bag. Every sum that
+reaches the model is made by one thread in one order.
 """
 
+cimport cython
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int8_t, int32_t, uint8_t
 from libc.string cimport memcpy, memset
 
 from rflex.base._stream cimport RandomStream, Stream
 from rflex.numerics._runtime cimport count_work
+from rflex.trees.boosting._crew cimport MOST_HANDS, Crew
 from rflex.trees.boosting._histogram cimport Cell, Units, cell_of, count_group, subtract_cells
 from rflex.trees.boosting._loss cimport MOST_LEAVES, OUT_OF_BAG, Leaf, Loss, Sums
 from rflex.trees.boosting._predictor cimport GROUP, Bag, Predictor, Split
@@ -25,7 +30,6 @@ import numpy as np
 cdef enum:
     MOST_NODES = 148
     LARGEST_SUM = 2147483000
-    THREADED_CELLS = 1500000  # rows times predictors, from which a histogram repays the start of threads
 
 
 cdef struct Search:
@@ -36,6 +40,25 @@ cdef struct Search:
     double floor
     Split best
     int node
+
+
+cdef struct Survey:
+    # What new leaves need.
+    int n_counted, n_bounded
+    int[3] counted, bounded
+    int heir  # the leaf whose histograms are its parent's less the counted ones; -1 at the root
+
+
+cdef struct Hand:
+    # What a thread keeps to itself while it opens bins.
+    int32_t* spare
+    double floor
+
+
+cdef struct Draw:
+    uint8_t* tags
+    int32_t* rows
+    Py_ssize_t n_rows
 
 
 cdef struct Node:
@@ -64,11 +87,30 @@ cdef void* address(array) except? NULL:
     return <void*><size_t>array.ctypes.data
 
 
+cdef void draw_task(void* booster, Py_ssize_t _item, int _hand) noexcept nogil:
+    (<Booster>booster).draw_next_bag()
+
+
+cdef void survey_task(void* booster, Py_ssize_t group, int _hand) noexcept nogil:
+    (<Booster>booster).survey_group(group)
+
+
+cdef void refine_task(void* booster, Py_ssize_t item, int hand) noexcept nogil:
+    (<Booster>booster).refine_listed(item, hand)
+
+
+@cython.final
 cdef class Booster:
-    """Grows trees on `Binned` predictors, and moves the fit of the `loss`. `spread(task, items)` may use threads."""
+    """Grows trees on `Binned` predictors, and moves the fit of the `loss`."""
 
     cdef Loss loss
-    cdef object spread
+    cdef Crew crew
+    cdef int n_hands
+    cdef Hand[MOST_HANDS] hands
+    cdef Stream* stream
+    cdef Draw drawn, next_drawn
+    cdef Survey fresh
+    cdef int32_t* listed  # predictors whose bins are to be opened, in the leaf `opened`
     cdef list arrays
     cdef Predictor* predictors
     cdef Py_ssize_t n_predictors, n_cells, n_splits, most_levels, work
@@ -81,7 +123,7 @@ cdef class Booster:
     cdef double* products
     cdef Cell* row_cells
     cdef int8_t* node_directions
-    cdef int n_leaves, n_nodes, counted
+    cdef int n_leaves, n_nodes, opened
     cdef Leaf[MOST_LEAVES] leaves
     cdef Search[MOST_LEAVES] searches
     cdef Node[MOST_NODES] nodes
@@ -90,8 +132,8 @@ cdef class Booster:
     cdef Record* record
     cdef int8_t* directions
 
-    def __init__(self, binned, Loss loss not None, settings, monotone, spread, bint screens=True):
-        self.loss, self.spread, self.arrays = loss, spread, [binned]
+    def __init__(self, binned, Loss loss not None, settings, monotone, int n_threads, bint screens=True):
+        self.loss, self.n_hands, self.arrays = loss, min(max(n_threads, 1), MOST_HANDS), [binned]
         self.n_splits, self.shrinkage, self.bag_fraction = settings.n_splits, settings.shrinkage, settings.bag_fraction
         if not (0 < self.n_splits <= MOST_LEAVES // 2 and 0 < self.bag_fraction <= 1 and settings.least_rows > 0):
             raise ValueError("the settings of this model are damaged")
@@ -100,11 +142,16 @@ cdef class Booster:
         self.may_screen = screens and not loss.bags_groups
         self.read_predictors(binned, monotone)
         cdef Py_ssize_t k, n = loss.n_train
-        self.bag = Bag(
-            <uint8_t*>self.room(loss.n_rows), loss.z, loss.w, loss.is_weighted, n, settings.least_rows,
-            <int32_t*>self.room(4 * n + 4),
-        )
-        self.bag_rows, self.row_cells = <int32_t*>self.room(4 * n + 4), <Cell*>self.room(n * sizeof(Cell))
+        self.crew = Crew(self.n_hands, 2000 + n // 8)
+        for k in range(self.n_hands):
+            self.hands[k].spare = <int32_t*>self.room(4 * n + 4)
+        self.bag = Bag(NULL, loss.z, loss.w, loss.is_weighted, n, settings.least_rows, self.hands[0].spare)
+        self.drawn = self.next_drawn = self.room_for_a_bag()
+        if self.n_hands > 1:
+            self.next_drawn = self.room_for_a_bag()
+        if loss.n_classes > 1:
+            self.bag_rows = <int32_t*>self.room(4 * n + 4)
+        self.row_cells, self.listed = <Cell*>self.room(n * sizeof(Cell)), <int32_t*>self.room(4 * self.n_predictors)
         self.units = Units(0, NULL, 0, 2 + 2e-6 * n, settings.least_rows, 0)
         self.per_weight = 1
         if loss.is_weighted:
@@ -123,6 +170,9 @@ cdef class Booster:
         memory = np.empty(n_bytes + 64, np.uint8)
         self.arrays.append(memory)
         return <void*>((<size_t>address(memory) + 63) // 64 * 64)
+
+    cdef Draw room_for_a_bag(self):
+        return Draw(<uint8_t*>self.room(self.loss.n_rows), <int32_t*>self.room(4 * self.loss.n_train + 4), 0)
 
     cdef int read_predictors(self, binned, monotone) except -1:
         cdef const double[::1, :] x = binned.x
@@ -151,24 +201,32 @@ cdef class Booster:
 
     def boost(self, Py_ssize_t n_iterations, RandomStream stream not None):
         """The new trees' nodes, the number in each tree, their factors' directions, and each iteration's scores."""
-        cdef Py_ssize_t i, k, n_bagged, n_classes = self.loss.n_classes, n_trees = n_iterations * n_classes
+        self.stream = &stream.state
+        return self.crew.lead(lambda: self.iterate(n_iterations))
+
+    cdef tuple iterate(self, Py_ssize_t n_iterations):
+        cdef Py_ssize_t i, k, n_classes = self.loss.n_classes, n_trees = n_iterations * n_classes
         records = np.empty(n_trees * (3 * self.n_splits + 1), RECORD)
         directions = np.empty(n_trees * self.n_splits * self.most_levels, np.int8)
         cdef int32_t[::1] sizes = np.empty(n_trees, np.int32)
         cdef double[:, ::1] scores = np.empty((3, n_iterations))
-        cdef int32_t* drawn = self.bag_rows
+        # A bag of groups takes its draws between those of the errors, and depends on the fit.
+        cdef bint draws_ahead = self.n_hands > 1 and not self.loss.bags_groups
         self.record, self.directions = <Record*>address(records), <int8_t*>address(directions)
-        if n_classes > 1:
-            kept_bag = np.empty(self.bag.n_train + 1, np.int32)
-            drawn = <int32_t*>address(kept_bag)
         with nogil:
             for i in range(n_iterations):
-                n_bagged = self.loss.draw_bag(&stream.state, self.bag_fraction, self.bag.tags, drawn)
-                memset(self.bag.tags + self.bag.n_train, OUT_OF_BAG, self.loss.n_rows - self.bag.n_train)
+                if i and draws_ahead:
+                    self.crew.finish()
+                else:
+                    self.draw_next_bag()
+                self.drawn, self.next_drawn = self.next_drawn, self.drawn
+                self.bag.tags = self.drawn.tags
                 for k in range(n_classes):
-                    if n_classes > 1:
-                        self.return_to_root(drawn, n_bagged)
-                    self.add_tree(k, n_bagged, &stream.state)
+                    self.return_to_root()
+                    self.grow_tree(k, self.drawn.n_rows)
+                    if draws_ahead and k + 1 == n_classes and i + 1 < n_iterations:
+                        self.crew.start(draw_task, <void*>self, 1)
+                    self.add_tree(k)
                     sizes[i * n_classes + k] = self.n_nodes
                 scores[0, i], scores[1, i] = self.loss.scores.train, self.loss.scores.valid
                 scores[2, i] = self.loss.scores.improvement
@@ -176,14 +234,24 @@ cdef class Booster:
         directions = directions[:self.directions - <int8_t*>address(directions)].copy()
         return records, np.asarray(sizes), directions, np.asarray(scores)
 
-    cdef void return_to_root(self, const int32_t* drawn, Py_ssize_t n_bagged) noexcept nogil:
+    cdef int draw_next_bag(self) except -1 nogil:
+        cdef Draw* draw = &self.next_drawn
+        draw.n_rows = self.loss.draw_bag(self.stream, self.bag_fraction, draw.tags, draw.rows)
+        memset(draw.tags + self.bag.n_train, OUT_OF_BAG, self.loss.n_rows - self.bag.n_train)
+        return 0
+
+    cdef void return_to_root(self) noexcept nogil:
+        """A tree rearranges the bag's rows, so each of several classes gets a copy."""
         cdef uint8_t* tags = self.bag.tags
         cdef Py_ssize_t i
-        memcpy(self.bag_rows, drawn, n_bagged * sizeof(int32_t))
+        if self.loss.n_classes == 1:
+            self.bag_rows = self.drawn.rows
+            return
+        memcpy(self.bag_rows, self.drawn.rows, self.drawn.n_rows * sizeof(int32_t))
         for i in range(self.loss.n_rows):
             tags[i] &= OUT_OF_BAG
 
-    cdef int add_tree(self, Py_ssize_t k, Py_ssize_t n_bagged, Stream* stream) except -1 nogil:
+    cdef int grow_tree(self, Py_ssize_t k, Py_ssize_t n_bagged) except -1 nogil:
         cdef int i, chosen
         self.loss.set_working_response(k, self.bag_rows, n_bagged)
         self.plant(n_bagged)
@@ -194,10 +262,13 @@ cdef class Booster:
             self.split(chosen, i)
             if i + 1 < self.n_splits:
                 self.survey_children(chosen)
+        return 0
+
+    cdef int add_tree(self, Py_ssize_t k) except -1 nogil:
         self.loss.fit_leaves(self.leaves, self.n_leaves, self.bag.tags, self.bag.least)
         self.settle_values()
         self.write(0, self.record)
-        return self.loss.advance(k, self.bag.tags, self.steps, stream)
+        return self.loss.advance(k, self.bag.tags, self.steps, self.stream)
 
     cdef int plant(self, Py_ssize_t n) except -1 nogil:
         # R counts this many rows at the root even where a bag of groups holds another number.
@@ -221,9 +292,11 @@ cdef class Booster:
         self.n_leaves, self.n_nodes = 1, 0
         self.leaves[0] = Leaf(self.bag_rows, n, sums, 0)
         self.add_node(0)
+        self.fresh.n_counted, self.fresh.n_bounded, self.fresh.heir = 0, 0, -1
         if self.screens:
-            self.count(0)
-        return self.survey(0)
+            self.list_for_counting(0)
+        self.begin_search(0)
+        return self.survey()
 
     cdef void add_node(self, int leaf) noexcept nogil:
         cdef Node* node = &self.nodes[self.n_nodes]
@@ -231,48 +304,59 @@ cdef class Booster:
         self.searches[leaf].node = self.n_nodes
         self.n_nodes += 1
 
-    cdef int count(self, int leaf) except -1 nogil:
-        cdef Py_ssize_t i, n = self.leaves[leaf].n_rows, n_groups = (self.n_predictors + GROUP - 1) // GROUP
+    cdef Cell* row_cells_of(self, const Leaf* leaf) noexcept nogil:
+        return self.row_cells + (leaf.rows - self.bag_rows)
+
+    cdef void list_for_counting(self, int leaf) noexcept nogil:
+        cdef Py_ssize_t i, n = self.leaves[leaf].n_rows
         cdef const int32_t* rows = self.leaves[leaf].rows
         cdef Units units = self.units
-        cdef Cell* row_cells = self.row_cells
+        cdef Cell* row_cells = self.row_cells_of(&self.leaves[leaf])
         cdef const double* wz = self.bag.wz
         for i in range(n):
             row_cells[i] = cell_of(&units, wz, rows[i])
-        self.counted = leaf
-        if n * self.n_predictors >= THREADED_CELLS:
-            with gil:
-                self.spread(self.count_in_thread, range(n_groups))
-        else:
-            for i in range(n_groups):
-                self.count_one_group(i)
-        return count_work(&self.work, n * self.n_predictors + self.loss.n_rows)
+        self.fresh.counted[self.fresh.n_counted] = leaf
+        self.fresh.n_counted += 1
+        self.work += n * self.n_predictors
 
-    def count_in_thread(self, Py_ssize_t group):
-        with nogil:
-            self.count_one_group(group)
-
-    cdef void count_one_group(self, Py_ssize_t group) noexcept nogil:
-        cdef Leaf* leaf = &self.leaves[self.counted]
-        count_group(
-            self.predictors + group * GROUP, leaf.rows, self.row_cells, leaf.n_rows, self.searches[self.counted].cells
-        )
-
-    cdef int survey(self, int leaf) except -1 nogil:
-        """Give a new leaf its first ceilings."""
+    cdef void begin_search(self, int leaf) noexcept nogil:
         cdef Search* search = &self.searches[leaf]
         cdef Py_ssize_t j, n = self.leaves[leaf].n_rows
         search.floor, search.best.gain, search.best.variable, search.next_variable = 0, 0, -1, 0
         if n <= self.bag.least or (self.screens and n < 2 * self.bag.least):
             search.candidates[0].ceiling = 0
-            return 0
-        for j in range(self.n_predictors):
-            if self.screens:
-                search.candidates[j] = bound_predictor(&self.predictors[j], search.cells, &self.bag, &self.units)
-            else:
+        elif self.screens:
+            self.fresh.bounded[self.fresh.n_bounded] = leaf
+            self.fresh.n_bounded += 1
+        else:
+            for j in range(self.n_predictors):
                 search.candidates[j] = Candidates(INFINITY, 1, self.bag.n_train)
-        self.find_next_variable(search)
-        return 0
+
+    cdef int survey(self) except -1 nogil:
+        """Give the new leaves their histograms and first ceilings."""
+        cdef int k
+        if self.fresh.n_bounded:
+            self.crew.run(survey_task, <void*>self, (self.n_predictors + GROUP - 1) // GROUP)
+        for k in range(self.fresh.n_bounded):
+            self.find_next_variable(&self.searches[self.fresh.bounded[k]])
+        return count_work(&self.work, self.loss.n_rows)
+
+    cdef void survey_group(self, Py_ssize_t group) noexcept nogil:
+        cdef const Predictor* members = self.predictors + group * GROUP
+        cdef Py_ssize_t j, first = members.first_cell
+        cdef Py_ssize_t n_cells = members[GROUP - 1].first_cell + members[GROUP - 1].n_bins + 2 - first
+        cdef Search* search
+        cdef Leaf* leaf
+        cdef int k
+        for k in range(self.fresh.n_counted):
+            leaf, search = &self.leaves[self.fresh.counted[k]], &self.searches[self.fresh.counted[k]]
+            count_group(members, leaf.rows, self.row_cells_of(leaf), leaf.n_rows, search.cells)
+            if self.fresh.heir >= 0:
+                subtract_cells(self.searches[self.fresh.heir].cells + first, search.cells + first, n_cells)
+        for k in range(self.fresh.n_bounded):
+            search = &self.searches[self.fresh.bounded[k]]
+            for j in range(group * GROUP, min((group + 1) * GROUP, self.n_predictors)):
+                search.candidates[j] = bound_predictor(&self.predictors[j], search.cells, &self.bag, &self.units)
 
     cdef int survey_children(self, int left) except -1 nogil:
         """The largest child takes over its parent's histograms, less those of the others."""
@@ -280,17 +364,18 @@ cdef class Booster:
         for k in range(right, right + 2):
             if self.leaves[k].n_rows > self.leaves[largest].n_rows:
                 largest = k
+        self.fresh.n_counted, self.fresh.n_bounded, self.fresh.heir = 0, 0, largest
         if self.screens and self.leaves[largest].n_rows >= 2 * self.bag.least:
             self.searches[left].cells, self.searches[largest].cells = (
                 self.searches[largest].cells, self.searches[left].cells
             )
             for k in range(self.n_leaves):
                 if (k == left or k >= right) and k != largest and self.leaves[k].n_rows:
-                    self.count(k)
-                    subtract_cells(self.searches[largest].cells, self.searches[k].cells, self.n_cells)
-        self.survey(left)
-        self.survey(right)
-        return self.survey(right + 1)
+                    self.list_for_counting(k)
+        self.begin_search(left)
+        self.begin_search(right)
+        self.begin_search(right + 1)
+        return self.survey()
 
     cdef void find_next_variable(self, Search* search) noexcept nogil:
         cdef Py_ssize_t j, top = 0
@@ -323,7 +408,7 @@ cdef class Booster:
         cdef Predictor* predictor = &self.predictors[j]
         cdef Candidates* cuts = &search.candidates[j]
         if not cuts.first:
-            cuts[0] = refine(predictor, search.cells, &self.bag, &self.units, leaf, &search.floor)
+            self.refine_leaf(leaf)
         else:
             if predictor.n_levels:
                 scan_factor(predictor, j, &self.bag, &self.leaves[leaf], &self.levels, &search.best)
@@ -332,6 +417,39 @@ cdef class Booster:
             cuts.ceiling, search.floor = 0, max(search.floor, search.best.gain)
         self.find_next_variable(search)
         return count_work(&self.work, self.bag.n_train + self.n_predictors)
+
+    cdef void refine_leaf(self, int leaf) noexcept nogil:
+        """Open the bins of the most promising predictor. Once that has set a floor, threads open all its rivals'."""
+        cdef Search* search = &self.searches[leaf]
+        cdef Py_ssize_t j, n_listed = 1
+        cdef double bar = 0
+        cdef int k
+        self.opened, self.listed[0] = leaf, search.next_variable
+        if self.n_hands > 1 and search.floor > 0:
+            for k in range(self.n_leaves):
+                bar = max(bar, self.searches[k].floor)
+            for j in range(self.n_predictors):
+                if j != search.next_variable and not search.candidates[j].first and search.candidates[j].ceiling > bar:
+                    self.listed[n_listed] = j
+                    n_listed += 1
+        for k in range(self.n_hands):
+            self.hands[k].floor = search.floor
+        if n_listed == 1:
+            self.refine_listed(0, 0)
+        else:
+            self.crew.run(refine_task, <void*>self, n_listed)
+        for k in range(self.n_hands):
+            search.floor = max(search.floor, self.hands[k].floor)
+        self.work += (n_listed - 1) * self.bag.n_train
+
+    cdef void refine_listed(self, Py_ssize_t item, int hand) noexcept nogil:
+        cdef Search* search = &self.searches[self.opened]
+        cdef Py_ssize_t j = self.listed[item]
+        cdef Bag bag = self.bag
+        bag.spare = self.hands[hand].spare
+        search.candidates[j] = refine(
+            &self.predictors[j], search.cells, &bag, &self.units, self.opened, &self.hands[hand].floor
+        )
 
     cdef void split(self, int left, int number) noexcept nogil:
         """The left child takes its parent's place among the leaves, and the other two are appended."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from rflex.numerics.kernels import load_kernel
 from rflex.numerics.memory import require_memory
-from rflex.numerics.threads import parallel_map
+from rflex.numerics.threads import thread_count
 from rflex.trees.boosting.binning import bin_predictors
 from rflex.trees.boosting.distributions import Distribution
 from rflex.trees.boosting.reading import MOST_LEVELS
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
 
 _BATCH_WORK = 50_000_000  # rows times predictors times trees, between reports of progress
 _MOST_IN_A_BATCH = 1000
+_CELLS_FOR_A_THREAD = 150_000  # rows times predictors that repay one more
 _NODE_BYTES = 2 * 48  # as recorded, and as joined
 
 
@@ -86,7 +86,7 @@ def grow(
         loss,
         settings,
         distribution.slope * settings.monotone,
-        functools.partial(parallel_map, n_jobs=plan.n_jobs),
+        min(thread_count(plan.n_jobs), 1 + ordered.n_train * ordered.x.shape[1] // _CELLS_FOR_A_THREAD),
     )
     batch = min(_BATCH_WORK // (ordered.x.size * plan.n_classes) + 1, _MOST_IN_A_BATCH)
     parts, scores = [], []

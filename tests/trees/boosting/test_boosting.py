@@ -13,7 +13,6 @@ from rflex.base._stream import RandomStream
 
 import rflex as r
 from rflex.numerics.kernels import load_kernel
-from rflex.numerics.threads import parallel_map
 from rflex.sklearn import GbmClassifier, GbmRegressor
 from rflex.trees.boosting.binning import bin_predictors
 from tests.compare.draws import pick, random_predictors, random_response, with_missing
@@ -40,13 +39,13 @@ def fit(response="y", distribution="gaussian", data=D, terms="x + z + g", **argu
     return r.gbm(f"{response} ~ {terms}", data, distribution=distribution, **arguments)
 
 
-def nodes_of(state, screens):
+def nodes_of(state, screens, n_threads=1):
     sample = state.sample.with_mean_weight_one()
     loss = state.distribution.loss(sample, 1)
     loss.start_from(loss.initial_value())
     binned = bin_predictors(sample.x, sample.n_train, state.trees.n_levels, 1)
     kind = load_kernel("rflex.trees.boosting._booster").Booster
-    return kind(binned, loss, state.settings, state.settings.monotone, parallel_map, screens).boost(25, RandomStream())
+    return kind(binned, loss, state.settings, state.settings.monotone, n_threads, screens).boost(25, RandomStream())
 
 
 @pytest.mark.filterwarnings("ignore:the predictor")
@@ -67,7 +66,7 @@ def test_the_bounds_leave_the_splits_of_a_scan_of_every_cut(seed):
         interaction_depth=pick(rng, 2, 5, 20), n_minobsinnode=pick(rng, 1, 3, 10), train_fraction=pick(rng, 1, 0.8),
         var_monotone=rng.integers(-1, 2, d.shape[1]) * pick(rng, 0, 1), shrinkage=pick(rng, 0.01, 0.5),
     )  # fmt: skip
-    for screened, scanned in zip(nodes_of(model.state, True), nodes_of(model.state, False)):
+    for screened, scanned in zip(nodes_of(model.state, True, 1 + seed % 3), nodes_of(model.state, False)):
         if screened.dtype.names:
             is_factor = np.append(model.var_type, 0)[scanned["variable"]] > 0
             screened["cut"][is_factor] = scanned["cut"][is_factor] = 0

@@ -48,25 +48,12 @@ def test_threads_change_nothing(name):
     assert_same_forest(one, all_cores)
 
 
-def test_a_dask_cluster_grows_the_local_forest(monkeypatch):
-    from distributed import Client, LocalCluster
-
+def test_a_dask_cluster_grows_the_local_forest(monkeypatch, on_dask_cluster):
     local = {name: randomForest(formula, dataset(name), **EVERYTHING) for name, formula in FORMULAS.items()}
     monkeypatch.setattr(growing, "_grow_in_threads", None)
-    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None, "threads_per_worker": 1}
-    with (
-        LocalCluster(
-            n_workers=2,
-            processes=True,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
-            **options,
-        ) as cluster,
-        Client(cluster) as client,
-        joblib.parallel_config(backend="dask"),
-    ):
+    with on_dask_cluster():
         for name, formula in FORMULAS.items():
             assert_same_forest(randomForest(formula, dataset(name), **EVERYTHING), local[name])
-        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
         set_seed(1)
         assert randomForest("upo3 ~ .", data("ozone"), ntree=3).mse[-1] == pytest.approx(29.3342413)
 
