@@ -290,8 +290,8 @@ class _Residuals:
     _method: Callable[..., RowResult]
 
     def __call__(self, *args: object, **kwargs: object) -> RowResult:
-        if len(args) == 1 and isinstance(args[0], pd.DataFrame | pd.Series):
-            # pandas calls whatever it can with the table, as in d.assign(r=fit.residuals).
+        # pandas calls whatever it can with the table, as in d.assign(r=fit.residuals).
+        if sys._getframe(1).f_globals.get("__name__", "").startswith("pandas."):
             return cast("RowResult", self)
         return self._method(*args, **kwargs)
 

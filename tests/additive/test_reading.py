@@ -5,7 +5,9 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.interpolate import CubicSpline
 
+import rflex
 import rflex as rf
 from tests.additive.gam_samples import FITTERS, sample
 
@@ -189,3 +191,22 @@ def test_the_plot_marks_where_the_band_excludes_zero(fit):
 def test_bad_input_is_named(fit, call, message):
     with pytest.raises((ValueError, TypeError, MemoryError), match=message):
         call(fit)
+
+
+@pytest.mark.parametrize("order", [1, 2])
+@pytest.mark.parametrize("spread", [2, 3])
+def test_derivatives_along_a_skewed_covariate_are_those_of_the_spline(order, spread):
+    rng = np.random.default_rng(1)
+    x = np.exp(spread * rng.normal(size=1000))
+    fit = rflex.gam("y ~ s(x, bs='cr')", {"x": x, "y": np.log(x) + rng.normal(size=1000)}, sp=[1e-12])
+    knots, points = np.asarray(fit.smooth[0].xp), np.quantile(x, [0, 0.05, 0.25, 0.5, 0.9])
+    spline = CubicSpline(knots, rflex.predict(fit, {"x": knots}), bc_type="natural")
+    found = rflex.derivatives(fit, order=order, data={"x": points})["derivative"]
+    np.testing.assert_allclose(found, expected := spline(points, order), rtol=5e-3, atol=1e-4 * np.abs(expected).max())
+
+
+def test_residuals_take_no_new_data():
+    fit = rflex.lm("dist ~ speed", cars := rflex.data("cars"))
+    assert cars.assign(r=fit.residuals).r.tolist() == rflex.residuals(fit).tolist()
+    with pytest.raises((TypeError, ValueError)):
+        fit.residuals(cars[:5])

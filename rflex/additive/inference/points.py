@@ -23,6 +23,7 @@ _SLICES = 3  # values of each numeric covariate after the second
 _BLOCK_ENTRIES = 2**17
 # Shares of the covariate's range, near the cube root and the fourth root of the rounding error.
 _STEPS = {1: 1e-5, 2: 1e-4}
+_SETTLED, _MOST_SHRINKINGS = 1e-3, 8
 
 
 class Points(NamedTuple):
@@ -95,13 +96,35 @@ def smooth_rows(smooth: Smooth, covariates: Sequence[Column]) -> np.ndarray:
 
 def derivative_rows(smooth: Smooth, covariates: Sequence[Column], position: int, order: int, span: float) -> np.ndarray:
     """Central differences along the covariate at `position`, whose range in the fit is `span` wide."""
+
+    def quotient(rows: np.ndarray, step: float) -> np.ndarray:
+        def moved(distance: float) -> np.ndarray:
+            taken = [column.take(rows) for column in covariates]
+            taken[position] = Column(taken[position].values + distance)
+            return smooth_rows(smooth, taken)
+
+        if order == 1:
+            return (moved(step) - moved(-step)) / (2 * step)
+        return (moved(step) - 2 * moved(0) + moved(-step)) / step / step
+
     # A power of two adds exactly to a covariate that is far from its origin.
     step = 2.0 ** round(math.log2((span or 1) * _STEPS[order]))
-
-    def moved(distance: float) -> np.ndarray:
-        along = Column(covariates[position].values + distance)
-        return smooth_rows(smooth, [*covariates[:position], along, *covariates[position + 1 :]])
-
-    if order == 1:
-        return (moved(step) - moved(-step)) / (2 * step)
-    return (moved(step) - 2 * moved(0) + moved(-step)) / step / step
+    unsettled = np.arange(len(covariates[0]))
+    coarse = quotient(unsettled, step)
+    result, least = coarse.copy(), np.full(len(coarse), np.inf)
+    # The knots of a skewed covariate can lie closer than the step, which then shrinks until the quotient settles.
+    for _ in range(_MOST_SHRINKINGS):
+        step /= 4
+        fine = quotient(unsettled, step)
+        size = np.abs(coarse).max(axis=1) + np.finfo(float).tiny
+        gap = np.abs(fine - coarse).max(axis=1) / size
+        # At the end of a natural spline the curvature is 0, and the quotient falls in proportion to the step.
+        vanishes = np.abs(4 * fine - coarse).max(axis=1) <= _SETTLED * size
+        gap[vanishes], coarse[vanishes] = 0, 0
+        is_better = (gap < least[unsettled] / 2) & (vanishes | fine.any(axis=1))
+        result[unsettled[is_better]], least[unsettled[is_better]] = coarse[is_better], gap[is_better]
+        remains = least[unsettled] > _SETTLED
+        if not remains.any():
+            break
+        unsettled, coarse = unsettled[remains], fine[remains]
+    return result
