@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from rflex import hints
-from rflex.arguments import as_count, as_flag, as_number, match_choice, warn
+from rflex.arguments import as_count, as_flag, as_number, match_choice
 from rflex.design.build import Rules, formula_or_xy, is_formula, model_frame, xy_frame
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
@@ -229,7 +229,7 @@ def _frame(
         if len(frame.terms.offsets) > 1:
             raise ValueError("earth's formula can hold only one offset()")
         if not frame.terms.intercept:
-            warn("ignored -1 in the formula, since an earth model always has an intercept")
+            raise ValueError("an earth model always has an intercept; leave the -1 or 0 out of the formula")
         return frame
     x_argument = "formula" if x is None else "x"
 

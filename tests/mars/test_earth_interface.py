@@ -102,9 +102,12 @@ def test_bad_data(formula, frame, options, message):
         earth(formula, frame, **options)
 
 
+def test_the_intercept_cannot_be_left_out():
+    with pytest.raises(ValueError, match="always has an intercept"):
+        earth("Volume ~ . - 1", TREES)
+
+
 def test_doubtful_input_warns():
-    with pytest.warns(UserWarning, match="ignored -1"):
-        assert earth("Volume ~ . - 1", TREES).rss == earth("Volume ~ .", TREES).rss
     with pytest.warns(UserWarning, match="matches none"):
         earth("Volume ~ .", TREES, linpreds="Width")
     with pytest.warns(UserWarning, match="all equal to 2"):
