@@ -10,10 +10,10 @@ _SCALARS = (str, int, float, bool, type(None))
 
 
 class Snapshot:
-    """Named values, kept from later changes. An array too large to copy is shared, and watched by a sample of rows."""
+    """Named values, kept from later changes. An array too large to copy is shared, and watched by its fingerprint."""
 
     def __init__(self, values: dict[str, object]) -> None:
-        self._watched: list[tuple[np.ndarray, bytes]] = []
+        self._watched: list[tuple[np.ndarray, tuple[bytes, int]]] = []
         self.values = {name: value if type(value) in _SCALARS else self._kept(value) for name, value in values.items()}
 
     def _kept(self, value: object) -> object:
@@ -22,7 +22,7 @@ class Snapshot:
         if isinstance(value, np.ndarray):
             if value.size <= _MAX_COPIED_CELLS:
                 return value.copy(order="K")
-            self._watched.append((value, _sample(value)))
+            self._watched.append((value, _fingerprint(value)))
         elif type(value) is list or isinstance(value, pd.api.extensions.ExtensionArray):
             return value.copy()
         elif type(value) is dict:
@@ -33,15 +33,18 @@ class Snapshot:
 
     def watch_too(self, earlier: "Snapshot") -> None:
         """Compare the arrays that an `earlier` snapshot shares with what they were then."""
-        then = {id(array): sample for array, sample in earlier._watched}
-        self._watched = [(array, then.get(id(array), sample)) for array, sample in self._watched]
+        then = {id(array): mark for array, mark in earlier._watched}
+        self._watched = [(array, then.get(id(array), mark)) for array, mark in self._watched]
 
     def is_intact(self) -> bool:
-        return all(_sample(array) == sample for array, sample in self._watched)
+        return all(_fingerprint(array) == mark for array, mark in self._watched)
 
 
-def _sample(array: np.ndarray) -> bytes:
-    return array[:: max(1, len(array) // _SAMPLED_ROWS)].tobytes()
+def _fingerprint(array: np.ndarray) -> tuple[bytes, int]:
+    """A sample of rows shows a change of order, and the sum of the numbers' bits shows a change of one."""
+    is_summed = array.dtype.kind in "biuf" and array.itemsize <= 8
+    total = int(array.view(f"u{array.itemsize}").sum()) if is_summed else 0
+    return array[:: max(1, len(array) // _SAMPLED_ROWS)].tobytes(), total
 
 
 def holds_all_of(now: object, then: object) -> bool:

@@ -34,7 +34,7 @@ def test_an_array_is_kept_or_else_watched():
         x = np.random.default_rng(1).random((n_rows, 2))
         fit = earth(x, x.sum(axis=1), nk=5)
         before = curves(fit)
-        x *= 100
+        x[1, 0] += 100
         if n_rows == 100:
             assert curves(fit) == before
         else:
