@@ -30,7 +30,6 @@ def test_partial_dependence_is_the_mean_prediction(recipe):
 
 
 def test_shap_values_of_an_additive_model_are_its_centred_terms(recipe):
-    pytest.importorskip("shap")
     exec(SHAP, recipe)
     terms = rf.predict(recipe["model"].model_, recipe["X"], type="terms")[["s(age)", "year", "education"]]
     expected = terms[:50] - terms.loc[recipe["background"].index].mean()
