@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _DIRECTIONS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, -1), (-1, 1), (1, 1), (-1, -1)])
-_GAPS = (4.0, 13.0, 22.0)  # points; a line joins the name to its point at the larger ones
+_GAPS = (4.0, 13.0, 22.0, 34.0)  # points; a line joins the name to its point at the larger ones
 _POINT_RADIUS = 2.5
-_MOST_SEARCHED = 30
+_MOST_SEARCHED = 100
 
 
 def label_points(

@@ -152,6 +152,8 @@ class _Diagnostics:
         ax.set_xlim(left=0)
         ax.set_autoscale_on(False)
         if self.cook_levels and self.fit.rank:
+            bottom, top = ax.get_ylim()
+            ax.set_ylim(bottom - 0.12 * (top - bottom), top)  # room for the legend
             hat = np.linspace(0, min(ax.get_xlim()[1], 0.999), 201)[1:]
             for level in self.cook_levels:
                 height = np.sqrt(level * self.fit.rank * (1 - hat) / hat)

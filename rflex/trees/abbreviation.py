@@ -3,7 +3,6 @@
 import string
 from collections.abc import Sequence
 
-from rflex.arguments import warn
 from rflex.formatting.abbreviation import abbreviate
 
 LETTERS = string.ascii_letters
@@ -20,9 +19,7 @@ def shorten(names: Sequence[str], length: int) -> list[str]:
 
 
 def level_names(levels: Sequence[str], length: int) -> list[str]:
-    """A length of 1 gives the letters a, b, ... by position."""
+    """A length of 1 gives the letters a, b, ... by position, or the names if the letters would run out."""
     if length != 1:
         return shorten(levels, length)
-    if len(levels) > len(LETTERS):
-        warn(f"a factor has more than {len(LETTERS)} levels, so the later ones all show as Z")
-    return [LETTERS[min(i, len(LETTERS) - 1)] for i in range(len(levels))]
+    return list(LETTERS[: len(levels)] if len(levels) <= len(LETTERS) else levels)

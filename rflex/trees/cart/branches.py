@@ -7,7 +7,7 @@ from rflex.arguments import as_count, as_flag, invisible
 from rflex.formatting.named_list import NamedList
 from rflex.formatting.numbers import format_c
 from rflex.hints import Numbers
-from rflex.trees.abbreviation import level_names
+from rflex.trees.abbreviation import LETTERS, level_names
 from rflex.trees.cart.state import RpartModel, RpartState, as_tree
 from rflex.trees.cart.tree import LEFT, RIGHT
 
@@ -31,7 +31,8 @@ def conditions(fit: RpartState, digits: int, minlength: int) -> dict[int, tuple[
     for position, (_, cut, _, predictor, _, direction, _) in zip(inner, fit.tree.primaries().tolist()):
         name = fit.predictors.names[predictor]
         if position in levels:
-            left, right = (("" if minlength == 1 else ",").join(side) for side in levels[position])
+            is_lettered = minlength == 1 and len(fit.predictors.levels[predictor]) <= len(LETTERS)
+            left, right = (("" if is_lettered else ",").join(side) for side in levels[position])
             found[position] = f"{name}=", left, right
         else:
             number = format_c(cut, digits, width=0)

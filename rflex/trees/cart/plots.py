@@ -12,6 +12,7 @@ from rflex.formatting.numbers import number_text
 from rflex.formatting.rounding import signif
 from rflex.graphics.marks import legend
 from rflex.graphics.pages import Drawn, Panels, drawn, one_panel, panels
+from rflex.graphics.point_labels import label_points
 from rflex.graphics.style import Style
 from rflex.trees.cart.methods.means import Means
 from rflex.trees.cart.pruning import lowest, validated_errors
@@ -126,7 +127,7 @@ def rsq_rpart(x: RpartModel, *, ax: Panels = None) -> Drawn:
 def meanvar(
     tree: RpartModel, xlab: str = "ave(y)", ylab: str = "ave(deviance)", *, ax: Panels = None, **cosmetics: object
 ) -> NamedList:
-    """Write each leaf's number at its mean and variance. Returns those as `x`, `y` and `label`, and the axes as `ax`.
+    """Mark and number each leaf at its mean and variance. Returns those as `x`, `y` and `label`, and the axes as `ax`.
 
     Parameters
     ----------
@@ -145,8 +146,9 @@ def meanvar(
     found = NamedList(
         x=leaves["value"].copy(), y=leaves["risk"] / leaves["size"], label=leaves["number"].copy(), ax=panel
     )
-    panel.plot(found.x, found.y, linestyle="none")
-    for x, y, number in zip(found.x, found.y, found.label):
-        panel.text(x, y, str(number), ha="center", va="center", color=style.line_options()["color"])
+    ink = style.line_options()["color"]
+    panel.plot(found.x, found.y, ".", markersize=4, color=ink)
+    panel.margins(0.08)
     style.finish(panel, xlab=xlab, ylab=ylab)
+    label_points(panel, found.x, found.y, np.arange(len(leaves)), list(map(str, found.label)), 8, ink)
     return found

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rflex import data, predict, prune, rpart, rpart_rules, set_seed, snip_rpart, summary, update, xpred_rpart
+from rflex import data, labels, predict, prune, rpart, rpart_rules, set_seed, snip_rpart, summary, update, xpred_rpart
 from rflex.formatting.abbreviation import abbreviate
 
 
@@ -163,3 +163,9 @@ def test_degenerate_data_gives_a_consistent_tree(seed):
 def test_abbreviations_stay_distinct():
     names = ["international business", "Statistics", "Statistician", "ab"]
     assert abbreviate(names, 4) == ["intb", "Sttstcs", "Sttstcn", "ab"]
+
+
+def test_levels_keep_their_names_where_the_letters_run_out():
+    groups = [f"g{i:02}" for i in range(60)] * 3
+    fit = rpart("y ~ g", {"g": pd.Categorical(groups), "y": [float(g >= "g55") for g in groups]}, xval=0)
+    assert list(labels(fit))[2] == "g=g55,g56,g57,g58,g59"
