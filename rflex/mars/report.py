@@ -193,9 +193,10 @@ def _measure_table(state: EarthState, digits: int, fixed_point: bool) -> list[st
 def _backward_lines(state: EarthState, digits: int) -> list[str]:
     terms = state.selected_by_gcv
     assert terms is not None
-    grsq, rsq, held_out = (
-        number_text(value, digits) for value in (*state.measures(terms)[-1, 2:], _held_out_rsq(state, len(terms))[0])
+    shares = (
+        explained(*by_size[[len(terms) - 1, 0]]) for by_size in (state.mars.gcv_per_subset, state.mars.rss_per_subset)
     )
+    grsq, rsq, held_out = (number_text(value, digits) for value in (*shares, _held_out_rsq(state, len(terms))[0]))
     return [
         "",
         f'pmethod="backward" would have selected{" the same model" * (len(terms) == len(state.mars.selected))}:',

@@ -391,7 +391,6 @@ class EarthState(ModelState):
             validation = replace(validation, groups=NO_ROWS, held_out_fits=fits)
         if variance:
             variance = replace(variance, absolute_residuals=NO_ROWS, model_variances=NO_ROWS)
-        totals = self.totals or EarthTotals(
-            self.spelling, self.classes, self.first_weights, self.first_offsets, intervals
-        )
+        totals = self.totals or EarthTotals(self.spelling, self.classes, self.first_weights, self.first_offsets, None)
+        totals = totals._replace(intervals=intervals)
         return replace(super().without_rows(), per_row=NO_ROWS, validation=validation, variance=variance, totals=totals)

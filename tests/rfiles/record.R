@@ -103,6 +103,13 @@ keep("gam_gevlss", gam(list(y ~ s(x, k = 4), ~z, ~1), gevlss(), d), type("respon
 keep("gam_ziplss", gam(list(n ~ s(x, k = 4), ~z), ziplss(), d), type("response"))
 keep("gam_multinom", gam(list(as.numeric(three) - 1 ~ s(x, k = 4), ~ g), mgcv::multinom(K = 2), d), type("response"))
 keep("gam_cox", gam(z ~ s(x, k = 4) + g, cox.ph(), d, weights = as.numeric(flag)), se, type("response"))
+keep("gam_gumbls", gam(list(y ~ s(x, k = 4), ~z), gumbls(), d), type("response"))
+keep("gam_shash", gam(list(y ~ s(x, k = 4), ~z, ~1, ~1), shash(), d), type("response"), text = NULL)
+keep("gam_twlss", gam(list(n ~ s(x, k = 4), ~1, ~1), twlss(), d), se, text = "print")
+keep("gam_clog", gam(cbind(pmin(y, 2), ifelse(y > 2, Inf, y)) ~ s(x, k = 4), clog(), d), type("response"), text = "print")
+keep("gam_cpois", gam(cbind(pmin(n, 4.5), ifelse(n > 4, Inf, n)) ~ s(x, k = 4), cpois(), d), type("response"), text = "print")
+keep("gam_mvn", gam(list(y ~ s(x, k = 4), log(n + 1) ~ g + z), mvn(2), d), se)
+keep("gam_shared", gam(list(y ~ s(x, k = 4), n ~ g, 1 + 2 ~ s(z, k = 4) + w - 1), mvn(2), d), se)
 keep("bam_plain", bam(y ~ s(x, k = 5, by = g) + g + te(z, w, k = 3), data = d, rho = 0.2), se)
 keep("bam_discrete", bam(n ~ te(x, z, k = c(4, 3)) + s(g, x, bs = "re"), poisson, d, discrete = TRUE), se)
 keep("bam_discrete_levels", bam(y ~ s(x, g, bs = "fs", k = 4) + s(z, o, bs = "sz", k = 4), data = d, discrete = TRUE), se)
@@ -111,7 +118,11 @@ keep("earth_formula", earth(y ~ x + g + log(z) + o, d, degree = 2, weights = w))
 keep("earth_pairs", earth(cbind(n, w) ~ x + z + g, d, glm = list(family = binomial)), type("response"))
 keep("earth_classes", earth(three ~ x + z + g, d, glm = list(family = binomial)), type("response"), type("class"))
 keep("earth_matrix", earth(d[c("x", "z")], d$y))
-keep("earth_validated", earth(y ~ x + z + g, d, nfold = 3, pmethod = "cv"), text = NULL)
+keep("earth_validated", earth(y ~ x + z + g, d, nfold = 3, pmethod = "cv"))
+keep("earth_folds", earth(two ~ x + z + g, d, nfold = 3, glm = list(family = binomial)), type("response"))
+for (method in c("const", "lm", "power0", "earth", "x.lm")) {
+  eval(bquote(keep(.(paste0("earth_intervals_", method)), earth(n ~ x + z, d, nfold = 3, ncross = 3, varmod.method = .(method)), list(interval = "pint"))))
+}
 keep("nnet_skip", nnet(y ~ x + g, d, size = 2, skip = TRUE, linout = TRUE, decay = 0.1))
 keep("nnet_two", nnet(two ~ x + z, d, size = 1), type("raw"), type("class"))
 keep("multinom_three", multinom(three ~ x + g, d, Hess = TRUE), type("probs"), type("class"))
@@ -131,6 +142,9 @@ keep("gbm_gaussian", gbm(y ~ x + g + o, "gaussian", holed, n.trees = 8, interact
      list(n.trees = 8), list(n.trees = 3), at = "gaps", text = "print")
 keep("gbm_poisson", gbm(n ~ log(z) + g, "poisson", d, n.trees = 8, n.minobsinnode = 3, keep.data = FALSE, train.fraction = 0.8),
      type("response", n.trees = 8), text = "print")
+keep("gbm_classes", gbm(three ~ x + g, "multinomial", d, n.trees = 4, n.minobsinnode = 3), type("response", n.trees = 4), text = "print")
+keep("gbm_survival", gbm(survival::Surv(z, flag) ~ x + g, "coxph", d, n.trees = 4, n.minobsinnode = 3), list(n.trees = 4), text = "print")
+keep("gbm_ranks", gbm(k ~ x + z, list(name = "pairwise", group = "w", metric = "ndcg"), d, n.trees = 4, n.minobsinnode = 3), list(n.trees = 4), text = "print")
 
 trained <- function(...) {
   fit <- train(..., trControl = trainControl("none"))
@@ -160,6 +174,7 @@ wrapped("workflow_gam", fit(add_model(add_variables(workflow(), y, c(x, g)), gen
 steps <- recipe(y ~ x + z + g + o + word, holed) |> step_impute_median(x) |> step_impute_mode(g) |> step_log(z, base = 2) |>
   step_range(z) |> step_dummy(g, o) |> step_dummy(word, one_hot = TRUE) |> step_rm(word_X1) |> step_normalize(x, g_a, word_a.b) |> step_zv(all_predictors())
 wrapped("workflow_recipe", fit(workflow(steps, linear_reg()), holed), at = "gaps")
+wrapped("train_recipe", trained(step_dummy(step_normalize(recipe(y ~ x + z + g, d), x), g), d, method = "lm"))
 save(list = c(names(models), "expected", "d", "new", "gaps", "power"), file = path("models.RData"), compress = "xz",
      envir = list2env(c(models, list(expected = expected)), parent = globalenv()))
 

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import math
+import pickle
 import struct
 from pathlib import Path
 
@@ -132,7 +133,10 @@ def test_each_function_names_the_other(special):
 
 def test_a_gamm_gives_its_gam(special, models):
     np.testing.assert_allclose(r.predict(special.mixed.gam, models.d), r.fitted(special.mixed.gam), atol=1e-6)
-    assert "not read" in special.mixed.lme.reason
+    again = pickle.loads(pickle.dumps(special.mixed))
+    assert str(r.summary(again.gam)) == str(r.summary(special.mixed.gam))
+    with pytest.raises(ValueError, match="not read"):
+        r.fixef(again.lme)
 
 
 def test_a_spline(special):

@@ -30,7 +30,7 @@ class GivenFormula(NamedTuple):
 def read_formulas(formula: str | Sequence[str] | None, data: Table | None, family: GeneralFamily) -> list[GivenFormula]:
     trees = [parse_formula(text) for text in (formula if isinstance(formula, list | tuple) else [formula])]
     columns, count = None if data is None else read_table(data).names, family.n_predictors
-    numbers = [_numbers_on_left(tree) for tree in trees]
+    numbers = [numbers_on_left(tree) for tree in trees]
     if (n_own := sum(not shared for shared in numbers)) != count:
         wanted = "one formula" if count == 1 else f"a list of {count} formulas, one for each linear predictor"
         raise ValueError(f"the {family.family} family needs {wanted}; got {n_own}")
@@ -53,7 +53,7 @@ def read_formulas(formula: str | Sequence[str] | None, data: Table | None, famil
     return formulas
 
 
-def _numbers_on_left(tree: Expr) -> list[float]:
+def numbers_on_left(tree: Expr) -> list[float]:
     if len(tree.args) < 2:
         return []
     left = tree.args[0]

@@ -11,7 +11,7 @@ from rflex.additive.mixed.lme import Lme
 from rflex.additive.mixed.state import GammState
 from rflex.additive.model import Gam
 from rflex.model import Model
-from rflex.state import ModelState
+from rflex.state import Absent, ModelState, present
 
 if TYPE_CHECKING:
     from rflex.additive.inference.summary import GamAnova
@@ -64,7 +64,7 @@ class Gamm(Model[GammState]):
 
     @cached_property
     def lme(self) -> Lme:
-        return Lme(self.state.lme)
+        return Lme(present(self.state.lme))
 
     @cached_property
     def gam(self) -> MixedGam:
@@ -78,5 +78,13 @@ class Gamm(Model[GammState]):
     summary = predict = plot = anova = logLik = vcov = coef = fitted = get_residuals = _name_a_part
 
     def r_text(self, digits: int | None = None) -> str:
-        parts = "$lme", self.lme.r_text(digits), "", "$gam", self.gam.r_text(digits), ""
+        lme = self.state.lme
+        parts = (
+            "$lme",
+            f"<{lme.reason}>" if isinstance(lme, Absent) else self.lme.r_text(digits),
+            "",
+            "$gam",
+            self.gam.r_text(digits),
+            "",
+        )
         return "\n".join([*parts, 'attr(,"class")', '[1] "gamm" "list"'])

@@ -128,8 +128,9 @@ class MixedGamState(GamState):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class GammState(ModelState):
-    lme: LmeState
+    lme: LmeState | Absent
     gam: MixedGamState
 
     def without_rows(self) -> Self:
-        return replace(super().without_rows(), lme=self.lme.without_rows(), gam=self.gam.without_rows())
+        lme = self.lme if isinstance(self.lme, Absent) else self.lme.without_rows()
+        return replace(super().without_rows(), lme=lme, gam=self.gam.without_rows())

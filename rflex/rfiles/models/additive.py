@@ -1,11 +1,14 @@
 """`gam` and `bam`."""
 
 import math
+from dataclasses import fields
 
 import numpy as np
 
 from rflex.additive.fitting.autocorrelation import Autocorrelation
 from rflex.additive.fitting.control import read_control
+from rflex.additive.mixed.model import Gamm, MixedGam
+from rflex.additive.mixed.state import GammState, MixedGamState
 from rflex.additive.model import Gam
 from rflex.additive.observations import GamRows
 from rflex.additive.smooths.columns import model_matrix
@@ -34,13 +37,18 @@ def read_gam(model: RObject, caller: Scope) -> Gam:
     state = read_state(model, spec, family, read_additive_terms(model, spec), per_row)
     if not isinstance(per_row, Absent):
         _check(state, per_row)
-    return Gam(state)
+    if not state.conventions.is_part_of_gamm:
+        return Gam(state)
+    working = model["residuals"].numbers(state.rows.n_kept) if model.has("residuals") else STRIPPED
+    parts = {field.name: getattr(state, field.name) for field in fields(state)}
+    return MixedGam(MixedGamState(**parts, working_residuals=working))
 
 
-def read_gamm(model: RObject, caller: Scope) -> NamedList:
-    """R's list of two models. The first is what predicts."""
+def read_gamm(model: RObject, caller: Scope) -> Gamm:
     lme = Absent("the lme part of R's gamm is not read; in R, save fixef(), ranef() or intervals() of it")
-    return NamedList(lme=lme, gam=read_gam(model["gam"], caller))
+    gam = read_gam(model["gam"], caller).state
+    assert isinstance(gam, MixedGamState)
+    return Gamm(GammState(call=gam.call, spec=gam.spec, rows=gam.rows, lme=lme, gam=gam))
 
 
 def read_state(

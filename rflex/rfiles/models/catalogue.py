@@ -3,7 +3,6 @@
 import importlib
 import re
 
-from rflex.formatting.named_list import NamedList
 from rflex.language.scope import Scope
 from rflex.model import Components
 from rflex.rfiles.objects import RObject
@@ -38,7 +37,7 @@ def class_of(model: RObject) -> str:
     return re.sub(r"\.(formula|form|recipe)$", "", classes[0]) if classes else "list"
 
 
-def read_model(model: RObject, caller: Scope) -> Components | NamedList:
+def read_model(model: RObject, caller: Scope) -> Components:
     if (name := class_of(model)) not in CONVERTERS:
         raise ValueError(
             f"rflex has no counterpart of R's class {name!r}. It opens {', '.join(CONVERTERS)}; "

@@ -2,18 +2,19 @@
 
 from dataclasses import fields, replace
 
+from rflex.additive.general.formulas import numbers_on_left
 from rflex.additive.general.model import GeneralGam
 from rflex.additive.general.state import GeneralState
 from rflex.additive.general.terms import FormulaTerms, JointTerms
 from rflex.additive.observations import GamRows
 from rflex.design.frame import FrameSpec
-from rflex.families import cox_ph, gammals, gaulss, gevlss, gumbls, shash, twlss, ziplss
+from rflex.families import cox_ph, gammals, gaulss, gevlss, gumbls, mvn, shash, twlss, ziplss
 from rflex.families.general.classes import multinomial
 from rflex.families.general.family import GeneralFamily
 from rflex.language.scope import Scope
 from rflex.rfiles.expressions import expression
 from rflex.rfiles.formulas import read_terms
-from rflex.rfiles.frames import STRIPPED, checked_rows, read_frame, read_rows, require_agreement
+from rflex.rfiles.frames import STRIPPED, checked_rows, read_frame, read_rows, require_agreement, saved_column
 from rflex.rfiles.models.additive import TOLERANCE, read_state
 from rflex.rfiles.models.smooths import additive_spec, formula_terms, one_or_several
 from rflex.rfiles.objects import RObject, require
@@ -22,7 +23,9 @@ from rflex.state import Absent
 
 def read_general(model: RObject, caller: Scope) -> GeneralGam:
     family, spec = _family(model["family"]), additive_spec(model, caller)
-    terms = _joint_terms(model, spec, family.n_predictors)
+    terms = _joint_terms(model, spec, family)
+    if terms.extra_names:
+        family = replace(family, extras=tuple(model["coefficients"].numbers(-1)[-len(terms.extra_names) :].tolist()))  # type: ignore[call-arg]
     per_row = _rows(model, spec, family, terms)
     state = read_state(model, spec, family, terms, per_row)
     assert state.totals is not None
@@ -48,6 +51,7 @@ def _family(saved: RObject) -> GeneralFamily:
         "twlss": lambda: twlss(links, setting(".a"), setting(".b")),
         "ziplss": lambda: ziplss(links),
         "multinom": lambda: multinomial(min(saved["nlp"].integer(), 1000)),
+        "Multivariate normal": lambda: mvn(min(saved["nlp"].integer(), 1000)),
         "Cox PH": cox_ph,
     }
     if name not in makers:
@@ -55,19 +59,20 @@ def _family(saved: RObject) -> GeneralFamily:
     return makers[name]()
 
 
-def _joint_terms(model: RObject, spec: FrameSpec, n_predictors: int) -> JointTerms:
-    formulas, width = one_or_several(model["formula"]), len(model["coefficients"])
-    if len(formulas) != n_predictors:
-        raise ValueError("rflex cannot open a model whose linear predictors share terms")
-    starts = (model["nsdf"].attribute("pstart").integers(n_predictors) - 1).tolist() if n_predictors > 1 else [0]
+def _joint_terms(model: RObject, spec: FrameSpec, family: GeneralFamily) -> JointTerms:
+    formulas = list(map(expression, one_or_several(model["formula"])))
+    width = len(model["coefficients"]) - len(family.extra_names)
+    starts = (model["nsdf"].attribute("pstart").integers(len(formulas)) - 1).tolist() if len(formulas) > 1 else [0]
     require(starts[0] == 0, "coefficients")
     parts = []
     for number, (start, stop) in enumerate(zip(starts, [*starts[1:], width])):
-        own = read_terms(one_or_several(model["pterms"])[number])._replace(expanded=expression(formulas[number]))
+        own = read_terms(one_or_several(model["pterms"])[number])._replace(expanded=formulas[number])
         offsets = tuple(own.variables[position].expr for position in own.offsets)
         terms = formula_terms(model, spec, number, slice(start, stop))
-        parts.append(FormulaTerms(own.formula, terms, start, (number,), offsets))
-    return JointTerms.of(parts, [])
+        predictors = tuple(int(shared) - 1 for shared in numbers_on_left(formulas[number])) or (number,)
+        require(all(0 <= predictor < family.n_predictors for predictor in predictors), "formulas")
+        parts.append(FormulaTerms(own.formula, terms, start, predictors, offsets))
+    return JointTerms.of(parts, family.extra_names)
 
 
 def _rows(model: RObject, spec: FrameSpec, family: GeneralFamily, terms: JointTerms) -> GamRows | Absent:
@@ -76,7 +81,10 @@ def _rows(model: RObject, spec: FrameSpec, family: GeneralFamily, terms: JointTe
     saved, n = model["model"], model["linear.predictors"].shape[0]
     frame = read_frame(saved, spec, read_rows(model, n, saved.attribute("row.names")))
     assert frame.response is not None
-    y, eta = family.read([frame.response], frame.weights), model["linear.predictors"].numbers(n, family.n_predictors)
+    others = one_or_several(model["pterms"])[1 : family.n_predictors if family.has_many_responses else 1]
+    names = [read_terms(own).variables[0].name for own in others]
+    y = family.read([frame.response, *(saved_column(saved[name], name) for name in names)], frame.weights)
+    eta = model["linear.predictors"].numbers(n, family.n_predictors)
     some = frame.take(checked_rows(n))
     x, coefficients = terms.matrix_for(some).dense(), model["coefficients"].numbers(-1)
     for columns, offset, theirs in zip(terms.predictor_columns, terms.offsets(some), eta[checked_rows(n)].T):

@@ -7,16 +7,29 @@ from rflex.design.frame import FrameSpec
 from rflex.language.scope import Scope
 from rflex.mars.model import Earth
 from rflex.mars.names import Spelling
-from rflex.mars.state import N_PRINTED, EarthGlm, EarthRows, EarthState, EarthTotals, Glms, Mars
+from rflex.mars.state import (
+    N_PRINTED,
+    CrossValidation,
+    EarthGlm,
+    EarthRows,
+    EarthState,
+    EarthTotals,
+    Fold,
+    Glms,
+    Mars,
+    VarianceModel,
+)
+from rflex.mars.variance import METHODS
 from rflex.rfiles.calls import read_call
 from rflex.rfiles.families import read_family
 from rflex.rfiles.formulas import formula_spec, matrix_spec, read_coding
-from rflex.rfiles.frames import NO_PREDICTORS, STRIPPED, read_rows, require_agreement, rows_like
+from rflex.rfiles.frames import NO_PREDICTORS, STRIPPED, not_saved, read_rows, require_agreement, rows_like
 from rflex.rfiles.models.linear import read_solution
 from rflex.rfiles.objects import NULL, RObject, require
 from rflex.state import Absent
 
 _MEASURES = ("gcv", "rss", "grsq", "rsq")
+_NO_FOLDS = not_saved("the models of the folds", "fit again with update(fit, data=...)")
 
 
 def read_earth(model: RObject, caller: Scope) -> Earth:
@@ -32,6 +45,7 @@ def read_earth(model: RObject, caller: Scope) -> Earth:
     measures = [np.append(model[f"{name}.per.response"].numbers(-1), model[name].number()) for name in _MEASURES]
     first_weights, first_offsets = (None if part is None else part[:N_PRINTED] for part in (weights, offset))
     spelling = _spelling(model["dirs"].labels(0).strings(), names, mars)
+    by_gcv = _selected(model["backward.selected.terms"], mars.dirs) if model.has("backward.selected.terms") else None
     state = EarthState(
         call=read_call(model, "earth", spec, {"glm": {"family": glm.family}} if glm else None),
         spec=spec,
@@ -50,17 +64,20 @@ def read_earth(model: RObject, caller: Scope) -> Earth:
         mars=mars,
         per_row=_rows(model, mars, rows.n_kept, weights, offset),
         glm=glm,
+        validation=_validation(model) if model.has("cv.list") else None,
+        selected_by_gcv=by_gcv,
+        variance=_variance(model["varmod"], len(names)) if _has_variance(model) else None,
         totals=EarthTotals(spelling, classes, first_weights, first_offsets, None, np.column_stack(measures)),
     )
     return Earth(state)
 
 
 def _mars(model: RObject) -> Mars:
-    dirs, selected = model["dirs"].integers(), model["selected.terms"].integers(-1).astype(np.intp) - 1
+    dirs = model["dirs"].integers()
     require(dirs.ndim == 2 and np.isin(dirs, (-1, 0, 1, 2)).all(), "terms")
-    require(len(selected) and 0 <= selected.min() <= selected.max() < len(dirs), "terms")
+    selected = _selected(model["selected.terms"], dirs)
     coefficients = np.ascontiguousarray(model["coefficients"].numbers(len(selected), -1))
-    subsets = np.ascontiguousarray(model["prune.terms"].integers())
+    subsets = np.ascontiguousarray(model["prune.terms"].integers()) if not model.has("ifold") else np.zeros((1, 1), int)
     require(subsets.ndim == 2 and 0 <= subsets.min() <= subsets.max() <= len(dirs), "subsets")
     return Mars(
         dirs=np.ascontiguousarray(dirs, dtype=np.int8),
@@ -74,6 +91,55 @@ def _mars(model: RObject) -> Mars:
         gcv_per_subset=model["gcv.per.subset"].numbers(-1),
         selected=selected,
         coefficients=coefficients,
+    )
+
+
+def _selected(saved: RObject, dirs: np.ndarray) -> np.ndarray:
+    selected = saved.integers(-1).astype(np.intp) - 1
+    require(len(selected) and 0 <= selected.min() <= selected.max() < len(dirs), "terms")
+    return selected
+
+
+def _validation(model: RObject) -> CrossValidation:
+    folds = model["cv.list"].items
+    tables = {
+        name[3:-4].replace(".", "_"): table.numbers()
+        for name, table in model.pairs()
+        if name.startswith("cv.") and name.endswith(".tab") and table
+    }
+    fits = tables.pop("oof_fit").T if "oof_fit" in tables else None
+    curves = {name: tables.pop(f"{name}_rsq") for name in ("oof", "infold") if f"{name}_rsq" in tables}
+    n_repeats = folds[-1]["icross"].integer()
+    require(0 < n_repeats <= len(folds), "folds")
+    return CrossValidation(n_repeats, [Fold(_mars(fold), None) for fold in folds], tables, curves, _NO_FOLDS, fits)
+
+
+def _has_variance(model: RObject) -> bool:
+    """A model with a method that rflex lacks still predicts, without intervals."""
+    return model.has("varmod") and model["varmod"]["method"].string() in METHODS
+
+
+def _variance(saved: RObject, width: int) -> VarianceModel:
+    method, exponent, inner = saved["method"].string(), saved["exponent"].number(), saved["residmod"]
+    mars = _mars(inner) if method.endswith("earth") else None
+    require(mars is None or mars.dirs.shape[1] == (width if method == "x.earth" else 1), "variance model's terms")
+    if method.startswith("power"):
+        names = ["(Intercept)"] * (method == "power") + ["coef", "exponent"]
+        *estimates, exponent = (inner["m"]["getPars"].variable("env").variable(name).number() for name in names)
+    else:
+        estimates = inner["coefficients"].numbers(-1).tolist()
+    return VarianceModel(
+        method,
+        exponent,
+        mars,
+        coefficients=np.array(estimates),
+        errors=saved["iter.stderr"].numbers(-1),
+        rsq=saved["iter.rsq"].number() if saved.has("iter.rsq") else 0.0,
+        min_sd=saved["min.sd"].number(),
+        iterations=saved["iters"].integer(),
+        converged=saved["converged"].flag(),
+        absolute_residuals=saved["abs.resids"].numbers(-1),
+        model_variances=saved["model.var"].numbers(-1),
     )
 
 
@@ -129,6 +195,5 @@ def _rows(
     if model.has("glm.bpairs"):
         counts = np.ascontiguousarray(first_glm["model"].items[0].numbers(n_rows, 2).T)
     leverages = model["leverages"].numbers(n_rows) if model.has("leverages") else None
-    return EarthRows(
-        NO_PREDICTORS, y, weights, None if counts is not None else weights, offset, counts, basis, leverages
-    )
+    x = model["varmod"]["parent.x"].numbers(n_rows, mars.dirs.shape[1]).T if model.has("varmod") else NO_PREDICTORS
+    return EarthRows(x, y, weights, None if counts is not None else weights, offset, counts, basis, leverages)

@@ -12,8 +12,8 @@ from pathlib import Path
 from tests.compare.draws import pick
 from tests.compare.trial import Trial
 
-SOURCES = "linear gam_smooths gam_families earth nnet multinom ppr rpart randomforest smoothers tree"
-LIBRARIES = ["splines", "mgcv", "earth", "nnet", "rpart", "randomForest", "tree"]
+SOURCES = "linear gam_smooths gam_families earth nnet multinom ppr rpart randomforest smoothers tree gbm"
+LIBRARIES = ["splines", "mgcv", "earth", "nnet", "rpart", "randomForest", "tree", "gbm"]
 FOLDER = Path(tempfile.mkdtemp())
 atexit.register(shutil.rmtree, FOLDER)
 
@@ -42,6 +42,4 @@ def draw(rng):
     # A tolerance that allows for another fit is not needed.
     calls = (re.match(r"value\((predict\(fit, new.*\))(, [\de.-]+)?\)$", check) for check in trial.checks)
     checks = [f"value({call[1]}, 1e-8)" for call in calls if call]
-    is_validated = trial.function == "earth" and "nfold" in trial.arguments
-    checks = [check for check in checks if "interval" not in check] if is_validated else ["print(fit)", *checks]
-    return Saved(**vars(replace(trial, checks=checks or ["value(predict(fit, new), 1e-8)"])))
+    return Saved(**vars(replace(trial, checks=["print(fit)", *checks])))
