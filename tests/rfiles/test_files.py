@@ -205,3 +205,10 @@ def test_an_ordered_factor_of_a_forest_needs_its_order(models):
         r.predict(models.forest_formula, models.new.astype({"o": str}))
     by_codes = r.predict(models.forest_formula, models.new.assign(o=models.new.o.cat.codes + 1))
     assert by_codes.equals(r.predict(models.forest_formula, models.new))
+
+
+def test_models_from_r_3_6():
+    saved = r.load(FILES / "r-3.6.RData")
+    for name, model in saved.models.items():
+        np.testing.assert_allclose(r.predict(model, saved.d), saved.predictions[name], rtol=1e-9, err_msg=name)
+        assert str(r.summary(model))
