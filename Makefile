@@ -2,6 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 SANITIZED := build/sanitized-tree
+CORPUS := $(abspath build/corpus)
+FUZZ_R_FILES := -m tests.fuzz_r_files $(CORPUS) -max_total_time=120 -timeout=30 -len_control=0 -max_len=64
+# Python itself is not instrumented, hence the preload and no leak check.
+SANITIZED_PYTHON = cd $(SANITIZED) && PYTHONPATH=$$PWD PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" $(BIN)/python
 # cython-lint runs pycodestyle by name.
 export PATH := $(BIN):$(PATH)
 
@@ -34,16 +39,16 @@ compare: kernels $(VENV)/.dev
 fuzz: kernels $(VENV)/.dev
 	$(BIN)/pip install -q atheris
 	$(BIN)/python -m tests.fuzz_formulas -max_total_time=120
-	$(BIN)/python -m tests.fuzz_r_files -max_total_time=120 -timeout=20 -len_control=0 -max_len=64
+	mkdir -p $(CORPUS)
+	$(BIN)/python $(FUZZ_R_FILES)
 
-# In a copy, so that the ordinary kernels stay. Python itself is not instrumented, hence the preload and no leak check.
-sanitize: $(VENV)/.dev
+# In a copy, so that the ordinary kernels stay. ASan hides coverage from the fuzzer, which replays what `fuzz` found.
+sanitize: fuzz
 	mkdir -p $(SANITIZED)
 	git ls-files -z --cached --others --exclude-standard | xargs -0 cp -pu --parents -t $(SANITIZED)
 	cd $(SANITIZED) && RFLEX_SANITIZE=1 $(BIN)/python setup.py -q build_ext --inplace
-	cd $(SANITIZED) && PYTHONPATH=$$PWD PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
-		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
-		$(BIN)/python -m pytest -q -n auto --capture=sys -m "not limits_memory"
+	$(SANITIZED_PYTHON) -m pytest -q -n auto --capture=sys -m "not limits_memory"
+	$(SANITIZED_PYTHON) $(FUZZ_R_FILES)
 
 vignettes: kernels $(VENV)/.dev
 	$(BIN)/python vignettes/render.py

@@ -11,7 +11,8 @@ from rflex.arguments import as_flag, as_number, public
 from rflex.base._sample import alias_positions, uniform_positions, weighted_positions
 from rflex.base._stream import RandomStream
 from rflex.base.random import borrowed_stream
-from rflex.columns.vectors import is_frame, read_numbers
+from rflex.columns.source import is_frame
+from rflex.columns.vectors import read_numbers
 from rflex.hints import Vector
 from rflex.numerics.memory import require_memory
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import public
-from rflex.columns.vectors import NamedVector, as_frame, is_frame, read_numbers
+from rflex.columns.source import is_frame
+from rflex.columns.vectors import NamedVector, as_frame, read_numbers
 from rflex.formatting.labelled_array import is_named_matrix, with_attributes
 from rflex.hints import Data, Numbers, RowMatrix, RowVector
 from rflex.numerics._sums import column_spreads

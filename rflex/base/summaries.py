@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_count, as_digits, refuse_unknown
-from rflex.columns.source import read_table
-from rflex.columns.vectors import as_frame, is_frame, read_vector
+from rflex.columns.source import is_frame, read_table
+from rflex.columns.vectors import as_frame, read_vector
 from rflex.formatting.numbers import NOT_A_NUMBER, format_numbers
 from rflex.formatting.printing import label_texts, matrix_text, vector_text
 from rflex.formatting.rounding import signif, zapsmall

@@ -9,7 +9,8 @@ import pandas as pd
 
 from rflex.arguments import match_choice, suggestion
 from rflex.base.factors import coded, listed
-from rflex.columns.vectors import as_frame, is_frame
+from rflex.columns.source import is_frame
+from rflex.columns.vectors import as_frame
 from rflex.formatting.labelled_array import LabelledArray
 from rflex.formatting.numbers import as_character
 from rflex.formatting.printing import array_text, matrix_text, vector_text

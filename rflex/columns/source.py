@@ -162,9 +162,13 @@ def _repeated(column: Vector, n_rows: int) -> Vector:
     return column if len(column) == n_rows else read_column(column, "").take(np.zeros(n_rows, dtype=int)).to_pandas()
 
 
+def is_frame(data: object) -> bool:
+    return isinstance(data, Mapping) or hasattr(type(data), "columns")
+
+
 def is_table(data: object) -> bool:
     is_records = (isinstance(data, np.ndarray) and bool(data.dtype.names)) or _is_rows(data)
-    return is_records or is_named_matrix(data) or isinstance(data, Mapping) or hasattr(type(data), "columns")
+    return is_records or is_named_matrix(data) or is_frame(data)
 
 
 def table_like(original: object, columns: Mapping[str, np.ndarray | pd.Categorical]) -> Table:

@@ -1,7 +1,7 @@
 """Users' vectors and frames as the functions of base R take them."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from numpy import typing as npt
 
 from rflex.columns.column import Column
 from rflex.columns.reading import read_column
-from rflex.columns.source import read_table
+from rflex.columns.source import is_frame, read_table
 from rflex.formatting.printing import vector_text
 from rflex.hints import RowClasses, RowResult, RowVector
 
@@ -24,10 +24,6 @@ class NamedVector(dict[object, float]):
         return vector_text(np.asarray(self), self, digits=digits)
 
     __repr__ = r_text
-
-
-def is_frame(x: object) -> bool:
-    return isinstance(x, Mapping) or hasattr(type(x), "columns")
 
 
 def as_frame(x: object, name: str = "x") -> pd.DataFrame:

@@ -8,8 +8,8 @@ import pandas as pd
 from rflex.arguments import public
 from rflex.columns.column import Column
 from rflex.columns.reading import library_of, read_column
-from rflex.columns.source import read_table, table_like
-from rflex.columns.vectors import as_pandas, is_frame
+from rflex.columns.source import is_frame, read_table, table_like
+from rflex.columns.vectors import as_pandas
 from rflex.formatting.labelled_array import is_named_matrix, with_column_names
 from rflex.numerics.sums import r_median
 
