@@ -9,7 +9,7 @@ import pandas as pd
 from tests.compare.draws import pick, random_weights
 from tests.compare.evidence import rflex_result
 from tests.compare.trial import Trial
-from tests.compare.variants import after, mended, with_arguments
+from tests.compare.variants import mended, with_arguments
 
 LIBRARIES = ["mgcv"]
 TIGHT = "rel.tol = 1e-14, sing.tol = 1e-20, x.tol = 1e-12, msMaxIter = 500, msMaxEval = 2000, returnObject = TRUE"
@@ -17,6 +17,13 @@ OTHER_SEARCHES = [f"list({TIGHT}, niterEM = {steps})" for steps in (0, 3, 25)]
 ROOT_OF_REPORTED = """
 used <- transform(d[rownames(fit$gam$model), ], stand_in = 0)
 fit$gam$R <- fit$gam$R %*% solve(gam(update(fit$gam$formula, stand_in ~ .), data = used, fit = FALSE)$P)
+"""
+# The same model, with the coefficients of its one smooth in another order.
+REORDERED = """
+p <- seq_along(fit$gam$coefficients)
+own <- fit$gam$smooth[[1]]$first.para:fit$gam$smooth[[1]]$last.para
+p[own] <- own[(seq_along(own) + {shift}) %% length(own) + 1]
+fit$gam[c("coefficients", "edf", "Vp", "R")] <- with(fit$gam, list(coefficients[p], edf[p], Vp[p, p], R[, p]))
 """
 REQUIRE_MAXIMUM = """
 values <- eval(call$correlation[[2]])
@@ -121,11 +128,11 @@ def stops_short(difference):
 
 
 def tests_t2_in_another_basis(difference):
-    """Once mended, R shows one of two statistics, by the covariates' signs, and rflex their mean."""
+    """Once mended, R shows one of two statistics, by the order of the coefficients, and rflex their mean."""
     if "t2(" not in difference.trial.call() or not difference.is_in("chi.sq"):
         return False
     tidy = mended(difference.trial, ROOT_OF_REPORTED)
-    turned = [tidy, *(after(tidy, f"d[c({names})] <- -d[c({names})]") for names in ("'x1'", "'x2'", "'x1', 'x2'"))]
+    turned = [tidy, *(mended(difference.trial, ROOT_OF_REPORTED + REORDERED.format(shift=k)) for k in range(7))]
     return any(replace(difference, step=step).is_within_spread_of(turned) for step in difference.steps_on([tidy]))
 
 
