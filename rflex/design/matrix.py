@@ -193,8 +193,8 @@ def _contrast_table(contrast: str, count: int) -> np.ndarray:
         from rflex.design.polynomial_contrasts import polynomial_contrasts
 
         return polynomial_contrasts(count)
-    from formulaic.transforms import contrasts
+    from formulaic.transforms.contrasts import HelmertContrasts, PolyContrasts, SumContrasts
 
-    kinds = {"contr.poly": contrasts.PolyContrasts, "contr.sum": contrasts.SumContrasts}
-    table = kinds.get(contrast, contrasts.HelmertContrasts)().get_coding_matrix(list(range(count)))
+    kinds = {"contr.poly": PolyContrasts, "contr.sum": SumContrasts}
+    table = kinds.get(contrast, HelmertContrasts)().get_coding_matrix(list(range(count)))
     return np.array(table, dtype=np.float64)

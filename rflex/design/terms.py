@@ -1,17 +1,16 @@
-"""A formula's variables and terms, by R's rules on formulaic's term algebra."""
+"""A formula's variables and terms, by R's rules."""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from rflex.language.deparse import deparse, deparse_lines
 from rflex.language.expression import COMPARISONS, DOT, Expr, chain_of, function_name, is_member, names_in, symbol
 from rflex.language.parse import parse
 
-if TYPE_CHECKING:
-    from formulaic.parser.types import Operator, OrderedSet, Term
+_Term = frozenset[int]  # the positions of its variables
 
 MAX_TERMS = 100_000
 _TERM_OPERATORS = frozenset({"+", "-", ":", "*", "/", "^", "%in%"})
@@ -88,7 +87,7 @@ def terms_of(formula: str | Expr, columns: tuple[str, ...] | None = None, is_mod
 
     variables = tuple(algebra.variables)
     offsets = tuple(i for i, v in enumerate(variables) if i >= len(left) and function_name(v.expr) == "offset")
-    terms = [tuple(sorted(algebra.positions[factor.expr] for factor in term.factors)) for term in found]
+    terms = [tuple(sorted(term)) for term in found]
     repeats_response = bool(left) and (0,) in terms
     if repeats_response:
         terms.remove((0,))
@@ -197,20 +196,10 @@ def _expand_dot(expr: Expr, dotted: list[Expr]) -> Expr:
     return expr._replace(args=tuple(args))
 
 
-@functools.cache
-def _binary_operators() -> dict[str, Operator]:
-    from formulaic.parser import DefaultOperatorResolver
-
-    return {operator.symbol: operator for operator in DefaultOperatorResolver().operators if operator.arity == 2}
-
-
 class _Algebra:
-    """Walks the right side. Each leaf is a formulaic factor that holds R's label of the variable."""
+    """Walks the right side. Each part of it gives a list of distinct terms, in R's order."""
 
     def __init__(self, dotted: list[Expr] | None, is_model: bool) -> None:
-        from formulaic.parser import types
-
-        self.types = types
         self.dotted = dotted
         self.is_model = is_model
         self.has_dot = False
@@ -220,28 +209,27 @@ class _Algebra:
         self.warnings: list[str] = []
         self.products = 0
 
-    def variable(self, expr: Expr) -> Term:
+    def variable(self, expr: Expr) -> _Term:
         _refuse_borrowed_syntax(expr)
         variable = Variable.of(expr)
         if self.positions.setdefault(variable.label, len(self.variables)) == len(self.variables):
             self.variables.append(variable)
-        return self.types.Term([self.types.Factor(variable.label)])
+        return frozenset([self.positions[variable.label]])
 
-    def terms(self, expr: Expr, adding: bool) -> OrderedSet:
-        ordered_set = self.types.OrderedSet
+    def terms(self, expr: Expr, adding: bool) -> list[_Term]:
         if expr == DOT:
             if self.dotted is None:
                 raise ValueError("the formula has a '.', which stands for the columns of data; pass data=")
             self.has_dot = True
-            return ordered_set(map(self.variable, self.dotted))
+            return list(dict.fromkeys(map(self.variable, self.dotted)))
         if expr.kind == "group" or expr.value == "+" and expr.kind == "prefix":
             return self.terms(expr.args[0], adding)
         if expr.value == "-" and expr.kind == "prefix":
             self.terms(expr.args[0], not adding)
-            return ordered_set()
+            return []
         if expr.kind in ("number", "integer") and expr.value in (0, 1):
             self.intercept = adding == (expr.value == 1)
-            return ordered_set()
+            return []
         if expr.kind in ("number", "integer", "string", "constant"):
             advice = "put `backticks` round an odd name" if expr.kind == "string" else "put arithmetic inside I()"
             raise ValueError(f"{deparse(expr)} cannot be a term of a formula; {advice}")
@@ -253,11 +241,10 @@ class _Algebra:
             column = symbol(expr.args[1].value)
             if column in (self.dotted or ()):
                 raise ValueError(f"subtracting {deparse(expr)} would leave that column in; write - {deparse(column)}")
-        return ordered_set([self.variable(expr)])
+        return [self.variable(expr)]
 
-    def sum(self, chain: Expr, adding: bool) -> OrderedSet:
-        # In place, since formulaic's + copies its left side, which is quadratic in a long sum.
-        total: dict[Term, None] = {}
+    def sum(self, chain: Expr, adding: bool) -> list[_Term]:
+        total: dict[_Term, None] = {}
         for operator, operand in zip(("+", *chain.value), chain.args):
             terms = self.terms(operand, adding == (operator == "+"))
             if operator == "+":
@@ -265,9 +252,9 @@ class _Algebra:
             else:
                 for term in terms:
                     total.pop(term, None)
-        return self.types.OrderedSet(total)
+        return list(total)
 
-    def product(self, chain: Expr, adding: bool) -> OrderedSet:
+    def product(self, chain: Expr, adding: bool) -> list[_Term]:
         left = self.terms(chain.args[0], adding)
         if chain.value[0] == "^":
             return self.power(left, chain)
@@ -276,12 +263,11 @@ class _Algebra:
             if not left and operator in "*/":
                 raise ValueError(f"{deparse(chain)} gives no term of a formula; put arithmetic inside I()")
             if operator == "%in%":
-                parent = self.types.Term([factor for term in right for factor in term.factors])
-                operator, right = ":", self.types.OrderedSet([parent])
+                operator, right = ":", [frozenset().union(*right)]
             left = self.apply(operator, left, right)
         return left
 
-    def power(self, base: OrderedSet, chain: Expr) -> OrderedSet:
+    def power(self, base: list[_Term], chain: Expr) -> list[_Term]:
         exponent = chain.args[1]
         if exponent.kind not in ("number", "integer") or exponent.value < 2:
             raise ValueError(f"invalid power in the formula: {deparse(chain)}; put arithmetic inside I()")
@@ -295,8 +281,10 @@ class _Algebra:
             result = self.apply(":", base, result)
         return result
 
-    def apply(self, operator: str, left: OrderedSet, right: OrderedSet) -> OrderedSet:
+    def apply(self, operator: str, left: list[_Term], right: list[_Term]) -> list[_Term]:
         self.products += len(left) * len(right)
         if self.products > MAX_TERMS:
             raise ValueError(f"the formula's interactions expand to more than {MAX_TERMS:,} terms")
-        return _binary_operators()[operator].to_terms(left, right)
+        kept = {":": [], "*": left + right, "/": left}[operator]
+        crossed = [frozenset().union(*left)] if operator == "/" else left
+        return list(dict.fromkeys(kept + [first | second for first in crossed for second in right]))

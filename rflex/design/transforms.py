@@ -7,6 +7,7 @@ data alone, at the fit and for new rows alike.
 import itertools
 import math
 from collections.abc import Callable
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,7 +78,9 @@ def _apply_poly(state: State, *data: Column) -> Column:
 
     degree, inputs = state["degree"], _poly_inputs(data)
     if state["recurrences"]:
-        bases = [np.asarray(poly(x, degree, _state=known)) for x, known in zip(inputs, state["recurrences"])]
+        # Read-only, so that a formulaic that does not know a saved state raises, and does not learn from the new rows.
+        recurrences = map(MappingProxyType, state["recurrences"])
+        bases = [np.asarray(poly(x, degree, _state=known)) for x, known in zip(inputs, recurrences)]
     else:
         bases = [power(x[:, None], np.arange(1.0, degree + 1)) for x in inputs]
     if len(bases) == 1:
