@@ -5,6 +5,7 @@ x86-64, and `rflex.numerics.kernels.load_kernel` picks one at run time. The word
 fuse multiplications and additions, for kernels whose last bits do not matter.
 
 RFLEX_ONLY=cart,numerics builds those folders alone. RFLEX_SANITIZE=1 adds bounds checks, ASan and UBSan.
+RFLEX_ABI3=1 keeps to Python's stable ABI, so that one wheel serves Python 3.11 and later.
 """
 
 import os
@@ -19,6 +20,7 @@ from setuptools import Extension, setup
 IS_MSVC = sys.platform == "win32"
 IS_X86 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
 SANITIZE = os.environ.get("RFLEX_SANITIZE") == "1"
+ABI3 = os.environ.get("RFLEX_ABI3") == "1"
 ONLY = [folder for folder in os.environ.get("RFLEX_ONLY", "").split(",") if folder]
 GENERATED = Path("build", "sanitized" if SANITIZE else "generated")
 HEADER = Path("rflex", "numerics", "portable.h")
@@ -50,6 +52,8 @@ def extension(name: str, source: Path, flags: list[str], fuse: bool = False) -> 
         include_dirs=[HEADER.parent.as_posix()],
         extra_compile_args=common + flags + SANITIZERS,
         extra_link_args=SANITIZERS,
+        define_macros=[("Py_LIMITED_API", "0x030B0000")] if ABI3 else [],
+        py_limited_api=ABI3,
     )
 
 
@@ -89,5 +93,5 @@ setup(
             "show_performance_hints": not SANITIZE,
         },
     ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
+    options={"build_ext": {"parallel": os.cpu_count()}, "bdist_wheel": {"py_limited_api": ABI3 and "cp311"}},
 )
