@@ -180,6 +180,21 @@ def gam(
     discrete
         Only its default is implemented.
 
+    Returns
+    -------
+    Gam
+        The model, with mgcv's components, such as `coefficients`, `edf` and `sp`. With `fit=False`, the set-up.
+
+    References
+    ----------
+    Wood (2004), Stable and efficient multiple smoothing parameter estimation for generalized additive models, Journal
+    of the American Statistical Association 99.
+
+    Wood (2011), Fast stable restricted maximum likelihood and marginal likelihood estimation of semiparametric
+    generalized linear models, Journal of the Royal Statistical Society B 73.
+
+    Wood (2017), Generalized Additive Models: An Introduction with R, second edition.
+
     Examples
     --------
     >>> fit = gam("upo3 ~ s(vdht) + s(wdsp) + s(hmdt) + s(sbtp)", data("ozone"))
@@ -330,6 +345,19 @@ def bam(
         Accepted for R's sake. They choose among ways to the same result.
     cluster, samfrac, coef, nei
         Only their defaults are implemented.
+
+    Returns
+    -------
+    Gam
+        A model that works wherever one from `gam` does.
+
+    References
+    ----------
+    Wood, Goude and Shaw (2015), Generalized additive models for large data sets, Journal of the Royal Statistical
+    Society C 64.
+
+    Wood, Li, Shaddick and Augustin (2017), Generalized additive models for gigadata: modeling the U.K. black smoke
+    network daily data, Journal of the American Statistical Association 112.
 
     Examples
     --------

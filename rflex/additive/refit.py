@@ -41,6 +41,11 @@ def bam_update(b: Model[GamState], data: Table, chunk_size: int = 10000) -> "Gam
     model
         That of the old rows followed by the new.
 
+    References
+    ----------
+    Wood, Goude and Shaw (2015), Generalized additive models for large data sets, Journal of the Royal Statistical
+    Society C 64.
+
     Examples
     --------
     >>> ozone = data("ozone")

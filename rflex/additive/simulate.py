@@ -41,6 +41,11 @@ def gamSim(
     verbose : bool
         Print the design's title.
 
+    Returns
+    -------
+    DataFrame or NamedList
+        The response `y`, the covariates and the true functions.
+
     Examples
     --------
     >>> set_seed(2)

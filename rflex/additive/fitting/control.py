@@ -98,6 +98,11 @@ def gam_control(
     ncv_threads, irls_reg, rank_tol, nlm, optim, efs_lspmax, efs_tol, keepData, edge_correct
         Only R's defaults are implemented.
 
+    Returns
+    -------
+    NamedList
+        The options, to pass as `control=`.
+
     Examples
     --------
     >>> gam_control(newton={"conv_tol": 1e-8}).newton.conv_tol

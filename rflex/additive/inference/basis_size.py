@@ -33,6 +33,15 @@ def k_check(b: Model[GamState], subsample: int = 5000, n_rep: int = 400) -> pd.D
     n_rep : int
         The number of permutations behind each p-value.
 
+    Returns
+    -------
+    DataFrame or None
+        A row for each smooth: `k'`, `edf`, `k-index` and `p-value`. None if there is no smooth.
+
+    References
+    ----------
+    Wood (2017), Generalized Additive Models: An Introduction with R, second edition.
+
     Examples
     --------
     >>> k_check(gam("accel ~ s(times, k=6)", data("mcycle")))["k-index"].round(2).tolist()

@@ -182,6 +182,10 @@ def difference_smooths(
         The columns `smooth`, `level_1`, `level_2`, the covariates, `diff`, `se`, `lower_ci` and `upper_ci`. `diff` is
         the first level's smooth less the second's, on the scale of the link.
 
+    References
+    ----------
+    Wood (2017), Generalized Additive Models: An Introduction with R, second edition.
+
     Examples
     --------
     >>> fit = gam("Sepal.Width ~ Species + s(Sepal.Length, by=Species)", data("iris"))

@@ -25,6 +25,15 @@ def concurvity(b: Model[GamState], full: bool = True) -> pd.DataFrame | NamedLis
     full : bool
         Against all the other terms together. False gives three matrices, with column j's term against row i's.
 
+    Returns
+    -------
+    DataFrame or NamedList
+        The three measures by term, or with `full=False` a matrix for each measure.
+
+    References
+    ----------
+    Buja, Hastie and Tibshirani (1989), Linear smoothers and additive models, Annals of Statistics 17.
+
     Examples
     --------
     >>> fit = gam("upo3 ~ s(vdht) + s(sbtp) + s(ibtp)", data("ozone"))

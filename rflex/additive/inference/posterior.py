@@ -54,6 +54,10 @@ def fitted_values(
         The covariates, `fitted`, `se`, `lower_ci` and `upper_ci`, under the labels of the rows. Where `predict` gives
         several columns, as for `gaulss`, the rows come once for each, and `parameter` numbers it from 1.
 
+    References
+    ----------
+    Wood (2017), Generalized Additive Models: An Introduction with R, second edition.
+
     Examples
     --------
     >>> fitted_values(gam("dist ~ s(speed)", data("cars")), {"speed": [10, 20]}).se.round(2).tolist()
@@ -152,6 +156,10 @@ def posterior_samples(
     DataFrame or array
         A row for each row of the data, and a column for each draw. A binomial response is the share of successes, and
         a row without weight is NaN.
+
+    References
+    ----------
+    Wood (2017), Generalized Additive Models: An Introduction with R, second edition.
 
     Examples
     --------

@@ -50,6 +50,14 @@ def gam_vcomp(x: Model[GamState], rescale: bool = True, conf_lev: float = 0.95) 
     conf_lev : float
         The level of the limits, which REML and ML fits have.
 
+    Returns
+    -------
+    VarianceComponents or None
+
+    References
+    ----------
+    Wood (2017), Generalized Additive Models: An Introduction with R, second edition.
+
     Examples
     --------
     >>> fit = gam("Sepal.Width ~ s(Species, bs='re')", data("iris"), method="REML")

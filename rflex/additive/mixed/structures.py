@@ -51,6 +51,10 @@ def corAR1(value: float = 0, form: str = "~1", fixed: bool = False) -> Correlati
     -------
     Correlation
 
+    References
+    ----------
+    Pinheiro and Bates (2000), Mixed-Effects Models in S and S-PLUS.
+
     Examples
     --------
     >>> d = data("airquality").assign(t=range(153))
@@ -79,6 +83,10 @@ def corARMA(value: Numbers | None = None, form: str = "~1", p: int = 0, q: int =
     Returns
     -------
     Correlation
+
+    References
+    ----------
+    Pinheiro and Bates (2000), Mixed-Effects Models in S and S-PLUS.
 
     Examples
     --------
@@ -116,6 +124,10 @@ def corCAR1(value: float = 0.2, form: str = "~1", fixed: bool = False) -> Correl
     -------
     Correlation
 
+    References
+    ----------
+    Pinheiro and Bates (2000), Mixed-Effects Models in S and S-PLUS.
+
     Examples
     --------
     >>> d = data("airquality").assign(t=range(153))
@@ -142,6 +154,10 @@ def corCompSymm(value: float = 0, form: str = "~1", fixed: bool = False) -> Corr
     Returns
     -------
     Correlation
+
+    References
+    ----------
+    Pinheiro and Bates (2000), Mixed-Effects Models in S and S-PLUS.
 
     Examples
     --------
@@ -187,6 +203,10 @@ def corExp(
     -------
     Correlation
 
+    References
+    ----------
+    Pinheiro and Bates (2000), Mixed-Effects Models in S and S-PLUS.
+
     Examples
     --------
     >>> d = data("airquality").assign(t=range(153))
@@ -220,6 +240,10 @@ def corGaus(
     -------
     Correlation
 
+    References
+    ----------
+    Pinheiro and Bates (2000), Mixed-Effects Models in S and S-PLUS.
+
     Examples
     --------
     >>> d = data("airquality").assign(t=range(153))
@@ -244,6 +268,10 @@ def varIdent(value: None = None, form: str = "~1", fixed: None = None) -> Varian
     Returns
     -------
     Variance
+
+    References
+    ----------
+    Pinheiro and Bates (2000), Mixed-Effects Models in S and S-PLUS.
 
     Examples
     --------
@@ -280,6 +308,10 @@ def varPower(value: float | None = None, form: str = "~fitted(.)", fixed: float 
     -------
     Variance
 
+    References
+    ----------
+    Pinheiro and Bates (2000), Mixed-Effects Models in S and S-PLUS.
+
     Examples
     --------
     >>> d = data("airquality").assign(t=range(153))
@@ -307,6 +339,10 @@ def varExp(value: float | None = None, form: str = "~fitted(.)", fixed: float | 
     -------
     Variance
 
+    References
+    ----------
+    Pinheiro and Bates (2000), Mixed-Effects Models in S and S-PLUS.
+
     Examples
     --------
     >>> d = data("airquality").assign(t=range(153))
@@ -329,6 +365,10 @@ def varFixed(value: str = "~1") -> Variance:
     Returns
     -------
     Variance
+
+    References
+    ----------
+    Pinheiro and Bates (2000), Mixed-Effects Models in S and S-PLUS.
 
     Examples
     --------

@@ -85,6 +85,15 @@ def qq_gam(
     pch, rl_col, rep_col, ax, **cosmetics
         The symbol, the colours of the reference line and of the band, the axes, and `main` and the like.
 
+    Returns
+    -------
+    Axes
+
+    References
+    ----------
+    Augustin, Sauleau and Wood (2012), On quantile quantile plots for generalized linear models, Computational
+    Statistics and Data Analysis 56.
+
     Examples
     --------
     >>> ax = qq_gam(gam("upo3 ~ s(sbtp)", data("ozone"), family=poisson), rep=20)
@@ -179,6 +188,15 @@ def gam_check(
         As for `qq_gam`.
     ax, **cosmetics
         Four axes to draw on, and `pch`, `cex` and the like.
+
+    Returns
+    -------
+    ndarray
+        The four axes.
+
+    References
+    ----------
+    Wood (2017), Generalized Additive Models: An Introduction with R, second edition.
 
     Examples
     --------

@@ -88,6 +88,11 @@ def plot_gam(
     ax, **cosmetics
         The axes to draw on, and `xlab`, `ylab`, `main`, `xlim`, `ylim`, `col` and the like.
 
+    Returns
+    -------
+    Axes or ndarray
+        The axes of the panels.
+
     Examples
     --------
     >>> axes = plot_gam(gam("upo3 ~ s(sbtp) + s(hmdt)", data("ozone")), residuals=True, shade=True)

@@ -86,6 +86,10 @@ def vis_gam(
     ax, **cosmetics
         The axes to draw on, and `main`, `xlab` and the like.
 
+    Returns
+    -------
+    Axes
+
     Examples
     --------
     >>> ax = vis_gam(gam("upo3 ~ te(sbtp, ibht)", data("ozone")), theta=-45)

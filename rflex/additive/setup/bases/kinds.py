@@ -186,6 +186,10 @@ def register_basis(name: str, constructor: Constructor) -> None:
     constructor : callable
         Takes the term's `SmoothSpec` and a list of its covariates, and returns a `Construction`.
 
+    Returns
+    -------
+    None
+
     Examples
     --------
     >>> import numpy as np
