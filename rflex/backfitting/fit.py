@@ -80,6 +80,17 @@ def backfit(
         ascending order, with the term's named arguments, and with weights if it has an argument `w`, `wt` or `weights`.
         It returns the smooth at x, or an object with `x` and `y`.
 
+    Returns
+    -------
+    Backfit
+        The model, with R's components. `summary` gives its two tables of analysis of variance.
+
+    References
+    ----------
+    Hastie and Tibshirani (1990), Generalized Additive Models.
+
+    Hastie (1992), Generalized additive models, chapter 7 of Statistical Models in S.
+
     Examples
     --------
     >>> ozone = data("ozone")

@@ -29,6 +29,11 @@ def preplot(object: Model[BackfitState], newdata: None = None, terms: Picks = No
     terms : str, int or list, optional
         Labels, or numbers from 1.
 
+    Returns
+    -------
+    NamedList
+        An entry for each term, under its label.
+
     Examples
     --------
     >>> part = preplot(backfit("mpg ~ s(log(wt)) + hp", data("mtcars")))["s(log(wt))"]
@@ -83,6 +88,11 @@ def plot_Gam(
         Only False is supported.
     ax, **cosmetics
         The axes to draw on, and `col`, `main` and the like.
+
+    Returns
+    -------
+    Axes or ndarray
+        The axes of the panels.
 
     Examples
     --------

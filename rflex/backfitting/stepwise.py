@@ -58,6 +58,10 @@ def step_Gam(
     -------
     The best model. Its component `anova` lists the moves.
 
+    References
+    ----------
+    Hastie (1992), Generalized additive models, chapter 7 of Statistical Models in S.
+
     Examples
     --------
     >>> start = backfit("upo3 ~ sbtp + hmdt", data("ozone"))
