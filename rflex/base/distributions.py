@@ -61,6 +61,11 @@ def runif(n: Numbers, min: Numbers = 0, max: Numbers = 1) -> np.ndarray:
         The number of draws, or a vector of that length.
     min, max : number or vector
 
+    Returns
+    -------
+    ndarray
+        The `n` draws.
+
     Examples
     --------
     >>> set_seed(1)
@@ -80,6 +85,15 @@ def rnorm(n: Numbers, mean: Numbers = 0, sd: Numbers = 1) -> np.ndarray:
         The number of draws, or a vector of that length.
     mean, sd : number or vector
 
+    Returns
+    -------
+    ndarray
+        The `n` draws.
+
+    References
+    ----------
+    Wichura (1988), Algorithm AS 241: the percentage points of the normal distribution, Applied Statistics 37.
+
     Examples
     --------
     >>> set_seed(1)
@@ -98,6 +112,16 @@ def rexp(n: Numbers, rate: Numbers = 1) -> np.ndarray:
     n : int or vector
         The number of draws, or a vector of that length.
     rate : number or vector
+
+    Returns
+    -------
+    ndarray
+        The `n` draws.
+
+    References
+    ----------
+    Ahrens and Dieter (1972), Computer methods for sampling from the exponential and normal distributions,
+    Communications of the ACM 15.
 
     Examples
     --------
@@ -119,6 +143,15 @@ def rgamma(n: Numbers, shape: Numbers, rate: Numbers | None = None, scale: Numbe
     shape : number or vector
     rate, scale : number or vector
         One of them; the scale is 1 / rate, and 1 by default.
+
+    Returns
+    -------
+    ndarray
+        The `n` draws.
+
+    References
+    ----------
+    Ahrens and Dieter (1982), Generating gamma variates by a modified rejection technique, Communications of the ACM 25.
 
     Examples
     --------
@@ -143,6 +176,11 @@ def rchisq(n: Numbers, df: Numbers, ncp: Numbers = 0) -> np.ndarray:
     df, ncp : number or vector
         The degrees of freedom and the non-centrality.
 
+    Returns
+    -------
+    ndarray
+        The `n` draws.
+
     Examples
     --------
     >>> set_seed(1)
@@ -162,6 +200,11 @@ def rt(n: Numbers, df: Numbers, ncp: Numbers | None = None) -> np.ndarray:
         The number of draws, or a vector of that length.
     df, ncp : number or vector
         The degrees of freedom and, optionally, the non-centrality.
+
+    Returns
+    -------
+    ndarray
+        The `n` draws.
 
     Examples
     --------
@@ -189,6 +232,16 @@ def rpois(n: Numbers, lambda_: Numbers) -> np.ndarray:
     lambda_ : number or vector
         The mean.
 
+    Returns
+    -------
+    ndarray
+        The `n` draws.
+
+    References
+    ----------
+    Ahrens and Dieter (1982), Computer generation of Poisson deviates from modified normal distributions, ACM
+    Transactions on Mathematical Software 8.
+
     Examples
     --------
     >>> set_seed(1)
@@ -208,6 +261,15 @@ def rbinom(n: Numbers, size: Numbers, prob: Numbers) -> np.ndarray:
         The number of draws, or a vector of that length.
     size, prob : number or vector
         The number of trials and the probability of success.
+
+    Returns
+    -------
+    ndarray
+        The `n` draws.
+
+    References
+    ----------
+    Kachitvichyanukul and Schmeiser (1988), Binomial random variate generation, Communications of the ACM 31.
 
     Examples
     --------

@@ -86,6 +86,10 @@ def factor(
     ordered : bool, optional
         By default, whether `x` is ordered.
 
+    Returns
+    -------
+    Series or Categorical
+
     Examples
     --------
     >>> rprint(factor(["b", "A", "a", "b"]))
@@ -137,6 +141,11 @@ def cut(
     dig_lab : int
         The least number of digits in the default labels.
     ordered_result : bool
+
+    Returns
+    -------
+    Series or Categorical
+        With `labels=False`, the intervals' numbers.
 
     Examples
     --------

@@ -18,6 +18,10 @@ def rprint(x: object, digits: int | None = None, **options: object) -> None:
         For data, R's `quote`, `right`, `na_print`, `print_gap`, `row_names`, `max` and `width`.
         For a model, the arguments of its print method.
 
+    Returns
+    -------
+    None
+
     Examples
     --------
     >>> rprint([1.5, 22.25, float("nan")])

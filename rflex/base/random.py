@@ -116,6 +116,15 @@ def set_seed(
     sample_kind : "Rejection" or "Rounding", optional
         "Rounding" is `sample` as it was before R 3.6.0. The choice outlasts later seeds.
 
+    Returns
+    -------
+    None
+
+    References
+    ----------
+    Matsumoto and Nishimura (1998), Mersenne Twister: a 623-dimensionally equidistributed uniform pseudo-random number
+    generator, ACM Transactions on Modeling and Computer Simulation 8.
+
     Examples
     --------
     >>> set_seed(1)
@@ -143,6 +152,11 @@ def RNGkind(kind: str | None = None, normal_kind: str | None = None, sample_kind
     kind, normal_kind, sample_kind : str, optional
         As in `set_seed`. As in R, giving `kind` seeds the stream anew from its next uniform.
 
+    Returns
+    -------
+    ndarray
+        The earlier kinds of uniform draws, normal draws and sampling.
+
     Examples
     --------
     >>> RNGkind().tolist()
@@ -166,6 +180,11 @@ def RNGversion(vstr: str) -> np.ndarray:
     ----------
     vstr : str
         A version from "1.7.0" on. Those before "3.6.0" choose `sample_kind="Rounding"`.
+
+    Returns
+    -------
+    ndarray
+        The earlier kinds of uniform draws, normal draws and sampling.
 
     Examples
     --------
