@@ -137,6 +137,18 @@ def betar(theta: float | None = None, link: str = "logit", eps: float = MARGIN) 
     eps : float
         Responses are kept at least this far from 0 and 1.
 
+    Returns
+    -------
+    family
+
+    References
+    ----------
+    Wood, Pya and Säfken (2016), Smoothing parameter and model selection for general smooth models, Journal of the
+    American Statistical Association 111.
+
+    Ferrari and Cribari-Neto (2004), Beta regression for modelling rates and proportions, Journal of Applied Statistics
+    31.
+
     Examples
     --------
     >>> gam("I(hmdt / 100) ~ s(dgpg)", data("ozone"), family=betar(theta=10)).family.family

@@ -263,6 +263,11 @@ def clog(theta: float | None = None, link: str = "identity") -> CensoredLogistic
     -------
     family
 
+    References
+    ----------
+    Wood, Pya and Säfken (2016), Smoothing parameter and model selection for general smooth models, Journal of the
+    American Statistical Association 111.
+
     Examples
     --------
     >>> gam("cbind(pmin(dist, 60), ifelse(dist > 60, Inf, dist)) ~ speed", data("cars"), family=clog(8)).family.family
@@ -285,6 +290,11 @@ def cpois(link: str = "log") -> CensoredPoisson:
     Returns
     -------
     family
+
+    References
+    ----------
+    Wood, Pya and Säfken (2016), Smoothing parameter and model selection for general smooth models, Journal of the
+    American Statistical Association 111.
 
     Examples
     --------

@@ -24,6 +24,14 @@ def _constructor(kind: type[GlmFamily], default_link: str, purpose: str) -> Call
     link : str
         "identity", "log", "logit", "probit", "cauchit", "cloglog", "sqrt", "inverse", "1/mu^2", or a `power()`.
 
+    Returns
+    -------
+    family
+
+    References
+    ----------
+    McCullagh and Nelder (1989), Generalized Linear Models, second edition.
+
     Examples
     --------
     >>> {construct.__name__}().link
@@ -51,6 +59,15 @@ def quasi(link: str | Link = "identity", variance: str = "constant") -> Family:
         As for `gaussian`.
     variance : str
         "constant", "mu(1-mu)", "mu", "mu^2" or "mu^3".
+
+    Returns
+    -------
+    family
+
+    References
+    ----------
+    Wedderburn (1974), Quasi-likelihood functions, generalized linear models, and the Gauss-Newton method, Biometrika
+    61.
 
     Examples
     --------

@@ -52,6 +52,14 @@ def negative_binomial(theta: float, link: str = "log") -> GlmNegativeBinomial:
     link : str
         "log", "identity" or "sqrt".
 
+    Returns
+    -------
+    family
+
+    References
+    ----------
+    Venables and Ripley (2002), Modern Applied Statistics with S, fourth edition.
+
     Examples
     --------
     >>> glm("upo3 ~ sbtp", data("ozone"), family=negative_binomial(9)).family.family

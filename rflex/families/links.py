@@ -206,6 +206,10 @@ def power(lambda_: float = 1) -> Link:
     lambda_ : float
         The exponent. 1 gives the identity link and 0 the log link.
 
+    Returns
+    -------
+    link
+
     Examples
     --------
     >>> quasi(link=power(1 / 3), variance="mu").link

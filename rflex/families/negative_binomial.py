@@ -101,6 +101,15 @@ def nb(theta: float | None = None, link: str = "log") -> ExtendedNegativeBinomia
     link : str
         "log", "identity" or "sqrt".
 
+    Returns
+    -------
+    family
+
+    References
+    ----------
+    Wood, Pya and Säfken (2016), Smoothing parameter and model selection for general smooth models, Journal of the
+    American Statistical Association 111.
+
     Examples
     --------
     >>> gam("upo3 ~ s(sbtp)", data("ozone"), family=nb(theta=10)).family.family
@@ -120,6 +129,14 @@ def negbin(theta: float, link: str = "log") -> NegativeBinomial:
         The variance is mu + mu^2 / theta.
     link : str
         "log", "identity" or "sqrt".
+
+    Returns
+    -------
+    family
+
+    References
+    ----------
+    Venables and Ripley (2002), Modern Applied Statistics with S, fourth edition.
 
     Examples
     --------

@@ -121,6 +121,15 @@ def scat(theta: Sequence[float] | np.ndarray | None = None, link: str = "identit
     min_df : float
         The lower limit of nu.
 
+    Returns
+    -------
+    family
+
+    References
+    ----------
+    Wood, Pya and Säfken (2016), Smoothing parameter and model selection for general smooth models, Journal of the
+    American Statistical Association 111.
+
     Examples
     --------
     >>> gam("dist ~ s(speed)", data("cars"), family=scat(theta=[5, 12])).family.family

@@ -185,6 +185,18 @@ def tw(theta: float | None = None, link: str = "log", a: float = 1.01, b: float 
     a, b : float
         The limits of p, between 1 and 2.
 
+    Returns
+    -------
+    family
+
+    References
+    ----------
+    Wood, Pya and Säfken (2016), Smoothing parameter and model selection for general smooth models, Journal of the
+    American Statistical Association 111.
+
+    Dunn and Smyth (2005), Series evaluation of Tweedie exponential dispersion model densities, Statistics and Computing
+    15.
+
     Examples
     --------
     >>> gam("upo3 ~ s(sbtp)", data("ozone"), family=tw(theta=1.5)).family.family
@@ -211,6 +223,15 @@ def Tweedie(p: float = 1, link: str | Link = "log") -> TweedieFamily:
         The variance is proportional to mu^p. It must be given, above 1 and at most 2.
     link : str
         A link's name, or a `power()`.
+
+    Returns
+    -------
+    family
+
+    References
+    ----------
+    Dunn and Smyth (2005), Series evaluation of Tweedie exponential dispersion model densities, Statistics and Computing
+    15.
 
     Examples
     --------

@@ -107,6 +107,11 @@ def ziplss(link: Sequence[str] = ("identity", "identity")) -> PoissonHurdle:
     -------
     family
 
+    References
+    ----------
+    Wood, Pya and Säfken (2016), Smoothing parameter and model selection for general smooth models, Journal of the
+    American Statistical Association 111.
+
     Examples
     --------
     >>> fit = gam(["pmax(upo3 - 5, 0) ~ s(sbtp)", "~ sbtp"], data("ozone"), family=ziplss())

@@ -165,6 +165,11 @@ def gaulss(link: Sequence[str] = ("identity", "logb"), b: float = 0.01) -> Norma
     -------
     family
 
+    References
+    ----------
+    Wood, Pya and Säfken (2016), Smoothing parameter and model selection for general smooth models, Journal of the
+    American Statistical Association 111.
+
     Examples
     --------
     >>> fit = gam(["accel ~ s(times, k=20)", "~ s(times)"], data("mcycle"), family=gaulss())
@@ -191,6 +196,11 @@ def gammals(link: Sequence[str] = ("identity", "log"), b: float = -7) -> GammaSc
     -------
     family
 
+    References
+    ----------
+    Wood, Pya and Säfken (2016), Smoothing parameter and model selection for general smooth models, Journal of the
+    American Statistical Association 111.
+
     Examples
     --------
     >>> fitted(gam(["upo3 ~ s(sbtp)", "~ sbtp"], data("ozone"), family=gammals())).shape
@@ -214,6 +224,11 @@ def gumbls(link: Sequence[str] = ("identity", "log"), b: float = -7) -> GumbelSc
     Returns
     -------
     family
+
+    References
+    ----------
+    Wood, Pya and Säfken (2016), Smoothing parameter and model selection for general smooth models, Journal of the
+    American Statistical Association 111.
 
     Examples
     --------

@@ -94,6 +94,11 @@ def mvn(d: int = 2) -> MultivariateNormal:
     -------
     family
 
+    References
+    ----------
+    Wood, Pya and Säfken (2016), Smoothing parameter and model selection for general smooth models, Journal of the
+    American Statistical Association 111.
+
     Examples
     --------
     >>> gam(["upo3 ~ s(sbtp)", "hmdt ~ s(dgpg)"], data("ozone"), family=mvn(d=2)).family.data.R.shape

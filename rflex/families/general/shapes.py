@@ -205,6 +205,11 @@ def gevlss(link: Sequence[str] = ("identity", "identity", "logit")) -> ExtremeVa
     -------
     family
 
+    References
+    ----------
+    Wood, Pya and Säfken (2016), Smoothing parameter and model selection for general smooth models, Journal of the
+    American Statistical Association 111.
+
     Examples
     --------
     >>> fitted(gam(["upo3 ~ s(sbtp)", "~ sbtp", "~ 1"], data("ozone"), family=gevlss())).shape
@@ -259,6 +264,11 @@ def twlss(link: Sequence[str] = ("log", "identity", "identity"), a: float = 1.01
     Returns
     -------
     family
+
+    References
+    ----------
+    Wood, Pya and Säfken (2016), Smoothing parameter and model selection for general smooth models, Journal of the
+    American Statistical Association 111.
 
     Examples
     --------
