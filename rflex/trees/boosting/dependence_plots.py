@@ -81,6 +81,10 @@ def plot_gbm(
     -------
     Axes, an array of them, or DataFrame
 
+    References
+    ----------
+    Friedman (2001), Greedy function approximation: a gradient boosting machine, Annals of Statistics 29.
+
     Examples
     --------
     >>> fit = gbm("upo3 ~ .", data("ozone"), distribution="gaussian")

@@ -180,6 +180,10 @@ def gbm_fit(
     -------
     Gbm
 
+    References
+    ----------
+    Friedman (2001), Greedy function approximation: a gradient boosting machine, Annals of Statistics 29.
+
     Examples
     --------
     >>> d = data("ozone")

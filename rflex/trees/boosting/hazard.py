@@ -31,6 +31,10 @@ def basehaz_gbm(
     ndarray
         It is NaN outside the range of the events.
 
+    References
+    ----------
+    Breslow (1974), Covariance analysis of censored survival data, Biometrics 30.
+
     Examples
     --------
     >>> basehaz_gbm([1, 2, 3, 4], [1, 1, 0, 1], [0, 0, 0, 0], t_eval=[1, 2]).round(4).tolist()

@@ -47,6 +47,10 @@ def relative_influence(
     -------
     Series
 
+    References
+    ----------
+    Friedman (2001), Greedy function approximation: a gradient boosting machine, Annals of Statistics 29.
+
     Examples
     --------
     >>> set_seed(1)
@@ -76,6 +80,10 @@ def permutation_test_gbm(object: Model[GbmState], n_trees: int | None = None) ->
     -------
     ndarray
         A value for each predictor. One permutation, drawn from R's stream, serves them all.
+
+    References
+    ----------
+    Breiman (2001), Random forests, Machine Learning 45.
 
     Examples
     --------

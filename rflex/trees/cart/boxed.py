@@ -58,7 +58,7 @@ def prp(
     ax: Panels = None,
     **options: object,
 ) -> Axes:
-    """Draw a tree with boxed nodes, in the largest type at which nothing collides. Returns the axes.
+    """Draw a tree with boxed nodes, in the largest type at which nothing collides.
 
     Parameters
     ----------
@@ -81,6 +81,10 @@ def prp(
     **options
         `box_col`, `box_palette`, `digits`, `varlen`, `faclen`, `roundint`, `branch`, `yesno`, `cex`, `tweak`, `main`
         and the others that the manual lists.
+
+    Returns
+    -------
+    Axes
 
     Examples
     --------
@@ -107,7 +111,7 @@ def rpart_plot(
     ax: Panels = None,
     **options: object,
 ) -> Axes:
-    """Draw a tree as `prp` does, with shaded boxes and full names by default. Returns the axes.
+    """Draw a tree as `prp` does, with shaded boxes and full names by default.
 
     Parameters
     ----------
@@ -120,6 +124,10 @@ def rpart_plot(
     box_palette : str or list
         "auto", a name such as "Blues", "RdGn" or "-Grays", a list of colours, or 0 for none. With more than two
         classes, a list has a palette or a colour for each.
+
+    Returns
+    -------
+    Axes
 
     Examples
     --------

@@ -78,6 +78,11 @@ def path_rpart(tree: RpartModel, nodes: Numbers, pretty: int | None = 0, print_i
         As for `labels`.
     print_it : bool
 
+    Returns
+    -------
+    NamedList
+        The conditions of each node, under its number.
+
     Examples
     --------
     >>> path_rpart(rpart("Kyphosis ~ .", data("kyphosis")), 5, print_it=False)["5"].tolist()

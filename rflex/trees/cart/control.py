@@ -54,6 +54,11 @@ def rpart_control(
     maxdepth : int
         From 1 to 30; the root has depth 0.
 
+    Returns
+    -------
+    NamedList
+        The options, to pass as `control=`.
+
     Examples
     --------
     >>> rpart_control(minbucket=10).minsplit

@@ -38,6 +38,11 @@ def na_rpart(x: pd.DataFrame) -> pd.DataFrame:
     ----------
     x : DataFrame
 
+    Returns
+    -------
+    DataFrame
+        The rows that remain.
+
     Examples
     --------
     >>> len(na_rpart(data("airquality")))
@@ -101,6 +106,18 @@ def rpart(
         The options of `rpart_control`, in place of `control`.
     n_jobs : int, optional
         The most threads to use; all cores by default. The result does not depend on it.
+
+    Returns
+    -------
+    Rpart
+        The tree, with R's components, such as `frame`, `cptable` and `variable_importance`.
+
+    References
+    ----------
+    Breiman, Friedman, Olshen and Stone (1984), Classification and Regression Trees.
+
+    Therneau and Atkinson (1997), An introduction to recursive partitioning using the RPART routines, Mayo Clinic
+    technical report 61.
 
     Examples
     --------

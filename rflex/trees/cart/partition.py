@@ -82,7 +82,7 @@ def plot_partition(
     ax: Panels = None,
     **cosmetics: object,
 ) -> Axes:
-    """Draw the regions of a tree's leaves on the plane of two predictors, over the data. Returns the axes.
+    """Draw the regions of a tree's leaves on the plane of two predictors, over the data.
 
     Parameters
     ----------
@@ -96,6 +96,10 @@ def plot_partition(
         Write each leaf's prediction in its region, where it fits.
     ax, **cosmetics
         `col` and `pch` give a colour and a symbol for each class.
+
+    Returns
+    -------
+    Axes
 
     Examples
     --------

@@ -48,7 +48,7 @@ def plotcp(
     ax: Panels = None,
     **cosmetics: object,
 ) -> Axes:
-    """Plot the cross-validated error, give or take one standard error, against the complexity. Returns the axes.
+    """Plot the cross-validated error, give or take one standard error, against the complexity.
 
     Parameters
     ----------
@@ -59,6 +59,10 @@ def plotcp(
     upper : {"size", "splits", "none"}
         What the upper axis counts.
     ax, **cosmetics
+
+    Returns
+    -------
+    Axes
 
     Examples
     --------
@@ -89,13 +93,18 @@ def plotcp(
 
 @invisible
 def rsq_rpart(x: RpartModel, *, ax: Panels = None) -> Drawn:
-    """Print the cp table, and plot R-squared and the cross-validated error by number of splits. Returns both axes.
+    """Print the cp table, and plot R-squared and the cross-validated error by number of splits.
 
     Parameters
     ----------
     x : tree from `rpart`
     ax : optional
         Two axes, or a figure.
+
+    Returns
+    -------
+    ndarray
+        The two axes.
 
     Examples
     --------
@@ -127,12 +136,17 @@ def rsq_rpart(x: RpartModel, *, ax: Panels = None) -> Drawn:
 def meanvar(
     tree: RpartModel, xlab: str = "ave(y)", ylab: str = "ave(deviance)", *, ax: Panels = None, **cosmetics: object
 ) -> NamedList:
-    """Mark and number each leaf at its mean and variance. Returns those as `x`, `y` and `label`, and the axes as `ax`.
+    """Mark and number each leaf at its mean and variance.
 
     Parameters
     ----------
     tree : regression tree from `rpart`
     xlab, ylab, ax, **cosmetics
+
+    Returns
+    -------
+    NamedList
+        The leaves' `x`, `y` and `label`, and the axes as `ax`.
 
     Examples
     --------

@@ -59,6 +59,11 @@ def printcp(x: RpartModel, digits: int = 5) -> pd.DataFrame:
     x : tree from `rpart`
     digits : int
 
+    Returns
+    -------
+    DataFrame
+        `CP`, `nsplit` and `rel error`, and after cross-validation `xerror` and `xstd`.
+
     Examples
     --------
     >>> table = printcp(rpart("Kyphosis ~ Age + Start", data("kyphosis"), xval=0))

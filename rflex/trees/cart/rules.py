@@ -217,6 +217,11 @@ def rpart_rules(
     extra : "auto", 4, 6 or 9
         For classes: all their probabilities, that of the second of two, or their shares of all rows.
 
+    Returns
+    -------
+    DataFrame
+        A row for each leaf.
+
     Examples
     --------
     >>> rpart_rules(rpart("Kyphosis ~ .", data("kyphosis"), cp=0.1), cover=True)

@@ -25,6 +25,15 @@ def prune(tree: Rpart, cp: float | str) -> Rpart:
         "min" takes the row of the cp table with the least cross-validated error, and "1se" the smallest tree within
         one standard error of that.
 
+    Returns
+    -------
+    Rpart
+        A new tree; the one given is unchanged.
+
+    References
+    ----------
+    Breiman, Friedman, Olshen and Stone (1984), Classification and Regression Trees.
+
     Examples
     --------
     >>> set_seed(1)
@@ -50,6 +59,11 @@ def snip_rpart(x: Rpart, toss: Numbers) -> Rpart:
     toss : int or list
         Node numbers, as printed.
 
+    Returns
+    -------
+    Rpart
+        A new tree; the one given is unchanged.
+
     Examples
     --------
     >>> snip_rpart(rpart("Kyphosis ~ .", data("kyphosis")), toss=5).frame.index.tolist()
@@ -74,6 +88,16 @@ def xpred_rpart(
     return_all : bool
         For other methods than anova, return an array of row by cp by the node's value and its class weights or events.
     n_jobs : int, optional
+
+    Returns
+    -------
+    DataFrame or ndarray
+        A row for each row of the fit, and a column for each complexity.
+
+    References
+    ----------
+    Therneau and Atkinson (1997), An introduction to recursive partitioning using the RPART routines, Mayo Clinic
+    technical report 61.
 
     Examples
     --------

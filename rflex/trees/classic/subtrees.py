@@ -147,6 +147,10 @@ def prune_misclass(
     -------
     ClassicTree or TreeSequence
 
+    References
+    ----------
+    Breiman, Friedman, Olshen and Stone (1984), Classification and Regression Trees.
+
     Examples
     --------
     >>> prune_misclass(tree("Species ~ .", data("iris"))).dev.tolist()
@@ -285,6 +289,10 @@ def cv_tree(
     -------
     TreeSequence
         Its `dev` is the total deviance, or loss, of the held-out rows.
+
+    References
+    ----------
+    Breiman, Friedman, Olshen and Stone (1984), Classification and Regression Trees.
 
     Examples
     --------

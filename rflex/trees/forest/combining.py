@@ -122,6 +122,11 @@ def combine(*forests: RandomForest) -> RandomForest:
     ----------
     *forests : RandomForest
 
+    Returns
+    -------
+    RandomForest
+        A new forest with all the trees.
+
     Examples
     --------
     >>> parts = [randomForest("mpg ~ .", data("mtcars"), ntree=20, random_state=k) for k in range(3)]
@@ -167,6 +172,11 @@ def grow(x: RandomForest, how_many: int, *, data: Data | tuple[Data, Vector] | N
     how_many : int
     data : DataFrame, optional
         The data of the fit, or its `(x, y)`, for a forest that was saved without them.
+
+    Returns
+    -------
+    RandomForest
+        A new forest with all the trees.
 
     Examples
     --------

@@ -72,6 +72,15 @@ def partialPlot(
     **cosmetics
         Such as `main`, `xlab`, `col` and `lwd`.
 
+    Returns
+    -------
+    NamedList
+        The variable's values `x`, and the partial dependence `y` at each.
+
+    References
+    ----------
+    Friedman (2001), Greedy function approximation: a gradient boosting machine, Annals of Statistics 29.
+
     Examples
     --------
     >>> cars = data("mtcars")

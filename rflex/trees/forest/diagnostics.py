@@ -60,6 +60,15 @@ def margin(x: Model[ForestState] | pd.DataFrame | LabelledArray, observed: Vecto
     observed : optional
         The true classes, if `x` holds votes.
 
+    Returns
+    -------
+    Series
+        The margin of each row, from -1 to 1.
+
+    References
+    ----------
+    Breiman (2001), Random forests, Machine Learning 45.
+
     Examples
     --------
     >>> set_seed(1)
@@ -98,6 +107,11 @@ def outlier(x: Model[ForestState] | Data, cls: Vector | None = None) -> RowVecto
     x : RandomForest with proximities, or a square matrix of them
     cls : optional
         The classes, if `x` is a matrix. Without them all rows are one class.
+
+    Returns
+    -------
+    Series or ndarray
+        A value for each row.
 
     Examples
     --------
@@ -147,6 +161,11 @@ def classCenter(x: Data, label: Vector, prox: Data, nNbr: int | None = None) -> 
         The rows' proximities.
     nNbr : int, optional
         The size of a neighbourhood; by default one less than the smallest class.
+
+    Returns
+    -------
+    DataFrame
+        A row for each class, and a column for each variable.
 
     Examples
     --------

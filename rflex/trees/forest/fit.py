@@ -78,7 +78,7 @@ def randomForest(
     random_state: RandomState | None = None,
     n_jobs: int | None = None,
 ) -> RandomForest:
-    """Grow a random forest (Breiman 2001): classification for a factor, regression for numbers, or unsupervised.
+    """Grow a random forest: classification for a factor, regression for numbers, or unsupervised.
 
     After `set_seed` it is the forest that R grows. Otherwise each tree has a stream of its own, and all cores work.
 
@@ -112,6 +112,17 @@ def randomForest(
         Gives the trees streams of their own, reproducibly, and leaves R's stream alone.
     n_jobs : int, optional
         The most threads; it never changes the result.
+
+    Returns
+    -------
+    RandomForest
+        The forest, with R's components, such as the out-of-bag `predicted`, and `mse` or `err_rate`.
+
+    References
+    ----------
+    Breiman (2001), Random forests, Machine Learning 45.
+
+    Liaw and Wiener (2002), Classification and regression by randomForest, R News 2(3).
 
     Examples
     --------

@@ -45,6 +45,15 @@ def importance(
     scale : bool
         Divide the first measure by its standard error.
 
+    Returns
+    -------
+    DataFrame
+        A row for each variable, and a column for each measure.
+
+    References
+    ----------
+    Breiman (2001), Random forests, Machine Learning 45.
+
     Examples
     --------
     >>> set_seed(1)
@@ -98,6 +107,11 @@ def varImpPlot(
         One for each measure.
     **cosmetics
         Such as `main`, `col` and `pch`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each variable, and a column for each measure.
 
     Examples
     --------

@@ -60,6 +60,11 @@ def rfImpute(
     **options
         Further arguments of `randomForest`.
 
+    Returns
+    -------
+    table
+        The response, and then the filled predictors.
+
     Examples
     --------
     >>> filled = rfImpute("Temp ~ .", data("airquality"), iter=1, ntree=50, do_trace=False)

@@ -52,6 +52,11 @@ def na_roughfix(object: Any) -> Any:
     object : DataFrame, Series or array
         It is not changed. Of equally frequent levels the first is taken.
 
+    Returns
+    -------
+    frame or array
+        A copy of the data without missing values.
+
     Examples
     --------
     >>> na_roughfix(data("airquality")).Ozone.tolist()[3:6]

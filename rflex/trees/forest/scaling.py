@@ -65,6 +65,16 @@ def MDSplot(
     **cosmetics
         Such as `main` and `cex`.
 
+    Returns
+    -------
+    NamedList
+        The rows' coordinates as `points`, the eigenvalues `eig`, and the goodness of fit `GOF`.
+
+    References
+    ----------
+    Gower (1966), Some distance properties of latent root and vector methods used in multivariate analysis, Biometrika
+    53.
+
     Examples
     --------
     >>> iris = data("iris")

@@ -68,6 +68,11 @@ def getTree(rfobj: Model[ForestState], k: int = 1, labelVar: bool = False) -> pd
     labelVar : bool
         Name the variables and the classes instead of numbering them.
 
+    Returns
+    -------
+    DataFrame
+        `left daughter`, `right daughter`, `split var`, `split point`, `status` and `prediction`.
+
     Examples
     --------
     >>> set_seed(1)
@@ -100,6 +105,11 @@ def treesize(x: Model[ForestState], terminal: bool = True) -> np.ndarray:
     terminal : bool
         False counts all nodes.
 
+    Returns
+    -------
+    ndarray
+        A count for each tree.
+
     Examples
     --------
     >>> set_seed(1)
@@ -122,6 +132,10 @@ def varUsed(x: Model[ForestState], by_tree: bool = False, count: bool = True) ->
     count : bool
         False gives the numbers, from 1, of the variables that are used. By tree that is a list, or a matrix if all
         trees use equally many.
+
+    Returns
+    -------
+    ndarray or list of ndarray
 
     Examples
     --------

@@ -38,8 +38,6 @@ def tuneRF(
 ) -> pd.DataFrame | RandomForest:
     """Search down and then up from `mtryStart` for the `mtry` with the lowest out-of-bag error.
 
-    Returns a table of `mtry` and `OOBError`, or with `doBest` a forest.
-
     Parameters
     ----------
     x, y
@@ -57,6 +55,11 @@ def tuneRF(
     ax : matplotlib axes, optional
     **options
         Further arguments of `randomForest`.
+
+    Returns
+    -------
+    DataFrame or RandomForest
+        A table of `mtry` and `OOBError`, or with `doBest` a forest.
 
     Examples
     --------

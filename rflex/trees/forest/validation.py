@@ -56,8 +56,6 @@ def rfcv(
 ) -> NamedList:
     """Cross-validate forests on fewer and fewer predictors, which are ranked by importance within each fold.
 
-    Returns `n_var`, the numbers of predictors, and for each of them `error_cv` and `predicted`.
-
     Parameters
     ----------
     trainx, trainy
@@ -71,6 +69,16 @@ def rfcv(
         Rank the predictors again at each step. As in R, this picks the wrong columns; it warns.
     **options
         Further arguments of `randomForest`. With `random_state`, the folds come from it too.
+
+    Returns
+    -------
+    NamedList
+        `n_var`, the numbers of predictors, and for each of them `error_cv` and `predicted`.
+
+    References
+    ----------
+    Svetnik, Liaw, Tong and Wang (2004), Application of Breiman's random forest to modeling structure-activity
+    relationships of pharmaceutical molecules, Multiple Classifier Systems, Lecture Notes in Computer Science 3077.
 
     Examples
     --------
