@@ -86,6 +86,11 @@ def summary(object: object, *args: Any, **kwargs: Any) -> object:
     *args, **kwargs
         Those of the model's `summary` method.
 
+    Returns
+    -------
+    summary
+        Print it for R's text, or read its components as attributes.
+
     Examples
     --------
     >>> round(summary(lm("dist ~ speed", data("cars"))).r_squared, 4)
@@ -128,6 +133,11 @@ def predict(object: object, *args: object, **kwargs: object) -> object:
         be a list of dicts, one for each row. Every model also takes `unseen`: a level that the fit never saw is an
         "error", or is "missing".
 
+    Returns
+    -------
+    Series, DataFrame, ndarray or NamedList
+        With `se_fit`, a list with `fit` and `se_fit`. Rows without labels give results without labels.
+
     Examples
     --------
     >>> predict(lm("dist ~ speed", data("cars")), {"speed": [10, 20]}).round(2).tolist()
@@ -167,6 +177,11 @@ def plot(x: object, *args: Any, **kwargs: Any) -> object:
     *args, **kwargs
         Those of the model's `plot` method: R's own, cosmetic ones such as `col` and `main`, and `ax`.
 
+    Returns
+    -------
+    Axes or ndarray
+        The axes, unless the model's `plot` method says otherwise.
+
     Examples
     --------
     >>> axes = plot(gam("upo3 ~ s(vdht) + s(sbtp)", data("ozone")), pages=1)
@@ -180,13 +195,17 @@ def plot(x: object, *args: Any, **kwargs: Any) -> object:
 
 @invisible
 def text(x: object, *args: object, **kwargs: object) -> "Axes":
-    """Label the tree that `plot` drew, in the largest type at which no labels collide. Returns the axes.
+    """Label the tree that `plot` drew, in the largest type at which no labels collide.
 
     Parameters
     ----------
     x : tree
     *args, **kwargs
         Those of the model's `text` method, such as `use_n`, `all`, `pretty` and `cex`.
+
+    Returns
+    -------
+    Axes
 
     Examples
     --------
@@ -207,6 +226,11 @@ def labels(object: object, *args: object, **kwargs: object) -> RowMatrix:
     *args, **kwargs
         Those of the model's `labels` method, such as `pretty` and `collapse`.
 
+    Returns
+    -------
+    DataFrame or ndarray
+        A label for each node.
+
     Examples
     --------
     >>> labels(rpart("Sepal.Width ~ Species", data("iris")), pretty=0).tolist()[:2]
@@ -226,6 +250,11 @@ def coef(object: Components, *args: object, **kwargs: object) -> Coefficients:
     Parameters
     ----------
     object : model or summary
+
+    Returns
+    -------
+    Series or DataFrame
+        Under the coefficients' names.
 
     Examples
     --------
@@ -248,6 +277,11 @@ def fitted(object: Components, *args: object, **kwargs: object) -> RowResult:
     ----------
     object : model
 
+    Returns
+    -------
+    Series, DataFrame or ndarray
+        A result for each row, under its label if the rows have labels.
+
     Examples
     --------
     >>> fitted(lm("dist ~ speed", data("cars"))).head(2).round(2).tolist()
@@ -265,6 +299,11 @@ def residuals(object: Components, *args: object, **kwargs: object) -> RowResult:
     object : model
     *args, **kwargs
         `type`, for the models that have several kinds.
+
+    Returns
+    -------
+    Series, DataFrame or ndarray
+        A result for each row, under its label if the rows have labels.
 
     Examples
     --------
@@ -286,6 +325,11 @@ def anova(object: Tested[Result], *others: Components, **kwargs: object) -> Resu
     object, *others : models of one kind
     **kwargs
         Those of the model's `anova` method, such as `test`.
+
+    Returns
+    -------
+    table or summary
+        It prints as in R.
 
     Examples
     --------
@@ -313,6 +357,11 @@ def update(object: Fit, formula: str | list[str] | None = None, **changes: objec
     **changes
         Arguments of the fitting function; None removes one. A model loaded from a pickle needs `data=` again.
 
+    Returns
+    -------
+    model
+        A new fit; the one given is unchanged.
+
     Examples
     --------
     >>> formula(update(lm("mpg ~ wt * hp", data("mtcars")), "log(.) ~ . - wt:hp"))
@@ -329,6 +378,10 @@ def formula(x: Components | str) -> Formula:
     Parameters
     ----------
     x : model or str
+
+    Returns
+    -------
+    str
 
     Examples
     --------
@@ -352,6 +405,11 @@ def deviance(object: Components, detail: bool = False) -> float | np.ndarray:
     detail : bool
         For a model from `tree`, give the deviance of each node.
 
+    Returns
+    -------
+    float or ndarray
+        For several responses, one value for each.
+
     Examples
     --------
     >>> round(deviance(lm("dist ~ speed", data("cars"))), 2)
@@ -373,6 +431,10 @@ def df_residual(object: Components) -> float:
     ----------
     object : model
 
+    Returns
+    -------
+    float
+
     Examples
     --------
     >>> df_residual(lm("dist ~ speed", data("cars")))
@@ -388,6 +450,10 @@ def nobs(object: Components) -> int:
     Parameters
     ----------
     object : model
+
+    Returns
+    -------
+    int
 
     Examples
     --------
@@ -407,6 +473,11 @@ def vcov(object: Components, *args: object, **kwargs: object) -> pd.DataFrame:
     *args, **kwargs
         Those of the model's `vcov` method.
 
+    Returns
+    -------
+    DataFrame
+        A row and a column for each coefficient.
+
     Examples
     --------
     >>> vcov(lm("dist ~ speed", data("cars"))).loc["speed"].round(3).tolist()
@@ -425,6 +496,11 @@ def confint(object: Components, *args: object, **kwargs: object) -> pd.DataFrame
     *args, **kwargs
         `parm`, the coefficients wanted, and `level`.
 
+    Returns
+    -------
+    DataFrame or ndarray
+        The lower and upper limit of each coefficient.
+
     Examples
     --------
     >>> confint(lm("dist ~ speed", data("cars")), level=0.9).loc["speed"].round(3).to_dict()
@@ -439,6 +515,10 @@ def logLik(object: Components | LogLik, *args: object, **kwargs: object) -> LogL
     Parameters
     ----------
     object : model
+
+    Returns
+    -------
+    float
 
     Examples
     --------
@@ -475,6 +555,15 @@ def AIC(object: Components | LogLik, *others: Components, k: float = 2) -> float
     k : float
         The penalty for each degree of freedom.
 
+    Returns
+    -------
+    float or DataFrame
+        For several models, a row for each with its `df` and the criterion.
+
+    References
+    ----------
+    Akaike (1974), A new look at the statistical model identification, IEEE Transactions on Automatic Control 19.
+
     Examples
     --------
     >>> round(AIC(lm("dist ~ speed", data("cars"))), 4)
@@ -496,6 +585,15 @@ def BIC(object: Components | LogLik, *others: Components) -> float | pd.DataFram
     ----------
     object, *others : models
 
+    Returns
+    -------
+    float or DataFrame
+        For several models, a row for each with its `df` and the criterion.
+
+    References
+    ----------
+    Schwarz (1978), Estimating the dimension of a model, Annals of Statistics 6.
+
     Examples
     --------
     >>> round(BIC(lm("dist ~ speed", data("cars"))), 4)
@@ -512,6 +610,11 @@ def hatvalues(model: Components, *args: object, **kwargs: object) -> RowVector:
     ----------
     model : model
 
+    Returns
+    -------
+    Series or ndarray
+        A value for each row.
+
     Examples
     --------
     >>> round(float(hatvalues(lm("dist ~ speed", data("cars"))).sum()), 8)
@@ -527,6 +630,15 @@ def cooks_distance(model: Components, *args: object, **kwargs: object) -> RowVec
     ----------
     model : model
 
+    Returns
+    -------
+    Series or ndarray
+        A value for each row.
+
+    References
+    ----------
+    Cook (1977), Detection of influential observation in linear regression, Technometrics 19.
+
     Examples
     --------
     >>> int(cooks_distance(lm("dist ~ speed", data("cars"))).idxmax())
@@ -541,6 +653,11 @@ def influence(model: Components, *args: object, **kwargs: object) -> NamedList |
     Parameters
     ----------
     model : model
+
+    Returns
+    -------
+    NamedList, Series or ndarray
+        For an `lm` or `glm`, a list with `hat`, `coefficients` and `sigma`.
 
     Examples
     --------
@@ -559,6 +676,11 @@ def model_matrix(object: Components | str, *args: Any, **kwargs: Any) -> RowMatr
     object : model or str
     *args, **kwargs
         With a formula, `data` and `contrasts_arg`; otherwise those of the model's `model_matrix` method.
+
+    Returns
+    -------
+    DataFrame or ndarray
+        A column for each coefficient.
 
     Examples
     --------

@@ -22,6 +22,10 @@ def save_model(fit: Components, path: str | PathLike[str], rows: bool = True) ->
     rows : bool
         False leaves out all that the model holds for each row of its data. It still predicts for new data.
 
+    Returns
+    -------
+    None
+
     Examples
     --------
     >>> import tempfile
@@ -48,6 +52,11 @@ def load_model(path: str | PathLike[str]) -> Any:
     Parameters
     ----------
     path : str or path
+
+    Returns
+    -------
+    model or summary
+        What was saved.
 
     Examples
     --------

@@ -21,6 +21,11 @@ def na_omit(object: Rowed) -> Rowed:
     ----------
     object : table, vector or matrix
 
+    Returns
+    -------
+    frame or vector
+        The complete rows of the data.
+
     Examples
     --------
     >>> len(na_omit(data("airquality")))
@@ -60,6 +65,11 @@ def na_exclude(object: Rowed) -> Rowed:
     ----------
     object : table, vector or matrix
 
+    Returns
+    -------
+    frame or vector
+        The complete rows of the data.
+
     Examples
     --------
     >>> len(residuals(lm("Ozone ~ Wind", data("airquality"), na_action=na_exclude)))
@@ -74,6 +84,11 @@ def na_fail(object: Rowed) -> Rowed:
     Parameters
     ----------
     object : table, vector or matrix
+
+    Returns
+    -------
+    frame or vector
+        The data, unchanged.
 
     Examples
     --------
@@ -91,6 +106,11 @@ def na_pass(object: Rowed) -> Rowed:
     Parameters
     ----------
     object : table, vector or matrix
+
+    Returns
+    -------
+    frame or vector
+        The data, unchanged.
 
     Examples
     --------

@@ -19,6 +19,11 @@ def wrapFormula(f: str, data: Table | None = None, wrapString: str = "s(*)") -> 
     wrapString : str
         R text in which `*` marks the place of the predictor.
 
+    Returns
+    -------
+    str
+        The new formula.
+
     Examples
     --------
     >>> wrapFormula("Volume ~ .", data("trees"))

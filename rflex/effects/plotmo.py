@@ -104,6 +104,11 @@ def plotmo(
         `persp_col`, `persp_border`, `persp_ticktype`, `persp_nticks`, `persp_expand`, `image_col`, `contour_col` and
         `contour_nlevels`.
 
+    Returns
+    -------
+    Axes or ndarray
+        The axes of the panels.
+
     Examples
     --------
     >>> axes = plotmo(earth("Volume ~ .", data("trees")))

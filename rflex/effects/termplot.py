@@ -103,6 +103,11 @@ def termplot(
     ax, **cosmetics
         The axes to draw on, and `pch`, `cex` and the like.
 
+    Returns
+    -------
+    Axes, ndarray or NamedList
+        The axes of the panels, or with `plot=False` a frame for each term.
+
     Examples
     --------
     >>> fit = lm("mpg ~ poly(wt, 2) + factor(cyl)", data("mtcars"))

@@ -25,6 +25,11 @@ def glm_control(epsilon: float = 1e-8, maxit: int = 25, trace: bool = False) -> 
     trace : bool
         Print the deviance after each.
 
+    Returns
+    -------
+    NamedList
+        The options, to pass as `control=`.
+
     Examples
     --------
     >>> glm_control(maxit=50).maxit

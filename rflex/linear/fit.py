@@ -80,6 +80,18 @@ def lm(
     method, model, qr, x, y
         The first three can only have their defaults. The components `x` and `y` are always there.
 
+    Returns
+    -------
+    Lm
+        The model, with R's components, such as `coefficients`, `residuals` and `fitted_values`.
+
+    References
+    ----------
+    Chambers (1992), Linear models, chapter 4 of Statistical Models in S.
+
+    Wilkinson and Rogers (1973), Symbolic description of factorial models for analysis of variance, Applied Statistics
+    22.
+
     Examples
     --------
     >>> fit = lm("dist ~ speed", data("cars"))
@@ -180,6 +192,17 @@ def glm(
     control : dict, optional
         From `glm_control`, whose `epsilon`, `maxit` and `trace` may also be given directly.
 
+    Returns
+    -------
+    Glm
+        The model, with R's components, such as `coefficients`, `deviance` and `aic`.
+
+    References
+    ----------
+    Nelder and Wedderburn (1972), Generalized linear models, Journal of the Royal Statistical Society A 135.
+
+    McCullagh and Nelder (1989), Generalized Linear Models, second edition.
+
     Examples
     --------
     >>> fit = glm("am ~ wt", data("mtcars"), family=binomial)
@@ -259,6 +282,15 @@ def rstandard(model: SingleResponse, type: str | None = None) -> RowResult:
     type : str, optional
         "sd.1" or "predictive" for an `lm`; "deviance" or "pearson" for a `glm`.
 
+    Returns
+    -------
+    Series, DataFrame or ndarray
+        A result for each row, under its label if the rows have labels.
+
+    References
+    ----------
+    Belsley, Kuh and Welsch (1980), Regression Diagnostics.
+
     Examples
     --------
     >>> rstandard(lm("dist ~ speed", data("cars"))).head(2).round(3).tolist()
@@ -273,6 +305,15 @@ def rstudent(model: SingleResponse) -> RowResult:
     Parameters
     ----------
     model : model
+
+    Returns
+    -------
+    Series, DataFrame or ndarray
+        A result for each row, under its label if the rows have labels.
+
+    References
+    ----------
+    Belsley, Kuh and Welsch (1980), Regression Diagnostics.
 
     Examples
     --------

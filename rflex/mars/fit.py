@@ -138,6 +138,17 @@ def earth(
     n_jobs : int, optional
         The most threads. The result does not depend on it.
 
+    Returns
+    -------
+    Earth
+        The model, with R's components, such as `coefficients`, `dirs`, `cuts` and `gcv`.
+
+    References
+    ----------
+    Friedman (1991), Multivariate adaptive regression splines, Annals of Statistics 19.
+
+    Friedman (1993), Fast MARS, Stanford University Department of Statistics, technical report 110.
+
     Examples
     --------
     >>> fit = earth("Volume ~ .", data("trees"))

@@ -63,6 +63,11 @@ def evimp(object: Model[EarthState], trim: bool = True, sqrt_: bool = True) -> I
     sqrt_ : bool
         Take square roots of the falls in GCV and RSS before scaling the largest to 100.
 
+    Returns
+    -------
+    DataFrame
+        A row for each predictor, the most important first, with `nsubsets`, `gcv` and `rss`.
+
     Examples
     --------
     >>> evimp(earth("Volume ~ .", data("trees")))

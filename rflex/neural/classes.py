@@ -36,6 +36,10 @@ def class_ind(cl: Vector) -> RowMatrix:
     ----------
     cl : vector
 
+    Returns
+    -------
+    DataFrame or ndarray
+
     Examples
     --------
     >>> class_ind(["b", "a", "b"])["b"].tolist()
@@ -53,6 +57,10 @@ def which_is_max(x: Vector) -> int:
     Parameters
     ----------
     x : vector of numbers
+
+    Returns
+    -------
+    int
 
     Examples
     --------

@@ -91,6 +91,17 @@ def nnet(
     n_jobs : int, optional
         The most threads for a large fit. The result does not depend on it.
 
+    Returns
+    -------
+    NeuralNet
+        The network, with R's components, such as the weights `wts` and the criterion's `value`.
+
+    References
+    ----------
+    Ripley (1996), Pattern Recognition and Neural Networks.
+
+    Venables and Ripley (2002), Modern Applied Statistics with S, fourth edition.
+
     Examples
     --------
     >>> set_seed(1)
@@ -243,6 +254,15 @@ def nnetHess(net: NeuralModel[NetworkState], x: Data, y: Data, weights: RowArgum
         The inputs, with a column for each input unit, and the targets.
     weights : vector, optional
         Case weights.
+
+    Returns
+    -------
+    ndarray
+        A row and a column for each weight.
+
+    References
+    ----------
+    Ripley (1996), Pattern Recognition and Neural Networks.
 
     Examples
     --------

@@ -75,6 +75,14 @@ def multinom(
     K : int
         For the family alone, whose response is a class from 0 to K. `gam` then takes K formulas. The default is 1.
 
+    Returns
+    -------
+    Multinom or family
+
+    References
+    ----------
+    Venables and Ripley (2002), Modern Applied Statistics with S, fourth edition.
+
     Examples
     --------
     >>> round(multinom("am ~ wt", data("mtcars"), trace=False).deviance, 3)

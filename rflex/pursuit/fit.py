@@ -74,6 +74,18 @@ def ppr(
     model : bool
         Keep the model frame as the component `model`.
 
+    Returns
+    -------
+    Ppr
+        The model, with R's components, such as the directions `alpha` and the coefficients `beta`.
+
+    References
+    ----------
+    Friedman and Stuetzle (1981), Projection pursuit regression, Journal of the American Statistical Association 76.
+
+    Friedman (1984), SMART user's guide, Laboratory for Computational Statistics, Stanford University, technical report
+    1.
+
     Examples
     --------
     >>> fit = ppr("Volume ~ Girth + Height", data("trees"), nterms=1)

@@ -28,6 +28,11 @@ def readRDS(file: str | PathLike[str], *, encoding: str | None = None, max_bytes
     max_bytes : int
         A file whose contents take more memory than this, 2 GiB by default, is refused.
 
+    Returns
+    -------
+    object
+        A model, a DataFrame, an array or a list, as the file holds.
+
     Examples
     --------
     >>> import pathlib, tempfile
@@ -53,6 +58,11 @@ def load(file: str | PathLike[str], *, encoding: str | None = None, max_bytes: i
     file : str or path
     encoding, max_bytes
         As for `readRDS`.
+
+    Returns
+    -------
+    Workspace
+        The file's objects, by name.
 
     Examples
     --------

@@ -48,6 +48,10 @@ def drop1(
     -------
     A table with the row "<none>" for the model itself, and one for each term.
 
+    References
+    ----------
+    Chambers (1992), Linear models, chapter 4 of Statistical Models in S.
+
     Examples
     --------
     >>> drop1(lm("mpg ~ wt + hp", data("mtcars")), test="F")["F value"].round(2).tolist()
@@ -86,6 +90,10 @@ def add1(
     -------
     A table with the row "<none>" for the model itself, and one for each term.
 
+    References
+    ----------
+    Chambers (1992), Linear models, chapter 4 of Statistical Models in S.
+
     Examples
     --------
     >>> add1(lm("mpg ~ wt", data("mtcars")), "~ . + hp + qsec")["AIC"].round(2).tolist()
@@ -119,6 +127,10 @@ def dropterm(
     -------
     A table with the row "<none>" for the model itself, and one for each term.
 
+    References
+    ----------
+    Venables and Ripley (2002), Modern Applied Statistics with S, fourth edition.
+
     Examples
     --------
     >>> fit = multinom("gear ~ wt + hp", data("mtcars"), trace=False)
@@ -150,6 +162,10 @@ def addterm(
     Returns
     -------
     A table with the row "<none>" for the model itself, and one for each term.
+
+    References
+    ----------
+    Venables and Ripley (2002), Modern Applied Statistics with S, fourth edition.
 
     Examples
     --------

@@ -78,6 +78,10 @@ def pacf(
     -------
     Acf
 
+    References
+    ----------
+    Durbin (1960), The fitting of time-series models, Review of the International Statistical Institute 28.
+
     Examples
     --------
     >>> pacf(data("airquality").Temp, lag_max=2, plot=False).acf.round(2).tolist()

@@ -65,6 +65,11 @@ def supsmu(
     NamedList
         `x`, the distinct values in ascending order, and `y`, the smooth.
 
+    References
+    ----------
+    Friedman (1984), A variable span smoother, Laboratory for Computational Statistics, Stanford University, technical
+    report 5.
+
     Examples
     --------
     >>> cars = data("cars")
@@ -129,6 +134,11 @@ def lowess(x: Data, y: Vector | None = None, f: float = 2 / 3, iter: int = 3, de
     NamedList
         `x` in ascending order, ties kept, and `y`, the smooth.
 
+    References
+    ----------
+    Cleveland (1979), Robust locally weighted regression and smoothing scatterplots, Journal of the American Statistical
+    Association 74.
+
     Examples
     --------
     >>> lowess(data("cars")).y[:3].round(3).tolist()
@@ -173,6 +183,12 @@ def ksmooth(
     -------
     NamedList
         `x` in ascending order, and `y`, the smooth, which is NaN where no point is within reach.
+
+    References
+    ----------
+    Nadaraya (1964), On estimating regression, Theory of Probability and Its Applications 9.
+
+    Watson (1964), Smooth regression analysis, Sankhyā A 26.
 
     Examples
     --------

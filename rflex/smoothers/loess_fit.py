@@ -64,6 +64,11 @@ def loess_control(
     iterTrace : bool
         Not implemented.
 
+    Returns
+    -------
+    NamedList
+        The options, to pass as `control=`.
+
     Examples
     --------
     >>> fit = loess("dist ~ speed", data("cars"), control=loess_control(surface="direct"))
@@ -131,6 +136,18 @@ def loess(
     method : {"loess", "model.frame"}
     control : dict, optional
         From `loess_control`, whose arguments (`surface` to `iterTrace`) may also be given here.
+
+    Returns
+    -------
+    Loess or DataFrame
+        The model, or under `method="model.frame"` its frame.
+
+    References
+    ----------
+    Cleveland and Devlin (1988), Locally weighted regression: an approach to regression analysis by local fitting,
+    Journal of the American Statistical Association 83.
+
+    Cleveland, Grosse and Shyu (1992), Local regression models, chapter 8 of Statistical Models in S.
 
     Examples
     --------

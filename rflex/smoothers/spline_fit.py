@@ -103,6 +103,17 @@ def smooth_spline(
     keep_stuff : bool
         Not implemented.
 
+    Returns
+    -------
+    SmoothSpline
+        The curve as `x` and `y`, with its `df` and `spar`.
+
+    References
+    ----------
+    Craven and Wahba (1979), Smoothing noisy data with spline functions, Numerische Mathematik 31.
+
+    Green and Silverman (1994), Nonparametric Regression and Generalized Linear Models.
+
     Examples
     --------
     >>> cars = data("cars")

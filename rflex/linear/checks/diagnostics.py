@@ -59,6 +59,10 @@ def lm_influence(model: Model[ModelState], do_coef: bool = True) -> NamedList:
     -------
     A list of `hat`, `coefficients`, `sigma` and the weighted residuals `wt_res`.
 
+    References
+    ----------
+    Belsley, Kuh and Welsch (1980), Regression Diagnostics.
+
     Examples
     --------
     >>> lm_influence(lm("dist ~ speed", data("cars"))).hat.head(2).round(3).tolist()
@@ -103,6 +107,10 @@ def dfbetas(model: Model[ModelState]) -> RowResult:
     Returns
     -------
     A matrix with a column for each coefficient.
+
+    References
+    ----------
+    Belsley, Kuh and Welsch (1980), Regression Diagnostics.
 
     Examples
     --------
