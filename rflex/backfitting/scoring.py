@@ -15,8 +15,8 @@ from rflex.backfitting.state import History, ScoringControl
 from rflex.families.family import Family, Response
 from rflex.formatting.numbers import number_text
 from rflex.formatting.rounding import r_round
-from rflex.linear.irls import cautious_start, has_settled, is_better
 from rflex.linear.least_squares import Solution, least_squares, linear_predictor
+from rflex.linear.points import Baseline
 
 
 class LocalScoring:
@@ -35,7 +35,7 @@ class LocalScoring:
         self.rose = False  # some step raised the deviance
 
     def run(self, response: Response, family: Family, offset: np.ndarray | None, eta: np.ndarray) -> None:
-        y, prior, control = response.y, response.weights, self.control
+        y, prior, control, null = response.y, response.weights, self.control, Baseline.of(response, family)
         shift = 0.0 if offset is None else offset
         used = slice(None) if prior.all() else prior > 0
         mu = family.linkinv(eta)
@@ -61,7 +61,7 @@ class LocalScoring:
                 shown = number_text(r_round(self.deviance, 1 - math.log10(control.epsilon)), 7)
                 print(f"GAM {self.method} loop {self.steps}: deviance = {shown} ")
             self.rose |= self.steps > 1 and self.deviance > 1.01 * old_deviance
-            self.converged = has_settled(old_deviance, self.deviance, control.epsilon, response, family)
+            self.converged = null.has_settled(old_deviance, self.deviance, control.epsilon)
         self.eta, self.mu = eta, mu
 
     def warn_of_trouble(self) -> None:
@@ -142,7 +142,7 @@ def score(
     eta: np.ndarray | None,
 ) -> LocalScoring:
     """Run from `eta`, or else from R's start, and if the steps stray from that one, from a cautious one too."""
-    scoring = fresh()
+    scoring, null = fresh(), Baseline.of(response, family)
     may_restart = eta is None and not family.is_least_squares and scoring.control.maxit >= ScoringControl().maxit
     try:
         scoring.run(response, family, offset, family.linkfun(response.mustart) if eta is None else eta)
@@ -150,12 +150,12 @@ def score(
         if not may_restart:
             raise
         scoring, may_restart = fresh(), False
-        scoring.run(response, family, offset, cautious_start(response, family))
+        scoring.run(response, family, offset, null.cautious_start().start(response))
     if may_restart and (scoring.rose or not scoring.converged):
         with contextlib.suppress(ValueError):
             again = fresh()
-            again.run(response, family, offset, cautious_start(response, family))
-            if is_better(again.deviance, scoring.deviance, response, family):
+            again.run(response, family, offset, null.cautious_start().start(response))
+            if null.is_better(again.deviance, scoring.deviance):
                 scoring = again
     scoring.warn_of_trouble()
     return scoring

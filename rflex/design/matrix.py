@@ -115,18 +115,22 @@ class Coding:
         columns[:start] = 1.0
         for parts in self.parts:
             stop = start + (parts[0].width if len(parts) == 1 else math.prod(part.width for part in parts))
-            block = _expand(frame.columns[parts[0].expr], parts[0], rows)
-            for part in parts[1:]:
-                other = _expand(frame.columns[part.expr], part, rows)
-                product = np.atleast_2d(block)[None] * np.atleast_2d(other)[:, None]
-                block = product.reshape(product.shape[0] * product.shape[1], len(out))
-            columns[start:stop] = block
+            columns[start:stop] = term_columns(frame.columns, parts, rows)
             start = stop
         return out
 
     def labelled(self, frame: ModelFrame) -> pd.DataFrame:
         """R's `model.matrix`."""
         return with_attributes(frame.rows.label(self.matrix(frame), self.names), {"assign": list(self.assign)})
+
+
+def term_columns(variables: Mapping[Expr, Column], parts: tuple[Part, ...], rows: slice = slice(None)) -> np.ndarray:
+    """The products of the parts' columns, one in each row of the result. Those of the first part vary fastest."""
+    block = _expand(variables[parts[0].expr], parts[0], rows)
+    for part in parts[1:]:
+        product = np.atleast_2d(block)[None] * np.atleast_2d(_expand(variables[part.expr], part, rows))[:, None]
+        block = product.reshape(product.shape[0] * product.shape[1], product.shape[2])
+    return block
 
 
 def _expand(column: Column, part: Part, rows: slice) -> np.ndarray:

@@ -357,6 +357,10 @@ class Family:
     def _aic(self, y: np.ndarray, trials: np.ndarray, mu: np.ndarray, weights: np.ndarray, deviance: float) -> float:
         return math.nan
 
+    def scale_divisor(self, weights: np.ndarray) -> float:
+        """`aic` takes the deviance over this for the scale."""
+        return float(weights.sum())
+
     def aic_at_scale(
         self, response: Response, mu: np.ndarray, deviance: float, scale: float, is_estimated: bool
     ) -> float:

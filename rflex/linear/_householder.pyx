@@ -154,6 +154,22 @@ def solve_triangle(double[:, ::1] triangle, double tolerance, Py_ssize_t most, c
     return solution, columns[:rank]
 
 
+def factor_rows(double[:, ::1] products, Py_ssize_t first, Py_ssize_t last, const double[::1] floors):
+    """Cholesky's steps for some rows, once the rows above are taken out. A pivot at its floor leaves a row of zeros."""
+    cdef Py_ssize_t m = products.shape[0], i, j
+    cdef double scale
+    if products.shape[1] != m or floors.shape[0] != m or not 0 <= first <= last <= m:
+        raise ValueError("the products must be square, with a floor for each row")
+    with nogil:
+        for j in range(first, last):
+            scale = 1 / sqrt(products[j, j]) if products[j, j] > floors[j] else 0
+            memset(&products[j, 0], 0, j * sizeof(double))
+            for i in range(j, m):
+                products[j, i] *= scale
+            for i in range(j + 1, last):
+                add_multiple(&products[i, i], &products[j, i], -products[j, i], m - i)
+
+
 def combine(const double[:, :] x, const double[::1] coefficients, double[::1] out):
     """Add x times the coefficients to `out`. The column of a NaN coefficient is left out."""
     cdef Py_ssize_t n = x.shape[0], p = x.shape[1], start = 0, size, i, j

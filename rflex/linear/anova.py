@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from rflex.arguments import as_number, warn
+from rflex.design.coded import Matrix
 from rflex.families.exponential import gaussian
 from rflex.families.family import Family
 from rflex.formatting.anova_table import (
@@ -92,7 +93,7 @@ def _test_and_scale(
     return test, scale, np.inf if is_fixed else fit["df_residual"]
 
 
-def rao_score(x: np.ndarray, residuals: np.ndarray, weights: np.ndarray | None, has_intercept: bool) -> float:
+def rao_score(x: Matrix, residuals: np.ndarray, weights: np.ndarray | None, has_intercept: bool) -> float:
     """Rao's statistic: what the columns of a larger model explain of a smaller one's working residuals."""
     effects = least_squares(x, residuals, weights, 1e-11).effects[has_intercept:]
     return effects @ effects

@@ -75,7 +75,7 @@ def whole_qr(fit: RegressionState) -> np.ndarray:
     from scipy.linalg import lapack
 
     roots = np.ones(fit.frame.n_rows) if fit.solve_weights is None else np.sqrt(fit.solve_weights)
-    weighted = (np.column_stack([fit.matrix()[:, fit.solution.kept], fit.solve_response()]).T * roots).T
+    weighted = (np.column_stack([np.asarray(fit.matrix()[:, fit.solution.kept]), fit.solve_response()]).T * roots).T
     weighted = weighted[roots > 0]
     if fit.rank:
         reflections, factors, *_ = lapack.dgeqrf(weighted[:, :-1])

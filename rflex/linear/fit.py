@@ -11,26 +11,27 @@ from rflex.columns.column import Column
 from rflex.columns.reading import read_column
 from rflex.design.alignment import finite_vector, on_fitted_rows
 from rflex.design.build import Rules, model_frame
+from rflex.design.coded import compact_matrix
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
 from rflex.families.exponential import as_family, gaussian
 from rflex.families.family import Family, Response
 from rflex.hints import Data, NaAction, Numbers, Options, RowArgument, RowResult, Subset
 from rflex.language.call import Call, fitting_function
+from rflex.linear.blocks import Block, held_blocks
 from rflex.linear.control import Control, glm_control
 from rflex.linear.glm_model import Glm, ScoredModel
-from rflex.linear.irls import GlmFit, irls, null_deviance
+from rflex.linear.irls import GlmFit, score, with_rows
 from rflex.linear.least_squares import Solution, least_squares, linear_predictor
 from rflex.linear.lm_model import Lm, MultipleLm
 from rflex.linear.state import (
     GlmRows,
-    GlmState,
     LmState,
     MultipleLmState,
     RegressionRows,
     ScoredState,
-    sliceable_matrix,
 )
+from rflex.linear.totals import scored_state
 
 if TYPE_CHECKING:
     from statsmodels.genmod import families
@@ -117,7 +118,7 @@ def lm(
 def _fit_lm(call: Call, frame: ModelFrame, coding: Coding, y: np.ndarray, tol: float, singular_ok: bool) -> LmState:
     if frame.response is not None and frame.response.values.ndim > 1:
         frame = dataclasses.replace(frame, response=Column(y, name=frame.response.name))
-    x = sliceable_matrix(coding, frame)
+    x = compact_matrix(coding, frame)
     solution = least_squares(x, y if frame.offset is None else y - frame.offset, frame.weights, tol)
     check_solution(solution, coding, singular_ok)
     eta = linear_predictor(x, solution.coefficients, frame.offset)
@@ -220,17 +221,14 @@ def glm(
     )
     coding = Coding.of(frame.spec, contrasts)
     response, start, etastart = starting_values(call, frame, coding, family, start, etastart, mustart)
-    found = irls(coding.matrix(frame), response, family, frame.offset, settings, start=start, etastart=etastart)
+    rows = Block(compact_matrix(coding, frame), response, frame.offset, etastart)
+    blocks = held_blocks(rows)
+    found = with_rows(score(blocks, family, settings, start), rows, blocks)
     check_solution(found.solution, coding, singular_ok)
-
     likelihood = family.aic(response.y, response.trials, found.mu, response.weights, found.deviance)
-    per_row = glm_rows(frame, response, found)
-    state = GlmState(
-        call=call, spec=frame.spec, rows=frame.rows, coding=coding, solution=found.solution, per_row=per_row,
-        family=family, control=settings, deviance=found.deviance,
-        null_deviance=null_deviance(response, family, frame.offset, coding.has_intercept, settings, found.mu),
-        aic=likelihood + 2 * found.solution.rank,
-        iterations=found.iterations, converged=found.converged, boundary=found.boundary,
+    state = scored_state(
+        blocks, found, settings, likelihood, glm_rows(frame, response, found),
+        call=call, spec=frame.spec, rows=frame.rows, coding=coding,
     )  # fmt: skip
     return Glm(state)
 

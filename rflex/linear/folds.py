@@ -53,7 +53,7 @@ def fold_means(
     used = response.weights > 0
     offset = 0.0 if fit.frame.offset is None else fit.frame.offset[used]
     # In this basis the whole fit's information is the identity, so normal equations lose nothing.
-    basis = np.ascontiguousarray((fit.matrix()[used] @ fit.solution.inverse_root).T)
+    basis = np.ascontiguousarray((np.asarray(fit.matrix()[used]) @ fit.solution.inverse_root).T)
     counted = Response(*(part[used] for part in response))
     # Newton's steps end at the same point from any start. Fisher's end short of it, so they must be R's.
     start = fit.eta[used] if family.is_canonical else family.linkfun(counted.mustart)

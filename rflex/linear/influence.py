@@ -5,10 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from rflex.columns.rows import Rows
+from rflex.design.coded import compact_matrix
 from rflex.formatting.named_list import NamedList
 from rflex.formatting.numbers import NOT_A_NUMBER
 from rflex.hints import RowResult
-from rflex.linear.state import RegressionState, sliceable_matrix
+from rflex.linear.state import RegressionState
 
 # A row that the fit must pass through has leverage 1 but for rounding, and no meaningful standardized residual.
 FULL_LEVERAGE = 1 - 1e-12
@@ -22,7 +23,7 @@ class Influence:
         weights = fit.solve_weights
         self.used: slice | np.ndarray = slice(None) if weights is None or weights.all() else weights > 0
         self.weights = 1.0 if weights is None else weights[self.used]
-        self.hat = fit.solution.variances(sliceable_matrix(fit.coding, fit.frame))[self.used] * self.weights
+        self.hat = fit.solution.variances(compact_matrix(fit.coding, fit.frame))[self.used] * self.weights
         self.hat[self.hat > FULL_LEVERAGE] = 1
         self.rest = np.where(self.hat < 1, 1 - self.hat, NOT_A_NUMBER)
 
@@ -75,7 +76,7 @@ class Influence:
 
     def coefficient_changes(self) -> np.ndarray:
         solution = self.fit.solution
-        changes = solution.covariance()[solution.kept] @ self.fit.matrix()[self.used].T
+        changes = solution.covariance()[solution.kept] @ np.asarray(self.fit.matrix()[self.used]).T
         return (changes * (np.sqrt(self.weights) * np.nan_to_num(self.deviance / self.rest))).T
 
     def components(self, with_coefficients: bool) -> NamedList:

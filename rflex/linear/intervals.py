@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_level, positions_of, warn
+from rflex.design.coded import Matrix
 from rflex.formatting.numbers import format_numbers
 from rflex.hints import Picks
 from rflex.linear.anova import rao_score
@@ -93,10 +94,11 @@ def limits_from(values: np.ndarray, roots: np.ndarray, tails: np.ndarray) -> np.
     return np.interp(t_quantile(tails, math.inf), smooth[order], grid[order], left=np.nan, right=np.nan)
 
 
-def profile_points(fit: GlmState, x: np.ndarray, j: int, grid: Grid) -> np.ndarray:
+def profile_points(fit: GlmState, x: Matrix, j: int, grid: Grid) -> np.ndarray:
     """For values of coefficient j either side of its estimate: the signed root of the test, then the coefficients."""
     free = fit.solution.kept[fit.solution.kept != j]
     others, step = x[:, free], standard_errors(fit, fit.dispersion)[j] * grid.step
+    column = np.asarray(x[:, j : j + 1])[:, 0]
     response, offset = fit.prepared_response(), 0.0 if fit.frame.offset is None else fit.frame.offset
     control, points = fit.control._replace(trace=False), [np.append(0.0, fit.solution.coefficients)]
     for sign in (-1, 1):
@@ -104,7 +106,7 @@ def profile_points(fit: GlmState, x: np.ndarray, j: int, grid: Grid) -> np.ndarr
         for count in range(1, grid.most_steps + 1):
             values = fit.solution.coefficients.copy()
             values[j] += sign * count * step
-            held = irls(others, response, fit.family, offset + values[j] * x[:, j], control, etastart=eta, warns=False)
+            held = irls(others, response, fit.family, offset + values[j] * column, control, etastart=eta, warns=False)
             rise, eta, values[free] = (held.deviance - fit.deviance) / fit.dispersion, held.eta, held.coefficients
             if not held.converged:
                 warn(f"a fit in the profile of {fit.coding.names[j]} did not converge, so its limits are doubtful")

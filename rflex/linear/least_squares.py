@@ -3,33 +3,22 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from types import ModuleType
-from typing import Protocol, TypeVar
+from typing import TypeAlias
 
 import numpy as np
 
-from rflex.numerics.kernels import load_kernel
+from rflex.design.coded import BLOCK_ROWS, CodedMatrix, Matrix, squared_norms
+from rflex.families.family import Response
+from rflex.linear.blocks import Block, Blocks, HeldBlocks, cut
+from rflex.linear.cross_products import factor_products, has_constant, kernel, usable_centres
 from rflex.numerics.threads import parallel_map, row_blocks
 from rflex.state import Absent, present
 
-Result = TypeVar("Result")
-
 ALIASING_TOLERANCE = 1e-7
 ROUNDING_TOLERANCE = 1e-11
-BLOCK_ROWS = 16_384
+DENSE_CELLS = 2**22  # of a coded matrix's columns, at one time
 
-
-class Matrix(Protocol):
-    """An array, or anything with a length that gives an array for a slice of its rows."""
-
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, rows: slice, /) -> np.ndarray: ...
-
-
-@functools.cache
-def kernel() -> ModuleType:
-    return load_kernel("rflex.linear._householder")
+Problem: TypeAlias = Callable[[Block], tuple[np.ndarray, np.ndarray]]  # a block's response and weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,18 +50,12 @@ class Solution:
         """(X'WX)^-1, with zeros for aliased columns."""
         return self.inverse_root @ self.inverse_root.T
 
-    def variances(self, x: Matrix, columns: slice = slice(None)) -> np.ndarray:
-        """x_i' (X'WX)^-1 x_i for each row, where `x` holds the `columns` alone."""
+    def variances(self, x: Matrix, columns: slice = slice(None), means: np.ndarray | None = None) -> np.ndarray:
+        """x_i' (X'WX)^-1 x_i for each row less the `means`, where `x` holds the `columns` alone."""
         is_kept = ~np.isnan(self.coefficients[columns])
         kept = slice(None) if is_kept.all() else is_kept
-        root = self.inverse_root[columns][kept]
-        if len(root) < self.rank:
-            root = np.linalg.qr(root.T)[1].T if len(root) > 1 else np.sqrt(root @ root.T)
-        result = np.empty(len(x))
-        for rows in row_blocks(len(x), BLOCK_ROWS):
-            scores = root.T @ x[rows].T[kept]
-            np.einsum("ji,ji->i", scores, scores, out=result[rows])
-        return result
+        root, means = self.inverse_root[columns][kept], None if means is None else means[kept]
+        return squared_norms(x if is_kept.all() else x[:, is_kept], root, means)
 
     def null_space(self) -> np.ndarray:
         """Orthonormal columns spanning the combinations of coefficients that the data do not determine."""
@@ -82,62 +65,146 @@ class Solution:
         return np.linalg.qr(basis)[0]
 
 
-def over_blocks(task: Callable[[slice], Result], n_rows: int) -> list[Result]:
-    """Run `task` on consecutive slices of the rows, in threads. The slices do not depend on the number of threads."""
-    if n_rows <= BLOCK_ROWS:
-        return [task(slice(None))]
-    return parallel_map(task, row_blocks(n_rows, BLOCK_ROWS))
+class Triangle:
+    """R of [X, y] for some rows. The sum of two is that of the rows of both."""
+
+    def __init__(self, factor: np.ndarray) -> None:
+        self.factor = factor
+
+    def __add__(self, other: "Triangle") -> "Triangle":
+        stacked = np.concatenate([self.factor, other.factor])
+        return Triangle(kernel().triangle_of(stacked[:, :-1], stacked[:, -1], None))
 
 
-def solve_blocks(triangles: list[np.ndarray], tolerance: float, n_used: int, own: np.ndarray | None = None) -> Solution:
-    """The solution from the kernel's `triangle_of` each block of rows. `n_used` rows have a positive weight.
+Reduced: TypeAlias = tuple[int, Triangle | list[np.ndarray]]  # with the number of rows of positive weight
 
-    `own` gives each column a tolerance in place of the common one.
-    """
-    triangle = triangles[0].copy()
-    if len(triangles) > 1:
-        stacked = np.concatenate(triangles)
-        triangle = kernel().triangle_of(stacked[:, :-1], stacked[:, -1], None)
+
+def _dense_rows(x: Matrix) -> list[slice]:
+    return row_blocks(len(x), max(8 * x.shape[1], DENSE_CELLS // (x.shape[1] + 1)))
+
+
+def _reduce(problem: Problem, centres: np.ndarray | None, block: Block) -> Reduced:
+    x, (y, weights), n_used = block.x, problem(block), int(np.count_nonzero(block.response.weights))
+    if isinstance(x, np.ndarray):
+        return n_used, Triangle(kernel().triangle_of(x, y, weights))
+    if centres is not None:
+        return n_used, x.products(y, weights, centres)
+    parts = (Triangle(kernel().triangle_of(np.asarray(x[rows]), y[rows], weights[rows])) for rows in _dense_rows(x))
+    return n_used, functools.reduce(Triangle.__add__, parts)
+
+
+def _squares(problem: Problem, coefficients: np.ndarray, block: Block) -> float:
+    return float(problem(block)[1] @ linear_predictor(block.x, coefficients) ** 2)
+
+
+class Solver:
+    """Factors problems on the same rows: a coded matrix by cross-products until those fail, and otherwise by QR."""
+
+    def __init__(self, blocks: Blocks[Block], tolerance: float) -> None:
+        self.blocks, self.tolerance, x = blocks, tolerance, blocks.sample.x
+        self.centres = usable_centres(x) if isinstance(x, CodedMatrix) else None
+        self.aliased: list[int] = []
+
+    def task(self, problem: Problem) -> Callable[[Block], Reduced]:
+        return functools.partial(_reduce, problem, self._centres(problem))
+
+    def _centres(self, problem: Problem) -> np.ndarray | None:
+        sample = self.blocks.sample
+        if self.centres is None or not isinstance(sample.x, CodedMatrix):
+            return None
+        y = problem(sample)[0]
+        return np.append(self.centres, np.median(y[:: max(1, len(y) // 64)]) if has_constant(sample.x) else 0.0)
+
+    def triangle(self, problem: Problem, total: Reduced | None = None) -> tuple[np.ndarray, int]:
+        """R of [X, y], and the number of rows. `total` is that of `task`, if the caller has made the pass."""
+        n_used, reduced = total or self.blocks.total(self.task(problem))
+        if isinstance(reduced, Triangle):
+            return reduced.factor, n_used
+        x, centres = self.blocks.sample.x, self._centres(problem)
+        assert isinstance(x, CodedMatrix) and centres is not None
+        found = factor_products(x, reduced, centres)
+        if found and set(found.aliased) - set(self.aliased):
+            left = self.blocks.total(functools.partial(_squares, problem, found.probe))
+            self.aliased = found.aliased
+            found = found if left <= min(self.tolerance, ROUNDING_TOLERANCE) ** 2 else None
+        if found:
+            return found.triangle, n_used
+        self.centres = None
+        return self.triangle(problem)
+
+    def solve(self, problem: Problem, total: Reduced | None = None) -> Solution:
+        triangle, n_used = self.triangle(problem, total)
+        return _solved(triangle, self.tolerance, n_used)
+
+
+def _solved(triangle: np.ndarray, tolerance: float, n_used: int, own: np.ndarray | None = None) -> Solution:
     coefficients, kept = kernel().solve_triangle(triangle, tolerance, n_used, own)
     return Solution(coefficients, kept, triangle)
 
 
-def least_squares(
-    x: Matrix, y: np.ndarray, weights: np.ndarray | None = None, tolerance: float = ALIASING_TOLERANCE
-) -> Solution:
-    """Minimise sum(w (y - X b)^2), for float64 arrays in any memory order.
+def _linear_problem(block: Block) -> tuple[np.ndarray, np.ndarray]:
+    y = block.response.y
+    return y if block.offset is None else y - block.offset, block.response.weights
+
+
+def solve_linear(blocks: Blocks[Block], tolerance: float = ALIASING_TOLERANCE) -> Solution:
+    """Minimise sum(w (y - offset - X b)^2).
 
     As in R, columns are taken from left to right, and one is aliased when the norm of what the kept ones leave of it is
     below `tolerance` times its own. That norm says little about a column far from zero, such as a time stamp, so by
     default such a column is aliased only when no more than rounding is left.
     """
-    triangle_of = kernel().triangle_of
-    triangles = over_blocks(
-        lambda rows: triangle_of(x[rows], y[rows], None if weights is None else weights[rows]), len(x)
-    )
-    n_used = len(x) if weights is None else int(np.count_nonzero(weights))
-    solution = solve_blocks(triangles, tolerance, n_used)
-    if tolerance == ALIASING_TOLERANCE and solution.rank < min(n_used, len(solution.coefficients)):
-        is_far = _far_from_zero(x, weights)
-        if np.isnan(solution.coefficients[is_far]).any():
-            return solve_blocks(triangles, tolerance, n_used, np.where(is_far, ROUNDING_TOLERANCE, tolerance))
-    return solution
+    triangle, n_used = Solver(blocks, tolerance).triangle(_linear_problem)
+    solution = _solved(triangle.copy(), tolerance, n_used)
+    if tolerance != ALIASING_TOLERANCE or solution.rank == min(n_used, len(solution.coefficients)):
+        return solution
+    if np.array_equal(_solved(triangle.copy(), ROUNDING_TOLERANCE, n_used).kept, solution.kept):
+        return solution
+    doubtful = np.flatnonzero(np.isnan(solution.coefficients) & (triangle.diagonal()[:-1] != 0))
+    sizes, own = blocks.total(functools.partial(_Sizes.of, doubtful)), np.full(len(triangle) - 1, tolerance)
+    own[doubtful[(0.9 * sizes.high < sizes.low) & (sizes.low < sizes.high)]] = ROUNDING_TOLERANCE
+    return _solved(triangle, tolerance, n_used, own)
 
 
-def _far_from_zero(x: Matrix, weights: np.ndarray | None) -> np.ndarray:
-    """The columns whose sizes vary, but by under a tenth. Zeros, as in an interaction with a factor, are skipped."""
+@dataclass
+class _Sizes:
+    """The range of each column's sizes. Zeros, as in an interaction with a factor, are skipped."""
 
-    def extremes(rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        sizes = np.abs(x[rows] if weights is None else x[rows][weights[rows] > 0])
-        return sizes.min(axis=0, where=sizes > 0, initial=np.inf), sizes.max(axis=0, initial=0)
+    low: np.ndarray
+    high: np.ndarray
 
-    lows, highs = zip(*over_blocks(extremes, len(x)))
-    low, high = np.min(lows, axis=0), np.max(highs, axis=0)
-    return (0.9 * high < low) & (low < high)
+    @classmethod
+    def of(cls, columns: np.ndarray, block: Block) -> "_Sizes":
+        x, found = block.x[:, columns], cls(np.full(len(columns), np.inf), np.zeros(len(columns)))
+        for rows in _dense_rows(x):
+            sizes = np.abs(np.asarray(x[rows])[block.response.weights[rows] > 0])
+            found += cls(sizes.min(axis=0, where=sizes > 0, initial=np.inf), sizes.max(axis=0, initial=0))
+        return found
+
+    def __add__(self, other: "_Sizes") -> "_Sizes":
+        return _Sizes(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
+
+
+def least_squares(
+    x: Matrix, y: np.ndarray, weights: np.ndarray | None = None, tolerance: float = ALIASING_TOLERANCE
+) -> Solution:
+    """`solve_linear` for float64 arrays in any memory order."""
+    weights = np.ones(len(y)) if weights is None else weights
+    return solve_linear(HeldBlocks(cut(Block(x, Response(y, weights, weights, y)))), tolerance)
 
 
 def linear_predictor(x: Matrix, coefficients: np.ndarray, offset: np.ndarray | None = None) -> np.ndarray:
     """X b + offset, where an aliased coefficient counts as 0."""
     result = np.zeros(len(x)) if offset is None else offset.copy()
-    over_blocks(lambda rows: kernel().combine(x[rows], coefficients, result[rows]), len(x))
+    if len(x) <= BLOCK_ROWS:
+        _add_times(x, coefficients, result)
+    else:
+        parallel_map(lambda rows: _add_times(x[rows], coefficients, result[rows]), row_blocks(len(x), BLOCK_ROWS))
     return result
+
+
+def _add_times(x: Matrix, coefficients: np.ndarray, out: np.ndarray) -> None:
+    if isinstance(x, CodedMatrix):
+        x.add_times(coefficients, out)
+    else:
+        kernel().combine(x, coefficients, out)

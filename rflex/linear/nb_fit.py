@@ -11,6 +11,7 @@ import numpy as np
 
 from rflex.arguments import as_count, as_number, as_options, require_defaults, warn
 from rflex.design.build import Rules, model_frame
+from rflex.design.coded import Matrix, compact_matrix
 from rflex.design.matrix import Coding
 from rflex.families.calculus import polygamma
 from rflex.families.exponential import poisson
@@ -106,7 +107,7 @@ def glm_nb(
     if init_theta is None:
         first = poisson(first.link)
         response = response if mustart is not None else response._replace(mustart=response.y + 0.1)
-    matrix = coding.matrix(frame)
+    matrix = compact_matrix(coding, frame)
     found = irls(matrix, response, first, frame.offset, settings, start=start, etastart=etastart, warns=False)
     found, family, theta, likelihood = _alternate(matrix, response, frame.offset, found, first.link, settings, level)
     check_solution(found.solution, coding, True)
@@ -126,7 +127,7 @@ def glm_nb(
 
 
 def _alternate(
-    x: np.ndarray, response: Response, offset: np.ndarray | None, found: GlmFit, link: str, control: Control, trace: int
+    x: Matrix, response: Response, offset: np.ndarray | None, found: GlmFit, link: str, control: Control, trace: int
 ) -> tuple[GlmFit, Family, Theta, float]:
     """The last fit and its family, the last theta, and the log-likelihood at both."""
     used = response.weights > 0

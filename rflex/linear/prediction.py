@@ -8,6 +8,7 @@ import numpy as np
 from rflex.arguments import as_number, match_choice, positions_of, warn
 from rflex.columns.reading import read_column
 from rflex.columns.source import read_table
+from rflex.design.coded import CodedMatrix, Matrix, compact_matrix
 from rflex.design.evaluate import Evaluator
 from rflex.design.frame import ModelFrame
 from rflex.design.missing import na_action_name
@@ -15,8 +16,8 @@ from rflex.formatting.labelled_array import with_attributes
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Data, NaAction, Numbers, Picks, RowResult
 from rflex.language.parse import parse
-from rflex.linear.least_squares import BLOCK_ROWS, linear_predictor
-from rflex.linear.state import RegressionState, ScoredState, sliceable_matrix
+from rflex.linear.least_squares import linear_predictor
+from rflex.linear.state import RegressionState, ScoredState
 
 RANK_DEFICIENT = ("warnif", "simple", "non-estim", "NA", "NAwarn")
 
@@ -54,7 +55,7 @@ def predict_linear(
     solution = fit.solution
     if fit.is_own(frame) and not with_variances:
         return Prediction(frame, fit.eta.copy(), None)
-    x = sliceable_matrix(fit.coding, frame)
+    x = compact_matrix(fit.coding, frame)
     if fit.is_own(frame):
         values = fit.eta.copy()
     else:
@@ -62,18 +63,24 @@ def predict_linear(
         if solution.rank < len(solution.coefficients) and solution.lacking:
             warn("prediction from a rank-deficient fit may be misleading")
         elif solution.rank < len(solution.coefficients):
-            _mark_inestimable(fit, frame, values, match_choice(rank_deficient, RANK_DEFICIENT, "rankdeficient"), tol)
+            policy = match_choice(rank_deficient, RANK_DEFICIENT, "rankdeficient")
+            _mark_inestimable(frame, _is_inestimable(fit, x, as_number(tol, "tol")), values, policy)
     variances = solution.variances(x) if with_variances else None
     fit.add_smooths(frame, values, variances)
     return Prediction(frame, values, variances)
 
 
-def _mark_inestimable(fit: RegressionState, frame: ModelFrame, values: np.ndarray, policy: str, tol: float) -> None:
+def _is_inestimable(fit: RegressionState, x: Matrix, tol: float) -> np.ndarray:
     """A row outside the span of the fitted rows has a prediction that depends on which aliased column was dropped."""
-    undetermined, doubtful = fit.solution.null_space(), np.zeros(frame.n_rows, dtype=bool)
-    for rows, part in frame.blocks(BLOCK_ROWS):
-        x = fit.coding.matrix(part)
-        doubtful[rows] = np.linalg.norm(x @ undetermined, axis=1) > as_number(tol, "tol") * np.linalg.norm(x, axis=1)
+    undetermined = fit.solution.null_space()
+    if isinstance(x, np.ndarray):
+        return np.linalg.norm(x @ undetermined, axis=1) > tol * np.linalg.norm(x, axis=1)
+    # A quadratic form in all directions at once would cancel to more than the tolerance.
+    outside = sum(linear_predictor(x, direction) ** 2 for direction in undetermined.T)
+    return outside > tol**2 * x.squared_norms(np.eye(x.shape[1]))
+
+
+def _mark_inestimable(frame: ModelFrame, doubtful: np.ndarray, values: np.ndarray, policy: str) -> None:
     if policy.startswith("NA"):
         values[doubtful] = np.nan
     if policy == "simple":
@@ -90,15 +97,16 @@ def predict_terms(fit: RegressionState, frame: ModelFrame, with_variances: bool,
     coefficients = fit.solution.coefficients
     values = np.empty((len(chosen), frame.n_rows))
     variances = np.empty_like(values) if with_variances else None
-    for start in range(0, frame.n_rows, BLOCK_ROWS):
-        rows = slice(start, start + BLOCK_ROWS)
-        x = fit.coding.matrix(frame, rows)
-        x -= fit.column_means
-        for place, term in enumerate(chosen):
-            columns = slice(edges[term], edges[term + 1])
-            values[place, rows] = linear_predictor(x[:, columns], coefficients[columns])
-            if variances is not None:
-                variances[place, rows] = fit.solution.variances(x[:, columns], columns)
+    x = compact_matrix(fit.coding, frame)
+    for place, term in enumerate(chosen):
+        columns = slice(edges[term], edges[term + 1])
+        own, means = x[:, columns], fit.column_means[columns]
+        if isinstance(own, CodedMatrix):
+            values[place] = linear_predictor(own, coefficients[columns]) - means @ np.nan_to_num(coefficients[columns])
+        else:
+            values[place] = linear_predictor(own - means, coefficients[columns])
+        if variances is not None:
+            variances[place] = fit.solution.variances(own, columns, means)
     labels = [fit.coding.labels[term] for term in chosen]
     constant = float(fit.column_means @ np.nan_to_num(coefficients))
     found = Prediction(frame, values.T, None if variances is None else variances.T, labels, constant)

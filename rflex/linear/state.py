@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_number
+from rflex.design.coded import Matrix, column_sums, compact_matrix
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
 from rflex.families.family import Family, Response
@@ -17,27 +18,10 @@ from rflex.formatting.named_list import NamedList
 from rflex.formatting.numbers import NOT_A_NUMBER
 from rflex.hints import Data
 from rflex.linear.control import Control
-from rflex.linear.least_squares import BLOCK_ROWS, Matrix, Solution
+from rflex.linear.least_squares import Solution
 from rflex.numerics.sums import quantiles
 from rflex.search_path import StepSearch
 from rflex.state import NO_ROWS, Absent, ModelState, present
-
-
-class MatrixByBlocks:
-    """A model matrix whose rows are built when a slice of them is asked for, so that a tall one never exists whole."""
-
-    def __init__(self, coding: Coding, frame: ModelFrame) -> None:
-        self.coding, self.frame = coding, frame
-
-    def __len__(self) -> int:
-        return self.frame.n_rows
-
-    def __getitem__(self, rows: slice) -> np.ndarray:
-        return self.coding.matrix(self.frame, rows)
-
-
-def sliceable_matrix(coding: Coding, frame: ModelFrame) -> Matrix:
-    return coding.matrix(frame) if frame.n_rows <= BLOCK_ROWS else MatrixByBlocks(coding, frame)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -119,8 +103,8 @@ class RegressionState(ModelState):
     def residuals(self, kind: str) -> np.ndarray:
         raise NotImplementedError
 
-    def matrix(self) -> np.ndarray:
-        return self.coding.matrix(self.frame)
+    def matrix(self) -> Matrix:
+        return compact_matrix(self.coding, self.frame)
 
     def new_frame(self, newdata: Data, with_offset: bool = True) -> ModelFrame:
         return self.spec.new_frame(newdata, with_offset=with_offset)
@@ -196,10 +180,9 @@ class RegressionState(ModelState):
         """What `type="terms"` centres the columns at."""
         if self.totals:
             return present(self.totals.column_means)
-        sums = np.zeros(len(self.coding.names))
-        for _, part in self.frame.blocks(BLOCK_ROWS) if self.coding.has_intercept else ():
-            sums += self.coding.matrix(part).sum(axis=0)
-        return sums / self.frame.n_rows
+        if not self.coding.has_intercept:
+            return np.zeros(len(self.coding.names))
+        return column_sums(compact_matrix(self.coding, self.frame)) / self.frame.n_rows
 
     def shown_residuals(self) -> np.ndarray:
         """Those that a summary describes."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rflex.arguments import warn
+from rflex.design.coded import CodedMatrix, Matrix
 from rflex.design.frame import ModelFrame
 from rflex.formatting.anova_table import significance_columns
 from rflex.linear.anova import rao_score
@@ -22,7 +23,7 @@ class Changes(NamedTuple):
     """The columns `base` of `x` are the model's. Each of `terms` holds the columns that one trial adds or drops."""
 
     frame: ModelFrame
-    x: np.ndarray
+    x: Matrix
     base: np.ndarray
     terms: Sequence[np.ndarray]
     adds: bool
@@ -67,10 +68,13 @@ def _sums_of_squares(fit: LmState, changes: Changes) -> tuple[np.ndarray, np.nda
         solution = least_squares(x[:, columns], y, frame.weights)
         return solution.rank, float((solution.triangle[solution.rank :, -1] ** 2).sum())
 
-    if changes.adds:
+    shortcuts: list[float | None] = [None] * len(changes.terms)
+    if changes.adds and isinstance(x, CodedMatrix) and x.has_codes:
+        rank, rss = refit(changes.base)
+    elif changes.adds:
         solution = least_squares(x[:, changes.base], y, frame.weights)
         rank, rss = solution.rank, float((solution.triangle[solution.rank :, -1] ** 2).sum())
-        left = (np.vstack([x.T, y]) * (1.0 if frame.weights is None else np.sqrt(frame.weights))).T
+        left = (np.vstack([np.asarray(x).T, y]) * (1.0 if frame.weights is None else np.sqrt(frame.weights))).T
         sizes = np.sqrt(np.einsum("ij,ij->j", left, left))
         with single_threaded_blas():
             basis = left[:, changes.base] @ solution.inverse_root
@@ -81,8 +85,6 @@ def _sums_of_squares(fit: LmState, changes: Changes) -> tuple[np.ndarray, np.nda
         solution, rank, rss = fit.solution, fit.rank, fit.deviance
         if rank == x.shape[1]:
             shortcuts = [_loss(solution.inverse_root[term], solution.coefficients[term]) for term in changes.terms]
-        else:
-            shortcuts = [None] * len(changes.terms)
     found = [(rank, rss)]
     for term, change in zip(changes.terms, shortcuts):
         if change is None:

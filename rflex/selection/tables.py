@@ -8,6 +8,7 @@ import pandas as pd
 
 from rflex.arguments import match_choice, warn
 from rflex.design.build import Rules, model_frame
+from rflex.design.coded import compact_matrix
 from rflex.design.matrix import Coding
 from rflex.design.terms import update_formula
 from rflex.formatting.anova_table import AnovaTable, significance_columns
@@ -119,7 +120,8 @@ def _additions(model: Model[ModelState], terms: Labelled, settings: Settings) ->
     if absent := [label for term, label in terms.items() if term not in columns]:
         raise ValueError(f"{absent[0]} cannot be added as a term")
     own = [np.arange(int(coding.has_intercept)), *(columns[term] for term in labelled_terms(model.terms))]
-    return Changes(frame, coding.matrix(frame), np.sort(np.concatenate(own)), [columns[t] for t in terms], adds=True)
+    x = compact_matrix(coding, frame)
+    return Changes(frame, x, np.sort(np.concatenate(own)), [columns[t] for t in terms], adds=True)
 
 
 def _criteria(

@@ -1,0 +1,105 @@
+"""The rows of a fit in blocks. A fitter only adds up what a function gives for each, so they may lie anywhere."""
+
+import functools
+from collections.abc import Callable
+from typing import Generic, TypeVar, cast
+
+import numpy as np
+
+from rflex.design.coded import BLOCK_ROWS, Matrix
+from rflex.families.family import Response
+from rflex.numerics.threads import parallel_map, row_blocks
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+
+class Block:
+    """Some rows, ready to fit. `x` holds the intercept's column if there is one."""
+
+    def __init__(
+        self, x: Matrix, response: Response, offset: np.ndarray | None = None, etastart: np.ndarray | None = None
+    ) -> None:
+        self.x, self.response, self.offset, self.etastart = x, response, offset, etastart
+        # What a task last computed, and for which argument, so that the next need not.
+        self.latest: dict[str, tuple[object, np.ndarray, np.ndarray]] = {}
+
+    @functools.cached_property
+    def is_binary(self) -> bool:
+        return not np.count_nonzero(self.response.y * (1 - self.response.y))
+
+    def take(self, rows: slice | np.ndarray) -> "Block":
+        others = (None if part is None else part[rows] for part in (self.offset, self.etastart))
+        return Block(self.x[rows], Response(*(part[rows] for part in self.response)), *others)
+
+
+def add(first: Result, second: Result) -> Result:
+    """Two results of a task as one. Tuples and lists add item by item, and None stands for no rows."""
+    if first is None or second is None:
+        return second if first is None else first
+    if isinstance(first, tuple | list):
+        return cast(Result, type(first)(map(add, first, cast(list[object], second))))
+    return first + second  # type: ignore[operator]
+
+
+class Blocks(Generic[Part]):
+    """All rows of positive weight. `sample` is some of them, and `is_held` says that a pass costs no reading."""
+
+    sample: Part
+    is_held = False
+
+    def total(self, task: Callable[[Part], Result]) -> Result:
+        """The sum by `add` of a pure, picklable function over the blocks."""
+        raise NotImplementedError
+
+    def changed(self, change: Callable[[Part], Part]) -> "Blocks[Part]":
+        """What a pure, picklable function makes of each block."""
+        return _Changed(self, change)
+
+
+class _Changed(Blocks[Part]):
+    def __init__(self, source: Blocks[Part], change: Callable[[Part], Part]) -> None:
+        self.source, self.change, self.sample = source, change, change(source.sample)
+
+    def total(self, task: Callable[[Part], Result]) -> Result:
+        return self.source.total(functools.partial(_after, self.change, task))
+
+
+def _after(change: Callable[[Part], Part], task: Callable[[Part], Result], block: Part) -> Result:
+    return task(change(block))
+
+
+class HeldBlocks(Blocks[Block]):
+    """Blocks in this process, which threads share. They do not depend on the number of threads."""
+
+    is_held = True
+
+    def __init__(self, blocks: list[Block], n_jobs: int | None = None) -> None:
+        self.blocks, self.n_jobs = blocks, n_jobs
+        if blocks:
+            self.sample = blocks[0]
+
+    def each(self, task: Callable[[Block], Result]) -> list[Result]:
+        return parallel_map(task, self.blocks, self.n_jobs)
+
+    def total(self, task: Callable[[Block], Result]) -> Result:
+        if len(self.blocks) == 1:
+            return task(self.sample)
+        return functools.reduce(add, self.each(task), cast(Result, None))
+
+    def changed(self, change: Callable[[Block], Block]) -> "HeldBlocks":
+        return HeldBlocks([change(block) for block in self.blocks], self.n_jobs)
+
+
+def held_blocks(rows: Block, n_jobs: int | None = None) -> HeldBlocks:
+    """Without the rows of weight zero, whose means must not steer a fit."""
+    n_used = np.count_nonzero(rows.response.weights)
+    if n_used < len(rows.x):
+        rows = rows.take(rows.response.weights != 0)
+    return HeldBlocks(cut(rows) if n_used else [], n_jobs)
+
+
+def cut(rows: Block) -> list[Block]:
+    # The tables of crossed factors must not outweigh the rows that fill them.
+    size = BLOCK_ROWS if isinstance(rows.x, np.ndarray) else max(BLOCK_ROWS, rows.x.layout.n_sums)
+    return [rows] if len(rows.x) <= size else [rows.take(part) for part in row_blocks(len(rows.x), size)]

@@ -1,0 +1,124 @@
+"""What a generalized linear model gives on a block of rows: at a point of its search, and with one mean for all."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Self
+
+import numpy as np
+
+from rflex.families.family import Family, Response
+from rflex.linear.blocks import Block, Blocks, held_blocks
+from rflex.linear.least_squares import linear_predictor
+
+
+class Range:
+    """The least and the greatest of some numbers. The sum of two is the range of all."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.ends = np.array([np.minimum.reduce(values), np.maximum.reduce(values)])
+
+    def __add__(self, other: "Range") -> "Range":
+        return Range(np.append(self.ends, other.ends))
+
+
+@dataclass(eq=False)
+class Point:
+    """The means at some coefficients; or halfway between the response and `towards`; or else at the block's start."""
+
+    family: Family
+    coefficients: np.ndarray | None = None
+    towards: float | None = None
+
+    def start(self, response: Response) -> np.ndarray:
+        return self.family.linkfun(response.mustart if self.towards is None else (response.y + self.towards) / 2)
+
+    def means(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
+        """eta and mu."""
+        known = block.latest.get("means")
+        if known is None or known[0] is not self:
+            if self.coefficients is not None:
+                eta = linear_predictor(block.x, self.coefficients, block.offset)
+            else:
+                eta = self.start(block.response) if block.etastart is None else block.etastart
+            with np.errstate(all="ignore"):
+                known = block.latest["means"] = self, eta, self.family.link_function.curves.linkinv(eta)
+        return known[1:]
+
+    def deviance(self, block: Block) -> tuple[float, int, Range]:
+        """With 1 if some mean is invalid, and the range of the means."""
+        family, (eta, mu), (y, prior, _, _) = self.family, self.means(block), block.response
+        if family.is_binomial and block.is_binary:
+            # -2 log of each outcome's probability, at a third of the work
+            with np.errstate(all="ignore"):
+                deviance = -2 * np.add.reduce(prior * np.log(np.abs(1 - y - mu)))
+        else:
+            deviance = family.dev_resids(y, mu, prior).sum()
+        is_valid = family.keeps_means_valid or (family.valideta(eta) and family.validmu(mu))
+        return float(deviance), int(not is_valid), Range(mu)
+
+    def working(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
+        """The response and the weights of a scoring step."""
+        known = block.latest.get("working")
+        if known is None or known[0] is not self:
+            (eta, mu), (y, prior, _, _) = self.means(block), block.response
+            with np.errstate(all="ignore"):
+                slope = self.family.link_function.curves.mu_eta(eta)
+                weights = prior * slope * slope / self.family.variance(mu)
+                working = (eta if block.offset is None else eta - block.offset) + (y - mu) / slope
+            if not slope.all():
+                working[slope == 0] = 0
+            known = block.latest["working"] = self, working, weights
+        return known[1:]
+
+
+class Baseline:
+    """The model of one mean for all rows, whose deviance is the yardstick for others. It is fitted only if needed."""
+
+    def __init__(self, blocks: Blocks[Block], family: Family) -> None:
+        self.blocks, self.family = blocks, family
+
+    @classmethod
+    def of(cls, response: Response, family: Family) -> Self:
+        return cls(held_blocks(Block(np.empty((len(response.y), 0)), response)), family)
+
+    @cached_property
+    def mean(self) -> float:
+        total, weight = self.blocks.total(_weighted_sum)
+        return total / weight
+
+    @cached_property
+    def deviance(self) -> float:
+        return self.blocks.total(partial(_deviance_about, self.family, self.mean))
+
+    def cautious_start(self) -> Point:
+        """One that suits any unit of the response and the weights.
+
+        R's lies almost on 0 and 1 if the weights are large, and near 0.1 if the counts are tiny, and its steps stray.
+        """
+        return Point(self.family, towards=self.mean)
+
+    def is_better(self, deviance: float, other: float) -> bool:
+        """Whether a deviance is below another by more than 1%, and by more than a perfect fit leaves."""
+        return deviance < 0.99 * other - 1e-6 * self.deviance
+
+    def has_settled(self, deviance: float, earlier: float, epsilon: float) -> bool:
+        """R's test. Its 0.1 would pass any step if the weights or the response made all deviances tiny."""
+        change, size = abs(deviance - earlier), abs(deviance)
+        if not change / (size + 0.1) < epsilon:
+            return False
+        if change <= 100 * epsilon * size or not np.ptp(self.blocks.total(_response_range).ends):
+            return True
+        return not change > epsilon * (100 * size + 0.1 * self.deviance)
+
+
+def _weighted_sum(block: Block) -> tuple[float, float]:
+    y, weights, _, _ = block.response
+    return float((weights * y).sum()), float(weights.sum())
+
+
+def _deviance_about(family: Family, mean: float, block: Block) -> float:
+    return float(family.dev_resids(block.response.y, mean, block.response.weights).sum())
+
+
+def _response_range(block: Block) -> Range:
+    return Range(block.response.y)
