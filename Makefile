@@ -10,7 +10,7 @@ SANITIZED_PYTHON = cd $(SANITIZED) && PYTHONPATH=$$PWD PYTHONMALLOC=malloc ASAN_
 # cython-lint runs pycodestyle by name.
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint kernels bench compare fuzz sanitize vignettes clean
+.PHONY: demo test lint docs wheel kernels bench compare fuzz sanitize vignettes clean
 
 demo: kernels
 	$(BIN)/python vignettes/quick_start.py
@@ -24,6 +24,20 @@ lint: $(VENV)/.dev
 	$(BIN)/cython-lint $$(find rflex -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
+	$(MAKE) docs
+
+# The reference comes from the imported package, hence the kernels.
+docs: kernels $(VENV)/.dev
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+
+# Linux only. The wheel is built from the sdist, so nothing stray in the clone gets into it.
+wheel: $(VENV)/.base
+	$(BIN)/pip install -q build auditwheel abi3audit
+	rm -rf dist build/wheel
+	RFLEX_ONLY=none $(BIN)/python -m build --sdist --outdir dist
+	RFLEX_ABI3=1 $(BIN)/pip wheel --no-deps --no-cache-dir --wheel-dir build/wheel dist/*.tar.gz
+	$(BIN)/abi3audit --strict --summary build/wheel/*.whl
+	$(BIN)/auditwheel repair --patcher none --wheel-dir dist build/wheel/*.whl
 
 kernels: $(VENV)/.base
 	$(BIN)/python setup.py -q build_ext --inplace
