@@ -23,6 +23,9 @@ class QuasiBinomial(GlmFamily):
         self, response: Column | np.ndarray, weights: np.ndarray | None = None, *, has_start: bool = False
     ) -> Response:
         y, label = self._numbers(response)
+        if weights is None and y.ndim == 1 and ((y == 0) | (y == 1)).all():  # most data, so spare it the rest
+            ones = np.ones(len(y))
+            return Response(y, ones, ones, y / 2 + 0.25)
         weights = np.ones(len(y)) if weights is None else weights
         if y.ndim == 1:
             y = y if weights.all() else np.where(weights == 0, 0.0, y)
@@ -65,10 +68,13 @@ class Binomial(QuasiBinomial):
         from scipy.special import xlog1py, xlogy
 
         totals = trials if trials.max() > 1 else weights
+        if totals.min() == totals.max() == 1:
+            chances = np.rint(y)  # in place, since fresh memory costs more than the logarithms
+            chances -= 1
+            chances += mu
+            return -2 * np.einsum("i,i", weights, np.log(np.abs(chances, out=chances), out=chances))
         size, successes = np.rint(totals), np.rint(totals * y)
         repeats = np.where(totals > 0, weights / totals, 0.0)
-        if size.max() <= 1:
-            return -2 * (repeats * size) @ np.log(np.where(successes > 0, mu, 1 - mu))
         ways = _log_factorial(size) - _log_factorial(successes) - _log_factorial(size - successes)
         return -2 * repeats @ (ways + xlogy(successes, mu) + xlog1py(size - successes, -mu))
 

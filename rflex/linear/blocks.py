@@ -8,7 +8,7 @@ import numpy as np
 
 from rflex.design.coded import BLOCK_ROWS, Matrix
 from rflex.families.family import Response
-from rflex.numerics.threads import parallel_map, row_blocks
+from rflex.numerics.threads import parallel_map, row_blocks, single_threaded_blas
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -37,7 +37,7 @@ def add(first: Result, second: Result) -> Result:
     """Two results of a task as one. Tuples and lists add item by item, and None stands for no rows."""
     if first is None or second is None:
         return second if first is None else first
-    if isinstance(first, tuple | list):
+    if isinstance(first, (tuple, list)):
         return cast(Result, type(first)(map(add, first, cast(list[object], second))))
     return first + second  # type: ignore[operator]
 
@@ -79,13 +79,11 @@ class HeldBlocks(Blocks[Block]):
         if blocks:
             self.sample = blocks[0]
 
-    def each(self, task: Callable[[Block], Result]) -> list[Result]:
-        return parallel_map(task, self.blocks, self.n_jobs)
-
     def total(self, task: Callable[[Block], Result]) -> Result:
         if len(self.blocks) == 1:
             return task(self.sample)
-        return functools.reduce(add, self.each(task), cast(Result, None))
+        with single_threaded_blas():
+            return functools.reduce(add, parallel_map(task, self.blocks, self.n_jobs), cast(Result, None))
 
     def changed(self, change: Callable[[Block], Block]) -> "HeldBlocks":
         return HeldBlocks([change(block) for block in self.blocks], self.n_jobs)

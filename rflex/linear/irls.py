@@ -19,6 +19,7 @@ from rflex.linear.blocks import Block, Blocks, HeldBlocks, held_blocks
 from rflex.linear.control import Control
 from rflex.linear.least_squares import ALIASING_TOLERANCE, Reduced, Solution, Solver
 from rflex.linear.points import Baseline, Point, Range
+from rflex.numerics.threads import parallel_map
 
 DEFAULT_CONTROL = Control()
 
@@ -35,7 +36,6 @@ class Scored:
     converged: bool
     boundary: bool  # the last step had to be shortened
     rose: bool  # some step raised the deviance
-    means: Range
 
     @property
     def coefficients(self) -> np.ndarray:
@@ -46,17 +46,16 @@ class Scored:
 class GlmFit(Scored):
     """With the values of each row. The working ones are those of the last solve."""
 
-    eta: np.ndarray
-    mu: np.ndarray
     working_response: np.ndarray
     working_weights: np.ndarray
+    eta: np.ndarray
+    mu: np.ndarray
 
 
 class _Scoring:
     """The current point, and the two passes of each iteration. Over rows that must be read, they are one."""
 
     point: Point
-    means: Range
 
     def __init__(self, blocks: Blocks[Block], family: Family, control: Control) -> None:
         self.blocks, self.family = blocks, family
@@ -67,7 +66,7 @@ class _Scoring:
     def move_to(self, point: Point) -> None:
         self.point = point
         reduce = None if self.blocks.is_held else self.solver.task(point.working)
-        (self.deviance, n_invalid, self.means), self.reduced = self.blocks.total(partial(_evaluate, point, reduce))
+        (self.deviance, n_invalid), self.reduced = self.blocks.total(partial(_evaluate, point, reduce))
         self.is_valid = not n_invalid
 
     def solve(self) -> tuple[Solution, Point]:
@@ -76,7 +75,7 @@ class _Scoring:
 
 def _evaluate(
     point: Point, reduce: Callable[[Block], Reduced] | None, block: Block
-) -> tuple[tuple[float, int, Range], Reduced | None]:
+) -> tuple[tuple[float, int], Reduced | None]:
     return point.deviance(block), None if reduce is None else reduce(block)
 
 
@@ -99,12 +98,12 @@ def irls(
 
 def with_rows(fit: Scored, rows: Block, blocks: HeldBlocks) -> GlmFit:
     """The fit to the `held_blocks` of `rows`. Those without weight are only predicted."""
-    found = [(*fit.point.means(block), *fit.solved_at.working(block)) for block in blocks.blocks]
-    values = [parts[0] if len(parts) == 1 else np.concatenate(parts) for parts in zip(*found)]
+    found = [[*fit.solved_at.working(block), *fit.point.means(block)] for block in blocks.blocks]
+    values = found[0] if len(found) == 1 else parallel_map(np.concatenate, zip(*found))
     if len(values[0]) < len(rows.x):
         working = np.zeros((2, len(rows.x)))
-        working[:, rows.response.weights != 0] = values[2:]
-        values = [*fit.point.means(rows), *working]
+        working[:, rows.response.weights != 0] = values[:2]
+        values = [*working, *fit.point.means(rows)]
     return GlmFit(*vars(fit).values(), *values)  # type: ignore[call-arg]
 
 
@@ -132,7 +131,7 @@ def score(
                 again = _iterate(blocks, null, control, Point(family, flat), flat, warns=False, descends=True)
                 fit = again if null.is_better(again.deviance, fit.deviance) else fit
     if warns:
-        _warn_of_trouble(fit, family)
+        _warn_of_trouble(fit, blocks.total(fit.point.range))
     return fit
 
 
@@ -179,7 +178,7 @@ def _iterate(
             _halve_step(state, solution.coefficients, previous, control, False)
         converged = null.has_settled(state.deviance, old_deviance, control.epsilon)
         previous = solution.coefficients
-    return Scored(solution, state.point, solved_at, state.deviance, iteration, converged, boundary, rose, state.means)
+    return Scored(solution, state.point, solved_at, state.deviance, iteration, converged, boundary, rose)
 
 
 def _described(family: Family) -> str:
@@ -205,12 +204,12 @@ def _halve_step(state: _Scoring, step: np.ndarray, previous: np.ndarray | None, 
     raise ValueError(f"cannot correct the step size: no shorter step gives valid means for {_described(state.family)}")
 
 
-def _warn_of_trouble(fit: Scored, family: Family) -> None:
+def _warn_of_trouble(fit: Scored, means: Range) -> None:
     if not fit.converged:
         warn(f"glm.fit: algorithm did not converge in {fit.iterations} iterations")
     if fit.boundary:
         warn("glm.fit: algorithm stopped at boundary value")
-    if remark := family.boundary_warning(fit.means.ends):
+    if remark := fit.point.family.boundary_warning(np.array([means.low, means.high])):
         warn(f"glm.fit: {remark}")
 
 

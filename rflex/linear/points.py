@@ -11,14 +11,19 @@ from rflex.linear.blocks import Block, Blocks, held_blocks
 from rflex.linear.least_squares import linear_predictor
 
 
+@dataclass
 class Range:
     """The least and the greatest of some numbers. The sum of two is the range of all."""
 
-    def __init__(self, values: np.ndarray) -> None:
-        self.ends = np.array([np.minimum.reduce(values), np.maximum.reduce(values)])
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> Self:
+        return cls(np.minimum.reduce(values), np.maximum.reduce(values))
 
     def __add__(self, other: "Range") -> "Range":
-        return Range(np.append(self.ends, other.ends))
+        return Range(min(self.low, other.low), max(self.high, other.high))
 
 
 @dataclass(eq=False)
@@ -44,17 +49,14 @@ class Point:
                 known = block.latest["means"] = self, eta, self.family.link_function.curves.linkinv(eta)
         return known[1:]
 
-    def deviance(self, block: Block) -> tuple[float, int, Range]:
-        """With 1 if some mean is invalid, and the range of the means."""
-        family, (eta, mu), (y, prior, _, _) = self.family, self.means(block), block.response
-        if family.is_binomial and block.is_binary:
-            # -2 log of each outcome's probability, at a third of the work
-            with np.errstate(all="ignore"):
-                deviance = -2 * np.add.reduce(prior * np.log(np.abs(1 - y - mu)))
-        else:
-            deviance = family.dev_resids(y, mu, prior).sum()
+    def deviance(self, block: Block) -> tuple[float, int]:
+        """With 1 if some mean is invalid."""
+        family, (eta, mu) = self.family, self.means(block)
         is_valid = family.keeps_means_valid or (family.valideta(eta) and family.validmu(mu))
-        return float(deviance), int(not is_valid), Range(mu)
+        return _deviance(family, mu, block), int(not is_valid)
+
+    def range(self, block: Block) -> Range:
+        return Range.of(self.means(block)[1])
 
     def working(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
         """The response and the weights of a scoring step."""
@@ -65,7 +67,7 @@ class Point:
                 slope = self.family.link_function.curves.mu_eta(eta)
                 weights = prior * slope * slope / self.family.variance(mu)
                 working = (eta if block.offset is None else eta - block.offset) + (y - mu) / slope
-            if not slope.all():
+            if np.count_nonzero(slope) < len(slope):
                 working[slope == 0] = 0
             known = block.latest["working"] = self, working, weights
         return known[1:]
@@ -88,7 +90,7 @@ class Baseline:
 
     @cached_property
     def deviance(self) -> float:
-        return self.blocks.total(partial(_deviance_about, self.family, self.mean))
+        return self.blocks.total(partial(_deviance, self.family, self.mean))
 
     def cautious_start(self) -> Point:
         """One that suits any unit of the response and the weights.
@@ -106,7 +108,7 @@ class Baseline:
         change, size = abs(deviance - earlier), abs(deviance)
         if not change / (size + 0.1) < epsilon:
             return False
-        if change <= 100 * epsilon * size or not np.ptp(self.blocks.total(_response_range).ends):
+        if change <= 100 * epsilon * size or (y := self.blocks.total(_response_range)).low == y.high:
             return True
         return not change > epsilon * (100 * size + 0.1 * self.deviance)
 
@@ -116,9 +118,14 @@ def _weighted_sum(block: Block) -> tuple[float, float]:
     return float((weights * y).sum()), float(weights.sum())
 
 
-def _deviance_about(family: Family, mean: float, block: Block) -> float:
-    return float(family.dev_resids(block.response.y, mean, block.response.weights).sum())
+def _deviance(family: Family, mu: np.ndarray | float, block: Block) -> float:
+    y, prior, _, _ = block.response
+    if not (family.is_binomial and block.is_binary):
+        return float(family.dev_resids(y, mu, prior).sum())
+    # -2 log of each outcome's probability, at a third of the work
+    with np.errstate(all="ignore"):
+        return -2 * float(np.add.reduce(prior * np.log(np.abs(1 - y - mu))))
 
 
 def _response_range(block: Block) -> Range:
-    return Range(block.response.y)
+    return Range.of(block.response.y)

@@ -74,12 +74,12 @@ def _likelihood(blocks: Blocks[Block], fit: Scored) -> float:
     """Each block takes the share of the deviance that gives it the scale of all, and that scale is counted once."""
     family = fit.point.family
     size, trials = blocks.total(partial(_size_and_trials, family))
-    value, n_blocks = blocks.total(partial(_block_likelihood, fit.point, fit.deviance / size, trials.ends[1] > 1))
+    value, n_blocks = blocks.total(partial(_block_likelihood, fit.point, fit.deviance / size, trials.high > 1))
     return value - 2 * (n_blocks - 1) * family.likelihood_has_scale
 
 
 def _size_and_trials(family: Family, block: Block) -> tuple[float, Range]:
-    return family.scale_divisor(block.response.weights), Range(block.response.trials)
+    return family.scale_divisor(block.response.weights), Range.of(block.response.trials)
 
 
 def _block_likelihood(point: Point, scale: float, has_trials: bool, block: Block) -> tuple[float, int]:
@@ -94,7 +94,7 @@ def _totals(blocks: Blocks[Block], point: Point, solved_at: Point, has_weights: 
     return Totals(
         n_used=n_used, pearson_squares=squares, column_means=sums * coding.has_intercept / n_used,
         residual_quartiles=None, log_weights=log_weights if has_weights else 0.0, has_weights=has_weights,
-        weights_vary=has_weights and bool(np.ptp(weights.ends)),
+        weights_vary=has_weights and bool(weights.low < weights.high),
     )  # fmt: skip
 
 
@@ -102,4 +102,4 @@ def _sums(point: Point, solved_at: Point, block: Block) -> tuple[int, float, np.
     weights, (y, prior, trials, _) = solved_at.working(block)[1], block.response
     (eta, mu), given = point.means(block), prior / trials
     residuals = np.where(weights > 0, point.family.residuals("working", y, mu, eta), 0)
-    return len(y), float(weights @ residuals**2), column_sums(block.x), float(np.log(given).sum()), Range(given)
+    return len(y), float(weights @ residuals**2), column_sums(block.x), float(np.log(given).sum()), Range.of(given)
