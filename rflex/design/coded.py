@@ -58,8 +58,7 @@ class CodedMatrix:
     def __getitem__(self, key: slice | np.ndarray | tuple[slice, slice | np.ndarray]) -> "CodedMatrix":
         layout = self.layout
         if isinstance(key, tuple):
-            layout = Layout(layout.coding, layout.types, layout.chosen[key[1]])
-            return CodedMatrix(layout, self.variables, len(self))
+            return CodedMatrix(layout.of_columns(key[1]), self.variables, len(self))
         rows = np.flatnonzero(key) if isinstance(key, np.ndarray) and key.dtype == bool else key
         n_rows = len(range(len(self))[rows] if isinstance(rows, slice) else rows)
         return CodedMatrix(layout, {expr: self.variables[expr].take(rows) for expr in layout.variables}, n_rows)

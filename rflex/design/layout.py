@@ -58,6 +58,7 @@ class Layout:
         from scipy import sparse
 
         self.coding, self.types, self.chosen = coding, types, chosen
+        self._latest: Layout | None = None
         groups: dict[tuple[Expr, ...], Group] = {(): Group({})}
         plain: dict[tuple[object, ...], np.ndarray] = {}
         self.terms: list[tuple[tuple[Part, ...], int, slice]] = []  # parts, first column, places among the chosen
@@ -102,6 +103,13 @@ class Layout:
         found = found[:, found[1] >= 0]
         self.contrasts = sparse.csr_array((found[2], tuple(found[:2].astype(np.intp))), (self.size, len(chosen)))
         self.value_of, self.margin_of = value_of[chosen], margin_of[chosen]
+
+    def of_columns(self, columns: slice | np.ndarray) -> "Layout":
+        """The latest is kept, since each block of rows asks for the same."""
+        chosen, found = self.chosen[columns], self._latest
+        if found is None or not np.array_equal(found.chosen, chosen):
+            found = self._latest = Layout(self.coding, self.types, chosen)
+        return found
 
     def by_group(self, numbers: np.ndarray) -> list[np.ndarray]:
         """A number for each value, cut into those of each group."""

@@ -1,6 +1,7 @@
 """`anova` of one or several linear or generalized linear models."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -18,8 +19,9 @@ from rflex.formatting.anova_table import (
     significance_columns,
     variance_table,
 )
-from rflex.linear.irls import irls
-from rflex.linear.least_squares import least_squares
+from rflex.linear.blocks import Block, Blocks, held_blocks
+from rflex.linear.irls import Scored, score
+from rflex.linear.least_squares import ROUNDING_TOLERANCE, Solver, least_squares
 from rflex.linear.state import GlmState, LmState, RegressionState
 from rflex.model import Model, state_of
 from rflex.state import ModelState
@@ -95,28 +97,40 @@ def _test_and_scale(
 
 def rao_score(x: Matrix, residuals: np.ndarray, weights: np.ndarray | None, has_intercept: bool) -> float:
     """Rao's statistic: what the columns of a larger model explain of a smaller one's working residuals."""
-    effects = least_squares(x, residuals, weights, 1e-11).effects[has_intercept:]
+    effects = least_squares(x, residuals, weights, ROUNDING_TOLERANCE).effects[has_intercept:]
     return effects @ effects
 
 
-def glm_terms(model: Model[GlmState], test: str | bool | None, dispersion: float | None) -> AnovaTable:
+def _first_columns(width: int, block: Block) -> Block:
+    return Block(block.x[:, :width], block.response, block.offset)
+
+
+def _working_residuals(smaller: Scored, block: Block) -> tuple[np.ndarray, np.ndarray]:
+    own = _first_columns(len(smaller.coefficients), block)
+    weights, (eta, mu) = smaller.solved_at.working(own)[1], smaller.point.means(own)
+    return smaller.point.family.residuals("working", block.response.y, mu, eta), weights
+
+
+def glm_terms(
+    model: Model[GlmState], test: str | bool | None, dispersion: float | None, blocks: Blocks[Block] | None = None
+) -> AnovaTable:
+    """`blocks` are the rows of the fit, if it does not hold them."""
     test, scale, scale_df = _test_and_scale(model, test, dispersion)
     fit = model.state
-    family, y, x, n_terms = fit.family, fit.response, fit.matrix(), len(fit.coding.labels)
-    response = fit.prepared_response()
+    family, n_terms = fit.family, len(fit.coding.labels)
+    blocks = blocks or held_blocks(Block(fit.matrix(), fit.prepared_response(), fit.frame.offset))
     widths = np.searchsorted(fit.assign, np.arange(n_terms + 1), side="right")
     deviance, scores = [fit.null_deviance], [np.nan]
     df: list[float] = [fit.df_null]
     for term in range(0 if test == "Rao" else 1, n_terms):
-        part = irls(x[:, : widths[term]], response, family, fit.frame.offset, fit.control._replace(trace=False))
+        part = score(blocks.changed(partial(_first_columns, widths[term])), family, fit.control._replace(trace=False))
         if term:
             deviance.append(part.deviance)
             df.append(fit.n_used - part.solution.rank)
         if test == "Rao":
-            residuals = family.residuals("working", y, part.mu, part.eta)
-            scores.append(
-                rao_score(x[:, : widths[term + 1]], residuals, part.working_weights, fit.coding.has_intercept)
-            )
+            larger = Solver(blocks.changed(partial(_first_columns, widths[term + 1])), ROUNDING_TOLERANCE)
+            effects = larger.solve(partial(_working_residuals, part)).effects[fit.coding.has_intercept :]
+            scores.append(effects @ effects)
     if n_terms:
         deviance.append(fit.deviance)
         df.append(fit.df_residual)
@@ -124,7 +138,7 @@ def glm_terms(model: Model[GlmState], test: str | bool | None, dispersion: float
     columns = {"Df": drops(df), "Deviance": change, "Resid. Df": np.array(df), "Resid. Dev": np.array(deviance)}
     if test == "Rao":
         change = columns["Rao"] = np.array(scores)
-    cp = np.array(deviance) + 2 * scale * (len(y) - np.array(df))
+    cp = np.array(deviance) + 2 * scale * (fit.rows.n_kept - np.array(df))
     columns |= significance_columns(test, drops(df), change, scale, scale_df, cp=cp)
     heading = (
         f"Analysis of Deviance Table\n\nModel: {family.family}, link: {family.link}\n\n"
@@ -145,8 +159,8 @@ def glm_comparison(
     for before, after in zip(states, states[1:]):
         small, large = (before, after) if before.df_residual > after.df_residual else (after, before)
         residuals = small.residuals("working")
-        score = rao_score(large.matrix(), residuals, small.solve_weights, large.coding.has_intercept)
-        scores.append(-score if before.df_residual < after.df_residual else score)
+        gain = rao_score(large.matrix(), residuals, small.solve_weights, large.coding.has_intercept)
+        scores.append(-gain if before.df_residual < after.df_residual else gain)
     return comparison_table(
         [model.formula for model in models],
         [model["df_residual"] for model in models],

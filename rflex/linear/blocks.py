@@ -8,6 +8,7 @@ import numpy as np
 
 from rflex.design.coded import BLOCK_ROWS, Matrix
 from rflex.families.family import Response
+from rflex.numerics.merging import add
 from rflex.numerics.threads import parallel_map, row_blocks, single_threaded_blas
 
 Part = TypeVar("Part")
@@ -31,15 +32,6 @@ class Block:
     def take(self, rows: slice | np.ndarray) -> "Block":
         others = (None if part is None else part[rows] for part in (self.offset, self.etastart))
         return Block(self.x[rows], Response(*(part[rows] for part in self.response)), *others)
-
-
-def add(first: Result, second: Result) -> Result:
-    """Two results of a task as one. Tuples and lists add item by item, and None stands for no rows."""
-    if first is None or second is None:
-        return second if first is None else first
-    if isinstance(first, (tuple, list)):
-        return cast(Result, type(first)(map(add, first, cast(list[object], second))))
-    return first + second  # type: ignore[operator]
 
 
 class Blocks(Generic[Part]):

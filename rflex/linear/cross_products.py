@@ -65,12 +65,12 @@ def factor_products(x: CodedMatrix, sums: list[np.ndarray], centres: np.ndarray)
         triangle[:, moved] += triangle[:, margins[moved]] * shifts[moved]
         aliased, probe = np.flatnonzero(~is_kept & (squares > 0)), np.zeros(len(triangle))
         if len(aliased):
-            probe[aliased] = _uneven(len(aliased)) / np.linalg.norm(triangle[:, aliased], axis=0)
+            probe[aliased] = uneven_numbers(len(aliased)) / np.linalg.norm(triangle[:, aliased], axis=0)
             probe[is_kept] = -solve_triangular(triangle[np.ix_(is_kept, is_kept)], triangle[is_kept] @ probe)
     return Factor(triangle, aliased.tolist(), probe[:-1])
 
 
-def _uneven(count: int) -> np.ndarray:
+def uneven_numbers(count: int) -> np.ndarray:
     """Fixed numbers of size 1 to 2, whose combinations are as unlikely to vanish as those of random ones."""
     waves = np.sin(np.arange(1.0, count + 1) ** 2)
     return waves + np.sign(waves)
@@ -80,7 +80,7 @@ def _inverse_norm(triangle: np.ndarray, sizes: np.ndarray) -> float:
     """The largest eigenvalue of the inverse of the scaled products, by a few steps of the power method."""
     from scipy.linalg import cho_solve
 
-    vector = _uneven(len(sizes))
+    vector = uneven_numbers(len(sizes))
     for _ in range(3):
         vector = sizes * cho_solve((triangle.T, True), sizes * vector / np.linalg.norm(vector), check_finite=False)
     return float(np.linalg.norm(vector))

@@ -57,12 +57,20 @@ class Solution:
         root, means = self.inverse_root[columns][kept], None if means is None else means[kept]
         return squared_norms(x if is_kept.all() else x[:, is_kept], root, means)
 
-    def null_space(self) -> np.ndarray:
-        """Orthonormal columns spanning the combinations of coefficients that the data do not determine."""
+    @functools.cached_property
+    def _smaller_space(self) -> np.ndarray:
+        """Orthonormal columns that span the fitted rows, or what those leave undetermined if that is less."""
         aliased = np.flatnonzero(np.isnan(self.coefficients))
+        if self.rank < len(aliased):
+            return np.linalg.qr(self.triangle[: self.rank, :-1].T)[0]
         basis = -self.inverse_root @ self.triangle[: self.rank, aliased]
         basis[aliased, np.arange(len(aliased))] = 1
         return np.linalg.qr(basis)[0]
+
+    def undetermined(self, x: np.ndarray) -> np.ndarray:
+        """The part of each row that lies outside the span of the fitted rows."""
+        inside = x @ self._smaller_space @ self._smaller_space.T
+        return x - inside if 2 * self.rank < len(self.coefficients) else inside
 
 
 class Triangle:
@@ -79,7 +87,7 @@ class Triangle:
 Reduced: TypeAlias = tuple[int, Triangle | list[np.ndarray]]  # with the number of rows of positive weight
 
 
-def _dense_rows(x: Matrix) -> list[slice]:
+def dense_rows(x: Matrix) -> list[slice]:
     return row_blocks(len(x), max(8 * x.shape[1], DENSE_CELLS // (x.shape[1] + 1)))
 
 
@@ -89,7 +97,7 @@ def _reduce(problem: Problem, centres: np.ndarray | None, block: Block) -> Reduc
         return n_used, Triangle(kernel().triangle_of(x, y, weights))
     if centres is not None:
         return n_used, x.products(y, weights, centres)
-    parts = (Triangle(kernel().triangle_of(np.asarray(x[rows]), y[rows], weights[rows])) for rows in _dense_rows(x))
+    parts = (Triangle(kernel().triangle_of(np.asarray(x[rows]), y[rows], weights[rows])) for rows in dense_rows(x))
     return n_used, functools.reduce(Triangle.__add__, parts)
 
 
@@ -176,7 +184,7 @@ class _Sizes:
     @classmethod
     def of(cls, columns: np.ndarray, block: Block) -> "_Sizes":
         x, found = block.x[:, columns], cls(np.full(len(columns), np.inf), np.zeros(len(columns)))
-        for rows in _dense_rows(x):
+        for rows in dense_rows(x):
             sizes = np.abs(np.asarray(x[rows])[block.response.weights[rows] > 0])
             found += cls(sizes.min(axis=0, where=sizes > 0, initial=np.inf), sizes.max(axis=0, initial=0))
         return found

@@ -16,7 +16,8 @@ from rflex.formatting.labelled_array import with_attributes
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Data, NaAction, Numbers, Picks, RowResult
 from rflex.language.parse import parse
-from rflex.linear.least_squares import linear_predictor
+from rflex.linear.cross_products import uneven_numbers
+from rflex.linear.least_squares import dense_rows, linear_predictor
 from rflex.linear.state import RegressionState, ScoredState
 
 RANK_DEFICIENT = ("warnif", "simple", "non-estim", "NA", "NAwarn")
@@ -72,12 +73,19 @@ def predict_linear(
 
 def _is_inestimable(fit: RegressionState, x: Matrix, tol: float) -> np.ndarray:
     """A row outside the span of the fitted rows has a prediction that depends on which aliased column was dropped."""
-    undetermined = fit.solution.null_space()
-    if isinstance(x, np.ndarray):
-        return np.linalg.norm(x @ undetermined, axis=1) > tol * np.linalg.norm(x, axis=1)
-    # A quadratic form in all directions at once would cancel to more than the tolerance.
-    outside = sum(linear_predictor(x, direction) ** 2 for direction in undetermined.T)
-    return outside > tol**2 * x.squared_norms(np.eye(x.shape[1]))
+    suspects = np.ones(len(x), dtype=bool)
+    if isinstance(x, CodedMatrix):
+        # One direction clears most rows, whose columns then need not be built.
+        direction = uneven_numbers(x.shape[1])
+        outside, whole = (linear_predictor(x, way) for way in (fit.solution.undetermined(direction), direction))
+        suspects = np.abs(outside) > 1e-4 * tol * np.abs(whole)
+        x = x[suspects]
+    found = np.empty(len(x), dtype=bool)
+    for rows in dense_rows(x):
+        block = np.asarray(x[rows])
+        found[rows] = np.linalg.norm(fit.solution.undetermined(block), axis=1) > tol * np.linalg.norm(block, axis=1)
+    suspects[suspects.copy()] = found
+    return suspects
 
 
 def _mark_inestimable(frame: ModelFrame, doubtful: np.ndarray, values: np.ndarray, policy: str) -> None:

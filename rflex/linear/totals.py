@@ -12,6 +12,7 @@ from rflex.design.frame import FrameSpec
 from rflex.design.matrix import Coding
 from rflex.families.exponential import gaussian
 from rflex.families.family import Family
+from rflex.families.summed import RowTask, Sums, summed_aic
 from rflex.language.call import Call
 from rflex.linear.blocks import Block, Blocks
 from rflex.linear.control import Control
@@ -49,7 +50,7 @@ def glm_state(
 ) -> GlmState:
     fit = score(blocks, family, control, start)
     totals = _totals(blocks, fit.point, fit.solved_at, has_weights, description["coding"])
-    likelihood = _likelihood(blocks, fit)
+    likelihood = summed_aic(family, fit.deviance, lambda task: blocks.total(partial(_with_means, task, fit.point)))
     return replace(scored_state(blocks, fit, control, likelihood, NO_ROWS, **description), totals=totals)
 
 
@@ -70,23 +71,8 @@ def scored_state(
     )  # fmt: skip
 
 
-def _likelihood(blocks: Blocks[Block], fit: Scored) -> float:
-    """Each block takes the share of the deviance that gives it the scale of all, and that scale is counted once."""
-    family = fit.point.family
-    size, trials = blocks.total(partial(_size_and_trials, family))
-    value, n_blocks = blocks.total(partial(_block_likelihood, fit.point, fit.deviance / size, trials.high > 1))
-    return value - 2 * (n_blocks - 1) * family.likelihood_has_scale
-
-
-def _size_and_trials(family: Family, block: Block) -> tuple[float, Range]:
-    return family.scale_divisor(block.response.weights), Range.of(block.response.trials)
-
-
-def _block_likelihood(point: Point, scale: float, has_trials: bool, block: Block) -> tuple[float, int]:
-    family, (y, weights, trials, _) = point.family, block.response
-    # A binomial takes the weights for the totals unless some total is above 1, which may be in another block.
-    trials = np.nextafter(trials, np.inf) if has_trials else trials
-    return family.aic(y, trials, point.means(block)[1], weights, scale * family.scale_divisor(weights)), 1
+def _with_means(task: RowTask, point: Point, block: Block) -> Sums:
+    return task(block.response, point.means(block)[1])
 
 
 def _totals(blocks: Blocks[Block], point: Point, solved_at: Point, has_weights: bool, coding: Coding) -> Totals:

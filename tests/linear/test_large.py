@@ -11,8 +11,9 @@ from numpy.testing import assert_allclose
 
 from rflex import add1, anova, confint, drop1, gaussian, glm, glm_nb, hatvalues, lm, predict, save_model, summary, vcov
 from rflex.design.coded import CodedMatrix
-from rflex.linear.blocks import Block, Blocks, add, held_blocks
+from rflex.linear.blocks import Block, Blocks, held_blocks
 from rflex.linear.totals import glm_state, lm_state
+from rflex.numerics.merging import add
 
 N = 1500
 
