@@ -258,6 +258,10 @@ class Family:
         with np.errstate(all="ignore"):
             return wt * self.unit_deviance(np.asarray(y, dtype=float), np.asarray(mu, dtype=float))
 
+    def deviance_ranks_fits(self, least_y: float) -> bool:
+        """Whether the lower of two deviances is that of the better fit, given the least response."""
+        return True
+
     def fitting_deviance(self, y: np.ndarray, mu: np.ndarray) -> np.ndarray:
         """What a fit minimises, row by row: it may differ from the reported deviance by a function of y and theta."""
         return self.unit_deviance(y, mu)

@@ -80,3 +80,7 @@ class Quasi(GlmFamily):
 
     def unit_deviance(self, y: np.ndarray, mu: np.ndarray) -> np.ndarray:
         return np.maximum(super().unit_deviance(y, mu), 0)
+
+    def deviance_ranks_fits(self, least_y: float) -> bool:
+        """Under mu^2 a zero has no saturated fit. Its share is cut off at 0, so the estimate is not at the minimum."""
+        return self.variance_power != 2 or least_y > 0
