@@ -1,5 +1,6 @@
 """R's generic functions. Each hands its arguments to the model's own method, whose docstring lists them."""
 
+import functools
 import math
 import sys
 from collections.abc import Callable, Sequence
@@ -339,10 +340,22 @@ def anova(object: Tested[Result], *others: Components, **kwargs: object) -> Resu
     return _member(object, "anova")(*others, **kwargs)
 
 
-# The methods that R scripts often call by name.
-anova_gam = anova
-predict_gam = predict_glm = predict_lm = predict
-summary_gam = summary_glm = summary_lm = summary
+def _called_by_name(generic: Callable[..., object], name: str) -> Callable[..., object]:
+    """R's method for one class, which on a model of another gives other numbers than the generic does."""
+
+    @functools.wraps(generic)
+    def method(object: object, *args: object, **kwargs: object) -> object:
+        if name in getattr(object, "_dispatches_to", ()):
+            return generic(object, *args, **kwargs)
+        return _member(object, name)(*args, **kwargs)
+
+    return method
+
+
+# The methods that R scripts often call by name. Those of gam were also the names of backfit's.
+anova_gam, predict_gam, summary_gam = anova, predict, summary
+predict_glm, predict_lm = _called_by_name(predict, "predict_glm"), _called_by_name(predict, "predict_lm")
+summary_glm, summary_lm = _called_by_name(summary, "summary_glm"), _called_by_name(summary, "summary_lm")
 
 
 @public

@@ -7,6 +7,7 @@ import numpy as np
 
 from rflex.arguments import as_count, as_flag, as_number, as_options, require_defaults, warn
 from rflex.backfitting.curves import Curve
+from rflex.backfitting.missing import asks_to_fill, fill_terms, usable_rows
 from rflex.backfitting.model import Backfit
 from rflex.backfitting.state import BackfitRows, BackfitState, ScoringControl, fitting_matrix
 from rflex.backfitting.terms import BUILT_IN, SmoothingFunction, SmoothTerm, read_term, variables_of
@@ -66,7 +67,7 @@ def backfit(
         Besides linear terms: `s(x, df=4)` or `s(x, spar=)`, a smoothing spline; and `lo(x, span=0.5, degree=1)` or
         `lo(x, z)`, a local regression.
     data, family, weights, subset, na_action, start, etastart, mustart, contrasts, model, method, x, y
-        As for `glm`. An offset goes in the formula, as `offset(...)`.
+        As for `glm`. An offset goes in the formula, as `offset(...)`. `na_action` may be `na_gam_replace` too.
     control : dict, optional
         From `gam_control`. Its settings may also be given directly:
     epsilon, maxit : 1e-7 and 30
@@ -111,8 +112,14 @@ def backfit(
     direct = dict(zip(ScoringControl._fields, (epsilon, bf_epsilon, maxit, bf_maxit, trace)))
     settings, family, own = _settings(control, direct), as_family(family), _own_smoothers(smoothers)
     rules = Rules("backfit", drops_unused_levels=True, specials=dict.fromkeys([*SPECIALS, *own], variables_of))
-    frame = model_frame(rules, call.scope, formula, data, weights=weights, subset=subset, na_action=na_action)
+    fills = asks_to_fill(na_action)
+    action = "na.pass" if fills else na_action
+    frame = model_frame(rules, call.scope, formula, data, weights=weights, subset=subset, na_action=action)
+    frame = usable_rows(frame) if fills else frame
     smooths = _read_terms(call, frame, own)
+    inputs = [term.inputs(frame) for term in smooths]
+    if fills:
+        fill_terms(frame)
     coding = Coding.of(frame.spec, contrasts)
     response, start, etastart = starting_values(call, frame, coding, family, start, etastart, mustart)
 
@@ -125,7 +132,7 @@ def backfit(
         etastart = linear_predictor(matrix, start, frame.offset)
 
     def fresh() -> LocalScoring:
-        working = [smoother_for(term, term.inputs(frame), own, response.weights > 0) for term in smooths]
+        working = [smoother_for(term, x, own, response.weights > 0) for term, x in zip(smooths, inputs)]
         return LocalScoring(matrix, working, kind, settings)
 
     scoring = score(fresh, response, family, frame.offset, etastart)
@@ -138,7 +145,7 @@ def backfit(
         call=call, spec=frame.spec, rows=frame.rows, coding=coding, solution=scoring.solution, per_row=per_row,
         family=family, deviance=scoring.deviance, null_deviance=null_deviance(response, family),
         aic=likelihood + 2 * df, iterations=scoring.steps, converged=scoring.converged, method=kind, control=settings,
-        smooth_terms=smooths, curves=curves, history=scoring.history,
+        smooth_terms=smooths, curves=curves, history=scoring.history, fills_missing=fills,
     )  # fmt: skip
     if df >= state.n_used:
         warn("the residual degrees of freedom are not positive: the terms have more df than there are rows")

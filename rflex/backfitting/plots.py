@@ -95,7 +95,7 @@ def draw_effects(
 
 
 def _jittered(x: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
-    gaps = np.diff(np.unique(x))
+    gaps = np.diff(np.unique(x[~np.isnan(x)]))
     return x + (2 * uniforms - 1) * (gaps.min() / 5 if len(gaps) else 0)
 
 
@@ -135,6 +135,8 @@ def _draw_levels(
 
 def _draw_surface(ax: Axes3D, style: Style, columns: list[Column], values: np.ndarray, label: str) -> None:
     points, rows = np.unique(np.column_stack([column.values for column in columns]), axis=0, return_index=True)
+    is_known = ~np.isnan(points).any(axis=1)
+    points, rows = points[is_known], rows[is_known]
     shown = slice(None, None, -(-len(rows) // MOST_SURFACE_POINTS))
     ax.plot_trisurf(*points[shown].T, values[rows][shown], cmap="viridis", linewidth=0, antialiased=False)
     surfaces.set_view(ax, 30, 30, label)

@@ -24,7 +24,7 @@ def _rounded(value: float, decimals: int) -> str:
 
 
 def _missingness_lines(fit: BackfitState) -> list[str]:
-    return [f"{fit.rows.missingness()} "] if fit.rows.n_omitted else []
+    return [f"{fit.rows.missingness()} "] if fit.rows.n_omitted and not fit.fills_missing else []
 
 
 def model_text(fit: BackfitState) -> str:

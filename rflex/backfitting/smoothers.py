@@ -249,10 +249,42 @@ class UsersSmoother(Smoother):
         return curve, np.interp(np.arange(len(y)), probed, factors) * (self.weights > 0)
 
 
+class Gapped(Smoother):
+    """A smoother of the rows that have its variables. The others share one more point, at which the function is 0."""
+
+    def __init__(self, inner: Smoother, is_known: np.ndarray) -> None:
+        self.inner, self.is_known, self.term, m = inner, is_known, inner.term, len(inner.values)
+        self.group = np.full(len(is_known), m, dtype=np.intc)
+        self.group[is_known], self.values = inner.group, np.zeros(m + 1)
+        inner.values = self.values[:m]
+        if inner.left_out is not None:
+            self.left_out = is_known.copy()
+            self.left_out[is_known] = inner.left_out
+
+    def set_weights(self, row_weights: np.ndarray) -> None:
+        inner = self.inner
+        inner.set_weights(row_weights[self.is_known])
+        self.line, basis = inner.line, np.pad(inner.basis, ((0, 0), (0, 1)))
+        weights, basis_weights = np.append(inner.weights, 0), np.append(inner.basis_weights, 0)
+        self.updater = TermUpdater(self.group, row_weights, weights, basis_weights, basis, self.values)
+
+    def begin_sweep(self, uses_best: bool) -> None:
+        self.inner.begin_sweep(uses_best)
+
+    def smooth(self, y: np.ndarray) -> np.ndarray:
+        return np.append(self.inner.smooth(y[:-1]), 0)
+
+    def finish(self, y: np.ndarray) -> tuple[Curve, np.ndarray]:
+        curve, factors = self.inner.finish(y[:-1])
+        return curve, np.append(factors, 0)
+
+
 def smoother_for(
     term: SmoothTerm, x: np.ndarray, own: Mapping[str, SmoothingFunction], has_weight: np.ndarray
 ) -> Smoother:
     """Rows without weight are left out, since they would count in a span and take knots."""
+    if not (is_known := ~np.isnan(x).any(axis=0)).all():
+        return Gapped(smoother_for(term, x[:, is_known], own, has_weight[is_known]), is_known)
     if term.kind in own:
         return UsersSmoother(term, x, own[term.kind])
     kind = Spline if term.kind == "s" else LocalPolynomial

@@ -61,6 +61,7 @@ class BackfitState(ScoredState):
     curves: dict[str, Curve]  # by label, in the order of a sweep
     history: History
     smooth_totals: SmoothTotals | None = None
+    fills_missing: bool = False  # under na_gam_replace, which warns of omitted rows and does not print their count
 
     @property
     def has_one_kind(self) -> bool:

@@ -6,14 +6,19 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rflex.arguments import as_count, as_number, match_choice, public, require_defaults, require_model
+from rflex.arguments import as_count, as_flag, as_number, match_choice, positions_of, public, require_model
 from rflex.backfitting.model import Backfit, SteppedBackfit
-from rflex.design.terms import parse_formula
+from rflex.columns.source import read_table
+from rflex.design.terms import Formula, parse_formula
 from rflex.formatting.anova_table import drops
+from rflex.formatting.named_list import NamedList
 from rflex.formatting.numbers import number_text
 from rflex.formatting.rounding import r_round
+from rflex.hints import Picks, Table
 from rflex.language.deparse import deparse
+from rflex.language.expression import symbol
 from rflex.language.scope import Scope
+from rflex.numerics.threads import parallel_map
 from rflex.search_path import StepPath
 from rflex.selection.path import path_heading, with_path
 from rflex.selection.trials import refitted
@@ -52,7 +57,7 @@ def step_Gam(
     steps : int
         The most rounds.
     parallel : bool
-        Only False is supported.
+        Fit the trials of each round on threads, which changes no result.
 
     Returns
     -------
@@ -70,7 +75,7 @@ def step_Gam(
     Step:1 upo3 ~ hmdt + s(sbtp, 4) ; AIC= 1940.13
     """
     require_model(object, Backfit, "step_Gam", "backfit")
-    require_defaults("step_Gam", parallel=(parallel, False))
+    parallel = as_flag(parallel, "parallel")
     moves = {"both": (-1, 1), "backward": (-1,), "forward": (1,)}
     search = _Search(object, scope, Scope.of(sys._getframe(2)))
     shifts, level = moves[match_choice(direction, moves, "direction")], as_count(trace, "trace")
@@ -82,16 +87,16 @@ def step_Gam(
     tried = {forms}
     for step in range(1, steps + 1):
         best, best_forms = path[-1], forms
-        for neighbour in search.neighbours(forms, shifts):
-            if neighbour not in tried:
-                tried.add(neighbour)
-                trial = search.fit(neighbour)
-                if level > 1:
-                    print(f"Trial:  {search.formula(neighbour, shows_absent=True)} ; AIC= {_shown(trial.aic)} ")
-                if keep and kept is not None:
-                    kept.append(keep(trial, trial.aic))
-                if trial.aic < best.aic:
-                    best, best_forms = trial, neighbour
+        untried = [neighbour for neighbour in search.neighbours(forms, shifts) if neighbour not in tried]
+        tried.update(untried)
+        trials = (parallel_map if parallel else map)(search.fit, untried)
+        for neighbour, trial in zip(untried, trials):
+            if level > 1:
+                print(f"Trial:  {search.formula(neighbour, shows_absent=True)} ; AIC= {_shown(trial.aic)} ")
+            if keep and kept is not None:
+                kept.append(keep(trial, trial.aic))
+            if trial.aic < best.aic:
+                best, best_forms = trial, neighbour
         if best is path[-1]:
             break
         changes += [(old * (old != ABSENT), new * (new != ABSENT)) for old, new in zip(forms, best_forms) if old != new]
@@ -101,6 +106,42 @@ def step_Gam(
             print(f"Step:{step} {search.formula(forms)} ; AIC= {_shown(best.aic)} ")
     heading = path_heading(path, f"\nScale: {number_text(scale, 7)}\n")
     return with_path(SteppedBackfit(path[-1].state), _path_table(path, changes), heading, kept)
+
+
+@public
+def gam_scope(
+    frame: Table, response: Picks = 1, smoother: str = "s", arg: str | Sequence[str] | None = None, form: bool = True
+) -> NamedList:
+    """A scope for `step_Gam`, in which each column is absent, linear or, if it is numeric, smooth.
+
+    Parameters
+    ----------
+    frame : DataFrame
+    response : int, str or list
+        The columns to leave out, by name or by number from 1.
+    smoother : str
+    arg : str or list of str, optional
+        The smoother's further arguments, such as "df=4". Each gives a form.
+    form : bool
+        Give formulas, or else lists of terms.
+
+    Returns
+    -------
+    A list with the forms of each column.
+
+    Examples
+    --------
+    >>> gam_scope(data("cars"), "dist", arg=["df=2", "df=4"]).speed
+    ~1 + speed + s(speed, df = 2) + s(speed, df = 4)
+    """
+    source, scope = read_table(frame, "frame"), NamedList()
+    left_out = positions_of(response, list(source.names), "response")
+    endings = [""] if arg is None else [f",{text}" for text in np.ravel(arg)]
+    for name in (name for j, name in enumerate(source.names) if j not in left_out):
+        label, is_numeric = deparse(symbol(name)), source.column(name, False).type.kind == "numeric"
+        forms = [ABSENT, label, *(f"{smoother}({label}{ending})" for ending in endings if is_numeric)]
+        scope[name] = Formula(deparse(parse_formula(f"~ {' + '.join(forms)}"))) if as_flag(form, "form") else forms
+    return scope
 
 
 def _shown(aic: float) -> str:

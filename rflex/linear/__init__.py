@@ -1,7 +1,17 @@
 """lm, glm and glm_nb, and their checks."""
 
 from rflex.families.known_negative_binomial import negative_binomial
-from rflex.linear.checks.diagnostics import dfbetas, glm_diag, influence_measures, lm_influence, sigma, studres
+from rflex.linear.checks.diagnostics import (
+    confint_default,
+    dfbeta,
+    dfbetas,
+    dffits,
+    glm_diag,
+    influence_measures,
+    lm_influence,
+    sigma,
+    studres,
+)
 from rflex.linear.checks.frames import model_frame
 from rflex.linear.checks.profiles import profile
 from rflex.linear.checks.simulation import simulate
@@ -11,5 +21,6 @@ from rflex.linear.nb_fit import glm_nb
 
 __all__ = [
     "dfbetas", "glm", "glm_control", "glm_diag", "glm_nb", "influence_measures", "lm", "lm_influence", "model_frame",
-    "negative_binomial", "profile", "rstandard", "rstudent", "sigma", "simulate", "studres",
+    "negative_binomial", "profile", "rstandard", "rstudent", "sigma", "simulate", "studres", "confint_default",
+    "dfbeta", "dffits",
 ]  # fmt: skip

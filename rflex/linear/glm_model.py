@@ -85,6 +85,10 @@ class ScoredModel(Regression[State]):
         edf = self.nobs() - self.df_residual
         return edf, self.aic + (k - 2) * edf
 
+    def summary_glm(self, dispersion: float | None = None, correlation: bool = False) -> GlmSummary:
+        """The table of the coefficients of the linear part, and the deviances."""
+        return GlmSummary.of(self.state, dispersion, as_flag(correlation, "correlation"))
+
     def rstandard(self, type: str = "deviance") -> RowResult:
         """The "deviance" or "pearson" residuals, scaled to unit variance."""
         return self._standardized(match_choice(type, ("deviance", "pearson"), "type"))
@@ -145,6 +149,7 @@ class Glm(ScoredModel[GlmState]):
     """
 
     term_tests = ("Rao", "LRT", "Chisq", "F")
+    _dispatches_to = ("predict_glm",)
     estimates_family = False  # the family's own parameters, which a fit of other columns would have to estimate again
 
     @property
@@ -164,7 +169,7 @@ class Glm(ScoredModel[GlmState]):
 
     def summary(self, dispersion: float | None = None, correlation: bool = False) -> GlmSummary:
         """The coefficient table and the deviances. A given `dispersion` is taken as known."""
-        return GlmSummary.of(self.state, dispersion, as_flag(correlation, "correlation"))
+        return self.summary_glm(dispersion, correlation)
 
     def anova(
         self, *others: Model[ModelState], dispersion: float | None = None, test: str | bool | None = None

@@ -47,6 +47,7 @@ class Lm(Regression[LmState]):
     """
 
     term_tests = ("Chisq", "F")
+    _dispatches_to = ("predict_lm", "summary_lm")
 
     @property
     def deviance(self) -> float:
@@ -206,6 +207,8 @@ class Lm(Regression[LmState]):
 
 class MultipleLm(Model[MultipleLmState]):
     """A model from `lm` with a `cbind()` of responses. `fits` holds a single-response model for each."""
+
+    _dispatches_to = ("predict_lm",)
 
     @property
     def fits(self) -> list[Lm]:

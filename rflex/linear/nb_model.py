@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NoReturn
 
 import numpy as np
 
@@ -85,6 +86,9 @@ class NegBin(_ThetaComponents, Glm):
     def summary(self, dispersion: float | None = None, correlation: bool = False) -> NegBinSummary:
         """The coefficient table, the deviances and theta."""
         return NegBinSummary.of(self.state, dispersion, as_flag(correlation, "correlation"))
+
+    def summary_glm(self, dispersion: float | None = None, correlation: bool = False) -> NoReturn:
+        raise NotImplementedError("summary_glm() does not estimate a dispersion for a glm_nb; use summary()")
 
     def anova(self, *others: Model[ModelState], test: str = "Chisq") -> AnovaTable:  # type: ignore[override]
         """The analysis of deviance at the fitted theta; or with `others`, likelihood ratio tests."""

@@ -9,7 +9,7 @@ from rflex.formatting.numbers import format_c, format_numbers, format_pvalues, n
 from rflex.formatting.printing import label_texts, vector_text
 from rflex.formatting.rounding import r_round, signif, zapsmall
 from rflex.linear.estimates import CoefficientTests, explained, residual_sd
-from rflex.linear.state import GlmState, LmState, MultipleLmState, RegressionState
+from rflex.linear.state import GlmState, LmState, MultipleLmState, RegressionState, ScoredState
 
 QUARTILE_NAMES = ("Min", "1Q", "Median", "3Q", "Max")
 
@@ -110,7 +110,7 @@ def lm_summary_text(
 
 
 def glm_summary_text(
-    fit: GlmState,
+    fit: ScoredState,
     tests: CoefficientTests,
     correlation: pd.DataFrame | None,
     digits: int,
@@ -137,7 +137,7 @@ def glm_summary_text(
         f"Residual deviance: {deviances[1]}  on {degrees[1]}  degrees of freedom",
         *_missingness_lines(fit),
         f"AIC: {number_text(fit.aic, max(4, digits + 1))}\n",
-        f"Number of Fisher Scoring iterations: {fit.iterations}\n",
+        f"Number of Fisher Scoring iterations: {number_text(float(fit.shown_iterations), 7)}\n",
     ]
     correlations = _correlation_lines(correlation, digits)
     return "\n".join([*lines, *correlations, *[""] * bool(correlations)])

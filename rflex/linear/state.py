@@ -283,6 +283,10 @@ class ScoredState(RegressionState):
         return present(self.per_row).working_weights
 
     @property
+    def shown_iterations(self) -> float:
+        return self.iterations
+
+    @property
     def df_null(self) -> int:
         return self.n_used - self.coding.has_intercept
 

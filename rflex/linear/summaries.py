@@ -15,7 +15,7 @@ from rflex.hints import RowResult
 from rflex.language.call import Call
 from rflex.language.expression import symbol
 from rflex.linear import estimates, report
-from rflex.linear.state import GlmState, LmState, MultipleLmState, RegressionState
+from rflex.linear.state import LmState, MultipleLmState, RegressionState, ScoredState
 from rflex.model import Components
 
 State = TypeVar("State", bound=RegressionState, covariant=True)
@@ -116,11 +116,11 @@ class LmSummary(CoefficientSummary[LmState]):
         return report.lm_summary_text(self.state, self._tests, self.correlation, digits or 4, stars)
 
 
-class GlmSummary(CoefficientSummary[GlmState]):
+class GlmSummary(CoefficientSummary[ScoredState]):
     """R's `coefficients`, `dispersion`, `deviance_resid`, `cov_unscaled` and `cov_scaled`, and the fit's deviances."""
 
     @classmethod
-    def of(cls, fit: GlmState, dispersion: float | None, with_correlation: bool) -> Self:
+    def of(cls, fit: ScoredState, dispersion: float | None, with_correlation: bool) -> Self:
         if dispersion is None and not fit.has_fixed_dispersion and fit.n_used < fit.rows.n_kept:
             warn("observations with zero weight not used for calculating dispersion")
         return cls(fit, with_correlation, None if dispersion is None else fit.chosen_dispersion(dispersion))
@@ -150,8 +150,8 @@ class GlmSummary(CoefficientSummary[GlmState]):
         return self.state.df_residual
 
     @property
-    def iter(self) -> int:
-        return self.state.iterations
+    def iter(self) -> float:
+        return self.state.shown_iterations
 
     @property
     def contrasts(self) -> NamedList | None:

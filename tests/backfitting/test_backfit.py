@@ -15,6 +15,7 @@ from rflex import (
     lm,
     lowess,
     na_exclude,
+    na_gam_replace,
     plot,
     poisson,
     predict,
@@ -189,3 +190,15 @@ def test_plots():
     assert np.ptp(curve.get_ylim()) >= 30
     assert (curve.get_xlabel(), levels.get_ylabel(), surface.name) == ("wt", "partial for cyl", "3d")
     assert termplot(fit, terms=1).get_xlabel() == "cyl"
+
+
+def test_filled_gaps_keep_every_row_with_a_response_and_a_weight():
+    air = data("airquality").assign(w=1.0)
+    air.loc[[2, 9], "Wind"], air.loc[3, "w"], air.loc[4, "w"] = np.nan, np.nan, 0
+    with pytest.warns(UserWarning, match="38 observations omitted"):
+        fit = backfit("Ozone ~ s(Solar.R) + lo(Wind, Temp)", air, weights="w", na_action=na_gam_replace)
+    assert fitted(fit).index.equals(air.dropna(subset=["Ozone", "w"]).index)
+    assert fit.smooth.loc[6, "s(Solar.R)"] == fit.smooth.loc[2, "lo(Wind, Temp)"] == 0
+    np.testing.assert_allclose(predict(fit, air.loc[[1, 4]]), fitted(fit)[[1, 4]], rtol=1e-3)
+    assert str(pickle.loads(pickle.dumps(fit))) == str(fit)
+    assert all(np.isfinite(panel.dataLim.bounds).all() for panel in plot(fit, se=True))

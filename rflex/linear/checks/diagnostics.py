@@ -1,15 +1,17 @@
-"""R's functions for the spread, the residuals and the influential rows of a regression."""
+"""R's functions for the spread, the Wald intervals, the residuals and the influential rows of a regression."""
 
 import math
 
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import as_flag, public
+from rflex.arguments import as_flag, positions_of, public
 from rflex.formatting.named_list import NamedList
-from rflex.hints import RowResult
-from rflex.linear.checks.measures import InfluenceMeasures, scaled_changes
+from rflex.generics import coef, vcov
+from rflex.hints import Picks, RowResult
+from rflex.linear.checks.measures import InfluenceMeasures, scaled_changes, scaled_shifts
 from rflex.linear.influence import Influence
+from rflex.linear.intervals import t_quantile, tail_names, tail_probabilities
 from rflex.linear.lm_model import MultipleLm
 from rflex.linear.state import RegressionState
 from rflex.model import Model, state_of
@@ -119,6 +121,79 @@ def dfbetas(model: Model[ModelState]) -> RowResult:
     """
     measures = _influence(model, "dfbetas")
     return measures.labelled(scaled_changes(measures), 0.0, measures.fit.kept_names)
+
+
+@public
+def dffits(model: Model[ModelState]) -> RowResult:
+    """How far each row moves its own fitted value, in standard errors.
+
+    Parameters
+    ----------
+    model : model from `lm` or `glm`
+
+    Returns
+    -------
+    A value for each row.
+
+    References
+    ----------
+    Belsley, Kuh and Welsch (1980), Regression Diagnostics.
+
+    Examples
+    --------
+    >>> round(float(dffits(lm("dist ~ speed", data("cars")))[49]), 3)
+    0.898
+    """
+    measures = _influence(model, "dffits")
+    return measures.labelled(scaled_shifts(measures))
+
+
+@public
+def dfbeta(model: Model[ModelState]) -> RowResult:
+    """How far each row moves each coefficient, in the coefficient's own units.
+
+    Parameters
+    ----------
+    model : model from `lm` or `glm`
+
+    Returns
+    -------
+    A matrix with a column for each coefficient.
+
+    Examples
+    --------
+    >>> dfbeta(lm("dist ~ speed", data("cars"))).loc[49].round(2).tolist()
+    [-3.58, 0.29]
+    """
+    return _influence(model, "dfbeta").components(True)["coefficients"]
+
+
+@public
+def confint_default(object: Model[ModelState], parm: Picks = None, level: float = 0.95) -> pd.DataFrame:
+    """Wald intervals for the coefficients, from normal quantiles.
+
+    Parameters
+    ----------
+    object : model whose `coef` is a vector, and that has a `vcov`
+    parm : str, int or list, optional
+        Names, or numbers from 1.
+    level : float
+
+    Returns
+    -------
+    The two limits for each coefficient.
+
+    Examples
+    --------
+    >>> confint_default(glm("am ~ wt", data("mtcars"), family=binomial)).loc["wt"].round(2).tolist()
+    [-6.84, -1.21]
+    """
+    estimates = coef(object)
+    if not isinstance(estimates, pd.Series):
+        raise TypeError("confint_default() needs a model with one vector of coefficients; use confint()")
+    chosen, tails = positions_of(parm, list(estimates.index), "parm"), tail_probabilities(level)
+    margins = np.outer(np.sqrt(np.diag(vcov(object))), t_quantile(tails, math.inf))
+    return pd.DataFrame(estimates.to_numpy()[:, None] + margins, estimates.index, tail_names(tails)).iloc[chosen]
 
 
 @public

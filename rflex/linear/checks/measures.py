@@ -23,6 +23,12 @@ def scaled_changes(measures: Influence) -> np.ndarray:
         return measures.coefficient_changes() / np.outer(measures.sigma, errors)
 
 
+def scaled_shifts(measures: Influence) -> np.ndarray:
+    """DFFITS: the change in each fitted value without its row, in its standard errors without that row."""
+    with np.errstate(all="ignore"):
+        return measures.deviance * np.sqrt(measures.hat) / (measures.sigma * measures.rest)
+
+
 def _title(words: str, call: Call) -> str:
     return f"{words}\n\t {' '.join(call.lines())} :"
 
@@ -43,9 +49,8 @@ class InfluenceMeasures(Components):
         if n <= k:
             raise ValueError(f"influence_measures() needs more rows than the {k} coefficients; got {n}")
         with np.errstate(all="ignore"):
-            shift = measures.deviance * np.sqrt(hat) / (measures.sigma * measures.rest)
             ratio = (measures.sigma**2 / fit.mean_square(measures.deviance @ measures.deviance)) ** k / measures.rest
-        cook = measures.cooks_distance()
+        shift, cook = scaled_shifts(measures), measures.cooks_distance()
         marks = [np.abs(shift) > 3 * np.sqrt(k / (n - k)), np.abs(1 - ratio) > 3 * k / (n - k)]
         marks += [fdtr(k, n - k, cook) > 0.5, hat > 3 * k / n]
         short = abbreviate(["1_" if name == "(Intercept)" else name for name in fit.kept_names], 4)

@@ -51,3 +51,36 @@ value(runif(1), 0)
 fit <- gam(Volume ~ lo(Height, span = 0.8) + s(Girth), data = trees, bf.maxit = 2)
 value(residuals(fit, "working"), 1e-7)
 value(fit$nl.chisq, 1e-7)
+
+## case: filled-gaps
+given({
+  air <- transform(airquality, Month = factor(Month), Level = cut(Day, 3, ordered_result = TRUE))
+  air$Wind[c(2, 9, 30)] <- NA
+  air$Month[c(1, 12, 40)] <- NA
+  air$Level[c(3, 13)] <- NA
+})
+fit <- gam(Ozone ~ s(Solar.R) + s(Wind, 3) + Month + Level, data = air, na.action = na.gam.replace)
+fit
+summary(fit)
+value(coef(fit), 1e-6)
+value(fitted(fit), 1e-6)
+value(predict(fit, type = "terms", se.fit = TRUE)$se.fit, 1e-6)
+value(predict(fit, air[c(4, 7, 8), ]), 1e-6)
+draws(plot(fit, se = TRUE))
+local <- gam(Ozone ~ lo(Solar.R) + lo(Wind, Temp), data = air, weights = Day, na.action = na.gam.replace)
+summary(local)
+value(fitted(local), 1e-6)
+mixed <- gam(Ozone ~ s(Solar.R) + lo(Temp) + Wind, family = poisson, data = air, na.action = na.gam.replace)
+mixed
+value(fitted(mixed), 1e-6)
+
+## case: table-of-the-linear-part
+summary.glm(gam(mpg ~ s(wt, 2) + hp + factor(am), data = mtcars))
+value(coef(summary.glm(gam(carb ~ lo(hp, span = 0.8) + s(wt, 2) + am, family = poisson, data = mtcars))), 1e-6)
+
+## case: scope-of-all-columns
+given(motors <- transform(mtcars[c("mpg", "wt", "hp", "am")], am = factor(am)))
+scope <- gam.scope(motors, arg = c("df=2", "df=4"))
+value(gam.scope(motors, 2, "lo", "span=0.7", form = FALSE))
+best <- step.Gam(gam(mpg ~ wt, data = motors), scope, parallel = TRUE)
+best$anova

@@ -111,3 +111,34 @@ draws(termplot(fit, partial.resid = TRUE, se = TRUE, rug = TRUE))
 value(runif(1), 0)
 draws(termplot(glm(Kyphosis ~ ns(Age, 3) + Start, family = binomial, data = kyphosis), terms = 1, col.term = "blue"))
 draws(plot(lm(breaks ~ wool * tension, data = warpbreaks), which = 5))
+
+## case: quasi-with-zeros
+given({
+  set.seed(2)
+  counts <- data.frame(x = rnorm(100))
+  counts$y <- rpois(100, exp(1 + counts$x))
+})
+fit <- glm(y ~ x, family = quasi(variance = "mu^2", link = "log"), data = counts)
+summary(fit)
+
+## case: single-measures-and-wald-intervals
+fit <- lm(Ozone ~ Wind + Temp, data = airquality, weights = Month, na.action = na.exclude)
+value(dffits(fit))
+value(dfbeta(fit))
+confint.default(fit, "Wind", level = 0.9)
+logit <- glm(am ~ wt + I(2 * wt) + hp, family = binomial, data = mtcars)
+value(dffits(logit))
+value(dfbeta(logit))
+confint.default(logit)
+confint.default(gam(mpg ~ hp + s(wt, k = 4, bs = "cr"), data = mtcars))
+
+## case: methods-called-by-name
+fit <- lm(mpg ~ wt, data = mtcars)
+logit <- glm(am ~ wt, family = binomial, data = mtcars)
+summary.lm(fit)
+summary.glm(logit)
+value(predict.lm(fit, mtcars, interval = "confidence"))
+value(predict.glm(logit, mtcars, type = "response"))
+fails(summary.lm(logit), "does not apply")
+fails(predict.lm(logit), "does not apply")
+fails(summary.glm(gam(mpg ~ s(wt), data = mtcars)), "does not apply")
