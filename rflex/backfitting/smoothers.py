@@ -275,7 +275,9 @@ class Gapped(Smoother):
         return np.append(self.inner.smooth(y[:-1]), 0)
 
     def finish(self, y: np.ndarray) -> tuple[Curve, np.ndarray]:
-        curve, factors = self.inner.finish(y[:-1])
+        # Residuals are orthogonal to the polynomials over all rows, not over these. A spline would keep that part.
+        inner, y = self.inner, y[:-1]
+        curve, factors = inner.finish(y - inner.polynomial_part(y) @ inner.polynomials)
         return curve, np.append(factors, 0)
 
 

@@ -149,7 +149,7 @@ def test_doubtful_results_warn_once(run, message):
         ("mpg ~ s(wt)", {"offset": "am"}, r"offset\(...\) in the formula"),
         ("mpg ~ s(wt)", {"bf_maxiter": 3}, "did you mean 'bf_maxit'"),
         ("mpg ~ s(wt)", {"maxit": 0}, "maxit"),
-        ("mpg ~ s(wt)", {"na_action": "na.gam.replace"}, "na_action"),
+        ("mpg ~ s(wt)", {"na_action": "na.roughfix"}, "na_action"),
         ("carb ~ s(wt) + s(hp)", {"family": binomial}, "from 0 to 1"),
         ("mpg ~ s(wt)", {"smoothers": {"s": cubic}}, "another"),
         ("mpg ~ f(wt)", {"smoothers": cubic}, "dict"),
@@ -201,4 +201,5 @@ def test_filled_gaps_keep_every_row_with_a_response_and_a_weight():
     assert fit.smooth.loc[6, "s(Solar.R)"] == fit.smooth.loc[2, "lo(Wind, Temp)"] == 0
     np.testing.assert_allclose(predict(fit, air.loc[[1, 4]]), fitted(fit)[[1, 4]], rtol=1e-3)
     assert str(pickle.loads(pickle.dumps(fit))) == str(fit)
-    assert all(np.isfinite(panel.dataLim.bounds).all() for panel in plot(fit, se=True))
+    curve, surface = plot(fit, se=True)
+    assert np.isfinite([*curve.get_xlim(), *curve.get_ylim(), *surface.get_zlim()]).all()

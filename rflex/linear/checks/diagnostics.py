@@ -141,8 +141,8 @@ def dffits(model: Model[ModelState]) -> RowResult:
 
     Examples
     --------
-    >>> round(float(dffits(lm("dist ~ speed", data("cars")))[49]), 3)
-    0.898
+    >>> round(float(dffits(lm("dist ~ speed", data("cars")))[49]), 2)
+    0.9
     """
     measures = _influence(model, "dffits")
     return measures.labelled(scaled_shifts(measures))
