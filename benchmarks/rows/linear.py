@@ -1,5 +1,6 @@
 """lm and glm, and what is computed from them."""
 
+import dataclasses
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -37,6 +38,21 @@ def fit_row(name: str, inputs: Inputs, family: str | None = None, formula: str =
     return Row(f"glm, {family}, {name}", 2, inputs, lambda v: glm(formula, v.d, family=family), r)
 
 
+def with_levels() -> dict[str, pd.DataFrame]:
+    d, rng = simulated(300_000, 4, "binary"), np.random.default_rng(1)
+    codes = (rng.integers(500, size=len(d)) + d.y * rng.integers(2, size=len(d))).clip(max=499)
+    return {"d": d.assign(g=pd.Categorical.from_codes(codes, [f"g{level:03}" for level in range(500)]))}
+
+
+def beside_glum(name: str, inputs: Inputs) -> Row:
+    def glum_fit(v: SimpleNamespace) -> object:
+        from glum import GeneralizedLinearRegressor
+
+        return GeneralizedLinearRegressor(family="binomial", alpha=0, drop_first=True).fit(v.d.drop(columns="y"), v.d.y)
+
+    return dataclasses.replace(fit_row(name, inputs, "binomial"), peers={"glum": glum_fit})
+
+
 def after_fit(name: str, inputs: Inputs, family: str | None, step: Callable[[Any, Any], Any], r: str) -> Row:
     """Each run gets a fresh copy of the fit, which has computed nothing yet."""
     fitting = fit_row(name, inputs, family)
@@ -59,7 +75,9 @@ ROWS = [
     fit_row("330 × 9", ozone, "poisson"),
     fit_row("330 × 9", ozone, "Gamma"),
     fit_row("100 × 4", large(100, 4, "binary"), "binomial"),
-    fit_row("1,000,000 × 10", large(1_000_000, 10, "binary"), "binomial"),
+    beside_glum("1,000,000 × 10", large(1_000_000, 10, "binary")),
+    # R takes minutes.
+    dataclasses.replace(beside_glum("300,000 × 4 and 500 levels", with_levels), r={}),
     fit_row("1,000,000 × 10", large(1_000_000, 10, "count"), "poisson"),
     after_fit("printed summary, 330 × 9", ozone, None, lambda fit, v: str(summary(fit)), PRINTED.format("summary")),
     after_fit("printed summary, 1,000,000", MILLION, None, lambda fit, v: str(summary(fit)), PRINTED.format("summary")),

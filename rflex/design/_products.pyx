@@ -83,6 +83,27 @@ def all_products(list columns, const double[::1] centres, const double[::1] weig
     return result[:k, :k]
 
 
+cdef _narrow_products(
+    const int[::1] cells, Py_ssize_t n_cells, size_t[::1] lefts, const double[::1] left_centres, size_t[::1] rights,
+    const double[::1] right_centres, const double[::1] weights
+):
+    result = np.zeros((lefts.shape[0], rights.shape[0], n_cells))
+    cdef double[:, :, ::1] out = result
+    cdef const double* first
+    cdef const double* second
+    cdef double* sums
+    cdef double first_centre, second_centre
+    cdef Py_ssize_t a, b, i
+    with nogil:
+        for a in range(lefts.shape[0]):
+            for b in range(rights.shape[0]):
+                first, second, sums = <const double*> lefts[a], <const double*> rights[b], &out[a, b, 0]
+                first_centre, second_centre = left_centres[a], right_centres[b]
+                for i in range(weights.shape[0]):
+                    sums[cells[i]] += weights[i] * (first[i] - first_centre) * (second[i] - second_centre)
+    return result
+
+
 def cell_products(
     const int[::1] cells, Py_ssize_t n_cells, list left, const double[::1] left_centres, list right,
     const double[::1] right_centres, const double[::1] weights
@@ -97,21 +118,35 @@ def cell_products(
     if largest >= min(n_cells, 2147483647):
         raise ValueError("a factor has a missing value, or a code beyond its levels")
     cdef size_t[::1] lefts = addresses(left, n), rights = addresses(right, n)
-    result = np.zeros((n_left, n_right, n_cells))
-    cdef double[:, :, ::1] out = result
-    cdef const double* first
-    cdef const double* second
-    cdef double* sums
-    cdef double first_centre, second_centre
+    if n_left < 3:
+        return _narrow_products(cells, n_cells, lefts, left_centres, rights, right_centres, weights)
+    # A cell's sums for the left lie side by side in whole vectors, so that a row adds to them at once.
+    cdef Py_ssize_t width = (n_left + LANES - 1) // LANES, start = 0, size
+    cdef double[::1] space = np.zeros((n_right * n_cells + BLOCK) * width * LANES + 8)
+    cdef Py_ssize_t first = (-(<size_t> &space[0]) & 63) // sizeof(double)
+    cdef lanes* sums = <lanes*> &space[first]
+    cdef lanes* rows = sums + n_right * n_cells * width
+    cdef lanes* cell
+    cdef const double* column
+    cdef double factor, centre
     with nogil:
-        for a in range(n_left):
+        while start < n:
+            size = min(<Py_ssize_t> BLOCK, n - start)
+            for a in range(n_left):
+                column, centre = <const double*> lefts[a] + start, left_centres[a]
+                for i in range(size):
+                    (<double*> rows)[i * width * LANES + a] = column[i] - centre
             for b in range(n_right):
-                first, second, sums = <const double*> lefts[a], <const double*> rights[b], &out[a, b, 0]
-                first_centre, second_centre = left_centres[a], right_centres[b]
-                for i in range(n):
-                    sums[cells[i]] += weights[i] * (first[i] - first_centre) * (second[i] - second_centre)
-                count_work(&work, n)
-    return result
+                column, centre = <const double*> rights[b] + start, right_centres[b]
+                for a in range(width):
+                    cell = sums + b * n_cells * width + a
+                    for i in range(size):
+                        factor = weights[start + i] * (column[i] - centre)
+                        cell[cells[start + i] * width] += rows[i * width + a] * broadcast(factor)
+            count_work(&work, size * n_left * n_right)
+            start += size
+    found = np.asarray(space)[first : first + n_right * n_cells * width * LANES].reshape(n_right, n_cells, -1)
+    return found[:, :, :n_left].transpose(2, 0, 1)
 
 
 cdef inline void add_multiple(out_ptr target, in_ptr source, double factor, Py_ssize_t n) noexcept nogil:

@@ -20,6 +20,7 @@ from rflex.numerics.threads import row_blocks
 BLOCK_ROWS = 16_384
 MOST_DENSE_CELLS = 2**20
 MOST_CANCELLATION = 1e5
+_MISSING = np.array([np.nan])  # what the cell -1 finds
 _ONES = np.ones(BLOCK_ROWS)
 _ONES.flags.writeable = False
 
@@ -96,7 +97,7 @@ class CodedMatrix:
         _kernel().add_columns([dense.values[j] for j in used.tolist()], factors[used], out)
         for group, cells, values in coded:
             for place, (effects, value) in enumerate(zip(spread[group.span].reshape(len(values), -1), values)):
-                gathered = np.append(effects, np.nan).take(cells)
+                gathered = np.concatenate((effects, _MISSING)).take(cells, mode="wrap")
                 out += gathered * value if place else gathered
 
     def sums(self) -> np.ndarray:
@@ -117,7 +118,7 @@ class CodedMatrix:
         """The sums in [Z, y]'W[Z, y] that need not be zero, with the values and then y less their `centres`."""
         entries, shifts = list(self.entries), self.layout.by_group(centres)
         entries[0] = entries[0]._replace(values=[*entries[0].values, np.ascontiguousarray(y)])
-        shifts[0], weights = np.append(shifts[0], centres[-1]), np.ascontiguousarray(weights)
+        shifts[0], weights = np.concatenate((shifts[0], centres[-1:])), np.ascontiguousarray(weights)
         sums = [_kernel().all_products(entries[0].values, shifts[0], weights)]
         for a, b, cells, n_cells in _pairs(entries):
             sides = entries[a].values, shifts[a], entries[b].values, shifts[b]

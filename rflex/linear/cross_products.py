@@ -15,7 +15,7 @@ from rflex.numerics.threads import row_blocks, single_threaded_blas
 
 MOST_CONDITION = 2e6
 SMALLEST_PIVOT = 1e-10  # as a share of the column's sum of squares; a smaller one may be all rounding
-PANEL_ROWS = 64
+PANEL_ROWS = 32
 
 
 @functools.cache
@@ -51,10 +51,11 @@ def factor_products(x: CodedMatrix, sums: list[np.ndarray], centres: np.ndarray)
         squares = triangle.diagonal().copy()
         if not np.isfinite(squares).all():
             return None
+        floors = SMALLEST_PIVOT * squares
         for rows in row_blocks(len(triangle), PANEL_ROWS):
             above = triangle[: rows.start, rows.start :]
             triangle[rows, rows.start :] -= above[:, : rows.stop - rows.start].T @ above
-            kernel().factor_rows(triangle, rows.start, rows.stop, SMALLEST_PIVOT * squares)
+            kernel().factor_rows(triangle, rows.start, rows.stop, floors)
         is_kept = triangle.diagonal() > 0
         kept = triangle if is_kept.all() else triangle[np.ix_(is_kept, is_kept)]
         if not (is_kept[-1] and _inverse_norm(kept, np.sqrt(squares[is_kept])) < MOST_CONDITION):

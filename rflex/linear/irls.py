@@ -53,7 +53,7 @@ class GlmFit(Scored):
 
 
 class _Scoring:
-    """The current point, and the two passes of each iteration. Over rows that must be read, they are one."""
+    """The current point, and the two passes of each iteration. They are one where reading the rows is the cost."""
 
     point: Point
 
@@ -63,9 +63,10 @@ class _Scoring:
         self.deviance, self.is_valid = math.nan, False
         self.reduced: Reduced | None = None
 
-    def move_to(self, point: Point) -> None:
+    def move_to(self, point: Point, may_be_last: bool = True) -> None:
         self.point = point
-        reduce = None if self.blocks.is_held else self.solver.task(point.working)
+        is_apart = self.blocks.is_held and (may_be_last or self.solver.centres is None)
+        reduce = None if is_apart else self.solver.task(point.working)
         (self.deviance, n_invalid), self.reduced = self.blocks.total(partial(_evaluate, point, reduce))
         self.is_valid = not n_invalid
 
@@ -151,10 +152,10 @@ def _iterate(
     """R's steps; or if it `descends`, steps that are halved until they lower the deviance."""
     family = first.family
     state, rose = _Scoring(blocks, family, control), False
-    state.move_to(first)
+    state.move_to(first, may_be_last=False)
     if not state.is_valid or math.isnan(state.deviance):
         raise ValueError(f"cannot find valid starting values for {_described(family)}; give some with start=")
-    solution, solved_at = state.solve()
+    (solution, solved_at), may_be_last = state.solve(), family.is_least_squares
     previous, iteration, converged, boundary = start, 0, not len(solution.coefficients), False
     while not converged and iteration < control.maxit:
         iteration += 1
@@ -164,7 +165,7 @@ def _iterate(
             raise ValueError(f"the weights of {_described(family)} overflowed in iteration {iteration}; try start=")
         old_deviance = state.deviance
         if iteration == 1 or not family.is_least_squares:
-            state.move_to(Point(family, solution.coefficients))
+            state.move_to(Point(family, solution.coefficients), may_be_last)
         if control.trace:
             print(f"Deviance = {number_text(state.deviance, 7)} Iterations - {iteration}")
         boundary = not (state.is_valid and math.isfinite(state.deviance))
@@ -178,6 +179,8 @@ def _iterate(
             _halve_step(state, solution.coefficients, previous, control, False)
         converged = null.has_settled(state.deviance, old_deviance, control.epsilon)
         previous = solution.coefficients
+        # Newton's steps square the error.
+        may_be_last = abs(state.deviance - old_deviance) < math.sqrt(control.epsilon) * state.deviance
     return Scored(solution, state.point, solved_at, state.deviance, iteration, converged, boundary, rose)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
+from types import ModuleType
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,11 @@ import numpy as np
 from rflex.families.family import Family, Response
 from rflex.linear.blocks import Block, Blocks, held_blocks
 from rflex.linear.least_squares import linear_predictor
+from rflex.numerics.kernels import load_kernel
+
+
+def _logistic() -> ModuleType:
+    return load_kernel("rflex.linear._logistic")
 
 
 @dataclass
@@ -34,6 +40,10 @@ class Point:
     coefficients: np.ndarray | None = None
     towards: float | None = None
 
+    @cached_property
+    def is_logistic(self) -> bool:
+        return self.family.is_binomial and self.family.is_canonical
+
     def start(self, response: Response) -> np.ndarray:
         return self.family.linkfun(response.mustart if self.towards is None else (response.y + self.towards) / 2)
 
@@ -46,7 +56,12 @@ class Point:
             else:
                 eta = self.start(block.response) if block.etastart is None else block.etastart
             with np.errstate(all="ignore"):
-                known = block.latest["means"] = self, eta, self.family.link_function.curves.linkinv(eta)
+                if self.is_logistic:
+                    eta = np.ascontiguousarray(eta)
+                    _logistic().means(eta, mu := np.exp(eta))
+                else:
+                    mu = self.family.link_function.curves.linkinv(eta)
+            known = block.latest["means"] = self, eta, mu
         return known[1:]
 
     def deviance(self, block: Block) -> tuple[float, int]:
@@ -63,12 +78,17 @@ class Point:
         known = block.latest.get("working")
         if known is None or known[0] is not self:
             (eta, mu), (y, prior, _, _) = self.means(block), block.response
+            linear = eta if block.offset is None else eta - block.offset
             with np.errstate(all="ignore"):
-                slope = self.family.link_function.curves.mu_eta(eta)
-                weights = prior * slope * slope / self.family.variance(mu)
-                working = (eta if block.offset is None else eta - block.offset) + (y - mu) / slope
-            if np.count_nonzero(slope) < len(slope):
-                working[slope == 0] = 0
+                if self.is_logistic:
+                    working, weights = np.empty(len(y)), np.exp(eta)
+                    _logistic().step(eta, mu, *map(np.ascontiguousarray, (y, prior)), linear, weights, working)
+                else:
+                    slope = self.family.link_function.curves.mu_eta(eta)
+                    weights = prior * slope * slope / self.family.variance(mu)
+                    working = linear + (y - mu) / slope
+                    if np.count_nonzero(slope) < len(slope):
+                        working[slope == 0] = 0
             known = block.latest["working"] = self, working, weights
         return known[1:]
 
@@ -124,8 +144,10 @@ def _deviance(family: Family, mu: np.ndarray | float, block: Block) -> float:
     if not (family.is_binomial and block.is_binary):
         return float(family.dev_resids(y, mu, prior).sum())
     # -2 log of each outcome's probability, at a third of the work
+    chances = 1 - y
+    chances -= mu
     with np.errstate(all="ignore"):
-        return -2 * float(np.add.reduce(prior * np.log(np.abs(1 - y - mu))))
+        return -2 * float(prior @ np.log(np.abs(chances, out=chances), out=chances))
 
 
 def _response_range(block: Block) -> Range:

@@ -9,9 +9,26 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from rflex import add1, anova, confint, drop1, gaussian, glm, glm_nb, hatvalues, lm, predict, save_model, summary, vcov
+from rflex import (
+    add1,
+    anova,
+    binomial,
+    confint,
+    drop1,
+    gaussian,
+    glm,
+    glm_nb,
+    hatvalues,
+    lm,
+    predict,
+    save_model,
+    summary,
+    vcov,
+)
 from rflex.design.coded import CodedMatrix
+from rflex.families.family import Response
 from rflex.linear.blocks import Block, Blocks, held_blocks
+from rflex.linear.points import Point
 from rflex.linear.totals import glm_state, lm_state
 from rflex.numerics.merging import add
 
@@ -172,3 +189,13 @@ def test_an_lm_from_totals_alone_takes_two_passes(d):
     assert blocks.passes == 2
     assert_same([summary(found).coefficients, anova(found)], [summary(fit).coefficients, anova(fit)], 1e-8)
     assert_allclose(found.state.column_means, fit.state.column_means)
+
+
+def test_the_logistic_kernel_has_the_bits_of_the_family():
+    rng, family = np.random.default_rng(2), binomial()
+    eta = np.append(rng.normal(0, 15, 200), [-800, -30, 30, 800])
+    y, prior, offset = rng.random((3, len(eta)))
+    block, point = Block(np.empty((len(y), 0)), Response(y, prior, prior, y), offset, eta), Point(family)
+    mu, slope = family.linkinv(eta), family.mu_eta(eta)
+    expected = [eta, mu, eta - offset + (y - mu) / slope, prior * slope * slope / family.variance(mu)]
+    np.testing.assert_array_equal([*point.means(block), *point.working(block)], expected)
