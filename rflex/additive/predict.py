@@ -12,6 +12,7 @@ from rflex.additive.smooths.smooth import Smooth
 from rflex.additive.state import GamState
 from rflex.arguments import as_count, as_flag, as_number, match_choice, suggestion, warn
 from rflex.columns.column import UNSEEN_CODE, Column
+from rflex.design.coded import compact_matrix
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import INTERCEPT
 from rflex.design.missing import na_action_name
@@ -20,6 +21,7 @@ from rflex.formatting.labelled_array import with_attributes
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Data, NaAction, RowMatrix, RowVector
 from rflex.language.expression import Expr
+from rflex.linear import least_squares
 from rflex.numerics.threads import parallel_map, row_blocks, single_threaded_blas
 
 if TYPE_CHECKING:
@@ -256,20 +258,20 @@ def linear_predictor(
 ) -> np.ndarray:
     """X times `beta`, one term at a time, with the coefficients folded into each basis."""
     (frame, terms), coding = parts, fit.additive_terms.coding
-    values = np.empty(frame.n_rows)
+    if coding.parts:
+        values = least_squares.linear_predictor(compact_matrix(coding, frame), beta[: len(coding.names)].copy())
+    else:
+        values = np.full(frame.n_rows, beta[0] if coding.has_intercept else 0.0)
 
     def fill(rows: slice) -> None:
         total = values[rows]
-        total[:] = coding.matrix(frame, rows) @ beta[: len(coding.names)] if coding.parts else 0.0
-        if coding.has_intercept and not coding.parts:
-            total += beta[0]
         for term in terms:
             total += term.times(rows, beta)
 
     if frame.n_rows <= _BLOCK_ROWS // 16:
         fill(slice(0, frame.n_rows))
     else:
-        widest = max([len(coding.names), *(4 * term.basis.n_bands for term in terms)])
+        widest = max((4 * term.basis.n_bands for term in terms), default=1)
         with single_threaded_blas():
             parallel_map(fill, row_blocks(frame.n_rows, min(_BLOCK_ROWS, 2**21 // widest + 1)), n_jobs)
     return values

@@ -21,7 +21,7 @@ from rflex.language.call import Call, fitting_function
 from rflex.language.expression import function_name
 from rflex.linear.fit import FamilyArgument, refuse_family_as_data, starting_values
 from rflex.linear.irls import null_deviance
-from rflex.linear.least_squares import least_squares, linear_predictor
+from rflex.linear.least_squares import linear_predictor, spans_constant
 
 if TYPE_CHECKING:
     from rflex.backfitting.scoring import LocalScoring
@@ -193,8 +193,7 @@ def _read_terms(call: Call, frame: ModelFrame, own: Mapping[str, SmoothingFuncti
 
 
 def _require_constant(matrix: np.ndarray) -> None:
-    ones = np.ones(len(matrix))
-    if np.abs(linear_predictor(matrix, least_squares(matrix, ones).coefficients) - 1).max() > 1e-7:
+    if not spans_constant(matrix, 1e-7):
         raise ValueError("a model with smooth terms needs an intercept; remove the '- 1' or '+ 0' from the formula")
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from rflex.columns.column import Column
 from rflex.design.frame import ModelFrame
-from rflex.design.layout import Group, Layout, coded_parts
+from rflex.design.layout import FEWEST_CODED, Group, Layout, coded_width
 from rflex.design.matrix import Coding, term_columns
 from rflex.language.expression import Expr
 from rflex.numerics.kernels import load_kernel
@@ -44,10 +44,11 @@ class CodedMatrix:
         self.layout, self.variables, self.shape = layout, variables, (n_rows, len(layout.chosen))
 
     @classmethod
-    def of(cls, coding: Coding, frame: ModelFrame) -> "CodedMatrix":
+    def of(cls, coding: Coding, frame: ModelFrame, columns: np.ndarray | None = None) -> "CodedMatrix":
+        columns = np.arange(len(coding.names)) if columns is None else columns
         variables = {part.expr: frame.columns[part.expr] for parts in coding.parts for part in parts}
         types = {expr: frame.spec.types[expr] for expr in variables}
-        return cls(Layout(coding, types, np.arange(len(coding.names))), variables, frame.n_rows)
+        return cls(Layout(coding, types, columns), variables, frame.n_rows)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -181,7 +182,7 @@ def compact_matrix(coding: Coding, frame: ModelFrame) -> Matrix:
     """The model matrix: an array if that is cheap, and otherwise coded."""
     is_large = frame.n_rows > BLOCK_ROWS or (
         frame.n_rows * len(coding.names) > MOST_DENSE_CELLS
-        and any(coded_parts(parts, frame.spec.types) for parts in coding.parts)
+        and any(coded_width(parts, frame.spec.types) >= FEWEST_CODED for parts in coding.parts)
     )
     return CodedMatrix.of(coding, frame) if is_large else coding.matrix(frame)
 

@@ -41,10 +41,15 @@ class Group:
         return np.arange(self.start, self.span.stop).reshape(self.n_values, -1)
 
 
-def coded_parts(parts: tuple[Part, ...], types: Mapping[Expr, ColumnType]) -> list[int]:
+def coded_width(parts: tuple[Part, ...], types: Mapping[Expr, ColumnType]) -> int:
+    """The number of columns that a term's factors alone would have."""
+    return math.prod(part.width for part in parts if types[part.expr].kind != "numeric")
+
+
+def _coded_places(parts: tuple[Part, ...], types: Mapping[Expr, ColumnType]) -> list[int]:
     """The places of a term's factors, if they are worth keeping as codes."""
-    places = [i for i, part in enumerate(parts) if types[part.expr].kind != "numeric"]
-    return places if math.prod(parts[i].width for i in places) >= FEWEST_CODED else []
+    is_coded = coded_width(parts, types) >= FEWEST_CODED
+    return [i for i, part in enumerate(parts) if is_coded and types[part.expr].kind != "numeric"]
 
 
 class Layout:
@@ -65,7 +70,7 @@ class Layout:
         pieces = []
         for term in dict.fromkeys(coding.assign[j] for j in chosen.tolist()):
             parts = coding.parts[term - 1] if term else ()
-            places = coded_parts(parts, types)
+            places = _coded_places(parts, types)
             factors = {parts[i].expr: len(types[parts[i].expr].levels) for i in places}
             group = groups.setdefault(tuple(factors), Group(factors))
             first = bisect.bisect_left(coding.assign, term)
@@ -103,6 +108,14 @@ class Layout:
         found = found[:, found[1] >= 0]
         self.contrasts = sparse.csr_array((found[2], tuple(found[:2].astype(np.intp))), (self.size, len(chosen)))
         self.value_of, self.margin_of = value_of[chosen], margin_of[chosen]
+
+    @property
+    def has_all_levels(self) -> bool:
+        """Whether some factor has the indicator of each of its levels among the columns."""
+        return any(
+            len(parts) == 1 and parts[0].table is None and own.stop - own.start == len(self.types[parts[0].expr].levels)
+            for parts, _, own in self.terms
+        )
 
     def of_columns(self, columns: slice | np.ndarray) -> "Layout":
         """The latest is kept, since each block of rows asks for the same."""

@@ -201,6 +201,14 @@ def least_squares(
     return solve_linear(HeldBlocks(cut(Block(x, Response(y, weights, weights, y)))), tolerance)
 
 
+def spans_constant(x: Matrix, tolerance: float) -> bool:
+    """Whether some combination of the columns is within `tolerance` of 1 in every row."""
+    if isinstance(x, CodedMatrix) and x.layout.has_all_levels:
+        return True
+    ones = np.ones(len(x))
+    return bool(np.abs(linear_predictor(x, least_squares(x, ones).coefficients) - 1).max() < tolerance)
+
+
 def linear_predictor(x: Matrix, coefficients: np.ndarray, offset: np.ndarray | None = None) -> np.ndarray:
     """X b + offset, where an aliased coefficient counts as 0."""
     result = np.zeros(len(x)) if offset is None else offset.copy()

@@ -13,8 +13,10 @@ from rflex.additive.smooths.columns import term_rows
 from rflex.additive.smooths.smooth import Smooth, Summed
 from rflex.arguments import warn
 from rflex.columns.column import Column
+from rflex.design.coded import compact_matrix
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
+from rflex.linear.least_squares import spans_constant
 from rflex.numerics.threads import row_blocks
 
 _TOLERANCE = EPSILON**0.5
@@ -101,8 +103,7 @@ def impose_side_conditions(terms: list[Term], coding: Coding, frame: ModelFrame)
 def _spans_constant(coding: Coding, frame: ModelFrame) -> bool:
     if coding.has_intercept or not coding.names:
         return coding.has_intercept
-    columns = coding.matrix(frame)
-    return bool(np.abs(columns @ np.linalg.lstsq(columns, np.ones(len(columns)))[0] - 1).max() < EPSILON**0.75 * 100)
+    return spans_constant(compact_matrix(coding, frame), EPSILON**0.75 * 100)
 
 
 def _reduce(smooths: list[Smooth], terms: list[Term], frame: ModelFrame) -> tuple[np.ndarray, list[slice], np.ndarray]:

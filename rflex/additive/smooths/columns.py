@@ -1,6 +1,7 @@
 """The columns of the model matrix on any frame, in dense or banded blocks, whichever is cheaper."""
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,11 +10,12 @@ import numpy as np
 
 from rflex.additive.smooths.bands import WIDTH, Bands
 from rflex.additive.smooths.basis import Basis
-from rflex.additive.smooths.levels import Indicators
 from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.additive.smooths.smooth import Smooth, Summed, summed_covariates
 from rflex.columns.column import Column
+from rflex.design.coded import CodedMatrix, Entries
 from rflex.design.frame import ModelFrame
+from rflex.design.layout import coded_width
 from rflex.design.matrix import Coding
 from rflex.language.expression import Expr
 
@@ -108,10 +110,11 @@ def model_matrix(
 ) -> ModelMatrix:
     """X on the frame's rows. Its blocks are kept if they take no more than `held_bytes`."""
     n_rows, n_parametric = frame.n_rows, len(coding.names)
-    wide = [i for i, (part, *others) in enumerate(coding.parts) if part.width > 2 * WIDTH and not others]
-    wide = [i for i in wide if frame.columns[coding.parts[i][0].expr].is_factor]
-    n_narrow = n_parametric - sum(coding.parts[i][0].width for i in wide)
-    n_bands = -(-n_narrow // WIDTH) + len(wide) + sum(term.basis.n_bands for term in terms)
+    widths = [coded_width(parts, frame.spec.types) for parts in coding.parts]
+    wide = [i for i, width in enumerate(widths) if width > 2 * WIDTH]
+    counts = [math.prod(part.width for part in coding.parts[i]) for i in wide]
+    n_values = [n_parametric - sum(counts), *(count // widths[i] for i, count in zip(wide, counts))]
+    n_bands = sum(-(-count // WIDTH) for count in n_values) + sum(term.basis.n_bands for term in terms)
     size = n_parametric + sum(term.basis.band_size * term.n_copies for term in terms)
     # Rough nanoseconds for one weighted cross-product.
     dense_time = n_rows * (n_columns**2 / 50 + n_columns)
@@ -134,8 +137,7 @@ def model_matrix(
 def _banded(
     coding: Coding, wide: list[int], frame: ModelFrame, terms: list[TermRows], n_columns: int, n_jobs: int | None
 ) -> ModelMatrix:
-    """The parametric terms at `wide`, factors of many levels, take one band each."""
-    spans = parametric_spans(coding)
+    """The parametric terms at `wide`, whose factors have many levels, take bands in the columns of their cells."""
     narrow_columns = [column for column, term in enumerate(coding.assign) if term - 1 not in wide]
     # A lone intercept needs no band where some smooth's local functions add up to 1.
     constants = {i: term.basis.band_constant() for i, term in enumerate(terms) if term.by is None}
@@ -148,29 +150,36 @@ def _banded(
         names=[coding.names[column] for column in narrow_columns],
         parts=[parts for i, parts in enumerate(coding.parts) if i not in wide],
     )
-    factors = [frame.columns[coding.parts[i][0].expr] for i in wide]
-    indicators = [Indicators(len(factor.levels)) for factor in factors]
+    wide_columns = np.flatnonzero(np.isin(coding.assign, np.add(wide, 1)))
+    coded = CodedMatrix.of(coding, frame, wide_columns) if wide else None
+    groups = [] if coded is None else coded.layout.groups[1:]
 
     def banded_block(rows: slice) -> Bands:
         parts = [Bands.of_runs(narrow.matrix(frame, rows))]
-        parts += [basis.bands([factor.take(rows)]) for basis, factor in zip(indicators, factors)]
+        parts += [] if coded is None else map(_cell_bands, coded[rows].entries[1:])
         return Bands.side_by_side(parts + [term.bands(rows) for term in terms])
 
-    sizes = [-(-len(narrow_columns) // WIDTH) * WIDTH, *(basis.band_size for basis in indicators)]
+    sizes = [-(-len(narrow_columns) // WIDTH) * WIDTH, *(g.places.size + -g.n_values % WIDTH for g in groups)]
     sizes += [term.basis.band_size * term.n_copies for term in terms]
     transform = np.zeros((sum(sizes), n_columns))
     first, *strips = np.split(transform, np.cumsum(sizes[:-1], dtype=np.intp))
     first[np.arange(len(narrow_columns)), narrow_columns] = 1
-    for i, basis, strip in zip(wide, indicators, strips):
-        (part,) = coding.parts[i]
-        table = np.eye(basis.size, part.width, -part.first_level) if part.table is None else part.table
-        strip[: basis.size, spans[i]] = table
-    for term, strip in zip(terms, strips[len(wide) :]):
+    for group, strip in zip(groups, strips):
+        assert coded is not None
+        strip[: group.places.size, wide_columns] = coded.layout.contrasts[group.places.T.ravel()].toarray()
+    for term, strip in zip(terms, strips[len(groups) :]):
         term.write_band_map(strip)
     if is_hosted:
-        strips[len(wide) + hosts[0]][:, 0] = constants[hosts[0]]
+        strips[len(groups) + hosts[0]][:, 0] = constants[hosts[0]]
     if len(transform) > _SPARSE_SIZE and np.count_nonzero(transform) < transform.size / 30:
         from scipy import sparse
 
         transform = sparse.csr_array(transform)
     return ModelMatrix(frame.n_rows, n_columns, banded_block, _BLOCK_ROWS, transform, n_jobs)
+
+
+def _cell_bands(entries: Entries) -> Bands:
+    """A cell's values lie side by side. A row without a level is zero."""
+    group, cells, values = entries
+    runs = np.column_stack(values) * (cells >= 0)[:, None]
+    return Bands.of_runs(runs, np.maximum(cells, 0) * group.n_values, group.n_cells * group.n_values)
