@@ -122,7 +122,7 @@ class Baseline:
     def is_better(self, deviance: float, other: float) -> bool:
         """Whether a deviance is below another by more than 1%, and by more than a perfect fit leaves."""
         is_lower = deviance < 0.99 * other - 1e-6 * self.deviance
-        return is_lower and self.family.deviance_ranks_fits(self.blocks.total(_response_range).ends[0])
+        return is_lower and self.family.deviance_ranks_fits(self.blocks.total(_response_range).low)
 
     def has_settled(self, deviance: float, earlier: float, epsilon: float) -> bool:
         """R's test. Its 0.1 would pass any step if the weights or the response made all deviances tiny."""
