@@ -5,7 +5,9 @@ import math
 import numbers
 import sys
 import warnings
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
@@ -42,8 +44,25 @@ _R_NAMES = {
 }
 
 
+_HELD_WARNINGS: ContextVar[list[str] | None] = ContextVar("held warnings", default=None)
+
+
+@contextmanager
+def held_warnings() -> Iterator[list[str]]:
+    """Collect this thread's warnings in place of giving them, for work that runs away from the caller."""
+    messages: list[str] = []
+    token = _HELD_WARNINGS.set(messages)
+    try:
+        yield messages
+    finally:
+        _HELD_WARNINGS.reset(token)
+
+
 def warn(message: str) -> None:
     """R's `warning()`, attributed to the user's line."""
+    if (held := _HELD_WARNINGS.get()) is not None:
+        held.append(message)
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back and is_ours(frame):
         frame, level = frame.f_back, level + 1

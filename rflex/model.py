@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_number, guarded, public, refuse_unknown, suggestion
+from rflex.columns.reading import is_partitioned
 from rflex.columns.rows import Rows
 from rflex.design.frame import FrameSpec
 from rflex.design.terms import Formula, Terms, parse_formula, terms_of, update_formula
@@ -44,6 +45,12 @@ _CHECKED_METHODS = frozenset({
     "r_text", "summary", "predict", "plot", "coef", "fitted", "get_residuals", "anova", "vcov", "confint", "logLik",
     "hatvalues", "cooks_distance", "influence", "model_matrix", "format", "text", "labels",
 })  # fmt: skip
+# After a fit to a Dask frame, these are lazy: each partition gets them from the model with that partition's rows.
+_ROW_BY_ROW = frozenset({
+    "fitted", "fitted_values", "linear_predictors", "residuals", "get_residuals", "y", "weights", "prior_weights",
+    "offset", "hat", "hatvalues", "cooks_distance", "rstandard", "rstudent", "model",
+})  # fmt: skip
+_MOST_ROWS_SENT = 200_000  # with a model that predicts on a cluster
 # What the generics and the searches read of a model, though R has no such component.
 _INTERNALS = frozenset({"state", "spec", "rows", "term_tests", "lists_whole_df"})
 
@@ -62,7 +69,12 @@ class Components:
             if hasattr(method := vars(cls)[name], "__code__"):
                 shown = "print" if name == "r_text" else name.removeprefix("get_")
                 checked = guarded(method, shown, is_visible=name not in ("plot", "text"))
-                setattr(cls, name, public(_with_unseen(checked)) if name == "predict" else checked)
+                setattr(cls, name, public(_with_unseen(_lazy_for_dask(checked))) if name == "predict" else checked)
+        for name in _ROW_BY_ROW.intersection(vars(cls)):
+            if isinstance(member := vars(cls)[name], property) and member.fget:
+                setattr(cls, name, property(_lazy_if_elsewhere(member.fget)))
+            elif hasattr(member, "__code__"):
+                setattr(cls, name, _lazy_if_elsewhere(member))
         if inspect.get_annotations(cls):
             dataclasses.dataclass(cls, frozen=True, eq=False, repr=False)
 
@@ -72,6 +84,10 @@ class Components:
 
     def __repr__(self) -> str:
         return self.r_text()
+
+    def for_partitions(self, options: Mapping[str, object]) -> Self:
+        """The model as it is sent to predict each partition of a Dask frame, with these options."""
+        return self
 
     def __dir__(self) -> list[str]:
         """R's components, and the methods that are named as one of rflex's functions or draw a plot."""
@@ -123,6 +139,38 @@ def _with_unseen(method: Callable[..., object]) -> Callable[..., object]:
     return predict
 
 
+def _lazy_for_dask(method: Callable[..., object]) -> Callable[..., object]:
+    on_own_rows = _lazy_if_elsewhere(method)
+
+    @functools.wraps(method)
+    def predict(model: Components, *args: object, **kwargs: object) -> object:
+        newdata = args[0] if args else kwargs.get("newdata", kwargs.get("x"))
+        if newdata is None:
+            return on_own_rows(model, *args, **kwargs)
+        if not is_partitioned(newdata):
+            return method(model, *args, **kwargs)
+        from rflex.partitions.results import lazy_prediction
+
+        options = {name: value for name, value in kwargs.items() if value is not newdata}
+        return lazy_prediction(model.for_partitions(options), newdata, args[1:], options)
+
+    return predict
+
+
+def _lazy_if_elsewhere(member: Callable[..., object]) -> Callable[..., object]:
+    name = member.__name__
+
+    @functools.wraps(member)
+    def by_row(model: Components, *args: object, **kwargs: object) -> object:
+        if not isinstance(model, Model) or not (rows := model.state.elsewhere):
+            return member(model, *args, **kwargs)
+        from rflex.partitions.results import lazy_member
+
+        return lazy_member(rows.frame, type(model), rows.on_rows, name, args, kwargs)
+
+    return by_row
+
+
 class Model(Components, EffectMethods, Generic[State]):
     """A fitted model. Each generic calls the method of its own name, except that `residuals` calls `get_residuals`.
 
@@ -148,6 +196,9 @@ class Model(Components, EffectMethods, Generic[State]):
     def without_rows(self) -> Self:
         """The model less all that it holds for each row. A model that needs totals over its rows stores them here."""
         return type(self)(self.state.without_rows())
+
+    def for_partitions(self, options: Mapping[str, object]) -> Self:
+        return self.without_rows() if self.rows.n_kept > _MOST_ROWS_SENT else self
 
     @property
     def formula(self) -> Formula:

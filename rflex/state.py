@@ -1,11 +1,15 @@
 """What every model's state holds. A state is all that is known of a fit, and knows nothing of how it was fitted."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from rflex.columns.rows import Rows
-from rflex.design.frame import FrameSpec
+from rflex.design.frame import FrameSpec, ModelFrame
 from rflex.language.call import Call
+
+if TYPE_CHECKING:
+    from rflex.partitions.frame import SpreadFrame
 
 Part = TypeVar("Part")
 
@@ -18,6 +22,24 @@ class Absent:
 
 
 NO_ROWS = Absent("this needs the rows of the fit, and the model was saved with rows=False; it predicts for newdata")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Elsewhere(Absent):
+    """Stands for rows that stay in the partitions of a Dask frame. `on_rows` gives the state with some as its own."""
+
+    reason: str = (
+        "this needs all the rows of the fit in one place, and they are in a Dask frame; "
+        "fit again to a sample of it, such as data.sample(frac=0.01).compute()"
+    )
+    frame: "SpreadFrame"
+    on_rows: Callable[[ModelFrame], "ModelState"]
+
+    def stored_fields(self) -> dict[str, object]:
+        return {"reason": "this needs the rows of the fit, which a saved fit to a Dask frame lacks; give newdata"}
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        return self
 
 
 def present(part: Part | Absent) -> Part:
@@ -36,6 +58,11 @@ class ModelState:
     call: Call
     spec: FrameSpec
     rows: Rows
+
+    @property
+    def elsewhere(self) -> Elsewhere | None:
+        per_row = getattr(self, "per_row", None)
+        return per_row if isinstance(per_row, Elsewhere) else None
 
     def without_rows(self) -> Self:
         call = self.call.without_rows(self.rows.n_kept)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copy
-from typing import TYPE_CHECKING, Any, Literal, overload
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 import numpy as np
 import pandas as pd
@@ -212,6 +214,16 @@ class Gam(Model[GamState]):
         """Under AR(1) errors, the residuals with that correlation taken out."""
         errors = self.state.observed.autocorrelation
         return None if errors is None else self.rows.label(errors.whitened(self.state.residuals("deviance")))
+
+    def for_partitions(self, options: Mapping[str, object]) -> Self:
+        """A discrete fit would round each partition to a grid of its own, so the covariates stay as they are."""
+        model = super().for_partitions(options)
+        if self.state.additive_terms.groups is None:
+            return model
+        if options.get("discrete"):
+            raise NotImplementedError("the rows of a Dask frame are predicted without rounding; leave out discrete=")
+        terms = replace(self.state.additive_terms, groups=None, sample_means=self.state.column_means)
+        return type(self)(replace(model.state, additive_terms=terms))
 
     def kept_frame(self) -> ModelFrame:
         return self.state.frame

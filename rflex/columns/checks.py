@@ -50,7 +50,10 @@ def refuse_bad_weights(weights: Column, rows: Rows) -> None:
 
 
 def describe_missing(columns: list[Column]) -> str:
-    counts = [(column.name, int(column.missing().sum())) for column in columns]
+    return describe_counts([(column.name, int(column.missing().sum())) for column in columns])
+
+
+def describe_counts(counts: list[tuple[str, int]]) -> str:
     worst = sorted((pair for pair in counts if pair[1]), key=lambda pair: -pair[1])
     listed = ", ".join(f"{name!r} has {count}" for name, count in worst[:5])
     return listed + (f", and {len(worst) - 5} more columns have some" if len(worst) > 5 else "")

@@ -43,24 +43,31 @@ _STRAY_SHARE = 0.05
 _INSIST = "or use astype('category') if it is a factor"
 
 
-def refuse_misread_text(column: Column, is_response: bool = False) -> None:
-    """Each of these would silently add levels, or turn a number into a factor."""
+def refuse_misread_text(column: Column, is_response: bool = False, counts: dict[str, int] | None = None) -> None:
+    """Each of these would silently add levels, or turn a number into a factor.
+
+    `counts` has those of the levels in use, where the column holds only some of the rows.
+    """
     if len(column.levels) <= _MOST_TEXT_LEVELS and _are_plain_words(column.levels):
         return
-    counted = zip(column.levels, count_codes(column.values, len(column.levels)).tolist())
-    counts = {level: count for level, count in counted if count}
+    n_rows, counts = sum(counts.values()) if counts else len(column), counts or level_counts(column)
     kinds = {level: _kind(level) for level in counts}
     # A mark has made its column text even if its own row is not in use.
     unused = (level for level in column.levels if level not in counts and len(counts) <= _MOST_TEXT_LEVELS)
     idle: dict[str, _Kind] = {level: "mark" for level in unused if level == column.name or _kind(level) == "mark"}
     _refuse_numbers(column.name, counts | dict.fromkeys(idle, 0), kinds | idle)
-    if len(counts) > _MOST_TEXT_LEVELS and len(counts) > len(column) / 2:
+    if len(counts) > _MOST_TEXT_LEVELS and len(counts) > n_rows / 2:
         raise ValueError(
-            f"{column.name!r} has {len(counts)} distinct strings in {len(column)} rows, like an identifier; "
+            f"{column.name!r} has {len(counts)} distinct strings in {n_rows} rows, like an identifier; "
             f"leave it out with '- {column.name}' in the formula, or use astype('category') to insist"
         )
     _refuse_marks(column.name, counts, kinds, is_response)
     _refuse_twins(column.name, counts)
+
+
+def level_counts(factor: Column) -> dict[str, int]:
+    counted = zip(factor.levels, count_codes(factor.values, len(factor.levels)).tolist())
+    return {level: count for level, count in counted if count}
 
 
 @functools.lru_cache(maxsize=256)

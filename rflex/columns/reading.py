@@ -27,6 +27,20 @@ def library_of(value: object) -> str:
     return type(value).__module__.partition(".")[0]
 
 
+def is_partitioned(value: object) -> bool:
+    """Whether it is a Dask DataFrame or Series."""
+    return hasattr(type(value), "map_partitions")
+
+
+def refuse_partitioned(value: object, name: str) -> None:
+    if is_partitioned(value):
+        raise TypeError(
+            f"{name} is a Dask {type(value).__name__}, and of those only a DataFrame can be the data of lm, glm and "
+            "bam, or the newdata of predict; collect it with .compute(), or take a sample that fits in memory with "
+            ".sample(frac=0.01).compute()"
+        )
+
+
 def read_column(values: object, name: str, copy: bool = True) -> Column:
     """Read a vector, a matrix or a scalar. Strings get their levels in order of appearance."""
     if type(values) is not np.ndarray or not values.ndim:
@@ -94,6 +108,7 @@ def _as_array(values: Any, name: str) -> Any:
         return np.array(values.tolist(), dtype=object)
     if isinstance(values, Mapping | set | frozenset) or library == "scipy":
         raise TypeError(f"{name!r} must be a vector, a Series or a dense matrix; got a {type(values).__name__}")
+    refuse_partitioned(values, repr(name))
     if isinstance(values, list | tuple):
         # Through objects, since numpy would turn the numbers in a list with one string into strings too.
         return np.array(values, dtype=object)

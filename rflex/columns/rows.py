@@ -65,7 +65,10 @@ class Rows:
     def omitted(self) -> pd.Series | None:
         """R's `na.action` component: the positions, from 1, of the rows that were left out."""
         if self.n_forgotten:
-            raise ValueError("the model was saved with rows=False, and knows only how many rows were left out")
+            raise ValueError(
+                "the model was saved with rows=False or fitted to a Dask frame, and knows only how many rows "
+                "were left out"
+            )
         return None if self.kept is None else pd.Series(np.flatnonzero(~self.kept) + 1, self.selected[~self.kept])
 
     def missingness(self) -> str:

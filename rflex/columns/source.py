@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.columns.column import Column
-from rflex.columns.reading import library_of, read_column
+from rflex.columns.reading import library_of, read_column, refuse_partitioned
 from rflex.formatting.labelled_array import is_named_matrix
 from rflex.hints import Table, Vector
 
@@ -111,6 +111,7 @@ def read_table(data: Any, argument: str = "data") -> Source:
         return Source(fields, lambda j: data[fields[j]], len(data))
     if library_of(data) == "polars" and hasattr(data, "to_series"):
         return Source(data.columns, data.to_series, len(data))
+    refuse_partitioned(data, argument)
     if not isinstance(data, np.ndarray | str | list | tuple):
         import narwhals
 

@@ -1,6 +1,6 @@
 """From a call's formula, data, weights, subset and na_action to a checked model frame."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -89,18 +89,27 @@ def model_frame(
     """The frame of a formula fit. Under na.pass, NA stays in the rows that `incomplete` marks."""
     tree = parse_formula(formula)
     source = read_table(data)
-    columns = None if data is None else source.names
-    terms = terms_of(formula if type(formula) is str else tree, columns, rules.model != "model_matrix")
+    terms = formula_terms(rules, formula if type(formula) is str else tree, None if data is None else source.names)
+    refuse_saved_extras(source, terms, tree)
+    return _build(rules, scope, terms, source, weights, subset, offset, na_action)
+
+
+def formula_terms(rules: Rules, formula: str | Expr, columns: tuple[str, ...] | None) -> Terms:
+    terms = terms_of(formula, columns, rules.model != "model_matrix")
     if rules.needs_response and not terms.has_response:
         raise ValueError(f"{rules.model} needs a response on the left of the formula's ~")
     if terms.offsets and not rules.takes_offset:
         raise ValueError(f"{rules.model} cannot use an offset; remove {terms.variables[terms.offsets[0]].name}")
+    return terms
+
+
+def refuse_saved_extras(source: Source, terms: Terms, tree: Expr) -> None:
+    """Once the table has passed, the formula's own warnings are given."""
     saved_tables.refuse_shifted_columns(source)
     saved_tables.refuse_title_rows(source, names_in(tree))
     saved_tables.refuse_row_numbers(source, terms, names_in(tree))
     for message in terms.warnings:
         warn(message)
-    return _build(rules, scope, terms, source, weights, subset, offset, na_action)
 
 
 def xy_frame(
@@ -150,19 +159,57 @@ def _build(
     offset: RowArgument | None,
     na_action: NaAction | None,
 ) -> ModelFrame:
-    action = rules.na_action if na_action is None else na_action_name(na_action)
-    spec = _plan(rules, terms, offset)
+    reading = read_rows(rules, scope, plan(rules, terms, offset), source, weights, subset, offset, na_action)
+    return checked_frame(reading, rules, source)
+
+
+class Reading(NamedTuple):
+    """The selected rows, before any is left out or refused."""
+
+    frame: ModelFrame
+    action: str
+    extras: list[Column]  # the weights, the offset and subtracted variables, whose missing values count too
+    positions: np.ndarray | None  # of the selected rows in the data
+    unselected: dict[Expr, Column]  # the variables on all the rows
+    names_read: Collection[str]
+
+    def suspects(self) -> list[Expr]:
+        return [expr for expr, column in self.frame.columns.items() if not checks.looks_clean(column)]
+
+    def raw_columns(self, source: Source) -> Iterator[Column]:
+        known = self.unselected
+        return (
+            known[symbol(name)] if symbol(name) in known else source.column(name, False) for name in self.names_read
+        )
+
+
+class Census(NamedTuple):
+    """Counts and sums over the whole data, for checks that see only some of its rows."""
+
+    level_counts: dict[Expr, dict[str, int]]
+    sums: dict[str, tuple[float, int]]  # of each numeric column's finite values, with their number
+
+
+def read_rows(
+    rules: Rules,
+    scope: Scope | None,
+    spec: FrameSpec,
+    source: Source,
+    weights: RowArgument | None,
+    subset: Subset | None,
+    offset: RowArgument | None,
+    na_action: NaAction | None,
+) -> Reading:
+    """`spec` comes from `plan`, and its memory takes what the variables learn."""
+    action, terms = rules.na_action if na_action is None else na_action_name(na_action), spec.terms
     evaluator = Evaluator(source, scope, spec.memory, rules.keeps_data and subset is None)
-    in_use = terms.variables[: terms.has_response] + spec.predictors + spec.offsets
-    in_use += tuple(map(Variable.of, rules.companions))
-    columns = _evaluate(evaluator, in_use, spec)
+    columns = _evaluate(evaluator, variables_in_use(rules, spec), spec)
     n_rows, whole, names_read = source.n_rows or 0, columns.copy(), dict.fromkeys(evaluator.columns_read)
     spec = spec.tied_to(source)
 
     # What the rest takes from the caller is not needed for new rows, so it is not kept.
     evaluator = Evaluator(source, scope, dict(spec.memory), evaluator.copy)
-    idle = [v for v in terms.variables if v.expr not in columns and function_name(v.expr) not in rules.specials]
-    others = [_missing_only(evaluator, variable, n_rows) for variable in idle]
+    others = [_missing_only(evaluator, variable, n_rows) for variable in idle_variables(rules, terms, columns)]
     per_row = {"weights": weights, "offset": offset if spec.has_offset_values else None}
     extras = {name: row_values(value, name, evaluator) for name, value in per_row.items() if value is not None}
 
@@ -178,27 +225,42 @@ def _build(
     rows = Rows.of(source.index, n_rows)  # only now, since a mask may have brought the labels
     rows = rows if positions is None else rows.take(positions)
     rows = replace(rows, pads=True) if action == "na.exclude" else rows
-    if not rows.n_kept:
-        raise ValueError("subset selects no rows" if n_rows else "the data has no rows")
 
     frame = ModelFrame(spec, columns, rows, rows.n_kept)
     frame.response = columns[terms.variables[0].expr] if terms.has_response else None
     frame.weights = extras["weights"].values if "weights" in extras else None
     offsets = [columns[variable.expr] for variable in spec.offsets]
     frame.offset = _total_offset([*offsets, extras["offset"]] if "offset" in extras else offsets)
+    return Reading(frame, action, [*extras.values(), *others], positions, whole, names_read)
 
-    suspects = [expr for expr, column in columns.items() if not checks.looks_clean(column)]
-    doubtful = [*(columns[expr] for expr in suspects), *extras.values(), *others]
-    if action == "na.rpart":
-        frame = _omit_uninformative(frame, [*columns.values(), *extras.values(), *others]) if doubtful else frame
+
+def checked_frame(reading: Reading, rules: Rules, source: Source, census: Census | None = None) -> ModelFrame:
+    frame = reading.frame
+    if not frame.n_rows:
+        raise ValueError("subset selects no rows" if source.n_rows else "the data has no rows")
+    suspects = reading.suspects()
+    doubtful = [*(frame.columns[expr] for expr in suspects), *reading.extras]
+    if reading.action == "na.rpart":
+        frame = _omit_uninformative(frame, [*frame.columns.values(), *reading.extras]) if doubtful else frame
     else:
-        frame = _apply_na_action(frame, action, doubtful, rules)
-    _check_values(frame, rules, suspects)
+        frame = _apply_na_action(frame, reading.action, doubtful, rules)
+    check_values(frame, rules, suspects)
+    if frame.weights is not None:
+        checks.refuse_bad_weights(Column(frame.weights, name="weights"), frame.rows)
     saved_tables.refuse_header_rows(frame.columns.values())
-    _settle_levels(frame, rules)
-    raw = (whole[symbol(name)] if symbol(name) in whole else source.column(name, False) for name in names_read)
-    saved_tables.refuse_total_row(source, raw, frame.rows, positions)
+    _settle_levels(frame, rules, census.level_counts if census else {})
+    sums = census.sums if census else {}
+    saved_tables.refuse_total_row(source, reading.raw_columns(source), frame.rows, reading.positions, sums)
     return frame
+
+
+def variables_in_use(rules: Rules, spec: FrameSpec) -> tuple[Variable, ...]:
+    response = spec.terms.variables[: spec.terms.has_response]
+    return response + spec.predictors + spec.offsets + tuple(map(Variable.of, rules.companions))
+
+
+def idle_variables(rules: Rules, terms: Terms, in_use: Collection[Expr]) -> list[Variable]:
+    return [v for v in terms.variables if v.expr not in in_use and function_name(v.expr) not in rules.specials]
 
 
 def predictors_of(rules: Rules, terms: Terms) -> list[Variable]:
@@ -210,7 +272,7 @@ def predictors_of(rules: Rules, terms: Terms) -> list[Variable]:
     return predictors
 
 
-def _plan(rules: Rules, terms: Terms, offset: RowArgument | None) -> FrameSpec:
+def plan(rules: Rules, terms: Terms, offset: RowArgument | None) -> FrameSpec:
     predictors = predictors_of(rules, terms)
     if rules.needs_predictors and not predictors:
         raise ValueError(f"the formula has no predictors, and {rules.model} needs at least one")
@@ -294,7 +356,7 @@ def _omit_uninformative(frame: ModelFrame, columns: list[Column]) -> ModelFrame:
     return frame.omit(empty | columns[0].missing(), columns)
 
 
-def _check_values(frame: ModelFrame, rules: Rules, suspects: list[Expr]) -> None:
+def check_values(frame: ModelFrame, rules: Rules, suspects: list[Expr]) -> None:
     for expr in suspects:
         column = frame.columns[expr]
         is_response = column is frame.response
@@ -302,18 +364,16 @@ def _check_values(frame: ModelFrame, rules: Rules, suspects: list[Expr]) -> None
             checks.refuse_infinite(column, frame.rows, "the response " * is_response)
         if is_response or not rules.only_ranks_predictors:
             checks.refuse_extreme(column)
-    if frame.weights is not None:
-        checks.refuse_bad_weights(Column(frame.weights, name="weights"), frame.rows)
     if frame.offset is not None:
         checks.refuse_infinite(Column(frame.offset, name="offset"), frame.rows)
 
 
-def _settle_levels(frame: ModelFrame, rules: Rules) -> None:
+def _settle_levels(frame: ModelFrame, rules: Rules, level_counts: Mapping[Expr, dict[str, int]]) -> None:
     """Strings become factors only now, on the rows that are left."""
     for expr, column in frame.columns.items():
         if column.is_factor:
             if column.type.is_text:
-                refuse_misread_text(column, column is frame.response)
+                refuse_misread_text(column, column is frame.response, level_counts.get(expr))
                 column = column.as_factor()
             elif rules.drops_unused_levels:
                 column = column.with_levels(column.used_levels())

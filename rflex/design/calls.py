@@ -20,7 +20,7 @@ from rflex.language.expression import Expr, function_name, match_arguments, name
 from rflex.language.scope import Scope
 
 USE_CODES = ("as.numeric", "as.integer", "as.double", "unclass")
-_MAKE_LABELS = (*FACTOR_MAKERS, "interaction", "as.character", "relevel")
+MAKE_LABELS = (*FACTOR_MAKERS, "interaction", "as.character", "relevel")
 _PROBED_ROWS = 7
 
 
@@ -63,7 +63,7 @@ def _refuse_python_meaning(expr: Expr, name: str) -> None:
 
 
 def _argument(context: Context, arg: Expr, function: str) -> Column:
-    column = context.labels(arg) if function in _MAKE_LABELS else context.value(arg)
+    column = context.labels(arg) if function in MAKE_LABELS else context.value(arg)
     if function == "relevel":
         return context.as_fitted(arg, _coded(column.as_factor()), is_closed=False)
     return context.as_fitted(arg, column, is_closed=True) if function in USE_CODES else column

@@ -243,7 +243,7 @@ class FrameSpec:
             kind = self.types[variable.expr]
             if summed and variable.expr in summed and column.values.ndim == 1:
                 kind = kind._replace(names=())
-            column = _conform(column, variable.name, kind, variable.expr in open_levels)
+            column = conform(column, variable.name, kind, variable.expr in open_levels)
             if not checks.looks_clean(column):
                 if not allow_infinite:
                     checks.refuse_infinite(column, frame.rows)
@@ -291,7 +291,7 @@ class FrameSpec:
         return needed
 
 
-def _conform(column: Column, name: str, fitted: ColumnType, is_open: bool) -> Column:
+def conform(column: Column, name: str, fitted: ColumnType, is_open: bool) -> Column:
     """A column of new data in the fit's type. Factors are matched by label."""
     if column.type is fitted and column.name == name:
         return column

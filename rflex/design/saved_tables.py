@@ -3,7 +3,7 @@
 import functools
 import math
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,8 @@ _SUMMARY_LABEL = re.compile(r"\W*(grand |overall )?(totals?|sum|mean|average|all
 _TITLE_ROWS = 20
 _FEWEST_ROWS = 5
 _ROUNDING = 1e-3
+
+Sums = Mapping[str, tuple[float, int]]
 
 
 def refuse_row_numbers(source: Source, terms: Terms, named: Iterable[str]) -> None:
@@ -101,22 +103,27 @@ def refuse_header_rows(columns: Collection[Column]) -> None:
             refuse_repeated_header(next(iter(columns)).name)
 
 
-def refuse_total_row(source: Source, used: Iterable[Column], rows: Rows, positions: np.ndarray | None) -> None:
-    """A first or last row in use that sums up the others. `positions` are those in `source` of the selected rows."""
-    numeric = (column.values for column in used if column.type.kind == "numeric" and column.values.ndim == 1)
+def refuse_total_row(
+    source: Source, used: Iterable[Column], rows: Rows, positions: np.ndarray | None, sums: Sums
+) -> None:
+    """A first or last row in use that sums up the others. `positions` are those in `source` of the selected rows.
+
+    `sums` has the `sum_and_count` of each column, where `source` holds only some of the rows.
+    """
+    numeric = (column for column in used if column.type.kind == "numeric" and column.values.ndim == 1)
     if rows.n_kept < _FEWEST_ROWS or (first := next(numeric, None)) is None:
         return
     if rows.kept is not None:
         positions = np.flatnonzero(rows.kept) if positions is None else positions[rows.kept]
-    total, count = _sum_and_count(first)
-    others: list[np.ndarray] = []
+    total, count = sums.get(first.name) or sum_and_count(first.values)
+    others: list[Column] = []
     for row in (len(first) - 1, 0) if positions is None else (int(positions.max()), int(positions.min())):
-        value = float(first[row])
+        value = float(first.values[row])
         is_sum = _agree(value, total - value)
         if not (is_sum or _agree(value * count, total)):
             continue
         others += numeric if is_sum else ()
-        if _is_called_total(source, row) or (is_sum and _are_all_sums([first, *others], row)):
+        if _is_called_total(source, row) or (is_sum and _are_all_sums([first, *others], row, sums)):
             label = row if source.index is None else source.index[row : row + 1].tolist()[0]
             raise ValueError(
                 f"row {label!r} holds the {'totals' if is_sum else 'means'} of the other rows, and would be fitted "
@@ -124,7 +131,7 @@ def refuse_total_row(source: Source, used: Iterable[Column], rows: Rows, positio
             )
 
 
-def _sum_and_count(values: np.ndarray) -> tuple[float, int]:
+def sum_and_count(values: np.ndarray) -> tuple[float, int]:
     if math.isfinite(total := float(np.add.reduce(values))):
         return total, len(values)
     known = values[np.isfinite(values)]
@@ -135,11 +142,11 @@ def _agree(value: float, expected: float) -> bool:
     return abs(value - expected) < _ROUNDING * abs(value)
 
 
-def _are_all_sums(columns: list[np.ndarray], row: int) -> bool:
+def _are_all_sums(columns: list[Column], row: int, sums: Sums) -> bool:
     """One column can add up by chance, and so can sparse counts."""
-    given = [values for values in columns if math.isfinite(values[row]) and values[row]]
-    return sum(1 for values in given if np.count_nonzero(values) >= _FEWEST_ROWS) > 1 and all(
-        _agree(values[row], _sum_and_count(values)[0] - values[row]) for values in given
+    given = [(column, value) for column in columns if math.isfinite(value := column.values[row]) and value]
+    return sum(1 for column, _ in given if np.count_nonzero(column.values) >= _FEWEST_ROWS) > 1 and all(
+        _agree(value, (sums.get(column.name) or sum_and_count(column.values))[0] - value) for column, value in given
     )
 
 

@@ -48,7 +48,7 @@ def _basis(matrix: np.ndarray, names: list[str] | None = None) -> Column:
     return Column(matrix, NUMERIC._replace(names=tuple(names or map(str, range(1, matrix.shape[1] + 1)))))
 
 
-def _poly_inputs(data: tuple[Column, ...]) -> list[np.ndarray]:
+def poly_inputs(data: tuple[Column, ...]) -> list[np.ndarray]:
     vectors = aligned(*(vector for column in data for vector in np.atleast_2d(numbers_of(column).T)))
     return list(np.broadcast_arrays(*vectors))
 
@@ -59,7 +59,7 @@ def _learn_poly(x: Column, *others: Column, degree: Column | None = None, raw: C
     if len(others) == 1 and len(others[0]) == 1:
         degree, others = others[0], ()
     order = 1 if degree is None else _count(degree, "the degree of poly()")
-    inputs = _poly_inputs((x, *others))
+    inputs = poly_inputs((x, *others))
     if len(inputs) > 1 and (order + 1) ** len(inputs) > 100 * MAX_BASIS_COLUMNS:
         raise ValueError("poly() would have too many columns")
     recurrences: list[State] = []
@@ -76,7 +76,7 @@ def _learn_poly(x: Column, *others: Column, degree: Column | None = None, raw: C
 def _apply_poly(state: State, *data: Column) -> Column:
     from formulaic.transforms import poly
 
-    degree, inputs = state["degree"], _poly_inputs(data)
+    degree, inputs = state["degree"], poly_inputs(data)
     if state["recurrences"]:
         # Read-only, so that a formulaic that does not know a saved state raises, and does not learn from the new rows.
         recurrences = map(MappingProxyType, state["recurrences"])
@@ -89,6 +89,17 @@ def _apply_poly(state: State, *data: Column) -> Column:
     wanted = [orders for orders in grid if 0 < sum(orders) <= degree]
     columns = [math.prod(basis[:, k - 1] for basis, k in zip(bases, orders) if k) for orders in wanted]
     return _basis(np.column_stack(columns), [".".join(map(str, orders)) for orders in wanted])
+
+
+def inner_knots(quantiles: Callable[[np.ndarray], np.ndarray], count: int, low: float, high: float) -> np.ndarray:
+    inner = quantiles(np.linspace(0, 1, count + 2)[1:-1])
+    if (inner == low).all() or (inner == high).all():
+        raise ValueError("all the inner knots fall on a boundary knot; the values are too heavily tied")
+    if inner[0] == low or inner[-1] == high:
+        warn("shoving 'interior' knots matching boundary knots to inside")
+        inner[inner == low] += (inner[inner > low][0] - low) / 8
+        inner[inner == high] -= (high - inner[inner < high][-1]) / 8
+    return inner
 
 
 def _spline_knots(x: Column, df: Column | None, knots: Column | None, boundary: Column | None, used_df: int) -> State:
@@ -104,13 +115,7 @@ def _spline_knots(x: Column, df: Column | None, knots: Column | None, boundary: 
             warn(f"'df' was too small; have used {used_df}")
         if count > 0:
             inside = values[(values >= low) & (values <= high)]
-            inner = sums.quantiles(inside, np.linspace(0, 1, count + 2)[1:-1])
-            if (inner == low).all() or (inner == high).all():
-                raise ValueError("all the inner knots fall on a boundary knot; the values are too heavily tied")
-            if inner[0] == low or inner[-1] == high:
-                warn("shoving 'interior' knots matching boundary knots to inside")
-                inner[inner == low] += (inner[inner > low][0] - low) / 8
-                inner[inner == high] -= (high - inner[inner < high][-1]) / 8
+            inner = inner_knots(lambda shares: sums.quantiles(inside, shares), count, low, high)
     if not np.isfinite(inner).all() or len(inner) > MAX_BASIS_COLUMNS:
         raise ValueError(f"a spline takes at most {MAX_BASIS_COLUMNS} knots, all finite")
     return {"inner": inner, "low": low, "high": high}

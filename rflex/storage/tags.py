@@ -287,6 +287,7 @@ CLASSES = {
 }
 # fmt: on
 _TAGS = {f"rflex.{path}": tag for tag, path in CLASSES.items()}
+_TAGS["rflex.state.Elsewhere"] = "absent"  # a file does not lead back to a Dask frame
 
 
 def tag_of(kind: type) -> str | None:
