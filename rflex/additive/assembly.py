@@ -2,9 +2,13 @@
 
 import numpy as np
 
+from rflex.additive.fitting.row_terms import FittedRows
+from rflex.additive.fitting.share import Share
 from rflex.additive.fitting.task import Estimate, Task
 from rflex.additive.observations import GamRows
 from rflex.additive.state import Conventions, Covariances, Curvature, GamState, Selection, Smoothing
+from rflex.design.frame import ModelFrame
+from rflex.state import NO_ROWS
 
 
 def assemble(task: Task, found: Estimate, is_big: bool) -> GamState:
@@ -68,7 +72,7 @@ def assemble(task: Task, found: Estimate, is_big: bool) -> GamState:
         information=Curvature(gram=gram, map=backward, jacobian=jacobian),
         reporting=setup.reporting,
         conventions=_conventions(task, found, is_big),
-        per_row=_per_row(task, found),
+        per_row=per_row(task, setup.frame, found.rows, setup.altered_matrix) if task.has_all_rows else NO_ROWS,
     )
 
 
@@ -98,15 +102,15 @@ def _conventions(task: Task, found: Estimate, is_big: bool) -> Conventions:
     )
 
 
-def _per_row(task: Task, found: Estimate) -> GamRows:
-    frame, rows = task.setup.frame, found.rows.unmasked()
+def per_row(share: Share, frame: ModelFrame, rows: FittedRows, altered_matrix: np.ndarray | None = None) -> GamRows:
+    rows = rows.unmasked()
     return GamRows(
         frame=frame,
-        response=task.response.y,
-        prior_weights=task.prior,
-        trials=task.response.trials if frame.response is not None and frame.response.values.ndim > 1 else None,
+        response=share.response.y,
+        prior_weights=share.prior,
+        trials=share.response.trials if frame.response is not None and frame.response.values.ndim > 1 else None,
         eta=rows.eta,
         mu=rows.mu,
-        autocorrelation=task.errors,
-        altered_matrix=task.setup.altered_matrix,
+        autocorrelation=share.errors,
+        altered_matrix=altered_matrix,
     )

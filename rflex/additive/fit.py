@@ -9,6 +9,7 @@ import numpy as np
 from rflex.additive.fitting.control import read_control, refuse_unimplemented
 from rflex.additive.fitting.start import read_start
 from rflex.arguments import as_count, as_flag, as_number, match_choice
+from rflex.columns.reading import is_partitioned
 from rflex.families import FAMILIES
 from rflex.families.exponential import as_family, gaussian
 from rflex.families.family import Family
@@ -18,6 +19,7 @@ from rflex.language.call import Call, fitting_function
 from rflex.numerics.threads import single_threaded_blas
 
 if TYPE_CHECKING:
+    from rflex.additive.fitting.spread import SpreadTask
     from rflex.additive.fitting.task import Estimate, Task
     from rflex.additive.model import Gam
     from rflex.additive.prefit import Prefit
@@ -88,7 +90,12 @@ def fitted_model(task: "Task", fitter: "Callable[[Task], Estimate]", is_big: boo
     from rflex.additive.model import Gam
 
     with np.errstate(all="ignore"), _blas_for(task.matrix.n_columns):
-        return Gam(assemble(task, task.run(fitter), is_big))
+        found = task.run(fitter)
+        if task.has_all_rows:
+            return Gam(assemble(task, found, is_big))
+        from rflex.additive.spread import spread_state
+
+        return Gam(spread_state(cast("SpreadTask", task), found))
 
 
 @fitting_function(
@@ -324,7 +331,7 @@ def bam(
     Parameters
     ----------
     formula, data, family, weights, subset, na_action, offset, control, select, scale, gamma, knots, sp
-        As for `gam`.
+        As for `gam`. `data` may also be a Dask DataFrame, which need not fit in memory.
     paraPen, min_sp, drop_intercept, fit, G, in_out
         As for `gam` too.
     method : str
@@ -383,6 +390,9 @@ def bam(
     method = _read_method(method, ("fREML", "GCV.Cp", "REML", "ML"))
     scale, gamma = as_number(scale, "scale"), as_number(gamma, "gamma", above=0)
     grid = as_count(discrete, "discrete")
+    if is_partitioned(data) and (rho or not fit):
+        unusable = "rho, which links each row to the one before," if rho else "fit=False"
+        raise NotImplementedError(f"{unusable} is not implemented for a Dask frame; collect it with .compute()")
     if G is not None:
         call, setup, family = _resumed(G, call, sp, _BAM_SEARCH)
     else:

@@ -35,6 +35,13 @@ class Gaussian(GlmFamily):
             return self.aic(response.y, response.trials, mu, response.weights, deviance)
         return deviance / scale - 2 * self.saturated_likelihood(response)((), scale).value
 
+    def aic_of_part(
+        self, response: Response, mu: np.ndarray, deviance: float, scale: float, is_estimated: bool, share: float,
+        mean_weight: float,
+    ) -> float:  # fmt: skip
+        own = self.aic_at_scale(response, mu, deviance * share, scale, is_estimated)
+        return own - 2 * (1 - share) * is_estimated
+
     def saturated_likelihood(self, response: Response) -> Likelihood:
         return normal_likelihood(len(response.y), _normal_constant(response.weights))
 
@@ -54,10 +61,15 @@ class _Positive(GlmFamily):
     def aic_at_scale(
         self, response: Response, mu: np.ndarray, deviance: float, scale: float, is_estimated: bool
     ) -> float:
+        return self.aic_of_part(response, mu, deviance, scale, is_estimated, 1.0, response.weights.mean())
+
+    def aic_of_part(
+        self, response: Response, mu: np.ndarray, deviance: float, scale: float, is_estimated: bool, share: float,
+        mean_weight: float,
+    ) -> float:  # fmt: skip
         # The scale is that of a row of weight 1, and R's likelihood takes it for that of every row.
-        unit = response.weights.mean()
-        rescaled = response._replace(weights=response.weights / unit)
-        return super().aic_at_scale(rescaled, mu, deviance, scale / unit, is_estimated)
+        rescaled = response._replace(weights=response.weights / mean_weight)
+        return super().aic_of_part(rescaled, mu, deviance, scale / mean_weight, is_estimated, share, 1.0)
 
 
 class GammaFamily(_Positive):

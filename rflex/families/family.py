@@ -372,6 +372,14 @@ class Family:
         y, weights, trials, _ = response
         return self.aic(y, trials, mu, weights, scale * weights.sum())
 
+    def aic_of_part(
+        self, response: Response, mu: np.ndarray, deviance: float, scale: float, is_estimated: bool, share: float,
+        mean_weight: float,
+    ) -> float:  # fmt: skip
+        """The part of `aic_at_scale` that falls to a `share` of the rows. `deviance` and `mean_weight` are of all."""
+        own = Family.aic_at_scale(self, response, mu, deviance, scale, is_estimated)
+        return own - 2 * (1 - share) * self.likelihood_has_scale
+
     def saturated_likelihood(self, response: Response) -> Likelihood:
         """For REML and ML; by default that of extended quasi-likelihood. Every row must have weight."""
         return normal_likelihood(len(response.y), np.log(response.weights).sum() / 2)

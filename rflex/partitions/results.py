@@ -37,7 +37,12 @@ def lazy_prediction(
 
 
 def _predicted(model: Predicting, args: Sequence[object], options: Mapping[str, object], table: Labelled) -> object:
-    return model.predict(table, *args, **options)
+    found = model.predict(table, *args, **options)
+    if not isinstance(found, Mapping):
+        return found
+    # The smoothers give plain vectors.
+    is_vector = {key: isinstance(value, np.ndarray) and value.shape == (len(table),) for key, value in found.items()}
+    return {key: pd.Series(value, table.index) if is_vector[key] else value for key, value in found.items()}
 
 
 def lazy_member(
@@ -70,7 +75,8 @@ def _lazy(table: dd.DataFrame | dd.Series, compute: Callable[[Labelled], object]
     job, index = shared(compute), make_meta(table).index
 
     def part(value: object, key: str | None) -> object:
-        if isinstance(value, Labelled):
+        # A table with a column for each row, such as proximities, has no columns here.
+        if isinstance(value, Labelled) and value.shape[1:] != (0,):
             blank = _plain(value).iloc[:0].set_axis(index)
             return table.map_partitions(_partition_values, job, key, shared(blank), meta=blank, enforce_metadata=False)
         if np.ndim(value):

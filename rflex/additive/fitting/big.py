@@ -14,10 +14,12 @@ from rflex.additive.fitting.estimate import gcv_estimate, hold_runaways, outer_e
 from rflex.additive.fitting.newton import ROOT_EPS, minimise_plainly, moving, newton_step
 from rflex.additive.fitting.penalties import Penalty
 from rflex.additive.fitting.row_terms import FittedRows
+from rflex.additive.fitting.share import Share
 from rflex.additive.fitting.solution import FitFailure, LeastSquares, cholesky
 from rflex.additive.fitting.task import Estimate, Task, known_scale
 from rflex.additive.fitting.theta import LONGEST_STEP, MAX_HALVINGS, scale_shift, with_best_theta
 from rflex.additive.setup.terms import Setup
+from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.families import gaussian
 from rflex.families.family import Family, normal_likelihood
 from rflex.formatting.named_list import NamedList
@@ -38,13 +40,17 @@ def big_task(
 ) -> Task:
     """The task with the scale that bam takes its argument to mean."""
     scale = known_scale(family, method, scale) if family.declares_dispersion else max(scale, 0.0)
+    if not isinstance(setup.matrix, ModelMatrix):
+        from rflex.additive.fitting.spread import SpreadTask
+
+        return SpreadTask(call, setup, family, method, scale, gamma, control)
     return Task(call, setup, family, method, scale, gamma, control)
 
 
 def fit_big(task: Task, is_discrete: bool) -> Estimate:
     """A fit that fails is made again if the cause is rows that run to the edge of the family's range."""
     fitter = _fit_discrete if is_discrete else _fit_plain
-    if task.family.is_least_squares:
+    if task.family.is_least_squares or not task.has_all_rows:
         return fitter(task)
     try:
         found = fitter(task)
@@ -86,7 +92,7 @@ def _fit_plain(task: Task) -> Estimate:
             beta, rows, deviance = _descend(task, task.basis.at(found.rho), beta, rows, proposed, PLAIN_HALVINGS)
             scale = found.scale * math.exp(scale_shift(task, rows.family, family))
             if family is not rows.family:
-                rows = rows._replace(family=family)
+                rows = rows.with_family(family)
                 deviance = rows.deviance()
             converged = passes > 2 and _has_settled(task, deviance, previous)
             is_cut_short = passes > task.control["maxit"]
@@ -177,7 +183,8 @@ def _shortened(
 def _starting_log_scale(task: Task) -> list[float]:
     if task.scale:
         return []
-    return [task.start.log_scale if task.start else math.log(0.05 * task.counted.y.var(ddof=1) or 1.0)]
+    y = task.extent.y
+    return [task.start.log_scale if task.start else math.log(0.05 * y.squares / (y.count - 1) or 1.0)]
 
 
 def _has_settled(task: Task, deviance: float, previous: float) -> bool:
@@ -195,14 +202,14 @@ def _criterion(task: Task, problem: LeastSquares, counts_aliased: bool = False) 
 
 def _true_score(task: Task, rows: FittedRows, misfit: float, scale: float) -> float:
     """The part of REML that measures misfit, by the family's own likelihood."""
-    saturated = rows.family.saturated_likelihood(task.counted)(rows.family.theta, scale)
+    saturated = task.saturated_likelihood(rows.family)(rows.family.theta, scale)
     return (misfit / (2 * scale) - saturated.value) / task.gamma
 
 
 def _score_by_aic(task: Task, problem: LeastSquares, found: Estimate, rows: FittedRows, deviance: float) -> float:
     """R takes the likelihood from the family's AIC, with the 2 that it adds for a scale; a quasi family has none."""
     solution, scale = problem.solve(task.basis.at(found.rho)), found.reml_scale or found.scale
-    aic = rows.family.aic_at_scale(task.counted, rows.mu[task.response.weights > 0], deviance, scale, not task.scale)
+    aic = task.total(Share.own_aic, rows, task.extent, deviance, scale, not task.scale)
     return (aic + solution.roughness / scale) / (2 * task.gamma) + _criterion(task, problem).complexity(solution, scale)
 
 
@@ -257,30 +264,16 @@ def _finished(
     return replace(found, rows=rows, steps=min(passes, task.control["maxit"]), converged=converged)
 
 
-def _working_terms(task: Task, rows: FittedRows, is_discrete: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The weights and residuals of the working model. Only a discrete fit may use Newton's."""
-    if is_discrete and rows.family.prefers_observed_information and not task.errors:
-        slopes, weights = rows.derivatives(2)
-    else:
-        slopes, weights = rows.derivatives(1)[0], rows.fisher_weights()
-    return weights, np.divide(-slopes, weights, out=np.zeros(len(weights)), where=weights != 0)
-
-
 def _first_working_model(task: Task, is_discrete: bool) -> tuple[LeastSquares, FittedRows]:
     rows = task.starting_rows()
-    weights, residuals = _working_terms(task, rows, is_discrete)
-    return task.least_squares(rows.unmasked().eta + residuals, weights, "drop"), rows
+    terms = task.by_row(Share.working_terms, rows, is_discrete)
+    response = task.by_row(lambda _, rows, terms: rows.unmasked().eta + terms[1], rows, terms)
+    return task.least_squares(response, task.by_row(lambda _, terms: terms[0], terms), "drop"), rows
 
 
 def _working_model(task: Task, rows: FittedRows, beta: np.ndarray, is_discrete: bool) -> LeastSquares:
-    weights, residuals = _working_terms(task, rows, is_discrete)
-    if task.errors:
-        white = task.errors.whitened(residuals, weights)
-        gram, slope = task.errors.whitened_matrix(task.matrix, weights).normal_equations(None, white)
-        return LeastSquares(gram, beta, float(white @ white), slope)
-    weighted = weights * residuals
-    gram, slope = task.matrix.normal_equations(weights, weighted)
-    return LeastSquares(gram, beta, float(weighted @ residuals), slope)
+    gram, rss, slope = task.total(Share.working_sums, rows, is_discrete)
+    return LeastSquares(gram, beta, rss, slope)
 
 
 def _descend(
@@ -294,7 +287,7 @@ def _descend(
     ceiling = before + ROUNDING * abs(before)
     for halvings in range(1 if old is None else MAX_HALVINGS + 1):
         rows = task.rows_at(beta, rows.family)
-        deviance = rows.deviance() if rows.family.validmu(rows.mu) else math.inf
+        deviance = rows.valid_deviance()
         if deviance < math.inf and (halvings >= patience or deviance + penalty.roughness(beta) <= ceiling):
             return beta, rows, deviance
         beta = beta if old is None else (beta + old) / 2

@@ -1,6 +1,7 @@
 """Removes the directions that neither the data nor a penalty determines, and tames those that are nearly so."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -26,21 +27,35 @@ def is_well_conditioned(basis: PenaltyBasis, gram: np.ndarray) -> bool:
     return not failure and (factor.diagonal() ** 2 > WELL_CONDITIONED * block.diagonal()).all()
 
 
+@dataclass
+class Triangle:
+    """R of a QR decomposition. The sum of two is that of the rows of both."""
+
+    factor: np.ndarray
+
+    def __add__(self, other: "Triangle") -> "Triangle":
+        return Triangle(np.asarray(np.linalg.qr(np.vstack([self.factor, other.factor]), mode="r")))
+
+
+def triangle_of(matrix: ModelMatrix, weights: np.ndarray | None, directions: np.ndarray) -> Triangle:
+    """That of the weighted rows of X times `directions`."""
+    triangle = Triangle(np.zeros((directions.shape[1],) * 2))
+    for rows, block in matrix.transformed(directions).blocks():
+        triangle += Triangle(block if weights is None else block * np.sqrt(weights[rows, None]))
+    return triangle
+
+
 def identified(
-    basis: PenaltyBasis, matrix: ModelMatrix, weights: np.ndarray | None, gram: np.ndarray, aliasing: Aliasing
+    basis: PenaltyBasis, factor_along: Callable[[np.ndarray], Triangle], gram: np.ndarray, aliasing: Aliasing
 ) -> tuple[PenaltyBasis, bool]:
     """The basis whose unpenalised columns of X are orthonormal, and whether they were too nearly dependent to be
-    made so after summing their cross-products. `matrix` is X in R's parametrisation.
+    made so after summing their cross-products. `factor_along` is `triangle_of` for X in R's parametrisation.
 
     Aliased columns "share" their coefficient as the solution of least norm, or some are dropped, as R's fitters do.
     """
     split = basis.n_penalised
     null = basis.forward[:, split:]
-    size = null.shape[1]
-    triangle = np.zeros((size, size))
-    for rows, block in matrix.transformed(np.ascontiguousarray(null)).blocks():
-        part = block if weights is None else block * np.sqrt(weights[rows, None])
-        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, part]), mode="r"))
+    size, triangle = null.shape[1], factor_along(np.ascontiguousarray(null)).factor
     lengths = np.linalg.norm(triangle, axis=0)
     # A smooth's straight part may be nothing but rounding, as under an empty level; a parametric column is as it is.
     typical = np.sqrt(np.square(np.abs(null.T) @ np.sqrt(np.einsum("ij,ij->j", gram @ basis.backward, basis.backward))))

@@ -55,6 +55,12 @@ class FittedRows(NamedTuple):
             return moved._replace(mu=moved.eta)
         return moved._replace(mu=moved._columns(lambda part: [part.family.linkinv(part.eta)])[0])
 
+    def with_family(self, family: Family) -> "FittedRows":
+        return self._replace(family=family)
+
+    def in_units(self, unit: float) -> "FittedRows":
+        return self._replace(y=self.y / unit, mu=self.mu / unit)
+
     def unmasked(self) -> "FittedRows":
         """With the idle rows' own linear predictors and means."""
         if not self.idle:
@@ -78,6 +84,10 @@ class FittedRows(NamedTuple):
         if self.idle:
             total += self.idle.stiffness @ np.square(self.idle.eta - self.idle.anchor)
         return total if np.isfinite(total) else np.inf
+
+    def valid_deviance(self) -> float:
+        """Infinite too if a mean is out of range."""
+        return self.deviance() if self.family.validmu(self.mu) else np.inf
 
     def derivatives(self, order: int, first: int = 1) -> list[np.ndarray]:
         """Those of half the deviance in eta, from the `first` to that of the given order."""

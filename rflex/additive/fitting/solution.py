@@ -78,6 +78,15 @@ class PenalisedFit:
         return 2 * np.log(self.factor.diagonal()[:size]).sum() - np.log(diagonal[diagonal > 0]).sum()
 
 
+def residual_sums(
+    matrix: ModelMatrix, beta: np.ndarray, z: np.ndarray, weights: np.ndarray | None
+) -> tuple[float, np.ndarray]:
+    """r'Wr and X'Wr, for the residuals r of z."""
+    residuals = z - matrix.times(beta)
+    weighted = residuals if weights is None else weights * residuals
+    return float(weighted @ residuals), matrix.transposed_times(weighted)
+
+
 @dataclass
 class LeastSquares:
     """Weighted least squares, reduced to p x p. The sum of squares is expanded about a reference fit, so that it
@@ -87,14 +96,6 @@ class LeastSquares:
     reference: np.ndarray
     rss: float
     slope: np.ndarray
-
-    @classmethod
-    def about(
-        cls, reference: np.ndarray, gram: np.ndarray, matrix: ModelMatrix, z: np.ndarray, weights: np.ndarray | None
-    ) -> "LeastSquares":
-        residuals = z - matrix.times(reference)
-        weighted = residuals if weights is None else weights * residuals
-        return cls(gram, reference, float(weighted @ residuals), matrix.transposed_times(weighted))
 
     @cached_property
     def target(self) -> np.ndarray:

@@ -2,26 +2,31 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
-from rflex.additive.fitting.autocorrelation import Autocorrelation
 from rflex.additive.fitting.criteria import Slopes
 from rflex.additive.fitting.folds import Folds
 from rflex.additive.fitting.identify import Aliasing, identified, is_well_conditioned
 from rflex.additive.fitting.neighbourhoods import Jackknife
 from rflex.additive.fitting.newton import warn_if_unfinished
 from rflex.additive.fitting.penalties import EPS, PenaltyBasis
-from rflex.additive.fitting.row_terms import FittedRows, Idle
-from rflex.additive.fitting.solution import LeastSquares
+from rflex.additive.fitting.row_terms import FittedRows
+from rflex.additive.fitting.share import Share
+from rflex.additive.fitting.solution import LeastSquares, residual_sums
 from rflex.additive.fitting.start import Start
 from rflex.additive.setup.terms import Setup
 from rflex.arguments import warn
-from rflex.families.family import Family, Response, first_column
+from rflex.design.frame import ModelFrame
+from rflex.families.family import Family, Likelihood
 from rflex.formatting.named_list import NamedList
 from rflex.language.call import Call
 from rflex.numerics.memory import require_memory
+
+P = ParamSpec("P")
+Result = TypeVar("Result")
 
 HELD_BYTES = 2**28
 # A response that is this many times its range from zero is fitted about its mean.
@@ -58,53 +63,43 @@ class Estimate:
     converged: bool = True
 
 
-class Task:
-    """One model to fit. `scale` is 0 if it is unknown, and `weights` is None if all are 1.
+class Task(Share):
+    """One model to fit, with its rows. `scale` is 0 if it is unknown, and `n` counts the rows of positive weight.
 
-    `n` and `counted` have the rows of positive weight alone. In `y` the others hold a stand-in, and `offset` includes
-    `origin`, which belongs to the intercept.
+    What bam's fitter needs of the rows goes through `total` and `by_row`, so that a subclass may keep them elsewhere.
     """
 
-    errors: Autocorrelation | None = None
     start: Start | None = None
     folds: Sequence[Folds] = ()
     is_held = False
     optimizer = "newton"
+    origin = 0.0
+    has_all_rows = True
 
     def __init__(
         self, call: Call, setup: Setup, family: Family, method: str, scale: float, gamma: float, control: NamedList
     ) -> None:
         frame, width = setup.frame, setup.matrix.n_columns
-        if frame.n_rows < 2:
+        if setup.matrix.n_rows < 2:
             raise ValueError("there is only one row, which is not enough to fit a model")
         require_memory(
             8 * width**2 * (12 + 3 * len(setup.penalties) * (not family.is_least_squares)), "the model's size"
         )
-        self.call, self.setup, self.gamma, self.control, self.offset = call, setup, gamma, control, frame.offset
+        self.call, self.setup, self.gamma, self.control = call, setup, gamma, control
         assert frame.response is not None
         self.label = f"the response {frame.response.name}"
-        self.response = family.prepare(frame.response, frame.weights, has_start=family.mends_its_start)
-        self.weights = None if frame.weights is None and frame.response.values.ndim == 1 else self.response.weights
-        self.y, self.counted, self.idle = self.response.y, self.response, Idle.among(self.weights)
-        if self.idle:
-            self.y = self.idle.masked(self.y)
-            self.counted = Response(*(values[self.response.weights > 0] for values in self.response))
-        self.n, self.prior = len(self.counted.y), self.weights
-        if self.n < 2:
+        self.take_rows(frame, family)
+        extent = self.total(Share.own_extent)
+        if extent is None or extent.values.count < 2:
             raise ValueError("fewer than two rows have any weight, which is not enough to fit a model")
-        # What is left for the terms to explain.
-        self.net = self.values = first_column(self.counted.y)
-        if self.offset is not None and family.link_function.is_identity and family.is_on_response_scale:
-            self.net = self.net - self.offset[self.response.weights > 0]
-        self.method, self.scale = method, scale
-        low, high = self.net.min(), self.net.max()
+        self.extent, self.n, self.method, self.scale = extent, extent.values.count, method, scale
+        low, high = extent.net.low, extent.net.high
         # Fitted about its value, a constant leaves exact zeros, and GCV needs no scale.
         self.is_constant = low == high and family.is_linear_model and method == "GCV.Cp" and setup.terms.has_intercept
         if (not self.scale or family.estimates_spread) and not self.is_constant:
-            self._require_variation(family, low, high)
-        elif not family.is_location and (not self.values.any() or low == family.bounds[1]):
+            self._require_variation(family)
+        elif not family.is_location and (not extent.values.reach or low == family.bounds[1]):
             self._require_events(family)
-        self.origin = 0.0
         can_shift = (
             family.is_location
             and family.is_on_response_scale
@@ -112,20 +107,40 @@ class Task:
             and setup.terms.has_intercept
         )
         if can_shift and abs(low) > FAR_ORIGIN * (high - low):
-            self.origin = float(low if low == high else self.net.mean())
-            self.offset = np.full(len(self.y), self.origin) + (0 if self.offset is None else self.offset)
+            self.origin = float(low if low == high else extent.net.mean)
+            self.shift(self.origin)
         # R's starting parameters ignore the offset. That is sound unless it changes the response's spread greatly.
-        is_alike = self.net is self.values or 1 / ALIKE < np.ptp(self.values) / (high - low or 1.0) < ALIKE
+        is_alike = self.net is self.values or 1 / ALIKE < extent.values.width / (high - low or 1.0) < ALIKE
         self.family = family.started(self.values if is_alike else self.net)
         self.choose_basis()
 
-    def _require_variation(self, family: Family, low: float, high: float) -> None:
+    def take_rows(self, frame: ModelFrame, family: Family) -> None:
+        super().__init__(frame, family)
+
+    def total(self, make: Callable[Concatenate[Share, P], Result], *args: P.args, **named: P.kwargs) -> Result:
+        """The sum over all the rows of what `make` gives for a share of them."""
+        return make(self, *args, **named)
+
+    def by_row(self, make: Callable[Concatenate[Share, P], Result], *args: P.args, **named: P.kwargs) -> Result:
+        """A value for each row, which is only to be passed on to this method and to `total`."""
+        return make(self, *args, **named)
+
+    def fitted_rows(self, family: Family, make: Callable[..., FittedRows], *args: object) -> FittedRows:
+        return make(self, *args)
+
+    def saturated_likelihood(self, family: Family, unit: float = 1.0) -> Likelihood:
+        return family.saturated_likelihood(
+            self.counted if unit == 1 else self.counted._replace(y=self.counted.y / unit)
+        )
+
+    def _require_variation(self, family: Family) -> None:
         """With nothing but rounding to explain, every test would be one of rounding against rounding."""
-        varies = self.offset is not None and np.ptp(self.offset[self.response.weights > 0]) > 0
-        if varies and not family.link_function.is_identity and high != 0:
+        net, offset = self.extent.net, self.extent.offset
+        varies = offset is not None and offset.width > 0
+        if varies and not family.link_function.is_identity and net.high != 0:
             return
-        if high - low <= 4 * EPS * np.abs(self.values).max():
-            remark = ", less the offset," * (varies and family.link_function.is_identity)
+        if net.width <= 4 * EPS * self.extent.values.reach:
+            remark = ", less the offset," * bool(varies and family.link_function.is_identity)
             raise ValueError(f"{self.label}{remark} is constant, so there is no scale to estimate")
 
     def _require_events(self, family: Family) -> None:
@@ -136,8 +151,7 @@ class Task:
     @cached_property
     def null_deviance(self) -> float:
         """That of the unweighted mean, with no offset."""
-        y, weights, *_ = self.counted
-        return float(self.family.dev_resids(y, y.mean(), weights).sum())
+        return self.total(Share.deviance_about, self.extent.y.mean)
 
     @cached_property
     def unit(self) -> float:
@@ -145,17 +159,21 @@ class Task:
         if not self.family.deviance_has_units:
             return 1.0
         # Other deviances than a sum of squares have rounding errors in proportion to this.
-        mean, total = self.counted.y.mean(), self.counted.weights.sum()
+        mean, total = np.asarray(self.extent.y.mean), self.extent.weight
         bulk = 0.0 if self.family.is_least_squares or not mean else total * mean**2 / self.family.variance(mean)
         return float(min(1.0, max(self.null_deviance, 1e-4 * bulk))) or 1.0
+
+    @cached_property
+    def theta_unit(self) -> float:
+        return self.family.theta_unit(np.array([self.extent.y.mean]))
 
     @property
     def least_scale(self) -> float:
         """The variance of rounding errors, below which an exact fit would find them significant."""
         if self.scale or not self.family.is_least_squares:
             return 0.0
-        size = np.abs(self.net - self.origin).max() or abs(self.origin) or 1.0
-        return float(self.counted.weights.mean() * (1e-14 * size) ** 2)
+        size = max(self.origin - self.extent.net.low, self.extent.net.high - self.origin) or abs(self.origin) or 1.0
+        return float(self.extent.weight / self.n * (1e-14 * size) ** 2)
 
     @property
     def optimizer_names(self) -> tuple[str, ...]:
@@ -179,64 +197,56 @@ class Task:
     def choose_basis(self) -> None:
         setup = self.setup
         self.basis = PenaltyBasis.of(setup.penalties, setup.links, setup.matrix.n_columns, setup.fixed_penalties)
-        self.matrix = self.setup.matrix.transformed(self.basis.forward)
+        self.plain_matrix, self.matrix = setup.matrix, setup.matrix.transformed(self.basis.forward)
 
     def first_equations(
         self, weights: np.ndarray | None, vector: np.ndarray | None, aliasing: Aliasing
     ) -> tuple[np.ndarray, np.ndarray]:
         """X'WX and X' vector. The basis and the matrix change here if X is not of full rank, or nearly so."""
-        gram, product = self.matrix.normal_equations(weights, vector)
+        gram, product = self.total(Share.equations, weights, vector)
         if not np.isfinite(gram).all():
             raise ValueError("the model's cross-products overflow; rescale the response, the weights or the predictors")
         if is_well_conditioned(self.basis, gram):
             return gram, product
-        self.basis, is_delicate = identified(self.basis, self.setup.matrix, weights, gram, aliasing)
+        self.basis, is_delicate = identified(self.basis, partial(self.total, Share.triangle, weights), gram, aliasing)
         rank = self.basis.forward.shape[1]
         if rank == 0:
             raise ValueError("every column of the model matrix is zero")
         self.matrix = (self.setup.matrix.recombined if is_delicate else self.setup.matrix.transformed)(
             self.basis.forward
         )
-        if is_delicate and 8 * len(self.y) * rank < HELD_BYTES:
+        if is_delicate and 8 * self.matrix.n_rows * rank < HELD_BYTES:
             self.matrix = self.matrix.held()
-        return self.matrix.normal_equations(weights, vector)
+        return self.total(Share.equations, weights, vector)
 
     def starting_rho(self, gram: np.ndarray) -> np.ndarray:
         return self.start.rho if self.start else self.basis.starting_point(gram)
 
     def starting_rows(self) -> FittedRows:
-        mean, link = self.response.mustart, self.family.link
-        size = np.abs(self.values).mean()
-        if self.family.response_has_units(bool(self.scale)) and size and not 1e-2 < size < 1e4:
-            # R moves zeros up by 0.1, whatever the units.
-            mean = size * self.family.starting_mean(self.y / size, self.response.weights)
-        if self.idle:
-            mean = self.idle.masked(mean)
-        mean = self.family.mended_start(mean, self.counted.y)
-        eta = self.family.linkfun(mean)
-        if not np.isfinite(eta).all():
-            raise ValueError(
-                f"the response holds {self.y[~np.isfinite(eta)][0]:.7g}, where the {link} link is not defined"
-            )
-        return FittedRows(self.family, self.y, self.weights, eta, mean, self.idle)
+        size = self.extent.magnitude / self.n
+        # R moves zeros up by 0.1, whatever the units.
+        is_scaled = self.family.response_has_units(bool(self.scale)) and not 1e-2 < size < 1e4
+        return self.fitted_rows(self.family, Share.rows_from_response, size * is_scaled, self.counted.y)
 
     def least_squares(self, response: np.ndarray, weights: np.ndarray | None, aliasing: Aliasing) -> LeastSquares:
         """The linear model of `response`, expanded about a fit of middling smoothness."""
-        z = response if self.offset is None else response - self.offset
-        gram, target = self.first_equations(weights, z if weights is None else weights * z, aliasing)
-        matrix = self.matrix
+        z = self.by_row(Share.less_offset, response)
+        gram, target = self.first_equations(weights, self.by_row(_weighted, z, weights), aliasing)
         if self.errors:
-            matrix, z, weights = self.errors.whitened_matrix(matrix, weights), self.errors.whitened(z, weights), None
+            matrix, z = self.errors.whitened_matrix(self.matrix, weights), self.errors.whitened(z, weights)
             gram, target = matrix.normal_equations(None, z)
         penalty = self.basis.at(self.basis.starting_point(gram))
         reference = LeastSquares(gram, np.zeros(len(gram)), 0.0, target).solve(penalty).basis_beta
-        return LeastSquares.about(reference, gram, matrix, z, weights)
+        if self.errors:
+            return LeastSquares(gram, reference, *residual_sums(matrix, reference, z, None))
+        return LeastSquares(gram, reference, *self.total(Share.residual_sums, reference, z, weights))
 
     def rows_at(self, beta: np.ndarray, family: Family) -> FittedRows:
-        eta = self.matrix.times(beta)
-        if self.offset is not None:
-            eta += self.offset
-        return FittedRows(family, self.y, self.weights, eta, eta, self.idle).at(eta)
+        return self.fitted_rows(family, Share.own_rows_at, beta, family)
+
+
+def _weighted(_: Share, values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    return values if weights is None else weights * values
 
 
 def known_scale(family: Family, method: str, scale: float) -> float:

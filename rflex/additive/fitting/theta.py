@@ -6,8 +6,9 @@ import numpy as np
 
 from rflex.additive.fitting.newton import newton_step
 from rflex.additive.fitting.row_terms import FittedRows
+from rflex.additive.fitting.share import Share
 from rflex.additive.fitting.task import Task
-from rflex.families.family import Family, Response, Saturated
+from rflex.families.family import Family, Saturated
 
 MAX_HALVINGS = 30
 LONGEST_STEP = 4.0
@@ -17,7 +18,7 @@ MAX_THETA_STEPS = 100
 
 def scale_shift(task: Task, old: Family, new: Family) -> float:
     """What a new variance power adds to the logarithms of the scale and the working weights, in theta's unit."""
-    unit = 1.0 if old is new else task.family.theta_unit(task.counted.y)
+    unit = 1.0 if old is new else task.theta_unit
     return 0.0 if unit == 1 else (old.variance_power - new.variance_power) * math.log(unit)
 
 
@@ -29,29 +30,35 @@ def with_best_theta(task: Task, rows: FittedRows, scale: float, passes: int) -> 
     """
     if not rows.family.n_theta:
         return rows, None
-    unit = task.family.theta_unit(task.counted.y)
+    unit = task.theta_unit
     if unit == 1:
-        return _best_theta(task, task.counted, rows, scale, passes)
-    response, shrunk = task.counted._replace(y=task.counted.y / unit), rows._replace(y=rows.y / unit, mu=rows.mu / unit)
-    best, log_scale = _best_theta(task, response, shrunk, scale * unit ** (rows.family.variance_power - 2), passes)
+        return _best_theta(task, 1.0, rows, scale, passes)
+    best, log_scale = _best_theta(
+        task, unit, rows.in_units(unit), scale * unit ** (rows.family.variance_power - 2), passes
+    )
     shift = (2 - best.family.variance_power) * math.log(unit)
-    return rows._replace(family=best.family), None if log_scale is None else log_scale + shift
+    return rows.with_family(best.family), None if log_scale is None else log_scale + shift
+
+
+def _pearson_squares(_: Share, rows: FittedRows) -> tuple[float, int]:
+    squares = (np.square(rows.y - rows.mu) / rows.family.variance(rows.mu))[rows.weighted(1.0) > 0]
+    return squares.sum(), len(squares)
 
 
 def _best_theta(
-    task: Task, response: Response, rows: FittedRows, scale: float, passes: int
+    task: Task, response_unit: float, rows: FittedRows, scale: float, passes: int
 ) -> tuple[FittedRows, float | None]:
     count = rows.family.n_theta
-    likelihood, size = rows.family.saturated_likelihood(response), count + (not task.scale and passes <= 4)
+    likelihood, size = task.saturated_likelihood(rows.family, response_unit), count + (not task.scale and passes <= 4)
 
     def evaluate(parameters: np.ndarray) -> tuple[float, np.ndarray, FittedRows, Saturated]:
-        moved = rows._replace(family=rows.family.at(parameters[:count]))
+        moved = rows.with_family(rows.family.at(parameters[:count]))
         saturated = likelihood(moved.family.theta, np.exp(parameters[-1]))
         return moved.deviance() / (2 * np.exp(parameters[-1])) - saturated.value, parameters, moved, saturated
 
     start = scale
     if size > count:
-        start = np.mean((np.square(rows.y - rows.mu) / rows.family.variance(rows.mu))[rows.weighted(1.0) > 0])
+        start = np.divide(*task.total(_pearson_squares, rows))
     value, parameters, best, saturated = evaluate(np.append(rows.family.theta, np.log(start)))
     for _ in range(MAX_THETA_STEPS):
         first, second = best.theta_slopes()

@@ -1,8 +1,10 @@
 """One model of a general family to fit, in the coordinates of its penalties."""
 
+from functools import partial
+
 import numpy as np
 
-from rflex.additive.fitting.identify import identified, is_well_conditioned
+from rflex.additive.fitting.identify import identified, is_well_conditioned, triangle_of
 from rflex.additive.fitting.penalties import PenaltyBasis
 from rflex.additive.fitting.task import Task
 from rflex.additive.general.setup import JointSetup
@@ -66,7 +68,8 @@ class GeneralTask(Task):
             block[:, self.columns[predictor]] = matrices[predictor]
             return block
 
-        basis = identified(basis, ModelMatrix(len(matrices) * self.n, width, stacked, self.n), None, gram, "drop")[0]
+        matrix = ModelMatrix(len(matrices) * self.n, width, stacked, self.n)
+        basis = identified(basis, partial(triangle_of, matrix, None), gram, "drop")[0]
         if not basis.forward.shape[1]:
             raise ValueError("no column of the model matrix has any effect on the likelihood")
         return basis

@@ -1,6 +1,7 @@
 """What bam builds its bases on: a sample of the rows, or with `discrete` a short frame of rounded values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -19,30 +20,54 @@ from rflex.language.expression import Expr
 _SAMPLE_SEED = 66
 _DISCRETE_SEED = 8547
 
+# For a column and one of its levels or ends: how strong a row's claim is, the lower the stronger, and its position.
+Needed = dict[tuple[int, int], tuple[float, int]]
+
 
 def sample_frame(frame: ModelFrame, size: int) -> ModelFrame:
     """About `size` random rows, among them each variable's least and greatest values and every level."""
-    columns = list(frame.columns.values())
-    if frame.weights is not None:
-        columns.append(Column(frame.weights))
-    if frame.spec.has_offset_values and frame.offset is not None:
-        columns.append(Column(frame.offset))
+    chosen = sample_rows(frame, frame.n_rows, size, partial(needed_rows, frame, 0), frame.n_rows)
+    return frame if chosen is None else frame.take(chosen)
+
+
+def sample_rows(
+    like: ModelFrame, n_rows: int, size: int, needed: Callable[[np.ndarray], Needed], most_shuffled: int
+) -> np.ndarray | None:
+    """The positions of that sample among `n_rows` with the variables of `like`; None for all."""
+    columns = _sampled_columns(like)
     size = max(size, sum(len(column.levels) if column.is_factor else 2 for column in columns))
-    if frame.n_rows <= size:
-        return frame
+    if n_rows <= size:
+        return None
     stream = private_stream(_SAMPLE_SEED)
-    chosen = sample_positions(stream, frame.n_rows, size)
+    chosen = sample_positions(stream, n_rows, size)
     has_factors = any(column.is_factor for column in columns)
-    shuffled = sample_positions(stream, frame.n_rows) if has_factors else chosen
-    needed: list[int] = []
-    for column in columns:
+    found = needed(sample_positions(stream, n_rows, min(n_rows, most_shuffled) * has_factors))
+    chosen[: len(found)] = [found[key][1] for key in sorted(found)]
+    return chosen
+
+
+def _sampled_columns(frame: ModelFrame) -> list[Column]:
+    others = frame.weights, frame.offset if frame.spec.has_offset_values else None
+    return [*frame.columns.values(), *(Column(values) for values in others if values is not None)]
+
+
+def needed_rows(frame: ModelFrame, start: int, shuffled: np.ndarray) -> Needed:
+    """Of consecutive rows from the position `start`. A level is represented by its first row in `shuffled`."""
+    ranks = np.flatnonzero((shuffled >= start) & (shuffled < start + frame.n_rows))
+    order = shuffled[ranks] - start
+    if len(shuffled) and len(order) < frame.n_rows:
+        own = np.arange(frame.n_rows)
+        ranks, order = np.append(ranks, own + start + len(shuffled)), np.append(order, own)
+    found: Needed = {}
+    for j, column in enumerate(_sampled_columns(frame)):
         if column.is_factor:
-            needed += shuffled[pd.Series(column.values[shuffled]).drop_duplicates().sort_values().index].tolist()
+            for place, code in pd.Series(column.values[order]).drop_duplicates().items():
+                found[j, code] = ranks[place], start + order[place]
         elif column.type.kind == "numeric":
-            width = column.values.size // frame.n_rows
-            needed += [int(column.values.argmin()) // width, int(column.values.argmax()) // width]
-    chosen[: len(needed)] = needed
-    return frame.take(chosen)
+            values, width = column.values, column.values.size // frame.n_rows
+            for side, (sign, cell) in enumerate([(1, values.argmin()), (-1, values.argmax())]):
+                found[j, side] = sign * values.flat[cell], start + cell // width
+    return found
 
 
 def rounding_groups(specs: Sequence[SmoothSpec], frame: ModelFrame) -> list[Group]:
@@ -68,15 +93,15 @@ def rounding_groups(specs: Sequence[SmoothSpec], frame: ModelFrame) -> list[Grou
     return groups
 
 
-def short_frame(frame: ModelFrame, rounded: dict[Group, Rounded], grid: int | None) -> ModelFrame:
-    """Each group's distinct rows in R's random order, filled up to one length by drawing from themselves."""
+def short_frame(
+    frame: ModelFrame, rounded: dict[Group, Rounded], grid: int | None, arguments: list[Rounded] | None = None
+) -> ModelFrame:
+    """Each group's distinct rows in R's random order, filled up to one length by drawing from themselves.
+
+    `arguments` has the rounded `row_arguments`, where the frame does not hold all the rows.
+    """
     stream = private_stream(_DISCRETE_SEED)
-    # The weights and the offset argument are not rounded for the fit, but they use up draws and can set the length.
-    others = [
-        ((), round_columns([Column(values)], grid))
-        for values in (frame.weights, _offset_argument(frame))
-        if values is not None
-    ]
+    others = [((), rows) for rows in arguments or (round_columns([column], grid) for column in row_arguments(frame))]
     short: dict[Expr, Column] = {}
     length = 1
     for group, (distinct, index) in [*rounded.items(), *others]:
@@ -95,6 +120,11 @@ def short_frame(frame: ModelFrame, rounded: dict[Group, Rounded], grid: int | No
             short[expr] = column.take(np.concatenate([np.arange(len(column)), extra]))
     short |= {expr: column.take(slice(length)) for expr, column in frame.columns.items() if expr not in short}
     return ModelFrame(frame.spec, short, Rows(pd.RangeIndex(length)), length)
+
+
+def row_arguments(frame: ModelFrame) -> list[Column]:
+    """The weights and the offset argument are not rounded for the fit, but they use up draws and can set the length."""
+    return [Column(values) for values in (frame.weights, _offset_argument(frame)) if values is not None]
 
 
 def _offset_argument(frame: ModelFrame) -> np.ndarray | None:

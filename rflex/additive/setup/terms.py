@@ -5,7 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ from rflex.additive.smooths.spec import PARAMETERS, SmoothSpec, read_smooth, var
 from rflex.additive.smooths.terms import AdditiveTerms
 from rflex.arguments import suggestion
 from rflex.columns.column import Column
+from rflex.columns.reading import is_partitioned
 from rflex.design.build import Rules, model_frame
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
@@ -91,8 +92,17 @@ def set_up(
     """
     rules = RULES._replace(model=call.function, drops_unused_levels=drop_unused_levels, companions=companions)
     rules = rules._replace(takes_infinite_response=takes_infinite_response)
+    spread = None
     if isinstance(formula, ModelFrame):
         frame = formula
+    elif chunk_size is not None and is_partitioned(data):
+        from rflex.additive.setup.spread import GriddedTerms, SpreadMatrix, spread_sample, spread_short_frame
+        from rflex.partitions.frame import spread_frame
+
+        spread = spread_frame(
+            rules, call, formula, data, weights=weights, subset=subset, offset=offset, na_action=na_action
+        )
+        frame = spread.some
     else:
         frame = model_frame(
             rules, call.scope, formula, data, weights=weights, subset=subset, offset=offset, na_action=na_action
@@ -101,20 +111,26 @@ def set_up(
     coding = Coding.of(frame.spec, intercept=drop_intercept or None, intercept_column=not drop_intercept)
     parametric = parametric_penalties(para_pen, coding)
     before = len(coding.names), sum(len(term.penalties) for term in parametric)
-    refuse_absurd_size(specs, len(coding.names), frame)
+    refuse_absurd_size(specs, len(coding.names), replace(frame, n_rows=spread.n_rows) if spread else frame)
     groups = grid = None
+    grids = {}
     if discrete:
         groups, grid = rounding_groups(specs, frame), None if discrete is True else discrete
         specs = [kind_of(spec).for_discrete_fit(spec, frame.columns) for spec in specs]
-        rounded = round_groups(frame, groups, grid)
-        sample = short_frame(frame, rounded, grid)
+        if spread:
+            sample, grids = spread_short_frame(spread, groups, grid)
+        else:
+            rounded = round_groups(frame, groups, grid)
+            sample = short_frame(frame, rounded, grid)
+    elif chunk_size is None:
+        sample = frame
     else:
-        sample = frame if chunk_size is None else sample_frame(frame, chunk_size)
+        sample = spread_sample(spread, chunk_size) if spread else sample_frame(frame, chunk_size)
 
     is_big = chunk_size is not None
     settings = Settings(scale_penalty, select, sweeps=is_big and not discrete, fits_centred=is_big)
     terms = _build_terms(specs, sample, settings, id_links_bases and not discrete)
-    drop_cancelled_columns(terms, coding, frame)
+    drop_cancelled_columns(terms, coding, sample if spread else frame)
     impose_side_conditions(terms, coding, sample)
     smooths = place_smooths(terms, *before)
     n_columns = smooths[-1].last_para if smooths else len(coding.names)
@@ -122,12 +138,14 @@ def set_up(
         raise ValueError("the formula has neither terms nor an intercept")
     require_memory(64 * n_columns**2, f"a model of {n_columns:,} coefficients")
 
-    if discrete:
-        sources = rounded_terms(smooths, coding, frame, rounded)
+    held_bytes = _HELD_BY_BAM if is_big else _HELD_BY_GAM
+    if spread:
+        matrix = cast(ModelMatrix, SpreadMatrix(spread, GriddedTerms(coding, smooths, groups, grid, grids=grids)))
+    elif discrete:
+        matrix = model_matrix(coding, *rounded_terms(smooths, coding, frame, rounded), n_columns, held_bytes, n_jobs)
     else:
         known = dict(enumerate(term.rows for term in terms)) if sample is frame else _costly_rows(terms, frame)
-        sources = frame, term_rows(smooths, frame.columns, known)
-    matrix = model_matrix(coding, *sources, n_columns, _HELD_BY_GAM if chunk_size is None else _HELD_BY_BAM, n_jobs)
+        matrix = model_matrix(coding, frame, term_rows(smooths, frame.columns, known), n_columns, held_bytes, n_jobs)
     penalties = list_penalties(terms, parametric)
     links = link_penalties(terms, penalties, sp, matrix, parametric)
     fixed = fixed_penalties(penalties, min_sp, H, n_columns)

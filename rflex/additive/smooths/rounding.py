@@ -31,25 +31,50 @@ class Rounded(NamedTuple):
 
 def round_groups(frame: ModelFrame, groups: Sequence[Group], grid: int | None) -> dict[Group, Rounded]:
     def round_group(group: Group) -> Rounded:
-        columns = [frame.columns[expr] for expr in group]
-        return round_columns(columns if columns[0].values.ndim == 1 else list(map(Column, columns[0].values.T)), grid)
+        return round_columns(group_columns(frame, group), grid)
 
     return dict(zip(groups, parallel_map(round_group, groups, None if frame.n_rows > 50_000 else 1)))
 
 
+def group_columns(frame: ModelFrame, group: Group) -> list[Column]:
+    columns = [frame.columns[expr] for expr in group]
+    return columns if columns[0].values.ndim == 1 else list(map(Column, columns[0].values.T))
+
+
 def round_columns(columns: list[Column], grid: int | None) -> Rounded:
-    dim, n_rows = len(columns), len(columns[0])
-    count = (1000, 100, 25)[min(dim, 3) - 1] if grid is None else grid if dim == 1 else round(grid ** (1 / dim)) + 1
-    limit = math.prod(_n_codes(column) if column.is_factor else count for column in columns)
+    return distinct_rows(columns) if is_coarse(columns, most_distinct(columns, grid)) else on_grid(columns, grid)
+
+
+def _axis_length(dim: int, grid: int | None) -> int:
+    return (1000, 100, 25)[min(dim, 3) - 1] if grid is None else grid if dim == 1 else round(grid ** (1 / dim)) + 1
+
+
+def most_distinct(columns: list[Column], grid: int | None) -> int:
+    """With no more distinct rows than this, the variables need no rounding."""
+    return math.prod(_n_codes(column) if column.is_factor else _axis_length(len(columns), grid) for column in columns)
+
+
+def is_coarse(columns: list[Column], limit: int) -> bool:
+    n_rows = len(columns[0])
+    if n_rows <= limit or (len(columns) == 1 and columns[0].is_factor):
+        return True
     # The first rows nearly always show that there are too many distinct ones, which saves sorting them all.
-    is_coarse = n_rows <= limit or all(_n_distinct(columns, rows) <= limit for rows in (2 * limit, n_rows))
-    if is_coarse and dim == 1:
+    return all(_n_distinct(columns, rows) <= limit for rows in (2 * limit, n_rows))
+
+
+def distinct_rows(columns: list[Column]) -> Rounded:
+    if len(columns) == 1:
         index, values = pd.factorize(columns[0].values, sort=True)
         return Rounded([Column(values, columns[0].type)], index.astype(np.int32))
-    if is_coarse:
-        first, index = sorted_distinct_rows([column.values for column in columns])
-        return Rounded([column.take(first) for column in columns], index.astype(np.int32))
-    axes, codes = zip(*(_on_grid(column, count) for column in columns))
+    first, index = sorted_distinct_rows([column.values for column in columns])
+    return Rounded([column.take(first) for column in columns], index.astype(np.int32))
+
+
+def on_grid(columns: list[Column], grid: int | None, ends: Sequence[tuple[float, float]] | None = None) -> Rounded:
+    """By default each axis spans its variable."""
+    dim, n_rows = len(columns), len(columns[0])
+    ends = ends or [(column.values.min(), column.values.max()) for column in columns]
+    axes, codes = zip(*(_on_axis(column, _axis_length(dim, grid), *own) for column, own in zip(columns, ends)))
     shape = [len(axis) for axis in axes]
     if math.prod(shape) > max(n_rows, 2**16):
         first, index = sorted_distinct_rows(codes)
@@ -74,10 +99,10 @@ def _n_distinct(columns: list[Column], n_rows: int) -> int:
     return len(distinct_values(keys[0]) if len(keys) == 1 else sorted_distinct_rows(keys)[0])
 
 
-def _on_grid(column: Column, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _on_axis(column: Column, count: int, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
     if column.type.kind != "numeric":
         return np.arange(len(column.levels), dtype=column.values.dtype), column.codes
-    axis = np.linspace(column.values.min(), column.values.max(), count)
+    axis = np.linspace(low, high, count)
     steps = column.values - axis[0]
     steps /= axis[1] - axis[0] or 1.0
     return axis, np.rint(steps, out=steps).astype(np.int32)
