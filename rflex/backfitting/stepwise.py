@@ -20,7 +20,7 @@ from rflex.language.expression import symbol
 from rflex.language.scope import Scope
 from rflex.numerics.threads import parallel_map
 from rflex.search_path import StepPath
-from rflex.selection.path import path_heading, with_path
+from rflex.selection.path import Visit, path_heading, with_path
 from rflex.selection.trials import refitted
 
 ABSENT = "1"
@@ -83,10 +83,10 @@ def step_Gam(
     steps, kept = as_count(steps, "steps"), [keep(object, object.aic)] if keep else None
     if level:
         print(f"Start:  {deparse(object.terms.expanded)}; AIC= {_shown(object.aic)} ")
-    path, forms, changes = [object], search.start, [("", "<start>")]
+    model, path, forms, changes = object, [_visit(object)], search.start, [("", "<start>")]
     tried = {forms}
     for step in range(1, steps + 1):
-        best, best_forms = path[-1], forms
+        best, best_forms = model, forms
         untried = [neighbour for neighbour in search.neighbours(forms, shifts) if neighbour not in tried]
         tried.update(untried)
         trials = (parallel_map if parallel else map)(search.fit, untried)
@@ -97,15 +97,15 @@ def step_Gam(
                 kept.append(keep(trial, trial.aic))
             if trial.aic < best.aic:
                 best, best_forms = trial, neighbour
-        if best is path[-1]:
+        if best is model:
             break
         changes += [(old * (old != ABSENT), new * (new != ABSENT)) for old, new in zip(forms, best_forms) if old != new]
-        path.append(best)
-        forms = best_forms
+        path.append(_visit(best))
+        model, forms = best, best_forms
         if level:
             print(f"Step:{step} {search.formula(forms)} ; AIC= {_shown(best.aic)} ")
-    heading = path_heading(path, f"\nScale: {number_text(scale, 7)}\n")
-    return with_path(SteppedBackfit(path[-1].state), _path_table(path, changes), heading, kept)
+    heading = path_heading([object, model], f"\nScale: {number_text(scale, 7)}\n")
+    return with_path(SteppedBackfit(model.state), _path_table(path, changes), heading, kept)
 
 
 @public
@@ -142,6 +142,10 @@ def gam_scope(
         forms = [ABSENT, label, *(f"{smoother}({label}{ending})" for ending in endings if is_numeric)]
         scope[name] = Formula(deparse(parse_formula(f"~ {' + '.join(forms)}"))) if as_flag(form, "form") else forms
     return scope
+
+
+def _visit(model: Backfit) -> Visit:
+    return Visit(model.df_residual, model.deviance, model.aic)
 
 
 def _shown(aic: float) -> str:
@@ -198,8 +202,8 @@ def _present_form(forms: list[str], labels: Sequence[str]) -> str:
     return present[0]
 
 
-def _path_table(path: list[Backfit], changes: list[tuple[str, str]]) -> StepPath:
-    df, deviance = [model.df_residual for model in path], [model.deviance for model in path]
+def _path_table(path: list[Visit], changes: list[tuple[str, str]]) -> StepPath:
+    df, deviance, aic = np.array(path).T
     columns: dict[str, object] = dict(zip(("From", "To"), zip(*changes)))
     columns |= {"Df": -drops(df), "Deviance": -drops(deviance)}
-    return StepPath(columns | {"Resid. Df": df, "Resid. Dev": deviance, "AIC": [model.aic for model in path]})
+    return StepPath(columns | {"Resid. Df": df, "Resid. Dev": deviance, "AIC": aic})

@@ -82,6 +82,13 @@ def seeded_stream(seed: int) -> Iterator[None]:
         stream.assign(before)
 
 
+def random_seed() -> np.ndarray:
+    """R's `.Random.seed`: the code of the generators, the position in the block of words, and the block."""
+    with borrowed_stream() as stream:
+        _, (_, rounding), (words, position) = stream.__reduce__()
+    return np.array([403 if rounding else 10403, position, *words], dtype=np.uint32).view(np.int32)
+
+
 def is_seeded() -> bool:
     """Whether `set_seed` has started the stream."""
     return _shared.seeded

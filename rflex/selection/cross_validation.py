@@ -1,5 +1,6 @@
 """`cv_glm`: K-fold cross-validation of any model, with its adjustment for bias."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_number, public, warn
-from rflex.base.random import borrowed_stream
+from rflex.base.random import borrowed_stream, random_seed
 from rflex.base.sampling import sample_positions
 from rflex.columns.column import Column
 from rflex.columns.vectors import as_frame
@@ -15,6 +16,7 @@ from rflex.design.alignment import fitted_column, on_fitted_rows
 from rflex.families.family import Family
 from rflex.formatting.named_list import NamedList
 from rflex.hints import RowArgument, Table
+from rflex.language.call import Call
 from rflex.language.expression import Expr
 from rflex.model import Model
 from rflex.numerics.threads import parallel_map, row_blocks, thread_count
@@ -48,7 +50,8 @@ def cv_glm(
 
     Returns
     -------
-    A list of `K` and `delta`, which holds the estimate and then the estimate adjusted for the smaller training sets.
+    A list. `delta` holds the estimate, and then the estimate adjusted for the smaller training sets. `call`, `K` and
+    `seed`, which is R's `.Random.seed` before the folds were drawn, say how it was made.
 
     References
     ----------
@@ -68,6 +71,8 @@ def cv_glm(
     >>> {name: round(float(cv_glm(ozone, fit).delta[0]), 3) for name, fit in fits.items()}
     {'lm': 0.17, 'gam': 0.132, 'earth': 0.118, 'rpart': 0.179}
     """
+    given = {name: value for name, value in (("cost", cost), ("K", K)) if value is not None}
+    call = Call.capture(cv_glm, sys._getframe(2), {"data": data, "glmfit": glmfit}, given)
     if not isinstance(glmfit, Model) or not hasattr(glmfit, "predict"):
         raise TypeError(f"cv_glm() takes the data first and then a fitted model; got a {type(glmfit).__name__} second")
     if glmfit.spec.is_xy or not glmfit.terms.has_response:
@@ -81,14 +86,14 @@ def cv_glm(
         raise TypeError("the mean squared error needs a number for each response and prediction; give another cost=")
     cost = cost or _mean_squared_error
     count = _fold_count(n, K)
-    folds = _draw_folds(n, count)
+    seed, folds = random_seed(), _draw_folds(n, count)
 
     estimate, apparent = 0.0, _checked_cost(cost, y, refits.whole)
     shortcut = getattr(glmfit, "fold_predictions", None)
     for fold, predicted in zip(folds, refits.completed(folds, shortcut(folds, n_jobs) if shortcut else None, n_jobs)):
         estimate += len(fold) / n * _checked_cost(cost, y[fold], predicted[fold])
         apparent -= len(fold) / n * _checked_cost(cost, y, predicted)
-    return NamedList(K=count, delta=np.array([estimate, estimate + apparent]))
+    return NamedList(call=call, K=count, delta=np.array([estimate, estimate + apparent]), seed=seed)
 
 
 def _mean_squared_error(y: Outcomes, predicted: Outcomes) -> float:
@@ -120,11 +125,6 @@ def _draw_folds(n: int, count: int) -> list[np.ndarray]:
         labels = sample_positions(stream, count * -(-n // count), n) % count
     order = np.argsort(labels, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
-
-
-def _next_draws() -> list[float]:
-    with borrowed_stream() as stream:
-        return stream.copy().uniforms(2).tolist()
 
 
 class _Refits:
@@ -175,9 +175,9 @@ class _Refits:
         if known is not None:
             yield from (self.without(fold) if found is None else found for fold, found in zip(folds, known))
             return
-        before = _next_draws()
+        before = random_seed()
         yield self.without(folds[0])
-        is_serial = _next_draws() != before or len(self.data) < _FEWEST_ROWS_FOR_THREADS
+        is_serial = not np.array_equal(random_seed(), before) or len(self.data) < _FEWEST_ROWS_FOR_THREADS
         for block in row_blocks(len(folds) - 1, 16):
             yield from parallel_map(self.without, folds[1:][block], 1 if is_serial else n_jobs)
 

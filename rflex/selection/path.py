@@ -2,11 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from rflex.model import Model
 from rflex.search_path import StepPath, StepSearch
 from rflex.selection.trials import Fit
 from rflex.state import ModelState
+
+
+class Visit(NamedTuple):
+    """All that the table needs of a model on the path, so that its rows need not stay in memory."""
+
+    residual_df: float
+    deviance: float
+    aic: float
 
 
 def path_heading(models: Sequence[Model[ModelState]], last_line: str) -> list[str]:

@@ -15,7 +15,7 @@ from rflex.formatting.rounding import r_round
 from rflex.language.scope import Scope
 from rflex.model import Model
 from rflex.search_path import TermPath
-from rflex.selection.path import path_heading, with_path
+from rflex.selection.path import Visit, path_heading, with_path
 from rflex.selection.scope import Labelled, addable, droppable, labelled_terms, terms_in
 from rflex.selection.tables import NONE, Settings, TermTable, changed_formula, term_table
 from rflex.selection.trials import Fit, checked_penalty, contrasts_for, criterion_of, refitted
@@ -130,14 +130,14 @@ def _search(
     steps: int,
     settings: Settings,
 ) -> Fit:
-    def assess(model: Fit, title: str) -> tuple[float, float]:
+    def assess(model: Fit, title: str) -> Visit:
         edf, aic = criterion_of(model, settings.function, settings.scale, settings.k)
         if not math.isfinite(aic):
             cause = "not defined for this model" if math.isnan(aic) else f"{aic} for {model.formula}"
             raise ValueError(f"AIC is {cause}, so {settings.function}() cannot proceed")
         if trace:
             print(f"{title}:  AIC={number_text(r_round(aic, 2), 7)}\n{model.formula}\n")
-        return model.nobs() - edf, aic
+        return Visit(model.nobs() - edf, model["deviance"], aic)
 
     criterion_of(start, settings.function, settings.scale, settings.k)
     if keep is not None and not callable(keep):
@@ -147,7 +147,8 @@ def _search(
     steps = as_count(steps, "steps")
     call = start.call.changed({"formula": start.formula}, {"formula": start.terms.expanded})
     model = type(start)(replace(start.state, call=call))
-    models, moves, found, name = [model], [""], [assess(model, "Start")], "AIC"
+    moves, found, name = [""], [assess(model, "Start")], "AIC"
+    kept = [keep(model, found[0].aic)] if keep else []
     for _ in range(steps):
         own = labelled_terms(model.terms)
         leaving = droppable(own, lower) if direction != "forward" else {}
@@ -157,20 +158,21 @@ def _search(
             break
         formula = changed_formula(model, [move[2:]], move[0] == "+")
         model = refitted(model, formula, settings.caller, contrasts=contrasts_for(start, formula))
-        df, aic = assess(model, "\nStep")
+        visit = assess(model, "\nStep")
         # The tables of a glm with an estimated dispersion only approximate the AIC. R stops here, with the new model.
-        if aic >= found[-1][1] + 1e-7:
+        if visit.aic >= found[-1].aic + 1e-7:
             break
-        models.append(model)
         moves.append(move)
-        found.append((df, aic))
+        found.append(visit)
+        if keep:
+            kept.append(keep(model, visit.aic))
 
-    (residual_df, criteria), deviance = np.array(found).T, [fit["deviance"] for fit in models]
+    residual_df, deviance, criteria = np.array(found).T
     df = np.abs(drops(residual_df)) if settings.is_mass else 0 - drops(residual_df)
     columns = {"Step": moves, "Df": df, "Deviance": np.where(df == 0, 0, np.abs(drops(deviance)))}
     columns |= {"Resid. Df": residual_df, "Resid. Dev": deviance, name: criteria}
-    kept = [keep(fit, aic) for fit, aic in zip(models, criteria.tolist())] if keep else None
-    return with_path(model, TermPath(columns), path_heading([start, model], "\n") if settings.is_mass else [], kept)
+    heading = path_heading([start, model], "\n") if settings.is_mass else []
+    return with_path(model, TermPath(columns), heading, kept or None)
 
 
 def _bounds(model: Model[ModelState], scope: Range | None) -> tuple[Labelled, Labelled | None]:

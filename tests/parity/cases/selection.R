@@ -99,3 +99,8 @@ value(cv.glm(mtcars, glm(am ~ wt + hp, data = mtcars, family = binomial))$delta)
 
 ## case: cv-earth
 value(cv.glm(trees, earth(Volume ~ ., data = trees, keepxy = TRUE), K = 5)$delta)
+
+## case: cv-whole-result
+fit <- glm(dist ~ speed, data = cars)
+runif(3)
+cv.glm(cars, fit, K = 5)
