@@ -32,6 +32,7 @@ def _draw(function: str, x: RpartModel, options: Options, ax: Panels) -> Axes:
     from rflex.trees.cart.look import Look
 
     fit, given = as_tree(x, function), dict(options)
+    given = {name: value for name, value in given.items() if name not in ("snip", "trace") or value}
     if refused := given.keys() & _NOT_AVAILABLE.split():
         raise NotImplementedError(f"{function}() does not implement {', '.join(sorted(refused))}")
     refuse_unknown(given, [*(field.name for field in fields(Look)), *_TITLE_OPTIONS], f"{function}()")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from rflex.arguments import as_flag, invisible
+from rflex.arguments import as_flag, as_number, invisible
 from rflex.language.call import argument_expressions
 from rflex.language.deparse import deparse
 from rflex.trees.cart.model import Rpart
@@ -28,6 +28,9 @@ def post(
     horizontal: bool = True,
     *,
     title: str | None = None,
+    width: float | None = None,
+    height: float | None = None,
+    pointsize: float | None = None,
     ax: Panels = None,
 ) -> Axes:
     """Draw a tree with ellipses for its splits and rectangles for its leaves, and write it to a file.
@@ -43,6 +46,8 @@ def post(
         As for `text`.
     horizontal : bool
         Whether the page is wider than tall.
+    width, height, pointsize : float, optional
+        The page's size in inches, and that of the largest type.
     ax : axes, optional
 
     Returns
@@ -55,6 +60,7 @@ def post(
     'Endpoint = Kyphosis'
     """
     from rflex.graphics import one_panel
+    from rflex.trees.lettering import usual_font_size
 
     fit = as_tree(tree, "post")
     if filename is None:
@@ -63,9 +69,13 @@ def post(
     heading = next(
         text for text in (title_, title, f"Endpoint = {fit.spec.terms.variables[0].name}") if text is not None
     )
-    panel = one_panel(ax, size=(10, 7) if as_flag(horizontal, "horizontal") else (7, 10))
+    across, down = (10, 7) if as_flag(horizontal, "horizontal") else (7, 10)
+    across = as_number(across if width is None else width, "width", minimum=1, maximum=100)
+    down = as_number(down if height is None else height, "height", minimum=1, maximum=100)
+    cex = None if pointsize is None else as_number(pointsize, "pointsize", above=0) / usual_font_size()
+    panel = one_panel(ax, size=(across, down))
     tree.plot(uniform=True, branch=0.2, compress=True, margin=0.1, ax=panel, main=heading)
-    tree.text(all=True, use_n=use_n, fancy=True, digits=digits, pretty=pretty, ax=panel)
+    tree.text(all=True, use_n=use_n, fancy=True, digits=digits, pretty=pretty, cex=cex, ax=panel)
     if filename != "" and (figure := panel.get_figure(root=True)):
         figure.savefig(filename)
     return panel

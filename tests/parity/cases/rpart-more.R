@@ -81,3 +81,17 @@ rpart.rules(prune(fit, cp = 1), style = "tall", nn = TRUE)
 rpart.rules(prune(fit, cp = 1), cover = TRUE)
 rpart.rules(rpart(Kyphosis ~ ., data = kyphosis), varorder = "Age")
 rpart.rules(rpart(Sales ~ ., data = Carseats, cp = 0.05), clip.facs = TRUE)
+
+## case: wording-of-rules
+given(motors <- cu.summary)
+fit <- rpart(Mileage ~ ., data = motors)
+rpart.rules(fit, when = "if", and = "and", eq = "=", lt = "below", ge = "over", response.name = "miles", facsep = "/", cover = TRUE)
+rpart.rules(fit, when = "", eq = " is in ", varlen = 3, faclen = -3)
+rpart.rules(fit, style = "tall", when = "if", eq = "=", varlen = -4, faclen = 1)
+rpart.predict(fit, motors[c(1, 60, 100), ], rules = TRUE, because = "as", faclen = 2)
+rpart.predict(fit, motors[c(1, 60, 100), ], rules = TRUE, because = "")
+
+## case: rules-by-share-of-all-rows
+given(motors <- cu.summary)
+rpart.rules(rpart(Kyphosis ~ ., data = kyphosis, minsplit = 8), extra = 9)
+rpart.rules(rpart(Type ~ ., data = motors), extra = 9)
