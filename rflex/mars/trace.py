@@ -163,26 +163,31 @@ def print_later_stages(state: EarthState, level: float) -> None:
             print(f"GLM {name} devratio {ratio:.2f} dof {df:.0f}/{null_df:.0f} iters {iterations:.0f}")
     if state.validation and state.validation.tables:
         grsq, rsq = (f"{value:.3f}" for value in state.selected_measures[-1, 2:])
-        print(f'Model with pmethod="{state.pruning_method}": GRSq {grsq} RSq {rsq} nterms {len(state.mars.selected)}')
+        title = f'Model with pmethod="{state.pruning_method}": GRSq {grsq} RSq {rsq} nterms {len(state.mars.selected)}'
+        print("" if level >= 1 else "\n" * (len(state.response_names) > 1) + title)
         print("\n".join(_fold_lines(state)), end="\n\n")
 
 
 def _fold_lines(state: EarthState) -> list[str]:
-    validation, is_nonzero = state.validation, state.problem.y[0] != 0
+    validation, is_nonzero = state.validation, state.problem.y != 0
     assert validation is not None
-    scores, width = validation.tables["rsq"][:, -1], len(str(len(is_nonzero)))
+    scores, width, is_many = validation.tables["rsq"], len(str(is_nonzero.shape[1])), len(is_nonzero) > 1
+    label_width = 13 if validation.n_repeats > 1 else 10
+
+    def opening(label: str, rsq: np.ndarray) -> str:
+        text = f"{label:{label_width}} CVRSq {rsq[-1]:6.3f}"
+        each = "".join(f" {value:6.3f} " for value in rsq[:-1])
+        return f"\n{text}   Per response CVRSq{each}\n{' ' * (label_width + 12)}" if is_many else text
 
     def share(label: str, marked: np.ndarray) -> str:
-        return f"   {label} {marked.sum():{width}} {100 * marked.mean():2.0f}%"
+        counts = "".join(f"{count:{width}}" for count in marked.sum(axis=1))
+        return f"   {label} {counts}" + ("" if is_many else f" {100 * marked.mean():2.0f}%")
 
-    labels = [
-        f"CV fold {' ' * (validation.n_repeats > 1)}{name.removeprefix('fold')}" for name in validation.fold_names
-    ]
-    lines, label_width = [], max(map(len, labels))
-    for number, label in enumerate(labels):
-        is_out = validation.held_out(number)
+    lines = []
+    for number, name in enumerate(validation.fold_names):
+        repeat, dot, fold = name.removeprefix("fold").rpartition(".")
+        is_out, label = validation.held_out(number), f"CV fold {repeat.rjust(2 * len(dot))}{dot}{fold}"
         size = f"   n.oof {(~is_out).sum():{width}} {100 * is_out.mean():2.0f}%"
-        counts = share("n.infold.nz", is_nonzero[~is_out]) + share("n.oof.nz", is_nonzero[is_out])
-        lines.append(f"{label:{label_width}}  CVRSq {scores[number]:6.3f}{size}{counts}")
-    blank = " " * (width + 13)
-    return [*lines, f"{'CV all':{label_width}}  CVRSq {scores[-1]:6.3f}{blank}{share('n.infold.nz', is_nonzero)}"]
+        counts = share("n.infold.nz", is_nonzero[:, ~is_out]) + share("n.oof.nz", is_nonzero[:, is_out])
+        lines.append(opening(label, scores[number]) + size + counts)
+    return [*lines, opening("CV all", scores[-1]) + " " * (width + 13) + share("n.infold.nz", is_nonzero)]

@@ -117,3 +117,10 @@ given(d <- data.frame(x = 1:30, y = rbinom(30, 9, 1:30 / 31), z = rbinom(30, 9, 
 given(d$rest <- 9 - d$y)
 fit <- earth(cbind(y, z) ~ x, data = d, glm = list(family = binomial), trace = 1)
 fit <- earth(cbind(y, rest) ~ x, data = d, glm = list(family = binomial), trace = 1)
+
+## case: trace-of-folds
+fit <- earth(Volume ~ ., data = trees, nfold = 10, trace = 1)
+fit <- earth(Volume ~ ., data = trees, nfold = 2, ncross = 10, trace = 0.5)
+fit <- earth(Species ~ ., data = iris, nfold = 3, trace = 0.5)
+fit <- earth(cbind(mpg, hp) ~ wt + disp, data = mtcars, nfold = 2, ncross = 2, trace = 1)
+fit <- earth(am ~ drat, data = mtcars, nprune = 2, glm = list(family = binomial), nfold = 2, trace = 1)
