@@ -12,7 +12,7 @@ from rflex.design.frame import FrameSpec, ModelFrame
 from rflex.design.terms import Variable
 from rflex.hints import RowMatrix
 from rflex.language.call import Call
-from rflex.language.expression import names_in
+from rflex.language.expression import Expr, names_in
 
 
 class EffectVariables(NamedTuple):
@@ -78,6 +78,10 @@ class EffectMethods:
         result = self.predict(newdata, **{max(names): True}, **options)
         fit, half = result["fit"].to_numpy(), NormalDist().inv_cdf(0.5 + level / 2) * result["se.fit"].to_numpy()
         return np.array([fit - half, fit + half])
+
+    def effect_smooths(self) -> dict[Expr, Expr]:
+        """The smooths that `termplot` draws beside the parametric terms, each with its variable."""
+        return {}
 
     def effect_terms(self, with_errors: bool) -> tuple[RowMatrix, RowMatrix | None] | None:
         """Each term's part of the linear predictor on the rows of the fit, and its errors; None if there are none."""

@@ -13,6 +13,7 @@ from rflex.backfitting.state import BackfitState
 from rflex.formatting.anova_table import AnovaTable, chosen_test
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Picks, RowResult, Vector
+from rflex.language.expression import Expr
 from rflex.linear import anova
 from rflex.linear.glm_model import ScoredModel
 from rflex.linear.irls import null_deviance
@@ -113,6 +114,9 @@ class Backfit(ScoredModel[BackfitState]):
 
     def confint(self, parm: Picks = None, level: float = 0.95) -> NoReturn:
         raise NotImplementedError("backfit() has no profile intervals; vcov() gives the errors of its linear part")
+
+    def effect_smooths(self) -> dict[Expr, Expr]:
+        return {term.expr: term.variables[0] for term in self.state.smooth_terms if len(term.variables) == 1}
 
     def plot(self, residuals: bool | Vector | None = None, **options: Any) -> Drawn:  # type: ignore[override]
         """A panel for each main effect; see `plot_Gam` for the options."""

@@ -26,12 +26,14 @@ def plotd(
     col: object = _COLORS,
     fill: object = None,
     breaks: Numbers = "Sturges",
+    labels: bool = False,
     adjust: float = 1,
     legend: bool = True,
     legend_names: Sequence[str] | None = None,
-    legend_pos: str = "best",
+    legend_pos: str | Numbers = "best",
     vline_col: object = 0,
     vline_thresh: float = 0.5,
+    xaxis_cex: float | None = None,
     ax: Panels = None,
     **cosmetics: object,
 ) -> Drawn:
@@ -41,16 +43,17 @@ def plotd(
     ----------
     object : model
         A numeric response has two classes: its two values, or else those up to 0 and those above.
-    hist, breaks : bool; "Sturges", a number or the breaks
-        Draw histograms.
+    hist, breaks, labels : bool; "Sturges", a number or the breaks; bool
+        Draw histograms, and write the count on each bar.
     type, nresponse
-        The type of `predict`, and which of its columns. By default each column gets a panel.
+        The type of `predict`, which may be "class", and which of its columns. By default each column gets a panel.
     dichot : bool
         Merge all classes but the column's own, or but the first.
     adjust : float
         Multiplies the bandwidth of the normal kernel.
-    col, fill, legend, legend_names, legend_pos, vline_col, vline_thresh, ax, **cosmetics
-        Looks. `fill` colours the first class, and `vline_col` a line at `vline_thresh`.
+    col, fill, legend, legend_names, legend_pos, vline_col, vline_thresh, xaxis_cex, ax, **cosmetics
+        Looks. `fill` colours the first class, and `vline_col` a line at `vline_thresh`. `legend_pos` is a place such as
+        "topleft", or the coordinates of the legend's top left corner.
 
     Returns
     -------
@@ -69,6 +72,8 @@ def plotd(
 
     model = require_model(object, Model, "plotd", "a fitting function")
     predicted, hist = Predicted.of(model, type), as_flag(hist, "hist")
+    if as_flag(labels, "labels") and not hist:
+        raise ValueError("labels=True writes the counts of a histogram, so it needs hist=True")
     style, colors = graphics.Style.of(cosmetics, plotd), graphics.color_list(col)
     shade = graphics.color((colors[0] if hist else 0) if fill is None else fill, "fill")
     line, adjust = graphics.color(vline_col, "vline_col"), as_number(adjust, "adjust", above=0)
@@ -80,7 +85,10 @@ def plotd(
     axes = graphics.panels(len(columns), ax)
     for panel, column, classes in zip(axes, columns, groups):
         values, handles = predicted.values[:, column], []
-        edges = _edges(values[np.isfinite(values)], breaks)
+        places = np.arange(1, len(predicted.classes) + 1)
+        edges = (
+            np.add.outer(places, [-0.25, 0.25]).ravel() if len(places) else _edges(values[np.isfinite(values)], breaks)
+        )
         for number, members in enumerate(classes.values()):
             own = values[members & np.isfinite(values)]
             look = style.line_options(number)
@@ -92,11 +100,23 @@ def plotd(
             if not number and shade != "none":
                 panel.fill_between(x, y, color=shade, linewidth=0)
             handles += panel.plot(x, y, **look)
+            middles = edges[:-1] + np.diff(edges) * (number + 0.5) / len(classes)  # side by side, so that none collide
+            for middle, count in zip(middles, y[1:-1:2]) if labels else ():
+                panel.annotate(str(count or ""), (middle, count), ha="center", va="bottom", size="x-small")
         if line != "none":
             panel.axvline(as_number(vline_thresh, "vline_thresh"), color=line, linewidth=1)
         if as_flag(legend, "legend"):
-            graphics.legend(panel, handles, list(classes) if legend_names is None else legend_names, legend_pos)
+            names = list(classes) if legend_names is None else legend_names
+            if isinstance(legend_pos, str):
+                graphics.legend(panel, handles, names, legend_pos)
+            else:
+                corner = [as_number(value, "legend_pos") for value in np.resize(legend_pos, 2)]
+                graphics.legend(panel, handles, names, "topleft", bbox_to_anchor=corner, bbox_transform=panel.transData)
         style.finish(panel, main=predicted.names[column], xlab="Predicted Value", ylab="Count" if hist else "Density")
+        if len(places):
+            graphics.category_axis(panel, predicted.classes)
+        if xaxis_cex is not None:
+            panel.tick_params("x", labelsize=9 * as_number(xaxis_cex, "xaxis_cex", above=0))
     return graphics.drawn(axes)
 
 

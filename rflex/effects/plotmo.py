@@ -120,6 +120,7 @@ def plotmo(
 
     if not isinstance(object, Model) or not hasattr(object, "spec"):
         raise TypeError(f"plotmo() needs a model fitted to a formula or to x and y; got a {object.__class__.__name__}")
+    pt_col = cosmetics.pop("response_col", cosmetics.pop("col_response", pt_col))  # its other names in R
     is_free = ylim is not None and np.ndim(ylim) == 0 and pd.isna(ylim)
     points, curves = Style.of_part("pt", cosmetics, col=pt_col), Style.of_part("degree1", cosmetics)
     smooth = Style.of_part("smooth", cosmetics, col=color(smooth_col, "smooth_col"))

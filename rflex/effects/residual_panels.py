@@ -60,6 +60,7 @@ def draw_residuals(
     smooth_col: object = 2,
     grid_col: object = 0,
     caption: str | None = None,
+    do_par: bool = True,
     npoints: int = 3000,
     center: bool = True,
     ax: Panels = None,
@@ -95,7 +96,7 @@ def draw_residuals(
         if grid_color != "none":
             panel.grid(color=grid_color, linewidth=0.5)
         style.finish(panel, **labels)
-    if caption is not None or (ax is None and len(axes) > 1):
+    if as_number(do_par, "do_par") and (caption is not None or (ax is None and len(axes) > 1)):
         call = " ".join(line.strip() for line in observed.call_lines).replace("formula=", "")
         default = f"{observed.response_name}     {call if len(call) <= 70 else call[:67] + '...'}"
         axes[0].figure.suptitle(escape(default if caption is None else caption), size="medium")

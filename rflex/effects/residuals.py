@@ -1,5 +1,6 @@
 """`plotres`: the residuals of any model."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ class Predicted(NamedTuple):
     response: Column
     values: np.ndarray
     names: list[str]
+    classes: Sequence[object] = ()  # where classes are predicted, those that the values 1, 2, ... stand for
 
     @classmethod
     def of(cls, model: Model[ModelState], type: str | None) -> "Predicted":
@@ -30,11 +32,13 @@ class Predicted(NamedTuple):
         variable, kind = model.terms.variables[0], model.effect_type() if type is None else type
         response = model_variables(model, None)[1] if model.spec.is_xy else fitted_column(model, variable.expr)
         found = model.predict(**{} if kind is None else {"type": kind})
+        classes = []
         if isinstance(getattr(found, "dtype", None), pd.CategoricalDtype):
-            raise ValueError("the predictions must be numbers, not classes; ask for probabilities with type=")
+            found, classes = pd.Categorical(found).codes + 1, list(found.dtype.categories)
         values = on_used_rows(model, found).reshape(len(response), -1)
         numbered = [variable.name] if values.shape[1] == 1 else [str(j + 1) for j in range(values.shape[1])]
-        return cls(response.as_factor() if response.is_factor else response, values, column_names(found) or numbered)
+        response = response.as_factor() if response.is_factor else response
+        return cls(response, values, column_names(found) or numbered, classes)
 
     def choose(self, nresponse: int | str | None) -> int:
         """By default the only column, or that of the second of two classes."""
@@ -84,7 +88,7 @@ def plotres(
         predictor's name. `delever` divides them by sqrt(1 - leverage), and `standardize` by their standard deviation
         too. `level` shades a prediction interval. `info` notes RSq and a rank correlation. `id_n` of the largest get
         `labels_id`, and at most `npoints` are drawn, or all for -1. The looks are `smooth_col`, `grid_col`,
-        `level_shade`, `center`, `caption`, `ax`, `pt_col`, `smooth_lwd` and the like.
+        `level_shade`, `center`, `caption`, `do_par`, `ax`, `pt_col`, `smooth_lwd` and the like.
 
     Returns
     -------
@@ -101,7 +105,8 @@ def plotres(
     if getattr(model, "has_residual_panels", False):
         given = {name: value for name, value in (("type", type), ("nresponse", nresponse)) if value is not None}
         return model["plot"]((1, 2, 3, 4) if which is None else which, **given, **options)
-    predicted = Predicted.of(model, type)
+    if (predicted := Predicted.of(model, type)).classes:
+        raise ValueError("the predictions must be numbers, not classes; ask for probabilities with type=")
     column, n = predicted.choose(nresponse), len(predicted.values)
 
     def leverages() -> np.ndarray:

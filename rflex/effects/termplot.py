@@ -175,7 +175,7 @@ def _effects(
         label: [model.terms.variables[i].expr for i in term]
         for label, term in zip(model.terms.labels, model.terms.terms)
     }
-    plain = {variable.expr for variable in model.spec.predictors}
+    plain = {variable.expr: variable.expr for variable in model.spec.predictors} | model.effect_smooths()
     labels = [
         label for label in column_names(table) or () if all(expr in plain for expr in variables.get(label, [None]))
     ]
@@ -184,7 +184,7 @@ def _effects(
         warn(f"termplot() leaves out the interactions {', '.join(interactions)}, so main effects can mislead")
     effects = []
     for place, label in enumerate(label for label in labels if label not in interactions):
-        x = (fitted_column if _item(transform_x, place) else horizontal_axis)(model, variables[label][0], data)
+        x = (fitted_column if _item(transform_x, place) else horizontal_axis)(model, plain[variables[label][0]], data)
         if x.values.ndim > 1:
             raise ValueError(f"{label} has no single variable to be drawn against; leave it out with terms=")
         name = next(names_in(variables[label][0]), label) if x.is_factor else x.name

@@ -296,5 +296,11 @@ class Varmod(Components):
         """The parent's `predict` with `interval=type`."""
         return self.parent.predict(newdata, "earth", type, level)
 
+    def plot(self, which: Numbers = (1, 2, 3), **options: object) -> Drawn:
+        """The absolute residuals and their model; see `rflex.mars.variance_plot.plot_variance` for the options."""
+        from rflex.mars.variance_plot import plot_variance
+
+        return plot_variance(self.parent.state, self._variance, which, **options)  # type: ignore[arg-type]
+
     def r_text(self, digits: int | None = None, level: float = 0.95) -> str:
         return variance_report.variance_text(self.parent.state, self._variance, digits or 2, level)

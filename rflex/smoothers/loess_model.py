@@ -14,6 +14,7 @@ from rflex.arguments import as_flag
 from rflex.design.missing import na_action_name
 from rflex.formatting.anova_table import AnovaTable
 from rflex.formatting.named_list import NamedList
+from rflex.graphics.pages import Drawn
 from rflex.hints import Data, NaAction, RowMatrix, RowVector
 from rflex.model import Model, SummaryOfFit
 from rflex.smoothers import loess_predict, loess_report
@@ -119,6 +120,15 @@ class Loess(Model[LoessState]):
 
     def r_text(self, digits: int | None = None) -> str:
         return loess_report.fit_text(self.state, digits or 4)
+
+    def plot(self, **options: object) -> Drawn:
+        """The data of a fit with one predictor, which is all that R draws. `options` are `ax` and the looks."""
+        from rflex.graphics.scatter import plot_numbers
+
+        if len(self.xnames) > 1:
+            raise ValueError("plot() shows a loess with one predictor; use plotmo() for more")
+        names = {"xlab": self.xnames[0], "ylab": self.terms.variables[0].name}
+        return plot_numbers(np.ravel(self.x), self.y, **names | options)  # type: ignore[arg-type]
 
     def summary(self) -> LoessSummary:
         return LoessSummary(self)

@@ -189,7 +189,7 @@ def test_plots():
     np.testing.assert_array_equal(curve.lines[0].get_xdata(), np.unique(cars.wt))
     assert np.ptp(curve.get_ylim()) >= 30
     assert (curve.get_xlabel(), levels.get_ylabel(), surface.name) == ("wt", "partial for cyl", "3d")
-    assert termplot(fit, terms=1).get_xlabel() == "cyl"
+    assert [panel.get_xlabel() for panel in termplot(fit)] == ["wt", "cyl"]
 
 
 def test_filled_gaps_keep_every_row_with_a_response_and_a_weight():

@@ -12,6 +12,7 @@ from rflex import (
     loess,
     multinom,
     na_exclude,
+    plot,
     plotd,
     plotres,
     post,
@@ -19,6 +20,8 @@ from rflex import (
     predict,
     rpart,
     rstandard,
+    set_seed,
+    table,
 )
 
 air, iris = data("airquality"), data("iris")
@@ -48,6 +51,35 @@ def test_plotd_draws_each_class():
     assert [sum(line.get_ydata()) / 2 for line in bars] == [50, 100]
 
 
+def test_plotd_counts_predicted_classes():
+    fit = rpart("Species ~ .", iris)
+    panel = plotd(fit, hist=True, type="class", labels=True, legend_pos=[1.5, 40], xaxis_cex=0.8)
+    counts = table(iris.Species, predict(fit, type="class")).to_numpy()
+    assert [int(text.get_text()) for text in panel.texts if text.get_text()] == counts[counts > 0].tolist()
+    assert [label.get_text() for label in panel.get_xticklabels()] == list(iris.Species.cat.categories)
+
+
+def test_a_variance_model_is_drawn_through_its_residuals():
+    set_seed(1)
+    fit = earth("Temp ~ Wind", air, nfold=3, ncross=3, varmod_method="lm")
+    by_fitted, by_wind, _ = plot(fit.varmod)
+    np.testing.assert_array_equal(by_fitted.lines[0].get_ydata(), fit.varmod.abs_resids)
+    wind, modelled = by_wind.lines[1].get_data()
+    np.testing.assert_allclose(modelled, predict(fit, {"Wind": wind}, interval="abs.residual"))
+    assert not plot(fit, which=[1, 3], do_par=False)[0].figure.get_suptitle()
+
+
+def test_a_loess_shows_its_data():
+    panel = plot(loess("Temp ~ Wind", air))
+    np.testing.assert_array_equal(panel.lines[0].get_xydata(), air[["Wind", "Temp"]])
+
+
+def test_post_takes_the_size_of_its_page():
+    panel = post(rpart("Species ~ .", iris), filename="", width=8, height=6, pointsize=9)
+    assert panel.figure.get_size_inches().tolist() == [8, 6]
+    assert panel.texts[0].get_fontsize() == pytest.approx(9)
+
+
 def test_post_writes_a_file_named_after_the_tree(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     species = rpart("Species ~ .", iris)
@@ -62,7 +94,7 @@ def test_post_writes_a_file_named_after_the_tree(tmp_path, monkeypatch):
         (lambda: plotres(rpart("Temp ~ Wind", air), 1), "leverage"),
         (lambda: plotres(lm("Temp ~ Wind", air), verus=2), "versus"),
         (lambda: plotd(lm("Temp ~ Wind", air)), "needs classes"),
-        (lambda: plotd(rpart("Species ~ .", iris), type="class"), "probabilities"),
+        (lambda: plotres(rpart("Species ~ .", iris), type="class"), "probabilities"),
     ],
 )
 def test_bad_input(call, message):

@@ -83,3 +83,7 @@ scope <- gam.scope(motors, arg = c("df=2", "df=4"))
 value(gam.scope(motors, 2, "lo", "span=0.7", form = FALSE))
 best <- step.Gam(gam(mpg ~ wt, data = motors), scope, parallel = TRUE)
 best$anova
+
+## case: termplot-of-smooths
+fit <- gam(mpg ~ s(log(wt), 3) + lo(hp) + qsec, data = mtcars)
+value(termplot(fit, plot = FALSE, se = TRUE), 1e-6)
