@@ -1,7 +1,7 @@
 """A model matrix that keeps its factors as codes, and the products that a fit needs of it. See `layout` for Z and T."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from types import ModuleType
 from typing import NamedTuple, TypeAlias
@@ -90,12 +90,15 @@ class CodedMatrix:
 
     def add_times(self, coefficients: np.ndarray, out: np.ndarray) -> None:
         """Add X b to `out`, where NaN in b counts as 0."""
-        spread = self.layout.contrasts @ np.where(np.isnan(coefficients), 0.0, coefficients)
+        is_aliased = np.isnan(coefficients)
+        spread = self.layout.contrasts @ np.where(is_aliased, 0.0, coefficients)
+        self.add_spread(spread, out, set(self.layout.value_of[is_aliased].tolist()))
+
+    def add_spread(self, spread: np.ndarray, out: np.ndarray, skipped: Collection[int] = ()) -> None:
+        """Add Z times `spread` to `out`, without the first group's values `skipped`, which may be missing."""
         dense, *coded = self.entries
-        factors = spread[dense.group.span]
-        # An aliased column is left out, so that it may be missing.
-        used = np.flatnonzero(factors)
-        _kernel().add_columns([dense.values[j] for j in used.tolist()], factors[used], out)
+        used = [j for j in range(len(dense.values)) if j not in skipped]
+        _kernel().add_columns([dense.values[j] for j in used], spread[used], out)
         for group, cells, values in coded:
             for place, (effects, value) in enumerate(zip(spread[group.span].reshape(len(values), -1), values)):
                 gathered = np.concatenate((effects, _MISSING)).take(cells, mode="wrap")
@@ -127,8 +130,8 @@ class CodedMatrix:
         return sums
 
     def assembled(self, sums: list[np.ndarray]) -> np.ndarray:
-        """[X, y]'W[X, y], with centred values, from the `products` of any rows."""
-        groups, size, contrasts = self.layout.groups, self.layout.size, self.layout.contrasts
+        """[Z, y]'W[Z, y], with centred values, from the `products` of any rows."""
+        groups, size = self.layout.groups, self.layout.size
         require_memory(24 * size * size, f"a least-squares fit of {self.shape[1]:,} columns")
         whole = np.zeros((size + 1, size + 1))
         places = [group.places for group in groups]
@@ -137,11 +140,7 @@ class CodedMatrix:
         for (a, b), part in zip(_group_pairs(len(groups)), sums[1:]):
             rows, columns = _positions(places[a], places[b], a == b)
             whole[rows, columns] = whole[columns, rows] = part.reshape(np.broadcast_shapes(rows.shape, columns.shape))
-        half = contrasts.T @ whole[:-1]
-        result = np.empty((len(half) + 1, len(half) + 1))
-        result[:-1, :-1] = contrasts.T @ half.T[:-1]
-        result[-1] = result[:, -1] = np.append(half[:, -1], whole[-1, -1])
-        return result
+        return whole
 
     def squared_norms(self, root: np.ndarray, means: np.ndarray | None = None) -> np.ndarray:
         """|(x - means) root|^2 for each row x, as a quadratic form in its few entries of Z."""

@@ -90,6 +90,6 @@ def held_blocks(rows: Block, n_jobs: int | None = None) -> HeldBlocks:
 
 
 def cut(rows: Block) -> list[Block]:
-    # The tables of crossed factors must not outweigh the rows that fill them.
-    size = BLOCK_ROWS if isinstance(rows.x, np.ndarray) else max(BLOCK_ROWS, rows.x.layout.n_sums)
+    # A block's tables of crossed factors, or its triangle, must not outweigh its rows.
+    size = max(BLOCK_ROWS, 0 if isinstance(rows.x, np.ndarray) else rows.x.layout.n_sums, rows.x.shape[1] ** 2 // 64)
     return [rows] if len(rows.x) <= size else [rows.take(part) for part in row_blocks(len(rows.x), size)]

@@ -2,14 +2,21 @@
 
 from typing import NamedTuple
 
-from rflex.arguments import as_count, as_flag, as_number, public
+from rflex.arguments import as_count, as_flag, as_number, as_options, public
 from rflex.formatting.named_list import NamedList
+from rflex.hints import Options
 
 
 class Control(NamedTuple):
     epsilon: float = 1e-8
     maxit: int = 25
     trace: bool = False
+
+
+def control_options(control: Options | None, epsilon: float | None, maxit: int | None, trace: int | None) -> Options:
+    """Settings that are given directly overrule those in `control`."""
+    direct = {name: value for name, value in zip(Control._fields, (epsilon, maxit, trace)) if value is not None}
+    return as_options(control, Control._fields, "control") | direct
 
 
 @public

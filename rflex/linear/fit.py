@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from rflex.arguments import as_flag, as_number, as_options, require_defaults
+from rflex.arguments import as_flag, as_number, require_defaults
 from rflex.columns.column import Column
 from rflex.columns.reading import read_column
 from rflex.design.alignment import finite_vector, on_fitted_rows
@@ -19,7 +19,7 @@ from rflex.families.family import Family, Response
 from rflex.hints import Data, NaAction, Numbers, Options, RowArgument, RowResult, Subset
 from rflex.language.call import Call, fitting_function
 from rflex.linear.blocks import Block, held_blocks
-from rflex.linear.control import Control, glm_control
+from rflex.linear.control import Control, control_options, glm_control
 from rflex.linear.glm_model import Glm, ScoredModel
 from rflex.linear.irls import GlmFit, score, with_rows
 from rflex.linear.least_squares import Solution, least_squares, linear_predictor
@@ -212,8 +212,7 @@ def glm(
     """
     refuse_family_as_data(data)
     require_defaults("glm", method=(method, "glm.fit"), model=(model, True))
-    direct = {name: value for name, value in zip(Control._fields, (epsilon, maxit, trace)) if value is not None}
-    options: Options = as_options(control, Control._fields, "control") | direct
+    options = control_options(control, epsilon, maxit, trace)
     settings = Control(**glm_control(**options)) if options else Control()
     family = as_family(family)
     frame = model_frame(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from rflex.design.coded import CodedMatrix
 from rflex.design.frame import FrameSpec
 from rflex.design.transforms import FACTOR_MAKERS
 from rflex.families.family import Family, Response
@@ -47,13 +48,15 @@ def fold_means(
     n_jobs: int | None,
 ) -> Iterator[np.ndarray | None]:
     """For each fold, the means of all rows of positive weight from the fit without it; None if it needs a whole fit."""
-    if not fit.rank or not spans_alike(fit.spec):
+    x = fit.matrix()
+    # The basis below would be dense, and whole fits from a large factor's codes cost less.
+    if not fit.rank or not spans_alike(fit.spec) or (isinstance(x, CodedMatrix) and x.has_codes):
         yield from [None] * len(folds)
         return
     used = response.weights > 0
     offset = 0.0 if fit.frame.offset is None else fit.frame.offset[used]
     # In this basis the whole fit's information is the identity, so normal equations lose nothing.
-    basis = np.ascontiguousarray((np.asarray(fit.matrix()[used]) @ fit.solution.inverse_root).T)
+    basis = np.ascontiguousarray((np.asarray(x[used]) @ fit.solution.inverse_root).T)
     counted = Response(*(part[used] for part in response))
     # Newton's steps end at the same point from any start. Fisher's end short of it, so they must be R's.
     start = fit.eta[used] if family.is_canonical else family.linkfun(counted.mustart)

@@ -10,12 +10,13 @@ import numpy as np
 from rflex.design.coded import BLOCK_ROWS, CodedMatrix, Matrix, squared_norms
 from rflex.families.family import Response
 from rflex.linear.blocks import Block, Blocks, HeldBlocks, cut
-from rflex.linear.cross_products import factor_products, has_constant, kernel, usable_centres
+from rflex.linear.cross_products import factor_products, kernel, usable_centres
 from rflex.numerics.threads import parallel_map, row_blocks
 from rflex.state import Absent, present
 
 ALIASING_TOLERANCE = 1e-7
 ROUNDING_TOLERANCE = 1e-11
+MOST_UNBLOCKED = 600  # beyond this rank LAPACK is quicker, even with its import
 DENSE_CELLS = 2**22  # of a coded matrix's columns, at one time
 
 Problem: TypeAlias = Callable[[Block], tuple[np.ndarray, np.ndarray]]  # a block's response and weights
@@ -44,7 +45,13 @@ class Solution:
     def inverse_root(self) -> np.ndarray:
         """R^-1, with rows of zeros for aliased columns. sqrt(w) X times it is Q."""
         present(self.lacking)
-        return kernel().invert_triangle(self.triangle, self.kept)
+        if self.rank <= MOST_UNBLOCKED:
+            return kernel().invert_triangle(self.triangle, self.kept)
+        from scipy.linalg import lapack
+
+        inverse = np.zeros((len(self.coefficients), self.rank))
+        inverse[self.kept] = np.triu(lapack.dtrtri(self.triangle[: self.rank, self.kept])[0])
+        return inverse
 
     def covariance(self) -> np.ndarray:
         """(X'WX)^-1, with zeros for aliased columns."""
@@ -101,27 +108,33 @@ def _reduce(problem: Problem, centres: np.ndarray | None, block: Block) -> Reduc
     return n_used, functools.reduce(Triangle.__add__, parts)
 
 
-def _squares(problem: Problem, coefficients: np.ndarray, block: Block) -> float:
-    return float(problem(block)[1] @ linear_predictor(block.x, coefficients) ** 2)
+def _squares(problem: Problem, probe: np.ndarray, block: Block) -> float:
+    assert isinstance(block.x, CodedMatrix)
+    block.x.add_spread(probe, left := np.zeros(len(block.x)))
+    return float(problem(block)[1] @ left**2)
 
 
 class Solver:
-    """Factors problems on the same rows: a coded matrix by cross-products until those fail, and otherwise by QR."""
+    """Factors problems on the same rows, by the quickest way that has not failed on them.
+
+    For a coded matrix those are the cross-products of its columns, those of its cells, and QR; for an array, QR.
+    """
 
     def __init__(self, blocks: Blocks[Block], tolerance: float) -> None:
         self.blocks, self.tolerance, x = blocks, tolerance, blocks.sample.x
-        self.centres = usable_centres(x) if isinstance(x, CodedMatrix) else None
-        self.aliased: list[int] = []
+        self.centres = usable_centres(x, by_cells=False) if isinstance(x, CodedMatrix) else None
+        self.by_cells = False
+        self.aliased: set[int] = set()
 
     def task(self, problem: Problem) -> Callable[[Block], Reduced]:
         return functools.partial(_reduce, problem, self._centres(problem))
 
     def _centres(self, problem: Problem) -> np.ndarray | None:
-        sample = self.blocks.sample
-        if self.centres is None or not isinstance(sample.x, CodedMatrix):
-            return None
-        y = problem(sample)[0]
-        return np.append(self.centres, np.median(y[:: max(1, len(y) // 64)]) if has_constant(sample.x) else 0.0)
+        if self.centres is None or not self.centres[-1]:
+            return self.centres
+        y = problem(self.blocks.sample)[0]
+        few = np.sort(y[:: max(1, len(y) // 64)])
+        return np.append(self.centres[:-1], few[len(few) // 2])
 
     def triangle(self, problem: Problem, total: Reduced | None = None) -> tuple[np.ndarray, int]:
         """R of [X, y], and the number of rows. `total` is that of `task`, if the caller has made the pass."""
@@ -130,14 +143,15 @@ class Solver:
             return reduced.factor, n_used
         x, centres = self.blocks.sample.x, self._centres(problem)
         assert isinstance(x, CodedMatrix) and centres is not None
-        found = factor_products(x, reduced, centres)
-        if found and set(found.aliased) - set(self.aliased):
+        found = factor_products(x, reduced, centres, self.by_cells)
+        if found and found.aliased - self.aliased:
             left = self.blocks.total(functools.partial(_squares, problem, found.probe))
-            self.aliased = found.aliased
             found = found if left <= min(self.tolerance, ROUNDING_TOLERANCE) ** 2 else None
         if found:
+            self.aliased |= found.aliased
             return found.triangle, n_used
-        self.centres = None
+        self.by_cells = x.has_codes and not self.by_cells
+        self.centres = usable_centres(x, by_cells=True) if self.by_cells else None
         return self.triangle(problem)
 
     def solve(self, problem: Problem, total: Reduced | None = None) -> Solution:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rflex.arguments import as_count, as_number, as_options, require_defaults, warn
+from rflex.arguments import as_count, as_number, require_defaults, warn
 from rflex.design.build import Rules, model_frame
 from rflex.design.coded import Matrix, compact_matrix
 from rflex.design.matrix import Coding
@@ -21,7 +21,7 @@ from rflex.formatting.rounding import signif
 from rflex.hints import Data, NaAction, Numbers, Options, RowArgument, Subset
 from rflex.language.call import Call, fitting_function
 from rflex.language.expression import symbol
-from rflex.linear.control import Control, glm_control
+from rflex.linear.control import Control, control_options, glm_control
 from rflex.linear.fit import check_solution, glm_rows, starting_values
 from rflex.linear.irls import GlmFit, irls, null_deviance
 from rflex.linear.nb_model import NegBin, NegBinState
@@ -92,8 +92,7 @@ def glm_nb(
     13.027
     """
     require_defaults("glm_nb", method=(method, "glm.fit"), model=(model, True))
-    direct = {name: value for name, value in zip(Control._fields, (epsilon, maxit, trace)) if value is not None}
-    options: Options = as_options(control, Control._fields, "control") | direct
+    options = control_options(control, epsilon, maxit, trace)
     level = as_count(options.get("trace", 0), "trace")
     settings = Control(**glm_control(**{**options, "trace": level > 1}))
     first: Family = GlmNegativeBinomial.of(

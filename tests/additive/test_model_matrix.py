@@ -13,6 +13,8 @@ BANDED = [
     "g + z + s(x, by=g, bs='cc', k=6)",
     "o + s(x, by=z, bs='bs', m=5, k=30) - 1",
     "s(x) + s(g, bs='re') + s(g, z, bs='re')",
+    "g * poly(z, 2) + o:x + s(x, bs='cr')",
+    "g:o + s(x, bs='cr') - 1",
     "te(x, z, k=9) + s(x, bs='cr')",
     "s(x, g, bs='fs', k=5) + s(o, z, bs='sz', k=4, id=1)",
 ]

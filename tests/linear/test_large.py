@@ -199,3 +199,38 @@ def test_the_logistic_kernel_has_the_bits_of_the_family():
     mu, slope = family.linkinv(eta), family.mu_eta(eta)
     expected = [eta, mu, eta - offset + (y - mu) / slope, prior * slope * slope / family.variance(mu)]
     np.testing.assert_array_equal([*point.means(block), *point.working(block)], expected)
+
+
+@pytest.mark.parametrize("terms", ["g + x + h", "g + g:stamp", "0 + g + stamp", "g * x + region", "g * h"])
+def test_a_weightless_first_level_or_an_uncentred_slope_needs_no_columns(d, large, monkeypatch, terms):
+    light = d.assign(w=np.where((d.g == 0) | (d.h == 0), 1e-9, 1), stamp=1e4 + d.z)
+
+    def run(data):
+        fit = glm(f"k ~ {terms}", data, family="poisson", weights="w")
+        return fit.linear_predictors, hatvalues(fit), fit.rank
+
+    # The same model, in a form that QR solves to full accuracy.
+    turned = {name: d[name].cat.reorder_categories(d[name].cat.categories[::-1]) for name in ("g", "h", "region")}
+    expected = run(light.assign(stamp=d.z, **turned))
+    monkeypatch.setattr("rflex.linear.least_squares.dense_rows", None)
+    assert_same(large(lambda: run(light)), expected, 1e-6)
+
+
+def test_a_wide_triangle_is_inverted_alike(d, monkeypatch):
+    expected = vcov(lm("y ~ region + g * x", d))
+    monkeypatch.setattr("rflex.linear.least_squares.MOST_UNBLOCKED", 0)
+    assert_same([vcov(lm("y ~ region + g * x", d))], [expected], 1e-12)
+
+
+@pytest.mark.parametrize("n_columns", [8, 30])
+def test_rows_outside_the_fitted_span_are_not_estimable(n_columns):
+    rng = np.random.default_rng(3)
+    x = rng.normal(size=(6, n_columns))
+    fit = lm("y ~ 0 + .", pd.DataFrame(x).add_prefix("x").assign(y=rng.normal(size=6)))
+    new = pd.DataFrame([x[0] + x[1], x[2] + 1e-3, x[3]]).add_prefix("x")
+    assert predict(fit, new, rankdeficient="NA").isna().tolist() == [False, True, False]
+
+
+def test_a_new_row_in_an_empty_cell_is_not_estimable(d, large):
+    fit = lm("y ~ g * h + x", d[(d.g != 2) | (d.h != 3)])
+    assert large(lambda: predict(fit, d, rankdeficient="NA")).isna().equals((d.g == 2) & (d.h == 3))

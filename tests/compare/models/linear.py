@@ -40,6 +40,15 @@ again <- update(fit, etastart = lower)
 again$converged && deviance(again) < 0.99 * deviance(fit) &&
   isTRUE(all.equal(again$linear.predictors, d[names(fit$y), "lower"], 1e-4, check.attributes = FALSE))
 """
+# `anova` fits its smaller models by the fit's method. This one also starts from the mean, and keeps the better.
+TWO_STARTS = """
+two_starts <- function(x, y, weights = NULL, ..., mustart = NULL) {
+  own <- glm.fit(x, y, weights, ..., mustart = mustart)
+  level <- rep(weighted.mean(own$y, own$prior.weights), NROW(y))
+  other <- glm.fit(x, y, weights, ..., mustart = level)
+  if (other$converged && other$deviance < 0.99 * own$deviance) other else own
+}
+"""
 
 
 def draw(rng):
@@ -95,9 +104,21 @@ def strays(difference):
     return holds(started, STAYS_LOWER) and difference.vanishes_on(with_arguments(started, etastart="d$lower"))
 
 
+def strays_in_a_smaller_model(difference):
+    """In R's table a term raises the deviance, which no minimum allows. With a second start R gives rflex's table."""
+    trial = difference.trial
+    return (
+        trial.function == "glm"
+        and difference.is_in("anova")
+        and holds(trial, 'any(diff(anova(fit)[["Resid. Dev"]]) > 1e-3 * deviance(fit))')
+        and difference.is_r_result_on(with_arguments(after(trial, TWO_STARTS), method="two_starts"))
+    )
+
+
 EXCUSES = {
     "R misplaces excluded rows among those of positive weight": misplaces_excluded_rows,
     "R counts rows without trials": counts_rows_without_trials,
     **ZERO_WEIGHTS,
     "R's steps stray from a lower deviance": strays,
+    "R's steps stray in a smaller model of its anova": strays_in_a_smaller_model,
 }
