@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar, cast
 
 from rflex.columns.rows import Rows
 from rflex.design.frame import FrameSpec, ModelFrame
@@ -63,6 +63,10 @@ class ModelState:
     def elsewhere(self) -> Elsewhere | None:
         per_row = getattr(self, "per_row", None)
         return per_row if isinstance(per_row, Elsewhere) else None
+
+    def on_sample(self, with_extremes: bool = False) -> Self:
+        """Where the rows are in a Dask frame, the state with a sample of them, for plots and checks."""
+        return cast(Self, rows.on_rows(rows.frame.sample(with_extremes))) if (rows := self.elsewhere) else self
 
     def without_rows(self) -> Self:
         call = self.call.without_rows(self.rows.n_kept)

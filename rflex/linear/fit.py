@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from rflex.arguments import as_flag, as_number, require_defaults
+from rflex.arguments import as_flag, as_number, held_warnings, require_defaults
 from rflex.columns.column import Column
-from rflex.columns.reading import read_column
+from rflex.columns.reading import is_partitioned, read_column
 from rflex.design.alignment import finite_vector, on_fitted_rows
 from rflex.design.build import Rules, model_frame
 from rflex.design.coded import compact_matrix
@@ -35,6 +35,8 @@ from rflex.linear.totals import scored_state
 
 if TYPE_CHECKING:
     from statsmodels.genmod import families
+
+    from rflex.partitions.frame import SpreadFrame
 
 FamilyArgument: TypeAlias = "Family | Callable[..., Family] | str | families.Family"
 SingleResponse: TypeAlias = Lm | ScoredModel[ScoredState]
@@ -69,6 +71,7 @@ def lm(
     formula : str
         R's formula, such as "log(y) ~ x * g". A `cbind()` on the left fits several responses.
     data : DataFrame, optional
+        A Dask DataFrame need not fit in memory.
     subset, weights, offset : array, Series, or str holding an R expression
     na_action : function or str
         `na_omit` by default.
@@ -101,18 +104,41 @@ def lm(
     """
     require_defaults("lm", method=(method, "qr"), model=(model, True), qr=(qr, True))
     tol = as_number(tol, "tol", minimum=0, maximum=1)
-    frame = model_frame(
-        LM_RULES, call.scope, formula, data, weights=weights, subset=subset, offset=offset, na_action=na_action
-    )
+    frame, spread = _frames(LM_RULES, call, formula, data, weights, subset, offset, na_action)
     response = complete_response(frame)
     if response.is_factor:
         raise TypeError(f"the response {response.name} is a factor; use glm(..., family=binomial) or multinom()")
     coding = Coding.of(frame.spec, contrasts)
+    if spread:
+        from rflex.linear.spread import spread_lm
+
+        if response.values.ndim > 1:
+            raise NotImplementedError("lm fits one response at a time to a Dask frame")
+        state = spread_lm(call, spread, coding, tol)
+        check_solution(state.solution, coding, singular_ok)
+        return Lm(state)
     if not response.type.names or len(response.type.names) == 1:
         return Lm(_fit_lm(call, frame, coding, response.values.ravel(), tol, singular_ok))
     fits = [_fit_lm(call, frame, coding, values.copy(), tol, singular_ok) for values in response.values.T]
     names = list(response.type.names)
     return MultipleLm(MultipleLmState(call=call, spec=frame.spec, rows=frame.rows, fits=fits, response_names=names))
+
+
+def _frames(
+    rules: Rules, call: Call, formula: str, data: Data | None, weights: RowArgument | None, subset: Subset | None,
+    offset: RowArgument | None, na_action: NaAction | None,
+) -> "tuple[ModelFrame, SpreadFrame | None]":  # fmt: skip
+    """The model frame; or for a Dask frame some rows of it, and the whole."""
+    if not is_partitioned(data):
+        return model_frame(
+            rules, call.scope, formula, data, weights=weights, subset=subset, offset=offset, na_action=na_action
+        ), None
+    from rflex.partitions.frame import spread_frame
+
+    spread = spread_frame(
+        rules, call, formula, data, weights=weights, subset=subset, offset=offset, na_action=na_action
+    )
+    return spread.some, spread
 
 
 def _fit_lm(call: Call, frame: ModelFrame, coding: Coding, y: np.ndarray, tol: float, singular_ok: bool) -> LmState:
@@ -182,6 +208,7 @@ def glm(
     formula : str
         R's formula. A binomial response is a factor, 0/1 values, proportions or `cbind(successes, failures)`.
     data : DataFrame, optional
+        A Dask DataFrame need not fit in memory.
     family : function, family, str or statsmodels family
         As in `binomial`, `binomial(link="probit")` or "binomial".
     weights, subset, offset, na_action, singular_ok, contrasts, model, method, x, y
@@ -215,10 +242,18 @@ def glm(
     options = control_options(control, epsilon, maxit, trace)
     settings = Control(**glm_control(**options)) if options else Control()
     family = as_family(family)
-    frame = model_frame(
-        GLM_RULES, call.scope, formula, data, weights=weights, subset=subset, offset=offset, na_action=na_action
-    )
+    if is_partitioned(data) and not (etastart is None and mustart is None):
+        raise NotImplementedError("etastart and mustart are not implemented for a Dask frame; give start=")
+    frame, spread = _frames(GLM_RULES, call, formula, data, weights, subset, offset, na_action)
     coding = Coding.of(frame.spec, contrasts)
+    if spread:
+        from rflex.linear.spread import spread_glm
+
+        with held_warnings():  # the partitions give them
+            start = starting_values(call, frame, coding, family, start, None, None)[1]
+        state = spread_glm(call, spread, coding, family, settings, start)
+        check_solution(state.solution, coding, singular_ok)
+        return Glm(state)
     response, start, etastart = starting_values(call, frame, coding, family, start, etastart, mustart)
     rows = Block(compact_matrix(coding, frame), response, frame.offset, etastart)
     blocks = held_blocks(rows)

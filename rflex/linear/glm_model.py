@@ -179,6 +179,10 @@ class Glm(ScoredModel[GlmState]):
         `test` is "Chisq" (or "LRT"), "Rao", "F", "Cp" or False. By default it is F where the dispersion is estimated.
         """
         models = anova.comparable([self, *others])
+        if len(models) == 1 and (rows := self.state.elsewhere):
+            from rflex.linear.spread import nested_blocks
+
+            return anova.glm_terms(self, test, dispersion, nested_blocks(self.state, rows.frame))
         if len(models) == 1:
             return anova.glm_terms(self, test, dispersion)
         return anova.glm_comparison(models, test, dispersion)

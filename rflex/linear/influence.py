@@ -56,8 +56,10 @@ class Influence:
     @cached_property
     def sigma(self) -> np.ndarray:
         squares = self.deviance**2
+        # With totals, these rows may be only some of the fit's.
+        total, count = (self.fit.deviance, self.fit.n_used) if self.fit.totals else (squares.sum(), len(squares))  # type: ignore[attr-defined]
         with np.errstate(all="ignore"):
-            return np.sqrt((squares.sum() - np.nan_to_num(squares / self.rest)) / (len(squares) - self.fit.rank - 1))
+            return np.sqrt((total - np.nan_to_num(squares / self.rest)) / (count - self.fit.rank - 1))
 
     def standardized(self, kind: str) -> np.ndarray:
         if kind == "predictive":

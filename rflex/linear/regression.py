@@ -146,4 +146,4 @@ class Regression(Searchable[State]):
         """R's diagnostic plots; see `rflex.linear.plots.plot_diagnostics` for the options."""
         from rflex.linear.plots import plot_diagnostics
 
-        return plot_diagnostics(self.state, which, **options)
+        return plot_diagnostics(self.state.on_sample(), which, **options)

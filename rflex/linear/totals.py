@@ -48,7 +48,13 @@ def glm_state(
     has_weights: bool,
     **description: Unpack[Description],
 ) -> GlmState:
-    fit = score(blocks, family, control, start)
+    return summed_state(blocks, score(blocks, family, control, start), control, has_weights=has_weights, **description)
+
+
+def summed_state(
+    blocks: Blocks[Block], fit: Scored, control: Control, *, has_weights: bool, **description: Unpack[Description]
+) -> GlmState:
+    family = fit.point.family
     totals = _totals(blocks, fit.point, fit.solved_at, has_weights, description["coding"])
     likelihood = summed_aic(family, fit.deviance, lambda task: blocks.total(partial(_with_means, task, fit.point)))
     return replace(scored_state(blocks, fit, control, likelihood, NO_ROWS, **description), totals=totals)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
 
 import dask.dataframe as dd
@@ -28,6 +28,7 @@ from rflex.partitions.passes import Partitions
 from rflex.partitions.reader import HIDDEN, Reader
 
 Total = TypeVar("Total")
+SAMPLED_ROWS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +72,16 @@ class SpreadFrame:
 
         places, frames = zip(*self.placed_total(chosen).values())
         return self._stacked(frames).take(np.argsort(np.concatenate(places)))
+
+    def sample(self, with_extremes: bool) -> ModelFrame:
+        """Some rows at random, and the same each time; or all, if they are few."""
+        is_whole = self._sample.n_rows == self.n_rows
+        return self._stacked((self._sample, self.some)) if with_extremes and not is_whole else self._sample
+
+    @cached_property
+    def _sample(self) -> ModelFrame:
+        chosen = np.random.default_rng(0).choice(self.n_rows, min(self.n_rows, SAMPLED_ROWS), replace=False)
+        return self.take(np.sort(chosen))
 
     def _stacked(self, frames: tuple[ModelFrame, ...]) -> ModelFrame:
         columns = {

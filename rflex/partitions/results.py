@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
@@ -12,6 +13,7 @@ from dask.dataframe.utils import make_meta
 
 from rflex.arguments import warn
 from rflex.base.random import seeded_stream
+from rflex.columns.rows import Rows
 from rflex.design.frame import ModelFrame
 from rflex.design.unseen import unseen_are_chosen, unseen_are_missing
 from rflex.formatting.named_list import NamedList
@@ -20,6 +22,7 @@ from rflex.partitions.passes import Parcel, in_partition, shared
 from rflex.partitions.reader import Reader
 
 Labelled = pd.Series | pd.DataFrame
+_GUEST_ROWS = 32
 
 
 class Predicting(Protocol):
@@ -60,14 +63,31 @@ def lazy_member(
         found = getattr(model, name)
         return found if isinstance(getattr(type(model), name), property) else found(*args, **options)
 
-    example = member(frame.some)
-    pads = frame.some.rows.pads and name in ("fitted", "get_residuals", "predict", "hatvalues", "cooks_distance")
-    return _lazy(frame.table, partial(_on_own_rows, frame.reader, member, pads), example)
+    guests = frame.some.take(slice(_GUEST_ROWS))
+    return _lazy(frame.table, partial(_on_own_rows, frame.reader, member, guests), member(guests))
 
 
-def _on_own_rows(reader: Reader, member: Callable[[ModelFrame], object], pads: bool, table: pd.DataFrame) -> object:
+def _on_own_rows(
+    reader: Reader, member: Callable[[ModelFrame], object], guests: ModelFrame, table: pd.DataFrame
+) -> object:
     frame = reader.frame(table)
-    return member(frame) if frame.n_rows else frame.rows.selected[: None if pads else 0]
+    if frame.n_rows:
+        return member(frame)
+    # A model needs some rows, and beside the guests it shows what it gives for those that were left out.
+    own = frame.rows
+    kept = np.arange(guests.n_rows + len(own.selected)) < guests.n_rows
+    found = member(replace(guests, rows=Rows(pd.RangeIndex(-guests.n_rows, len(own.selected)), kept, own.pads)))
+
+    def without_guests(value: object) -> object:
+        if not isinstance(value, Labelled):
+            return value
+        return (padded := value[value.index >= 0]).set_axis(own.selected[padded.index])
+
+    return (
+        {key: without_guests(part) for key, part in found.items()}
+        if isinstance(found, Mapping)
+        else without_guests(found)
+    )
 
 
 def _lazy(table: dd.DataFrame | dd.Series, compute: Callable[[Labelled], object], example: object) -> object:
@@ -103,12 +123,12 @@ def _partition_values(
     partition_info: Mapping[str, int] | None = None,
 ) -> Labelled:
     number, empty = partition_info["number"] if partition_info else 0, blank.value
+    if not len(table):
+        return empty
     # Ties between classes are broken at random, and a partition that is computed again must break them alike.
     has_classes = isinstance(getattr(empty, "dtype", None), pd.CategoricalDtype)
     with in_partition(number) as messages, seeded_stream(number) if has_classes else contextlib.nullcontext():
-        found = job.value(table) if len(table) else table.index
+        found = job.value(table)
     for message in messages:
         warn(message)
-    if isinstance(found, pd.Index):
-        return empty.reindex(found)
     return _plain(found if key is None else found[key])

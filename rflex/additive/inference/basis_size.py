@@ -47,7 +47,7 @@ def k_check(b: Model[GamState], subsample: int = 5000, n_rep: int = 400) -> pd.D
     >>> k_check(gam("accel ~ s(times, k=6)", data("mcycle")))["k-index"].round(2).tolist()
     [0.66]
     """
-    fit = gam_state(b, "k_check")
+    fit = gam_state(b, "k_check").on_sample()
     subsample, n_rep = as_count(subsample, "subsample", minimum=2), as_count(n_rep, "n_rep", minimum=1)
     if not fit.smooths:
         return None

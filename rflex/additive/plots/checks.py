@@ -49,7 +49,7 @@ class _Means(NamedTuple):
         if isinstance(glm := getattr(model, "state", None), GlmState):
             weights = glm.prior_weights
             return cls(glm.family, glm.dispersion, glm.mu, glm.eta, weights, weights > 0, glm.residuals)
-        fit = gam_state(model, "qq_gam")
+        fit = gam_state(model, "qq_gam").on_sample()
         rows = fit.observed
         return cls(fit.family, fit.scale, rows.mu, rows.eta, rows.prior, rows.counted, fit.residuals)
 
@@ -210,7 +210,7 @@ def gam_check(
     from rflex.formatting.coefficient_table import coefficient_table_text
     from rflex.graphics import Style, color, drawn, panels
 
-    fit = gam_state(b, "gam_check")
+    fit = gam_state(b, "gam_check").on_sample()
     style, type = Style.of(cosmetics, gam_check), match_choice(type, _TYPES, "type")
     k_sample, k_rep = as_count(k_sample, "k_sample", minimum=2), as_count(k_rep, "k_rep", minimum=1)
     _band_options(rep, level, rl_col, rep_col)

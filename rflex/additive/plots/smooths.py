@@ -104,7 +104,7 @@ def plot_gam(
     from rflex.additive.plots.panels import Grid, Lines, Request, Surface, smooth_panel
     from rflex.graphics import Style, color, color_list, drawn, panels
 
-    fit = gam_state(x, "plot_gam")
+    fit = gam_state(x, "plot_gam").on_sample(with_extremes=True)
     style, levels = Style.of(cosmetics, plot_gam), _levels(se)
     if trans is not None and not callable(trans):
         raise TypeError(f"trans must be a function, such as np.exp; got {trans!r}")

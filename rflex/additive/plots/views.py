@@ -97,7 +97,7 @@ def vis_gam(
     from rflex.additive.plots.panels import too_far_from
     from rflex.graphics import Style, category_axis, category_rows, color_list, one_panel, ramp, surfaces
 
-    fit = gam_state(x, "vis_gam")
+    fit = gam_state(x, "vis_gam").on_sample(with_extremes=True)
     style = Style.of(cosmetics, vis_gam)
     as_count(lp, "lp", minimum=1, maximum=1)
     type, se = match_choice(type, ("link", "response"), "type"), as_number(se, "se")
