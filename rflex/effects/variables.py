@@ -72,7 +72,7 @@ def picked(choice: PanelChoice, offered: Sequence[tuple[str, ...]], argument: st
     """The chosen panels, each with its number among those offered."""
     numbered = list(enumerate(offered, 1))
     picks = np.ravel(np.array(choice, dtype=object)).tolist()
-    if not numbered or choice is None or not picks:
+    if not numbered or not picks or pd.isna(picks).all():
         return []
     if all(isinstance(pick, bool | np.bool_) for pick in picks):
         return [panel for position, panel in enumerate(numbered) if picks[position % len(picks)]]

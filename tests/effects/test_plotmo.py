@@ -148,3 +148,8 @@ def test_each_part_has_looks_of_its_own():
     line, smooth, points = first.lines
     assert (line.get_color().upper()[:7], smooth.get_linestyle(), points.get_marker()) == ("#0000FF", "--", "^")
     assert (surface.azim, surface.elev, len(surface.get_xticks())) == (-60, 10, 0)
+
+
+def test_na_leaves_out_a_kind_of_panel():
+    fit = rpart("Kyphosis ~ .", data("kyphosis"))
+    assert plotmo(fit, degree1=np.nan).name == "3d"

@@ -69,7 +69,7 @@ def post(
     heading = next(
         text for text in (title_, title, f"Endpoint = {fit.spec.terms.variables[0].name}") if text is not None
     )
-    across, down = (10, 7) if as_flag(horizontal, "horizontal") else (7, 10)
+    across, down = (10.0, 7.0) if as_flag(horizontal, "horizontal") else (7.0, 10.0)
     across = as_number(across if width is None else width, "width", minimum=1, maximum=100)
     down = as_number(down if height is None else height, "height", minimum=1, maximum=100)
     cex = None if pointsize is None else as_number(pointsize, "pointsize", above=0) / usual_font_size()

@@ -73,7 +73,9 @@ class Wording:
                 raise TypeError(f"{name} must be a string; got {value!r}")
             elif name != "facsep":
                 given[name] = value.removeprefix(" ").removesuffix(" ")
-        return cls(**given | ({"facsep": ""} if given.get("faclen") == 1 else {}))
+        if given.get("faclen") == 1:  # levels become letters, which run together
+            given["facsep"] = ""
+        return cls(**given)
 
 
 def _limits_of_nodes(fit: RpartState, conditions: dict[int, Condition]) -> list[dict[int, Limits]]:
