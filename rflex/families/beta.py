@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rflex.arguments import as_number, public, warn
+from rflex.arguments import as_number, public
 from rflex.base.distributions import runif
 from rflex.columns.column import Column
 from rflex.families.calculus import Term, polygamma
@@ -19,7 +19,7 @@ MARGIN = 100 * EPS
 
 @dataclass(frozen=True, repr=False)
 class Beta(ExtendedFamily):
-    """Responses are kept `margin` away from 0 and 1."""
+    """Responses are moved to at least `margin` from 0 and 1. If it is 0, those at the bounds are refused."""
 
     margin: float
 
@@ -43,18 +43,21 @@ class Beta(ExtendedFamily):
     def variance(self, mu: np.ndarray) -> np.ndarray:
         return mu * (1 - mu) / (1 + self.natural[0])
 
-    def check_range(self, y: np.ndarray, label: str) -> None:
-        super().check_range(y, label)
-        if count := np.count_nonzero((y == 0) | (y == 1)):
-            warn(f"{label} is 0 or 1 in {count} rows, which betar moves inside by eps; the fit depends on that eps")
-
     def starting_mean(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return np.clip(y, self.margin, 1 - self.margin)
+        margin = self.margin or MARGIN
+        return np.clip(y, margin, 1 - margin)
 
     def prepare(
         self, response: Column | np.ndarray, weights: np.ndarray | None = None, *, has_start: bool = False
     ) -> Response:
         prepared = super().prepare(response, weights, has_start=has_start)
+        # Each such row would pull on the fit as log(margin) does, without limit.
+        if not self.margin and (count := int(np.count_nonzero(prepared.weights[prepared.y != prepared.mustart]))):
+            raise ValueError(
+                f"{self._numbers(response)[1]} is 0 or 1 in {count} row{'s' * (count > 1)}, where the beta density is "
+                "0 or infinite. Use family=quasibinomial, or say how far inside such values lie, as betar(eps=0.005) "
+                "does for data rounded to 0.01"
+            )
         return prepared._replace(y=prepared.mustart)
 
     def fitting_deviance(self, y: np.ndarray, mu: np.ndarray) -> np.ndarray:
@@ -125,7 +128,7 @@ class Beta(ExtendedFamily):
 
 
 @public
-def betar(theta: float | None = None, link: str = "logit", eps: float = MARGIN) -> Beta:
+def betar(theta: float | None = None, link: str = "logit", eps: float | None = None) -> Beta:
     """The beta family for proportions strictly between 0 and 1, whose precision `gam` estimates.
 
     Parameters
@@ -134,8 +137,9 @@ def betar(theta: float | None = None, link: str = "logit", eps: float = MARGIN) 
         The variance is mu (1 - mu) / (1 + theta). A positive value is fixed, and a negative one gives the start.
     link : str
         "logit", "probit", "cloglog" or "cauchit".
-    eps : float
-        Responses are kept at least this far from 0 and 1.
+    eps : float, optional
+        Responses are moved to at least this far from 0 and 1. The fit depends on it, so without it a response within
+        2.2e-14 of either, which is R's default, raises.
 
     Returns
     -------
@@ -156,4 +160,5 @@ def betar(theta: float | None = None, link: str = "logit", eps: float = MARGIN) 
     """
     start, is_estimated = read_theta(theta)
     chosen = link_among(link, ("logit", "probit", "cloglog", "cauchit"), "betar")
-    return Beta("Beta regression", chosen, (start,), is_estimated, as_number(eps, "eps", above=0, maximum=0.5))
+    margin = 0.0 if eps is None else as_number(eps, "eps", above=0, maximum=0.5)
+    return Beta("Beta regression", chosen, (start,), is_estimated, margin)

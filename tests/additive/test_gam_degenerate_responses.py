@@ -61,3 +61,13 @@ def test_a_response_that_is_constant_where_it_counts_is_refused():
         rf.gam("y ~ s(x)", d.assign(y=0), family="nb")
     with pytest.raises(ValueError, match="constant"):
         rf.gam("y ~ s(x)", d.assign(y=d.y.where(d.z > 0.5, 1)), weights=(d.z <= 0.5) * 1.0, method="REML")
+
+
+@pytest.mark.parametrize("bound", [0, 1, 1 - 1e-16])
+def test_betar_refuses_a_response_at_its_bounds_unless_it_has_no_weight(bound):
+    d = sample().assign(p=lambda d: 1 / (1 + np.exp(-d.y)), w=1.0)
+    d.loc[d.index[0], ["p", "w"]] = bound, 0
+    with pytest.raises(ValueError, match="p is 0 or 1 in 1 row,"):
+        rf.gam("p ~ x", d, family=rf.betar)
+    fit, rest = rf.gam("p ~ x", d, family=rf.betar, weights="w"), rf.gam("p ~ x", d[1:], family=rf.betar)
+    np.testing.assert_allclose(rf.coef(fit), rf.coef(rest), rtol=1e-6)

@@ -83,6 +83,13 @@ def test_vis_gam_holds_the_other_variables(d):
     assert vis_gam(fit, se=2, n_grid=6).plot_data.xlab == "fac"
 
 
+def test_vis_gam_shows_the_chosen_predictor(d):
+    fit = gam(["y ~ s(x2, k=5)", "~ x0"], d, family="gaulss")
+    shown = vis_gam(fit, view=["x0", "x2"], lp=2, se=1, n_grid=4).plot_data
+    expected = predict(fit, {"x0": [d.x0.max()], "x2": [d.x2.min()]}, se_fit=True)
+    assert (shown.fit[-1, 0], shown.se[-1, 0]) == pytest.approx((expected.fit[0, 1], expected.se_fit[0, 1]))
+
+
 @pytest.mark.parametrize(
     ("draw", "options", "message"),
     [
@@ -93,6 +100,7 @@ def test_vis_gam_holds_the_other_variables(d):
         (plot, {"scheme": [0, 1, 2]}, "scheme"),
         (vis_gam, {"view": ["x2", "nope"]}, "'nope'"),
         (vis_gam, {"view": "x2"}, "two"),
+        (vis_gam, {"lp": 2}, "lp"),
         (vis_gam, {"cond": {"x9": 1}}, "'x9'"),
         (vis_gam, {"color": "jet"}, "'heat'"),
         (qq_gam, {"type": "working"}, "'deviance'"),

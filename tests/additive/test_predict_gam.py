@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rflex import bam, coef, fitted, gam, na_omit, poisson, predict
+from rflex import bam, coef, data, fitted, gam, na_omit, poisson, predict
 
 FORMULAS = [
     "y ~ g + s(x, by=g) + s(z, by=w)",
@@ -95,3 +95,10 @@ def test_bad_arguments_are_refused(d):
         predict(gam("y ~ s(x)", d), {"x": [np.inf]})
     with pytest.warns(UserWarning, match="not available"):
         predict(fit, se_fit=True, unconditional=True)
+
+
+@pytest.mark.parametrize("fitter", [gam, bam])
+def test_several_offsets_are_added(fitter):
+    d = data("ozone").assign(a=lambda d: d.hmdt / 100, b=lambda d: d.wdsp / 10)
+    two, one = (fitter(f"upo3 ~ s(sbtp) + {offsets}", d) for offsets in ("offset(a) + offset(b)", "offset(a + b)"))
+    np.testing.assert_allclose(predict(two, d[:9]), fitted(one)[:9])

@@ -9,21 +9,28 @@ from rflex.hints import Options
 
 _positive, _count = partial(as_number, above=0), partial(as_count, minimum=1)
 
+
+def _no_svd(value: object, name: str) -> bool:
+    refuse_unimplemented("gam_control", use_svd=as_flag(value, name))
+    return False
+
+
 _NEWTON_CHECKS: dict[str, Callable[[object, str], float]] = {
     "conv_tol": _positive,
     "maxNstep": _positive,
     "maxSstep": _positive,
     "maxHalf": _count,
+    "use_svd": _no_svd,
 }
 _NEWTON_DEFAULTS = {"conv_tol": 1e-6, "maxNstep": 5.0, "maxSstep": 2.0, "maxHalf": 30}
 _DEFAULTS = {
     "epsilon": 1e-7, "maxit": 200, "mgcv_tol": 1e-7, "mgcv_half": 15, "idLinksBases": True, "scalePenalty": True,
-    "scale_est": "fletcher",
+    "scale_est": "fletcher", "efs_lspmax": 15.0, "efs_tol": 0.1,
 }  # fmt: skip
 # R's defaults for the options that gam and bam do not implement.
 _FIXED: dict[str, object] = {
-    "ncv_threads": 1, "irls_reg": 0, "trace": False, "rank_tol": 2.0**-26, "nlm": {}, "optim": {}, "efs_lspmax": 15,
-    "efs_tol": 0.1, "keepData": False, "edge_correct": False, "bf_epsilon": None, "bf_maxit": None,
+    "irls_reg": 0, "trace": False, "rank_tol": 2.0**-26, "keepData": False, "edge_correct": False, "bf_epsilon": None,
+    "bf_maxit": None,
 }  # fmt: skip
 
 
@@ -32,9 +39,9 @@ def _newton_options(options: object, name: str) -> NamedList:
 
 
 _CHECKS: dict[str, Callable[[object, str], object]] = {
-    **dict.fromkeys(_FIXED, lambda value, _: value),
-    **dict.fromkeys(("epsilon", "mgcv_tol", "bf_epsilon"), _positive),
-    **dict.fromkeys(("nthreads", "maxit", "bf_maxit"), _count),
+    **dict.fromkeys((*_FIXED, "nlm", "optim"), lambda value, _: value),
+    **dict.fromkeys(("epsilon", "mgcv_tol", "efs_lspmax", "efs_tol", "bf_epsilon"), _positive),
+    **dict.fromkeys(("nthreads", "ncv_threads", "maxit", "bf_maxit"), _count),
     **dict.fromkeys(("trace", "idLinksBases", "scalePenalty"), as_flag),
     "mgcv_half": partial(as_count, minimum=2, maximum=10000),
     "scale_est": lambda value, name: match_choice(value, ("fletcher", "pearson", "deviance"), name),
@@ -91,11 +98,15 @@ def gam_control(
         Whether terms with one `id` share a basis, and whether penalties are scaled to their model matrices (True).
     scale_est : str
         How gam estimates an unknown scale: "fletcher" (the default), "pearson" or "deviance".
-    nthreads : int
+    efs_lspmax, efs_tol : float
+        For the efs optimizer: the largest log smoothing parameter (15), and the change in REML that ends it (0.1).
+    nlm, optim : dict
+        As in R, they bear only on the optimizers of these names, which raise.
+    nthreads, ncv_threads : int
         Accepted for R's sake. Results never depend on threads, which `n_jobs=` limits.
     bf_epsilon, bf_maxit, trace : float, int, bool
         For `backfit` alone: the tolerance (1e-7) and the limit (30) of backfitting, and whether to print progress.
-    ncv_threads, irls_reg, rank_tol, nlm, optim, efs_lspmax, efs_tol, keepData, edge_correct
+    irls_reg, rank_tol, keepData, edge_correct
         Only R's defaults are implemented.
 
     Returns

@@ -16,17 +16,17 @@ from rflex.formatting.named_list import NamedList
 
 HEAD_START = 2.5
 LARGEST_RHO = 15.0
-SMALL_MOVE, SMALL_GAIN = 0.05, 0.1
+SMALL_MOVE = 0.05
 
 
 @dataclass
 class FellnerSchall:
-    """`floor` is the least numerator and denominator, and `bold_limit` the largest rho of a doubled step."""
+    """`floor` is the least numerator and denominator, and `bold_limit` any other limit on rho in a doubled step."""
 
     task: Task
     criterion: MarginalLikelihood
     floor: float = 0.0
-    bold_limit: float = LARGEST_RHO
+    bold_limit: float | None = None
 
     def search(self, first: Point) -> tuple[Point, NamedList | None]:
         """The last point, with R's `outer.info`. `first` is where the other searches start."""
@@ -36,27 +36,28 @@ class FellnerSchall:
         start = first.parameters.copy()
         rho(start)[:] += HEAD_START
         # R's limits take no account of units, which move the start.
-        excess = np.maximum(rho(start) - 10, 0)
+        excess, largest = np.maximum(rho(start) - 10, 0), self.task.control["efs_lspmax"]
         point, multiplier, history = self._settled(self.criterion.at(start, first)), 1.0, []
         if not basis.n_free:
             return point, None
         status = LIMIT_REACHED
         for iteration in range(1, MAX_ITERATIONS + 1):
             direction = self._direction(point)
-            trial = self._moved(point, multiplier * direction, LARGEST_RHO + excess)
+            trial = self._moved(point, multiplier * direction, largest + excess)
             move = np.abs(rho(trial.parameters) - rho(point.parameters)).max()
             if trial.score <= point.score and move < SMALL_MOVE:
-                bolder = self._moved(point, 2 * multiplier * direction, self.bold_limit + excess)
+                bolder = self._moved(point, 2 * multiplier * direction, (self.bold_limit or largest) + excess)
                 if bolder.score < trial.score:
                     trial, multiplier = bolder, 2 * multiplier
             while (trial.score > point.score and multiplier > 1) or (trial.score == np.inf and multiplier > 1e-6):
                 multiplier /= 2
-                trial = self._moved(point, multiplier * direction, LARGEST_RHO + excess)
+                trial = self._moved(point, multiplier * direction, largest + excess)
             if trial.score == np.inf:
                 break
             before, point, multiplier = point.solution.deviance, trial, max(multiplier, 1.0)
             history.append(point.score)
-            is_level = iteration > 3 and move < SMALL_MOVE and np.abs(np.diff(history[-4:])).max() < SMALL_GAIN
+            gains = np.abs(np.diff(history[-4:]))
+            is_level = iteration > 3 and move < SMALL_MOVE and gains.max() < self.task.control["efs_tol"]
             tolerance = 100 * self.task.control["epsilon"] * abs(point.solution.deviance)
             if is_level or (iteration > 1 and abs(point.solution.deviance - before) < tolerance):
                 status = CONVERGED

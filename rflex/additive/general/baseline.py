@@ -10,6 +10,7 @@ import numpy as np
 
 from rflex.additive.uncertainty import semidefinite_root
 from rflex.families.general.partial_likelihood import RiskSets
+from rflex.formatting.named_list import NamedList
 
 
 def _runs(strata: np.ndarray) -> list[slice]:
@@ -47,16 +48,35 @@ class Baseline:
             slopes=sums[:, 2:].copy(),
         )
 
+    def _last_events(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each row, the latest event of its stratum up to its time, and whether there is one."""
+        # Complex numbers sort by their real part first.
+        places = np.searchsorted(self.strata - 1j * self.times, y[:, 1] - 1j * y[:, 0])
+        has_begun = np.append(self.strata, np.nan)[places] == y[:, 1]
+        return np.where(has_begun, places, 0), has_begun
+
+    def table(self, y: np.ndarray) -> NamedList:
+        """R's `family$data`: the sums at a predictor of 0, for each distinct time of the fit's response `y`."""
+        points = np.unique(y[:, 1::-1], axis=0)[::-1, ::-1]
+        places, has_begun = self._last_events(points)
+        rate, plain = np.exp(-self.level) * has_begun, Baseline.of(y, np.zeros(len(y)), np.empty((len(y), 0)))
+        table = NamedList(
+            tr=points[:, 0].copy(),
+            h=self.hazards[places] * rate,
+            q=self.variances[places] * rate**2,
+            a=self.slopes[places].T * rate,
+            nt=len(points),
+            km=plain.hazards[places] * has_begun,
+        )
+        return NamedList(table, tr_strat=points[:, 1].copy()) if len(self.known_strata) > 1 else table
+
     def survival(
         self, y: np.ndarray, eta: np.ndarray, x: np.ndarray, covariance: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """The probability of surviving each row's time, and its standard error if there is a `covariance`."""
         if len(unseen := np.setdiff1d(y[:, 1], self.known_strata)):
             raise ValueError(f"newdata has the stratum {unseen[0]:g}, unseen at the fit")
-        # Complex numbers sort by their real part first.
-        places = np.searchsorted(self.strata - 1j * self.times, y[:, 1] - 1j * y[:, 0])
-        has_begun = np.append(self.strata, np.nan)[places] == y[:, 1]
-        places = np.where(has_begun, places, 0)
+        places, has_begun = self._last_events(y)
         rates, hazards = np.exp(eta - self.level) * has_begun, self.hazards[places]
         survival = np.exp(-hazards * rates)
         if covariance is None:

@@ -1,11 +1,14 @@
 """A fitted gam with a general family, under R's names."""
 
+import copy
+
 import numpy as np
 
 from rflex.additive.general.predict import predict_general
 from rflex.additive.general.state import GeneralState
 from rflex.additive.model import Gam
 from rflex.design.terms import Formula, Terms
+from rflex.families.family import Family
 from rflex.hints import RowMatrix, RowVector
 
 
@@ -17,6 +20,14 @@ class GeneralGam(Gam):
     _predict = staticmethod(predict_general)  # type: ignore[assignment]
 
     hat = weights = df_null = None  # type: ignore[assignment]
+
+    @property
+    def family(self) -> Family:
+        """That of a Cox model holds its baseline hazard in `data`."""
+        family = copy.copy(self.state.family)
+        if family.has_baseline and self.state.has_rows:
+            vars(family)["data"] = self.state.baseline.table(self.state.observed.response)
+        return family
 
     @property
     def formula(self) -> Formula | list[Formula]:  # type: ignore[override]

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from rflex.additive.predict import prediction_matrix
 from rflex.additive.state import GamState, gam_state
 from rflex.arguments import as_flag, public
 from rflex.formatting.named_list import NamedList
@@ -45,7 +44,7 @@ def concurvity(b: Model[GamState], full: bool = True) -> pd.DataFrame | NamedLis
         raise ValueError("the model has no smooths, so there is no concurvity to measure")
     labels = ["para"] * bool(fit.additive_terms.n_parametric) + [smooth.label for smooth in fit.smooths]
     spans = [slice(0, 1)] * bool(fit.additive_terms.n_parametric) + [smooth.columns for smooth in fit.smooths]
-    root = prediction_matrix(fit, fit.additive_terms.on(fit.frame)).triangular_factor()
+    root = fit.additive_terms.matrix_for(fit.frame).triangular_factor()
     if as_flag(full, "full"):
         shares = [_shares(root[:, span], np.delete(root, span, axis=1), fit.coefficients[span]) for span in spans]
         return pd.DataFrame(np.array(shares).T, _MEASURES, labels)

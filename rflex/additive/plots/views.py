@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rflex.additive.predict import predict_gam, summed_matrices
+from rflex.additive.predict import summed_matrices
 from rflex.additive.state import GamState, gam_state
 from rflex.arguments import as_count, as_flag, as_number, invisible, match_choice, suggestion
 from rflex.columns.column import Column
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Options
 from rflex.language.expression import symbol
-from rflex.model import Model
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from rflex.additive.model import Gam
     from rflex.graphics.pages import Panels
 
 _CONTOUR_COLORS = {"heat": 3, "topo": 2, "cm": 1, "terrain": 2, "gray": 1, "bw": 1}
@@ -26,7 +26,7 @@ _CONTOUR_COLORS = {"heat": 3, "topo": 2, "cm": 1, "terrain": 2, "gray": 1, "bw":
 
 @invisible
 def vis_gam(
-    x: Model[GamState],
+    x: Gam,
     view: Sequence[str] | None = None,
     cond: Options | None = None,
     n_grid: int = 30,
@@ -82,7 +82,7 @@ def vis_gam(
         Stretch the vertical axis; light the facets, if above 0; the eye's distance; whether to draw the axes, and their
         number of ticks; whether contours are numbered.
     lp : int
-        Only 1, since every model has one linear predictor.
+        Which linear predictor, or which column of the response, counted from 1.
     ax, **cosmetics
         The axes to draw on, and `main`, `xlab` and the like.
 
@@ -99,7 +99,6 @@ def vis_gam(
 
     fit = gam_state(x, "vis_gam").on_sample(with_extremes=True)
     style = Style.of(cosmetics, vis_gam)
-    as_count(lp, "lp", minimum=1, maximum=1)
     type, se = match_choice(type, ("link", "response"), "type"), as_number(se, "se")
     is_flat = match_choice(plot_type, ("persp", "contour"), "plot_type") == "contour"
     is_numbered = match_choice(ticktype, ("simple", "detailed"), "ticktype") == "detailed"
@@ -114,13 +113,13 @@ def vis_gam(
     names = _view(variables, view)
     columns, count = [variables[name] for name in names], as_count(n_grid, "n_grid", minimum=2)
     places = _places(columns[0], count), _places(columns[1], count)
-    predicted = predict_gam(fit, _grid(variables, names, places, cond), type, se > 0)
-    if (z := np.asarray(predicted["fit"] if se > 0 else predicted)).size > count * count:
-        raise ValueError("this family's response has a column for each class; use type='link'")
-    z = z.reshape(count, count)
+    predicted = x.predict(_grid(variables, names, places, cond), type, se > 0)
+    z = np.asarray(predicted["fit"] if se > 0 else predicted).reshape(count, count, -1)
+    chosen = as_count(lp, "lp", minimum=1, maximum=z.shape[2]) - 1
+    z = z[..., chosen]
     data = columns[0].values.astype(np.float64), columns[1].values.astype(np.float64)
     z = np.where(too_far_from(*places, *data, as_number(too_far, "too_far", minimum=0)), np.nan, z)
-    errors = np.asarray(predicted["se.fit"]).reshape(count, count) if se > 0 else None
+    errors = np.asarray(predicted["se.fit"]).reshape(count, count, -1)[..., chosen] if se > 0 else None
 
     panel: Any = one_panel(ax, three_d=not is_flat)  # flat or in perspective
     label = "linear predictor" if type == "link" else "response"
