@@ -151,6 +151,11 @@ class CodedMatrix:
         places = [group.places for group in layout.groups]
         for own, shift in zip(places, shifts):
             spread[own[0]] += np.tensordot(shift, spread[own], 1)
+        for own in places[1:]:
+            # Measured from a well-determined cell, the others do not cancel against a poorly determined first level.
+            best = spread[own[0, np.linalg.norm(spread[own[0]] + spread[0], axis=1).argmin()]].copy()
+            spread[own[0]] -= best
+            spread[0] += best
         form = spread @ spread.T
         tables = [
             form[_positions(places[a], places[b], a == b)].reshape(len(places[a]), len(places[b]), -1)
