@@ -64,15 +64,19 @@ class Solution:
         root, means = self.inverse_root[columns][kept], None if means is None else means[kept]
         return squared_norms(x if is_kept.all() else x[:, is_kept], root, means)
 
-    @functools.cached_property
-    def _smaller_space(self) -> np.ndarray:
-        """Orthonormal columns that span the fitted rows, or what those leave undetermined if that is less."""
+    def null_space(self) -> np.ndarray:
+        """Orthonormal columns spanning the combinations of coefficients that the data do not determine."""
         aliased = np.flatnonzero(np.isnan(self.coefficients))
-        if self.rank < len(aliased):
-            return np.linalg.qr(self.triangle[: self.rank, :-1].T)[0]
         basis = -self.inverse_root @ self.triangle[: self.rank, aliased]
         basis[aliased, np.arange(len(aliased))] = 1
         return np.linalg.qr(basis)[0]
+
+    @functools.cached_property
+    def _smaller_space(self) -> np.ndarray:
+        """The null space, or orthonormal columns that span the fitted rows if those are fewer."""
+        if 2 * self.rank < len(self.coefficients):
+            return np.linalg.qr(self.triangle[: self.rank, :-1].T)[0]
+        return self.null_space()
 
     def undetermined(self, x: np.ndarray) -> np.ndarray:
         """The part of each row that lies outside the span of the fitted rows."""
