@@ -3,7 +3,6 @@
 import nbformat
 import pytest
 
-from tests.parity.test_parity import IS_RECORDED_PLATFORM
 from vignettes.render import FOLDER, VIGNETTES, execute, render
 
 
@@ -12,8 +11,6 @@ def test_vignette_gives_its_rendered_page(vignette):
     page, figures = render(vignette)
     stored = (FOLDER / "rendered" / f"{vignette.stem}.md").read_text(encoding="utf-8")
     assert set(figures) == {path.name for path in (FOLDER / "rendered").glob(f"{vignette.stem}-*.png")}
-    if page != stored and not IS_RECORDED_PLATFORM:
-        pytest.xfail("nets and ridge functions depend on the platform, in R too")
     assert page == stored
 
 

@@ -1,6 +1,6 @@
 """R's non-uniform generators. Each takes the words of the stream in R's order, so that later draws agree too."""
 
-from libc.math cimport INFINITY, NAN, copysign, exp, expm1, fabs, floor, isfinite, log, pow, sqrt
+from libc.math cimport INFINITY, NAN, copysign, expm1, fabs, floor, isfinite, sqrt
 from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memcpy
 
@@ -15,6 +15,8 @@ from rflex.base._stream cimport (
     normal_quantile,
     word_to_uniform,
 )
+from rflex.numerics._elementary cimport exp, log, pow
+from rflex.numerics._extended cimport Extended, narrowed, pair, plus_double
 from rflex.numerics._runtime cimport count_work
 from rflex.numerics.portable cimport popcount
 
@@ -26,13 +28,14 @@ cdef double[20] LN2_SERIES  # the partial sums of exp(ln 2) - 1
 
 cdef void fill_tables() noexcept:
     cdef int k
-    cdef long double term = 1, total = 0
+    cdef double term = 1
+    cdef Extended total = pair(0, 0)
     for k in range(1, 34):
         LN2_MULTIPLES[k] = LN2_MULTIPLES[k - 1] + LN2
     for k in range(1, 20):
         term = term * LN2 / k
-        total += term
-        LN2_SERIES[k] = <double>total
+        total = plus_double(total, term)
+        LN2_SERIES[k] = narrowed(total)
     LN2_SERIES[19] = 1
 
 

@@ -1,9 +1,11 @@
 """R's Mersenne Twister: its seeding, and the Python object that owns a stream."""
 
-from libc.math cimport fabs, log, sqrt
+from libc.math cimport fabs, sqrt
 from libc.stdint cimport int64_t, uint32_t
 
 import numpy as np
+
+from rflex.numerics._elementary cimport log
 
 
 cdef void seed_stream(Stream* stream, uint32_t seed) noexcept nogil:

@@ -11,8 +11,7 @@ from rflex.columns.source import is_frame
 from rflex.columns.vectors import NamedVector, as_frame, read_numbers
 from rflex.formatting.labelled_array import is_named_matrix, with_attributes
 from rflex.hints import Data, Numbers, RowMatrix, RowVector
-from rflex.numerics._sums import column_spreads
-from rflex.numerics.sums import column_means
+from rflex.numerics.sums import column_means, column_spreads
 
 Choice: TypeAlias = bool | Numbers | Mapping[str, float]  # of `center` and `scale`
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_count
-from rflex.columns._columns import LIBM_FUNCTIONS, libm
 from rflex.columns.column import INTEGER, LOGICAL, NUMERIC, Column, ColumnType
 from rflex.design.operators import (
     aligned,
@@ -22,6 +21,7 @@ from rflex.design.operators import (
 )
 from rflex.formatting.rounding import r_round, signif
 from rflex.numerics import sums
+from rflex.numerics._elementary import UNARY_FUNCTIONS, elementary
 
 Function = Callable[..., Column]
 
@@ -37,8 +37,8 @@ def _elementwise(function: Callable[[np.ndarray], np.ndarray]) -> Function:
 def _log(x: Column, base: Column | None = None) -> Column:
     radix = None if base is None else single_number(base)
     if radix is None or radix in (2, 10):
-        return numeric_result(libm(f"log{radix:g}" if radix else "log", numbers_of(x)), x)
-    return numeric_result(libm("log", numbers_of(x)) / libm("log", [radix]), x)
+        return numeric_result(elementary(f"log{radix:g}" if radix else "log", numbers_of(x)), x)
+    return numeric_result(elementary("log", numbers_of(x)) / elementary("log", [radix]), x)
 
 
 def _rounding(function: Callable[[np.ndarray, float], np.ndarray], default_digits: int) -> Function:
@@ -209,7 +209,7 @@ SUMMARIES: dict[str, Function] = {
 }
 
 FUNCTIONS: dict[str, Function] = {
-    **{name: _elementwise(functools.partial(libm, name)) for name in LIBM_FUNCTIONS},
+    **{name: _elementwise(functools.partial(elementary, name)) for name in UNARY_FUNCTIONS},
     **dict.fromkeys(("I", "offset", "identity", "as.matrix", "as.vector"), _identity),
     **SUMMARIES,
     "rank": _rank,
@@ -220,8 +220,8 @@ FUNCTIONS: dict[str, Function] = {
     "floor": _elementwise(np.floor),
     "ceiling": _elementwise(np.ceil),
     "trunc": _elementwise(np.trunc),
-    "plogis": _elementwise(lambda values: 1 / (1 + libm("exp", -values))),
-    "qlogis": _elementwise(lambda values: libm("log", values / (1 - values))),
+    "plogis": _elementwise(lambda values: 1 / (1 + elementary("exp", -values))),
+    "qlogis": _elementwise(lambda values: elementary("log", values / (1 - values))),
     "round": _rounding(r_round, 0),
     "signif": _rounding(signif, 6),
     "pmin": _parallel(np.minimum, np.fmin),

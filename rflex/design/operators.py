@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rflex.columns._columns import power
 from rflex.columns.column import (
     INTEGER,
     LOGICAL,
@@ -19,6 +18,7 @@ from rflex.columns.column import (
 from rflex.columns.large_integers import is_large
 from rflex.design.unseen import refuse_unseen
 from rflex.formatting.collation import sort_key
+from rflex.numerics._elementary import power
 
 MAX_SEQUENCE = 10_000_000
 ORDERINGS = ("<", ">", "<=", ">=")

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg.blas import daxpy, ddot, dnrm2
 
-from rflex.columns._columns import power
+from rflex.numerics._elementary import power
 from rflex.numerics.sums import column_sums
 
 

@@ -15,12 +15,12 @@ import numpy as np
 from rflex.arguments import as_count, warn
 from rflex.base.intervals import cut_breaks, cut_codes, cut_labels
 from rflex.base.scaling import centres_and_spreads
-from rflex.columns._columns import power
 from rflex.columns.column import NUMERIC, UNSEEN_CODE, Column, ColumnType, recode
 from rflex.columns.large_integers import is_large
 from rflex.design.functions import flag
 from rflex.design.operators import aligned, labels_of, numbers_of, single_number, spelt_as
 from rflex.numerics import sums
+from rflex.numerics._elementary import power
 from rflex.numerics.b_splines import clamped_spline
 
 State = dict[str, Any]

@@ -1,10 +1,13 @@
-# exp, the logistic function and softmax over arrays, with the bits of the C library's exp, which R uses.
+# exp, the logistic function and softmax over arrays, with the bits of R's exp.
 
-from libc.math cimport exp, fabs, fma
+from libc.math cimport fabs, fma
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
-from rflex.numerics.portable cimport HAS_FMA, in_ptr, out_ptr
+from rflex.numerics._bits cimport from_bits
+from rflex.numerics._elementary cimport exp
+from rflex.numerics._exponential cimport exp_entry, exp_excess, exp_index, exp_remainder, exp_scale
+from rflex.numerics.portable cimport HAS_FMA, out_ptr
 
 
 cdef enum:
@@ -12,54 +15,38 @@ cdef enum:
     BATCH = 256
 
 
-cdef inline void exp_by_table(out_ptr x, Py_ssize_t count, in_ptr table) noexcept nogil:
-    """The method of Arm's Optimized Routines, as glibc runs it with FMA, for |x| <= 500 and count <= BATCH.
-
-    `table` has, for each j below 128, the relative error of 2^(j/128) as a double and then that double, less j << 45
-    in its bits. The look-up has a loop of its own, so that the two around it vectorise.
-    """
-    cdef double[BATCH] shifted
-    cdef double[2 * BATCH] entries
-    cdef double k, r, square, z
-    cdef uint64_t bits, power
+cdef inline void moderate_exp(out_ptr x, Py_ssize_t count) noexcept nogil:
+    """For |x| <= 500 and count <= BATCH. The look-up has a loop of its own, so that the two around it vectorise."""
+    cdef double[BATCH] indices
+    cdef uint64_t[2 * BATCH] entries
+    cdef double scale
     cdef Py_ssize_t i
     for i in range(count):
-        shifted[i] = fma(x[i], 184.6649652337873, 6755399441055744.0)
+        indices[i] = exp_index(x[i])
     for i in range(count):
-        memcpy(&bits, &shifted[i], 8)
-        memcpy(&entries[2 * i], &table[2 * (bits & 127)], 16)
+        memcpy(&entries[2 * i], exp_entry(indices[i]), 16)
     for i in range(count):
-        memcpy(&bits, &shifted[i], 8)
-        k = entries[2 * i + 1]
-        memcpy(&power, &k, 8)
-        power += bits << 45
-        k = shifted[i] - 6755399441055744.0
-        r = fma(k, -1.2864023111638344e-14, fma(k, -0.005415212348111709, x[i]))
-        square = r * r
-        z = fma(square, fma(r, 0.16666666666665886, 0.49999999999996786), entries[2 * i] + r)
-        z = fma(square * square, fma(r, 0.008333335853059549, 0.0416666808410674), z)
-        memcpy(&k, &power, 8)
-        x[i] = fma(k, z, k)
+        scale = from_bits(exp_scale(indices[i], entries[2 * i + 1]))
+        x[i] = fma(scale, exp_excess(exp_remainder(x[i], indices[i]), from_bits(entries[2 * i])), scale)
 
 
-cdef inline void exp_batch(out_ptr x, Py_ssize_t count, in_ptr table, bint is_moderate) noexcept nogil:
-    """The library does the work if there is no `table`, and for arguments beyond the table's range."""
+cdef inline void exp_batch(out_ptr x, Py_ssize_t count, bint is_moderate) noexcept nogil:
     cdef double[BATCH] arguments
     cdef Py_ssize_t i, extreme = 0
-    if not HAS_FMA or table == NULL:
+    if not HAS_FMA:
         for i in range(count):
             x[i] = exp(x[i])
         return
     for i in range(0 if is_moderate else count):
         arguments[i] = x[i]
         extreme += fabs(x[i]) > 500
-    exp_by_table(x, count, table)
+    moderate_exp(x, count)
     for i in range(count if extreme else 0):
         if fabs(arguments[i]) > 500:
             x[i] = 0.0 if arguments[i] < -750 else exp(arguments[i])
 
 
-cdef inline void logistic(out_ptr s, Py_ssize_t count, in_ptr table) noexcept nogil:
+cdef inline void logistic(out_ptr s, Py_ssize_t count) noexcept nogil:
     """nnet's version, which is exactly 0 below -15 and 1 above 15."""
     cdef double[BATCH] e
     cdef double value
@@ -68,7 +55,7 @@ cdef inline void logistic(out_ptr s, Py_ssize_t count, in_ptr table) noexcept no
         batch = min(count, BATCH)
         for i in range(batch):
             e[i] = 0.0 if fabs(s[i]) > 15 else -s[i]
-        exp_batch(e, batch, table, True)
+        exp_batch(e, batch, True)
         for i in range(batch):
             value = 1 / (1 + e[i])
             value = 0.0 if s[i] < -15 else value
@@ -77,7 +64,7 @@ cdef inline void logistic(out_ptr s, Py_ssize_t count, in_ptr table) noexcept no
         count -= batch
 
 
-cdef inline void softmax(out_ptr s, Py_ssize_t n_tiles, Py_ssize_t n_outputs, in_ptr table) noexcept nogil:
+cdef inline void softmax(out_ptr s, Py_ssize_t n_tiles, Py_ssize_t n_outputs) noexcept nogil:
     """Over the outputs of each row, stored as [tile][output][row]."""
     cdef double[TILE] across
     cdef Py_ssize_t tile, k, i, count = n_tiles * n_outputs * TILE
@@ -92,7 +79,7 @@ cdef inline void softmax(out_ptr s, Py_ssize_t n_tiles, Py_ssize_t n_outputs, in
             for i in range(TILE):
                 values[k * TILE + i] -= across[i]
     for i in range((count + BATCH - 1) // BATCH):
-        exp_batch(s + i * BATCH, min(count - i * BATCH, BATCH), table, False)
+        exp_batch(s + i * BATCH, min(count - i * BATCH, BATCH), False)
     for tile in range(n_tiles):
         values = s + tile * n_outputs * TILE
         memcpy(across, values, sizeof(across))

@@ -13,7 +13,6 @@ cdef struct Shape:
     Py_ssize_t n_inputs, n_hidden, n_outputs
     Py_ssize_t n_skipping  # the inputs that also feed the outputs: all or none
     Loss loss
-    const double* exp_table
 
 
 cdef inline Py_ssize_t first_weight(const Shape* shape, Py_ssize_t output) noexcept nogil:
@@ -50,7 +49,7 @@ cdef inline void forward(
     for tile in range(n_tiles):
         for j in range(h):
             unit_input(hidden + (tile * h + j) * TILE, weights + j * (1 + p), inputs + tile * p * TILE, p, NULL, 0)
-    logistic(hidden, n_tiles * h * TILE, shape.exp_table)
+    logistic(hidden, n_tiles * h * TILE)
     for tile in range(n_tiles):
         for j in range(q):
             unit_input(
@@ -58,9 +57,9 @@ cdef inline void forward(
                 inputs + tile * p * TILE, shape.n_skipping
             )
     if shape.loss == LOGISTIC or shape.loss == ENTROPY:
-        logistic(outputs, n_tiles * q * TILE, shape.exp_table)
+        logistic(outputs, n_tiles * q * TILE)
     elif shape.loss != LINEAR:
-        softmax(outputs, n_tiles, q, shape.exp_table)
+        softmax(outputs, n_tiles, q)
 
 
 cdef inline void output_signals(const Shape* shape, const double* y, const double* t, double* out) noexcept nogil:

@@ -2,12 +2,12 @@
 """A network with one hidden layer on its training data: the criterion, its gradient and their minimisation."""
 
 cimport cython
-from libc.math cimport INFINITY, exp, fabs, log
+from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy
 
 import numpy as np
 
-from rflex.neural._activations cimport BATCH, TILE, exp_batch
+from rflex.neural._activations cimport TILE
 from rflex.neural._layers cimport (
     CENSORED,
     ENTROPY,
@@ -22,33 +22,13 @@ from rflex.neural._layers cimport (
     possible_share,
 )
 from rflex.neural._minimiser cimport Search, minimise, workspace_size
+from rflex.numerics._elementary cimport log
 from rflex.numerics._runtime cimport count_work
-from rflex.numerics.portable cimport HAS_FMA, LANES
-
-from rflex.neural.exp_table import exp_table
+from rflex.numerics.portable cimport LANES
 
 cdef enum:
     CHUNK = 4  # tiles that go through all layers together, within the fastest cache
     LINE = 8  # doubles in a cache line
-
-cdef double[::1] EXP_TABLE = exp_table()
-
-
-cdef bint table_matches_library():
-    """Another C library has another exp, and R uses that one."""
-    cdef double[BATCH] arguments, results
-    cdef Py_ssize_t i, batch
-    for batch in range(256):
-        for i in range(BATCH):
-            arguments[i] = results[i] = 15 - (batch * BATCH + i) * (4.57e-4 if batch % 4 else 7.85e-3)
-        exp_batch(results, BATCH, &EXP_TABLE[0], False)
-        for i in range(BATCH):
-            if results[i] != exp(arguments[i]):
-                return False
-    return True
-
-
-USES_EXP_TABLE = HAS_FMA and table_matches_library()
 
 
 cdef Shape shape_of(layout) except *:
@@ -56,7 +36,6 @@ cdef Shape shape_of(layout) except *:
     shape.n_inputs, shape.n_hidden, shape.n_outputs = layout.n_inputs, layout.n_hidden, layout.n_outputs
     shape.n_skipping = shape.n_inputs if layout.skip else 0
     shape.loss = <Loss><int>layout.loss_code
-    shape.exp_table = &EXP_TABLE[0] if USES_EXP_TABLE else NULL
     if min(shape.n_inputs, shape.n_hidden, shape.n_outputs - 1) < 0:
         raise ValueError("the numbers of units must not be negative")
     return shape

@@ -1,12 +1,16 @@
 """R's sums, means, variances and quantiles, to the last bit. NaN propagates unless `na_rm` is set."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from rflex.hints import Values
-from rflex.numerics import _sums
 from rflex.numerics.aligned import aligned_doubles
+from rflex.numerics.kernels import load_kernel
+
+_sums = load_kernel("rflex.numerics._sums")
+_SHRINKING = 600  # binary places
 
 
 def _vector(x: Values, na_rm: bool = False) -> np.ndarray:
@@ -15,21 +19,34 @@ def _vector(x: Values, na_rm: bool = False) -> np.ndarray:
     return values[~np.isnan(values)] if na_rm else values
 
 
+def _in_range(statistic: Callable[[np.ndarray], float], x: np.ndarray, degree: int = 1) -> float:
+    """R's extended numbers do not overflow on the way to a result, and the kernel's may."""
+    if math.isfinite(result := statistic(x)):
+        return result
+    with np.errstate(over="ignore", under="ignore"):
+        return float(np.ldexp(statistic(np.ldexp(x, -_SHRINKING)), degree * _SHRINKING))
+
+
 def r_sum(x: Values, na_rm: bool = False) -> float:
-    return _sums.total(_vector(x, na_rm))
+    return _in_range(_sums.total, _vector(x, na_rm))
 
 
 def r_cumsum(x: Values) -> np.ndarray:
     return _sums.running_total(_vector(x))
 
 
+def run_sums(x: Values, starts: np.ndarray) -> np.ndarray:
+    """R's `sum` of each run of values, from one of the rising `starts` to the next."""
+    return _sums.run_totals(_vector(x), starts)
+
+
 def r_mean(x: Values, na_rm: bool = False) -> float:
     """R's `mean`, which corrects the quotient in a second pass. `column_means` does not."""
-    return _sums.mean(_vector(x, na_rm))
+    return _in_range(_sums.mean, _vector(x, na_rm))
 
 
 def r_var(x: Values, na_rm: bool = False) -> float:
-    return _sums.variance(_vector(x, na_rm))
+    return _in_range(_sums.variance, _vector(x, na_rm), degree=2)
 
 
 def r_sd(x: Values, na_rm: bool = False) -> float:
@@ -44,6 +61,11 @@ def column_sums(x: Values, na_rm: bool = False) -> np.ndarray:
 def column_means(x: Values, na_rm: bool = False) -> np.ndarray:
     """R's `colMeans`; of the transpose, `rowMeans`."""
     return _sums.column_totals(aligned_doubles(x), True, na_rm)
+
+
+def column_spreads(x: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """The divisors of R's `scale`: root mean squares about the centres, without the missing values."""
+    return _sums.column_spreads(x, centres)
 
 
 def quantiles(x: Values, probs: Values = (0.0, 0.25, 0.5, 0.75, 1.0), *, is_sorted: bool = False) -> np.ndarray:

@@ -7,9 +7,10 @@ one knot interval vectorise; the sums stay serial.
 
 import numpy as np
 
-from libc.math cimport NAN, copysign, fabs, isfinite, pow, sqrt
+from libc.math cimport NAN, copysign, fabs, isfinite, sqrt
 from libc.string cimport memset
 
+from rflex.numerics._elementary cimport pow
 from rflex.numerics._runtime cimport count_work
 from rflex.numerics.portable cimport in_ptr, out_ptr
 from rflex.smoothers._smoother cimport SortedSmoother, fill_with_mean, single

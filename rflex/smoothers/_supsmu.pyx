@@ -8,8 +8,9 @@ through its reciprocal, which still rounds correctly.
 
 import numpy as np
 
-from libc.math cimport fabs, fma, pow
+from libc.math cimport fabs, fma
 
+from rflex.numerics._elementary cimport pow
 from rflex.numerics.portable cimport HAS_FMA, in_ptr, out_ptr
 from rflex.smoothers._smoother cimport SortedSmoother, fill_with_mean, single, spread
 

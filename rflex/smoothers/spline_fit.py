@@ -12,7 +12,7 @@ from rflex.arguments import as_count, as_flag, as_number, as_options, require_de
 from rflex.columns.reading import numeric_vector
 from rflex.hints import Data, Options, Vector
 from rflex.language.call import Call, fitting_function
-from rflex.numerics.sums import quantiles, r_mean, r_sum
+from rflex.numerics.sums import quantiles, r_mean, r_sum, run_sums
 from rflex.smoothers import splines
 from rflex.smoothers.points import ascending, read_points, run_starts
 from rflex.smoothers.spline_model import SmoothSpline
@@ -266,8 +266,8 @@ def _merge_ties(x: np.ndarray, y: np.ndarray, w: np.ndarray | None, tol: float |
     y -= origin
     sums: Sequence[np.ndarray] = w, w * y, w * (y * y)
     if len(first) < len(x):
-        # In long double as in R, since a flat criterion lets the last bit steer the search.
-        sums = [np.add.reduceat(values, first, dtype=np.longdouble).astype(np.float64) for values in sums]
+        # In extended precision as in R, since a flat criterion lets the last bit steer the search.
+        sums = [run_sums(values, first) for values in sums]
     means = sums[1] / np.where(sums[0] > 0, sums[0], 1)
     group = np.empty(len(x), dtype=np.int32)
     group[order] = starts.cumsum(dtype=np.int32) - 1

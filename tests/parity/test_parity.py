@@ -1,19 +1,18 @@
-import platform
+import os
 
 import pytest
 
 from tests.parity.checker import FOLDER, load_cases, run_case
 
 CASES = [case for path in sorted((FOLDER / "recorded").glob("*.json.gz")) for case in load_cases(path)]
-
-# These amplify the last bit, so R's own results change with the processor and the C library.
-CHAOTIC = ("analyses", "nnet", "ppr", "randomforest", "scripts")
-IS_RECORDED_PLATFORM = platform.machine() == "x86_64" and platform.libc_ver()[0] == "glibc"
+SKIPS_PLOTS = os.environ.get("RFLEX_SKIP_PLOTS") == "1"  # under an emulator they take most of the time
 
 
 @pytest.mark.parametrize("case", CASES, ids=[case["name"] for case in CASES])
 def test_case_gives_what_r_recorded(case):
-    grade, detail = run_case(case)
-    if grade != "exact" and not IS_RECORDED_PLATFORM and (grade == "close" or case["name"].startswith(CHAOTIC)):
-        pytest.xfail("recorded on x86-64 Linux; record the case again with this platform's R")
+    steps = [step for step in case["steps"] if not (SKIPS_PLOTS and step["kind"] == "draws")]
+    grade, detail = run_case(case | {"steps": steps})
+    if grade != "exact" and steps != case["steps"]:
+        # A later step may need the plot, or the random numbers that it took.
+        grade, detail = run_case(case)
     assert grade == "exact", detail

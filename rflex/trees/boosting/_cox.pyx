@@ -1,10 +1,11 @@
 """Cox's partial likelihood. The rows are in order of decreasing time, so a row's risk set is all rows up to it."""
 
-from libc.math cimport exp, isfinite, log
+from libc.math cimport isfinite
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
 from rflex.base._stream cimport Stream
+from rflex.numerics._elementary cimport exp, log
 from rflex.trees.boosting._loss cimport MOST_LEAVES, OUT_OF_BAG, Leaf, Loss
 
 ctypedef double[MOST_LEAVES] Row

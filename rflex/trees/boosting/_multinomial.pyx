@@ -1,10 +1,11 @@
 """The multinomial deviance: an iteration grows a tree for each class, all from the probabilities at its start."""
 
-from libc.math cimport exp, fabs, log
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, uint8_t
 
 from rflex.base._stream cimport Stream
-from rflex.trees.boosting._elementary cimport quick_exp
+from rflex.numerics._elementary cimport exp, log
+from rflex.trees.boosting._quick cimport quick_exp
 from rflex.trees.boosting._loss cimport OUT_OF_BAG, Leaf, Loss
 
 

@@ -1,13 +1,14 @@
 # vectors: avx2
 """The distributions whose loss is a sum over rows. Below, r = y - offset - f, eta = f + offset and s = 2y - 1."""
 
-from libc.math cimport INFINITY, NAN, exp, fabs, log
+from libc.math cimport INFINITY, NAN, fabs
 from libc.stdint cimport int32_t, uint8_t
 
 from rflex.base._stream cimport Stream
+from rflex.numerics._elementary cimport exp, log
 from rflex.numerics._sort cimport order_doubles
 from rflex.numerics.portable cimport out_ptr
-from rflex.trees.boosting._elementary cimport quick_exp, quick_log
+from rflex.trees.boosting._quick cimport quick_exp, quick_log
 from rflex.trees.boosting._loss cimport MOST_LEAVES, OUT_OF_BAG, Leaf, Loss, draw_rows, quotient
 
 import numpy as np

@@ -3,11 +3,12 @@
 A group's rows are consecutive, in order of decreasing y. Every ranking breaks ties with draws from the stream, as in R.
 """
 
-from libc.math cimport exp, fabs, log
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
 from rflex.base._stream cimport Stream, draw_uniform
+from rflex.numerics._elementary cimport exp, log
 from rflex.numerics._runtime cimport count_work
 from rflex.numerics._sort cimport order_doubles
 from rflex.trees.boosting._loss cimport OUT_OF_BAG, Leaf, Loss, quotient

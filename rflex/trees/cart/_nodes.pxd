@@ -1,7 +1,6 @@
 """The value and risk of a node, summed in R's order."""
 
-from libc.math cimport log
-
+from rflex.numerics._elementary cimport log
 from rflex.trees.cart._records cimport ANOVA, POISSON, Data, Node, RowList, tally
 
 

@@ -1,10 +1,11 @@
 """A grown tree at each complexity: its final shape, its cp table, and the errors of held-out rows."""
 
-from libc.math cimport log, sqrt
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t, uint8_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
+from rflex.numerics._elementary cimport log
 from rflex.trees.cart._grow cimport Grown, Growth
 from rflex.trees.cart._records cimport ANOVA, POISSON, Data, Node, Split, resized
 from rflex.numerics._runtime cimport count_work

@@ -4,10 +4,10 @@ Tied splits are common and rounding picks the winner, so every sum and product h
 `improve` comes back on the scale of the risk, and is 0 if there is no split.
 """
 
-from libc.math cimport log
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memset
 
+from rflex.numerics._elementary cimport log
 from rflex.trees.cart._records cimport (
     ANOVA, GINI, LEFT, NEITHER, POISSON, RIGHT, Data, RowList, Split, column_of, has_classes, tally
 )

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_number, match_choice, refuse_unknown, warn
-from rflex.columns._columns import libm
 from rflex.columns.checks import row_label
 from rflex.columns.column import Column
 from rflex.design.frame import ModelFrame
 from rflex.hints import Options
 from rflex.language.expression import function_name
+from rflex.numerics._elementary import elementary
 from rflex.numerics.sums import quantiles, r_cumsum, r_sum
 from rflex.trees.cart.methods.classes import Classes
 from rflex.trees.cart.methods.means import Means
@@ -146,7 +146,7 @@ def _rate_response(frame: ModelFrame, column: Column, method: str, parms: Option
     if method == "exp":
         exposure = _cumulative_hazard(exposure, events)
     if frame.offset is not None:
-        exposure = exposure * libm("exp", frame.offset)
+        exposure = exposure * elementary("exp", frame.offset)
         if (wrong := (exposure == 0) | np.isinf(exposure)).any():
             raise ValueError(f"exp(offset) is 0 or infinite in row {row_label(frame.rows, wrong)}; take its logarithm")
     options = _options(parms, ("method", "shrink"))

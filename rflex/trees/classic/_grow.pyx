@@ -7,12 +7,13 @@ they scored again as R scores them.
 
 import numpy as np
 
-from libc.math cimport INFINITY, NAN, log
+from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport strtod
 from libc.string cimport memcpy
 
+from rflex.numerics._elementary cimport log
 from rflex.numerics._runtime cimport count_work
 from rflex.numerics._shell cimport shell_sort
 from rflex.numerics._sort cimport order_doubles

@@ -1,7 +1,8 @@
 # The records that the kernels of `tree` share.
 
-from libc.math cimport log
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+
+from rflex.numerics._elementary cimport log
 
 cdef enum:
     MOST_LEVELS = 32

@@ -14,6 +14,7 @@ from rflex.hints import Data, Subset, Table
 from rflex.language.call import argument_expressions
 from rflex.language.deparse import deparse
 from rflex.language.scope import Scope
+from rflex.numerics.sums import column_means, column_sums
 from rflex.trees.forest.fit import randomForest
 from rflex.trees.forest.reading import read_frame
 from rflex.trees.forest.roughfix import filled
@@ -24,11 +25,10 @@ def _from_neighbours(column: Column, missing: np.ndarray, proximity: np.ndarray)
     if column.is_factor:
         levels = np.unique(known)
         # Extended precision, as in R's mean, so that equal means tie.
-        means = [near[:, known == level].mean(axis=1, dtype=np.longdouble).astype(float) for level in levels]
+        means = [column_means(near[:, known == level].T) for level in levels]
         values[missing] = levels[np.argmax(means, axis=0)]
     else:
-        sums = (near * known).sum(axis=1, dtype=np.longdouble).astype(float)
-        totals = near.sum(axis=1, dtype=np.longdouble).astype(float)
+        sums, totals = column_sums((near * known).T), column_sums(near.T)
         values[missing] = np.where(totals > 0, sums / (1e-8 + totals), np.median(known))
     return Column(values, column.type._replace(is_integer=False), column.name)
 

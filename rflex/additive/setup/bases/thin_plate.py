@@ -15,6 +15,7 @@ from rflex.additive.smooths.pieces import Pieces, evaluate_pieces
 from rflex.additive.smooths.radial import Kernel, Radial, monomials
 from rflex.additive.smooths.spec import SmoothSpec, numeric_values
 from rflex.columns.column import Column
+from rflex.numerics.sums import column_means
 
 _TOLERANCE = EPSILON**0.7
 
@@ -29,8 +30,8 @@ def construct_tp(spec: SmoothSpec, covariates: Covariates) -> Construction:
     k = spec.size(null_dim + (8, 27, 100)[min(dim, 3) - 1], null_dim + 1)
     is_swept = dim == 1 and 2 * order - 1 <= MAX_DEGREE
     # Whether a polynomial column's mean is exactly 0 decides the order of columns, so R's precision is kept.
-    precision = np.longdouble if null_dim > 2 else np.float64
-    shift = np.array([np.add.reduce(x, dtype=precision) / n_rows for x in values], dtype=np.float64)
+    means = column_means if null_dim > 2 else lambda columns: np.add.reduce(columns) / n_rows
+    shift = np.concatenate([means(x[:, None]) for x in values])
     shifted = [x - centre for x, centre in zip(values, shift.tolist())]
     knots, are_data, ranks = _knots(spec, shifted, shift, k)
     require_distinct(spec, knots.shape[1], k, null_dim + 1)
@@ -76,7 +77,7 @@ def construct_tp(spec: SmoothSpec, covariates: Covariates) -> Construction:
         return Construction(basis, [penalty[:rank, :rank]], [rank], 0, False, components, rows[:, :rank] - means)
     made = Construction(basis.mapped(scaling), [penalty], [k - null_dim], null_dim, True, components, rows)
     if null_dim > 2:
-        made.column_means = (np.add.reduce(rows, dtype=precision) / n_rows).astype(np.float64)
+        made.column_means = means(rows)
     return made
 
 

@@ -1,20 +1,9 @@
 # exp and log without calls or branches, so that loops over them vectorise. They are good to a few units in the last
-# place, which serves the error curves; whatever shapes a tree uses the C library.
+# place, which serves the error curves; whatever shapes a tree uses numerics/_elementary.
 
 from libc.stdint cimport uint64_t
-from libc.string cimport memcpy
 
-
-cdef inline uint64_t _bits(double value) noexcept nogil:
-    cdef uint64_t bits
-    memcpy(&bits, &value, 8)
-    return bits
-
-
-cdef inline double _from_bits(uint64_t bits) noexcept nogil:
-    cdef double value
-    memcpy(&value, &bits, 8)
-    return value
+from rflex.numerics._bits cimport bits_of, from_bits
 
 
 cdef inline double quick_exp(double x) noexcept nogil:
@@ -26,14 +15,14 @@ cdef inline double quick_exp(double x) noexcept nogil:
     cdef double square = r * r
     cdef double even = ((square + 840) * square + 75600) * square + 665280
     cdef double odd = ((42 * square + 10080) * square + 332640) * r
-    return (even + odd) / (even - odd) * _from_bits((_bits(shifted) + 1023) << 52)
+    return (even + odd) / (even - odd) * from_bits((bits_of(shifted) + 1023) << 52)
 
 
 cdef inline double quick_log(double x) noexcept nogil:
     """For a positive, normal x = 2^k m with m near 1: k ln 2 + 2 atanh((m - 1) / (m + 1))."""
-    cdef uint64_t exponent = (_bits(x) + 0x00095f6200000000ULL) >> 52
-    cdef double m = _from_bits(_bits(x) - ((exponent - 1023) << 52))
-    cdef double k = _from_bits(exponent | 0x4330000000000000ULL) - (4503599627370496.0 + 1023)
+    cdef uint64_t exponent = (bits_of(x) + 0x00095f6200000000ULL) >> 52
+    cdef double m = from_bits(bits_of(x) - ((exponent - 1023) << 52))
+    cdef double k = from_bits(exponent | 0x4330000000000000ULL) - (4503599627370496.0 + 1023)
     cdef double s = (m - 1) / (m + 1)
     cdef double t = s * s
     cdef double u = t * t
