@@ -3,16 +3,18 @@
 import os
 import sys
 
+from rflex.numerics.container import container_bytes
+
 SMALL_BYTES = 2**26
 
 
-def _usable_bytes() -> int:
+def _usable_bytes() -> float:
     if sys.platform == "win32":
         # Windows does not overcommit, so the allocation itself fails cleanly.
         return sys.maxsize
     import resource
 
-    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    physical = min(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), container_bytes())
     limit = resource.getrlimit(resource.RLIMIT_AS)[0]
     return physical if limit == resource.RLIM_INFINITY else min(physical, limit)
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from rflex.arguments import as_count
 from rflex.numerics._runtime import this_thread
+from rflex.numerics.container import container_cores
 
 if TYPE_CHECKING:
     from threadpoolctl import LibController
@@ -21,6 +22,7 @@ Result = TypeVar("Result")
 def thread_count(n_jobs: int | None = None) -> int:
     """The threads that `n_jobs` asks for: all cores for None or -1, all but one for -2, and so on."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = int(min(cores, container_cores()))
     if n_jobs is None:
         return cores
     wanted = as_count(n_jobs, "n_jobs", minimum=None)
