@@ -18,7 +18,9 @@ def typed_call(code: CodeType, offset: int) -> ast.Call | None:
     if first is None or last is None or start is None or end is None:
         return None
     span, path = (first, start, last, end), code.co_filename
-    node = _checked(code, span, _text(linecache.getlines(path), span))
+    # Newer Pythons file what was typed at the prompt under its code, and have no public way to ask for it.
+    lines = linecache.getlines(path) or getattr(linecache, "_getlines_from_code", lambda _: [])(code)
+    node = _checked(code, span, _text(lines, span))
     if node is None and os.path.isfile(path):
         node = _checked(code, span, _text(linecache.updatecache(path), span))
     return node
@@ -47,7 +49,9 @@ def _checked(code: CodeType, span: Span, text: bytes) -> ast.Call | None:
 @functools.lru_cache(maxsize=16)
 def _words(code: CodeType) -> list[tuple[Span, str]]:
     words = []
-    for step in dis.get_instructions(code):
+    for step, following in itertools.pairwise(dis.get_instructions(code)):
+        if following.opname == "RETURN_VALUE":  # the None that follows a last statement has that statement's span
+            continue
         if step.opname.startswith(_TELLING_INSTRUCTIONS) and step.opname != "LOAD_CLOSURE" and step.positions:
             first, last, start, end = (number or 0 for number in step.positions)
             value = code.co_consts[step.arg or 0] if step.opname == "KW_NAMES" else step.argval
