@@ -17,7 +17,7 @@ from pathlib import Path
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
-IS_MSVC = sys.platform == "win32"
+IS_MSVC = "MSC" in sys.version
 IS_X86 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
 SANITIZE = os.environ.get("RFLEX_SANITIZE") == "1"
 ABI3 = os.environ.get("RFLEX_ABI3") == "1"
@@ -36,7 +36,7 @@ VECTOR_FLAGS = {
 
 def extension(name: str, source: Path, flags: list[str], fuse: bool = False) -> Extension:
     if IS_MSVC:
-        common = ["/O2", "/fp:precise"]
+        common = ["/O2", "/fp:precise", *([] if fuse else ["/FIunfused.h"])]
     else:
         level = ["-O1", "-g", "-fno-wrapv"] if SANITIZE else ["-O3", "-g0"]
         common = [

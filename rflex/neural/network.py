@@ -84,7 +84,7 @@ def train(
     maxit = min(as_count(controls.maxit, "maxit"), _MOST_ITERATIONS)
     abstol, reltol = as_number(controls.abstol, "abstol", finite=False), as_number(controls.reltol, "reltol")
     trace = as_flag(controls.trace, "trace")
-    free = np.arange(count) if mask is None else np.flatnonzero(mask)
+    free = np.arange(count, dtype=np.intp) if mask is None else np.flatnonzero(mask)
     n_parts = max(1, min(thread_count(controls.n_jobs), len(x) * count // _PRODUCTS_PER_THREAD))
     case_weights = np.ones(len(x)) if case_weights is None else np.ascontiguousarray(case_weights)
     # With so little weight in all, the criterion would start near abstol, and R would stop at once.

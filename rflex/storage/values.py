@@ -16,7 +16,7 @@ Record = tuple[str, dict[str, object]]
 def describe(value: Any) -> Record | None:
     """The tag and the fields from which `BUILDERS` makes the value again; None for a kind that is not stored."""
     match value:
-        case np.generic() if value.dtype.kind in "biufU" and value.dtype != np.longdouble:
+        case np.generic() if value.dtype.kind in "biuU" or value.dtype.char in "efd":
             return "scalar", {"value": value.item(), "dtype": value.dtype.str}
         case float():  # JSON has no NaN, and the bits tell R's NaN from its NA
             return "float", {"bits": struct.pack(">d", value).hex()}

@@ -118,7 +118,7 @@ class PenaltyBasis:
                 position += null.shape[1]
         backward[start:] = forward[:, start:].T
         if links.matrix is None:
-            owner, n_free = np.arange(len(penalties)), len(penalties)
+            owner, n_free = np.arange(len(penalties), dtype=np.intp), len(penalties)
         else:
             n_free = links.matrix.shape[1]
             owner = (links.matrix @ np.arange(1, n_free + 1)).astype(np.intp) - 1
