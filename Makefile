@@ -10,13 +10,17 @@ SANITIZED_PYTHON = cd $(SANITIZED) && PYTHONPATH=$$PWD PYTHONMALLOC=malloc ASAN_
 # cython-lint runs pycodestyle by name.
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint docs wheel kernels bench compare fuzz sanitize vignettes clean
+.PHONY: demo test test-windows test-arm lint docs wheel kernels bench compare fuzz sanitize vignettes clean
 
 demo: kernels
 	$(BIN)/python vignettes/quick_start.py
 
 test: kernels $(VENV)/.dev
 	$(BIN)/python -m pytest -q -n auto
+
+# The recorded cases on another platform, from x86-64 Debian. TESTS holds other arguments for pytest.
+test-windows test-arm: $(VENV)/.base
+	tests/platforms/run.sh $(@:test-%=%) $(TESTS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
