@@ -152,9 +152,9 @@ def variables(values: Sequence[Term] | np.ndarray, order: int) -> list[Series]:
     width = max(map(np.size, values))
     result = []
     for number, value in enumerate(values):
-        table = np.ones((2 if order else 1, width))
-        table[0] = value
-        result.append(Series(plans.support([(), (number,)], order), table))
+        table = np.empty((2 if order else 1, width))
+        table[0], table[1:] = value, 1
+        result.append(Series(plans.of_variable(number, order), table))
     return result
 
 

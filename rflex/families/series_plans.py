@@ -33,6 +33,11 @@ def support(indices: Iterable[Index], order: int) -> Support:
     return _support(tuple(sorted({index for index in indices if len(index) <= order}, key=_graded)), order)
 
 
+@cache
+def of_variable(number: int, order: int) -> Support:
+    return support([(), (number,)], order)
+
+
 def _graded(index: Index) -> tuple[int, Index]:
     return len(index), index
 

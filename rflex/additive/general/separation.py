@@ -40,5 +40,7 @@ def runaway_precision(first: np.ndarray, last: np.ndarray, null: np.ndarray, n_r
     sizes = np.sqrt(np.abs(np.einsum("ij,ij->j", null, first @ null)))
     sizes[sizes == 0] = 1
     values, vectors = eigen(null.T @ last @ null / sizes / sizes[:, None])
-    lost = np.linalg.pinv(null).T @ (vectors[:, np.abs(values) < VANISHED] * sizes[:, None])
-    return PRIOR_PRECISION / n_rows * lost @ lost.T if lost.size else None
+    if not (is_lost := np.abs(values) < VANISHED).any():
+        return None
+    lost = np.linalg.pinv(null).T @ (vectors[:, is_lost] * sizes[:, None])
+    return PRIOR_PRECISION / n_rows * lost @ lost.T

@@ -43,7 +43,7 @@ class GeneralTask(Task):
         # Making the unpenalised columns orthogonal leaves rounding in the predictors that a coordinate is not for.
         sizes = np.array([np.sqrt(np.einsum("ij,ij->j", x, x)) @ np.abs(own) for x, own in zip(matrices, maps)])
         self.used = [np.flatnonzero(own > 1e-12 * sizes.max(axis=0)) for own in sizes]
-        self.design = Design([own[:, used].T @ x.T for x, own, used in zip(matrices, maps, self.used)], self.offsets)
+        self.design = Design([(x @ own[:, used]).T for x, own, used in zip(matrices, maps, self.used)], self.offsets)
         self.spread = np.eye(self.basis.forward.shape[1])[np.concatenate(self.used)]
         self.likelihood = family.likelihood(self.design, y)
 

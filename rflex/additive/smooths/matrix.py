@@ -9,6 +9,7 @@ import numpy as np
 
 from rflex.additive.smooths.algebra import upper_factor
 from rflex.additive.smooths.bands import Bands
+from rflex.numerics.gram import weighted_gram
 from rflex.numerics.kernels import load_kernel
 from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import parallel_map, row_blocks, single_threaded_blas
@@ -114,7 +115,7 @@ class ModelMatrix:
                     part = None if weights is None else weights[rows]
                     _kernel().add_products(block.starts, block.values, part, cells)
                 else:
-                    gram += block.T @ (block if weights is None else block * weights[rows, None])
+                    gram += block.T @ block if weights is None else weighted_gram(block, weights[rows])
                 if vector is not None:
                     product += vector[rows] @ block
             if cells is not None:

@@ -12,11 +12,11 @@ import numpy as np
 
 from rflex.families.series import Series, variables
 from rflex.families.series_plans import indices_of
+from rflex.numerics.gram import weighted_gram
 from rflex.numerics.threads import row_blocks
 
-# The rows that go through the series at once, and those of a cross-product, which must fit the cache.
+# The derivatives that go through the series at once, which must fit the cache.
 _SERIES_CELLS = 2**17
-_PRODUCT_ROWS = 1024
 
 
 class Design:
@@ -26,6 +26,10 @@ class Design:
         self.columns, self.offsets = columns, offsets
         self.spans = [slice(*ends) for ends in pairwise(accumulate(map(len, columns), initial=0))]
         self.width, self.n_rows = self.spans[-1].stop, columns[0].shape[1]
+        self._pairs = [
+            (pair, columns[a], columns[b], (self.spans[a], self.spans[b]))
+            for pair, (a, b) in enumerate(indices_of(len(columns), 2))
+        ]
 
     def moves(self, beta: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
         """The predictors without their offsets, for one vector of coefficients or for each row of a matrix."""
@@ -41,20 +45,14 @@ class Design:
     def transposed_times(self, values: Sequence[np.ndarray] | np.ndarray, rows: slice) -> np.ndarray:
         return np.concatenate([x[:, rows] @ own for x, own in zip(self.columns, values)])
 
-    def _pairs(self) -> Iterator[tuple[int, np.ndarray, np.ndarray, tuple[slice, slice]]]:
-        for pair, (a, b) in enumerate(indices_of(len(self.spans), 2)):
-            yield pair, self.columns[a], self.columns[b], (self.spans[a], self.spans[b])
-
     def subtract_products(self, total: np.ndarray, weights: Sequence[np.ndarray | None], rows: slice) -> None:
-        """Take X_a' diag(weights) X_b from the blocks with a <= b. Weights may be stacked, as `total` then is."""
-        for pair, left, right, block in self._pairs():
+        """Take X_a' diag(weights) X_b from the blocks with a <= b."""
+        for pair, left, right, block in self._pairs:
             if (own := weights[pair]) is not None:
-                left, right = left[:, rows], right[:, rows]
-                for part in row_blocks(rows.stop - rows.start, _PRODUCT_ROWS):
-                    total[..., *block] -= left[:, part] @ (right[:, part] * own[..., None, part]).swapaxes(-1, -2)
+                total[block] -= weighted_gram(left.T[rows], own, None if left is right else right.T[rows])
 
     def mirrored(self, total: np.ndarray) -> np.ndarray:
-        for *_, (first, second) in self._pairs():
+        for *_, (first, second) in self._pairs:
             if first != second:
                 total[..., second, first] = total[..., first, second].swapaxes(-1, -2)
         return total
@@ -62,8 +60,8 @@ class Design:
     def quadratic(self, matrix: np.ndarray, rows: slice) -> np.ndarray:
         """x_a' M x_b in each row, for each pair a <= b."""
         return np.array([
-            np.einsum("ji,ji->i", matrix[block].T @ left[:, rows], right[:, rows])
-            for _, left, right, block in self._pairs()
+            np.einsum("ij,ji->i", left[:, rows].T @ matrix[block], right[:, rows])
+            for _, left, right, block in self._pairs
         ])  # fmt: skip
 
 
@@ -100,10 +98,12 @@ class RowLikelihood:
         self.design, self.y, self.log_density = design, y, log_density
         self.count = len(design.spans)
         self.pairs = indices_of(self.count, 2)
+        sizes = {order: max(_SERIES_CELLS // len(indices_of(self.count + 1, order)), 512) for order in (2, 4)}
+        self.blocks = {order: row_blocks(design.n_rows, size) for order, size in sizes.items()}
 
     def _series(self, beta: np.ndarray, order: int) -> Iterator[tuple[slice, Series]]:
         eta = self.design.predictors(beta)
-        for rows in row_blocks(self.design.n_rows, max(_SERIES_CELLS // len(indices_of(self.count + 1, order)), 512)):
+        for rows in self.blocks[order]:
             yield rows, self.log_density(self.y[rows], *variables(eta[:, rows], order))
 
     def expansion(self, beta: np.ndarray, floor: float = -np.inf) -> Expansion | None:
@@ -125,8 +125,9 @@ class RowLikelihood:
         half = np.zeros((size, size))
         for rows, series in self._series(beta, 4):
             u, Q = design.moves(directions, rows), design.quadratic(inverse, rows)
-            weights = [series.contracted(count, 2, 1, np.ascontiguousarray(u[:, j])) for j in range(size)]
-            design.subtract_products(changes, list(np.stack(weights, axis=1)), rows)
+            for j, change in enumerate(changes):
+                weights = series.contracted(count, 2, 1, np.ascontiguousarray(u[:, j]))
+                design.subtract_products(change, list(weights), rows)
             gradient -= design.transposed_times(series.contracted(count, 1, 2, Q), rows)
             for (c, d), fourth in zip(self.pairs, series.contracted(count, 2, 2, Q)):
                 half -= (u[c] * fourth) @ u[d].T / (2 if c == d else 1)

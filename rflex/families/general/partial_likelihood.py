@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rflex.families.general.likelihood import Bending, Design, Expansion, if_finite
+from rflex.numerics.gram import weighted_gram
 from rflex.numerics.kernels import load_kernel
 from rflex.numerics.threads import row_blocks
 
-_PRODUCT_ROWS = 1024
+_BLOCK_SETS = 256
 
 
 class RiskSets:
@@ -68,11 +69,6 @@ class Risks(NamedTuple):
         return self.spread(np.ones(len(self.shares)))
 
 
-def _product(left: np.ndarray, weights: np.ndarray, right: np.ndarray) -> np.ndarray:
-    blocks = row_blocks(len(left), _PRODUCT_ROWS)
-    return sum((left[rows].T @ (right[rows] * weights[rows, None]) for rows in blocks), np.zeros((left.shape[1],) * 2))
-
-
 class PartialLikelihood:
     def __init__(self, design: Design, y: np.ndarray) -> None:
         self.sets = sets = RiskSets(y)
@@ -86,8 +82,9 @@ class PartialLikelihood:
         value = float(sets.events @ (eta - risks.top) + sets.counts @ np.log(risks.shares))
         if not value >= floor:
             return None
-        hazards, means = risks.hazards(), sets.over_rows(x, risks.rates, risks.shares * np.sqrt(sets.counts))
-        return if_finite(Expansion(value, (sets.events - hazards) @ x, _product(x, hazards, x) - means.T @ means))
+        hazards = risks.hazards()
+        information = weighted_gram(x, hazards) - weighted_gram(risks.mean(x), sets.counts)
+        return if_finite(Expansion(value, (sets.events - hazards) @ x, information))
 
     def bending(self, beta: np.ndarray, directions: np.ndarray, inverse: np.ndarray) -> Bending:
         """With s = (x - m)'P(x - m), c_j = Cov(x, u_j) and sigma = s - E s, the sums over t of d_t times
@@ -109,12 +106,12 @@ class PartialLikelihood:
         for j, c in enumerate(covariances):
             xu = risks.mean(x, u[:, j])
             sigma_u[:, j] -= 2 * np.einsum("ij,ij->i", Pm, xu)
-            np.subtract(xu, m * u_mean[:, j, None], out=c)
-            half = _product(c, counts, m)
-            changes[j] = _product(x, weights[:, j], x) - half - half.T
+            np.subtract(xu, np.multiply(m, u_mean[:, j, None], out=c), out=c)
+            half = weighted_gram(c, counts, m)
+            changes[j] = weighted_gram(x, weights[:, j]) - half - half.T
         cross = (u_mean.T * counts) @ sigma_u
         hessian = (u.T * sigma) @ u - cross - cross.T
-        for sets in row_blocks(len(m), _PRODUCT_ROWS):
+        for sets in row_blocks(len(m), _BLOCK_SETS):
             c = covariances[:, sets] * np.sqrt(counts[sets, None])
             hessian -= 2 * (c @ inverse).reshape(size, -1) @ c.reshape(size, -1).T
         return Bending(changes, sigma @ x, hessian)
