@@ -58,7 +58,7 @@ class LatentFamily(ExtendedFamily):
     def theta_derivatives(self, y: np.ndarray, mu: np.ndarray) -> ThetaDerivatives:
         h, numbers = -self.log_density(y, *variables([mu, *self.theta], 4)), range(1, len(self.theta) + 1)
         return ThetaDerivatives(
-            [by_mu(h, j) for j in numbers], [[by_mu(h, j, k) for k in numbers] for j in numbers]
+            [_by_mu(h, j) for j in numbers], [[_by_mu(h, j, k) for k in numbers] for j in numbers]
         )  # fmt: skip
 
     def information_weights(
@@ -91,6 +91,6 @@ class LatentFamily(ExtendedFamily):
         return np.where(self.is_above(y, mu), size, -size)
 
 
-def by_mu(h: Series, *others: int) -> Sequence[np.ndarray]:
+def _by_mu(h: Series, *others: int) -> Sequence[np.ndarray]:
     """The derivative in the `others`, and those of it in variable 0 as far as the series goes."""
     return [h.derivative(*others, *[0] * count) for count in range(h.order + 1 - len(others))]

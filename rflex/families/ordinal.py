@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -10,17 +11,17 @@ from rflex.arguments import as_count, as_number, public
 from rflex.base.distributions import runif
 from rflex.columns.column import Column
 from rflex.families.family import Sampler, ThetaDerivatives
-from rflex.families.latent import LatentFamily, by_mu
+from rflex.families.latent import LatentFamily
 from rflex.families.links import link_among
-from rflex.families.primitives import PRIMITIVES, softplus
-from rflex.families.series import Operand, Series, variables
+from rflex.families.primitives import PRIMITIVES, log_positive, softplus
+from rflex.families.series import Series, variables
 from rflex.hints import Numbers
 
 # Stands for the infinite ends of the outer intervals.
 FAR = 1e100
 
 
-def _log_chance(mu: Series, lower: Operand, upper: Operand) -> Series:
+def _log_chance(mu: Series, lower: float, upper: float) -> Series:
     """That of an interval, as a product that does not cancel in either tail."""
     return np.log(-np.expm1(lower - upper)) - ((mu - upper).through(softplus) + (lower - mu).through(softplus))
 
@@ -65,32 +66,36 @@ class OrderedCategorical(LatentFamily):
         edges, classes = np.array([-FAR, *self.natural, FAR]), y.astype(np.intp)
         return edges[classes - 1], edges[classes]
 
-    def log_density(self, y: np.ndarray, mu: Series, *theta: Operand) -> Series:
-        return _log_chance(mu, *self._interval(y))
+    def _sides(self, y: np.ndarray, mu: np.ndarray) -> np.ndarray:
+        """h is the sum of their softplus, which vanishes far below 0, less `log_positive` of the class's theta."""
+        lower, upper = self._interval(y)
+        return np.maximum([mu - upper, lower - mu], -100)
+
+    def fitting_deviance(self, y: np.ndarray, mu: np.ndarray) -> np.ndarray:
+        gaps = np.array([0, 0, *next(log_positive(np.array(self.theta))), 0])
+        return 2 * (next(softplus(self._sides(y, mu))).sum(axis=0) - gaps[y.astype(np.intp)])
+
+    def _side_derivatives(self, y: np.ndarray, mu: np.ndarray, order: int) -> tuple[np.ndarray, np.ndarray]:
+        """Those in mu, from the first, of the terms of the upper and of the lower cut point."""
+        both = np.array(list(islice(PRIMITIVES["expit"](self._sides(y, mu)), order)))
+        both[::2, 1] *= -1
+        return both[:, 0], both[:, 1]
 
     def mu_derivatives(self, y: np.ndarray, mu: np.ndarray, order: int) -> list[np.ndarray]:
-        """h' is a difference of two logistic functions, which spares the inner fit the logarithms of a series."""
-        lower, upper = self._interval(y)
-        with np.errstate(over="ignore"):
-            pairs = zip(range(order), PRIMITIVES["expit"](mu - upper), PRIMITIVES["expit"](lower - mu))
-            return [above + below if count % 2 else above - below for count, above, below in pairs]
+        return list(np.add(*self._side_derivatives(y, mu, order)))
 
     def theta_derivatives(self, y: np.ndarray, mu: np.ndarray) -> ThetaDerivatives:
-        """A series in mu and the row's two cut points serves for any number of classes."""
-        lower, upper = self._interval(y)
-        mean, low, high = variables([mu, lower, upper], 4)
-        h = -_log_chance(mean, low, high)
-        a, b, aa, ab, bb = (np.array(by_mu(h, *ends)) for ends in ((1,), (2,), (1, 1), (1, 2), (2, 2)))
-        # How theta_j moves each row's cut points. Its second derivative is the same, and the mixed ones are 0.
-        moves = [(gap * (y > j + 2), gap * (y > j + 1)) for j, gap in enumerate(np.exp(self.theta))]
-        first = [a * down + b * up for down, up in moves]
-        pulls = [(aa * down + ab * up, ab * down + bb * up) for down, up in moves]
-        second = {
-            (j, k): pulls[j][0] * down + pulls[j][1] * up for k, (down, up) in enumerate(moves) for j in range(k + 1)
-        }
+        """A gap moves the cut points above it, which for their terms is the same as moving mu the other way."""
+        (upper, lower), gaps = self._side_derivatives(y, mu, 4), np.exp(self.theta)
+        _, slopes, bends = islice(log_positive(np.array(self.theta)), 3)
+        moved = [upper * (y > j + 1) + lower * (y > j + 2) for j in range(len(gaps))]
+        first = [terms * -gap for terms, gap in zip(moved, gaps)]
+        second = {(j, k): moved[k][1:] * (gaps[j] * gaps[k]) for k in range(len(gaps)) for j in range(k + 1)}
         for j, terms in enumerate(first):
             second[j, j] += terms[:3]
-        numbers = range(len(moves))
+            second[j, j][0] -= bends[j] * (y == j + 2)
+            terms[0] -= slopes[j] * (y == j + 2)
+        numbers = range(len(gaps))
         return ThetaDerivatives(
             list(map(list, first)), [[list(second[min(j, k), max(j, k)]) for k in numbers] for j in numbers]
         )

@@ -71,9 +71,10 @@ def _arcsinh(x: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _expit(x: np.ndarray) -> Iterator[np.ndarray]:
-    p = 1 / (1 + np.exp(-x))
+    odds = np.exp(np.minimum(-x, 709))
+    p = 1 / (1 + odds)
     yield p
-    q = 1 / (1 + np.exp(x))
+    q = odds * p
     slope = p * q
     yield slope
     yield slope * (q - p)
