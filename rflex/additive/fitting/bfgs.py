@@ -54,9 +54,8 @@ def minimise_by_bfgs(criterion: Criterion, point: Point, options: NamedList) -> 
             status = CONVERGED if is_level else STEP_FAILED
             break
         # A parameter that has run to where nothing depends on it is brought back, in case that was too far.
-        fifth = (start - point.parameters) / 5
         for _ in range(5):
-            moved = criterion.at(point.parameters + fifth * flat, point)
+            moved = criterion.at(point.parameters + (start - point.parameters) * flat / 5, point)
             if moved.score < np.inf:
                 point, slopes = moved, criterion.slopes(moved)
                 flat &= ~_live(criterion, point, slopes, 20 * tolerance)

@@ -130,6 +130,9 @@ def _outer_estimate(task: Task) -> Estimate:
         if task.basis.n_free or family.needs_likelihood or (task.method in ("REML", "ML") and not task.scale):
             epsilon = min(epsilon, control["newton"]["conv_tol"] / 100)
         problem = Pirls(task.matrix, task.offset, start, epsilon, control["maxit"], task.unit)
+        if task.optimizer == "bfgs":
+            # Its first Hessian is from differences, which magnify any error of the inner fit.
+            problem.negligible_gain *= 1e-6
     criterion = _criterion(task, problem)
     parameters = np.append(family.theta[: criterion.n_theta], task.starting_rho(gram))
     if criterion.searches_scale:

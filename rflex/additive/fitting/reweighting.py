@@ -49,6 +49,7 @@ class Pirls:
     epsilon: float
     maxit: int
     unit: float = 1.0
+    negligible_gain: float = NEGLIGIBLE_GAIN
 
     def solve(self, penalty: Penalty, family: Family, previous: PenalisedFit | None, scale: float) -> ReweightedFit:
         """The fit, from the `previous` one if there is one. `scale` is the yardstick of a deviance near zero.
@@ -66,7 +67,7 @@ class Pirls:
             step = -lapack.dpotrs(fit.factor, gradient)[0]
             gain, tolerance = -step @ gradient, self.epsilon * (abs(objective) + floor)
             fit.steps = steps - (previous is not None)
-            if gain <= NEGLIGIBLE_GAIN * abs(objective) or gain < FAST_RATE * change < FAST_RATE * tolerance:
+            if gain <= self.negligible_gain * abs(objective) or gain < FAST_RATE * change < FAST_RATE * tolerance:
                 return fit
             has_settled = max(change, 2 * np.abs(gradient).max()) < tolerance
             if has_settled and family.prefers_observed_information:
