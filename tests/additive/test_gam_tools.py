@@ -35,12 +35,14 @@ def test_an_update_is_the_fit_to_all_rows_on_the_same_basis():
     pd.testing.assert_series_equal(r.fitted(updated), r.fitted(whole), rtol=1e-4, atol=1e-4)
 
 
-def test_a_globe_shows_the_point_that_it_is_seen_from():
+def test_a_globe_is_tipped_from_the_north_pole():
     fit = r.gam("y ~ s(x, z, bs='sos', k=20)", D)
-    data = r.plot(fit, theta=-60, phi=45, n2=21, too_far=0).plot_data
-    expected = r.predict(fit, {"x": [45, 90], "z": [-60, 0]}, type="terms")[:, 0]
+    data = r.plot(fit, theta=0, phi=45, n2=21, too_far=0).plot_data
+    expected = r.predict(fit, {"x": [45, 135 - np.degrees(np.arcsin(22 / 31))], "z": [0, 180]}, type="terms")[:, 0]
     assert data.fit[31, 31] == pytest.approx(expected[0])
-    assert data.fit[31, 53] == pytest.approx(expected[1], abs=0.01)
+    assert data.fit[31, 53] == pytest.approx(expected[1])
+    from_the_west = r.plot(fit, theta=60, phi=0, n2=21, too_far=0).plot_data
+    assert from_the_west.fit[31, 31] == pytest.approx(r.predict(fit, {"x": [30], "z": [-90]}, type="terms")[0, 0])
     assert r.plot(fit, scheme=2).plot_data.kind == "surface"
 
 

@@ -22,9 +22,12 @@ class Globe(Panel):
 
 
 def globe_panel(request: Request, smooth: Smooth, theta: float, phi: float) -> Globe:
-    """The view from above longitude `theta` and latitude `phi`."""
+    """The view from above the north pole, once the globe is tipped away by `phi` and then to the right by `theta`."""
     fit, axis = request.fit, np.linspace(-1, 1, 3 * request.n2)
-    right, up, towards = unit_vectors(np.array([0, phi + 90, phi]), np.array([theta + 90, theta, theta])).T
+    turn, tip = np.radians(theta), np.arcsin(np.sin(np.radians(phi)))
+    right = np.array([np.cos(turn), np.sin(turn) * np.sin(tip), np.sin(turn) * np.cos(tip)])
+    up = np.array([0, -np.cos(tip), np.sin(tip)])
+    towards = np.cross(up, right)
 
     def seen(latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
         points = unit_vectors(latitude.ravel(), longitude.ravel()).T

@@ -75,7 +75,7 @@ def plot_gam(
     scheme : int or list
         For curves, 0 dashes the limits, 1 shades them (as does `shade`) in `shade_col`, and 2 shades 95% and 68%. For
         surfaces, 0 is contours, 1 perspective, 2 a heat map in `hcolors` with `contour_col`, and 3 the same in grey.
-        On the sphere, 0 is a globe seen from longitude `theta` and latitude `phi`, 1 its contours alone, and 2 to 5 are
+        On the sphere, 0 is a globe with its pole tipped by `theta` and `phi`, 1 its contours alone, and 2 to 5 are
         the flat schemes.
     shift, trans
         A number to add, and then a function to apply.
