@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import rflex as r
@@ -188,6 +189,51 @@ def test_other_refusals(d):
         r.multinom("g ~ x", d, K=2)
     with pytest.warns(match="second column is the stratum"):
         r.gam("cbind(time, event) ~ x", d, family=r.cox_ph)
+
+
+@pytest.mark.parametrize("name", ["gumbls", "gevlss", "twlss", "ziplss", "multinom"])
+def test_a_constant_offset_only_moves_the_intercept(d, name):
+    (formulas, family), plain = MODELS[name], fit_of(name, d)
+    moved = r.gam([f"{formula} + offset(o)" for formula in formulas], d.assign(o=-14), family=family)
+    np.testing.assert_allclose(moved.linear_predictors, plain.linear_predictors, atol=1e-6)
+
+
+def test_the_deviance_that_twlss_explains_does_not_follow_the_units(d):
+    small, large = (r.summary(fit_of("twlss", d.assign(amount=d.amount * unit))).dev_expl for unit in (1e-4, 1e6))
+    assert 0.1 < small == pytest.approx(large, abs=0.002)
+
+
+def test_a_dot_leaves_out_every_response(d):
+    fit = r.gam(["log(y) ~ .", "~ ."], d[["y", "x"]], family=r.gaulss())
+    assert list(map(str, fit.formula)) == ["log(y) ~ x", "~x"]
+    fit = r.gam(["y ~ .", "other ~ ."], d[["y", "other", "x"]], family=r.mvn())
+    assert list(map(str, fit.formula)) == ["y ~ x", "other ~ x"]
+
+
+def test_the_search_passes_the_place_where_a_maximum_vanishes():
+    formulas = ["y ~ s(x1, bs='ps', k=7) + s(x2, bs='ps', k=7) + f1", "~ x1 + s(x2, k=6) + x3", "~ 1", "~ 1"]
+    data = pd.read_csv(Path(__file__).with_name("two_maxima.csv"))
+    fit = r.gam(formulas, data, family=r.shash(), in_out={"sp": [10] * 3, "scale": 1})
+    assert fit.outer_info.conv == "full convergence"
+    assert fit.gcv_ubre == pytest.approx(173.782638, rel=1e-6)  # R's
+
+
+@pytest.mark.parametrize("name", ["gaulss", "mvn"])
+def test_concurvity_is_that_of_the_terms_of_all_formulas(d, name):
+    joint, single = r.concurvity(fit_of(name, d)), r.concurvity(r.gam("y ~ s(x, k=6) + u + s(z, k=5)", d))
+    assert list(joint.columns) == ["para", "s(x)", "s.1(z)"]
+    np.testing.assert_allclose(joint.iloc[[0, 2], 1:], single.iloc[[0, 2], 1:])
+
+
+@pytest.mark.parametrize(("type", "lp"), [("link", 2), ("response", 3)])
+def test_a_view_shows_one_column_of_the_predictions(d, type, lp):
+    fit = fit_of("multinom", d)
+    shown = r.vis_gam(fit, ["x", "z"], {"u": 0.5}, n_grid=4, se=1, type=type, lp=lp).plot_data
+    expected = r.predict(fit, {"x": shown.x, "z": shown.y, "u": [0.5] * 4}, type=type, se_fit=True)
+    np.testing.assert_allclose(shown.fit.diagonal(), expected["fit"][:, lp - 1])
+    np.testing.assert_allclose(shown.se.diagonal(), expected["se.fit"][:, lp - 1])
+    with pytest.raises(ValueError, match="lp"):
+        r.vis_gam(fit, type=type, lp=lp + 1)
 
 
 def test_the_documented_family_is_the_negative_binomial():

@@ -4,7 +4,7 @@ import numpy as np
 
 from rflex.additive.fitting.bfgs import minimise_by_bfgs
 from rflex.additive.fitting.efs import FellnerSchall
-from rflex.additive.fitting.newton import ROOT_EPS, minimise
+from rflex.additive.fitting.newton import CONVERGED, ROOT_EPS, STEP_FAILED, Optimum, minimise
 from rflex.additive.fitting.penalties import eigen
 from rflex.additive.fitting.row_terms import FittedRows
 from rflex.additive.fitting.solution import PenalisedFit, cholesky, inverse_of, required_cholesky
@@ -56,6 +56,8 @@ def fit_general(task: GeneralTask) -> tuple[Estimate, float]:
     elif len(rho):
         search = minimise_by_bfgs if task.optimizer == "bfgs" else minimise
         optimum = search(criterion, point, task.control["newton"])
+        if optimum.status == STEP_FAILED and np.abs(optimum.slopes.gradient).max() > task.n:
+            optimum = _past_the_fold(criterion, optimum, task)
         point, slopes, info = optimum.point, optimum.slopes, optimum.info
     fit = point.solution
     eta, family = task.predictors(fit.basis_beta), task.family
@@ -78,6 +80,17 @@ def fit_general(task: GeneralTask) -> tuple[Estimate, float]:
         converged=fit.converged,
     )
     return found, -fit.deviance / 2 - criterion.problem.shift
+
+
+def _past_the_fold(criterion: GeneralMarginal, stuck: Optimum, task: GeneralTask) -> Optimum:
+    """Where one of several maxima of the likelihood vanishes, log|H + S| and so the criterion fall without limit.
+
+    That is no estimate of smoothness. Just beyond it the inner fit reaches another maximum, and the search goes on.
+    """
+    step = -stuck.slopes.gradient / np.abs(stuck.slopes.gradient).max() / 2
+    beyond = criterion.at(stuck.point.parameters + step, stuck.point)
+    found = minimise(criterion, beyond, task.control["newton"]) if beyond.score < np.inf else stuck
+    return found if found.status == CONVERGED else stuck
 
 
 def _semidefinite(fit: PenalisedFit) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,7 @@ from rflex.design.frame import ModelFrame
 from rflex.design.terms import Formula, Terms, Variable, parse_formula, terms_of
 from rflex.families.general.family import GeneralFamily
 from rflex.hints import Table
-from rflex.language.expression import Expr, chain_of, function_name
+from rflex.language.expression import Expr, chain_of, function_name, names_in
 
 
 class GivenFormula(NamedTuple):
@@ -29,7 +29,9 @@ class GivenFormula(NamedTuple):
 
 def read_formulas(formula: str | Sequence[str] | None, data: Table | None, family: GeneralFamily) -> list[GivenFormula]:
     trees = [parse_formula(text) for text in (formula if isinstance(formula, list | tuple) else [formula])]
-    columns, count = None if data is None else read_table(data).names, family.n_predictors
+    responses = {name for tree in trees for left in tree.args[:-1] for name in names_in(left)}
+    columns = None if data is None else tuple(name for name in read_table(data).names if name not in responses)
+    count = family.n_predictors
     numbers = [numbers_on_left(tree) for tree in trees]
     if (n_own := sum(not shared for shared in numbers)) != count:
         wanted = "one formula" if count == 1 else f"a list of {count} formulas, one for each linear predictor"
@@ -38,8 +40,6 @@ def read_formulas(formula: str | Sequence[str] | None, data: Table | None, famil
         raise ValueError("a shared formula, with numbers on its left, must come after those of the predictors")
     formulas: list[GivenFormula] = []
     for position, (tree, shared) in enumerate(zip(trees, numbers)):
-        if position and columns and formulas[0].terms.has_response:
-            columns = tuple(name for name in columns if name != formulas[0].terms.variables[0].name)
         terms = terms_of(Expr("prefix", "~", tree.args[1:]) if shared else tree, columns)
         shown = terms._replace(expanded=tree).formula if shared else terms.formula
         if shared:

@@ -12,8 +12,11 @@ import numpy as np
 from scipy.linalg import block_diag, lapack
 
 from rflex.additive.fitting.penalties import NULL_LEVEL, eigen
+from rflex.additive.fitting.solution import cholesky
 from rflex.additive.general.task import GeneralTask
 from rflex.additive.setup.links import Penalty
+from rflex.families.calculus import Term
+from rflex.numerics.gram import weighted_gram
 
 
 class StartingFit:
@@ -24,23 +27,21 @@ class StartingFit:
         self.beta = np.zeros(start.task.spread.shape[1])
         start.task.family.start(start.task.y, self)
 
-    def fit(
-        self, predictor: int, values: np.ndarray, net: bool = False, weights: np.ndarray | None = None
-    ) -> np.ndarray:
-        x, offset = self.task.design.columns[predictor], self.task.offsets[predictor]
-        if not len(x):
-            return np.zeros(len(values))
-        values = values - offset if net and offset is not None else values
-        gram = self.grams[predictor] if weights is None else (x * weights) @ x.T
-        return self._set(predictor, gram + self.penalty_of(predictor), values if weights is None else values * weights)
+    def fit(self, predictor: int, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        x = self.task.design.columns[predictor]
+        gram = self.grams[predictor] if weights is None else weighted_gram(x.T, weights)
+        system = gram + self.penalty_of(predictor) if len(x) else gram
+        return self._set(predictor, system, values, 1.0 if weights is None else weights)
 
     def fit_plainly(self, predictor: int, values: np.ndarray) -> np.ndarray:
         return self._set(predictor, self.grams[predictor], values)
 
-    def _set(self, predictor: int, system: np.ndarray, values: np.ndarray) -> np.ndarray:
-        x = self.task.design.columns[predictor]
-        self.beta[self.task.used[predictor]] = own = _solve(system, x @ values) if len(x) else np.zeros(0)
-        return own @ x
+    def _set(self, predictor: int, system: np.ndarray, values: np.ndarray, weights: Term = 1.0) -> np.ndarray:
+        x, given = self.task.design.columns[predictor], self.task.offsets[predictor]
+        offset = 0.0 if given is None else given
+        own = _solve(system, x @ ((values - offset) * weights)) if len(x) else np.zeros(0)
+        self.beta[self.task.used[predictor]] = own
+        return own @ x + offset
 
     def predictors(self) -> np.ndarray:
         return self.task.design.predictors(self.task.spread @ self.beta)
@@ -48,8 +49,8 @@ class StartingFit:
 
 def _solve(system: np.ndarray, right: np.ndarray) -> np.ndarray:
     """For a positive semi-definite system."""
-    factor, failure = lapack.dpotrf(system + np.diag(1e-11 * system.diagonal() + 1e-300))
-    return np.zeros_like(right) if failure else lapack.dpotrs(factor, right)[0]
+    factor = cholesky(system, 1e-11 * system.diagonal() + 1e-300)
+    return np.zeros_like(right) if factor is None else lapack.dpotrs(factor, right)[0]
 
 
 class Start:
@@ -74,16 +75,8 @@ class Start:
 
     def rho_for(self, information: np.ndarray) -> np.ndarray:
         """Each penalty is made 0.3 of the size of an `information`, which is in the coordinates of the design."""
-        task = self.task
-        to_design = task.spread @ task.basis.backward @ self._coordinates
-        information, wanted = to_design.T @ information @ to_design, []
-        for penalty, own in self._pieces():
-            matrix, block = penalty.matrix[own][:, own], information[penalty.columns, penalty.columns][own][:, own]
-            if penalty.rank < len(matrix):
-                chosen = matrix[:, lapack.dpstrf(matrix)[1][: penalty.rank] - 1]
-                matrix, block = chosen.T @ matrix @ chosen, chosen.T @ block @ chosen
-            wanted.append(0.3 * np.abs(block).max() / np.abs(matrix).max() or 1.0)
-        return task.basis.free_parameters(np.log(wanted))
+        wanted = [0.3 * np.abs(Z.T @ information @ Z).max() / size or 1.0 for Z, size in self._gauges]
+        return self.task.basis.free_parameters(np.log(wanted))
 
     def _terms(self) -> Iterator[tuple[list[Penalty], bool]]:
         """The penalties of each term, and whether they are several on separate coefficients."""
@@ -91,10 +84,19 @@ class Start:
             penalties = list(group)
             yield penalties, len(penalties) > 1 and np.sum([p.matrix.any(axis=0) for p in penalties], axis=0).max() == 1
 
-    def _pieces(self) -> Iterator[tuple[Penalty, np.ndarray | slice]]:
-        """Each penalty, with the coefficients of its term that count as its own."""
+    @cached_property
+    def _gauges(self) -> list[tuple[np.ndarray, float]]:
+        """For each penalty, the directions in the design along which sizes are compared, and its own size."""
+        to_design, gauges = self.task.spread @ self.task.basis.backward @ self._coordinates, []
         for penalties, is_split in self._terms():
-            yield from ((p, np.flatnonzero(p.matrix.any(axis=0)) if is_split else slice(None)) for p in penalties)
+            for penalty in penalties:
+                own = np.flatnonzero(penalty.matrix.any(axis=0)) if is_split else slice(None)
+                matrix, directions = penalty.matrix[own][:, own], to_design[:, penalty.columns][:, own]
+                if penalty.rank < len(matrix):
+                    chosen = matrix[:, lapack.dpstrf(matrix)[1][: penalty.rank] - 1]
+                    matrix, directions = chosen.T @ matrix @ chosen, directions @ chosen
+                gauges.append((directions, np.abs(matrix).max()))
+        return gauges
 
     @cached_property
     def _coordinates(self) -> np.ndarray:

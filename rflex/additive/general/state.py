@@ -84,6 +84,8 @@ class GeneralState(GamState):
 
     def checked_values(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rows = self.observed
+        if self.family.has_many_responses:
+            return rows.eta, rows.mu, rows.response
         fitted = rows.mu if self.family.has_baseline else self.family.predictions(*self.predictors)[0]
         return self.predictors[0], fitted, rows.response.reshape(len(fitted), -1)[:, 0]
 

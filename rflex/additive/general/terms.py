@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rflex.additive.smooths.columns import TermRows
 from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.additive.smooths.smooth import Smooth
 from rflex.additive.smooths.terms import AdditiveTerms
@@ -131,11 +130,6 @@ class JointTerms(AdditiveTerms):
     def offsets(self, frame: ModelFrame) -> list[np.ndarray | None]:
         parts = self.parts[: len(self.predictor_columns)]
         return [np.sum([frame[expr].values for expr in p.offsets], axis=0) if p.offsets else None for p in parts]
-
-    def on(self, frame: ModelFrame, rounds: bool = True, grid: int | None = None) -> tuple[ModelFrame, list[TermRows]]:
-        if len(self.parts) > 1:
-            raise NotImplementedError("this is not implemented for a gam with a list of formulas")
-        return super().on(frame)
 
     def matrix_for(self, frame: ModelFrame) -> ModelMatrix:
         def make_block(rows: slice) -> np.ndarray:

@@ -16,7 +16,8 @@ def concurvity(b: Model[GamState], full: bool = True) -> pd.DataFrame | NamedLis
     """The share of each term, from 0 to 1, that lies in the space of other terms.
 
     "worst" is the largest share over all coefficients, "observed" is the share at the fitted ones, and "estimate" is
-    that of the basis as a whole. As in R, "para" is the first parametric column alone.
+    that of the basis as a whole. As in R, "para" is the first parametric column alone, and the terms of a list of
+    formulas are measured against those of all the formulas.
 
     Parameters
     ----------

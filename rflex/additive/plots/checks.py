@@ -223,11 +223,11 @@ def gam_check(
             qq_gam(b, rep, level, **options)
         table = k_check(b, k_sample, k_rep)
     eta, fitted, response = (values[fit.observed.counted] for values in fit.checked_values())
-    style.points(axes[1], eta, residuals.reshape(len(eta), -1)[:, 0])
+    style.points(axes[1], eta.ravel(), residuals.ravel())
     style.finish(axes[1], main="Resids vs. linear pred.", xlab="linear predictor", ylab="residuals")
     axes[2].hist(residuals.ravel(), bins="sturges", color=color("lightgray"), edgecolor="black", linewidth=0.6)
     style.finish(axes[2], main="Histogram of residuals", xlab="Residuals", ylab="Frequency")
-    style.points(axes[3], fitted, response)
+    style.points(axes[3], fitted.ravel(), response.ravel())
     style.finish(axes[3], main="Response vs. Fitted Values", xlab="Fitted Values", ylab="Response")
     text = convergence_text(fit) + "\n"
     if table is not None:

@@ -38,13 +38,8 @@ INVERSE_LINKS: dict[str, Callable[..., np.ndarray | Series]] = {
 class Regressions(Protocol):
     """Builds starting coefficients, which are 0 until they are set."""
 
-    def fit(
-        self, predictor: int, values: np.ndarray, net: bool = False, weights: np.ndarray | None = None
-    ) -> np.ndarray:
-        """Set a predictor's coefficients by a penalised regression, and give its fit, which has no offset.
-
-        With `net`, the predictor's offset is first taken from the values.
-        """
+    def fit(self, predictor: int, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        """Make a predictor, with its offset, follow the values by a penalised regression, and give it."""
 
     def fit_plainly(self, predictor: int, values: np.ndarray) -> np.ndarray:
         """The same with no penalty."""
@@ -160,16 +155,16 @@ class GeneralFamily(Family):
 
     def start(self, y: np.ndarray, regressions: Regressions) -> None:
         """By default the first predictor follows the response, and a second the logarithm of its spread."""
-        mean = self.start_location(y, regressions, net=True)
+        mean = self.start_location(y, regressions)
         if self.n_predictors > 1:
-            regressions.fit(1, log_spread(y - mean), net=True)
+            regressions.fit(1, log_spread(y - mean))
 
-    def start_location(self, y: np.ndarray, regressions: Regressions, net: bool = False) -> np.ndarray:
+    def start_location(self, y: np.ndarray, regressions: Regressions) -> np.ndarray:
         link = Link(self.links[0])
         values = y if link.is_identity else link.linkfun(np.abs(y) + 1e-7 * np.abs(y).max())
         if link.name == "logit":
             values = link.linkfun(0.25 + np.clip(y, 0, 1) / 2)
-        return self.inverse_link(0, regressions.fit(0, values, net))
+        return self.inverse_link(0, regressions.fit(0, values))
 
     def fitted_to(self, y: np.ndarray, design: Design, beta: np.ndarray) -> Self:
         """The family as a fit keeps it."""

@@ -19,7 +19,7 @@ USUAL_FLOOR, USUAL_LOG_FLOOR = 0.01, -7.0
 
 def refuse_usual_floor(family: str, b: float, usual: float, log_excess: np.ndarray) -> None:
     """`log_excess` is that of the scale over its lower limit, relative to the limit. A limit of one's own is meant."""
-    if b == usual and np.median(log_excess) < -2:
+    if b == usual and 2 * np.count_nonzero(log_excess < -2) > len(log_excess):
         raise ValueError(
             f"the scale is at the default lower limit of {family}, b={b:g}, in most rows; "
             "give a lower b, or put the response in smaller units"
@@ -68,7 +68,7 @@ class BoundedLogScale(GeneralFamily):
         if self.links[1] == "log":
             log_scale = log_scale + np.log(-np.expm1(-np.maximum(log_scale - self.b, EPS)))
             log_scale = np.maximum(log_scale, self.b + np.log(EPS))
-        return self.inverse_link(1, regressions.fit(1, log_scale, net=True))
+        return self.inverse_link(1, regressions.fit(1, log_scale))
 
     def scale(self, eta: np.ndarray) -> np.ndarray:
         return np.exp(self.inverse_link(1, eta))
@@ -91,7 +91,7 @@ class GammaScale(BoundedLogScale):
         return shape * (log_ratio - np.exp(log_ratio) + log_shape) - (gammaln(shape) + log_y)
 
     def start(self, y: np.ndarray, regressions: Regressions) -> None:
-        log_mean = regressions.fit(0, np.log(y + EPS**0.75 * y.max()), net=True)
+        log_mean = regressions.fit(0, np.log(y + EPS**0.75 * y.max()))
         # R compares y with the mean's logarithm, which is no use for a response in large or small units.
         has_plain_units = 1e-2 < np.median(y) < 1e2
         self.start_scale(log_spread(y - log_mean if has_plain_units else np.log(y) - log_mean), regressions)
@@ -122,8 +122,8 @@ class GumbelScale(BoundedLogScale):
         return minus_z - np.exp(minus_z) - log_scale
 
     def start(self, y: np.ndarray, regressions: Regressions) -> None:
-        log_scale = self.start_scale(log_spread(y - regressions.fit(0, y, net=True)) - 0.25, regressions)
-        regressions.fit(0, y - 0.57721 * np.exp(log_scale), net=True)
+        log_scale = self.start_scale(log_spread(y - regressions.fit(0, y)) - 0.25, regressions)
+        regressions.fit(0, y - 0.57721 * np.exp(log_scale))
 
     def fitted_values(self, y: np.ndarray, eta: np.ndarray) -> np.ndarray:
         return np.column_stack([self.mean(*eta.T), self.inverse_link(1, eta[:, 1])])

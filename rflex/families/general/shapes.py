@@ -160,9 +160,8 @@ class TweedieScale(GeneralFamily):
 
     def start(self, y: np.ndarray, regressions: Regressions) -> None:
         mean = np.maximum(self.start_location(y, regressions), 1e-7 * y.max())
-        # R's start for the scale has the wrong power of the response's unit, which matters far from 1.
-        unit = 1.0 if 1e-2 < y.mean() < 1e2 else y.mean()
-        regressions.fit(2, log_spread(y - mean) - 1.5 * np.log(mean) + math.log(unit))
+        regressions.fit_plainly(1, np.zeros(len(y)))
+        regressions.fit(2, log_spread(y - mean) - 1.5 * np.log(mean) + math.log(_unit_of(y)))
 
     def spread(self, *eta: np.ndarray) -> np.ndarray:
         return np.sqrt(np.exp(eta[2]) * self.mean(*eta) ** self.power(eta[1]))
@@ -183,7 +182,15 @@ class TweedieScale(GeneralFamily):
             return (math.inf, np.zeros(2)) if found is None else (-found.value / len(y), -found.gradient[1:] / len(y))
 
         best = minimize(objective, np.array([0.0, np.log(np.var(y / unit))]), jac=True, tol=1e-8).x
-        return float((2 * _half_deviance(y, np.log(unit), null.power(best[0])) * np.exp(-eta[2])).sum())
+        power = null.power(best[0])
+        # A row's scale has the units of y^(2 - p) at its own p, so it is converted to the null model's.
+        scales = np.exp(eta[2]) * _unit_of(y) ** (self.power(eta[1]) - power)
+        return float((2 * _half_deviance(y, np.log(unit), power) / scales).sum())
+
+
+def _unit_of(y: np.ndarray) -> float:
+    """Some of R's formulas for twlss hold only where the response is of the order of 1."""
+    return 1.0 if 1e-2 < y.mean() < 1e2 else float(y.mean())
 
 
 def _half_deviance(y: np.ndarray, log_mean: Value, power: Value) -> Value:
