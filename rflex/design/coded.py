@@ -174,7 +174,7 @@ class CodedMatrix:
                     size += np.einsum("aai,ai,ai->i", gathered, values[a], values[a])
                     total[cells < 0] = np.nan
             if len(doubtful := np.flatnonzero(size > MOST_CANCELLATION * total)):
-                total[doubtful] = squared_norms(np.asarray(block[doubtful]), root, means)
+                total[doubtful] = _summed_rows(block[doubtful].entries, shifts, spread)
             result[rows] = total
         return result
 
@@ -209,6 +209,18 @@ def squared_norms(x: Matrix, root: np.ndarray, means: np.ndarray | None = None) 
         scores = root.T @ (block if means is None else block - means[:, None])
         np.einsum("ji,ji->i", scores, scores, out=result[rows])
     return result
+
+
+def _summed_rows(entries: list[Entries], shifts: list[np.ndarray], spread: np.ndarray) -> np.ndarray:
+    """|z spread|^2 for each row z, which is slower than the quadratic form but keeps twice the digits."""
+    from scipy.sparse import csr_array
+
+    values = np.vstack([np.array(own.values) - shift[:, None] for own, shift in zip(entries, shifts)])
+    only = np.zeros(values.shape[1], dtype=np.intp)
+    places = np.vstack([group.places[:, cells if group.factors else only] for group, cells, _ in entries])
+    starts = np.arange(0, values.size + 1, len(values))
+    z = csr_array((values.T.ravel(), places.T.ravel(), starts), (values.shape[1], len(spread)))
+    return np.concatenate([np.square(z[rows] @ spread).sum(axis=1) for rows in row_blocks(values.shape[1], 256)])
 
 
 def _group_pairs(n_groups: int) -> list[tuple[int, int]]:

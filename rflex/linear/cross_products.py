@@ -77,8 +77,9 @@ def factor_products(x: CodedMatrix, sums: list[np.ndarray], centres: np.ndarray,
         shuffle = sparse.eye_array(layout.size, format="csr")[:, order]
         if not (found := _factor(products, Columns(shuffle, np.append(value_of, -1), margin_of), centres)):
             return None
-        rows = found.triangle
-        triangle = kernel().triangle_of(rows[:, :-1] @ layout.contrasts[order], rows[:, -1], None)
+        rows, triangle = found.triangle[found.triangle.diagonal() != 0], np.zeros((x.shape[1] + 1,) * 2)
+        upper = np.linalg.qr(np.column_stack([rows[:, :-1] @ layout.contrasts[order], rows[:, -1]]), mode="r")
+        triangle[: len(upper)] = upper
         return Factor(triangle, {-1 - order[j] for j in found.aliased}, found.probe)
 
 

@@ -41,6 +41,10 @@ class Solution:
         present(self.lacking)
         return self.triangle[: self.rank, -1]
 
+    @property
+    def residual_squares(self) -> float:
+        return float((self.triangle[self.rank :, -1] ** 2).sum())
+
     @functools.cached_property
     def inverse_root(self) -> np.ndarray:
         """R^-1, with rows of zeros for aliased columns. sqrt(w) X times it is Q."""
@@ -184,9 +188,11 @@ def solve_linear(blocks: Blocks[Block], tolerance: float = ALIASING_TOLERANCE) -
     solution = _solved(triangle.copy(), tolerance, n_used)
     if tolerance != ALIASING_TOLERANCE or solution.rank == min(n_used, len(solution.coefficients)):
         return solution
-    if np.array_equal(_solved(triangle.copy(), ROUNDING_TOLERANCE, n_used).kept, solution.kept):
+    lenient = _solved(triangle.copy(), ROUNDING_TOLERANCE, n_used)
+    if np.array_equal(lenient.kept, solution.kept):
         return solution
-    doubtful = np.flatnonzero(np.isnan(solution.coefficients) & (triangle.diagonal()[:-1] != 0))
+    is_exact = np.isnan(lenient.coefficients) & (triangle.diagonal()[:-1] == 0)
+    doubtful = np.flatnonzero(np.isnan(solution.coefficients) & ~is_exact)
     sizes, own = blocks.total(functools.partial(_Sizes.of, doubtful)), np.full(len(triangle) - 1, tolerance)
     own[doubtful[(0.9 * sizes.high < sizes.low) & (sizes.low < sizes.high)]] = ROUNDING_TOLERANCE
     return _solved(triangle, tolerance, n_used, own)

@@ -66,14 +66,14 @@ def _sums_of_squares(fit: LmState, changes: Changes) -> tuple[np.ndarray, np.nda
 
     def refit(columns: np.ndarray) -> tuple[int, float]:
         solution = least_squares(x[:, columns], y, frame.weights)
-        return solution.rank, float((solution.triangle[solution.rank :, -1] ** 2).sum())
+        return solution.rank, solution.residual_squares
 
     shortcuts: list[float | None] = [None] * len(changes.terms)
     if changes.adds and isinstance(x, CodedMatrix) and x.has_codes:
         rank, rss = refit(changes.base)
     elif changes.adds:
         solution = least_squares(x[:, changes.base], y, frame.weights)
-        rank, rss = solution.rank, float((solution.triangle[solution.rank :, -1] ** 2).sum())
+        rank, rss = solution.rank, solution.residual_squares
         left = (np.vstack([np.asarray(x).T, y]) * (1.0 if frame.weights is None else np.sqrt(frame.weights))).T
         sizes = np.sqrt(np.einsum("ij,ij->j", left, left))
         with single_threaded_blas():

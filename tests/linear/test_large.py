@@ -234,3 +234,9 @@ def test_rows_outside_the_fitted_span_are_not_estimable(n_columns):
 def test_a_new_row_in_an_empty_cell_is_not_estimable(d, large):
     fit = lm("y ~ g * h + x", d[(d.g != 2) | (d.h != 3)])
     assert large(lambda: predict(fit, d, rankdeficient="NA")).isna().equals((d.g == 2) & (d.h == 3))
+
+
+def test_leverages_that_cancel_are_summed_again(d, large, monkeypatch):
+    fit = lm("y ~ g * x + h", d)
+    monkeypatch.setattr("rflex.design.coded.MOST_CANCELLATION", 0)
+    assert_same(large(lambda: results(fit, d)), results(fit, d))

@@ -193,3 +193,10 @@ def test_steps_across_the_pole_of_a_link_give_way_to_a_descent_from_the_null_mod
     least = minimize(lambda b: np.square(y - 1 / (b[0] + b[1] * x)).sum(), [1 / y.mean(), 0], method="Nelder-Mead")
     assert fit.converged
     assert fit.deviance == pytest.approx(least.fun)
+
+
+def test_the_null_space_is_what_the_rows_leave_undetermined():
+    x = np.random.default_rng(1).normal(size=(20, 3)) @ np.array([[1.0, 2, 0, 1, 0], [0, 0, 1, 1, 0], [0, 0, 0, 0, 1]])
+    basis = least_squares(x, x[:, 0]).null_space()
+    np.testing.assert_allclose(basis.T @ basis, np.eye(2), atol=1e-12)
+    np.testing.assert_allclose(x @ basis, 0, atol=1e-12)
