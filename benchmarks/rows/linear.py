@@ -40,7 +40,7 @@ def fit_row(name: str, inputs: Inputs, family: str | None = None, formula: str =
 
 def with_levels() -> dict[str, pd.DataFrame]:
     d, rng = simulated(300_000, 4, "binary"), np.random.default_rng(1)
-    codes = (rng.integers(500, size=len(d)) + d.y * rng.integers(2, size=len(d))).clip(max=499)
+    codes = np.minimum(rng.integers(500, size=len(d)) + d.y.to_numpy() * rng.integers(2, size=len(d)), 499)
     return {"d": d.assign(g=pd.Categorical.from_codes(codes, [f"g{level:03}" for level in range(500)]))}
 
 
