@@ -40,7 +40,7 @@ class Point:
     coefficients: np.ndarray | None = None
     towards: float | None = None
 
-    @cached_property
+    @property
     def is_logistic(self) -> bool:
         return self.family.is_binomial and self.family.is_canonical
 
