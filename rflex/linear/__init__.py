@@ -16,8 +16,8 @@ from rflex.linear.checks.frames import model_frame
 from rflex.linear.checks.profiles import profile
 from rflex.linear.checks.simulation import simulate
 from rflex.linear.control import glm_control
+from rflex.linear.counts.fit import glm_nb
 from rflex.linear.fit import glm, lm, rstandard, rstudent
-from rflex.linear.nb_fit import glm_nb
 
 __all__ = [
     "dfbetas", "glm", "glm_control", "glm_diag", "glm_nb", "influence_measures", "lm", "lm_influence", "model_frame",

@@ -22,9 +22,9 @@ from rflex.hints import Data, NaAction, Numbers, Options, RowArgument, Subset
 from rflex.language.call import Call, fitting_function
 from rflex.language.expression import symbol
 from rflex.linear.control import Control, control_options, glm_control
+from rflex.linear.counts.model import NegBin, NegBinState
 from rflex.linear.fit import check_solution, glm_rows, starting_values
 from rflex.linear.irls import GlmFit, irls, null_deviance
-from rflex.linear.nb_model import NegBin, NegBinState
 
 THETA_TOLERANCE = 2.0**-13
 _RULES = Rules("glm_nb", drops_unused_levels=True)
