@@ -83,6 +83,11 @@ def test_vis_gam_holds_the_other_variables(d):
     assert vis_gam(fit, se=2, n_grid=6).plot_data.xlab == "fac"
 
 
+def test_plot_says_when_there_are_no_partial_residuals(d):
+    with pytest.warns(UserWarning, match="no partial residuals"):
+        plot(gam(["y ~ s(x2, k=5)", "~ 1"], d, family="gaulss"), residuals=True)
+
+
 def test_vis_gam_shows_the_chosen_predictor(d):
     fit = gam(["y ~ s(x2, k=5)", "~ x0"], d, family="gaulss")
     shown = vis_gam(fit, view=["x0", "x2"], lp=2, se=1, n_grid=4).plot_data

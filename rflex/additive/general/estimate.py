@@ -68,7 +68,7 @@ def fit_general(task: GeneralTask) -> tuple[Estimate, float]:
         FittedRows(family, task.y, None, *((eta[:, 0], mu[:, 0]) if eta.shape[1] == 1 else (eta, mu))),
         point.parameters,
         fit.beta,
-        *_semidefinite(fit),
+        *_semidefinite(fit, start),
         scale=1.0,
         score=point.score,
         method="REML",
@@ -93,11 +93,16 @@ def _past_the_fold(criterion: GeneralMarginal, stuck: Optimum, task: GeneralTask
     return found if found.status == CONVERGED else stuck
 
 
-def _semidefinite(fit: PenalisedFit) -> tuple[np.ndarray, np.ndarray]:
-    """H without any negative eigenvalues, and the inverse of that plus the penalty."""
+def _semidefinite(fit: PenalisedFit, start: Start) -> tuple[np.ndarray, np.ndarray]:
+    """H without any negative eigenvalues, and the inverse of that plus the penalty.
+
+    The result depends on the coordinates, so they are R's, unless aliased columns have been dropped.
+    """
     if cholesky(fit.gram, 1e-10 * np.abs(fit.gram.diagonal()) + 1e-300) is not None:
         return fit.gram, fit.inverse
-    sizes = np.sqrt(fit.gram.diagonal() + fit.penalty.diagonal)
-    values, vectors = eigen(fit.gram / sizes / sizes[:, None])
-    root = vectors * np.sqrt(np.maximum(values, 0)) * sizes[:, None]
+    axes = fit.penalty.own_coordinates(start.task.basis.backward @ start.coordinates)
+    axes = axes if axes.shape == fit.gram.shape else np.eye(len(axes))
+    axes = axes / np.sqrt(np.einsum("ij,ij->j", axes, (fit.gram + np.diag(fit.penalty.diagonal)) @ axes))
+    values, vectors = eigen(axes.T @ fit.gram @ axes)
+    root = np.linalg.solve(axes.T, vectors * np.sqrt(np.maximum(values, 0)))
     return root @ root.T, inverse_of(required_cholesky(root @ root.T, fit.penalty.diagonal))

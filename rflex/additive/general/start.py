@@ -87,7 +87,7 @@ class Start:
     @cached_property
     def _gauges(self) -> list[tuple[np.ndarray, float]]:
         """For each penalty, the directions in the design along which sizes are compared, and its own size."""
-        to_design, gauges = self.task.spread @ self.task.basis.backward @ self._coordinates, []
+        to_design, gauges = self.task.spread @ self.task.basis.backward @ self.coordinates, []
         for penalties, is_split in self._terms():
             for penalty in penalties:
                 own = np.flatnonzero(penalty.matrix.any(axis=0)) if is_split else slice(None)
@@ -99,7 +99,7 @@ class Start:
         return gauges
 
     @cached_property
-    def _coordinates(self) -> np.ndarray:
+    def coordinates(self) -> np.ndarray:
         """R's coefficients are this matrix times those that it fits."""
         whole = np.eye(self.task.terms.n_columns)
         for penalties, is_split in self._terms():
@@ -120,7 +120,7 @@ class Start:
     @cached_property
     def _balanced_root(self) -> np.ndarray:
         """E, where E'E is the sum of the penalties, each divided by its norm."""
-        root = np.zeros_like(self._coordinates)
+        root = np.zeros_like(self.coordinates)
         for penalties, _ in self._terms():
             values, vectors = eigen(np.sum([p.matrix / np.linalg.norm(p.matrix) for p in penalties], axis=0))
             values[values <= NULL_LEVEL * values[-1]] = 0
@@ -131,7 +131,7 @@ class Start:
         """A multiple of E'E that takes a little of the freedom of a predictor's regression."""
         task, gram = self.task, self.grams[predictor]
         columns, used = task.columns[predictor], task.used[predictor]
-        root, coordinates = self._balanced_root[:, columns], self._coordinates[columns][:, columns]
+        root, coordinates = self._balanced_root[:, columns], self.coordinates[columns][:, columns]
         if not root.any():
             return np.zeros_like(gram)
         to_own = task.basis.backward[used][:, columns] @ coordinates

@@ -205,7 +205,9 @@ def _residuals(fit: GamState, residuals: bool | Vector) -> np.ndarray | None:
     if given.ndim == 0:
         if not as_flag(residuals, "residuals"):
             return None
-        return fit.partial_residuals()
+        if (values := fit.partial_residuals()) is None:
+            warn(f"the {fit.family.family} family has no partial residuals; pass residuals of your own as an array")
+        return values
     if given.shape != fit.observed.mu.shape[:1]:
         raise ValueError(f"residuals has {len(given)} values but the fit has {len(fit.observed.mu)} rows")
     return given.astype(np.float64)

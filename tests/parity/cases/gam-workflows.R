@@ -49,3 +49,12 @@ value(fit$family$data$km)
 given({ d <- gamSim(1, n = 700, verbose = FALSE); old <- d[1:500, ]; new <- d[501:700, ] })
 fit <- bam(y ~ s(x0, bs = "cr") + s(x2, bs = "cr"), data = old, method = "GCV.Cp")
 value(fitted(bam.update(fit, new)), 1e-9)
+
+## case: an-indefinite-information
+given({ d <- MASS::mcycle; d$u <- runif(133) })
+fit <- gam(list(accel ~ s(times, k = 20, bs = "ad"), ~ s(times)), family = gaulss(), data = d, sp = c(0.03, 1e-6, 1e-6, 0.02, 3, 0.01))
+value(sum(fit$edf), 1e-5)
+value(predict(fit, se.fit = TRUE)$se.fit, 1e-4)
+fit <- gam(list(accel ~ s(times, k = 20), ~ te(times, u, k = c(9, 4))), family = gaulss(), data = d, sp = c(1e-4, 0.1, 50))
+value(sum(fit$edf), 1e-5)
+value(predict(fit, se.fit = TRUE)$se.fit, 1e-4)
