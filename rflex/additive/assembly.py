@@ -1,11 +1,14 @@
 """From the estimates, in the coordinates of the search, to the state in R's."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rflex.additive.fitting.row_terms import FittedRows
 from rflex.additive.fitting.share import Share
 from rflex.additive.fitting.task import Estimate, Task
 from rflex.additive.observations import GamRows
+from rflex.additive.smooths.structured import Structured, product_diagonal
 from rflex.additive.state import Conventions, Covariances, Curvature, GamState, Selection, Smoothing
 from rflex.design.frame import ModelFrame
 from rflex.state import NO_ROWS
@@ -13,30 +16,11 @@ from rflex.state import NO_ROWS
 
 def assemble(task: Task, found: Estimate, is_big: bool) -> GamState:
     setup, basis = task.setup, task.basis
-    forward, backward = basis.forward, basis.backward
-    if found.transform is not None:
-        forward, backward = forward @ found.transform, np.linalg.solve(found.transform, backward)
-    shrinkage = found.inverse @ found.gram
-    # The unpenalised coordinates are exactly unshrunk, and their rounding would be magnified on the way back.
-    shrinkage[:, basis.n_penalised :] = 0
-    shrinkage.reshape(-1)[:: len(shrinkage) + 1][basis.n_penalised :] = 1
-    gram = found.gram
-    if found.final_gram is not None:
-        gram, shrinkage = found.final_gram, shrinkage + found.inverse @ (found.final_gram - gram)
-    shrunk = forward @ shrinkage
-    edf = np.einsum("ij,ji->i", shrunk, backward)
-    edf1 = 2 * edf - np.einsum("ij,ji->i", shrunk @ shrinkage, backward)
-    jacobian = None if found.slopes is None else found.slopes.jacobian @ forward.T
-    if setup.reporting is not None:
-        forward, shrunk = setup.reporting @ forward, setup.reporting @ shrunk
     least = task.least_scale
     scale = max(float(found.scale), least)
     covariance_scale = scale if found.covariance_scale is None else max(float(found.covariance_scale), least)
-    half = (found.inverse @ forward.T) * (covariance_scale / 2)
-    bayesian, frequentist, coefficients = forward @ half, shrunk @ half, forward @ found.beta
-    bayesian, frequentist, unadjusted = bayesian + bayesian.T, frequentist + frequentist.T, None
-    if found.jackknife is not None:
-        bayesian, unadjusted = found.jackknife.covariance(forward, bayesian, frequentist), bayesian
+    convert = _by_factors if isinstance(found.inverse, Structured) else _by_arrays
+    coefficients, covariances, edf, edf1, curvature = convert(task, found, covariance_scale)
     coefficients[0] += task.origin
     family = found.rows.family
     # R's bam tests the terms of every extended family as if it had estimated a scale.
@@ -49,9 +33,7 @@ def assemble(task: Task, found: Estimate, is_big: bool) -> GamState:
         family=family.named(),
         control=task.control,
         coefficients=coefficients,
-        covariances=Covariances(
-            bayesian=bayesian, frequentist=frequentist, scale=covariance_scale, unadjusted=unadjusted
-        ),
+        covariances=covariances,
         edf=edf,
         edf1=edf1,
         rank=len(found.beta),
@@ -69,10 +51,64 @@ def assemble(task: Task, found: Estimate, is_big: bool) -> GamState:
             fixed=tuple((S.columns.start, S.matrix) for S in setup.fixed_penalties),
         ),
         selection=_selection(found, scale_estimated),
-        information=Curvature(gram=gram, map=backward, jacobian=jacobian),
+        information=curvature,
         reporting=setup.reporting,
         conventions=_conventions(task, found, is_big),
         per_row=per_row(task, setup.frame, found.rows, setup.altered_matrix) if task.has_all_rows else NO_ROWS,
+    )
+
+
+class _Converted(NamedTuple):
+    coefficients: np.ndarray
+    covariances: Covariances
+    edf: np.ndarray
+    edf1: np.ndarray
+    curvature: Curvature
+
+
+def _by_arrays(task: Task, found: Estimate, covariance_scale: float) -> _Converted:
+    setup, basis = task.setup, task.basis
+    forward, backward = basis.forward, basis.backward
+    if found.transform is not None:
+        forward, backward = forward @ found.transform, np.linalg.solve(found.transform, backward)
+    shrinkage = found.inverse @ found.gram
+    # The unpenalised coordinates are exactly unshrunk, and their rounding would be magnified on the way back.
+    shrinkage[:, basis.n_penalised :] = 0
+    shrinkage.reshape(-1)[:: len(shrinkage) + 1][basis.n_penalised :] = 1
+    gram = found.gram
+    if found.final_gram is not None:
+        gram, shrinkage = found.final_gram, shrinkage + found.inverse @ (found.final_gram - gram)
+    shrunk = forward @ shrinkage
+    edf = np.einsum("ij,ji->i", shrunk, backward)
+    edf1 = 2 * edf - np.einsum("ij,ji->i", shrunk @ shrinkage, backward)
+    jacobian = None if found.slopes is None else found.slopes.jacobian @ forward.T
+    if setup.reporting is not None:
+        forward, shrunk = setup.reporting @ forward, setup.reporting @ shrunk
+    half = (found.inverse @ forward.T) * (covariance_scale / 2)
+    bayesian, frequentist, coefficients = forward @ half, shrunk @ half, forward @ found.beta
+    bayesian, frequentist, unadjusted = bayesian + bayesian.T, frequentist + frequentist.T, None
+    if found.jackknife is not None:
+        bayesian, unadjusted = found.jackknife.covariance(forward, bayesian, frequentist), bayesian
+    covariances = Covariances(bayesian=bayesian, frequentist=frequentist, scale=covariance_scale, unadjusted=unadjusted)
+    return _Converted(coefficients, covariances, edf, edf1, Curvature(gram=gram, map=backward, jacobian=jacobian))
+
+
+def _by_factors(task: Task, found: Estimate, scale: float) -> _Converted:
+    """The same where random effects were eliminated, and the change of coordinates is sparse."""
+    forward, backward, inverse = task.basis.forward, task.basis.backward, found.inverse
+    gram = found.gram if found.final_gram is None else found.final_gram
+    assert isinstance(inverse, Structured) and isinstance(gram, Structured)
+    shrinkage = inverse @ gram
+    shrunk = shrinkage.between(forward, backward)
+    edf = shrunk.diagonal()
+    bayesian, frequentist = (matrix.between(forward, forward.T) * scale for matrix in (inverse, shrinkage @ inverse))
+    jacobian = None if found.slopes is None else found.slopes.jacobian @ forward.T
+    return _Converted(
+        forward @ found.beta,
+        Covariances(bayesian=bayesian, frequentist=frequentist, scale=scale),
+        edf,
+        2 * edf - product_diagonal(shrunk, shrunk),
+        Curvature(gram=gram.between(backward.T, backward), map=None, jacobian=jacobian),
     )
 
 

@@ -89,7 +89,7 @@ def fitted_model(task: "Task", fitter: "Callable[[Task], Estimate]", is_big: boo
     from rflex.additive.assembly import assemble
     from rflex.additive.model import Gam
 
-    with np.errstate(all="ignore"), _blas_for(task.matrix.n_columns):
+    with np.errstate(all="ignore"), _blas_for(task.n_dense_columns):
         found = task.run(fitter)
         if task.has_all_rows:
             return Gam(assemble(task, found, is_big))
@@ -273,6 +273,7 @@ def gam(
             scale_penalty=control["scalePenalty"],
             id_links_bases=control["idLinksBases"],
             n_jobs=n_jobs,
+            eliminates=as_flag(fit, "fit") and search == "newton" and not is_ncv,
         )
     if not as_flag(fit, "fit"):
         return _prefit(call, setup, family)
@@ -417,6 +418,7 @@ def bam(
             chunk_size=as_count(chunk_size, "chunk_size", minimum=1),
             discrete=grid if grid > 1 else bool(grid),
             n_jobs=nthreads if n_jobs is None else n_jobs,
+            eliminates=as_flag(fit, "fit") and not as_number(rho, "rho"),
         )
     if not as_flag(fit, "fit"):
         return _prefit(call, setup, family)

@@ -66,16 +66,17 @@ class Gam(Model[GamState]):
 
     @property
     def Vp(self) -> np.ndarray:
-        return self.state.covariances.bayesian.copy()
+        return np.asarray(self.state.covariances.bayesian).copy()
 
     @property
     def Ve(self) -> np.ndarray:
-        return self.state.covariances.frequentist.copy()
+        return np.asarray(self.state.covariances.frequentist).copy()
 
     @property
     def Vc(self) -> np.ndarray | None:
         """Vp corrected for the uncertainty of the smoothing parameters; None under GCV and UBRE."""
-        return copy.copy(self.state.corrected_covariance)
+        corrected = self.state.corrected_covariance
+        return None if corrected is None else np.asarray(corrected).copy()
 
     @property
     def R(self) -> np.ndarray:
@@ -275,7 +276,7 @@ class Gam(Model[GamState]):
         else:
             matrix = state.covariances.bayesian
         factor = 1.0 if dispersion is None else as_number(dispersion, "dispersion", above=0) / state.scale
-        return pd.DataFrame(matrix * factor, state.names, state.names)
+        return pd.DataFrame(np.asarray(matrix) * factor, state.names, state.names)
 
     def logLik(self) -> LogLik:
         """The log-likelihood. Under REML and ML its degrees of freedom allow for the choice of smoothness."""

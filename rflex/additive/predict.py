@@ -27,6 +27,7 @@ from rflex.numerics.threads import parallel_map, row_blocks, single_threaded_bla
 if TYPE_CHECKING:
     from rflex.additive.smooths.columns import TermRows
     from rflex.additive.smooths.matrix import ModelMatrix
+    from rflex.additive.smooths.structured import Matrix
 
 TermLabels: TypeAlias = str | Sequence[str] | np.ndarray | None
 TYPES = ("link", "terms", "iterms", "response", "lpmatrix")
@@ -76,7 +77,7 @@ def predict_gam(
         if offset is not None:
             values += offset
         if covariance is not None:
-            kept = covariance if mask is None else covariance * np.outer(mask, mask)
+            kept = covariance if mask is None else masked(covariance, mask)
             errors = np.sqrt(np.maximum(prediction_matrix(fit, parts, n_jobs).row_quadratic(kept), 0))
 
     results = on_scale(fit.family if type == "response" else None, values, errors, level)
@@ -226,6 +227,10 @@ def covariance_of(fit: GamState, unconditional: bool) -> np.ndarray:
     return fit.covariances.bayesian if fit.corrected_covariance is None else fit.corrected_covariance
 
 
+def masked(covariance: Matrix, mask: np.ndarray) -> Matrix:
+    return ((covariance * mask).T * mask).T
+
+
 def mean_row(fit: GamState, kind: int | None = None) -> np.ndarray:
     """The column means of the model matrix; of `kind` 2, with zeros for the smooths."""
     means = fit.column_means.copy()
@@ -291,6 +296,15 @@ def by_term(
         return matrix.times(coefficients), None
     centred = {smooth.columns.start for smooth in fit.smooths if smooth.is_centred}
     values, errors = np.empty((2, matrix.n_rows, len(chosen)))
+    if fit.is_factored:
+        for position, (_, span) in enumerate(chosen):
+            mask = column_mask(fit, [("", span)])
+            variances = matrix.row_quadratic(masked(covariance, mask))
+            if means is not None and span.start in centred:
+                pull = covariance @ (others := means * (1 - mask))
+                variances += 2 * matrix.times(pull * mask) + others @ pull
+            errors[:, position] = np.sqrt(np.maximum(variances, 0))
+        return matrix.times(coefficients), errors
     for rows, block in matrix.blocks():
         values[rows] = block @ coefficients
         for position, (_, span) in enumerate(chosen):

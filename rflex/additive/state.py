@@ -23,6 +23,7 @@ from rflex.state import NO_ROWS, Absent, ModelState, present
 if TYPE_CHECKING:
     from rflex.additive.smooths.matrix import ModelMatrix
     from rflex.additive.smooths.smooth import Smooth
+    from rflex.additive.smooths.structured import Matrix
     from rflex.additive.smooths.terms import AdditiveTerms
 
 
@@ -30,13 +31,13 @@ if TYPE_CHECKING:
 class Covariances:
     """R's Vp and Ve. `scale` is their factor, which in bam need not be the model's scale."""
 
-    bayesian: np.ndarray
-    frequentist: np.ndarray
+    bayesian: Matrix
+    frequentist: Matrix
     scale: float
     unadjusted: np.ndarray | None = None  # the usual Vp, where NCV has replaced it
 
     @property
-    def from_model(self) -> np.ndarray:
+    def from_model(self) -> Matrix:
         """The scale times the inverse of X'WX + S."""
         return self.bayesian if self.unadjusted is None else self.unadjusted
 
@@ -81,16 +82,19 @@ class Information:
     """R's `R`, `Vc` and `edf2`, though `root` need not be triangular."""
 
     root: np.ndarray
-    corrected_covariance: np.ndarray | None
+    corrected_covariance: Matrix | None
     edf2: np.ndarray | None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Curvature:
-    """What a fit keeps in place of the `Information`, which is costly and follows from it. X'WX is map' gram map."""
+    """What a fit keeps in place of the `Information`, which is costly and follows from it. X'WX is map' gram map.
 
-    gram: np.ndarray
-    map: np.ndarray
+    Where random effects were eliminated there is no map.
+    """
+
+    gram: Matrix
+    map: np.ndarray | None
     jacobian: np.ndarray | None  # of the coefficients in theta and the log smoothing parameters, under REML and ML
 
 
@@ -289,40 +293,64 @@ class GamState(ModelState):
             return self.information.root
         from rflex.additive.uncertainty import semidefinite_root
 
-        root, width = semidefinite_root(self.information.gram) @ self.information.map, len(self.coefficients)
+        root, width = semidefinite_root(np.asarray(self.information.gram)), len(self.coefficients)
+        root = root if self.information.map is None else root @ self.information.map
         return np.vstack([root, np.zeros((width - len(root), width))])
 
-    @cached_property
-    def corrected(self) -> Information:
-        """With Vp and edf corrected for the uncertainty of the smoothing parameters, under REML and ML."""
-        if isinstance(self.information, Information):
-            return self.information
-        covariance, edf2 = self._corrections(self.information) if self.selection.is_by_likelihood else (None, None)
-        return Information(root=self.information_root, corrected_covariance=covariance, edf2=edf2)
+    @property
+    def is_factored(self) -> bool:
+        """Whether random effects were eliminated, so that the covariances are not arrays."""
+        return not isinstance(self.covariances.bayesian, np.ndarray)
 
-    def _corrections(self, curvature: Curvature) -> tuple[np.ndarray, np.ndarray]:
-        """Wood, Pya and Saefken (2016), JASA 111, 1548, section 4. fREML makes the first correction only."""
+    @cached_property
+    def gram(self) -> Matrix:
+        """X'WX."""
+        if self.is_factored and isinstance(self.information, Curvature):
+            return self.information.gram
+        return self.information_root.T @ self.information_root
+
+    @cached_property
+    def _corrected(self) -> tuple[Matrix | None, np.ndarray | None]:
+        """Vp and edf corrected for the uncertainty of the smoothing parameters, under REML and ML."""
+        if not self.selection.is_by_likelihood:
+            return None, None
+        if isinstance(self.information, Information):
+            return self.information.corrected_covariance, self.information.edf2
+        return self._corrections(self.information)
+
+    def _corrections(self, curvature: Curvature) -> tuple[Matrix, np.ndarray]:
+        """Wood, Pya and Saefken (2016), JASA 111, 1548, section 4.
+
+        The second correction needs the whole Cholesky factor in R's order, and fREML does not make it.
+        """
+        from rflex.additive.smooths.structured import FORMED_COLUMNS, Factored, product_diagonal
         from rflex.additive.uncertainty import factor_variation, mean_variation
 
-        jacobian, report, root = curvature.jacobian, self.selection.outer_report, self.information_root
+        jacobian, report, scale = curvature.jacobian, self.selection.outer_report, self.covariances.scale
         if jacobian is None or not len(jacobian) or report is None:
             return self.covariances.bayesian, self.edf
-        correction, spread = mean_variation(jacobian, report["hess"], self.rho_precision)
-        if self.selection.method != "fREML" and len(self.smoothing.values) and self.rank == len(root):
-            spread, owners = spread[self.selection.n_theta :], self.smoothing.owners
-            correction += self.covariances.scale * factor_variation(root, self.scaled_penalties(), owners, spread)
-        edf2 = self.edf + np.einsum("ij,ji->i", correction @ root.T, root) / self.covariances.scale
+        moves, spread = mean_variation(jacobian, report["hess"], self.rho_precision)
+        has_second = self.selection.method != "fREML" and len(self.smoothing.values) and self.rank == len(moves)
+        if self.is_factored and not (has_second and self.rank <= FORMED_COLUMNS):
+            correction = Factored.of_sides(moves, moves)
+            edf2 = self.edf + product_diagonal(correction, self.gram) / scale
+        else:
+            correction, root = moves @ moves.T, self.information_root
+            if has_second:
+                spread, owners = spread[self.selection.n_theta :], self.smoothing.owners
+                correction += scale * factor_variation(root, self.scaled_penalties(), owners, spread)
+            edf2 = self.edf + product_diagonal(correction @ root.T, root) / scale
         if self.reporting is not None:
             correction = self.reporting @ correction @ self.reporting.T
         return self.covariances.bayesian + correction, self.edf1 if edf2.sum() > self.edf1.sum() else edf2
 
     @property
-    def corrected_covariance(self) -> np.ndarray | None:
-        return self.corrected.corrected_covariance if self.selection.is_by_likelihood else None
+    def corrected_covariance(self) -> Matrix | None:
+        return self._corrected[0]
 
     @property
     def edf2(self) -> np.ndarray | None:
-        return self.corrected.edf2 if self.selection.is_by_likelihood else None
+        return self._corrected[1]
 
     def without_rows(self) -> Self:
         totals = self.totals or Totals(
@@ -334,7 +362,11 @@ class GamState(ModelState):
             column_means=self.column_means,
             extremes=self.observed.extremes(),
         )
-        return replace(super().without_rows(), information=self.corrected, per_row=NO_ROWS, totals=totals)
+        information = self.information
+        if not self.is_factored:
+            covariance, edf2 = self._corrected
+            information = Information(root=self.information_root, corrected_covariance=covariance, edf2=edf2)
+        return replace(super().without_rows(), information=information, per_row=NO_ROWS, totals=totals)
 
 
 def gam_state(model: object, function: str) -> GamState:

@@ -16,11 +16,11 @@ def semidefinite_root(matrix: np.ndarray) -> np.ndarray:
 
 
 def mean_variation(jacobian: np.ndarray, hessian: np.ndarray, precision: float) -> tuple[np.ndarray, np.ndarray]:
-    """The variance that theta and rho bring about in the coefficients, and a root of their own under a prior."""
+    """Roots of the variance that theta and rho bring about in the coefficients, and of their own under a prior."""
     values, vectors = eigen(hessian)
     values, vectors = np.maximum(values, 0), vectors[: len(jacobian)]
     spread = jacobian.T @ (vectors[:, values > 0] / np.sqrt(values[values > 0]))
-    return spread @ spread.T, vectors / np.sqrt(values + precision)
+    return spread, vectors / np.sqrt(values + precision)
 
 
 def factor_variation(
@@ -29,7 +29,7 @@ def factor_variation(
     """The variance of U^-1, where U'U = X'WX + S, that rho brings about if its covariance is root root'."""
     system = information_root.T @ information_root
     for columns, matrix in penalties:
-        system[columns, columns] += matrix
+        system[columns, columns] += np.asarray(matrix)
     factor, failure = lapack.dpotrf(system)
     total = np.zeros_like(system)
     if failure:

@@ -113,6 +113,7 @@ CLASSES = {
     "gam": "additive.model.Gam",
     "gam.state": "additive.state.GamState",
     "gam.covariances": "additive.state.Covariances",
+    "gam.factored": "additive.smooths.structured.Factored",
     "gam.smoothing": "additive.state.Smoothing",
     "gam.selection": "additive.state.Selection",
     "gam.information": "additive.state.Information",

@@ -42,30 +42,33 @@ def starting_values(const double[::1] diagonal, list penalties):
     """Log smoothing parameters that leave each coefficient about 0.4 of a degree of freedom; `diagonal` is X'WX's."""
     cdef Py_ssize_t p = diagonal.shape[0], i, j, start, size, count
     cdef const double[:, :] matrix
+    cdef const double[:] own
     cdef double largest, row, information, stiffness, scale = 1
     result = np.empty(len(penalties))
     cdef double[::1] strengths = result
     cdef double[:, ::1] work = np.zeros((2, p))
     cdef double[::1] total = work[0], marked = work[1]
     for index, penalty in enumerate(penalties):
-        matrix, start = penalty.matrix, penalty.columns.start
+        own, start = penalty.matrix.diagonal(), penalty.columns.start
+        # A penalty that is not an array is diagonal.
+        matrix = penalty.matrix if isinstance(penalty.matrix, np.ndarray) else penalty.matrix.diagonal()[:, None]
         size = matrix.shape[0]
         largest = information = stiffness = 0
         for i in range(size):
-            largest = max(largest, fabs(matrix[i, i]))
+            largest = max(largest, fabs(own[i]))
         for i in range(size):
             row = 0
-            for j in range(size):
+            for j in range(matrix.shape[1]):
                 row += fabs(matrix[i, j])
-            if min(row / size, fabs(matrix[i, i])) > MARKING_LEVEL * largest:
+            if min(row / size, fabs(own[i])) > MARKING_LEVEL * largest:
                 marked[start + i] = 1
                 information += diagonal[start + i]
-                stiffness += matrix[i, i]
+                stiffness += own[i]
         # A term that no weighted row reaches has nothing to be measured against.
         row = information / stiffness if information > 0 else 1
         strengths[index] = row
         for i in range(size):
-            total[start + i] += row * matrix[i, i]
+            total[start + i] += row * own[i]
     count = 0
     for i in range(p):
         marked[i] = marked[i] and total[i] > 0 and diagonal[i] > 0
@@ -344,13 +347,17 @@ cdef class Search:
                     + by_edf_twice * edf_slope[i] * edf_slope[j]
                 )
 
-    cdef bint find_directions(self, double* newton, double* descent) noexcept:
+    cdef int renew_slopes(self) except -1:
+        with nogil:
+            self.differentiate()
+        return 0
+
+    cdef bint find_directions(self, double* newton, double* descent) except -1:
         """Whether there is a Newton step, which needs a Hessian with no negative eigenvalue."""
         cdef int m = self.n_free, room = 34 * m, info, i, j
         cdef double* values = self.scratch
         cdef double largest = 0, along
-        with nogil:
-            self.differentiate()
+        self.renew_slopes()
         for i in range(m):
             largest = max(largest, fabs(self.gradient[i]))
         for i in range(m):
@@ -417,3 +424,28 @@ cdef class Search:
                     break
                 best, rho[i] = value, point[i]
         return self.score(&rho[0]), iteration, norm / sqrt(m), not failed, has_newton
+
+
+cdef class SearchOf(Search):
+    """The same search on a criterion that is computed elsewhere.
+
+    `evaluate(rho)` gives the score, and `slopes()` the gradient and Hessian at the last point scored.
+    """
+
+    cdef object evaluate, slopes
+
+    def __init__(self, int n_free, evaluate, slopes):
+        self.n_free, self.evaluate, self.slopes = n_free, evaluate, slopes
+        self.memory = np.zeros(n_free * (n_free + 36) + 1)
+        cdef double[::1] memory = self.memory
+        self.gradient = &memory[0]
+        self.hessian = self.gradient + n_free
+        self.scratch = self.hessian + n_free * n_free
+
+    cdef double score(self, const double* rho) except? -1:
+        return self.evaluate(np.array([rho[j] for j in range(self.n_free)]))
+
+    cdef int renew_slopes(self) except -1:
+        gradient, hessian = self.slopes()
+        self.memory[: self.n_free * (self.n_free + 1)] = np.append(gradient, hessian)
+        return 0

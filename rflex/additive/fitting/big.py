@@ -20,6 +20,7 @@ from rflex.additive.fitting.task import Estimate, Task, known_scale
 from rflex.additive.fitting.theta import LONGEST_STEP, MAX_HALVINGS, scale_shift, with_best_theta
 from rflex.additive.setup.terms import Setup
 from rflex.additive.smooths.matrix import ModelMatrix
+from rflex.additive.smooths.structured import product_trace
 from rflex.families import gaussian
 from rflex.families.family import Family, normal_likelihood
 from rflex.formatting.named_list import NamedList
@@ -60,11 +61,11 @@ def fit_big(task: Task, is_discrete: bool) -> Estimate:
         return fitter(task)
     if found.converged:
         return found
-    basis, matrix = task.basis, task.matrix
+    before = task.setup, task.basis, task.matrix
     with suppress(FitFailure):
         if hold_runaways(task):
             return fitter(task)
-    task.basis, task.matrix = basis, matrix
+    task.setup, task.basis, task.matrix = before
     return found
 
 
@@ -106,7 +107,9 @@ def _fit_plain(task: Task) -> Estimate:
         # R's degrees of freedom pair the last inverse with the weights that came after it.
         solution = problem.solve(task.basis.at(found.rho))
         found.final_gram = reweighted.gram_in(solution.penalty)
-        found.covariance_scale = task.scale or solution.deviance / (task.n - np.vdot(found.final_gram, found.inverse))
+        found.covariance_scale = task.scale or solution.deviance / (
+            task.n - product_trace(found.final_gram, found.inverse)
+        )
     if task.method != "GCV.Cp":
         found.score = _score_by_aic(task, problem, found, rows, deviance)
     return _finished(task, found, beta, rows, passes, converged)

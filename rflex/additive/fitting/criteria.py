@@ -14,6 +14,7 @@ from rflex.additive.fitting.penalties import PenaltyBasis
 from rflex.additive.fitting.reweighting import Pirls, ReweightedFit
 from rflex.additive.fitting.solution import FitFailure, LeastSquares, PenalisedFit, inverse_of
 from rflex.additive.fitting.variation import ReweightedVariation, Variation
+from rflex.additive.smooths.structured import diagonal_like, each_times, each_trace, product_trace, stack_traces
 from rflex.families.family import Family, Likelihood, Saturated
 
 FAR_LOG_SCALE = 8.0
@@ -122,10 +123,8 @@ class Criterion:
 class PredictionError(Criterion):
     """GCV, V = n D / (n - gamma tau)^2, or with a known scale UBRE, V = D / n + (2 gamma tau / n - 1) phi."""
 
-    problem: Pirls
-
     def _evaluate(self, parameters: np.ndarray, previous: PenalisedFit | None) -> Point:
-        yardstick = min(self.scale or 1.0, self.problem.unit)
+        yardstick = min(self.scale or 1.0, self.problem.unit) if isinstance(self.problem, Pirls) else 1.0
         solution = self.problem.solve(self.basis.at(parameters), self.family, previous, yardstick)
         return Point(parameters, self._score(solution), solution)
 
@@ -139,17 +138,16 @@ class PredictionError(Criterion):
 
     def slopes(self, point: Point) -> Slopes:
         fit = point.solution
-        assert isinstance(fit, ReweightedFit)
         if self.scale:
             partials = Partials(1 / self.n, 2 * self.gamma * self.scale / self.n, 0.0, 0.0)
         else:
             spare = self.n - self.gamma * fit.edf
             V_D, V_tau = self.n / spare**2, 2 * self.gamma * point.score / spare
             partials = Partials(V_D, V_tau, 2 * self.gamma * V_D / spare, 3 * self.gamma * V_tau / spare)
-        return self._chained(ReweightedVariation(fit), partials)[0]
+        return self._chained(_variation_of(fit), partials)[0]
 
     @staticmethod
-    def _chained(variation: ReweightedVariation, partials: Partials) -> tuple[Slopes, np.ndarray]:
+    def _chained(variation: Variation, partials: Partials) -> tuple[Slopes, np.ndarray]:
         """The slopes, and those of tau.
 
         By the chain rule through D and tau = tr(P G), where G is X'WX with Fisher's weights and P = (G + S)^-1.
@@ -161,22 +159,29 @@ class PredictionError(Criterion):
                  with C_jk = tr(P G_j (PGP - PSP) S_k)
         """
         fit, (V_D, V_tau, V_D_tau, V_tau_tau) = variation.fit, partials
-        S, X = fit.penalty, fit.matrix
-        beta_1, (G, P) = variation.beta_1, fit.fisher
-        PGP, PSP = P @ G @ P, (P * S.diagonal) @ P
-        dw, d2w = map(fit.rows.weighted, fit.rows.family.fisher_derivatives(fit.rows.eta, fit.rows.mu))
-        G_1 = variation.gram_1(dw)
-        shrinkage, PG_1 = -S.traces(PGP), P @ G_1
-        tau_1 = shrinkage + G_1.reshape(len(G_1), -1) @ PSP.ravel()
-        C = S.traces(PG_1 @ (PGP - PSP))
-        tau_2 = np.diag(shrinkage) + 2 * S.pair_traces(P, PGP) + C + C.T - 2 * _pair_traces(PG_1, PSP @ G_1)
+        S, beta_1, (G, P) = fit.penalty, variation.beta_1, fit.fisher
+        PGP = P @ G @ P
+        tau_1 = -S.traces(PGP)
+        tau_2 = np.diag(tau_1) + 2 * S.pair_traces(P, PGP)
         D_beta = -2 * S.diagonal * fit.beta
         D_1 = beta_1 @ D_beta
-        # The terms in beta_jk and G_jk, of both D and tau, are summed over the rows at once.
-        q = V_tau * X.row_quadratic(PSP)
+        if isinstance(variation, ReweightedVariation):
+            rows, X, PSP = variation.fit.rows, variation.fit.matrix, (P * S.diagonal) @ P
+            dw, d2w = map(rows.weighted, rows.family.fisher_derivatives(rows.eta, rows.mu))
+            G_1 = variation.gram_1(dw)
+            PG_1 = each_times(P, G_1)
+            tau_1 = tau_1 + [product_trace(G_j, PSP) for G_j in G_1]
+            C = S.product_traces(PG_1, PGP - PSP)
+            crossed = stack_traces(PG_1, each_times(PSP, G_1))
+            tau_2 = tau_2 + C + C.T - 2 * crossed
+            # The terms in beta_jk and G_jk, of both D and tau, are summed over the rows at once.
+            q = V_tau * X.row_quadratic(PSP)
+            V_2 = variation.second_order(V_D * D_beta + X.transposed_times(q * dw), q, d2w)
+        else:
+            half = variation.through_penalty(P @ (V_D * D_beta))
+            V_2 = half + half.T
         cross = V_D_tau * np.outer(D_1, tau_1)
-        v = V_D * D_beta + X.transposed_times(q * dw)
-        V_2 = variation.second_order(v, q, d2w) + V_tau * tau_2 + cross + cross.T
+        V_2 = V_2 + V_tau * tau_2 + cross + cross.T
         V_2 += 2 * V_D * beta_1 @ fit.gram @ beta_1.T + V_tau_tau * np.outer(tau_1, tau_1)
         return Slopes(V_D * D_1 + V_tau * tau_1, V_2, beta_1), tau_1
 
@@ -241,7 +246,7 @@ class MarginalLikelihood(Criterion):
         E_jk = f_j' beta_k, plus E_j on the diagonal for a rho, or the sum of d2h/dtheta_j dtheta_k
         """
         fit, split, count = point.solution, self.n_theta, self.n_theta + self.basis.n_free
-        variation = ReweightedVariation(fit) if isinstance(fit, ReweightedFit) else Variation(fit)
+        variation = _variation_of(fit)
         E_1 = np.zeros(count)
         E_1[split:] = variation.S_beta @ fit.beta / 2
         E_2 = np.diag(E_1) + variation.f @ variation.beta_1.T
@@ -269,29 +274,24 @@ class MarginalLikelihood(Criterion):
         K_j  = tr(P H_j) - tr(Q S_j)
         K_jk = tr(P X'W_jk X) + [j = k] tr((P - Q) S_j) - tr(P H_j P H_k) + tr(Q S_j Q S_k)
         """
-        S, P, split, size = fit.penalty, fit.inverse, self.n_theta, self.basis.n_penalised
-        if not self.is_restricted:
-            P = np.zeros_like(P)
-            if size:
-                P[:size, :size] = inverse_of(fit.factor[:size, :size])
-        Q = np.zeros_like(P)
-        Q.reshape(-1)[:: len(Q) + 1][:size] = 1 / S.diagonal[:size]
+        S, split, size = fit.penalty, self.n_theta, self.basis.n_penalised
+        P = fit.inverse if self.is_restricted else inverse_of(fit.factor, size)
+        Q = diagonal_like(P, np.append(1 / S.diagonal[:size], np.zeros(len(P) - size)))
         K_1 = np.zeros(len(variation.beta_1))
         K_1[split:] = S.traces(P - Q)
         K_2 = np.diag(K_1)
         K_2[split:, split:] += S.pair_traces(Q - P, Q + P)
         if isinstance(variation, ReweightedVariation) and len(K_1):
             X, (dw, d2w) = variation.fit.matrix, variation.higher
-            PG_1 = P @ variation.gram_1(dw)
-            C = S.traces(PG_1 @ P)
-            K_1 += PG_1.trace(0, 1, 2)
+            PG_1 = each_times(P, variation.gram_1(dw))
+            C = S.product_traces(PG_1, P)
+            K_1 += each_trace(PG_1)
             K_2[:, split:] -= C
             K_2[split:] -= C.T
             q = X.row_quadratic(P)
-            K_2 += variation.second_order(X.transposed_times(q * dw), q, d2w) - _pair_traces(PG_1, PG_1)
+            K_2 += variation.second_order(X.transposed_times(q * dw), q, d2w) - stack_traces(PG_1, PG_1)
         return K_1, K_2
 
 
-def _pair_traces(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """tr(L_j R_k) for two stacks of matrices."""
-    return left.reshape(len(left), -1) @ right.transpose(0, 2, 1).reshape(len(right), -1).T
+def _variation_of(fit: PenalisedFit) -> Variation:
+    return ReweightedVariation(fit) if isinstance(fit, ReweightedFit) else Variation(fit)

@@ -8,6 +8,7 @@ from rflex.additive.fitting._gcv import Search
 from rflex.additive.fitting.bfgs import minimise_by_bfgs
 from rflex.additive.fitting.criteria import Criterion, MarginalLikelihood, Point, PredictionError
 from rflex.additive.fitting.efs import FellnerSchall
+from rflex.additive.fitting.grouped_gcv import GroupedSearch
 from rflex.additive.fitting.neighbourhoods import NeighbourhoodError, predicted_rows
 from rflex.additive.fitting.newton import CONVERGED, agree, minimise
 from rflex.additive.fitting.pearson import ApproximateCrossValidation, PearsonLikelihood
@@ -17,7 +18,9 @@ from rflex.additive.fitting.separation import held_at_the_edge
 from rflex.additive.fitting.solution import FitFailure, LeastSquares
 from rflex.additive.fitting.task import Estimate, Task, known_scale
 from rflex.additive.setup.terms import Setup
+from rflex.additive.smooths.structured import product_diagonal
 from rflex.arguments import warn
+from rflex.families import gaussian
 from rflex.families.family import Family, Response
 from rflex.formatting.named_list import NamedList
 from rflex.language.call import Call
@@ -68,14 +71,17 @@ def gcv_estimate(
     again = _gcv_search(task, problem, rho + np.log(weight), tolerance, trials, min(task.scale, 1.0))
     if size > 1e-4 and 1e-4 < weight < 1e4 and found.score <= again.score:
         return found
-    return found if agree(task.basis, *(np.einsum("ij,ij->i", e.inverse, e.gram) for e in (found, again))) else again
+    return found if agree(task.basis, *(product_diagonal(e.inverse, e.gram) for e in (found, again))) else again
 
 
 def _gcv_search(
     task: Task, problem: LeastSquares, rho: np.ndarray, tolerance: float, trials: int, unit: float
 ) -> Estimate:
-    search = Search(task.basis, problem.gram, problem.target, task.n, task.gamma, task.scale)
-    search.refer_to(problem.reference, problem.rss, problem.slope)
+    if isinstance(problem.gram, np.ndarray):
+        search = Search(task.basis, problem.gram, problem.target, task.n, task.gamma, task.scale)
+        search.refer_to(problem.reference, problem.rss, problem.slope)
+    else:
+        search = GroupedSearch(PredictionError(problem, task.basis, gaussian(), task.n, task.gamma, task.scale, ""))
     score, iterations, gradient, has_converged, is_convex = search.minimise(rho, tolerance, trials, unit)
     if score == np.inf:
         raise FitFailure("the data do not determine all the coefficients; use a smaller k, a larger sp or fewer terms")

@@ -58,7 +58,7 @@ def identified(
     size, triangle = null.shape[1], factor_along(np.ascontiguousarray(null)).factor
     lengths = np.linalg.norm(triangle, axis=0)
     # A smooth's straight part may be nothing but rounding, as under an empty level; a parametric column is as it is.
-    typical = np.sqrt(np.square(np.abs(null.T) @ np.sqrt(np.einsum("ij,ij->j", gram @ basis.backward, basis.backward))))
+    typical = np.sqrt(np.square(np.abs(null.T) @ np.sqrt(basis.column_squares(gram))))
     lengths = np.where(typical > 0, np.maximum(lengths, typical), 1.0)
     _, values, axes = np.linalg.svd(triangle / lengths)
     lost = axes[values <= DEPENDENT * values[0]]

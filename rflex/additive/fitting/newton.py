@@ -12,6 +12,7 @@ import numpy as np
 
 from rflex.additive.fitting.criteria import Criterion, MarginalLikelihood, Point, Slopes
 from rflex.additive.fitting.penalties import EPS, PenaltyBasis, eigen
+from rflex.additive.smooths.structured import product_diagonal
 from rflex.arguments import warn
 from rflex.formatting.named_list import NamedList
 from rflex.numerics.progress import Progress
@@ -58,8 +59,7 @@ def moving(slopes: Slopes, tolerance: float) -> np.ndarray:
 
 def agree(basis: PenaltyBasis, first: np.ndarray, second: np.ndarray) -> bool:
     """Whether two fits, given by the degrees of freedom of each coordinate, are equally smooth in every term."""
-    spans = [slice(block.start, block.start + block.directions.shape[1]) for block in basis.blocks]
-    return all(abs((first - second)[span].sum()) <= AGREEMENT * (1 + second[span].sum()) for span in spans)
+    return all(abs((first - second)[span].sum()) <= AGREEMENT * (1 + second[span].sum()) for span in basis.spans)
 
 
 def _in_any_units(criterion: Criterion, found: Optimum, size: float, resume: Callable[[], Optimum]) -> Optimum:
@@ -67,7 +67,7 @@ def _in_any_units(criterion: Criterion, found: Optimum, size: float, resume: Cal
     if not isinstance(criterion, MarginalLikelihood) or size <= LARGEST_SIZE * criterion.n:
         return found
     further = resume()
-    freedoms = (np.einsum("ij,ij->i", *end.point.solution.fisher) for end in (found, further))
+    freedoms = (product_diagonal(*end.point.solution.fisher) for end in (found, further))
     if agree(criterion.basis, *freedoms) and abs(further.point.scale / found.point.scale - 1) <= AGREEMENT:
         return found
     return further._replace(iterations=found.iterations + further.iterations, history=found.history + further.history)

@@ -14,6 +14,7 @@ from scipy.linalg import lapack, qr, solve_triangular
 from rflex.additive.fitting._gcv import starting_values
 from rflex.additive.setup.links import Links
 from rflex.additive.setup.links import Penalty as TermPenalty
+from rflex.additive.smooths.structured import Matrix, Stack, product_diagonal, weighted_pair_traces
 
 EPS = 2.0**-52
 NULL_LEVEL = EPS**0.66
@@ -58,12 +59,22 @@ class Penalty(NamedTuple):
         products[:, :size] = self.weights * vector[:size]
         return products
 
-    def traces(self, matrix: np.ndarray) -> np.ndarray:
+    def traces(self, matrix: Matrix) -> np.ndarray:
         """tr(M S_j), with j last for a stack of M."""
+        if not isinstance(matrix, np.ndarray):
+            return self.weights @ matrix.diagonal()[: self.weights.shape[1]]
         return self.along_roots(matrix).diagonal(0, -2, -1) @ self.weights.T
 
-    def pair_traces(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    def product_traces(self, stack: Stack, matrix: Matrix) -> np.ndarray:
+        """tr(M_k M S_j), with j last."""
+        if isinstance(stack, np.ndarray):
+            return self.traces(stack @ matrix)
+        return np.array([self.weights @ product_diagonal(one, matrix)[: self.weights.shape[1]] for one in stack])
+
+    def pair_traces(self, left: Matrix, right: Matrix) -> np.ndarray:
         """tr(S_j L S_k R) for symmetric L and R."""
+        if not isinstance(left, np.ndarray):
+            return weighted_pair_traces(self.weights, left, right)
         return self.weights @ (self.along_roots(left) * self.along_roots(right)) @ self.weights.T
 
 
@@ -117,11 +128,7 @@ class PenaltyBasis:
                 forward[first:last, position : position + null.shape[1]] = null
                 position += null.shape[1]
         backward[start:] = forward[:, start:].T
-        if links.matrix is None:
-            owner, n_free = np.arange(len(penalties), dtype=np.intp), len(penalties)
-        else:
-            n_free = links.matrix.shape[1]
-            owner = (links.matrix @ np.arange(1, n_free + 1)).astype(np.intp) - 1
+        owner, n_free = ownership(links, len(penalties))
         shares, all_roots = _with_dense_roots(blocks, shares[:, :start].copy(), n_columns)
         log_offset = links.log_offset
         if fixed:
@@ -131,16 +138,24 @@ class PenaltyBasis:
     @property
     def null_dimension(self) -> int:
         """That of the penalty, whether or not the data identify it all."""
-        return len(self.forward) - self.n_penalised
+        return self.forward.shape[0] - self.n_penalised
 
     def strengths(self, rho: np.ndarray) -> np.ndarray:
         """One smoothing parameter for each penalty."""
         return np.exp(np.append(rho, 0.0)[self.owner] + self.log_offset)
 
-    def starting_point(self, gram: np.ndarray) -> np.ndarray:
+    @property
+    def spans(self) -> list[slice | np.ndarray]:
+        """The penalised coordinates of each term."""
+        return [slice(block.start, block.start + block.directions.shape[1]) for block in self.blocks]
+
+    def column_squares(self, gram: Matrix) -> np.ndarray:
+        """The diagonal of X'WX in R's parametrisation."""
+        return np.einsum("ij,ij->j", gram @ self.backward, self.backward)
+
+    def starting_point(self, gram: Matrix) -> np.ndarray:
         """R's first rho, from X'WX in these coordinates."""
-        diagonal = np.einsum("ij,ij->j", gram @ self.backward, self.backward)
-        return self.free_parameters(starting_values(diagonal, self.penalties))
+        return self.free_parameters(starting_values(self.column_squares(gram), self.penalties))
 
     def free_parameters(self, log_strengths: np.ndarray) -> np.ndarray:
         """The rho that comes nearest to a strength for each penalty."""
@@ -170,6 +185,14 @@ class PenaltyBasis:
                 roots[row + by_size, span] = orthonormal / sizes[by_size]
                 diagonal[span], row = 1.0, row + len(stacked)
         return Penalty(diagonal, weights, roots, transform)
+
+
+def ownership(links: Links, n_penalties: int) -> tuple[np.ndarray, int]:
+    """Each penalty's free parameter, or -1, and the number of those."""
+    if links.matrix is None:
+        return np.arange(n_penalties, dtype=np.intp), n_penalties
+    n_free = links.matrix.shape[1]
+    return (links.matrix @ np.arange(1, n_free + 1)).astype(np.intp) - 1, n_free
 
 
 def _overlapping(penalties: list[TermPenalty]) -> list[tuple[slice, list[int]]]:

@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 
 from rflex.additive.fitting.penalties import EPS, Penalty
 from rflex.additive.fitting.row_terms import FittedRows
-from rflex.additive.fitting.solution import FitFailure, PenalisedFit, cholesky, inverse_of, required_cholesky
+from rflex.additive.fitting.solution import FitFailure, PenalisedFit, cholesky, inverse_of, required_cholesky, solved
 from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.families.family import Family, first_column
 
@@ -64,7 +63,7 @@ class Pirls:
         change, floor = np.inf, 0.1 * self.unit if family.prefers_observed_information else scale
         for steps in range(1, self.maxit + 1):
             objective, gradient = fit.penalised_deviance, fit.slope + penalty.diagonal * fit.beta
-            step = -lapack.dpotrs(fit.factor, gradient)[0]
+            step = -solved(fit.factor, gradient)
             gain, tolerance = -step @ gradient, self.epsilon * (abs(objective) + floor)
             fit.steps = steps - (previous is not None)
             if gain <= self.negligible_gain * abs(objective) or gain < FAST_RATE * change < FAST_RATE * tolerance:
@@ -101,8 +100,8 @@ class Pirls:
         constant, free = np.zeros(len(target)), penalty.diagonal == 0
         if free.any():
             level, ones = rows.family.linkfun(first_column(rows.y).mean()), matrix.transposed_times(weights)
-            constant[free] = np.nan_to_num(level * np.linalg.lstsq(gram[free][:, free], ones[free], rcond=None)[0])
-        step = -lapack.dpotrs(factor, target)[0] - constant
+            constant[free] = np.nan_to_num(level * np.linalg.lstsq(gram[np.ix_(free, free)], ones[free], rcond=None)[0])
+        step = -solved(factor, target) - constant
         flat = self._rows_at(matrix, rows, constant)
         objective = flat.deviance() if flat.is_valid() else np.inf
         return self._linearised(matrix, penalty, *self._descend(matrix, penalty, rows, constant, step, objective))

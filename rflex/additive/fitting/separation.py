@@ -5,10 +5,10 @@ the determinant of REML without a limit and X'WX singular. So they are taken out
 """
 
 import numpy as np
-from scipy.linalg import lapack
 
 from rflex.additive.fitting.reweighting import ReweightedFit
 from rflex.additive.fitting.row_terms import FittedRows, Idle
+from rflex.additive.fitting.solution import solved
 
 # A mean is at the edge if it is this near, as a share of the response's mean.
 NEAR = 1e-4
@@ -30,7 +30,7 @@ def held_at_the_edge(solution: ReweightedFit) -> FittedRows | None:
     if not is_held.any():
         return None
     gradient = solution.matrix.transposed_times(rows.derivatives(1)[0]) + solution.penalty.diagonal * solution.beta
-    is_held &= np.abs(solution.matrix.times(lapack.dpotrs(solution.factor, gradient)[0])) > MOVING
+    is_held &= np.abs(solution.matrix.times(solved(solution.factor, gradient))) > MOVING
     weights = np.where(is_held, 0.0, weights)
     if not is_held.any() or not weights.any():
         return None

@@ -2,34 +2,54 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg import lapack
 
 from rflex.additive.fitting.penalties import Penalty
+from rflex.additive.smooths.arrow import Arrow, ArrowFactor
 from rflex.additive.smooths.matrix import ModelMatrix
+from rflex.additive.smooths.structured import Matrix, product_trace
 
 
 class FitFailure(ValueError):
     """There is no usable fit at these smoothing parameters."""
 
 
-def cholesky(gram: np.ndarray, diagonal: np.ndarray) -> np.ndarray | None:
+Factor: TypeAlias = np.ndarray | ArrowFactor
+
+
+def cholesky(gram: Matrix, diagonal: np.ndarray) -> Factor | None:
     """The upper factor of gram + diag(diagonal), if that is positive definite."""
+    if isinstance(gram, Arrow):
+        return gram.cholesky(diagonal)
     system = gram.copy()
     system.reshape(-1)[:: len(system) + 1] += diagonal
     factor, failure = lapack.dpotrf(system.T, overwrite_a=True)
     return None if failure or not np.isfinite(factor[-1, -1]) else factor
 
 
-def required_cholesky(gram: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
+def required_cholesky(gram: Matrix, diagonal: np.ndarray) -> Factor:
     factor = cholesky(gram, diagonal)
     if factor is None:
         raise FitFailure("the data do not determine all the coefficients; use a smaller k, a larger sp or fewer terms")
     return factor
 
 
-def inverse_of(factor: np.ndarray) -> np.ndarray:
+def solved(factor: Factor, vector: np.ndarray) -> np.ndarray:
+    return factor.solve(vector) if isinstance(factor, ArrowFactor) else lapack.dpotrs(factor, vector)[0]
+
+
+def inverse_of(factor: Factor, size: int | None = None) -> Matrix:
+    """The inverse of the matrix, or that of its leading `size` coordinates padded with zeros."""
+    if isinstance(factor, ArrowFactor):
+        return factor.inverse(size)
+    if size is not None:
+        padded = np.zeros(factor.shape)
+        if size:
+            padded[:size, :size] = inverse_of(factor[:size, :size])
+        return padded
     root = lapack.dtrtri(factor)[0]
     return root @ root.T
 
@@ -70,7 +90,7 @@ class PenalisedFit:
 
     @cached_property
     def edf(self) -> float:
-        return float(np.vdot(*self.fisher))
+        return product_trace(*self.fisher)
 
     def log_det_ratio(self, size: int | None = None) -> float:
         """log|X'WX + S| - log|S|, with the first on the leading `size` coordinates and the second on its range."""
@@ -110,7 +130,7 @@ class LeastSquares:
             self.target if penalty.transform is None else self.target @ penalty.transform,
         )
         factor = required_cholesky(gram, penalty.diagonal)
-        solution = PenalisedFit(penalty, lapack.dpotrs(factor, target)[0], 0.0, gram, factor)
+        solution = PenalisedFit(penalty, solved(factor, target), 0.0, gram, factor)
         change = solution.basis_beta - self.reference
         solution.deviance = max(self.rss + change @ (self.gram @ change - 2 * self.slope), 0.0)
         return solution

@@ -9,6 +9,7 @@ import numpy as np
 
 from rflex.additive.fitting.criteria import Slopes
 from rflex.additive.fitting.folds import Folds
+from rflex.additive.fitting.grouped_basis import GroupedBasis
 from rflex.additive.fitting.identify import Aliasing, identified, is_well_conditioned
 from rflex.additive.fitting.neighbourhoods import Jackknife
 from rflex.additive.fitting.newton import warn_if_unfinished
@@ -18,6 +19,10 @@ from rflex.additive.fitting.share import Share
 from rflex.additive.fitting.solution import LeastSquares, residual_sums
 from rflex.additive.fitting.start import Start
 from rflex.additive.setup.terms import Setup
+from rflex.additive.smooths.arrow import Arrow
+from rflex.additive.smooths.grouped import GroupedMatrix
+from rflex.additive.smooths.matrix import ModelMatrix
+from rflex.additive.smooths.structured import FORMED_COLUMNS
 from rflex.arguments import warn
 from rflex.design.frame import ModelFrame
 from rflex.families.family import Family, Likelihood
@@ -80,10 +85,12 @@ class Task(Share):
         self, call: Call, setup: Setup, family: Family, method: str, scale: float, gamma: float, control: NamedList
     ) -> None:
         frame, width = setup.frame, setup.matrix.n_columns
+        self.n_dense_columns = setup.matrix.rest.n_columns if isinstance(setup.matrix, GroupedMatrix) else width
+        depth = min(2 * self.n_dense_columns, width)
         if setup.matrix.n_rows < 2:
             raise ValueError("there is only one row, which is not enough to fit a model")
         require_memory(
-            8 * width**2 * (12 + 3 * len(setup.penalties) * (not family.is_least_squares)), "the model's size"
+            8 * width * depth * (12 + 3 * len(setup.penalties) * (not family.is_least_squares)), "the model's size"
         )
         self.call, self.setup, self.gamma, self.control = call, setup, gamma, control
         assert frame.response is not None
@@ -196,25 +203,45 @@ class Task(Share):
 
     def choose_basis(self) -> None:
         setup = self.setup
+        if isinstance(setup.matrix, GroupedMatrix):
+            rest = GroupedBasis.of_rest(setup.penalties, setup.matrix)
+            if rest.roots is None:
+                self.plain_matrix = setup.matrix.rest
+                return self._take_basis(rest, setup.matrix.rest.transformed(rest.forward))
+            # The coordinates of such penalties change with the smoothing parameters.
+            setup = self.setup = setup.without_elimination()
         self.basis = PenaltyBasis.of(setup.penalties, setup.links, setup.matrix.n_columns, setup.fixed_penalties)
         self.plain_matrix, self.matrix = setup.matrix, setup.matrix.transformed(self.basis.forward)
+
+    def _take_basis(self, basis: PenaltyBasis, matrix: ModelMatrix) -> None:
+        """Both are of the columns that are not eliminated."""
+        self.basis, self.matrix, setup = basis, matrix, self.setup
+        if isinstance(setup.matrix, GroupedMatrix):
+            self.basis = GroupedBasis.around(basis, setup.penalties, setup.links, setup.matrix)
+            self.matrix = setup.matrix.beside(matrix)
 
     def first_equations(
         self, weights: np.ndarray | None, vector: np.ndarray | None, aliasing: Aliasing
     ) -> tuple[np.ndarray, np.ndarray]:
         """X'WX and X' vector. The basis and the matrix change here if X is not of full rank, or nearly so."""
         gram, product = self.total(Share.equations, weights, vector)
-        if not np.isfinite(gram).all():
+        if not np.isfinite(gram.diagonal()).all():
             raise ValueError("the model's cross-products overflow; rescale the response, the weights or the predictors")
-        if is_well_conditioned(self.basis, gram):
+        basis = self.basis.rest if isinstance(self.basis, GroupedBasis) else self.basis
+        corner = gram.corner if isinstance(gram, Arrow) else gram
+        if is_well_conditioned(basis, corner):
             return gram, product
-        self.basis, is_delicate = identified(self.basis, partial(self.total, Share.triangle, weights), gram, aliasing)
-        rank = self.basis.forward.shape[1]
+        basis, is_delicate = identified(basis, partial(self.total, Share.triangle, weights), corner, aliasing)
+        width, rank = basis.forward.shape
+        if corner is not gram and (not rank or (rank < width and aliasing == "drop" and len(gram) <= FORMED_COLUMNS)):
+            # R's choice of the columns to drop depends on all of them.
+            self.setup = self.setup.without_elimination()
+            self.choose_basis()
+            return self.first_equations(weights, vector, aliasing)
         if rank == 0:
             raise ValueError("every column of the model matrix is zero")
-        self.matrix = (self.setup.matrix.recombined if is_delicate else self.setup.matrix.transformed)(
-            self.basis.forward
-        )
+        plain = self.plain_matrix
+        self._take_basis(basis, (plain.recombined if is_delicate else plain.transformed)(basis.forward))
         if is_delicate and 8 * self.matrix.n_rows * rank < HELD_BYTES:
             self.matrix = self.matrix.held()
         return self.total(Share.equations, weights, vector)

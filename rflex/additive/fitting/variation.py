@@ -15,6 +15,7 @@ import numpy as np
 from rflex.additive.fitting.reweighting import ReweightedFit
 from rflex.additive.fitting.row_terms import FittedRows
 from rflex.additive.fitting.solution import PenalisedFit
+from rflex.additive.smooths.structured import Stack, stacked
 from rflex.families.calculus import Term, in_eta
 
 
@@ -23,8 +24,18 @@ class Variation:
 
     def __init__(self, fit: PenalisedFit, f_theta: Sequence[np.ndarray] = ()) -> None:
         self.S_beta = fit.penalty.times(fit.beta)
+        self.fit = fit
         self.f = np.vstack([*f_theta, self.S_beta]) if f_theta else self.S_beta
         self.beta_1 = -self.f @ fit.inverse
+
+    def through_penalty(self, z: np.ndarray) -> np.ndarray:
+        """A row for each rho of the matrix which, with its transpose, is the penalty's part of v' beta_jk.
+
+        z is (X'WX + S)^-1 v.
+        """
+        half = -self.fit.penalty.times(z) @ self.beta_1.T
+        half[:, len(self.beta_1) - len(half) :] -= np.diag(self.S_beta @ z) / 2
+        return half
 
 
 def theta_terms(rows: FittedRows) -> tuple[list[list[np.ndarray]], list[list[list[np.ndarray]]]]:
@@ -43,8 +54,10 @@ def theta_terms(rows: FittedRows) -> tuple[list[list[np.ndarray]], list[list[lis
 class ReweightedVariation(Variation):
     """`h_1[j][m]` and `h_2[j][k][m]` are the derivatives in theta of derivative m of h in eta."""
 
+    fit: ReweightedFit
+
     def __init__(self, fit: ReweightedFit) -> None:
-        self.fit, self.n_theta = fit, fit.rows.family.n_theta
+        self.n_theta = fit.rows.family.n_theta
         self.h_1, self.h_2 = theta_terms(fit.rows)
         super().__init__(fit, [fit.matrix.transposed_times(h[1]) for h in self.h_1])
 
@@ -57,10 +70,10 @@ class ReweightedVariation(Variation):
         """The third and fourth derivatives of h in eta."""
         return self.fit.rows.derivatives(4, first=3)
 
-    def gram_1(self, dw: np.ndarray) -> np.ndarray:
+    def gram_1(self, dw: np.ndarray) -> Stack:
         """X' W_j X for each j, where the weights have the derivative `dw` in eta."""
         changes = (dw * eta for eta in self.eta_1)
-        return np.array([
+        return stacked([
             self.fit.matrix.gram(change + self.h_1[j][2] if j < self.n_theta else change)
             for j, change in enumerate(changes)
         ])  # fmt: skip
@@ -75,8 +88,7 @@ class ReweightedVariation(Variation):
         z = fit.inverse @ v
         Xz = fit.matrix.times(z)
         half = np.zeros((len(self.beta_1),) * 2)
-        half[split:] = -fit.penalty.times(z) @ self.beta_1.T
-        half[split:, split:] -= np.diag(self.S_beta @ z) / 2
+        half[split:] = self.through_penalty(z)
         half += (self.eta_1 * (q * d2w - Xz * self.higher[0])) @ self.eta_1.T / 2
         for j in range(split):
             half[j] += self.eta_1 @ (q * self.h_1[j][3] - Xz * self.h_1[j][2])

@@ -215,9 +215,7 @@ def _link_limits(rows: Predicted, eta: list[np.ndarray], confidence: Confidence)
     """The values, standard errors and limits of each linear predictor."""
     columns, every = [], np.arange(len(rows.fit.coefficients))
     for values, mask in zip(eta, rows.masks):
-        errors, multiple = confidence.spread(
-            rows.matrix if mask.all() else rows.matrix.transformed(np.diag(mask)), every
-        )
+        errors, multiple = confidence.spread(rows.matrix if mask.all() else rows.matrix.masked(mask), every)
         columns.append([values, errors, values - multiple * errors, values + multiple * errors])
     return columns
 

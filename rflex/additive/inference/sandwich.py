@@ -6,6 +6,6 @@ from rflex.additive.state import GamState
 
 
 def sandwich_covariance(fit: GamState, is_frequentist: bool) -> np.ndarray:
-    bayesian = fit.covariances.from_model
+    bayesian = np.asarray(fit.covariances.from_model)
     covariance = fit.n_counted / fit.df_residual * bayesian @ fit.score_products() @ bayesian
-    return covariance if is_frequentist else covariance + bayesian - fit.covariances.frequentist
+    return covariance if is_frequentist else covariance + bayesian - np.asarray(fit.covariances.frequentist)

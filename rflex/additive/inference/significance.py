@@ -4,19 +4,24 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import lapack, solve_triangular
 from scipy.special import chdtrc, chndtr, fdtrc
 
 from rflex.additive.fitting.identify import WELL_CONDITIONED
 from rflex.additive.fitting.penalties import EPS, eigen
 from rflex.additive.inference._davies import Mixture
+from rflex.additive.inference.many_levels import free_rank, matching_mixture
 from rflex.additive.smooths.smooth import Smooth
+from rflex.additive.smooths.structured import Factored, placed
 from rflex.additive.state import GamState
 from rflex.additive.uncertainty import semidefinite_root
 from rflex.arguments import warn
+from rflex.numerics.threads import single_threaded_blas
 
 # The rank of an unpenalised term is a whole number but for rounding, which must not choose the kind of test.
 WHOLE = 1e-11
+# The test of a larger random effect matches four moments, in place of finding its eigenvalues.
+MOST_EIGENVALUES = 1500
 
 
 class Test(NamedTuple):
@@ -30,9 +35,11 @@ def plain_tail(statistic: float, rank: float, residual_df: float | None) -> floa
     return chdtrc(rank, statistic) if residual_df is None else fdtrc(rank, residual_df, statistic / rank)
 
 
-def mixture_tail(statistic: float, weights: np.ndarray, residual_df: float | None) -> float:
-    """The same for a weighted sum of chi-squared variables on one degree of freedom each."""
-    df = np.ones(len(weights))
+def mixture_tail(
+    statistic: float, weights: np.ndarray, residual_df: float | None, df: np.ndarray | None = None
+) -> float:
+    """The same for a weighted sum of chi-squared variables, by default on one degree of freedom each."""
+    df = np.ones(len(weights)) if df is None else df
     if residual_df is not None:
         count = max(1, round(residual_df))
         weights, df, statistic = np.append(weights, -statistic / count), np.append(df, count), 0.0
@@ -70,10 +77,13 @@ def smooth_test(fit: GamState, columns: slice, covariance: np.ndarray, residual_
     rank = min(len(beta), float(fit.edf1[columns].sum()))
     if abs(rank - round(rank)) < WHOLE and rank > 0.5:
         rank = round(rank)
-    root = fit.information_root
-    if fit.reporting is not None:
-        root = np.linalg.solve(fit.reporting.T, root.T).T
-    factor = np.triu(lapack.dgeqrf(root[:, columns])[0][: len(beta)])
+    if fit.is_factored:
+        root = semidefinite_root(np.asarray(fit.gram[columns, columns]))
+    elif fit.reporting is None:
+        root = fit.information_root[:, columns]
+    else:
+        root = np.linalg.solve(fit.reporting.T, fit.information_root.T).T[:, columns]
+    factor = np.triu(lapack.dgeqrf(root)[0][: len(beta)])
     values, vectors = eigen(factor @ covariance[columns, columns] @ factor.T)
     usable = int(np.count_nonzero(values > EPS**0.9 * values[-1]))
     if not usable:
@@ -106,6 +116,10 @@ def penalised_test(fit: GamState, term: Smooth, rescaling: float, residual_df: f
 
     `rescaling` is the ratio of a given dispersion to the fit's, which R applies to the p-value alone.
     """
+    if fit.is_factored:
+        # The products are thin, so BLAS's threads would only wait for memory.
+        with single_threaded_blas():
+            return _factored_test(fit, term, rescaling, residual_df)
     width, columns, factor = len(fit.coefficients), term.columns, fit.information_root
     beta, bayesian, frequentist = _as_fitted(fit)
     is_noise, total = np.zeros(width, bool), np.zeros((width, width))
@@ -129,6 +143,46 @@ def penalised_test(fit: GamState, term: Smooth, rescaling: float, residual_df: f
         # The same weights, unless a bam's covariances have a scale of their own. They are too noisy for a rank.
         weights = np.maximum(np.linalg.eigvalsh(precision @ frequentist[columns, columns] @ precision.T / fit.scale), 0)
     return Test(statistic, rank, mixture_tail(statistic, weights * rescaling, residual_df))
+
+
+def _factored_test(fit: GamState, term: Smooth, rescaling: float, residual_df: float | None) -> Test:
+    """The same test from cross-products. The other random effects add G S^-1 G to G = X'WX, with their own S."""
+    width, columns, gram, bayesian = len(fit.coefficients), term.columns, fit.gram, fit.covariances.bayesian
+    is_noise, pieces = np.zeros(width, bool), fit.scaled_penalties()
+    total, variances = placed(pieces, width), []
+    for other in fit.smooths:
+        if other.is_random and other is not term and other.S:
+            is_noise[other.columns], own = True, total[other.columns, other.columns]
+            inverse = Factored.of_diagonal(1 / own.diagonal()) if other.is_eliminated else np.linalg.pinv(own)
+            variances.append((other.columns, inverse))
+    if variances:
+        gram = gram + gram @ placed(variances, width) @ gram
+    is_fixed = ~is_noise & (bayesian.diagonal() > 0)
+    is_fixed[columns] = False
+    fixed, system = np.flatnonzero(is_fixed), gram + total
+    shared = _explained(np.asarray(system[fixed, fixed]), np.asarray(system[fixed, columns]))
+    precision = system[columns, columns] - Factored.of_sides(shared, shared)
+    statistic = float(fit.coefficients[columns] @ precision @ fit.coefficients[columns] / fit.scale)
+    if variances:
+        tested = bayesian[columns, :] @ gram @ bayesian[:, columns] / fit.scale**2
+    else:
+        tested = fit.covariances.frequentist[columns, columns] / fit.scale
+    if term.is_eliminated and term.df > MOST_EIGENVALUES:
+        weights, df = matching_mixture(precision @ tested)
+        return Test(statistic, free_rank(fit, term), mixture_tail(statistic, weights * rescaling, residual_df, df))
+    root = semidefinite_root(np.asarray(precision))
+    weights = np.maximum(np.linalg.eigvalsh(root @ tested @ root.T), 0)
+    rank = free_rank(fit, term) if term.is_eliminated else np.count_nonzero(weights > EPS**0.8 * weights[-1])
+    return Test(statistic, int(rank), mixture_tail(statistic, weights * rescaling, residual_df))
+
+
+def _explained(system: np.ndarray, products: np.ndarray) -> np.ndarray:
+    """B with B B' = products' system^-1 products, where dependent columns of the system are left out."""
+    if not len(system):
+        return products.T
+    lengths = np.sqrt(np.maximum(system.diagonal(), 1e-300))[:, None]
+    factor, pivots, rank, _ = lapack.dpstrf(system / lengths / lengths.T, tol=1e-13)
+    return solve_triangular(factor[:rank, :rank], (products / lengths)[pivots[:rank] - 1], trans="T").T
 
 
 def _as_fitted(fit: GamState) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

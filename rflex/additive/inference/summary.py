@@ -7,6 +7,7 @@ import pandas as pd
 
 from rflex.additive.inference.significance import parametric_test, penalised_test, smooth_test
 from rflex.additive.report import Table, heading
+from rflex.additive.smooths.structured import Matrix
 from rflex.additive.state import GamState
 from rflex.arguments import as_flag, as_number
 from rflex.design.terms import Formula
@@ -31,7 +32,7 @@ class GamSummary(Components):
     method: str
     sp_criterion: float
     scale: float
-    covariance: Array
+    covariance: Matrix
     coefficient_tests: Table
     term_tests: Table
     term_statistics: Array
@@ -141,7 +142,7 @@ class GamSummary(Components):
 
     @property
     def cov_scaled(self) -> pd.DataFrame:
-        return pd.DataFrame(self.covariance, self.names, self.names, copy=True)
+        return pd.DataFrame(np.asarray(self.covariance), self.names, self.names, copy=True)
 
     @property
     def cov_unscaled(self) -> pd.DataFrame:
@@ -184,7 +185,7 @@ class GamAnova(GamSummary):
 
 def _test_terms(fit: GamState, covariance: np.ndarray, df: float | None) -> tuple[Table, np.ndarray]:
     terms = fit.additive_terms.parametric_columns
-    tests = [parametric_test(fit.coefficients[span], covariance[span, span], df) for span in terms.values()]
+    tests = [parametric_test(fit.coefficients[span], np.asarray(covariance[span, span]), df) for span in terms.values()]
     statistics, ranks, tails = np.array(tests).reshape(-1, 3).T
     values = np.column_stack([ranks, statistics / (1 if df is None else ranks), tails])
     return Table(values, list(terms), ["df", "Chi.sq" if df is None else "F", "p-value"]), statistics

@@ -89,7 +89,8 @@ def finish_term(
     null_dim = max(made.null_dim - is_centred, 0)
 
     n_own = len(made.penalties)
-    if settings.select and made.penalties and not (made.is_random and made.basis.size in made.ranks):
+    is_all_penalised = made.has_random_curves or (made.is_random and made.basis.size in made.ranks)
+    if settings.select and made.penalties and not is_all_penalised:
         values, vectors = np.linalg.eigh(sum(made.penalties[1:], made.penalties[0]))
         null = vectors[:, values < EPSILON**0.66 * values[-1]]
         if null.size:

@@ -27,6 +27,10 @@ class Penalty(NamedTuple):
     name: str
     smooth: int | None
 
+    @property
+    def norm(self) -> float:
+        return float(np.linalg.norm(self.matrix if isinstance(self.matrix, np.ndarray) else self.matrix.diagonal()))
+
 
 class ParametricPenalties(NamedTuple):
     """Those of one parametric term, each with its place among the term's parameters, which have `names` and `sp`."""
@@ -87,7 +91,7 @@ def link_penalties(
         squares = matrix.gram().diagonal()
         # As in R, the j-th zero is sized by the j-th penalty, wherever it stands.
         for position, penalty in zip(zeros, penalties):
-            values[position] = 0.1 * EPSILON * squares[penalty.columns].sum() / np.linalg.norm(penalty.matrix)
+            values[position] = 0.1 * EPSILON * squares[penalty.columns].sum() / penalty.norm
     log_offset = np.log(np.where(is_free, 1.0, values))[owners]
     free_names = [name for name, free in zip(names, is_free) if free]
     return Links(np.eye(len(names))[owners][:, is_free], log_offset, free_names, full_names, len(names))
@@ -172,10 +176,10 @@ def _void(penalties: list[Penalty], owners: np.ndarray, log_offset: np.ndarray, 
     is_held = np.zeros(len(gram), bool)
     for penalty, tiny, strength in zip(penalties, is_tiny, np.exp(log_offset)):
         rounding = 100 * EPSILON * gram.diagonal()[penalty.columns].sum()
-        is_held[penalty.columns] |= not tiny or strength * np.linalg.norm(penalty.matrix) > rounding
+        is_held[penalty.columns] |= not tiny or strength * penalty.norm > rounding
     is_void = ~is_held[[penalty.columns.start for penalty in penalties]]
     if not is_void.any():
         return is_void
-    block = gram[np.ix_(~is_held, ~is_held)]
+    block = np.asarray(gram[np.ix_(~is_held, ~is_held)])
     lengths = np.sqrt(np.maximum(block.diagonal(), 1e-300))
     return is_void & (numerical_rank(block / lengths / lengths[:, None], EPSILON**0.75) < len(block))

@@ -21,7 +21,8 @@ def refuse_absurd_size(specs: list[SmoothSpec], n_parametric: int, frame: ModelF
         n_copies = 1 if by is None or by.type.kind == "numeric" else len(by.levels)
         kind = kind_of(spec)
         size = kind.size(spec, frame.columns) * n_copies
-        require_size(spec.label, size)
+        if not kind.may_be_eliminated:
+            require_size(spec.label, size)
         if kind.is_of_levels:
             if len(spec.covariates) > 1 or n_copies > 1:
                 advice = "if one factor is nested in another, use one factor of the combinations that occur"

@@ -13,6 +13,7 @@ import pandas as pd
 from rflex.additive.setup.bases.kinds import construct, kind_of
 from rflex.additive.setup.bases.knots import given_regions
 from rflex.additive.setup.discretising import rounding_groups, sample_frame, short_frame
+from rflex.additive.setup.elimination import eliminated_terms, with_whole_penalties
 from rflex.additive.setup.finishing import Settings, Term, finish_term, place_smooths
 from rflex.additive.setup.given_penalties import fixed_penalties, parametric_penalties
 from rflex.additive.setup.links import GivenSp, Links, Penalty, link_penalties, list_penalties, without_void_penalties
@@ -21,6 +22,7 @@ from rflex.additive.setup.size import refuse_absurd_size
 from rflex.additive.smooths.basis import Covariates
 from rflex.additive.smooths.columns import model_matrix, term_rows
 from rflex.additive.smooths.distinct import sorted_distinct_rows
+from rflex.additive.smooths.grouped import GroupedMatrix
 from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.additive.smooths.rounding import round_groups, rounded_terms
 from rflex.additive.smooths.smooth import Smooth
@@ -60,6 +62,20 @@ class Setup(NamedTuple):
     fixed_penalties: Sequence[Penalty] = ()
     altered_matrix: np.ndarray | None = None
 
+    def without_elimination(self) -> "Setup":
+        if not isinstance(self.matrix, GroupedMatrix):
+            return self
+        _require_room(self.matrix.n_columns)
+        return self._replace(
+            terms=replace(self.terms, smooths=with_whole_penalties(self.terms.smooths)),
+            matrix=self.matrix.whole(),
+            penalties=[penalty._replace(matrix=np.asarray(penalty.matrix)) for penalty in self.penalties],
+        )
+
+
+def _require_room(n_columns: int) -> None:
+    require_memory(64 * n_columns**2, f"a model of {n_columns:,} coefficients")
+
 
 def set_up(
     call: Call,
@@ -85,10 +101,12 @@ def set_up(
     discrete: bool | int = False,
     n_jobs: int | None = None,
     companions: tuple[Expr, ...] = (),
+    eliminates: bool = False,
 ) -> Setup:
     """The set-up of gam, or with a `chunk_size` that of bam. Weights play no part in it.
 
-    One of a list of formulas comes as its part of their joint frame.
+    One of a list of formulas comes as its part of their joint frame. If it `eliminates`, large random effects are kept
+    apart in the matrix.
     """
     rules = RULES._replace(model=call.function, drops_unused_levels=drop_unused_levels, companions=companions)
     rules = rules._replace(takes_infinite_response=takes_infinite_response)
@@ -136,7 +154,13 @@ def set_up(
     n_columns = smooths[-1].last_para if smooths else len(coding.names)
     if not n_columns:
         raise ValueError("the formula has neither terms nor an intercept")
-    require_memory(64 * n_columns**2, f"a model of {n_columns:,} coefficients")
+    eliminates &= not spread and min_sp is None and H is None and not any(term.reported_basis for term in terms)
+    apart = eliminated_terms(smooths, n_columns, frame.columns) if eliminates else set()
+    _require_room(n_columns - sum(smooth.df for smooth in smooths if smooth.term_number in apart))
+    for number, term in enumerate(terms):
+        if number not in apart:
+            term.smooths[:] = with_whole_penalties(term.smooths)
+    smooths = [smooth for term in terms for smooth in term.smooths]
 
     held_bytes = _HELD_BY_BAM if is_big else _HELD_BY_GAM
     if spread:
@@ -157,7 +181,9 @@ def set_up(
     if sample is not frame:
         rows = {number: term.rows for number, term in enumerate(terms) if term.reported_basis is None}
         means = model_matrix(coding, sample, term_rows(smooths, sample.columns, rows), n_columns).column_means
-    return Setup(frame, AdditiveTerms(coding, smooths, groups, grid, means), matrix, penalties, links, reporting, fixed)
+    made = Setup(frame, AdditiveTerms(coding, smooths, groups, grid, means), matrix, penalties, links, reporting, fixed)
+    # A random effect that has lost its penalty is a fixed one.
+    return made if all(smooth.S for smooth in smooths if smooth.term_number in apart) else made.without_elimination()
 
 
 def lone_term(
@@ -170,7 +196,7 @@ def lone_term(
     if len(specs) != 1 or len(frame.terms.terms) != 1:
         raise ValueError(f"{call.function}() takes one term of s(), te(), ti() or t2(); got {term!r}")
     refuse_absurd_size(specs, 0, frame)
-    return frame, _build_terms(specs, frame, settings, False)[0].smooths
+    return frame, with_whole_penalties(_build_terms(specs, frame, settings, False)[0].smooths)
 
 
 def _costly_rows(terms: list[Term], frame: ModelFrame) -> dict[int, np.ndarray | None]:

@@ -76,6 +76,18 @@ class Basis:
         """Whether it is a copy of one basis for each level of its factors."""
         return False
 
+    @property
+    def copy_size(self) -> int:
+        """Of a basis over the levels of factors, the columns that one row can fill."""
+        raise NotImplementedError
+
+    def within(self, covariates: Covariates, factors: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        """Of such a basis, each row's values in the columns of its own cell of the `factors`, and each cell's columns.
+
+        The first factor varies fastest.
+        """
+        raise NotImplementedError
+
     def inner_bases(self, covariates: Sequence[Item]) -> list[tuple["Basis", Sequence[Item]]]:
         """The bases from whose rows its own follow, each with its share of the covariates."""
         return []

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -109,6 +110,50 @@ def model_matrix(
     n_jobs: int | None = None,
 ) -> ModelMatrix:
     """X on the frame's rows. Its blocks are kept if they take no more than `held_bytes`."""
+    eliminated = [term for term in terms if term.smooths[0].is_eliminated]
+    if not eliminated:
+        return _whole_matrix(coding, frame, terms, n_columns, held_bytes, n_jobs)
+    from rflex.additive.smooths.grouped import GroupedMatrix
+
+    codes, values, cells = _by_level(eliminated)
+    is_other = np.ones(n_columns, bool)
+    is_other[cells] = False
+    places = np.cumsum(is_other).tolist()
+    others = [
+        term._replace(smooths=[replace(smooth, first_para=places[smooth.columns.start]) for smooth in term.smooths])
+        for term in terms
+        if not term.smooths[0].is_eliminated
+    ]
+    rest = _whole_matrix(coding, frame, others, places[-1], held_bytes, n_jobs)
+    whole = partial(_whole_matrix, coding, frame, terms, n_columns, held_bytes, n_jobs)
+    return GroupedMatrix(codes, values, len(cells), rest, np.append(cells, np.flatnonzero(is_other)), whole)
+
+
+def _by_level(terms: list[TermRows]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's cell of the factors that the terms share, its values in that cell's columns, and those of each."""
+    shared = {
+        expr: column
+        for expr, column in zip(terms[0].smooths[0].covariates, terms[0].covariates)
+        if column.type.kind != "numeric" and all(expr in term.smooths[0].covariates for term in terms)
+    }
+    codes, counts = [column.codes for column in shared.values()], [len(column.levels) for column in shared.values()]
+    values, cells = [], []
+    for term in terms:
+        rows, own = term.basis.within(term.covariates, list(map(term.smooths[0].covariates.index, shared)))
+        for smooth in term.smooths:
+            by = None if term.by is None else term.by.values
+            values.append(
+                rows if by is None else rows * (by if smooth.by_code is None else by == smooth.by_code)[:, None]
+            )
+            cells.append(own + smooth.columns.start)
+    joined = np.ascontiguousarray(np.hstack(values))
+    joined[np.min(codes, axis=0) < 0] = 0
+    return np.ravel_multi_index(codes, counts, mode="clip", order="F").astype(np.int32), joined, np.hstack(cells)
+
+
+def _whole_matrix(
+    coding: Coding, frame: ModelFrame, terms: list[TermRows], n_columns: int, held_bytes: float, n_jobs: int | None
+) -> ModelMatrix:
     n_rows, n_parametric = frame.n_rows, len(coding.names)
     widths = [coded_width(parts, frame.spec.types) for parts in coding.parts]
     wide = [i for i, width in enumerate(widths) if width > 2 * WIDTH]

@@ -1,5 +1,6 @@
 """Bases over the levels of factors: a column for each, or a copy of another basis for each."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,6 +46,17 @@ class Indicators(LocalBasis):
     def evaluate(self, covariates: Covariates) -> np.ndarray:
         return np.ascontiguousarray(self.bands(covariates).dense()[:, : self.size])
 
+    @property
+    def copy_size(self) -> int:
+        return 1
+
+    def within(self, covariates: Covariates, factors: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        counts = [1 if column.type.kind == "numeric" else len(column.levels) for column in covariates]
+        cells = np.moveaxis(np.arange(self.size).reshape(counts, order="F"), factors, range(len(factors)))
+        cells = cells.reshape(math.prod(counts[i] for i in factors), -1, order="F")
+        others = [column for i, column in enumerate(covariates) if i not in factors]
+        return Indicators(cells.shape[1]).evaluate(others) if others else np.ones((len(covariates[0]), 1)), cells
+
 
 @dataclass(frozen=True, eq=False)
 class Replicated(LocalBasis):
@@ -60,6 +72,14 @@ class Replicated(LocalBasis):
     @property
     def repeats_by_level(self) -> bool:
         return True
+
+    @property
+    def copy_size(self) -> int:
+        return self.inner.size
+
+    def within(self, covariates: Covariates, factors: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        values = self.inner.evaluate([column for i, column in enumerate(covariates) if i not in factors])
+        return values, np.arange(self.size).reshape(self.n_copies, -1)
 
     @property
     def n_bands(self) -> int:

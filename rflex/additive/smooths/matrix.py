@@ -9,6 +9,7 @@ import numpy as np
 
 from rflex.additive.smooths.algebra import upper_factor
 from rflex.additive.smooths.bands import Bands
+from rflex.additive.smooths.structured import Matrix
 from rflex.numerics.gram import weighted_gram
 from rflex.numerics.kernels import load_kernel
 from rflex.numerics.memory import require_memory
@@ -47,7 +48,7 @@ class ModelMatrix:
         self.n_jobs = n_jobs
         self._make_block = make_block
         self._block_rows = block_rows
-        self._raw_columns = n_columns if transform is None else transform.shape[0]
+        self.n_raw_columns = n_columns if transform is None else transform.shape[0]
         self._slices = row_blocks(n_rows, block_rows)
 
     @classmethod
@@ -70,6 +71,10 @@ class ModelMatrix:
         """X times `matrix`, sharing this one's rows."""
         transform = matrix if self.transform is None else self.transform @ matrix
         return self._with(self._make_block, matrix.shape[1], transform)
+
+    def masked(self, mask: np.ndarray) -> "ModelMatrix":
+        """With zeros in the columns where `mask` has them."""
+        return self.transformed(np.diag(mask))
 
     def recombined(self, matrix: np.ndarray) -> "ModelMatrix":
         """As `transformed`, but each block is multiplied before any sum, which is slower and loses less precision."""
@@ -104,7 +109,7 @@ class ModelMatrix:
 
     def normal_equations(self, weights: np.ndarray | None, vector: np.ndarray | None) -> tuple[np.ndarray, Any]:
         """X' diag(weights) X and X' vector, in one pass. `vector` is not multiplied by the weights."""
-        size = self._raw_columns
+        size = self.n_raw_columns
 
         def add_up(slices: list[slice]) -> tuple[np.ndarray, np.ndarray]:
             gram, cells, product = np.zeros((size, size)), None, np.zeros(size)
@@ -139,15 +144,16 @@ class ModelMatrix:
         """X' times a vector of length n."""
 
         def add_up(slices: list[slice]) -> np.ndarray:
-            return sum((vector[rows] @ self._make_block(rows) for rows in slices), np.zeros(self._raw_columns))
+            return sum((vector[rows] @ self._make_block(rows) for rows in slices), np.zeros(self.n_raw_columns))
 
         first, *others = self._in_parts(add_up)
         product = sum(others, first)
         return product if self.transform is None else self.transform.T @ product
 
-    def row_quadratic(self, matrix: np.ndarray) -> np.ndarray:
+    def row_quadratic(self, matrix: Matrix) -> np.ndarray:
         """The diagonal of X M X' for a symmetric p x p matrix M: leverages, or variances of predictions."""
-        raw = matrix if self.transform is None else np.ascontiguousarray(self.transform @ (self.transform @ matrix).T)
+        raw = np.asarray(matrix)
+        raw = raw if self.transform is None else np.ascontiguousarray(self.transform @ (self.transform @ raw).T)
 
         def diagonal(block: Block) -> np.ndarray:
             if isinstance(block, Bands):
@@ -163,7 +169,14 @@ class ModelMatrix:
     def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
         """Consecutive rows of X as arrays, each with its slice. They must not be written to."""
         for rows in self._slices:
-            yield rows, self._expanded(self._make_block(rows))
+            yield rows, self.rows(rows)
+
+    def rows(self, rows: slice) -> np.ndarray:
+        return self._expanded(self._make_block(rows))
+
+    def raw_blocks(self) -> Iterator[tuple[slice, Block]]:
+        """Consecutive rows of R."""
+        return ((rows, self._make_block(rows)) for rows in self._slices)
 
     def triangular_factor(self) -> np.ndarray:
         """R with R'R = X'X, by QR, which keeps the precision that the cross-product would lose."""
@@ -185,7 +198,7 @@ class ModelMatrix:
     def _in_parts(self, task: Callable[[list[slice]], Result]) -> list[Result]:
         slices = self._slices
         # Each part has its own accumulator, which must be small beside the rows that it sums.
-        count = min(_PARTS, len(slices), self.n_rows // max(_ROWS_PER_PART, self._raw_columns**2 // 4))
+        count = min(_PARTS, len(slices), self.n_rows // max(_ROWS_PER_PART, self.n_raw_columns**2 // 4))
         if count <= 1 or self.n_rows < 4 * _ROWS_PER_PART:
             return [task(slices)]
         parts = [slices[len(slices) * part // count : len(slices) * (part + 1) // count] for part in range(count)]

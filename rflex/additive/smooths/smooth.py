@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from rflex.additive.smooths.basis import Basis, Covariates
+from rflex.additive.smooths.structured import FORMED_COLUMNS
 from rflex.arguments import suggestion
 from rflex.columns.column import Column
 from rflex.design.terms import Variable
@@ -61,6 +62,11 @@ class Smooth:
         return not self.S
 
     @property
+    def is_eliminated(self) -> bool:
+        """Whether it is a random effect so large that its penalties are not arrays."""
+        return bool(self.S) and not isinstance(self.S[0], np.ndarray)
+
+    @property
     def last_para(self) -> int:
         return self.first_para + self.df - 1
 
@@ -85,6 +91,7 @@ class Smooth:
     def copy(self, **further: object) -> Self:
         """One that a user may change, with `further` components."""
         S, S_scale, rank, components = deepcopy((self.S, self.S_scale, self.rank, self.components))
+        S = list(map(np.asarray, S)) if self.df <= FORMED_COLUMNS else S
         return replace(self, S=S, S_scale=S_scale, rank=rank, components=components | further)
 
     def own_columns(self, matrix: np.ndarray) -> np.ndarray:

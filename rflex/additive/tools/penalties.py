@@ -27,7 +27,7 @@ def pen_edf(x: Model[GamState]) -> pd.Series:
     """
     fit = gam_state(x, "pen_edf")
     names = (fit.smoothing.penalty_names or fit.smoothing.names)[len(fit.smoothing.parametric) :]
-    sums = [fit.edf[smooth.columns][S.any(axis=1)].sum() for smooth in fit.smooths for S in smooth.S]
+    sums = [fit.edf[smooth.columns][S.diagonal() != 0].sum() for smooth in fit.smooths for S in smooth.S]
     return pd.Series(sums, list(names), float)
 
 

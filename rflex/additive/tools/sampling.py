@@ -23,8 +23,8 @@ def _root(covariance: np.ndarray) -> np.ndarray:
     """R's choice of B with B'B = V: the pivoted Cholesky factor, with its columns back in their order."""
     from scipy.linalg import lapack
 
-    factor, pivots, rank, _ = lapack.dpstrf(covariance, tol=0.0)
-    root = np.zeros_like(covariance)
+    factor, pivots, rank, _ = lapack.dpstrf(np.asarray(covariance), tol=0.0)
+    root = np.zeros(factor.shape)
     root[:rank, pivots - 1] = np.triu(factor[:rank])
     return root
 
@@ -175,7 +175,7 @@ def _log_posterior(fit: GamState, root: np.ndarray) -> Callable[[np.ndarray], fl
     """Up to a constant, as a function of z, where the coefficients are the estimates plus z times `root`."""
     penalty, misfit = np.zeros_like(root), fit.misfit_along(root)
     for span, S in [*fit.scaled_penalties(), *((slice(at, at + len(S)), S) for at, S in fit.smoothing.fixed)]:
-        penalty[span, span] += S
+        penalty[span, span] += np.asarray(S)
     if fit.reporting is not None:
         penalty = np.linalg.solve(fit.reporting.T, np.linalg.solve(fit.reporting.T, penalty).T)
     bend, slope = root @ penalty @ root.T, 2 * root @ penalty @ fit.coefficients

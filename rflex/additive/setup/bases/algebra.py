@@ -41,7 +41,8 @@ def summarise(made: Construction, covariates: Covariates) -> tuple[np.ndarray, f
 
 def penalty_scale(penalty: np.ndarray, row_norm: float) -> float:
     """R's S.scale, which fixes the meaning of a smoothing parameter."""
-    return float(np.abs(penalty).sum(axis=0).max()) / row_norm**2
+    sums = np.abs(penalty).sum(axis=0) if isinstance(penalty, np.ndarray) else penalty.diagonal()
+    return float(sums.max()) / row_norm**2
 
 
 def fits_in_memory(n_rows: int, size: int) -> bool:

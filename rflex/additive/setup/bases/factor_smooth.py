@@ -6,6 +6,7 @@ import numpy as np
 
 from rflex.additive.setup.bases.algebra import natural_form, remap, require_size, rows_of, summarise
 from rflex.additive.setup.bases.kinds import construct
+from rflex.additive.setup.elimination import diagonal_penalty
 from rflex.additive.smooths.algebra import kronecker, upper_factor
 from rflex.additive.smooths.basis import Covariates
 from rflex.additive.smooths.construction import Construction
@@ -26,7 +27,7 @@ def construct_fs(spec: SmoothSpec, covariates: Covariates) -> Construction:
         return curve
     (penalty,), (rank,), size = curve.penalties, curve.ranks, curve.basis.size
     n_levels = len(covariates[factors[0]].levels)
-    require_size(spec.label, size * n_levels, 1 + size - rank)
+    require_size(spec.label, size)
     rows = rows_of(curve, numeric)
     root = upper_factor(rows)
     if len(root) < size or np.abs(np.diag(root)).min() <= 1e-12 * np.abs(root).max():
@@ -34,8 +35,8 @@ def construct_fs(spec: SmoothSpec, covariates: Covariates) -> Construction:
     change, diagonal = natural_form(root, len(rows), penalty, rank, unit=True)
     remap(curve, change)
     blocks = np.maximum(np.arange(size) - rank + 1, 0)
-    penalties = [np.diag(np.tile(blocks == block, n_levels).astype(np.float64)) for block in range(size - rank + 1)]
-    penalties[0] *= diagonal[0]
+    sizes = enumerate([diagonal[0]] + [1.0] * (size - rank))
+    penalties = [diagonal_penalty(np.tile(blocks == block, n_levels) * factor) for block, factor in sizes]
     ranks = [rank * n_levels] + [n_levels] * (size - rank)
     made = _replicated(curve, numeric, factors, n_levels, penalties, ranks, 0)
     made.has_random_curves = True

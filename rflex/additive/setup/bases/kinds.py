@@ -27,6 +27,7 @@ class Kind:
 
     is_of_levels = False  # whether it has a column for each level
     takes_empty_levels = False  # whether `knots=` may list levels that the data lack
+    may_be_eliminated = False  # so that it need not have room for a matrix of its size squared
 
     def construct(self, spec: SmoothSpec, covariates: Covariates) -> Construction:
         module = importlib.import_module(f"{__package__}.{self.module}")
@@ -88,7 +89,7 @@ class _Adaptive(Kind):
 
 
 class _RandomEffect(Kind):
-    is_of_levels = True
+    is_of_levels = may_be_eliminated = True
 
     def size(self, spec: SmoothSpec, columns: Columns) -> int:
         return _n_cells(spec, columns)
@@ -111,6 +112,8 @@ class _MarkovField(Kind):
 
 
 class _LevelCurves(Kind):
+    may_be_eliminated = True
+
     def size(self, spec: SmoothSpec, columns: Columns) -> int:
         has_curve = any(columns[expr].type.kind == "numeric" for expr in spec.covariates)
         return _n_cells(spec, columns) * (super().size(spec, columns) if has_curve else 1)

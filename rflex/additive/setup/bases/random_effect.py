@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from rflex.additive.setup.bases.algebra import require_size
+from rflex.additive.setup.elimination import diagonal_penalty
 from rflex.additive.smooths.basis import Covariates
 from rflex.additive.smooths.construction import Construction
 from rflex.additive.smooths.levels import Indicators
@@ -27,14 +28,15 @@ def construct_re(spec: SmoothSpec, covariates: Covariates) -> Construction:
     if not factors:
         warn(f"{spec.label} has no factor, so it is one random slope; for groups, use factor({spec.term[0]})")
     size = math.prod(len(column.levels) for column in factors)
-    require_size(spec.label, size)
-    penalties, ranks = _given_penalties(spec, size) if spec.option("S") is not None else ([np.eye(size)], [size])
+    is_given = spec.option("S") is not None
+    penalties, ranks = _given_penalties(spec, size) if is_given else ([diagonal_penalty(np.ones(size))], [size])
     made = Construction(Indicators(size), penalties, ranks, 0, centred=False, components={"bs_dim": size})
     made.can_nest, made.regrids, made.is_random = False, False, True
     return summarised(made, covariates)
 
 
 def _given_penalties(spec: SmoothSpec, size: int) -> tuple[list[np.ndarray], list[int]]:
+    require_size(spec.label, size)
     given = spec.option("S")
     listed = list(given.values()) if isinstance(given, dict) else given if np.ndim(given[0]) == 2 else [given]
     penalties = [np.array(penalty, dtype=np.float64) for penalty in listed]

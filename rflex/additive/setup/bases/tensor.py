@@ -32,6 +32,8 @@ def construct_margins(spec: SmoothSpec, covariates: Covariates) -> list[tuple[Co
             raise ValueError(f"{spec.label}: a margin must have a single penalty, so it cannot be bs={margin.bs!r}")
         margins.append((made, own))
     require_size(spec.label, math.prod(made.basis.size for made, _ in margins), len(margins))
+    for made, _ in margins:
+        made.penalties = [np.asarray(made.penalties[0])]
     return margins
 
 
