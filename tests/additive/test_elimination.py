@@ -145,7 +145,7 @@ def test_nothing_of_levels_by_levels_is_formed(tmp_path):
     try:
         fit = rflex.gam(f"y ~ {RE}", d, method="REML")
         assert fit.summary().s_table["Ref.df"].iloc[1] == 7999
-        rflex.predict(fit, d[:10], type="terms", se_fit=True), rflex.AIC(fit), rflex.derivatives(fit)
+        rflex.predict(fit, d[:10], type="terms", se_fit=True), rflex.AIC(fit), rflex.smooth_estimates(fit)
         rflex.fitted_values(fit, d[:10], exclude="s(g)"), rflex.save_model(fit, tmp_path / "fit"), fit.smooth
         assert tracemalloc.get_traced_memory()[1] < 8000**2 * 8 / 5
     finally:

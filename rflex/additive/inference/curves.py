@@ -31,6 +31,9 @@ from rflex.model import Model
 if TYPE_CHECKING:
     from rflex.additive.smooths.smooth import Smooth
 
+if TYPE_CHECKING:
+    from rflex.additive.smooths.matrix import ModelMatrix
+
 _HELD_ENTRIES = 2**23  # up to this size, rows are made once for the values, the errors and the draws
 
 
@@ -81,10 +84,7 @@ def smooth_estimates(
     """
     fit = gam_state(object, "smooth_estimates")
     reader = _Reader.of(fit, n, data, Confidence.of(fit, level, interval, unconditional, n_sim))
-    stretches = [
-        reader.stretch({"smooth": smooth.label}, reader.points(smooth), _columns(smooth), partial(smooth_rows, smooth))
-        for smooth in chosen_smooths(fit, select)
-    ]
+    stretches = [reader.values_of(smooth) for smooth in chosen_smooths(fit, select)]
     return reader.table(stretches, "estimate", "partial effect")
 
 
@@ -237,7 +237,20 @@ class _Reader:
         rows_at: Callable[[list[Column]], np.ndarray],
     ) -> Stretch | None:
         """The function whose `rows_at` the points multiply the coefficients at `columns`; None without points."""
-        matrix, chosen = points.matrix(len(columns), rows_at), np.array(columns)
+        return self._stretch_of(keys, points, np.array(columns), points.matrix(len(columns), rows_at))
+
+    def values_of(self, smooth: Smooth) -> Stretch | None:
+        from rflex.additive.smooths.columns import eliminated_matrix
+
+        keys: dict[str, object] = {"smooth": smooth.label}
+        points = self.points(smooth)
+        if smooth.is_eliminated and len(points.covariates[0]):
+            return self._stretch_of(keys, points, np.array(_columns(smooth)), eliminated_matrix(smooth, *points))
+        return self.stretch(keys, points, _columns(smooth), partial(smooth_rows, smooth))
+
+    def _stretch_of(
+        self, keys: dict[str, object], points: Points, chosen: np.ndarray, matrix: ModelMatrix
+    ) -> Stretch | None:
         if not matrix.n_rows:
             return None
         if matrix.n_rows * matrix.n_columns <= _HELD_ENTRIES:

@@ -11,6 +11,7 @@ import numpy as np
 
 from rflex.additive.smooths.bands import WIDTH, Bands
 from rflex.additive.smooths.basis import Basis
+from rflex.additive.smooths.grouped import GroupedMatrix
 from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.additive.smooths.smooth import Smooth, Summed, summed_covariates
 from rflex.columns.column import Column
@@ -113,8 +114,6 @@ def model_matrix(
     eliminated = [term for term in terms if term.smooths[0].is_eliminated]
     if not eliminated:
         return _whole_matrix(coding, frame, terms, n_columns, held_bytes, n_jobs)
-    from rflex.additive.smooths.grouped import GroupedMatrix
-
     codes, values, cells = _by_level(eliminated)
     is_other = np.ones(n_columns, bool)
     is_other[cells] = False
@@ -127,6 +126,13 @@ def model_matrix(
     rest = _whole_matrix(coding, frame, others, places[-1], held_bytes, n_jobs)
     whole = partial(_whole_matrix, coding, frame, terms, n_columns, held_bytes, n_jobs)
     return GroupedMatrix(codes, values, len(cells), rest, np.append(cells, np.flatnonzero(is_other)), whole)
+
+
+def eliminated_matrix(smooth: Smooth, covariates: list[Column], multiplier: Column | None) -> ModelMatrix:
+    """The columns of one eliminated smooth alone."""
+    term = TermRows([replace(smooth, first_para=1, by_code=None)], smooth.basis, covariates, multiplier)
+    codes, values, cells = _by_level([term])
+    return GroupedMatrix(codes, values, len(cells), ModelMatrix.of(values[:, :0]), cells.ravel())
 
 
 def _by_level(terms: list[TermRows]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -33,24 +33,27 @@ class GroupedMatrix(ModelMatrix):
         n_levels: int,
         rest: ModelMatrix,
         positions: np.ndarray | None,
-        whole: Callable[[], ModelMatrix],
+        whole: Callable[[], ModelMatrix] | None = None,
     ) -> None:
         self.codes, self.values, self.n_levels, self.rest = codes, values, n_levels, rest
-        self.positions, self.whole, self.split = positions, whole, n_levels * values.shape[1]
+        self.positions, self._whole, self.split = positions, whole, n_levels * values.shape[1]
         self.n_rows, self.n_columns, self.n_jobs = rest.n_rows, self.split + rest.n_columns, rest.n_jobs
+
+    def whole(self) -> ModelMatrix:
+        return self._by_rows() if self._whole is None else self._whole()
 
     def beside(self, rest: ModelMatrix) -> "GroupedMatrix":
         """[Z, rest], in that order."""
-        return GroupedMatrix(self.codes, self.values, self.n_levels, rest, None, self.whole)
+        return GroupedMatrix(self.codes, self.values, self.n_levels, rest, None)
 
     def held(self) -> "GroupedMatrix":
-        return GroupedMatrix(self.codes, self.values, self.n_levels, self.rest.held(), self.positions, self.whole)
+        return GroupedMatrix(self.codes, self.values, self.n_levels, self.rest.held(), self.positions, self._whole)
 
     def masked(self, mask: np.ndarray) -> Self:
         own, made = self._gathered(mask), copy(self)
         vars(made).pop("_indicators", None)
         made.values = self.values * own[: self.split].reshape(self.n_levels, -1)[self.codes]
-        made.rest = self.rest.masked(own[self.split :])
+        made.rest, made._whole = self.rest.masked(own[self.split :]), None
         return made
 
     def transformed(self, matrix: np.ndarray) -> ModelMatrix:
@@ -99,7 +102,7 @@ class GroupedMatrix(ModelMatrix):
         blocks = np.ascontiguousarray(diagonal_blocks(own, self.n_levels, width))
         forms += _kernel().forms_by_level(self.codes, self.values, *_runs(self.values), blocks)
         border = 2 * edge[:split] if self.rest.transform is None else edge[:split] @ (2 * self.rest.transform.T)
-        table = np.ascontiguousarray(border).reshape(self.n_levels, width, -1)
+        table = np.ascontiguousarray(border).reshape(self.n_levels, width, border.shape[1])
         for rows, block in self.rest.raw_blocks():
             forms[rows] += _kernel().forms_by_level(self.codes[rows], self.values[rows], *_runs(block), table)
         return forms
