@@ -33,7 +33,7 @@ def measure_row(group: str, position: int, cpu: bool) -> dict[str, Any]:
     in_r = {"R": row.r} if isinstance(row.r, str) else row.r
     results |= {name: measure_r(row, code, load(group).LIBRARIES, cpu) for name, code in in_r.items()}
     ours = results.pop("rflex")
-    ratio = min(result["seconds"] for result in results.values()) / ours["seconds"]
+    ratio = min((result["seconds"] for result in results.values()), default=float("nan")) / ours["seconds"]
     r_megabytes = results[next(iter(in_r))]["megabytes"] if in_r else float("nan")
     return {
         "name": row.name,

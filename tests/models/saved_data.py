@@ -97,6 +97,11 @@ def numbers():
     return frame(60)
 
 
+def many_groups():
+    groups = np.arange(400) % 200
+    return frame(400).assign(g=pd.Categorical(groups), y=lambda d: d.y + np.sin(groups))
+
+
 def classes():
     return numbers().assign(y=lambda d: pd.cut(d.y, 3, labels=["low", "mid", "top"], ordered=False))
 

@@ -17,6 +17,7 @@ from tests.models.catalogue import ARGUMENTS, COMPANIONS, SIX
 from tests.models.saved_data import columns, holes, mixed
 from tests.models.saved_own import first_stays_additive, kernel, squash  # noqa: F401 (in a formula)
 
+NO_MATRICES = "print|summary|predict(?!.*lpmatrix)|AIC"
 NUMERIC, WITH_FACTOR = columns("x", "z", "w"), columns("x", "z", "g")
 
 
@@ -192,6 +193,10 @@ GAM = {
     "few-knots": ("y ~ s(x, k=4, xt=list(max.knots=12)) + s(w, k=4)", {"knots": {"w": np.linspace(0, 3, 6)}}),
     "adaptive": "y ~ s(x, bs='ad', k=9, m=3)",
     "adaptive-surface": "y ~ s(x, z, bs='ad', k=5, m=3)",
+    "eliminated": (
+        "y ~ s(x, k=4) + s(g, bs='re')",
+        {"data": data.many_groups, "method": "REML", "outputs": NO_MATRICES},
+    ),
     "random": ("y ~ s(town, bs='re') + s(x, g, bs='re')", {"method": "REML"}),
     "deviations": "y ~ s(x, k=4) + s(g, x, bs='sz', k=4)",
     "factor-smooth": "y ~ s(x, g, bs='fs', k=4, xt='cr')",

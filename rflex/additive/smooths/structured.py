@@ -205,7 +205,7 @@ def product_trace(first: Matrix, second: Matrix) -> float:
     if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
         return float(np.vdot(first, second))
     if isinstance(first, Structured) and isinstance(second, Structured):
-        return second.trace_with(first)
+        return first.trace_with(second)
     return float(product_diagonal(first, second).sum())
 
 
