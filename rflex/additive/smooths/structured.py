@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 Matrix: TypeAlias = "np.ndarray | Structured"
-Stack: TypeAlias = "np.ndarray | list[Structured]"
+Stack: TypeAlias = "np.ndarray | list[Matrix]"
 Index: TypeAlias = slice | np.ndarray
 
 # Up to this size a result that needs the whole of a matrix, and that R gives, is worth the seconds that it takes.
@@ -60,7 +60,7 @@ class Structured:
         """tr(other M)."""
         return float(product_diagonal(other, self).sum())
 
-    def __getitem__(self, index: tuple[Index, Index]) -> Structured:
+    def __getitem__(self, index: tuple[Index, ...]) -> Structured:
         """By two slices, or by the result of `np.ix_`."""
         rows, columns = (part if isinstance(part, slice) else part.ravel() for part in index)
         return Factored.of(self.sparse[rows][:, columns], *_without_zeros(self.left[rows], self.right[columns]))
@@ -224,7 +224,7 @@ def each_trace(stack: Stack) -> np.ndarray:
 
 def stack_traces(left: Stack, right: Stack) -> np.ndarray:
     """tr(L_j R_k), where that is symmetric in j and k."""
-    if isinstance(left, np.ndarray):
+    if isinstance(left, np.ndarray) and isinstance(right, np.ndarray):
         return left.reshape(len(left), -1) @ right.transpose(0, 2, 1).reshape(len(right), -1).T
     traces = np.empty((len(left), len(right)))
     for j, k in zip(*np.triu_indices(len(left))):
