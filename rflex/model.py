@@ -152,7 +152,7 @@ def _lazy_for_dask(method: Callable[..., object]) -> Callable[..., object]:
         from rflex.partitions.results import lazy_prediction
 
         options = {name: value for name, value in kwargs.items() if value is not newdata}
-        return lazy_prediction(model.for_partitions(options), newdata, args[1:], options)
+        return lazy_prediction(model.for_partitions(options), newdata, args[1:], options)  # type: ignore[arg-type]
 
     return predict
 
@@ -199,6 +199,9 @@ class Model(Components, EffectMethods, Generic[State]):
 
     def for_partitions(self, options: Mapping[str, object]) -> Self:
         return self.without_rows() if self.rows.n_kept > _MOST_ROWS_SENT else self
+
+    def on_sample(self, with_extremes: bool = False) -> Self:
+        return type(self)(self.state.on_sample(with_extremes)) if self.state.elsewhere else self
 
     @property
     def formula(self) -> Formula:

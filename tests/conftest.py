@@ -42,3 +42,16 @@ def ctrl_c():
             gc.enable()
 
     return pressed
+
+
+@pytest.fixture
+def dask_client():
+    from distributed import Client, LocalCluster
+
+    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None, "threads_per_worker": 1}
+    scheduler = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
+    with (
+        LocalCluster(n_workers=2, processes=True, scheduler_kwargs=scheduler, **options) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client

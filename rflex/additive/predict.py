@@ -12,7 +12,6 @@ from rflex.additive.smooths.smooth import Smooth
 from rflex.additive.state import GamState
 from rflex.arguments import as_count, as_flag, as_number, match_choice, suggestion, warn
 from rflex.columns.column import UNSEEN_CODE, Column
-from rflex.design.coded import compact_matrix
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import INTERCEPT
 from rflex.design.missing import na_action_name
@@ -21,8 +20,6 @@ from rflex.formatting.labelled_array import with_attributes
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Data, NaAction, RowMatrix, RowVector
 from rflex.language.expression import Expr
-from rflex.linear import least_squares
-from rflex.numerics.threads import parallel_map, row_blocks, single_threaded_blas
 
 if TYPE_CHECKING:
     from rflex.additive.smooths.columns import TermRows
@@ -31,7 +28,6 @@ if TYPE_CHECKING:
 
 TermLabels: TypeAlias = str | Sequence[str] | np.ndarray | None
 TYPES = ("link", "terms", "iterms", "response", "lpmatrix")
-_BLOCK_ROWS = 16384
 
 
 def predict_gam(
@@ -73,7 +69,9 @@ def predict_gam(
         values, errors = by_term(fit, prediction_matrix(fit, parts, n_jobs), chosen, covariance, means)
         names: list[str] | None = [label for label, _ in chosen]
     else:
-        values, errors, names = linear_predictor(fit, parts, beta, n_jobs), None, None
+        from rflex.additive.smooths.columns import linear_predictor
+
+        values, errors, names = linear_predictor(fit.additive_terms.coding, *parts, beta, n_jobs), None, None
         if offset is not None:
             values += offset
         if covariance is not None:
@@ -256,30 +254,6 @@ def prediction_matrix(
     from rflex.additive.smooths.columns import model_matrix
 
     return model_matrix(fit.additive_terms.coding, *parts, len(fit.coefficients), n_jobs=n_jobs)
-
-
-def linear_predictor(
-    fit: GamState, parts: tuple[ModelFrame, list[TermRows]], beta: np.ndarray, n_jobs: int | None = None
-) -> np.ndarray:
-    """X times `beta`, one term at a time, with the coefficients folded into each basis."""
-    (frame, terms), coding = parts, fit.additive_terms.coding
-    if coding.parts:
-        values = least_squares.linear_predictor(compact_matrix(coding, frame), beta[: len(coding.names)].copy())
-    else:
-        values = np.full(frame.n_rows, beta[0] if coding.has_intercept else 0.0)
-
-    def fill(rows: slice) -> None:
-        total = values[rows]
-        for term in terms:
-            total += term.times(rows, beta)
-
-    if frame.n_rows <= _BLOCK_ROWS // 16:
-        fill(slice(0, frame.n_rows))
-    else:
-        widest = max((4 * term.basis.n_bands for term in terms), default=1)
-        with single_threaded_blas():
-            parallel_map(fill, row_blocks(frame.n_rows, min(_BLOCK_ROWS, 2**21 // widest + 1)), n_jobs)
-    return values
 
 
 def by_term(

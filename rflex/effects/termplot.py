@@ -117,6 +117,7 @@ def termplot(
     """
     from rflex.graphics import Style, drawn, panels
 
+    model = model.on_sample(with_extremes=True) if isinstance(model, Model) else model
     limits = match_choice(ylim, ("common", "free"), "ylim") if isinstance(ylim, str) else None
     style = Style.of(cosmetics | ({} if limits else {"ylim": ylim}), termplot)
     looks = {

@@ -1,13 +1,17 @@
 """Runs work on the processes or the cluster that the caller chose with `joblib.parallel_config`."""
 
 import itertools
+import pickle
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from rflex.numerics.aligned import aligned
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -29,20 +33,30 @@ def map_on_workers(
 ) -> Iterator[Result]:
     """The result for each item, in order. `task(some_items, **shared)` gives those of some, and must be importable.
 
-    Dask sends each large array of `shared` to a worker once. Arrays in tuples, lists and dicts arrive aligned.
+    Dask sends `shared` to each worker once. Arrays in tuples, lists and dicts arrive aligned.
     """
     import joblib
 
     backend, configured_jobs = joblib.parallel.get_active_backend()
     n_jobs = n_jobs or configured_jobs or -1
     step = min(max(len(items) // (TASKS_FOR_A_WORKER * joblib.effective_n_jobs(n_jobs)), 1), MOST_ITEMS_IN_A_TASK)
-    tasks = (joblib.delayed(_run)(task, items[start : start + step], **shared) for start in range(0, len(items), step))
+    sent = _kept_by_scheduler(backend.client, shared) if hasattr(backend, "client") else shared
+    tasks = (joblib.delayed(_run)(task, items[start : start + step], sent) for start in range(0, len(items), step))
     results = joblib.Parallel(n_jobs, return_as="generator" if backend.supports_return_generator else "list")(tasks)
     return map(_realigned, itertools.chain.from_iterable(results))
 
 
-def _run(task: Callable[..., list[Result]], items: Sequence[Item], /, **shared: object) -> list[Result]:
-    return task(_realigned(items), **_realigned(shared))
+def _kept_by_scheduler(client: "Client", shared: Mapping[str, object]) -> "Future":
+    """joblib would scatter the arrays, and Dask cancels all that needs scattered data if its only worker dies."""
+    import cloudpickle
+    import dask
+
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": sys.maxsize}):
+        return client.submit(pickle.loads, cloudpickle.dumps(dict(shared)), pure=False)
+
+
+def _run(task: Callable[..., list[Result]], items: Sequence[Item], shared: Mapping[str, object]) -> list[Result]:
+    return task(_realigned(items), **_realigned(dict(shared)))
 
 
 def _realigned(received: Any) -> Any:

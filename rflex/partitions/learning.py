@@ -212,7 +212,7 @@ class Learner:
         ends = np.stack([moments.low, moments.high])
         if "Boundary_knots" in options and moments.count.all():
             ends = operators.numbers_of(options["Boundary_knots"])[:, None]
-        state = learn(Column(ends[:, 0] if ends.shape[1] == 1 else ends), **options)
+        state: State = learn(Column(ends[:, 0] if ends.shape[1] == 1 else ends), **options)
         if name == "scale":
             is_learnt = {key: option.type.kind == "logical" and flag(option) for key, option in options.items()}
             centre = moments.mean if is_learnt.get("center", True) else state["centre"]

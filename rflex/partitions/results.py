@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import dask.dataframe as dd
 import numpy as np
@@ -21,7 +21,7 @@ from rflex.partitions.frame import SpreadFrame
 from rflex.partitions.passes import Parcel, in_partition, shared
 from rflex.partitions.reader import Reader
 
-Labelled = pd.Series | pd.DataFrame
+Labelled: TypeAlias = pd.Series | pd.DataFrame
 _GUEST_ROWS = 32
 
 
@@ -99,7 +99,7 @@ def _lazy(table: dd.DataFrame | dd.Series, compute: Callable[[Labelled], object]
         if isinstance(value, Labelled) and value.shape[1:] != (0,):
             blank = _plain(value).iloc[:0].set_axis(index)
             return table.map_partitions(_partition_values, job, key, shared(blank), meta=blank, enforce_metadata=False)
-        if np.ndim(value):
+        if getattr(value, "ndim", 0):
             raise TypeError(
                 "this result is not a vector or a table with a row for each row of the data, so it cannot be lazy; "
                 "ask for less at a time, or collect the rows with .compute()"

@@ -124,8 +124,11 @@ class Share:
             )
         return FittedRows(self.family, self.y, self.weights, eta, mean, self.idle)
 
+    def times(self, beta: np.ndarray) -> np.ndarray:
+        return self.matrix.times(beta)
+
     def own_rows_at(self, beta: np.ndarray, family: Family) -> FittedRows:
-        eta = self.matrix.times(beta)
+        eta = self.times(beta)
         if self.offset is not None:
             eta += self.offset
         return FittedRows(family, self.y, self.weights, eta, eta, self.idle).at(eta)
@@ -140,7 +143,7 @@ class Share:
         return triangle_of(self.plain_matrix, weights, directions)
 
     def residual_sums(self, beta: np.ndarray, z: np.ndarray, weights: np.ndarray | None) -> tuple[float, np.ndarray]:
-        return residual_sums(self.matrix, beta, z, weights)
+        return residual_sums(self.matrix, z - self.times(beta), weights)
 
     def working_terms(self, rows: FittedRows, is_discrete: bool) -> tuple[np.ndarray, np.ndarray]:
         """The weights and residuals of bam's working model. Only a discrete fit may use Newton's."""

@@ -98,11 +98,8 @@ class PenalisedFit:
         return 2 * np.log(self.factor.diagonal()[:size]).sum() - np.log(diagonal[diagonal > 0]).sum()
 
 
-def residual_sums(
-    matrix: ModelMatrix, beta: np.ndarray, z: np.ndarray, weights: np.ndarray | None
-) -> tuple[float, np.ndarray]:
-    """r'Wr and X'Wr, for the residuals r of z."""
-    residuals = z - matrix.times(beta)
+def residual_sums(matrix: ModelMatrix, residuals: np.ndarray, weights: np.ndarray | None) -> tuple[float, np.ndarray]:
+    """r'Wr and X'Wr."""
     weighted = residuals if weights is None else weights * residuals
     return float(weighted @ residuals), matrix.transposed_times(weighted)
 

@@ -13,6 +13,7 @@ from rflex.additive.fitting.share import Share
 from rflex.additive.fitting.task import Task
 from rflex.additive.setup.spread import SpreadMatrix
 from rflex.additive.setup.terms import Setup
+from rflex.additive.smooths.columns import TermRows, linear_predictor
 from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.arguments import held_warnings
 from rflex.design.frame import ModelFrame
@@ -58,12 +59,22 @@ class _LazyShare(Share):
             self.counted = self.counted._replace(trials=np.nextafter(self.counted.trials, np.inf))
 
     @cached_property
+    def parts(self) -> tuple[ModelFrame, list[TermRows]]:
+        return self.columns.terms.on(self.frame)
+
+    @cached_property
     def plain_matrix(self) -> ModelMatrix:  # type: ignore[override]
-        return self.columns.plain_on(self.frame)
+        return self.columns.plain_on(self.parts)
 
     @cached_property
     def matrix(self) -> ModelMatrix:  # type: ignore[override]
         return self.columns.turned(self.plain_matrix)
+
+    def times(self, beta: np.ndarray) -> np.ndarray:
+        columns = self.columns
+        if columns.is_delicate or columns.is_costly or columns.turn is None:
+            return super().times(beta)
+        return linear_predictor(columns.terms.coding, *self.parts, columns.turn @ beta, 1)
 
 
 def _on_partition(share_of: Callable[[ModelFrame], Share], recipe: Recipe, frame: ModelFrame) -> object:

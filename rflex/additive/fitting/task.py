@@ -265,7 +265,7 @@ class Task(Share):
         penalty = self.basis.at(self.basis.starting_point(gram))
         reference = LeastSquares(gram, np.zeros(len(gram)), 0.0, target).solve(penalty).basis_beta
         if self.errors:
-            return LeastSquares(gram, reference, *residual_sums(matrix, reference, z, None))
+            return LeastSquares(gram, reference, *residual_sums(matrix, z - matrix.times(reference), None))
         return LeastSquares(gram, reference, *self.total(Share.residual_sums, reference, z, weights))
 
     def rows_at(self, beta: np.ndarray, family: Family) -> FittedRows:

@@ -102,14 +102,15 @@ class GriddedTerms(AdditiveTerms):
     grids: dict[Group, Ends | None] = field(default_factory=dict)
 
     def on(self, frame: ModelFrame, rounds: bool = True, grid: int | None = None) -> tuple[ModelFrame, list[TermRows]]:
-        if self.groups is None or not rounds:
-            return super().on(frame, False)
+        if self.groups is None or not rounds or frame.response is None:  # new rows have none
+            return super().on(frame, rounds, grid)
+        predictors = {variable.expr for variable in frame.spec.predictors}
         smoothed = {expr for smooth in self.smooths for expr in smooth.covariates}
         rounded = {}
         for group, ends in self.grids.items():
-            if ends:
+            if ends and group[0] in predictors:
                 rounded[group] = on_grid(group_columns(frame, group), self.grid, ends)
-            elif group[0] in smoothed and not frame.columns[group[0]].is_factor:
+            elif not ends and group[0] in smoothed and not frame.columns[group[0]].is_factor:
                 rounded[group] = distinct_rows(group_columns(frame, group))
         return rounded_terms(self.smooths, self.coding, frame, rounded)
 
@@ -144,8 +145,13 @@ class SpreadMatrix:
     def for_workers(self) -> Self:
         return replace(self, spread=None)
 
-    def plain_on(self, frame: ModelFrame) -> ModelMatrix:
-        return model_matrix(self.terms.coding, *self.terms.on(frame), self.terms.n_columns, _HELD_BYTES, 1)
+    @property
+    def is_costly(self) -> bool:
+        """Whether rows that are used twice in a pass are better kept than made again."""
+        return self.terms.groups is None and any(s.basis.is_costly and not s.basis.is_local for s in self.terms.smooths)
+
+    def plain_on(self, parts: tuple[ModelFrame, list[TermRows]]) -> ModelMatrix:
+        return model_matrix(self.terms.coding, *parts, self.terms.n_columns, _HELD_BYTES * self.is_costly, 1)
 
     def turned(self, plain: ModelMatrix) -> ModelMatrix:
         assert self.turn is not None
@@ -154,4 +160,4 @@ class SpreadMatrix:
     def gram(self) -> np.ndarray:
         assert self.spread is not None
         sent = self.for_workers()
-        return self.spread.total(lambda frame: sent.plain_on(frame).gram())
+        return self.spread.total(lambda frame: sent.plain_on(sent.terms.on(frame)).gram())

@@ -15,13 +15,16 @@ from rflex.additive.smooths.grouped import GroupedMatrix
 from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.additive.smooths.smooth import Smooth, Summed, summed_covariates
 from rflex.columns.column import Column
-from rflex.design.coded import CodedMatrix, Entries
+from rflex.design.coded import CodedMatrix, Entries, compact_matrix
 from rflex.design.frame import ModelFrame
 from rflex.design.layout import coded_width
 from rflex.design.matrix import Coding
 from rflex.language.expression import Expr
+from rflex.linear import least_squares
+from rflex.numerics.threads import parallel_map, row_blocks, single_threaded_blas
 
 _BLOCK_ROWS = 8192
+_PREDICTED_ROWS = 16384
 _BLOCK_ENTRIES = 2**17
 _SPARSE_SIZE = 400
 
@@ -100,6 +103,29 @@ def parametric_spans(coding: Coding) -> list[slice]:
     """The columns of each parametric term."""
     ends = np.searchsorted(coding.assign, np.arange(len(coding.labels) + 1), side="right").tolist()
     return [slice(start, stop) for start, stop in itertools.pairwise(ends)]
+
+
+def linear_predictor(
+    coding: Coding, frame: ModelFrame, terms: list[TermRows], beta: np.ndarray, n_jobs: int | None = None
+) -> np.ndarray:
+    """X times `beta`, one term at a time, with the coefficients folded into each basis."""
+    if coding.parts:
+        values = least_squares.linear_predictor(compact_matrix(coding, frame), beta[: len(coding.names)].copy())
+    else:
+        values = np.full(frame.n_rows, beta[0] if coding.has_intercept else 0.0)
+
+    def fill(rows: slice) -> None:
+        total = values[rows]
+        for term in terms:
+            total += term.times(rows, beta)
+
+    if frame.n_rows <= _PREDICTED_ROWS // 16:
+        fill(slice(0, frame.n_rows))
+    else:
+        widest = max((4 * term.basis.n_bands for term in terms), default=1)
+        with single_threaded_blas():
+            parallel_map(fill, row_blocks(frame.n_rows, min(_PREDICTED_ROWS, 2**21 // widest + 1)), n_jobs)
+    return values
 
 
 def model_matrix(
