@@ -235,9 +235,9 @@ class Learner:
         piles = self._total(data, distinct)
         length = max(len(pile.values) for pile in piles)
         stand_ins = Column(np.column_stack([np.resize(pile.values, length) for pile in piles]))
-        state = TRANSFORMS["poly"].learn(stand_ins, *others, **options) | {"inputs": len(data)}
+        state = TRANSFORMS["poly"].learn(stand_ins, *others, **options)
         spreads = [self._spread(data, partial(_poly_input, j)) for j in range(len(state["recurrences"]))]
-        return state | {"recurrences": [recurrence(spread, state["degree"]) for spread in spreads]}
+        return state | {"inputs": len(data), "recurrences": [recurrence(spread, state["degree"]) for spread in spreads]}
 
 
 def _operands(expr: Expr) -> Iterator[Expr]:
