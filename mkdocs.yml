@@ -20,7 +20,7 @@ plugins:
 markdown_extensions:
   - attr_list
   - def_list
-  - pymdownx.arithmatex: {generic: true}
+  - pymdownx.arithmatex: {generic: true, inline_syntax: [dollar], block_syntax: [dollar]}
   - pymdownx.highlight
   - pymdownx.superfences
   - toc: {permalink: true}

@@ -12,7 +12,7 @@ from reference import reference_pages
 ROOT = Path(__file__).resolve().parent.parent
 OUTSIDE_DOCS = ("README.md", "CHANGELOG.md", "manual/style.css", "vignettes/README.md", "vignettes/rendered/*")
 LINK = re.compile(r"\]\(([^)#:]+)[)#]")
-EQUATION = re.compile(r'(?s)<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>')
+EQUATION = re.compile(r'(?s)(\w?)<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\2>')
 
 
 def linked_from(page: Path) -> list[Path]:
@@ -51,9 +51,14 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
     )
 
 
+def equation(found: re.Match[str]) -> str:
+    letter, tag, latex = found.groups()
+    if letter:  # R's `$`, as in table(d$g, d$f)
+        return f"{letter}${latex}$"
+    return convert(html.unescape(latex), display="block" if tag == "div" else "inline")
+
+
 def on_page_content(content: str, **_: object) -> str:
     """Show what GitHub shows: equations, as MathML that needs no script, and a table's escaped `|` as `|`."""
-    content = EQUATION.sub(
-        lambda found: convert(html.unescape(found[2]), display="block" if found[1] == "div" else "inline"), content
-    )
+    content = EQUATION.sub(equation, content)
     return re.sub(r"(?s)<td.*?</td>", lambda cell: cell[0].replace("\\|", "|"), content)
