@@ -14,11 +14,11 @@ from rflex.columns.column import Column
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Options
 from rflex.language.expression import symbol
+from rflex.model import Model
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from rflex.additive.model import Gam
     from rflex.graphics.pages import Panels
 
 _CONTOUR_COLORS = {"heat": 3, "topo": 2, "cm": 1, "terrain": 2, "gray": 1, "bw": 1}
@@ -26,7 +26,7 @@ _CONTOUR_COLORS = {"heat": 3, "topo": 2, "cm": 1, "terrain": 2, "gray": 1, "bw":
 
 @invisible
 def vis_gam(
-    x: Gam,
+    x: Model[GamState],
     view: Sequence[str] | None = None,
     cond: Options | None = None,
     n_grid: int = 30,
@@ -113,7 +113,7 @@ def vis_gam(
     names = _view(variables, view)
     columns, count = [variables[name] for name in names], as_count(n_grid, "n_grid", minimum=2)
     places = _places(columns[0], count), _places(columns[1], count)
-    predicted = x.predict(_grid(variables, names, places, cond), type, se > 0)
+    predicted = x["predict"](_grid(variables, names, places, cond), type, se > 0)
     z = np.asarray(predicted["fit"] if se > 0 else predicted).reshape(count, count, -1)
     chosen = as_count(lp, "lp", minimum=1, maximum=z.shape[2]) - 1
     z = z[..., chosen]
