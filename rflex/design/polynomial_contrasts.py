@@ -1,8 +1,8 @@
 """The contrasts of an ordered factor with R's last bits, on which a chaotic fit such as nnet's depends."""
 
 import numpy as np
-from scipy.linalg.blas import daxpy, ddot, dnrm2
 
+from rflex.design._reflections import norm, reflect
 from rflex.numerics._elementary import power
 from rflex.numerics.sums import column_sums
 
@@ -13,18 +13,14 @@ def polynomial_contrasts(count: int) -> np.ndarray:
     columns = np.array(power(scores[:, None], np.arange(float(count))).T, order="C")
     reflectors = []
     for j in range(count - 1):
-        length = np.copysign(dnrm2(columns[j, j:]), columns[j, j] or 1)
+        length = np.copysign(norm(columns[j, j:]), columns[j, j] or 1)
         reflectors.append(columns[j, j:] * (1 / length))
         reflectors[j][0] += 1
         for later in columns[j + 1 :]:
-            _reflect(reflectors[j], later[j:])
+            reflect(reflectors[j], later[j:])
         columns[j, j] = -length
     polynomials = np.diag(np.diag(columns))[1:]
     for polynomial in polynomials:
         for j in reversed(range(count - 1)):
-            _reflect(reflectors[j], polynomial[j:])
+            reflect(reflectors[j], polynomial[j:])
     return polynomials.T / np.sqrt(column_sums(polynomials.T**2))
-
-
-def _reflect(reflector: np.ndarray, column: np.ndarray) -> None:
-    column[:] = daxpy(reflector, column, a=-ddot(reflector, column) / reflector[0])
