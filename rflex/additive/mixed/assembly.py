@@ -79,7 +79,7 @@ def _lme_state(request: Request, found: Estimate, inverse: np.ndarray) -> LmeSta
         response=found.response,
         fitted=found.fitted,
         deviations=math.sqrt(scale) * (np.ones(frame.n_rows) if logs is None else np.exp(logs)),
-        bounds=layout.groupings[-1].bounds if layout.groupings else np.array([0, frame.n_rows]),
+        bounds=layout.groupings[-1].bounds if layout.groupings else np.array([0, frame.n_rows], np.intp),
         series=layout.series and replace(layout.series),  # without its cached distances
         whitening=covariance.correlation_parameters(found.free),
     )

@@ -81,7 +81,7 @@ def lay_out(frame: ModelFrame, random: dict[str, RandomTerms], correlation: Corr
     order = np.lexsort([factor.values for factor in reversed(factors)]) if factors else np.arange(frame.n_rows)
     starts_group = np.zeros(frame.n_rows + 1, bool)
     starts_group[[0, -1]] = True
-    bounds = [np.array([0, frame.n_rows])]
+    bounds = [np.array([0, frame.n_rows], np.intp)]
     for factor in factors:
         codes = factor.values[order]
         starts_group[1:-1] |= codes[1:] != codes[:-1]
