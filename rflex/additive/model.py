@@ -23,6 +23,7 @@ from rflex.state import ModelState
 if TYPE_CHECKING:
     from rflex.additive.inference.summary import GamAnova, GamSummary
     from rflex.additive.smooths.smooth import Smooth
+    from rflex.additive.smooths.structured import Matrix
     from rflex.formatting.anova_table import AnovaTable
     from rflex.graphics.pages import Drawn
 
@@ -267,6 +268,7 @@ class Gam(Model[GamState]):
         from rflex.additive.inference.sandwich import sandwich_covariance
 
         state, is_frequentist, is_corrected = self.state, as_flag(freq, "freq"), as_flag(unconditional, "unconditional")
+        matrix: Matrix
         if as_flag(sandwich, "sandwich"):
             matrix = sandwich_covariance(state, is_frequentist)
         elif is_frequentist:

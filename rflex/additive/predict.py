@@ -217,7 +217,7 @@ def formula_offset(frame: ModelFrame) -> np.ndarray | None:
     return np.sum([column.values for column in offsets], axis=0) if offsets else None
 
 
-def covariance_of(fit: GamState, unconditional: bool) -> np.ndarray:
+def covariance_of(fit: GamState, unconditional: bool) -> Matrix:
     if not as_flag(unconditional, "unconditional"):
         return fit.covariances.bayesian
     if fit.corrected_covariance is None:
@@ -237,7 +237,7 @@ def mean_row(fit: GamState, kind: int | None = None) -> np.ndarray:
     return means
 
 
-def term_errors(rows: np.ndarray, span: slice, covariance: np.ndarray, means: np.ndarray | None = None) -> np.ndarray:
+def term_errors(rows: np.ndarray, span: slice, covariance: Matrix, means: np.ndarray | None = None) -> np.ndarray:
     """Standard errors of one term from its own columns, with all other columns at `means` if those are given."""
     variances = np.einsum("ij,ij->i", rows @ covariance[span, span], rows)
     if means is not None:
@@ -260,7 +260,7 @@ def by_term(
     fit: GamState,
     matrix: ModelMatrix,
     chosen: list[tuple[str, slice]],
-    covariance: np.ndarray | None,
+    covariance: Matrix | None,
     means: np.ndarray | None,
 ) -> tuple[np.ndarray, np.ndarray | None]:
     coefficients = np.zeros((len(fit.coefficients), len(chosen)))

@@ -75,7 +75,7 @@ def _first_inverse(criterion: Criterion, point: Point, gradient: np.ndarray) -> 
 def _live(criterion: Criterion, point: Point, slopes: Slopes, level: float) -> np.ndarray:
     """The parameters on which the criterion or the fit still depends."""
     live, rho = np.abs(slopes.gradient) > level, slice(criterion.n_theta, len(slopes.jacobian))
-    live[rho] |= np.square(slopes.jacobian[rho] @ point.solution.factor.T).sum(axis=1) > level
+    live[rho] |= np.square(slopes.jacobian[rho] @ np.asarray(point.solution.factor).T).sum(axis=1) > level
     return live
 
 

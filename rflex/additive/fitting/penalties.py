@@ -14,7 +14,7 @@ from scipy.linalg import lapack, qr, solve_triangular
 from rflex.additive.fitting._gcv import starting_values
 from rflex.additive.setup.links import Links
 from rflex.additive.setup.links import Penalty as TermPenalty
-from rflex.additive.smooths.structured import Matrix, Stack, product_diagonal, weighted_pair_traces
+from rflex.additive.smooths.structured import Matrix, Stack, Structured, product_diagonal, weighted_pair_traces
 
 EPS = 2.0**-52
 NULL_LEVEL = EPS**0.66
@@ -73,8 +73,9 @@ class Penalty(NamedTuple):
 
     def pair_traces(self, left: Matrix, right: Matrix) -> np.ndarray:
         """tr(S_j L S_k R) for symmetric L and R."""
-        if not isinstance(left, np.ndarray):
+        if isinstance(left, Structured) and isinstance(right, Structured):
             return weighted_pair_traces(self.weights, left, right)
+        left, right = np.asarray(left), np.asarray(right)
         return self.weights @ (self.along_roots(left) * self.along_roots(right)) @ self.weights.T
 
 

@@ -7,8 +7,17 @@ import numpy as np
 
 from rflex.additive.fitting.penalties import EPS, Penalty
 from rflex.additive.fitting.row_terms import FittedRows
-from rflex.additive.fitting.solution import FitFailure, PenalisedFit, cholesky, inverse_of, required_cholesky, solved
+from rflex.additive.fitting.solution import (
+    Factor,
+    FitFailure,
+    PenalisedFit,
+    cholesky,
+    inverse_of,
+    required_cholesky,
+    solved,
+)
 from rflex.additive.smooths.matrix import ModelMatrix
+from rflex.additive.smooths.structured import Matrix
 from rflex.families.family import Family, first_column
 
 MAX_HALVINGS = 100
@@ -28,7 +37,7 @@ class ReweightedFit(PenalisedFit):
     is_ahead: bool = False
 
     @cached_property
-    def fisher(self) -> tuple[np.ndarray, np.ndarray]:
+    def fisher(self) -> tuple[np.ndarray, Matrix]:
         if self.rows.family.is_canonical:
             return self.gram, self.inverse
         gram = self.matrix.gram(self.rows.fisher_weights())
@@ -137,7 +146,7 @@ class Pirls:
 
     def _newton_system(
         self, matrix: ModelMatrix, penalty: Penalty, rows: FittedRows, linear: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    ) -> tuple[np.ndarray, np.ndarray, Factor, np.ndarray]:
         """X'WX, X'(h' - W linear), the factor and W. Negative weights are given up if they spoil the factor."""
         slopes, weights = rows.derivatives(2)
         gram, slope = matrix.normal_equations(weights, slopes if linear is None else slopes - weights * linear)

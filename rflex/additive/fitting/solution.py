@@ -24,7 +24,7 @@ def cholesky(gram: Matrix, diagonal: np.ndarray) -> Factor | None:
     """The upper factor of gram + diag(diagonal), if that is positive definite."""
     if isinstance(gram, Arrow):
         return gram.cholesky(diagonal)
-    system = gram.copy()
+    system = np.asarray(gram).copy()
     system.reshape(-1)[:: len(system) + 1] += diagonal
     factor, failure = lapack.dpotrf(system.T, overwrite_a=True)
     return None if failure or not np.isfinite(factor[-1, -1]) else factor
@@ -63,7 +63,7 @@ class PenalisedFit:
     beta: np.ndarray
     deviance: float
     gram: np.ndarray
-    factor: np.ndarray
+    factor: Factor
     steps: int = 1
     converged: bool = True
 
@@ -80,11 +80,11 @@ class PenalisedFit:
         return self.beta if self.penalty.transform is None else self.penalty.transform @ self.beta
 
     @cached_property
-    def inverse(self) -> np.ndarray:
+    def inverse(self) -> Matrix:
         return inverse_of(self.factor)
 
     @property
-    def fisher(self) -> tuple[np.ndarray, np.ndarray]:
+    def fisher(self) -> tuple[np.ndarray, Matrix]:
         """X'WX with Fisher's weights, and the inverse of that plus the penalty."""
         return self.gram, self.inverse
 

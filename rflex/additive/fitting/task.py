@@ -22,7 +22,7 @@ from rflex.additive.setup.terms import Setup
 from rflex.additive.smooths.arrow import Arrow
 from rflex.additive.smooths.grouped import GroupedMatrix
 from rflex.additive.smooths.matrix import ModelMatrix
-from rflex.additive.smooths.structured import FORMED_COLUMNS
+from rflex.additive.smooths.structured import FORMED_COLUMNS, Matrix
 from rflex.arguments import warn
 from rflex.design.frame import ModelFrame
 from rflex.families.family import Family, Likelihood
@@ -51,7 +51,7 @@ class Estimate:
     rho: np.ndarray
     beta: np.ndarray
     gram: np.ndarray
-    inverse: np.ndarray
+    inverse: Matrix
     scale: float
     score: float
     method: str

@@ -101,7 +101,7 @@ def _mended(gram: np.ndarray, weights: np.ndarray) -> np.ndarray:
     sizes[sizes == 0] = 1
     for ridge in np.sqrt(EPS) * 100.0 ** np.arange(12):
         if (factor := cholesky(gram, weights + ridge * sizes)) is not None:
-            return factor
+            return np.asarray(factor)
     raise FitFailure("the likelihood's curvature is not finite; rescale the response")
 
 

@@ -99,10 +99,10 @@ def _semidefinite(fit: PenalisedFit, start: Start) -> tuple[np.ndarray, np.ndarr
     The result depends on the coordinates, so they are R's, unless aliased columns have been dropped.
     """
     if cholesky(fit.gram, 1e-10 * np.abs(fit.gram.diagonal()) + 1e-300) is not None:
-        return fit.gram, fit.inverse
+        return fit.gram, np.asarray(fit.inverse)
     axes = fit.penalty.own_coordinates(start.task.basis.backward @ start.coordinates)
     axes = axes if axes.shape == fit.gram.shape else np.eye(len(axes))
     axes = axes / np.sqrt(np.einsum("ij,ij->j", axes, (fit.gram + np.diag(fit.penalty.diagonal)) @ axes))
     values, vectors = eigen(axes.T @ fit.gram @ axes)
     root = np.linalg.solve(axes.T, vectors * np.sqrt(np.maximum(values, 0)))
-    return root @ root.T, inverse_of(required_cholesky(root @ root.T, fit.penalty.diagonal))
+    return root @ root.T, np.asarray(inverse_of(required_cholesky(root @ root.T, fit.penalty.diagonal)))

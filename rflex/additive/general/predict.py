@@ -46,7 +46,7 @@ def predict_general(
     mask = None if len(chosen) == len(spans) else column_mask(fit, chosen)
     needs_times = type == "response" and fit.family.has_baseline
     frame = fit.frame if newdata is None else new_frame(fit, newdata, na_action, mask, with_response=needs_times)
-    covariance = None if level is None else covariance_of(fit, unconditional)
+    covariance = None if level is None else np.asarray(covariance_of(fit, unconditional))
 
     if type == "lpmatrix":
         dense = joint.matrix_for(frame).dense()

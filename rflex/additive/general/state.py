@@ -76,7 +76,9 @@ class GeneralState(GamState):
         if type == "score":
             spans = [slice(j, j + 1) for j in range(self.additive_terms.n_parametric)]
             spans += [smooth.columns for smooth in self.smooths]
-            return score_residuals(rows.response, rows.eta, self._matrix(), self.covariances.bayesian, spans)
+            return score_residuals(
+                rows.response, rows.eta, self._matrix(), np.asarray(self.covariances.bayesian), spans
+            )
         return self.family.residuals(type, rows.response, rows.mu, rows.eta)
 
     def partial_residuals(self) -> None:

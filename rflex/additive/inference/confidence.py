@@ -16,6 +16,7 @@ from rflex.numerics.threads import row_blocks, single_threaded_blas
 
 if TYPE_CHECKING:
     from rflex.additive.smooths.matrix import ModelMatrix
+    from rflex.additive.smooths.structured import Matrix
 
 # Rows times draws of this size stay in the processor's cache.
 _TILE_ROWS, _TILE_DRAWS = 128, 512
@@ -25,7 +26,7 @@ _TILE_ROWS, _TILE_DRAWS = 128, 512
 class Confidence:
     """What limits the user asked for. `n_draws` is None for pointwise ones."""
 
-    covariance: np.ndarray
+    covariance: Matrix
     level: float
     n_draws: int | None
 

@@ -5,13 +5,13 @@ import numpy as np
 from rflex.additive.fitting.penalties import NULL_LEVEL
 from rflex.additive.smooths.arrow import by_block
 from rflex.additive.smooths.smooth import Smooth
-from rflex.additive.smooths.structured import Structured, diagonal_blocks, product_trace
+from rflex.additive.smooths.structured import Matrix, diagonal_blocks, product_trace
 from rflex.additive.state import GamState
 
 _DEPENDENT = 1e-9
 
 
-def matching_mixture(matrix: Structured) -> tuple[np.ndarray, np.ndarray]:
+def matching_mixture(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
     """Two weights with their degrees of freedom, whose first four power sums are those of the eigenvalues.
 
     They are the nodes of a Gaussian quadrature; Golub and Welsch (1969), Mathematics of Computation 23, 221.

@@ -12,7 +12,7 @@ from rflex.additive.fitting.penalties import EPS, eigen
 from rflex.additive.inference._davies import Mixture
 from rflex.additive.inference.many_levels import free_rank, matching_mixture
 from rflex.additive.smooths.smooth import Smooth
-from rflex.additive.smooths.structured import Factored, placed
+from rflex.additive.smooths.structured import Factored, Matrix, placed
 from rflex.additive.state import GamState
 from rflex.additive.uncertainty import semidefinite_root
 from rflex.arguments import warn
@@ -71,7 +71,7 @@ def parametric_test(beta: np.ndarray, covariance: np.ndarray, residual_df: float
     return Test(statistic, rank, plain_tail(statistic, rank, residual_df)) if kept.any() else Test(np.nan, 1, np.nan)
 
 
-def smooth_test(fit: GamState, columns: slice, covariance: np.ndarray, residual_df: float | None) -> Test:
+def smooth_test(fit: GamState, columns: slice, covariance: Matrix, residual_df: float | None) -> Test:
     """A Wald test on the term's values, with a pseudo-inverse of fractional rank."""
     beta = fit.coefficients[columns]
     rank = min(len(beta), float(fit.edf1[columns].sum()))
@@ -188,7 +188,7 @@ def _explained(system: np.ndarray, products: np.ndarray) -> np.ndarray:
 def _as_fitted(fit: GamState) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The coefficients, Vp and Ve in the basis of the penalties, which is not the one that a t2 term reports."""
     if fit.reporting is None:
-        return fit.coefficients, fit.covariances.bayesian, fit.covariances.frequentist
+        return fit.coefficients, np.asarray(fit.covariances.bayesian), np.asarray(fit.covariances.frequentist)
     back = np.linalg.inv(fit.reporting)
     return (
         back @ fit.coefficients,

@@ -183,7 +183,7 @@ class GamAnova(GamSummary):
         return "\n".join(lines)
 
 
-def _test_terms(fit: GamState, covariance: np.ndarray, df: float | None) -> tuple[Table, np.ndarray]:
+def _test_terms(fit: GamState, covariance: Matrix, df: float | None) -> tuple[Table, np.ndarray]:
     terms = fit.additive_terms.parametric_columns
     tests = [parametric_test(fit.coefficients[span], np.asarray(covariance[span, span]), df) for span in terms.values()]
     statistics, ranks, tails = np.array(tests).reshape(-1, 3).T

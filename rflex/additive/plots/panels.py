@@ -11,6 +11,7 @@ from rflex.additive.inference.points import derivative_rows, smooth_rows
 from rflex.additive.predict import term_errors
 from rflex.additive.smooths.columns import term_rows
 from rflex.additive.smooths.smooth import Smooth
+from rflex.additive.smooths.structured import Matrix
 from rflex.additive.state import GamState
 from rflex.additive.tools import geometry
 from rflex.columns.column import Column
@@ -25,7 +26,7 @@ class Request(NamedTuple):
     """`covariance` is None for no standard errors, and `means` is None unless they include those of the mean."""
 
     fit: GamState
-    covariance: np.ndarray | None
+    covariance: Matrix | None
     means: np.ndarray | None
     n: int
     n2: int

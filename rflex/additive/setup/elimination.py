@@ -3,11 +3,12 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from rflex.additive.smooths.smooth import Smooth
-from rflex.additive.smooths.structured import Factored, Matrix
+from rflex.additive.smooths.structured import Factored
 from rflex.columns.column import Column
 from rflex.language.expression import Expr
 
@@ -18,8 +19,9 @@ LEAST_RATIO = 2.0
 _WIDEST_BLOCK = 100
 
 
-def diagonal_penalty(values: np.ndarray) -> Matrix:
-    return np.diag(values) if len(values) < LEAST_COLUMNS else Factored.of_diagonal(values)
+def diagonal_penalty(values: np.ndarray) -> np.ndarray:
+    """A large one stands in for an array through the set-up, which only scales it."""
+    return np.diag(values) if len(values) < LEAST_COLUMNS else cast(np.ndarray, Factored.of_diagonal(values))
 
 
 def eliminated_terms(smooths: Sequence[Smooth], n_columns: int, columns: Mapping[Expr, Column]) -> set[int]:

@@ -6,7 +6,12 @@ Row i is of level `codes[i]`, where it has the values `z[i]`. Its other columns 
 
 from libc.stdint cimport int32_t
 
+from rflex.numerics.portable cimport prefetch
+
 import numpy as np
+
+# A large table is out of the cache, so each level is fetched this many rows before it is needed.
+cdef Py_ssize_t AHEAD = 12
 
 
 cdef int check(
@@ -29,6 +34,12 @@ cdef int check(
     return 0
 
 
+cdef inline void fetch(const double* first, Py_ssize_t length) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(0, min(length, 64) + 7, 8):
+        prefetch(first + min(j, length - 1))
+
+
 def add_by_level(
     const int32_t[::1] codes, const double[:, ::1] z, const int32_t[:, :] starts, const double[:, :, :] values,
     double[:, :, ::1] table,
@@ -41,6 +52,8 @@ def add_by_level(
     check(codes, z, starts, values, table)
     with nogil:
         for row in range(codes.shape[0] if width else 0):
+            if row + AHEAD < codes.shape[0]:
+                fetch(&table[codes[row + AHEAD], 0, 0], table.shape[2])
             for column in range(z.shape[1]):
                 factor = z[row, column]
                 for band in range(starts.shape[0]):
@@ -63,6 +76,8 @@ def forms_by_level(
     cdef double[::1] out = result
     with nogil:
         for row in range(codes.shape[0] if width else 0):
+            if row + AHEAD < codes.shape[0]:
+                fetch(&table[codes[row + AHEAD], 0, 0], table.shape[2])
             for column in range(z.shape[1]):
                 total = 0
                 for band in range(starts.shape[0]):

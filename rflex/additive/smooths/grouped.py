@@ -68,7 +68,7 @@ class GroupedMatrix(ModelMatrix):
     def dense(self) -> np.ndarray:
         return self._by_rows().dense()
 
-    def normal_equations(self, weights: np.ndarray | None, vector: np.ndarray | None) -> tuple[Matrix, np.ndarray]:
+    def normal_equations(self, weights: np.ndarray | None, vector: np.ndarray | None) -> tuple[Matrix, np.ndarray]:  # type: ignore[override]
         (corner, product), width = self.rest.normal_equations(weights, vector), self.values.shape[1]
         weighted = self.values if weights is None else self.values * weights[:, None]
         blocks, table = (np.zeros((self.n_levels, width, size)) for size in (width, self.rest.n_raw_columns))

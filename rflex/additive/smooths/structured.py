@@ -6,6 +6,7 @@ L. They take the operators of an array, so that the criteria, tests and predicti
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias, overload
@@ -159,7 +160,7 @@ def block_diagonal(blocks: np.ndarray, size: int) -> csr_array:
     return csr_array((blocks.ravel(), columns.ravel(), pointers), shape=(size, size))
 
 
-def placed(pieces: list[tuple[slice, Matrix]], size: int) -> Factored:
+def placed(pieces: Sequence[tuple[slice, Matrix]], size: int) -> Factored:
     """The sum of sparse matrices and arrays, each at its place along the diagonal."""
     from scipy.sparse import coo_array, csr_array
 

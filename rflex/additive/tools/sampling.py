@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from rflex.additive.smooths.structured import Matrix
 from rflex.additive.state import GamState, gam_state
 from rflex.arguments import as_count, as_number, public
 from rflex.base.distributions import rchisq, rnorm, runif
@@ -23,7 +24,7 @@ def _root(covariance: np.ndarray) -> np.ndarray:
     """R's choice of B with B'B = V: the pivoted Cholesky factor, with its columns back in their order."""
     from scipy.linalg import lapack
 
-    factor, pivots, rank, _ = lapack.dpstrf(np.asarray(covariance), tol=0.0)
+    factor, pivots, rank, _ = lapack.dpstrf(covariance, tol=0.0)
     root = np.zeros(factor.shape)
     root[:rank, pivots - 1] = np.triu(factor[:rank])
     return root
@@ -34,9 +35,9 @@ def _normals(count: int, size: int) -> np.ndarray:
     return rnorm(count * size).reshape(count, size)
 
 
-def normal_deviations(covariance: np.ndarray, n: int) -> np.ndarray:
+def normal_deviations(covariance: Matrix, n: int) -> np.ndarray:
     """`n` rows with mean 0 and this covariance."""
-    return _normals(n, len(covariance)) @ _root(covariance)
+    return _normals(n, len(covariance)) @ _root(np.asarray(covariance))
 
 
 @public
@@ -144,7 +145,7 @@ def gam_mh(
     fit = gam_state(b, "gam_mh")
     kept, skipped, spacing = as_count(ns, "ns", minimum=1), as_count(burn, "burn"), as_count(thin, "thin", minimum=1)
     df, stride = as_number(t_df, "t_df", above=0), math.sqrt(as_number(rw_scale, "rw_scale", minimum=0))
-    count, size, root = kept + skipped, len(fit.coefficients), _root(fit.covariances.bayesian)
+    count, size, root = kept + skipped, len(fit.coefficients), _root(np.asarray(fit.covariances.bayesian))
     if fit.call.function != "gam" or fit.rank < size:
         raise ValueError("gam_mh() needs a model from gam() that is of full rank")
     log_posterior = _log_posterior(fit, root)

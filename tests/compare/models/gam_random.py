@@ -5,6 +5,7 @@ import pandas as pd
 
 from tests.compare.draws import pick, some_arguments
 from tests.compare.evidence import ROUNDING, ROW_ORDER
+from tests.compare.models.gam_families import counts_impossible_rank, has_wrong_factor
 from tests.compare.trial import Trial
 
 LIBRARIES = ["mgcv"]
@@ -45,4 +46,9 @@ def draw(rng):
     return Trial(function, data, "y", [terms[i] for i in rng.permutation(len(terms))], arguments, CHECKS)
 
 
-EXCUSES = {**ROUNDING, **ROW_ORDER}
+EXCUSES = {
+    "R's Ref.df exceeds the rank of a random effect": counts_impossible_rank,
+    "R's factor of X'WX is wrong": has_wrong_factor,
+    **ROUNDING,
+    **ROW_ORDER,
+}
