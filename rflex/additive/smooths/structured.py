@@ -18,8 +18,6 @@ from rflex.numerics.memory import require_memory
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-Matrix: TypeAlias = "np.ndarray | Structured"
-Stack: TypeAlias = "np.ndarray | list[Matrix]"
 Index: TypeAlias = slice | np.ndarray
 
 # Up to this size a result that needs the whole of a matrix, and that R gives, is worth the seconds that it takes.
@@ -106,6 +104,10 @@ class Structured:
 
     def __rmatmul__(self, other: np.ndarray) -> np.ndarray:
         return (self.sparse.T @ other.T + self.right @ (self.left.T @ other.T)).T
+
+
+Matrix: TypeAlias = np.ndarray | Structured
+Stack: TypeAlias = np.ndarray | list[Matrix]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
