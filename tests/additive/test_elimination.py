@@ -3,6 +3,7 @@
 import tracemalloc
 import warnings
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -98,6 +99,11 @@ def test_a_fit_is_read_and_saved_alike(both, tmp_path):
         with pytest.warns(UserWarning, match="their random effects are 0"):
             return rflex.predict(model, new, se_fit=True)["se.fit"]
 
+    def drawn(model):
+        axes = rflex.plot(model, select=2, seWithMean=True, unconditional=True)
+        plt.close("all")
+        return np.concatenate([line.get_ydata() for line in axes.lines])
+
     readers = [
         unseen,
         lambda model: rflex.predict(model, DATA[:9], type="iterms", se_fit=True)["se.fit"],
@@ -110,6 +116,7 @@ def test_a_fit_is_read_and_saved_alike(both, tmp_path):
         lambda model: rflex.vcov(model, sandwich=True),
         lambda model: model.smooth[-1].S[0],
         lambda model: model.R.T @ model.R,
+        drawn,
         rflex.concurvity,
         rflex.pen_edf,
     ]
