@@ -24,8 +24,9 @@ Value = TypeVar("Value")
 Notes = dict[str, str]  # warnings, each under its text less the numbers, which vary among partitions
 
 _FAN_IN = 8
-# Partitions are kept between passes if they take no more than this share of the memory.
+# Partitions are kept between passes if they take no more than this share of the workers' memory.
 _KEPT_SHARE = 0.25
+_KEPT_LOCALLY = 2**29  # bytes, without a cluster
 
 
 class Parcel(Generic[Value]):
@@ -87,11 +88,11 @@ class Partitions:
 
     def keep_if_small(self, n_bytes: int) -> None:
         """Spare the later passes their reading. Dask computes again what a lost worker held."""
-        from dask.distributed import system
-
-        client = _client()
-        workers = client.run(lambda dask_worker: dask_worker.memory_manager.memory_limit or 0) if client else {}
-        if n_bytes <= _KEPT_SHARE * (sum(workers.values()) if client else system.MEMORY_LIMIT):
+        room: float = _KEPT_LOCALLY
+        if client := _client():
+            limits = client.run(lambda dask_worker: dask_worker.memory_manager.memory_limit or 0, on_error="ignore")
+            room = _KEPT_SHARE * sum(limits.values())
+        if n_bytes <= room:
             self.parts = list(dask.persist(*self.parts))
 
 

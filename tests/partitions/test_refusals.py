@@ -87,7 +87,7 @@ def test_a_warning_is_given_once():
 
 
 def test_rows_that_change_between_passes(monkeypatch):
-    monkeypatch.setattr(passes, "_KEPT_SHARE", 0)
+    monkeypatch.setattr(passes, "_KEPT_LOCALLY", 0)
     lengths = iter(range(200, 0, -1))
     far = dd.from_map(lambda _: NEAR[: next(lengths)], [0], meta=NEAR[:0])
     with pytest.raises(ValueError, match="rows have changed"):
