@@ -19,11 +19,11 @@ from rflex.language.call import Call, fitting_function
 from rflex.numerics.threads import single_threaded_blas
 
 if TYPE_CHECKING:
-    from rflex.additive.fitting.spread import SpreadTask
     from rflex.additive.fitting.task import Estimate, Task
     from rflex.additive.model import Gam
     from rflex.additive.prefit import Prefit
     from rflex.additive.setup.terms import Setup
+    from rflex.additive.spread.task import SpreadTask
 
 # Below this many coefficients BLAS's threads cost more than they save.
 _THREADED_COLUMNS = 400
@@ -93,7 +93,7 @@ def fitted_model(task: "Task", fitter: "Callable[[Task], Estimate]", is_big: boo
         found = task.run(fitter)
         if task.has_all_rows:
             return Gam(assemble(task, found, is_big))
-        from rflex.additive.spread import spread_state
+        from rflex.additive.spread.state import spread_state
 
         return Gam(spread_state(cast("SpreadTask", task), found))
 
@@ -430,7 +430,12 @@ def bam(
         raise ValueError(f"rho must lie between -1 and 1; got {rho:g}")
     if rho and (method != "fREML" or not (is_discrete or family.is_least_squares)):
         raise ValueError("rho needs method='fREML', and discrete=True unless the family is gaussian with its own link")
-    task = big_task(call, setup, family, method, scale, gamma, control)
+    if is_partitioned(data):
+        from rflex.additive.spread.task import SpreadTask
+
+        task = big_task(call, setup, family, method, scale, gamma, control, SpreadTask)
+    else:
+        task = big_task(call, setup, family, method, scale, gamma, control)
     task.start = read_start(in_out, len(setup.links.names))
     if rho:
         given = call.as_fitted

@@ -10,8 +10,8 @@ import pytest
 
 import rflex
 from rflex import anova, bam, fitted, glm, lm, predict, residuals, summary
-from rflex.additive.fitting import spread as spread_fitting
 from rflex.additive.setup import spread as spread_setup
+from rflex.additive.spread import task as spread_task
 from rflex.partitions import frame, statistics
 from tests.partitions.trips import assert_close, assert_same_rows, split, table
 
@@ -76,7 +76,7 @@ def test_glm(formula, options):
     ],
 )
 def test_bam(formula, options, discrete, monkeypatch):
-    monkeypatch.setattr(spread_fitting, "_BLOCK_ROWS", 200)
+    monkeypatch.setattr(spread_task, "_BLOCK_ROWS", 200)
     far, near = both(bam, formula, discrete=discrete, chunk_size=300, **options)
     for name in "sp", "edf", "Vp", "gcv_ubre", "null_deviance":
         assert_close(far[name], near[name])

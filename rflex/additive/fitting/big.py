@@ -19,7 +19,6 @@ from rflex.additive.fitting.solution import FitFailure, LeastSquares, cholesky
 from rflex.additive.fitting.task import Estimate, Task, known_scale
 from rflex.additive.fitting.theta import LONGEST_STEP, MAX_HALVINGS, scale_shift, with_best_theta
 from rflex.additive.setup.terms import Setup
-from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.additive.smooths.structured import product_trace
 from rflex.families import gaussian
 from rflex.families.family import Family, normal_likelihood
@@ -37,15 +36,18 @@ GCV_LIMITS = 1e-6, 24
 
 
 def big_task(
-    call: Call, setup: Setup, family: Family, method: str, scale: float, gamma: float, control: NamedList
+    call: Call,
+    setup: Setup,
+    family: Family,
+    method: str,
+    scale: float,
+    gamma: float,
+    control: NamedList,
+    kind: type[Task] = Task,
 ) -> Task:
     """The task with the scale that bam takes its argument to mean."""
     scale = known_scale(family, method, scale) if family.declares_dispersion else max(scale, 0.0)
-    if not isinstance(setup.matrix, ModelMatrix):
-        from rflex.additive.fitting.spread import SpreadTask
-
-        return SpreadTask(call, setup, family, method, scale, gamma, control)
-    return Task(call, setup, family, method, scale, gamma, control)
+    return kind(call, setup, family, method, scale, gamma, control)
 
 
 def fit_big(task: Task, is_discrete: bool) -> Estimate:

@@ -9,9 +9,9 @@ import numpy as np
 from rflex.additive.assembly import assemble, per_row
 from rflex.additive.fitting.row_terms import FittedRows
 from rflex.additive.fitting.share import Extent, Share, Tally
-from rflex.additive.fitting.spread import SpreadTask
 from rflex.additive.fitting.task import Estimate
 from rflex.additive.setup.spread import GriddedTerms
+from rflex.additive.spread.task import SpreadTask
 from rflex.additive.state import GamState, Totals
 from rflex.arguments import held_warnings
 from rflex.design.frame import ModelFrame

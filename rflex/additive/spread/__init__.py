@@ -1,0 +1,1 @@
+"""bam on a Dask frame: its task, and its state. The set-up is in `setup/spread.py`."""
