@@ -12,7 +12,8 @@ from rflex.base._stream cimport RandomStream
 from rflex.trees.forest._classification cimport label_leaves, split_classification_node
 from rflex.trees.forest._draws cimport index_among, own_draws, r_draws
 from rflex.trees.forest._growth cimport MAX_LEVELS, Candidate, Growth, Member, Slot, Stretch, settle_cuts
-from rflex.trees.forest._nodes cimport Cell, Node, Table, find_leaves, leaf_at
+from rflex.trees.forest._level_scores cimport Scorer, score_levels
+from rflex.trees.forest._nodes cimport Cell, Node, Table, find_leaves, leaf_at, put_scores
 from rflex.trees.forest._ordering cimport LANES, WORDS_PER_ROW, Keyed, find_positions
 from rflex.trees.forest._permutation cimport Permuter, permute_variable, prepare_permutations
 from rflex.trees.forest._regression cimport split_regression_node
@@ -148,9 +149,11 @@ cdef class Grower:
     cdef Growth growth
     cdef Sampler sampler
     cdef Permuter permuter
+    cdef Scorer scorer
     cdef Candidate[2] candidates
     cdef Table training, test
-    cdef Py_ssize_t n_test, most_dropped_trees
+    cdef Table coded_training, coded_test  # as given, before a tree's scores replace the codes of levels
+    cdef Py_ssize_t n_test, n_scores, most_dropped_trees
     cdef bint is_unsupervised, is_stratified, limits_leaves
     cdef int32_t* out_of_bag
     cdef int32_t* leaves
@@ -162,12 +165,18 @@ cdef class Grower:
         self.allocate_tree()
         self.allocate_scratch()
         self.prepare_sampler()
+        if self.n_scores:
+            self.prepare_scorer()
         if problem.n_shuffles:
             self.prepare_permuter()
 
     cdef void* hold(self, array) except? NULL:
         self.arrays.append(array)
         return address(array)
+
+    cdef void* working(self, array) except? NULL:
+        """The problem's array, or a copy if each tree rewrites part of it."""
+        return self.hold(array.copy() if array is not None and (self.is_unsupervised or self.n_scores) else array)
 
     cdef void* allocate(self, Py_ssize_t count, Py_ssize_t size) except NULL:
         """Zeros, aligned to a cache line and with slack at the end."""
@@ -179,16 +188,17 @@ cdef class Grower:
         g.n_rows, g.n_columns = problem.cells.shape
         g.n_classes = len(problem.class_weights)
         self.is_unsupervised = problem.is_unsupervised
-        g.cells = <Cell*>self.hold(problem.cells.copy() if self.is_unsupervised else problem.cells)
-        g.ranks = <int32_t*>self.hold(problem.ranks.copy() if self.is_unsupervised else problem.ranks)
-        g.n_ranks = <int32_t*>address(problem.n_ranks)
+        self.n_scores = problem.level_starts[g.n_columns]
+        g.cells = <Cell*>self.working(problem.cells)
+        g.ranks = <int32_t*>self.working(problem.ranks)
+        g.n_ranks = <int32_t*>self.working(problem.n_ranks)
         g.positions = <int32_t**>self.allocate(g.n_columns, sizeof(int32_t*))
         cdef Py_ssize_t column
         for column in range(g.n_columns):
             g.positions[column] = g.ranks + column * g.n_rows
         for column, positions in problem.positions.items():
-            g.positions[column] = <int32_t*>self.hold(positions.copy() if self.is_unsupervised else positions)
-        g.row_ranks = <const int32_t*>address(problem.row_ranks)
+            g.positions[column] = <int32_t*>self.working(positions)
+        g.row_ranks = <int32_t*>self.working(problem.row_ranks)
         g.byte_ranks = <const uint8_t*>address(problem.byte_ranks)
         g.is_factor = <const uint8_t*>address(problem.is_factor)
         g.response = <const double*>address(problem.response)
@@ -203,7 +213,7 @@ cdef class Grower:
         self.training.cells, self.training.n_columns = g.cells, g.n_columns
         self.training.is_factor = g.is_factor if problem.is_factor.any() else NULL
         self.test = self.training
-        self.test.cells = <const Cell*>address(problem.test_cells)
+        self.test.cells = <const Cell*>self.working(problem.test_cells)
         self.n_test = len(problem.test_cells)
         return 0
 
@@ -270,6 +280,19 @@ cdef class Grower:
             self.sampler.sums = <double*>self.allocate(4 * self.growth.n_rows, sizeof(double))
         return 0
 
+    cdef int prepare_scorer(self) except -1:
+        problem = self.problem
+        self.scorer.starts = <const int64_t*>address(problem.level_starts)
+        self.scorer.codes = <const int32_t*>address(problem.ranks)
+        self.scorer.weights = <double*>self.allocate(self.n_scores, sizeof(double))
+        self.scorer.sorted_scores = <double*>self.allocate(self.n_scores, sizeof(double))
+        self.scorer.order = <int32_t*>self.allocate(self.n_scores, sizeof(int32_t))
+        self.scorer.ranks = <int32_t*>self.allocate(self.n_scores, sizeof(int32_t))
+        self.coded_training = self.coded_test = self.training
+        self.coded_training.cells = <const Cell*>address(problem.cells)
+        self.coded_test.cells = <const Cell*>address(problem.test_cells)
+        return 0
+
     cdef int prepare_permuter(self) except -1:
         cdef Growth* g = &self.growth
         cdef Permuter* p = &self.permuter
@@ -295,13 +318,17 @@ cdef class Grower:
                 return 0
         raise ValueError("31 samples in a row held one class only; raise sampsize, or give it a size for each class")
 
-    cdef Py_ssize_t grow_tree(self) except -1 nogil:
+    cdef Py_ssize_t grow_tree(self, double* level_scores) except -1 nogil:
         cdef Growth* g = &self.growth
         cdef Py_ssize_t n_nodes
         if self.is_unsupervised:
             renew_synthetic_rows(g)
         for _ in range(self.most_dropped_trees):
             self.choose_rows()
+            if self.n_scores:
+                score_levels(g, &self.scorer, level_scores)
+                put_scores(self.scorer.starts, level_scores, self.coded_training, g.n_rows, g.cells)
+                put_scores(self.scorer.starts, level_scores, self.coded_test, self.n_test, <Cell*>self.test.cells)
             # Depth first keeps a branch's rows in cache, but R's draws and `maxnodes` go level by level.
             n_nodes = grow_nodes(g, not (g.follows_r or self.limits_leaves))
             if g.n_classes:
@@ -350,6 +377,8 @@ cdef class Grower:
         nodes, values = np.empty(n_trees * g.max_nodes, NODE), np.empty(n_trees * g.max_nodes)
         cdef Node* node_memory = <Node*>address(nodes)
         cdef double* value_memory = <double*>address(values)
+        level_scores = np.empty((n_trees, self.n_scores)) if self.n_scores else None
+        cdef double* score_memory = <double*>address(level_scores)
         cdef int64_t[::1] starts = np.zeros(n_trees + 1, np.int64)
         cdef double[:, ::1] predictions = np.empty((1 if g.follows_r else n_trees, g.n_rows + self.n_test))
         cdef double[:, :, ::1] effects = np.zeros((n_trees if p.n_shuffles else 0, g.n_columns, g.n_classes + 1))
@@ -362,7 +391,7 @@ cdef class Grower:
             for tree in range(n_trees):
                 if not g.follows_r:
                     g.draws = own_draws(seed, first + tree)
-                n_nodes = self.grow_tree()
+                n_nodes = self.grow_tree(score_memory + tree * self.n_scores if self.n_scores else NULL)
                 store_tree(g, n_nodes, node_memory + used, value_memory + used)
                 p.nodes, p.values = node_memory + used, value_memory + used
                 p.m = self.predict_unseen(p.nodes, p.values, &predictions[0 if g.follows_r else tree, 0])
@@ -377,5 +406,5 @@ cdef class Grower:
                 count_work(&g.work, 16 * (p.m + self.n_test))
         nodes.resize(used, refcheck=False)
         values.resize(used, refcheck=False)
-        trees = Trees(nodes, values, np.asarray(starts))
+        trees = Trees(nodes, values, np.asarray(starts), level_scores)
         return Batch(trees, np.asarray(predictions), gains, np.asarray(effects), local, np.asarray(inbag))

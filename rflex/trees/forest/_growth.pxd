@@ -55,7 +55,7 @@ cdef struct Growth:
     int32_t* ranks  # column by column, from 0, equal for equal values; a factor's codes
     int32_t* n_ranks
     int32_t** positions  # for each column, the rows' positions in sorted order
-    const int32_t* row_ranks  # NULL, or row by row: the ranks, or with class weights other than 1 the positions
+    int32_t* row_ranks  # NULL, or row by row: the ranks, or with class weights other than 1 the positions
     const uint8_t* byte_ranks  # NULL, or the low bytes of `ranks`
     const uint8_t* is_factor
     const double* response  # centred, or the classes

@@ -1,6 +1,6 @@
 # A stored tree, and the walk from its root to its leaves.
 
-from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from rflex.numerics.portable cimport prefetch
 
@@ -41,6 +41,18 @@ cdef inline Node leaf_at(Py_ssize_t number) noexcept nogil:
     leaf.left = <int32_t>number
     leaf.variable = 0
     return leaf
+
+
+cdef inline void put_scores(
+    const int64_t* level_starts, const double* scores, Table coded, Py_ssize_t n_rows, Cell* cells
+) noexcept nogil:
+    """In `cells`, a copy of the table, replace the codes of the scored factors, from 1, by one tree's scores."""
+    cdef Py_ssize_t column, row, at
+    for column in range(coded.n_columns):
+        if level_starts[column + 1] > level_starts[column]:
+            for row in range(n_rows):
+                at = row * coded.n_columns + column
+                cells[at].number = scores[level_starts[column] + <Py_ssize_t>coded.cells[at].number - 1]
 
 
 cdef inline Py_ssize_t descend(

@@ -7,24 +7,27 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from rflex.base._stream cimport RandomStream
 from rflex.trees.forest._draws cimport Draws, elect, own_draws, r_draws, score_votes, scramble
-from rflex.trees.forest._nodes cimport WALK_ROWS, Cell, Node, Table, find_leaves, leaf_at
+from rflex.trees.forest._nodes cimport WALK_ROWS, Cell, Node, Table, find_leaves, leaf_at, put_scores
 from rflex.numerics._runtime cimport count_work
 
 
 @cython.final
 cdef class Walker:
-    """Takes a `trees.Trees`, and checks it once, so that no walk can leave its arrays or go round in circles."""
+    """Checks its `Trees` once, so that no walk can leave their arrays or go round in circles."""
 
     cdef const uint8_t[::1] node_bytes, is_factor
     cdef const double[::1] values
-    cdef const int64_t[::1] starts
+    cdef const double[:, ::1] level_scores
+    cdef const int64_t[::1] starts, level_starts
     cdef const Node* nodes
     cdef Py_ssize_t n_trees, n_classes
     cdef bint has_factors
 
-    def __init__(self, trees, is_factor, Py_ssize_t n_classes):
+    def __init__(self, trees, columns, Py_ssize_t n_classes):
         self.node_bytes, self.values, self.starts = trees.nodes.view(np.uint8), trees.values, trees.starts
-        self.is_factor, self.has_factors = is_factor.view(np.uint8), is_factor.any()
+        self.is_factor, self.has_factors = columns.is_factor.view(np.uint8), columns.is_factor.any()
+        self.level_starts = columns.level_starts
+        self.level_scores = np.empty((len(trees), 0)) if trees.level_scores is None else trees.level_scores
         self.nodes, self.n_trees, self.n_classes = <const Node*>&self.node_bytes[0], len(trees), n_classes
         if not self.is_sound():
             raise ValueError("the forest's trees are damaged; fit it again")
@@ -32,6 +35,8 @@ cdef class Walker:
     cdef bint is_sound(self) noexcept:
         cdef Py_ssize_t tree, i, start, size, n_nodes = self.values.shape[0]
         cdef bint sound = self.node_bytes.shape[0] == n_nodes * <Py_ssize_t>sizeof(Node)
+        sound &= self.level_scores.shape[0] == self.n_trees
+        sound &= self.level_scores.shape[1] == self.level_starts[self.is_factor.shape[0]]
         cdef Node node
         cdef double value
         for tree in range(self.n_trees):
@@ -58,15 +63,22 @@ cdef class Walker:
         cdef int32_t[16 * WALK_ROWS] found
         cdef const double* values
         cdef double* sums
-        cdef Table table
+        cdef bint has_scores = self.level_scores.shape[1] > 0
+        cdef double[:, ::1] scored = np.array(cells) if has_scores else None
+        cdef Table table, coded
         table.n_columns = cells.shape[1]
         table.is_factor = &self.is_factor[0] if self.has_factors else NULL
         with nogil:
             while start < n_rows:
                 n = min(n_rows - start, 16 * WALK_ROWS)
                 table.cells = <const Cell*>&cells[start, 0]
+                coded = table
+                if has_scores:
+                    table.cells = <const Cell*>&scored[start, 0]
                 sums = &totals[start, 0]
                 for tree in range(self.n_trees):
+                    if has_scores:
+                        put_scores(&self.level_starts[0], &self.level_scores[tree, 0], coded, n, <Cell*>table.cells)
                     find_leaves(self.nodes + self.starts[tree], table, NULL, n, found)
                     values = &self.values[self.starts[tree]]
                     if self.n_classes:

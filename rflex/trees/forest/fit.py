@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rflex.arguments import as_count, as_flag, warn
+from rflex.base.distributions import runif
 from rflex.base.random import is_seeded
 from rflex.columns.column import Column, ColumnType
 from rflex.design.build import formula_or_xy
@@ -29,7 +30,7 @@ from rflex.trees.forest.reading import complete_frame, read_strata, read_test_se
 from rflex.trees.forest.report import tracer
 from rflex.trees.forest.settings import PerLevel, RandomState, SampleSize
 from rflex.trees.forest.state import ForestKind, ForestState, HeldOutRows, Outcome
-from rflex.trees.forest.trees import NODE, SplitColumns, encode
+from rflex.trees.forest.trees import MAX_LEVELS, NODE, SplitColumns, encode
 
 if TYPE_CHECKING:
     from rflex.trees.forest._tally import Tally
@@ -81,6 +82,7 @@ def randomForest(
     """Grow a random forest: classification for a factor, regression for numbers, or unsupervised.
 
     After `set_seed` it is the forest that R grows. Otherwise each tree has a stream of its own, and all cores work.
+    R refuses a factor of more than 53 levels. Here each tree orders such levels by the response in its own sample.
 
     Parameters
     ----------
@@ -156,9 +158,9 @@ def randomForest(
     nodesize = (5 if is_regression else 1) if nodesize is None else as_count(nodesize, "nodesize")
     sampling = _sampling(call, frame, response, sampsize, strata, as_flag(replace, "replace"), first, second, subset)
 
-    columns = SplitColumns.of(frame.spec)
+    columns = _split_columns(frame, is_unsupervised)
     mtry = settings.checked_mtry(mtry, len(columns.names), is_regression)
-    seed = None if random_state is None and is_seeded() else settings.own_seed(random_state)
+    seed = _seed(random_state, columns)
     class_weights = np.empty(0) if is_regression else settings.class_weights(classwt, response, seed is None)
     shares = np.empty(0) if is_regression else settings.checked_cutoff(cutoff, response.levels)
     max_nodes = settings.node_limit(maxnodes, sampling.size, is_regression)
@@ -168,6 +170,7 @@ def randomForest(
         cells=np.vstack([cells, cells]) if is_unsupervised else cells,
         test_cells=cells[:0] if test is None else encode(test.predictors, len(columns.names)),
         is_factor=columns.is_factor,
+        level_starts=columns.level_starts,
         ranks=np.hstack([ranks, ranks]) if is_unsupervised else ranks,
         n_ranks=n_ranks,
         positions={},
@@ -255,6 +258,27 @@ def _has_few_values(values: np.ndarray) -> bool:
     return len(set(values[:50].tolist())) <= 5 and len(np.unique(values)) <= 5
 
 
+def _split_columns(frame: ModelFrame, is_unsupervised: bool) -> SplitColumns:
+    columns = SplitColumns.of(frame.spec)
+    if is_unsupervised and columns.is_scored.any():
+        raise ValueError(
+            f"{columns.names[columns.n_levels.argmax()]!r} has {columns.n_levels.max()} levels. More than {MAX_LEVELS} "
+            "are ordered by the response, and an unsupervised forest has none; drop unused levels, merge some, or make "
+            "the factor ordered"
+        )
+    return columns
+
+
+def _seed(random_state: RandomState | None, columns: SplitColumns) -> int | None:
+    """The seed of the trees' own streams, or None for R's stream."""
+    if random_state is not None or not is_seeded():
+        return settings.own_seed(random_state)
+    if not columns.is_scored.any():
+        return None
+    # R has no such forest to follow, so its stream gives only the seed, and all cores can work.
+    return settings.own_seed(int(runif(1)[0] * 2**32))
+
+
 def _sampling(
     call: Call,
     frame: ModelFrame,
@@ -279,7 +303,7 @@ def _ranked_cells(
     frame: ModelFrame, columns: SplitColumns, is_regression: bool, n_jobs: int | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     cells = encode(frame.predictors, len(columns.names))
-    ranks, n_ranks = rank_cells(cells, columns.n_levels, n_jobs)
+    ranks, n_ranks = rank_cells(cells, columns, n_jobs)
     if not is_regression and not any(column.min() < column.max() for column in ranks):
         raise ValueError("no predictor varies, so no classification tree can be grown")
     return cells, ranks, n_ranks
@@ -290,6 +314,7 @@ def _check_memory(problem: Problem, ntree: int, keeps_trees: bool, proximity: bo
     # A regression tree's size is known closely; a classification tree may be a stump.
     n_nodes = 3 if n_classes else min(problem.max_nodes, problem.sampling.size // max(problem.nodesize, 1))
     per_tree = 16 * (n_classes + 2) + 4 * n_rows * problem.keeps_inbag + 2 * (NODE.itemsize + 8) * n_nodes * keeps_trees
+    per_tree += 16 * int(problem.level_starts[-1]) * keeps_trees
     require_memory(ntree * per_tree, f"ntree={ntree:,}")
     require_memory(8 * n_rows * n_classes, f"a response of {n_classes:,} classes")
     if proximity:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rflex.numerics.threads import parallel_map
+from rflex.trees.forest.trees import SplitColumns
 
 THREADED_CELLS = 50_000
 CACHED_ROWS = 8192
@@ -34,6 +35,7 @@ class Problem:
     cells: np.ndarray
     test_cells: np.ndarray
     is_factor: np.ndarray
+    level_starts: np.ndarray
     ranks: np.ndarray
     n_ranks: np.ndarray
     positions: dict[int, np.ndarray]  # of tied columns, where classification may move rows one at a time
@@ -56,6 +58,10 @@ class Problem:
         return not len(self.class_weights)
 
     @property
+    def is_scored(self) -> np.ndarray:
+        return np.diff(self.level_starts) > 0
+
+    @property
     def has_unit_weights(self) -> bool:
         return bool((self.class_weights == 1).all())
 
@@ -66,14 +72,16 @@ class Problem:
         return 10.0 ** (10 - math.floor(math.log10(largest or 1)))
 
 
-def rank_cells(cells: np.ndarray, n_levels: np.ndarray, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
+def rank_cells(cells: np.ndarray, columns: SplitColumns, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
     """Each column's ranks from 0, or a factor's codes, and how many there can be."""
     from rflex.trees.forest._ranks import rank_columns
 
-    ranks, n_ranks = np.empty(cells.shape[::-1], np.int32), n_levels.copy()
-    for column in np.flatnonzero(n_levels > 1):
+    ranks, n_ranks = np.empty(cells.shape[::-1], np.int32), columns.n_levels.copy()
+    for column in np.flatnonzero(columns.is_factor):
         ranks[column] = np.frexp(cells[:, column].view(np.int64))[1] - 1
-    numeric = np.flatnonzero(n_levels == 1)
+    for column in np.flatnonzero(columns.is_scored):
+        ranks[column] = cells[:, column] - 1
+    numeric = np.flatnonzero(columns.n_levels == 1)
     step = max(1, THREADED_CELLS // len(cells))
     groups = [numeric[start : start + step] for start in range(0, len(numeric), step)]
     parallel_map(lambda group: rank_columns(cells, group, ranks, n_ranks), groups, n_jobs)
@@ -87,7 +95,7 @@ def add_positions(problem: Problem, n_jobs: int | None) -> None:
     n_classes, n_rows = len(problem.class_weights), len(problem.cells)
     if not n_classes or (problem.has_unit_weights and n_classes <= 8 and n_rows < 2 ** (64 // n_classes)):
         return
-    tied = np.flatnonzero((problem.n_ranks < n_rows) & ~problem.is_factor).tolist()
+    tied = np.flatnonzero(((problem.n_ranks < n_rows) & ~problem.is_factor) | problem.is_scored).tolist()
     threads = n_jobs if len(tied) * n_rows > THREADED_CELLS else 1
     problem.positions = dict(zip(tied, parallel_map(lambda j: sorted_positions(problem.ranks[j]), tied, threads)))
 
@@ -98,7 +106,7 @@ def add_rank_copies(problem: Problem) -> None:
     if n_rows < CACHED_ROWS or problem.is_unsupervised:
         return
     fits_bytes = problem.n_ranks <= 256
-    if problem.has_unit_weights and 2 * fits_bytes.sum() >= n_columns:
+    if problem.has_unit_weights and 2 * fits_bytes.sum() >= n_columns and not problem.is_scored.any():
         problem.byte_ranks = problem.ranks.astype(np.uint8)
         if fits_bytes.all() and problem.ranks.size <= CACHED_BYTES:
             return

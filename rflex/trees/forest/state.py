@@ -129,7 +129,7 @@ class ForestState(ModelState):
     def walker(self) -> Walker:
         from rflex.trees.forest._walker import Walker
 
-        return Walker(self.kept_trees(), self.columns.is_factor, len(self.cutoff))
+        return Walker(self.kept_trees(), self.columns, len(self.cutoff))
 
     def kept_trees(self) -> Trees:
         if self.trees is None:

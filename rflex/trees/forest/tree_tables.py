@@ -50,6 +50,11 @@ def forest_component(state: ForestState) -> NamedList:
         forest.update(pid=state.class_weights.copy(), cutoff=state.cutoff.copy(), ncat=ncat, maxcat=int(ncat.max()))
         forest.update(nrnodes=len(left), ntree=state.n_trees, nclass=len(state.cutoff))
     forest.update(xlevels=NamedList({name: levels.get(name, 0) for name in predictors.names}))
+    if trees.level_scores is not None:
+        by_column = zip(predictors.names, np.split(trees.level_scores.T, predictors.level_starts[1:-1]))
+        numbers = range(1, state.n_trees + 1)
+        scores = {name: pd.DataFrame(own, levels[name], numbers, copy=True) for name, own in by_column if len(own)}
+        forest.update(level_scores=NamedList(scores))
     return forest
 
 
@@ -58,7 +63,8 @@ def getTree(rfobj: Model[ForestState], k: int = 1, labelVar: bool = False) -> pd
     """One tree as a table with a row for each node.
 
     A row goes to the left daughter if its value is at most the split point. For a factor, the binary digits of the
-    split point, lowest first, mark the levels that go left. Leaves have the status -1.
+    split point, lowest first, mark the levels that go left. For a factor of more than 53 levels, the value is the
+    level's score in this tree, `rfobj.forest.level_scores[name][k]`. Leaves have the status -1.
 
     Parameters
     ----------

@@ -12,7 +12,7 @@ from rflex.numerics.threads import row_blocks
 
 # `_nodes.pxd` describes the fields. For a factor, `split` holds the bits of the levels that go left.
 NODE = np.dtype([("split", np.float64), ("left", np.int32), ("variable", np.int32)])
-MAX_LEVELS = 53
+MAX_LEVELS = 53  # of a factor that is split by subsets; one with more is split by its levels' scores
 BLOCK_ROWS = 8192
 
 
@@ -23,6 +23,7 @@ class Trees:
     nodes: np.ndarray
     values: np.ndarray  # a node's mean, or a leaf's class from 0
     starts: np.ndarray
+    level_scores: np.ndarray | None = None  # trees by the levels of all scored factors
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -39,14 +40,18 @@ class Trees:
 
     def one(self, k: int) -> "Trees":
         start, stop = self.starts[k : k + 2]
-        return Trees(self.nodes[start:stop], self.values[start:stop], np.array([0, stop - start]))
+        scores = None if self.level_scores is None else self.level_scores[k : k + 1]
+        return Trees(self.nodes[start:stop], self.values[start:stop], np.array([0, stop - start]), scores)
 
     @classmethod
     def joined(cls, parts: Sequence["Trees"]) -> "Trees":
         # As bytes, since numpy copies records field by field.
         nodes = np.concatenate([part.nodes.view(np.uint8) for part in parts]).view(NODE)
         starts = np.concatenate([[0], *(part.sizes for part in parts)]).cumsum(dtype=np.int64)
-        return cls(nodes, np.concatenate([part.values for part in parts]), starts)
+        scores = [part.level_scores for part in parts if part.level_scores is not None]
+        return cls(
+            nodes, np.concatenate([part.values for part in parts]), starts, np.vstack(scores) if scores else None
+        )
 
 
 class Batch(NamedTuple):
@@ -69,7 +74,17 @@ class SplitColumns:
 
     @property
     def is_factor(self) -> np.ndarray:
-        return self.n_levels > 1
+        """Whether a column is split by subsets of its levels."""
+        return (self.n_levels > 1) & ~self.is_scored
+
+    @property
+    def is_scored(self) -> np.ndarray:
+        return self.n_levels > MAX_LEVELS
+
+    @property
+    def level_starts(self) -> np.ndarray:
+        """Where each column's levels begin among a tree's scores, and last how many scores there are."""
+        return np.concatenate([[0], self.n_levels * self.is_scored]).cumsum(dtype=np.int64)
 
     @classmethod
     def of(cls, spec: FrameSpec) -> "SplitColumns":
@@ -77,11 +92,6 @@ class SplitColumns:
         for variable in spec.predictors:
             kind = spec.types[variable.expr]
             count = len(kind.levels) if kind.kind == "factor" and not kind.ordered else 1
-            if count > MAX_LEVELS:
-                raise ValueError(
-                    f"{variable.name!r} has {count} levels, and randomForest cannot handle categorical predictors with "
-                    f"more than {MAX_LEVELS} categories; drop unused levels, merge some, or make the factor ordered"
-                )
             own = kind.column_names(variable.name)
             names += own
             n_levels += [count] * len(own)
@@ -100,7 +110,7 @@ def encode_block(columns: Sequence[Column], rows: slice) -> np.ndarray:
         values = column.values[rows]
         if not column.is_factor:
             vectors += [values] if values.ndim == 1 else list(values.T)
-        elif column.type.ordered or len(column.levels) == 1:
+        elif column.type.ordered or not 1 < len(column.levels) <= MAX_LEVELS:
             vectors.append(values + 1.0)
         else:
             vectors.append(level_cells(values))

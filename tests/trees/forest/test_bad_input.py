@@ -53,7 +53,7 @@ REFUSED_FITS = [
     (lambda: regress(formula="mpg ~ 1"), "no predictors"),
     (lambda: regress(formula="mpg ~ wt + offset(hp)"), "offset"),
     (lambda: regress(formula="cbind(mpg, hp) ~ wt"), "one response"),
-    (lambda: classify(IRIS.assign(town=pd.Categorical(np.arange(150) % 54))), "'town' has 54 levels"),
+    (lambda: randomForest(X.assign(town=pd.Categorical(np.arange(150) % 54))), "'town' has 54 levels.*unsupervised"),
     (lambda: classify(IRIS[:100]), "'virginica' has no rows.*remove_unused_categories"),
     (lambda: classify(IRIS.assign(Species="one")), "two classes"),
     (lambda: randomForest(X * 0, Y), "no predictor varies"),
