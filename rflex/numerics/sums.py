@@ -37,7 +37,7 @@ def r_cumsum(x: Values) -> np.ndarray:
 
 def run_sums(x: Values, starts: np.ndarray) -> np.ndarray:
     """R's `sum` of each run of values, from one of the rising `starts` to the next."""
-    return _sums.run_totals(_vector(x), starts)
+    return _sums.run_totals(_vector(x), starts.astype(np.intp, copy=False))
 
 
 def r_mean(x: Values, na_rm: bool = False) -> float:
