@@ -31,7 +31,7 @@ rprint((residuals(fit) ** 2).mean())
 
 # %% [markdown]
 # The fit magnifies a change in the last bit of any number. That is why the logarithm above is `math.log`, which is the
-# C library's as R's is, and not numpy's own. It is also why R's result depends on the platform, though rflex's does not:
+# C library's as R's is, and not numpy's own. It is also why R's result depends on the platform, but rflex's does not:
 # 0.1036698 is R's on x86-64 Linux, and course notes made elsewhere show 0.1036706.
 #
 # R has no plot of a network. Here each edge's width and colour show its weight.
