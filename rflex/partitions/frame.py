@@ -116,7 +116,7 @@ def spread_frame(
     rules: build.Rules,
     call: Call,
     formula: object,
-    data: dd.DataFrame,
+    data: object,
     *,
     weights: RowArgument | None = None,
     subset: Subset | None = None,

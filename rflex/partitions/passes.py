@@ -19,6 +19,7 @@ from rflex.arguments import held_warnings, warn
 from rflex.numerics.merging import add
 from rflex.numerics.progress import Progress
 from rflex.numerics.threads import single_threaded_blas
+from rflex.partitions.allocator import reused_memory
 
 Value = TypeVar("Value")
 Notes = dict[str, str]  # warnings, each under its text less the numbers, which vary among partitions
@@ -52,7 +53,7 @@ def shared(value: object) -> Delayed:
 def in_partition(number: int) -> Iterator[list[str]]:
     """Say where an error arose, and collect the warnings."""
     try:
-        with held_warnings() as messages:
+        with held_warnings() as messages, reused_memory():
             yield messages
     except (ValueError, TypeError, NotImplementedError) as error:
         error.args = (f"{error} (in partition {number} of the Dask frame)",)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Concatenate, ParamSpec, TypeVar
 
 import numpy as np
@@ -231,7 +231,7 @@ class Task(Share):
         corner = gram.corner if isinstance(gram, Arrow) else gram
         if is_well_conditioned(basis, corner):
             return gram, product
-        basis, is_delicate = identified(basis, partial(self.total, Share.triangle, weights), corner, aliasing)
+        basis, is_delicate = identified(basis, lambda null: self.total(Share.triangle, weights, null), corner, aliasing)
         width, rank = basis.forward.shape
         if corner is not gram and (not rank or (rank < width and aliasing == "drop" and len(gram) <= FORMED_COLUMNS)):
             # R's choice of the columns to drop depends on all of them.

@@ -66,7 +66,7 @@ def needed_rows(frame: ModelFrame, start: int, shuffled: np.ndarray) -> Needed:
         elif column.type.kind == "numeric":
             values, width = column.values, column.values.size // frame.n_rows
             for side, (sign, cell) in enumerate([(1, values.argmin()), (-1, values.argmax())]):
-                found[j, side] = sign * values.flat[cell], start + cell // width
+                found[j, side] = sign * values.flat[cell], start + int(cell) // width
     return found
 
 

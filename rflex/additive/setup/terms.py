@@ -24,7 +24,7 @@ from rflex.additive.smooths.columns import model_matrix, term_rows
 from rflex.additive.smooths.distinct import sorted_distinct_rows
 from rflex.additive.smooths.grouped import GroupedMatrix
 from rflex.additive.smooths.matrix import ModelMatrix
-from rflex.additive.smooths.rounding import round_groups, rounded_terms
+from rflex.additive.smooths.rounding import Group, round_groups, rounded_terms
 from rflex.additive.smooths.smooth import Smooth
 from rflex.additive.smooths.spec import PARAMETERS, SmoothSpec, read_smooth, variables_of
 from rflex.additive.smooths.terms import AdditiveTerms
@@ -131,7 +131,7 @@ def set_up(
     before = len(coding.names), sum(len(term.penalties) for term in parametric)
     refuse_absurd_size(specs, len(coding.names), replace(frame, n_rows=spread.n_rows) if spread else frame)
     groups = grid = None
-    grids = {}
+    grids: dict[Group, list[tuple[float, float]] | None] = {}
     if discrete:
         groups, grid = rounding_groups(specs, frame), None if discrete is True else discrete
         specs = [kind_of(spec).for_discrete_fit(spec, frame.columns) for spec in specs]

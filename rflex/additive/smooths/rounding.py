@@ -80,7 +80,7 @@ def on_grid(columns: list[Column], grid: int | None, ends: Sequence[tuple[float,
         first, index = sorted_distinct_rows(codes)
         places = [code[first] for code in codes]
     else:
-        cells = codes[0] if dim == 1 else np.ravel_multi_index(codes, shape)
+        cells = np.asarray(codes[0] if dim == 1 else np.ravel_multi_index(codes, shape))
         is_used = np.zeros(math.prod(shape), dtype=bool)
         is_used[cells] = True
         index = cells if is_used.all() else (np.cumsum(is_used, dtype=np.int32) - 1).take(cells)
