@@ -62,16 +62,16 @@ def printed(value: Any) -> None:
 
 
 ROWS = [
-    fit_row("degree 2, 330 × 9", 4, ozone, "degree = 2", degree=2),
+    fit_row("degree 2, 330 × 9", 12, ozone, "degree = 2", degree=2),
     Row(
         "earth, degree 2, leave-one-out",
-        4,
+        8,
         ozone,
         leave_one_out,
         "for (i in 1:40) predict(earth(y ~ ., data = d[-i, ], degree = 2), d[i, ])",
     ),
-    fit_row("additive, 50,000 × 10", 6, rows_of(50_000, 10)),
-    fit_row("degree 2, 50,000 × 10", 15, rows_of(50_000, 10), "degree = 2", degree=2),
+    fit_row("additive, 50,000 × 10", 20, rows_of(50_000, 10)),
+    fit_row("degree 2, 50,000 × 10", 40, rows_of(50_000, 10), "degree = 2", degree=2),
     fit_row("degree 2, 50,000 rows, factors and ties", 15, with_factors, "degree = 2", degree=2),
     fit_row("additive, 330 × 9", 4, ozone),
     fit_row("degree 3, nk = 61, 5,000 × 30", 15, rows_of(5000, 30), "degree = 3", degree=3),

@@ -1,11 +1,14 @@
 cdef class Basis:
     cdef readonly Py_ssize_t n_rows, size, capacity
-    cdef readonly object residuals, projections
+    cdef readonly object projections
     cdef double[:, ::1] residual_rows, projection_rows
     cdef double** columns
     cdef list owners
 
     cdef double project_off(self, double* vector, double* coordinates) except -1 nogil
+    cdef bint extend(self, double* values, double* coordinates, double tolerance) except -1 nogil
+    cdef bint add(self, double[::1] column, double* coordinates, double tolerance) except -1
+    cdef double residual_squares(self, Py_ssize_t response) noexcept nogil
 
 
 cdef inline double dot(const double* a, const double* b, Py_ssize_t n) noexcept nogil:

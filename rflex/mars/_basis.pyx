@@ -26,7 +26,7 @@ cdef class Basis:
     """
 
     def __cinit__(self, residuals, Py_ssize_t capacity):
-        self.residual_rows = self.residuals = residuals
+        self.residual_rows = residuals
         self.projection_rows = self.projections = np.zeros((capacity, len(residuals)))
         self.n_rows, self.capacity, self.owners = self.residual_rows.shape[1], capacity, []
         self.columns = <double**> calloc(capacity + 1, sizeof(double*))
@@ -79,27 +79,16 @@ cdef class Basis:
             free(first)
         return left
 
-    def remainder(self, double[::1] vector):
-        """Leave in `vector` its part off the basis, and return that part's sum of squares."""
-        if vector.shape[0] != self.n_rows:
-            raise ValueError("the vector does not fit the basis")
-        return self.project_off(&vector[0], NULL)
+    cdef bint extend(self, double* values, double* coordinates, double tolerance) except -1 nogil:
+        """Take over a column unless its norm off the basis is within `tolerance` of its own, and say whether it did.
 
-    def add(self, double[::1] column, double[::1] coordinates, double tolerance):
-        """Take over `column` unless its norm off the basis is within `tolerance` of its own, and say whether it did.
-
-        `coordinates`, zero on entry, receives the column in terms of the basis.
+        `coordinates`, zero on entry, receives the column in terms of the basis. `values` must outlive the basis.
         """
         cdef Py_ssize_t i, response, n = self.n_rows
-        cdef double left, scale, product
-        cdef double* values = &column[0]
-        if column.shape[0] != n or coordinates.shape[0] < self.capacity:
-            raise ValueError("the column does not fit the basis")
-        with nogil:
-            left = self.project_off(values, &coordinates[0])
+        cdef double scale, product, left = self.project_off(values, coordinates)
         if self.size == self.capacity:
             return False
-        if not left > tolerance * tolerance * (left + dot(&coordinates[0], &coordinates[0], self.size)):
+        if not left > tolerance * tolerance * (left + dot(coordinates, coordinates, self.size)):
             return False
         coordinates[self.size] = sqrt(left)
         scale = 1 / sqrt(left)
@@ -110,17 +99,20 @@ cdef class Basis:
             subtract(&self.residual_rows[response, 0], values, product, n)
             self.projection_rows[self.size, response] = product
         self.columns[self.size] = values
-        self.owners.append(column)
         self.size += 1
         return True
 
-    def residual_squares(self):
-        """Each response's residual sum of squares."""
-        cdef Py_ssize_t response
-        squares = np.empty(self.residual_rows.shape[0])
-        for response in range(self.residual_rows.shape[0]):
-            squares[response] = dot(&self.residual_rows[response, 0], &self.residual_rows[response, 0], self.n_rows)
-        return squares
+    cdef bint add(self, double[::1] column, double* coordinates, double tolerance) except -1:
+        """`extend`, for a column that nothing else keeps alive."""
+        cdef bint is_taken
+        with nogil:
+            is_taken = self.extend(&column[0], coordinates, tolerance)
+        if is_taken:
+            self.owners.append(column)
+        return is_taken
+
+    cdef double residual_squares(self, Py_ssize_t response) noexcept nogil:
+        return dot(&self.residual_rows[response, 0], &self.residual_rows[response, 0], self.n_rows)
 
 
 def triangulate(double[:, ::1] columns, responses, double tolerance):
@@ -132,9 +124,9 @@ def triangulate(double[:, ::1] columns, responses, double tolerance):
     cdef Basis basis = Basis(responses, capacity)
     triangle = np.zeros((capacity + 1, capacity))
     cdef double[:, ::1] rows = triangle
-    kept = []
+    kept, basis.owners = [], [columns]
     for position in range(columns.shape[0]):
         rows[basis.size, :] = 0
-        if basis.add(columns[position], rows[basis.size], tolerance):
+        if basis.extend(&columns[position, 0], &rows[basis.size, 0], tolerance):
             kept.append(position)
     return kept, triangle[: basis.size, : basis.size], basis

@@ -46,6 +46,14 @@ cdef enum:
 
 
 @cython.final
+cdef class Scratch:
+    """One thread's working memory, kept from scan to scan."""
+
+    cdef double[::1] memory
+    cdef Py_ssize_t size
+
+
+@cython.final
 cdef class Search:
     """What all parents share: the predictors, the basis, this step's limits and its leading candidate."""
 
@@ -54,39 +62,60 @@ cdef class Search:
     cdef double[:, ::1] sorted_x
     cdef int32_t[:, ::1] order
     cdef Py_ssize_t[::1] n_distinct
-    cdef object block
+    cdef double[::1] block
+    cdef double[:, ::1] coordinate_rows
     cdef list scratches
     cdef const unsigned char[::1] linear_only
     cdef double[::1] discounts
     cdef Py_ssize_t n, n_responses
-    cdef bint is_weighted
-    cdef double cap, usable_share
+    cdef bint is_weighted, is_short_of_memory
+    cdef double cap, usable_share, dependent
+    cdef readonly object coordinates
     cdef readonly double gain, knot
-    cdef readonly Py_ssize_t predictor
+    cdef readonly Py_ssize_t predictor, n_terms
     cdef readonly bint is_linear, is_open, last_knot_was_open
 
-    def __init__(self, x, Basis basis, Py_ssize_t n_responses, linear_only, discounts, bint is_weighted):
-        """`x` has a row for each predictor. `discounts` divide the gains, and may be changed between steps."""
+    def __init__(self, x, Basis basis, Py_ssize_t n_responses, settings, bint is_weighted, double dependent):
+        """`x` has a row for each predictor. A term needs over `dependent` of its norm off the basis to join it."""
         self.x, self.basis, self.n, self.n_responses = x, basis, basis.n_rows, n_responses
-        self.linear_only, self.discounts, self.is_weighted = linear_only, discounts, is_weighted
+        self.linear_only, self.is_weighted, self.dependent = settings.linear_only.view(np.uint8), is_weighted, dependent
         self.sorted_x, self.order = np.empty(x.shape), np.empty(x.shape, np.int32)
-        self.n_distinct, self.block, self.scratches = np.empty(len(x), np.intp), (), []
+        self.n_distinct, self.block, self.scratches = np.empty(len(x), np.intp), np.empty(SMALL_ARRAY), []
+        self.coordinate_rows = self.coordinates = np.zeros((settings.nk, basis.capacity))
+        # These divide the gains.
+        self.discounts = self.reserve(len(x))
+        self.discounts[:] = 1 + settings.newvar_penalty
 
-    cdef reserve(self, Py_ssize_t count):
-        """An array of doubles. Page faults would take a third of a large fit, but numpy gives a block huge pages."""
-        if self.block is None or not SMALL_ARRAY < count < BLOCK // 2:
+    cdef double[::1] reserve(self, Py_ssize_t count):
+        """Doubles cut from a block. That spares a small fit its allocations, and gives a large one numpy's huge pages,
+        without which page faults would take a third of its time."""
+        cdef double[::1] taken
+        if self.is_short_of_memory or count >= BLOCK // 2:
             return np.empty(count)
-        if len(self.block) < count:
-            self.block = np.empty(BLOCK)
-        taken, self.block = self.block[:count], self.block[count:]
+        if self.block.shape[0] < count:
+            self.block = np.empty(BLOCK if count > SMALL_ARRAY else SMALL_ARRAY)
+        taken = self.block[:count]
+        self.block = self.block[count:]
         return taken
 
-    cdef take_scratch(self, Py_ssize_t count):
-        if self.scratches:
-            scratch = self.scratches.pop()
-            if len(scratch) >= count:
-                return scratch
-        return np.empty(count)
+    cdef Scratch take_scratch(self, Py_ssize_t count):
+        cdef Scratch scratch = self.scratches.pop() if self.scratches else Scratch()
+        if scratch.size < count:
+            scratch.memory, scratch.size = np.empty(count), count
+        return scratch
+
+    cpdef Parent add_term(self, double[::1] column, bint is_parent):
+        """Offer a term's column to the basis, and note its next row of `coordinates`. Returns its Parent, if wanted."""
+        if column.shape[0] != self.n or self.n_terms == self.coordinate_rows.shape[0]:
+            raise ValueError("the term does not fit the search")
+        cdef Parent parent = Parent(self, column) if is_parent else None
+        self.basis.add(column, &self.coordinate_rows[self.n_terms, 0], self.dependent)
+        self.n_terms += 1
+        return parent
+
+    def keep_leader(self):
+        """The leader's predictor is now in the model, and pays no more penalty."""
+        self.discounts[self.predictor] = 1
 
     def sort(self, Py_ssize_t predictor):
         cdef double* x = &self.sorted_x[predictor, 0]
@@ -164,8 +193,8 @@ cdef class Parent:
     def forget(self):
         """Free the statistics."""
         if self.n_predictors:
-            # Memory is short, and a block would outlive the statistics cut from it.
-            self.search.block = None
+            # A block would outlive the statistics cut from it.
+            self.search.is_short_of_memory = True
         memset(self.candidates, 0, self.n_predictors * sizeof(Candidates))
         self.statistics_memory = None
         self.n_predictors = self.columns_seen = 0
@@ -192,10 +221,9 @@ cdef class Parent:
         cdef Py_ssize_t knots = min(self.n_positive // self.spacing + 1, n_distinct)
         return self.n_rows // 2 + 1 + (4 + self.search.n_responses) * (knots + 1)
 
-    def times(self, Py_ssize_t predictor, int direction, double knot):
-        """The column of this term times a hinge (direction 1 or -1) or the predictor itself (2)."""
-        column = self.search.reserve(self.search.n)
-        cdef double[::1] out = column
+    def add_child(self, Py_ssize_t predictor, int direction, double knot, bint is_parent):
+        """`add_term` of this term times a hinge (direction 1 or -1) or the predictor itself (2)."""
+        cdef double[::1] out = self.search.reserve(self.search.n)
         cdef const double* x = &self.search.x[predictor, 0]
         cdef Py_ssize_t i
         cdef double u
@@ -207,15 +235,15 @@ cdef class Parent:
             for i in range(self.n_rows):
                 u = direction * (x[self.rows[i]] - knot)
                 out[self.rows[i]] = self.values[i] * (0.5 * (u + fabs(u)))
-        return column
+        return self.search.add_term(out, is_parent)
 
     def scan(self, Py_ssize_t start, Py_ssize_t stop):
         """Find the best candidates of this range of the prepared predictors. Ranges may run in several threads."""
         cdef Py_ssize_t position, n = self.search.n, m = self.n_rows
         cdef Py_ssize_t room = max(m // self.spacing + 2, <Py_ssize_t> (FEW_KNOTS + 1) * COPIES)
-        scratch = self.search.take_scratch(12 * room + max(4 * m, m + n // 2) + 4 * self.search.n_responses + 16)
-        cdef double[::1] memory = scratch
-        cdef double* sums = &memory[0]
+        cdef Py_ssize_t needed = 12 * room + max(4 * m, m + n // 2) + 4 * self.search.n_responses + 16
+        cdef Scratch scratch = self.search.take_scratch(needed)
+        cdef double* sums = &scratch.memory[0]
         # Each interval's sums lie within one cache line.
         cdef double* aligned = sums + (8 - <size_t> sums // 8 % 8)
         cdef double* products = aligned + 8 * room
@@ -413,7 +441,7 @@ cdef class Parent:
     cdef void find_best(self, Py_ssize_t position, out_ptr gains, out_ptr squares) noexcept nogil:
         cdef Candidates* c = &self.candidates[position]
         cdef Py_ssize_t k, response, n = c.n_knots
-        cdef double inverse = 1 / c.s if c.is_open else 0, linear = 0, slope, left, bar, gain
+        cdef double inverse = 1 / c.s if c.is_open else 0, linear = 0, slope, left, bar, gain, highest = 0
         cdef double share = self.search.usable_share, cap = self.search.cap
         cdef double scale = 1 / self.search.discounts[self.predictors[position]]
         cdef double margin = LEAST_WEIGHTED_GAIN if self.search.is_weighted else 0
@@ -432,7 +460,10 @@ cdef class Parent:
             gain = (linear + squares[k] / left) * scale
             gains[k] = gain if (left > share * own_squares[k]) & (gain < cap) else 0
         c.linear_gain, c.knot_gain = linear * scale, 0
-        bar = c.linear_gain * BEATS + margin
+        for k in range(n):
+            highest = max(highest, gains[k])
+        # Knots well below the highest cannot win, and passing over them spares the branch its mispredictions.
+        bar = max(c.linear_gain * BEATS + margin, 0.999 * highest - n * margin)
         for k in range(n):
             if gains[k] > bar:
                 c.knot_gain, c.knot = gains[k], c.knots[k]

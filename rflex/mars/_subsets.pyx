@@ -1,4 +1,4 @@
-"""Backward and exhaustive searches for the best subset of terms of each size, on the triangular factor of the basis.
+"""Subsets of terms, on the triangular factor of the basis: their fits, and searches for the best of each size.
 
 A factor of k terms is stored by rows, `stride` apart, with the rotated responses in the columns from `first_response`
 on. Each search fills `subsets` (1-based terms, padded with zeros) and `rss`, with a row for each size.
@@ -9,10 +9,12 @@ from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memmove
 
-from rflex.mars._basis cimport dot
+from rflex.mars._basis cimport Basis, dot
 from rflex.numerics._runtime cimport count_work
 
 import numpy as np
+
+from rflex.mars._basis import triangulate
 
 
 cdef struct Table:
@@ -161,7 +163,7 @@ def exhaustive(
         branch(&table, &factor[0, 0], &terms[0], table.n_terms, 1, full_rss)
 
 
-def back_substitute(const double[:, :] lower, double[:, ::1] values):
+cpdef back_substitute(const double[:, :] lower, double[:, ::1] values):
     """Overwrite each column of `values` with the solution of `lower.T @ solution = column`."""
     cdef Py_ssize_t row, later, column
     if not lower.shape[0] == lower.shape[1] == values.shape[0]:
@@ -172,3 +174,33 @@ def back_substitute(const double[:, :] lower, double[:, ::1] values):
                 values[row, column] -= lower[later, row] * values[later, column]
         for column in range(values.shape[1]):
             values[row, column] /= lower[row, row]
+
+
+cpdef tuple reduced(const double[:, :] factor, terms):
+    """The problem on these terms in this order: the transposed triangle, and the basis with Q'y and what is left."""
+    cdef Py_ssize_t row, place, column, n = factor.shape[0]
+    cdef list chosen = terms.tolist()
+    if not (chosen and 0 <= min(chosen) and max(chosen) < n < factor.shape[1]):
+        raise ValueError("the model's subset does not fit its terms")
+    columns = np.empty((len(chosen) + factor.shape[1] - n, n))
+    cdef double[:, ::1] values = columns
+    for place, column in enumerate([*chosen, *range(n, factor.shape[1])]):
+        for row in range(n):
+            values[place, row] = factor[row, column]
+    return triangulate(columns[: len(chosen)], columns[len(chosen) :], 0)[1:]
+
+
+def solved(factor, const double[:] full_rss, const double[:] scales, terms):
+    """Least squares on some terms: the coefficients, each response's RSS, and the transposed triangle."""
+    cdef Basis basis
+    cdef Py_ssize_t row, response
+    lower, basis = reduced(factor, terms)
+    if not basis.residual_rows.shape[0] == full_rss.shape[0] == scales.shape[0]:
+        raise ValueError("the model's factor does not fit its responses")
+    back_substitute(lower, basis.projection_rows)
+    rss = np.empty(scales.shape[0])
+    for response in range(scales.shape[0]):
+        for row in range(basis.size):
+            basis.projection_rows[row, response] /= scales[response]
+        rss[response] = (basis.residual_squares(response) + full_rss[response]) / (scales[response] * scales[response])
+    return basis.projections, rss, lower

@@ -1,6 +1,7 @@
 """Both passes on arrays: what a fit, each of its folds and a variance model all run."""
 
-from rflex.mars.forward import Step, forward_pass, given_terms
+from rflex.mars._forward import forward_pass, given_terms
+from rflex.mars.outcome import Step
 from rflex.mars.problem import Problem, Settings, effective_weights
 from rflex.mars.pruning import prune
 from rflex.mars.state import Mars

@@ -9,10 +9,10 @@ import numpy as np
 
 from rflex.arguments import warn
 from rflex.linear.least_squares import kernel
-from rflex.mars._subsets import back_substitute, backward, exhaustive
-from rflex.mars.forward import Terms
+from rflex.mars._subsets import back_substitute, backward, exhaustive, reduced, solved
+from rflex.mars.outcome import Terms
 from rflex.mars.problem import Settings, gcv, zap_rss
-from rflex.mars.state import Mars, reduced, solved
+from rflex.mars.state import Mars
 
 Table = tuple[np.ndarray, np.ndarray]  # subsets (terms from 1, padded with zeros) and their RSS
 
@@ -22,7 +22,7 @@ _IMPROVES = 1 - 1e-12
 def prune(terms: Terms, n_rows: int, wp: np.ndarray | None, settings: Settings) -> Mars:
     count, n_responses = len(terms.factor), len(terms.rss)
     largest = min(settings.nprune or count, count)
-    subsets, rss = _table(terms.factor, float(terms.rss.sum()), largest, settings)
+    subsets, rss = _table(terms.factor, sum(terms.rss.tolist()), largest, settings)
     rss = zap_rss(rss, rss[0])
     gcvs = np.array([gcv(value, size, n_rows, settings.penalty) for size, value in enumerate(rss.tolist(), 1)])
     scales = np.ones(n_responses) if wp is None else np.sqrt(wp)
@@ -61,8 +61,8 @@ def _table(factor: np.ndarray, full_rss: float, largest: int, settings: Settings
     subsets, rss, ranking = backward(factor.copy(), full_rss, nested)
     if method != "exhaustive" or nested:
         return subsets, rss
-    lower, rotated, _ = reduced(factor, ranking - 1)
-    exhaustive(np.ascontiguousarray(np.hstack([lower.T, rotated])), ranking, full_rss, subsets, rss, largest)
+    lower, basis = reduced(factor, ranking - 1)
+    exhaustive(np.ascontiguousarray(np.hstack([lower.T, basis.projections])), ranking, full_rss, subsets, rss, largest)
     for size in range(1, largest + 1):
         subsets[size - 1, :size].sort()
     return subsets[:largest, :largest].copy(), rss[:largest]

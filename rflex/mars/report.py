@@ -13,7 +13,7 @@ from rflex.hints import Data
 from rflex.language.call import Call
 from rflex.language.deparse import deparse
 from rflex.language.expression import Expr, function_name
-from rflex.mars import forward
+from rflex.mars import outcome
 from rflex.mars.arguments import expand_response
 from rflex.mars.equations import equations
 from rflex.mars.glms import STATISTICS
@@ -95,11 +95,11 @@ def counted(count: int, noun: str = "term") -> str:
 def termination_text(state: EarthState) -> str:
     at = f"at {counted(len(state.mars.dirs))}"
     return {
-        forward.GRSQ_INFINITE: f"GRSq -Inf {at}",
-        forward.GRSQ_LOW: f"GRSq -10 {at}",
-        forward.SMALL_CHANGE: f"RSq changed by less than {state.threshold:g} {at}",
-        forward.HIGH_RSQ: f"Reached maximum RSq {1 - state.threshold:.4f} {at}",
-        forward.NOTHING_FOUND: f"No new term increases RSq {at}",
+        outcome.GRSQ_INFINITE: f"GRSq -Inf {at}",
+        outcome.GRSQ_LOW: f"GRSq -10 {at}",
+        outcome.SMALL_CHANGE: f"RSq changed by less than {state.threshold:g} {at}",
+        outcome.HIGH_RSQ: f"Reached maximum RSq {1 - state.threshold:.4f} {at}",
+        outcome.NOTHING_FOUND: f"No new term increases RSq {at}",
     }.get(state.mars.termcond, f"Reached nk {state.max_terms}")
 
 

@@ -14,8 +14,7 @@ from rflex.families.family import Family
 from rflex.formatting.numbers import undefined_as_nan
 from rflex.language.deparse import deparse
 from rflex.mars import names
-from rflex.mars._basis import triangulate
-from rflex.mars._subsets import back_substitute
+from rflex.mars._subsets import back_substitute, solved
 from rflex.mars._terms import combine, evaluate
 from rflex.mars.arguments import response_classes
 from rflex.mars.problem import Problem, explained, gcv, zap_rss
@@ -23,21 +22,6 @@ from rflex.state import NO_ROWS, Absent, ModelState, present
 
 SD_PER_ABSOLUTE = math.sqrt(math.pi / 2)  # of a normal distribution
 N_PRINTED = 30  # more weights or offsets than a printed line holds
-
-
-def reduced(factor: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The problem on these terms in this order: the transposed triangle, Q'y, and each response's rise in RSS."""
-    _, lower, basis = triangulate(np.ascontiguousarray(factor.T[terms]), factor.T[len(factor) :].copy(), 0)
-    return lower, basis.projections, basis.residual_squares()
-
-
-def solved(
-    factor: np.ndarray, full_rss: np.ndarray, scales: np.ndarray, terms: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Least squares on some terms: the coefficients, each response's RSS, and the transposed triangle."""
-    lower, rotated, rss = reduced(factor, terms)
-    back_substitute(lower, rotated)
-    return rotated / scales, (rss + full_rss) / scales**2, lower
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from rflex.design.frame import ModelFrame
-from rflex.mars import forward
+from rflex.mars import outcome
+from rflex.mars._parents import knot_grid
 from rflex.mars.arguments import expand_response
-from rflex.mars.forward import Step
 from rflex.mars.glms import GlmProblem
-from rflex.mars.parents import knot_grid
+from rflex.mars.outcome import Step
 from rflex.mars.problem import Settings, explained
 from rflex.mars.report import counted, termination_text, values_text
 from rflex.mars.state import EarthState
@@ -89,7 +89,7 @@ def _size(n_values: int) -> str:
 
 def _forward_lines(state: EarthState, settings: Settings, steps: Sequence[Step], level: float) -> list[str]:
     p, n, termcond = len(state.problem.x), state.problem.n_counted, state.mars.termcond
-    kept = steps if termcond in (forward.HIGH_RSQ, forward.REACHED_NK) else steps[:-1]
+    kept = steps if termcond in (outcome.HIGH_RSQ, outcome.REACHED_NK) else steps[:-1]
     slots, used = 1 + 2 * len(kept), 1 + sum(step.n_added for step in kept)
     count = counted(slots) + (f", {counted(used)} used" if used < slots else "")
     if level >= 2:
@@ -104,12 +104,12 @@ def _forward_lines(state: EarthState, settings: Settings, steps: Sequence[Step],
             lines[-1] += ", \n     " + str(number) if number % 30 == 0 else f", {number}"
     last = steps[-1] if steps else Step(0, 0, 0, None, 0, 0, False, False, 0)
     ending = {
-        forward.NK_TOO_SMALL: f"Reached maximum number of terms {state.max_terms}",
-        forward.GRSQ_INFINITE: f"GRSq -Inf at {count}",
-        forward.GRSQ_LOW: f"Reached minimum GRSq -10 at {count} (GRSq {last.grsq:.2g})",
-        forward.SMALL_CHANGE: f"RSq changed by less than {state.threshold:g} at {count} (DeltaRSq {last.change:.2g})",
-        forward.HIGH_RSQ: f"Reached maximum RSq {1 - state.threshold:.4f} at {count} (RSq {last.rsq:.4f})",
-        forward.NOTHING_FOUND: f"No new term increases RSq (perhaps reached numerical limits) at {count}",
+        outcome.NK_TOO_SMALL: f"Reached maximum number of terms {state.max_terms}",
+        outcome.GRSQ_INFINITE: f"GRSq -Inf at {count}",
+        outcome.GRSQ_LOW: f"Reached minimum GRSq -10 at {count} (GRSq {last.grsq:.2g})",
+        outcome.SMALL_CHANGE: f"RSq changed by less than {state.threshold:g} at {count} (DeltaRSq {last.change:.2g})",
+        outcome.HIGH_RSQ: f"Reached maximum RSq {1 - state.threshold:.4f} at {count} (RSq {last.rsq:.4f})",
+        outcome.NOTHING_FOUND: f"No new term increases RSq (perhaps reached numerical limits) at {count}",
     }.get(termcond) or termination_text(state)
     lines += [ending, f"After forward pass GRSq {last.grsq:.3f} RSq {last.rsq:.3f}"]
     lines += [f"Forward pass complete: {count}"] * (level >= 2)
@@ -134,10 +134,10 @@ def _step_lines(state: EarthState, steps: Sequence[Step]) -> list[str]:
         lines.append(line)
     if steps:
         lines[-1] += {
-            forward.GRSQ_INFINITE: "reject (negative GRSq)",
-            forward.GRSQ_LOW: "reject (negative GRSq)",
-            forward.HIGH_RSQ: "final (max RSq)",
-            forward.REACHED_NK: f"final (reached nk {state.max_terms})",
+            outcome.GRSQ_INFINITE: "reject (negative GRSq)",
+            outcome.GRSQ_LOW: "reject (negative GRSq)",
+            outcome.HIGH_RSQ: "final (max RSq)",
+            outcome.REACHED_NK: f"final (reached nk {state.max_terms})",
         }.get(
             state.mars.termcond if steps[-1].factor else 0,
             "reject (small DeltaRSq)" if steps[-1].factor else "reject (no DeltaRsq)",

@@ -3,11 +3,12 @@
 Data in ordinary units pass through untouched, and so give R's model. All conversions are exact.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from rflex.mars.forward import Step, Terms
+from rflex.mars.outcome import Step, Terms
 from rflex.mars.problem import Problem
 
 LEAST_RANGE, LEAST_MEAN_WEIGHT = 0.02, 0.125
@@ -17,20 +18,23 @@ ROOMY_EXPONENT = 7  # a range near 2^7 is well clear of the limits
 FARTHEST, NEARER = 1e6, 100
 
 
+def _origin_and_scale(values: np.ndarray, low: float, high: float) -> tuple[float, float]:
+    extent, size = high - low, abs(low)
+    if not extent > 1e-14 * size:  # constant but for rounding
+        return 0.0, 1.0
+    is_small = extent < LEAST_RANGE or (extent < 0.25 and values.var() * len(values) <= LEAST_SQUARES)
+    origin = low - NEARER * extent if size > FARTHEST * extent else 0.0
+    return origin, 2.0 ** min(ROOMY_EXPONENT - math.frexp(extent)[1], 1023) if is_small else 1.0
+
+
 class Units:
     """The forward pass sees (x - origin) * scale for each predictor, and the weights times `root_scale` squared."""
 
     def __init__(self, x: np.ndarray, weights: np.ndarray | None) -> None:
-        low = x.min(axis=1)
-        ranges, sizes = x.max(axis=1) - low, np.abs(low)
-        varies = ranges > 1e-14 * sizes  # by more than rounding
-        is_small, self.is_far = varies & (ranges < LEAST_RANGE), varies & (sizes > FARTHEST * ranges)
-        for j in np.flatnonzero(varies & (ranges < 0.25)):
-            is_small[j] |= x[j].var() * x.shape[1] <= LEAST_SQUARES
-        self.changes_x = bool((is_small | self.is_far).any())
+        changes = list(map(_origin_and_scale, x, x.min(axis=1).tolist(), x.max(axis=1).tolist()))
+        self.changes_x = changes.count((0, 1)) < len(changes)
         if self.changes_x:
-            self.origins = np.where(self.is_far, low - NEARER * ranges, 0)
-            self.scales = np.ldexp(1.0, np.where(is_small, ROOMY_EXPONENT - np.frexp(ranges)[1], 0))
+            self.origins, self.scales = np.array(changes).T
         self.weights, self.root_scale = weights, 1.0
         if weights is not None and (mean := weights.mean()) < LEAST_MEAN_WEIGHT:
             self.root_scale = 2.0 ** -int(np.frexp(np.sqrt(mean))[1] - 1)
@@ -47,7 +51,7 @@ class Units:
             terms = terms._replace(factor=terms.factor / self.root_scale, rss=terms.rss / self.root_scale**2)
         if not self.changes_x:
             return terms
-        is_used, is_moved = terms.dirs != 0, (terms.dirs == 2) & self.is_far
+        is_used, is_moved = terms.dirs != 0, (terms.dirs == 2) & (self.origins != 0)
         cuts = np.where(is_moved, 0, terms.cuts) / self.scales + self.origins * is_used
         terms.factor[:, : len(cuts)] /= np.where(is_used, self.scales, 1).prod(axis=1)
         steps = tuple(map(self._restored_step, terms.steps or ()))

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from rflex import data, earth, predict, set_seed
-from rflex.mars import parents, validation
+from rflex.mars import _parents, validation
 
 OZONE = data("ozone")
 
@@ -76,7 +76,7 @@ def test_threads_do_not_change_a_bit(monkeypatch):
         return earth("upo3 ~ .", OZONE, degree=2, nfold=3, n_jobs=n_jobs)
 
     alone = fit(1)
-    monkeypatch.setattr(parents, "THREADED_WORK", 1)
+    monkeypatch.setattr(_parents, "THREADED_WORK", 1)
     monkeypatch.setattr(validation, "THREADED_SIZE", 1)
     together = fit(None)
     assert alone.coefficients.equals(together.coefficients)
@@ -87,7 +87,7 @@ def test_threads_do_not_change_a_bit(monkeypatch):
 def test_a_small_cache_gives_the_same_model(monkeypatch, budget):
     options = {"degree": 3, "nk": 41, "fast_k": 8}
     roomy = earth("upo3 ~ .", OZONE, **options)
-    monkeypatch.setattr(parents, "cache_budget", lambda *_: budget)
+    monkeypatch.setattr(_parents, "cache_budget", lambda *_: budget)
     assert_same_terms(roomy, earth("upo3 ~ .", OZONE, **options))
 
 
