@@ -90,6 +90,19 @@ def test_the_mean_of_shash_is_that_of_its_quantiles():
     assert family.mean(*eta)[0] == pytest.approx(quantiles.mean(), abs=1e-3)
 
 
+def test_deviance_residuals_of_shash_are_free_of_units():
+    def residuals(y, unit, skewness, log_kurtosis):
+        eta = np.tile([unit, np.log(2 * unit), skewness, log_kurtosis], (len(y), 1))
+        return r.shash(b=1e-12).residuals("deviance", y * unit, eta, eta)
+
+    y = np.linspace(-9, 9, 3601)
+    np.testing.assert_allclose(residuals(y, 1, 0, 0), (y - 1) / 2, atol=1e-7)
+    for shape in (-0.6, 0.3), (1.2, -0.5):
+        usual = residuals(y, 1, *shape)
+        np.testing.assert_allclose(residuals(y, 1e-3, *shape), usual, atol=1e-6)
+        assert (np.diff(usual) > 0).all() and np.abs(usual).min() < 0.005
+
+
 def test_pearson_residuals_keep_their_sign_under_a_negative_shape(d):
     fit = r.gam(["y ~ s(x)", "~ 1", "~ 1"], d, family=r.gevlss)
     assert r.fitted(fit).iloc[0, 2] < 0

@@ -118,8 +118,23 @@ class SinhArcsinh(GeneralFamily):
         bessel = (kv((power + 1) / 2, 0.25) + kv((power - 1) / 2, 0.25)) * math.exp(0.25) / math.sqrt(8 * math.pi)
         return eta[0] + (np.exp(eta[1]) + self.b) / power * np.sinh(eta[2] * power) * bessel
 
+    def mode(self, *eta: np.ndarray) -> np.ndarray:
+        """By bisection in s = asinh(z), where the slope of the log-density falls through 0 between 0 and a = 0."""
+        delta = np.exp(eta[3])
+        s = eta[2] / delta / 2
+        reach = np.abs(s)
+        for _ in range(40):
+            a, reach = delta * s - eta[2], reach / 2
+            s = s - reach * np.sign(delta * np.tanh(a) * np.sinh(a) ** 2 + np.tanh(s))
+        return eta[0] + (np.exp(eta[1]) + self.b) * delta * np.sinh(s)
+
     def row_deviances(self, y: np.ndarray, *eta: np.ndarray) -> np.ndarray:
-        return np.maximum(-2 * (self.log_densities(y, np.column_stack(eta)) + self.phi_penalty * eta[3] ** 2), 0)
+        """Against the location that puts the mode at y, so that the response's units cancel."""
+        columns = np.column_stack(eta)
+        return 2 * (self.log_densities(self.mode(*eta), columns) - self.log_densities(y, columns))
+
+    def deviance_signs(self, y: np.ndarray, *eta: np.ndarray) -> np.ndarray:
+        return np.sign(y - self.mode(*eta))
 
     def check_fit(self, eta: np.ndarray) -> None:
         refuse_usual_floor(self.family, self.b, USUAL_FLOOR, eta[:, 1] - math.log(USUAL_FLOOR))
