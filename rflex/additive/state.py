@@ -311,12 +311,18 @@ class GamState(ModelState):
 
     @cached_property
     def _corrected(self) -> tuple[Matrix | None, np.ndarray | None]:
-        """Vp and edf corrected for the uncertainty of the smoothing parameters, under REML and ML."""
-        if not self.selection.is_by_likelihood:
+        """Vp and edf corrected for the uncertainty of the smoothing parameters, under REML and ML.
+
+        Where NCV scores a family's likelihood, edf alone is corrected.
+        """
+        selection, information = self.selection, self.information
+        if not (selection.is_by_likelihood or (selection.method.endswith("NCV") and self.family.needs_likelihood)):
             return None, None
-        if isinstance(self.information, Information):
-            return self.information.corrected_covariance, self.information.edf2
-        return self._corrections(self.information)
+        if isinstance(information, Information):
+            covariance, edf2 = information.corrected_covariance, information.edf2
+        else:
+            covariance, edf2 = self._corrections(information)
+        return covariance if selection.is_by_likelihood else None, edf2
 
     def _corrections(self, curvature: Curvature) -> tuple[Matrix, np.ndarray]:
         """Wood, Pya and Saefken (2016), JASA 111, 1548, section 4.

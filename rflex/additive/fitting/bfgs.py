@@ -13,6 +13,8 @@ from rflex.additive.fitting.penalties import eigen
 from rflex.formatting.named_list import NamedList
 
 DIFFERENCE = 1e-4
+# The first Hessian is from differences, which magnify any error of the inner fit.
+TIGHTER_INNER_FIT = 1e-6
 DECREASE, CURVATURE = 1e-4, 0.9
 
 

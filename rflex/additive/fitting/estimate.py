@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from rflex.additive.fitting._gcv import Search
-from rflex.additive.fitting.bfgs import minimise_by_bfgs
+from rflex.additive.fitting.bfgs import TIGHTER_INNER_FIT, minimise_by_bfgs
 from rflex.additive.fitting.criteria import Criterion, MarginalLikelihood, Point, PredictionError
 from rflex.additive.fitting.efs import FellnerSchall
 from rflex.additive.fitting.grouped_gcv import GroupedSearch
@@ -137,8 +137,7 @@ def _outer_estimate(task: Task) -> Estimate:
             epsilon = min(epsilon, control["newton"]["conv_tol"] / 100)
         problem = Pirls(task.matrix, task.offset, start, epsilon, control["maxit"], task.unit)
         if task.optimizer == "bfgs":
-            # Its first Hessian is from differences, which magnify any error of the inner fit.
-            problem.negligible_gain *= 1e-6
+            problem.negligible_gain *= TIGHTER_INNER_FIT
     criterion = _criterion(task, problem)
     parameters = np.append(family.theta[: criterion.n_theta], task.starting_rho(gram))
     if criterion.searches_scale:
@@ -203,7 +202,7 @@ def _estimate_from(task: Task, criterion: Criterion, point: Point) -> Estimate:
         optimizer=task.optimizer_names,
         transform=solution.penalty.transform,
         outer_info=info if optimum is None else optimum.info,
-        slopes=optimum.slopes if optimum and is_likelihood else None,
+        slopes=optimum.slopes if optimum and (is_likelihood or criterion.family.needs_likelihood) else None,
         reml_scale=point.scale if is_likelihood else None,
         jackknife=criterion.jackknife(solution) if isinstance(criterion, NeighbourhoodError) else None,
         steps=solution.steps,

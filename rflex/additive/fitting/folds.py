@@ -63,10 +63,13 @@ def _listed(given: dict[str, object], name: str, kept: np.ndarray) -> tuple[np.n
 
 
 class Downdate:
-    """Solves with X'WX + S less each fold's share of it. Z is X times the inverse of the whole."""
+    """Solves with X'WX + S less each fold's share of it. Z is X times the inverse of the whole.
+
+    As in R, a negative weight counts in that share by its size.
+    """
 
     def __init__(self, X: np.ndarray, Z: np.ndarray, weights: np.ndarray, dropped: np.ndarray) -> None:
-        self.X, self.Z, self.weights, self.dropped = X, Z, weights[dropped], dropped
+        self.X, self.Z, self.weights, self.dropped = X, Z, np.abs(weights[dropped]), dropped
         # Woodbury's identity needs a matrix of the fold's size, unless that of the coefficients is smaller.
         self.is_small = dropped.shape[1] <= X.shape[1]
         if dropped.shape[1] == 1:

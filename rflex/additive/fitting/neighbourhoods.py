@@ -1,4 +1,4 @@
-"""Neighbourhood cross-validation (Wood 2024, arXiv 2404.16490), with its exact gradient.
+"""Neighbourhood cross-validation (Wood 2024, arXiv 2404.16490), with its gradient.
 
 Leaving out the rows a moves beta by one Newton step, delta = B^-1 X_a' h'_a, where B is X'WX + S without those rows.
 The score sums a loss over the rows d that each fold predicts. The other symbols are those of variation.py.
@@ -122,7 +122,9 @@ class NeighbourhoodError(Criterion):
 
     def slopes(self, point: Point) -> Slopes:
         """Backwards: with c the slope of the loss in the shifts and lambda = B^-1 X_d' c, a fold's steps change it by
-        lambda' (X_a' dh'_a - dB delta). There is no Hessian."""
+        lambda' (X_a' dh'_a - dB delta). There is no Hessian.
+
+        Like R's, it is exact only where no weight is negative."""
         steps = self._steps(point.solution)
         fit, X, n_rows = steps.fit, steps.X, len(steps.X)
         variation, own, moved = ReweightedVariation(fit), steps.own.derivatives(3), steps.moved.derivatives(1)[0]

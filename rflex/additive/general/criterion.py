@@ -40,6 +40,7 @@ class PenalisedLikelihood:
     shift: float
     maxit: int
     n_rows: int
+    negligible_gain: float = NEGLIGIBLE
 
     def solve(self, penalty: Penalty, _: object, previous: PenalisedFit | None, __: float) -> GeneralFit:
         if isinstance(previous, GeneralFit):
@@ -73,7 +74,7 @@ class PenalisedLikelihood:
             factor = _mended(gram, weights) if exact is None else exact
             step = lapack.dpotrs(factor, gradient)[0]
             gain = step @ gradient
-            if gain < NEGLIGIBLE or before / 2 < gain < TINY or steps == self.maxit:
+            if gain < self.negligible_gain or before / 2 < gain < TINY or steps == self.maxit:
                 break
             floor = here.value - beta @ (weights * beta) / 2 if gain > TINY or exact is None else -np.inf
             if (moved := self._ascend(spread, weights, beta, step, floor)) is None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rflex.additive.fitting.bfgs import minimise_by_bfgs
+from rflex.additive.fitting.bfgs import TIGHTER_INNER_FIT, minimise_by_bfgs
 from rflex.additive.fitting.efs import FellnerSchall
 from rflex.additive.fitting.newton import CONVERGED, ROOT_EPS, STEP_FAILED, Optimum, minimise
 from rflex.additive.fitting.penalties import eigen
@@ -22,6 +22,8 @@ def general_criterion(task: GeneralTask, start: Start, rho: np.ndarray) -> Gener
     family, basis = task.family, task.basis
     shift, maxit = family.score_shift(task.y), task.control["maxit"]
     problem = PenalisedLikelihood(task.likelihood, task.spread, lambda: start.coefficients(rho), shift, maxit, task.n)
+    if task.optimizer == "bfgs":
+        problem.negligible_gain *= TIGHTER_INNER_FIT
     gamma, null_dimension = 1.0 if task.optimizer == "efs" else task.gamma, basis.null_dimension
     return GeneralMarginal(
         problem,

@@ -5,7 +5,7 @@ import numpy as np
 from tests.compare.draws import pick, random_predictors, random_response, some_arguments
 from tests.compare.evidence import ROUNDING, ROW_ORDER
 from tests.compare.trial import Trial
-from tests.compare.variants import mended
+from tests.compare.variants import mended, with_arguments
 
 LIBRARIES = ["mgcv"]
 FAMILIES = {
@@ -61,4 +61,18 @@ def overwrites_fitted_values(difference):
     return "nei" in difference.trial.arguments and difference.is_r_result_on(mended(difference.trial, OWN_FITTED))
 
 
-EXCUSES = {"R reports cross-validated fitted values": overwrites_fitted_values, **ROUNDING, **ROW_ORDER}
+def stops_at_its_tolerance(difference):
+    """Within a thousandth of it, so that the error of the first Hessian decides whether there is another iteration."""
+    controls = (f"list(newton = list(conv.tol = {tolerance}))" for tolerance in (0.999e-6, 1.001e-6))
+    trial = difference.trial
+    return "NCV" in trial.arguments["method"] and difference.is_within_spread_of(
+        [with_arguments(trial, control=control) for control in controls]
+    )
+
+
+EXCUSES = {
+    "R reports cross-validated fitted values": overwrites_fitted_values,
+    "R's search stops on the edge of its tolerance": stops_at_its_tolerance,
+    **ROUNDING,
+    **ROW_ORDER,
+}

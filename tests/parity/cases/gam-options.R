@@ -350,3 +350,23 @@ gam(y ~ s(x), data = d, method = "NCV", nei = folds)
 gam(y ~ s(x), data = d, method = "NCV", gamma = 1.4)
 summary(gam(count ~ s(x), family = nb(), data = d, method = "NCV"))
 gam(count ~ s(x), family = tw(), data = d, method = "NCV")
+
+## case: ncv-degrees-of-freedom-of-a-likelihood
+given({
+  set.seed(4); d <- data.frame(x = runif(200), z = runif(200))
+  d$y <- rnbinom(200, mu = exp(2 + 1.5 * sin(7 * d$x) + cos(6 * d$z)), size = 10)
+})
+fit <- gam(y ~ s(x, k = 12) + s(z, bs = "cr"), family = nb(), data = d, method = "NCV")
+value(c(sum(fit$edf), sum(fit$edf1), sum(fit$edf2), AIC(fit)), 1e-6)
+
+## case: ncv-negative-curvature
+given({ d <- data.frame(x = runif(120)); d$y <- exp(sin(6 * d$x)) * rgamma(120, 3, 3) })
+fit <- gam(y ~ s(x, k = 7), family = gaussian(link = "log"), data = d, method = "NCV", in.out = list(sp = 1, scale = 1))
+summary(fit)
+value(fit$gcv.ubre, 1e-6)
+
+## case: bfgs-rolls-back-a-flat-parameter
+given({ set.seed(2); d <- data.frame(x = runif(150), z = runif(150)); d$y <- rpois(150, exp(1 + sin(6 * d$x) + d$z / 2)) })
+fit <- gam(y ~ s(x, k = 7) + s(z, k = 7), family = poisson, data = d, method = "NCV")
+value(fit$outer.info$score.hist, 1e-7)
+value(log(fit$sp), 1e-3)
