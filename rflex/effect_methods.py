@@ -24,12 +24,17 @@ class EffectVariables(NamedTuple):
 
 def inputs_of(spec: FrameSpec, variables: Iterable[Variable]) -> list[str]:
     """The columns of the data that some of a formula's variables are made from."""
+    return _inputs_among(set(spec.data_columns()), variables)
+
+
+def inputs_by_predictor(spec: FrameSpec) -> dict[str, list[str]]:
+    """`inputs_of` each predictor, under its name and under its label."""
     known = set(spec.data_columns())
+    return {key: _inputs_among(known, [v]) for v in spec.predictors for key in (v.name, v.label)}
+
+
+def _inputs_among(known: set[str], variables: Iterable[Variable]) -> list[str]:
     return list(dict.fromkeys(name for variable in variables for name in names_in(variable.expr) if name in known))
-
-
-def inputs_of_predictor(spec: FrameSpec, name: str) -> list[str]:
-    return inputs_of(spec, [variable for variable in spec.predictors if name in (variable.name, variable.label)])
 
 
 class EffectMethods:
@@ -60,8 +65,8 @@ class EffectMethods:
 
     def effect_variables(self) -> EffectVariables:
         """Every variable of the formula, and the pairs that share a term."""
-        terms = self.spec.terms
-        inputs = [inputs_of(self.spec, [terms.variables[position] for position in term]) for term in terms.terms]
+        terms, known = self.spec.terms, set(self.spec.data_columns())
+        inputs = [_inputs_among(known, [terms.variables[position] for position in term]) for term in terms.terms]
         return EffectVariables([name for names in inputs for name in names], [n for n in inputs if len(n) == 2])
 
     def effect_response(self, columns: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from rflex.columns.column import Column
 from rflex.columns.reading import read_column
 from rflex.columns.rows import Rows
-from rflex.columns.source import read_table
+from rflex.columns.source import Source, read_table
 from rflex.design.evaluate import Evaluator
 from rflex.design.frame import FrameSpec, ModelFrame
 from rflex.design.subset import select_rows
@@ -34,11 +34,16 @@ class Fitted(Protocol):
     def kept_frame(self) -> ModelFrame | None: ...
 
 
+def data_source(call: Call, data: Table | Source | None) -> Source:
+    """`data`, or else the call's own. Whoever wants many variables reads it once, and passes the result as `data`."""
+    return data if isinstance(data, Source) else read_table(call.as_fitted.get("data") if data is None else data)
+
+
 def on_fitted_rows(
-    call: Call, spec: FrameSpec, rows: Rows, value: Expr | RowArgument, name: str, data: Table | None = None
+    call: Call, spec: FrameSpec, rows: Rows, value: Expr | RowArgument, name: str, data: Table | Source | None = None
 ) -> Column:
     """An array or an expression over the call's data, or over `data`, after the call's `subset` and `na_action`."""
-    source = read_table(call.as_fitted.get("data") if data is None else data)
+    source = data_source(call, data)
     evaluator = Evaluator(source, call.scope, dict(spec.memory), copy=False)
     if isinstance(value, str | Expr):
         column = evaluator.variable(parse(value) if isinstance(value, str) else value)
@@ -67,7 +72,7 @@ def finite_vector(column: Column, name: str) -> np.ndarray:
     return column.values
 
 
-def fitted_column(model: Fitted, expr: Expr, data: Table | None = None) -> Column:
+def fitted_column(model: Fitted, expr: Expr, data: Table | Source | None = None) -> Column:
     """One variable of a model: from its own frame if it keeps one, and otherwise from the data."""
     frame = model.kept_frame()
     if frame is not None and expr in frame.columns:

@@ -176,7 +176,7 @@ def plotmo(
         [slicer.axis(name, counts[len(names) - 1], *spacing) for name in (names[::-1] if is_swapped else names)]
         for _, names in wanted
     ]
-    slices = [slicer.slice(panel, grid, level, func) for panel, grid in zip(wanted, grids)]
+    slices = [slicer.slice(*parts, level, func) for parts in zip(wanted, grids, slicer.along(grids))]
     is_quiet = as_number(trace, "trace", minimum=-1, maximum=0) < 0
     if not is_quiet and pmethod != "plotmo":
         for _, names in wanted:

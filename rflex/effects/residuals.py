@@ -9,7 +9,7 @@ import pandas as pd
 from rflex.arguments import as_level, invisible, positions_of, require_model
 from rflex.columns.column import Column
 from rflex.design.alignment import fitted_column
-from rflex.effects.variables import model_variables
+from rflex.effects.variables import model_variables, on_used_rows
 from rflex.formatting.labelled_array import column_names
 from rflex.graphics.pages import Drawn
 from rflex.hints import Numbers
@@ -55,12 +55,6 @@ class Predicted(NamedTuple):
         if values.ndim == 1:
             return values
         return values[:, column] if values.shape[1] == len(self.names) else model.effect_response(values)
-
-
-def on_used_rows(model: Model[ModelState], result: object) -> np.ndarray:
-    """A result for each row of the fit, without the padding of `na_exclude`."""
-    values, kept = np.asarray(result, dtype=float), model.rows.kept
-    return values[kept] if kept is not None and len(values) == len(kept) else values
 
 
 @invisible

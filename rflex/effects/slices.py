@@ -1,5 +1,7 @@
 """What `plotmo` draws: a model's predictions along one or two of its variables, with the others held or averaged."""
 
+import bisect
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -14,9 +16,10 @@ from rflex.effects.variables import Panel
 from rflex.hints import Options, RowChoice, Values
 from rflex.language.expression import function_name
 from rflex.model import Model
+from rflex.numerics.threads import row_blocks
 from rflex.state import ModelState
 
-_BLOCK_ROWS = 200_000
+_BLOCK_VALUES = 2**21
 
 
 class Axis(NamedTuple):
@@ -40,6 +43,11 @@ class Slice(NamedTuple):
     def centred(self) -> "Slice":
         mean = np.nanmean(self.values)
         return self._replace(values=self.values - mean, band=None if self.band is None else self.band - mean)
+
+
+def _mesh(axes: Sequence[Axis]) -> dict[str, np.ndarray]:
+    grids = np.meshgrid(*(axis.values for axis in axes), indexing="ij")
+    return {axis.name: values.ravel() for axis, values in zip(axes, grids)}
 
 
 class Slicer:
@@ -121,11 +129,11 @@ class Slicer:
         margin = extend * (distinct[-1] - distinct[0])
         return Axis(name, np.linspace(distinct[0] - margin, distinct[-1] + margin, count), False)
 
-    def grid(self, axes: Sequence[Axis]) -> dict[str, np.ndarray]:
+    def grid(self, axes: Sequence[Axis]) -> pd.DataFrame:
         """Every combination of the axes' values, beside the first row of the background."""
-        mesh = [values.ravel() for values in np.meshgrid(*(axis.values for axis in axes), indexing="ij")]
-        held = {name: values[:1].repeat(len(mesh[0])) for name, values in self.background.items()}
-        return held | {axis.name: values for axis, values in zip(axes, mesh)}
+        mesh = _mesh(axes)
+        held = {name: values[:1].repeat(len(mesh[axes[0].name])) for name, values in self.background.items()}
+        return self.frame(held | mesh)
 
     def frame(self, rows: Mapping[str, np.ndarray]) -> pd.DataFrame:
         kinds = {name: NUMERIC if c.type.kind == "numeric" else c.type for name, c in self.columns.items()}
@@ -133,27 +141,40 @@ class Slicer:
             {name: Column(values, kinds[name]).to_pandas() for name, values in rows.items()}, copy=False
         )
 
-    def along(self, axes: Sequence[Axis]) -> np.ndarray:
-        """The prediction at each point of the axes' grid, averaged over the rows of the background."""
-        grid, n = self.grid(axes), len(next(iter(self.background.values())))
-        n_points, step, means = len(grid[axes[0].name]), max(1, _BLOCK_ROWS // n), []
-        for start in range(0, n_points, step):
-            rows = {name: np.tile(values, min(step, n_points - start)) for name, values in self.background.items()}
-            rows |= {axis.name: grid[axis.name][start : start + step].repeat(n) for axis in axes}
+    def along(self, grids: Sequence[Sequence[Axis]]) -> list[np.ndarray]:
+        """The prediction at each point of each grid, averaged over the rows of the background.
+
+        The grids share their calls of `predict`, each of which has a cost for every column.
+        """
+        shapes = [[len(axis.values) for axis in axes] for axes in grids]
+        starts = np.cumsum([0, *map(math.prod, shapes)]).tolist()
+        n, means = len(next(iter(self.background.values()))), []
+        for block in row_blocks(starts[-1], max(1, _BLOCK_VALUES // (n * len(self.background)))):
+            rows = {name: np.tile(values, block.stop - block.start) for name, values in self.background.items()}
+            for k in range(bisect.bisect(starts, block.start) - 1, bisect.bisect_left(starts, block.stop)):
+                first, last = max(starts[k], block.start), min(starts[k + 1], block.stop)
+                for name, values in _mesh(grids[k]).items():
+                    points = rows[name].reshape(-1, n)[first - block.start : last - block.start]
+                    points[:] = values[first - starts[k] : last - starts[k], None]
             means.append(self._numbers(self._predict(rows)).reshape(-1, n).mean(axis=1))
-        return np.concatenate(means).reshape([len(axis.values) for axis in axes])
+        return list(map(np.reshape, np.split(np.concatenate(means), starts[1:-1]), shapes))
 
     def slice(
-        self, panel: Panel, axes: list[Axis], level: float, func: Callable[[pd.DataFrame], Values] | None
+        self,
+        panel: Panel,
+        axes: list[Axis],
+        values: np.ndarray,
+        level: float,
+        func: Callable[[pd.DataFrame], Values] | None,
     ) -> Slice:
-        (number, names), values, band, reference = panel, self.along(axes), None, None
+        (number, names), band, reference = panel, None, None
         if len(axes) == 2:
             return Slice(f"{number} {': '.join(names)}", axes, values, None, None)
         if level:
-            limits = self.model.effect_band(self.frame(self.grid(axes)), self.type, level)
+            limits = self.model.effect_band(self.grid(axes), self.type, level)
             band = np.array([self._inverted(side) for side in limits])
         if func is not None:
-            reference = np.asarray(func(self.frame(self.grid(axes))), dtype=float)
+            reference = np.asarray(func(self.grid(axes)), dtype=float)
         return Slice(f"{number}  {names[0]}", axes, values, band, reference)
 
     def _predict(self, rows: Mapping[str, np.ndarray]) -> pd.Series | pd.DataFrame:

@@ -9,11 +9,11 @@ import pandas as pd
 
 from rflex.arguments import as_flag, as_number, invisible, match_choice, positions_of, warn
 from rflex.columns.column import Column
-from rflex.columns.rows import Rows
 from rflex.design.alignment import fitted_column, horizontal_axis
+from rflex.effects.variables import on_used_rows
 from rflex.formatting.labelled_array import column_names
 from rflex.formatting.named_list import NamedList
-from rflex.hints import Numbers, RowResult, Table, Vector
+from rflex.hints import Numbers, Table, Vector
 from rflex.language.expression import names_in
 from rflex.model import Model
 from rflex.state import ModelState
@@ -132,9 +132,7 @@ def termplot(
     effects, constant = _effects(model, data, terms, as_flag(se, "se"), transform_x)
     if not as_flag(plot, "plot"):
         return _tables(effects, constant)
-    residuals = (
-        _on_used_rows(model.rows, model.get_residuals("working")) if as_flag(partial_resid, "partial_resid") else None
-    )
+    residuals = on_used_rows(model, model.get_residuals("working")) if as_flag(partial_resid, "partial_resid") else None
     axes = panels(len(effects), ax)
     for panel, effect in zip(axes, effects):
         _draw(panel, effect, residuals, looks, span, as_flag(use_factor_levels, "use_factor_levels"), rug)
@@ -151,11 +149,6 @@ def _item(values: Any, place: int, default: object = None) -> object:
     if values is None or values is False:
         return default
     return list(values)[place % len(values)] if pd.api.types.is_list_like(values) else values
-
-
-def _on_used_rows(rows: Rows, values: RowResult) -> np.ndarray:
-    is_padded = rows.kept is not None and len(values) == len(rows.kept)
-    return np.asarray(values)[rows.kept] if is_padded else np.asarray(values)
 
 
 def _effects(
@@ -184,16 +177,16 @@ def _effects(
     if interactions := [label for label in labels if len(variables[label]) > 1]:
         warn(f"termplot() leaves out the interactions {', '.join(interactions)}, so main effects can mislead")
     effects = []
-    for place, label in enumerate(label for label in labels if label not in interactions):
+    for place, label in enumerate(label for label in labels if len(variables[label]) == 1):
         x = (fitted_column if _item(transform_x, place) else horizontal_axis)(model, plain[variables[label][0]], data)
         if x.values.ndim > 1:
             raise ValueError(f"{label} has no single variable to be drawn against; leave it out with terms=")
         name = next(names_in(variables[label][0]), label) if x.is_factor else x.name
         x = Column(x.values, x.type, name)
-        errors = None if table_errors is None else _on_used_rows(model.rows, table_errors[label])
+        errors = None if table_errors is None else on_used_rows(model, table_errors[label])
         order = ascending(x.values)  # several times as fast as the sort in np.unique
         distinct = order[np.unique(x.values[order], return_index=True)[1]]
-        effects.append(Effect(label, x, _on_used_rows(model.rows, table[label]), errors, distinct))
+        effects.append(Effect(label, x, on_used_rows(model, table[label]), errors, distinct))
     if not effects:
         raise ValueError("the model has no parametric main-effect terms to plot")
     return effects, getattr(table, "attrs", {}).get("constant", 0.0)

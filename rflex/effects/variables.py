@@ -10,7 +10,7 @@ import pandas as pd
 from rflex.arguments import as_count, warn
 from rflex.columns.column import Column
 from rflex.columns.source import read_matrix
-from rflex.design.alignment import fitted_column, on_fitted_rows
+from rflex.design.alignment import data_source, fitted_column, on_fitted_rows
 from rflex.hints import Table, Vector
 from rflex.language.expression import symbol
 from rflex.model import Model
@@ -37,19 +37,25 @@ def model_variables(model: Model[ModelState], data: Table | None) -> tuple[dict[
         data = data if source.index is None else pd.DataFrame(data, source.index)
     elif data is None and "data" in call.expressions and "data" not in call.arguments:
         raise ValueError("a saved model does not hold its data; pass it as data=")
-    columns = {}
+    table, columns = data_source(call, data), {}
     for name in names:
         if symbol(name) in spec.types:
-            column = fitted_column(model, symbol(name), data)
+            column = fitted_column(model, symbol(name), table)
         else:
-            column = on_fitted_rows(call, spec, model.rows, symbol(name), name, data)
+            column = on_fitted_rows(call, spec, model.rows, symbol(name), name, table)
         if column.values.ndim > 1:
             raise ValueError(f"plotmo cannot vary the matrix {name!r}; fit with its columns as separate variables")
         columns[name] = column.as_factor() if column.is_factor else column
     if response is None:
         return columns, Column(np.full(len(model.rows.index), np.nan))
-    observed = on_fitted_rows(call, spec, model.rows, response, "the response", data)
+    observed = on_fitted_rows(call, spec, model.rows, response, "the response", table)
     return columns, observed.as_factor() if observed.is_factor else observed
+
+
+def on_used_rows(model: Model[ModelState], result: object) -> np.ndarray:
+    """A result for each row of the fit, without the padding of `na_exclude`."""
+    values, kept = np.asarray(result, dtype=float), model.rows.kept
+    return values[kept] if kept is not None and len(values) == len(kept) else values
 
 
 def offered_panels(
@@ -57,14 +63,16 @@ def offered_panels(
 ) -> tuple[list[str], list[tuple[str, str]]]:
     """The variables and the pairs that matter in this kind of model, in the order of `names`."""
     singles, pairs = model.effect_variables()
-    offsets = set(model.spec.data_columns(model.spec.offsets) if model.spec.offsets else ())
-    predictors = [name for name in names if name not in offsets - set(model.spec.data_columns(model.spec.predictors))]
-    used = {name for pair in pairs for name in pair} | set(singles)
-    wanted = {frozenset(pair) for pair in pairs}
-    among = [name for name in predictors if name in used]
+    spec, curves = model.spec, set(singles)
+    offsets = set(spec.data_columns(spec.offsets)) - set(spec.data_columns(spec.predictors)) if spec.offsets else set()
+    places = {name: place for place, name in enumerate(names) if name not in offsets}
+    if all2:
+        used = curves.union(*pairs)
+        pairs = list(itertools.combinations([name for name in places if name in used], 2))
+    ordered = {(min(places[a], places[b]), max(places[a], places[b])) for a, b in pairs if {a, b} <= places.keys()}
     return (
-        [name for name in predictors if all1 or name in singles],
-        [pair for pair in itertools.combinations(among, 2) if all2 or frozenset(pair) in wanted],
+        [name for name in places if all1 or name in curves],
+        [(names[first], names[second]) for first, second in sorted(ordered) if first != second],
     )
 
 

@@ -15,6 +15,7 @@ from rflex.language.expression import Expr, call_of
 from rflex.mars.problem import Allowed
 
 Picks = bool | int | str | Vector | None
+Classes = list[str | float] | None
 
 
 def with_responses_bound(formula: str) -> str | Expr:
@@ -40,7 +41,7 @@ def expand_response(response: Column) -> np.ndarray:
     return (response.values == (codes[1:] if len(codes) == 2 else codes)[:, None]).astype(np.float64)
 
 
-def response_classes(kind: ColumnType, y: np.ndarray) -> list[str | float] | None:
+def response_classes(kind: ColumnType, y: np.ndarray) -> Classes:
     """R's component `levels`."""
     if kind.kind == "factor":
         return list(kind.levels)
@@ -48,6 +49,11 @@ def response_classes(kind: ColumnType, y: np.ndarray) -> list[str | float] | Non
         return [False, True]
     low, high = float(y.min()), float(y.max())
     return [low, high] if len(y) == 1 and high - low == 1 else None
+
+
+def class_boundary(classes: Classes) -> float:
+    """Half way between the codes of two classes, which are 0 and 1 unless the response is numeric."""
+    return 0.5 if not classes or isinstance(classes[0], str) else classes[0] + 0.5
 
 
 def response_weights(wp: Numbers | None, n_responses: int) -> np.ndarray | None:

@@ -10,7 +10,7 @@ from rflex.arguments import warn
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
 from rflex.language.call import Call
-from rflex.mars.arguments import response_classes, response_weights
+from rflex.mars.arguments import Classes, response_classes, response_weights
 from rflex.mars.glms import GlmProblem, fit_glms, glm_problem
 from rflex.mars.passes import fit_mars
 from rflex.mars.problem import Problem, Settings, effective_weights
@@ -85,8 +85,8 @@ def assemble(
         print(passes_text(state_with(mars=mars), glm, settings, steps, options.trace, options.whole))
     validation = selected_by_gcv = fitted_glm = variance = None
     if options.nfold > 1:
-        has_classes = not is_pair and response_classes(frame.response.type, problem.counted().y) is not None
-        validation = _validate(problem, offset, glm, expanded, has_classes, len(mars.dirs), settings, options)
+        classes = None if is_pair else response_classes(frame.response.type, problem.counted().y)
+        validation = _validate(problem, offset, glm, expanded, classes, len(mars.dirs), settings, options)
         if settings.pmethod == "cv":
             scores = np.nan_to_num(validation.curves["oof"][-1, : settings.nprune], nan=-np.inf)
             selected_by_gcv, mars = mars.selected, mars.selecting(mars.subset(int(scores.argmax()) + 1))
@@ -139,7 +139,7 @@ def _validate(
     offset: np.ndarray | None,
     glm: GlmProblem | None,
     expanded: np.ndarray,
-    has_classes: bool,
+    classes: Classes,
     n_terms: int,
     settings: Settings,
     options: Options,
@@ -156,6 +156,6 @@ def _validate(
         groups,
         options.nfold,
         n_terms=n_terms if settings.pmethod == "cv" or options.keepxy else None,
-        has_classes=has_classes,
+        classes=classes,
         keeps_fits=options.variance is not None,
     )

@@ -170,15 +170,16 @@ class EarthComponents(Model[EarthState]):
     @property
     def namesx(self) -> list[str]:
         """The variables before any transformation or expansion."""
-        return list(self.modvars.index)
+        return list(dict.fromkeys(name for variable in self.spec.predictors for name in names_in(variable.expr)))
 
     @property
     def modvars(self) -> pd.DataFrame:
         """Which variables each column of the expanded predictors is made from."""
-        sources = [[name for part in parts for name in names_in(part.expr)] for parts in self.state.coding.parts]
-        variables = list(dict.fromkeys(name for variable in self.spec.predictors for name in names_in(variable.expr)))
-        uses = [[int(name in sources[term - 1]) for term in self.state.coding.assign] for name in variables]
-        return pd.DataFrame(uses, variables, self.state.coding.names)
+        places = {name: place for place, name in enumerate(self.namesx)}
+        uses = np.zeros((len(places), len(self.state.coding.names)), dtype=np.int64)
+        for column, sources in enumerate(self.state.column_sources):
+            uses[[places[name] for name in sources], column] = 1
+        return pd.DataFrame(uses, list(places), self.state.coding.names, copy=False)
 
     @property
     def glm_coefficients(self) -> pd.Series | pd.DataFrame | None:

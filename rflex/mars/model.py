@@ -189,9 +189,9 @@ class Earth(EarthComponents):
 
     def effect_variables(self) -> EffectVariables:
         """The variables of the selected terms of degree 1, and the pairs within a term of degree 1 or 2."""
-        sources, mars = self.modvars, self.state.mars
-        terms, uses = mars.dirs[mars.selected] != 0, sources.to_numpy(dtype=bool)
-        inputs = [(term.sum(), sources.index[uses[:, term].any(axis=1)].tolist()) for term in terms]
+        sources, mars = self.state.column_sources, self.state.mars
+        terms = map(np.flatnonzero, mars.dirs[mars.selected])
+        inputs = [(len(columns), [name for j in columns for name in sources[j]]) for columns in terms]
         pairs = [pair for degree, used in inputs if degree <= 2 for pair in itertools.combinations(used, 2)]
         return EffectVariables([name for degree, used in inputs if degree == 1 for name in used], pairs)
 

@@ -12,6 +12,7 @@ from rflex.columns.rows import Rows
 from rflex.design.frame import ModelFrame
 from rflex.hints import Data, Numbers, RowMatrix, RowResult, RowVector
 from rflex.mars._terms import combine
+from rflex.mars.arguments import class_boundary
 from rflex.mars.glms import GlmProblem
 from rflex.mars.state import SD_PER_ABSOLUTE, EarthGlm, EarthState
 from rflex.numerics.threads import parallel_map, row_blocks, thread_count
@@ -104,8 +105,9 @@ def _classes(
         codes = values.argmax(axis=0)
         kind = kind if kind.kind == "factor" else kind._replace(levels=tuple(state.response_names))
     else:
-        middle = float(levels[0]) + 0.5 if levels and is_numbered else 0.5
-        codes = (values[0] > (middle if thresh is None else as_number(thresh, "thresh"))).astype(np.int8)
+        codes = (values[0] > (class_boundary(levels) if thresh is None else as_number(thresh, "thresh"))).astype(
+            np.int8
+        )
     if kind.kind == "factor" or len(values) > 1:
         return categorical(np.where(missing, -1, codes), kind)
     if levels and is_numbered:

@@ -13,6 +13,7 @@ from rflex.design.matrix import Coding
 from rflex.families.family import Family
 from rflex.formatting.numbers import undefined_as_nan
 from rflex.language.deparse import deparse
+from rflex.language.expression import names_in
 from rflex.mars import names
 from rflex.mars._subsets import back_substitute, solved
 from rflex.mars._terms import combine, evaluate
@@ -270,6 +271,12 @@ class EarthState(ModelState):
         else:
             whole = self.spec.terms.variables[0].name
         return [name or f"{whole}{j + 1}" for j, name in enumerate(kind.names[:count])] or [whole]
+
+    @cached_property
+    def column_sources(self) -> list[list[str]]:
+        """The variables that each column of the expanded predictors is made from."""
+        by_term = [[name for part in parts for name in names_in(part.expr)] for parts in self.coding.parts]
+        return [by_term[term - 1] for term in self.coding.assign]
 
     @cached_property
     def classes(self) -> list[str | float] | None:

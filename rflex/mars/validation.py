@@ -10,6 +10,7 @@ from rflex.base.sampling import sample_positions
 from rflex.families.exponential import quasibinomial, quasipoisson
 from rflex.families.family import Family
 from rflex.linear.irls import irls
+from rflex.mars.arguments import Classes, class_boundary
 from rflex.mars.glms import GlmProblem, fit_glms
 from rflex.mars.passes import fit_mars
 from rflex.mars.problem import Problem, Settings, explained
@@ -43,7 +44,7 @@ def cross_validate(
     nfold: int,
     *,
     n_terms: int | None,
-    has_classes: bool,
+    classes: Classes,
     keeps_fits: bool,
 ) -> CrossValidation:
     """`n_terms` asks for the curves, up to that size."""
@@ -71,7 +72,7 @@ def cross_validate(
         scores = {} if n_terms is None else _curves(mars, train, test, n_terms)
         if not is_for_selection:
             y, shift = problem.y[:, outside], 0.0 if offset is None else offset[outside].T
-            scores |= _scores(Fold(mars, glms), test, predicted, y, shift, glm and glm.take(outside), has_classes)
+            scores |= _scores(Fold(mars, glms), test, predicted, y, shift, glm and glm.take(outside), classes)
         progress.advance()
         return Fold(mars, glms), scores
 
@@ -124,7 +125,7 @@ def _scores(
     y: np.ndarray,
     offset: np.ndarray | float,
     glm: GlmProblem | None,
-    has_classes: bool,
+    classes: Classes,
 ) -> dict[str, np.ndarray]:
     """One fold's row of each table. `test` and `predicted` are net of the offset, as for the model's own RSq."""
 
@@ -138,9 +139,10 @@ def _scores(
         predicted = glm.family.linkinv(fold.mars.predict(test.x, np.nan_to_num(fold.glms.coefficients)) + offset)
     errors = _largest(y - predicted)
     scores["maxerr"] = np.append(errors, _largest(errors[None]))
-    if has_classes and len(y) == 1:
-        scores["class_rate"] = np.full(2, np.mean((y > 0.5) == (predicted > 0.5)))
-    elif has_classes:
+    if classes and len(y) == 1:
+        middle = class_boundary(classes)
+        scores["class_rate"] = np.full(2, np.mean((y > middle) == (predicted > middle)))
+    elif classes:
         truth, chosen = y.argmax(axis=0), predicted.argmax(axis=0)
         rates = [np.mean((truth == level) == (chosen == level)) for level in range(len(y))]
         scores["class_rate"] = np.append(rates, np.mean(truth == chosen))

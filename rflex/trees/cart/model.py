@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_count, as_digits, as_flag, as_number, match_choice
-from rflex.effect_methods import EffectVariables, inputs_of_predictor
+from rflex.effect_methods import EffectVariables, inputs_by_predictor
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Data, NaAction, RowClasses, RowMatrix, RowResult, RowVector
 from rflex.model import Model, SummaryOfFit
@@ -307,7 +307,8 @@ class Rpart(Model[RpartState]):
 
     def effect_variables(self) -> EffectVariables:
         """The variables that split, and each with that of the split above it."""
-        inputs = {node: inputs_of_predictor(self.spec, str(name)) for node, name in self.frame["var"].items()}
+        sources = inputs_by_predictor(self.spec)
+        inputs = {node: sources.get(str(name), []) for node, name in self.frame["var"].items()}
         pairs = [pair for node, names in inputs.items() for pair in itertools.product(names, inputs.get(node // 2, ()))]
         return EffectVariables([name for names in inputs.values() for name in names], pairs)
 

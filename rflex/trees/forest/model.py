@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, overload
 import numpy as np
 import pandas as pd
 
-from rflex.effect_methods import EffectVariables, inputs_of_predictor
+from rflex.effect_methods import EffectVariables, inputs_by_predictor
 from rflex.formatting.labelled_array import LabelledArray
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Data, RowMatrix, RowResult
@@ -123,7 +123,8 @@ class RandomForest(Model[ForestState]):
         table = self.importance
         measure = table["MeanDecreaseAccuracy"] if "MeanDecreaseAccuracy" in table else table.iloc[:, 0]
         labels = measure.sort_values(ascending=False).index
-        ranked = [name for label in labels for name in inputs_of_predictor(self.spec, str(label))]
+        sources = inputs_by_predictor(self.spec)
+        ranked = [name for label in labels for name in sources.get(str(label), ())]
         return EffectVariables(ranked[:10], list(itertools.combinations(ranked[:4], 2)))
 
     def r_text(self, digits: int | None = None) -> str:
