@@ -358,12 +358,13 @@ cdef class Parent:
     ) except -1 nogil:
         """Account for the basis columns not yet seen, four or two at a time.
 
-        On a first visit the residuals go through as further columns, which sets N and rho.
+        On a first visit the residuals go through as further columns, which sets N and rho, each for its own
+        response alone.
         """
         cdef Py_ssize_t n_responses = self.search.n_responses, size = self.search.basis.size, m = self.n_rows
         cdef bint is_first = self.columns_seen == 0
         cdef Py_ssize_t column = self.columns_seen, end = size + is_first * n_responses
-        cdef Py_ssize_t position, lane, response, work = 0
+        cdef Py_ssize_t position, lane, response, first, last, work = 0
         cdef const double* sources[4]
         cdef double in_basis[4]
         cdef const double* x
@@ -371,7 +372,10 @@ cdef class Parent:
         cdef int width
         while column < end and start < stop:
             width = 4 if end - column > 2 else 2
-            memset(factors, 0, 4 * n_responses * sizeof(double))
+            first, last = 0, n_responses
+            if is_first:
+                first, last = max(0, column - size), min(max(0, column + width - size), n_responses)
+            memset(factors + 4 * first, 0, 4 * (last - first) * sizeof(double))
             for lane in range(width):
                 in_basis[lane] = column < size
                 if column < size:
@@ -393,10 +397,10 @@ cdef class Parent:
                 c, x = &self.candidates[position], &self.search.x[self.predictors[position], 0]
                 if width == 4:
                     hinge_products(c, products, sums, packed, x, self.centre(position), self.rows, m, 4)
-                    absorb(c, products, in_basis, factors, n_responses, 4)
+                    absorb(c, products, in_basis, factors, first, last, 4)
                 else:
                     hinge_products(c, products, sums, packed, x, self.centre(position), self.rows, m, 2)
-                    absorb(c, products, in_basis, factors, n_responses, 2)
+                    absorb(c, products, in_basis, factors, first, last, 2)
                 count_work(&work, 4 * m)
         return 0
 

@@ -33,8 +33,8 @@ def knot_grid(settings, Py_ssize_t n, Py_ssize_t p, Py_ssize_t n_positive, bint 
 
     The automatic spans are equations 45 and 43 of Friedman (1991), with the rounded constants that R's knots need.
     """
-    cdef Py_ssize_t end = settings.endspan or int(7.32193 + math.log(p) / 0.69315), minspan = settings.minspan
-    cdef Py_ssize_t spacing, inner
+    cdef Py_ssize_t end = settings.endspan or int(7.32193 + math.log(p) / 0.69315), spacing, inner
+    cdef Py_ssize_t minspan = max(<object> -n, settings.minspan)
     if not is_intercept:
         end += int(settings.adjust_endspan * end + 0.5)
     end = max(1, min(end, n // 2 - 1))
@@ -46,9 +46,9 @@ def knot_grid(settings, Py_ssize_t n, Py_ssize_t p, Py_ssize_t n_positive, bint 
     return end, spacing, end + (inner if inner <= spacing else inner % spacing or spacing) // 2
 
 
-def cache_budget(n, p, nk):
-    """The bytes that all parents' statistics may take: twice the basis and three times x."""
-    return 2**24 + 8 * n * (2 * nk + 3 * p)
+def cache_budget(n, p, nk, n_responses):
+    """The bytes that all parents' statistics may take: twice the basis, three times x and four times y."""
+    return 2**24 + 8 * n * (2 * nk + 3 * p + 4 * n_responses)
 
 
 cdef class Queue:
@@ -90,7 +90,7 @@ cdef class Scanner:
     def __cinit__(self, search, settings, Py_ssize_t n, Py_ssize_t p, Py_ssize_t n_responses):
         self.search, self.settings, self.n, self.p, self.cached = search, settings, n, p, []
         self.knot_bytes = 8 * (4 + n_responses)
-        self.spare_bytes = cache_budget(n, p, settings.nk)
+        self.spare_bytes = cache_budget(n, p, settings.nk, n_responses)
         self.threads = thread_count(settings.n_jobs) if 20 * n * p >= THREADED_WORK else 1
         if self.threads > 1:
             parallel_map(search.sort, range(p), self.threads)

@@ -121,9 +121,10 @@ cdef inline void subtract_products(
 
 
 cdef inline void absorb(
-    Candidates* c, in_ptr products, const double* in_basis, const double* factors, Py_ssize_t n_responses,
+    Candidates* c, in_ptr products, const double* in_basis, const double* factors, Py_ssize_t first, Py_ssize_t last,
     const int width,
 ) noexcept nogil:
+    """Take the packed columns' products off the statistics; off N and rho for the responses in range(first, last)."""
     cdef Py_ssize_t k, lane, response, n = c.n_knots
     cdef double linear[4]
     cdef double total
@@ -138,6 +139,6 @@ cdef inline void absorb(
         D[k] -= total
     if c.is_open:
         subtract_products(c.C, products, linear, n, width)
-    for response in range(n_responses):
+    for response in range(first, last):
         subtract_products(c.N + response * n, products, factors + 4 * response, n, width)
         subtract_products(c.rho + response, products + width * n, factors + 4 * response, 1, width)

@@ -105,9 +105,8 @@ def _classes(
         codes = values.argmax(axis=0)
         kind = kind if kind.kind == "factor" else kind._replace(levels=tuple(state.response_names))
     else:
-        codes = (values[0] > (class_boundary(levels) if thresh is None else as_number(thresh, "thresh"))).astype(
-            np.int8
-        )
+        boundary = class_boundary(levels) if thresh is None else as_number(thresh, "thresh")
+        codes = (values[0] > boundary).astype(np.int8)
     if kind.kind == "factor" or len(values) > 1:
         return categorical(np.where(missing, -1, codes), kind)
     if levels and is_numbered:

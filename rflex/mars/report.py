@@ -1,10 +1,10 @@
 """The text of `print` and `summary` for an earth model."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from rflex.design.build import Rules, model_frame
 from rflex.formatting.layout import matrix_lines
 from rflex.formatting.numbers import format_numbers, number_text
 from rflex.formatting.rounding import r_round, signif, zapsmall
@@ -12,7 +12,7 @@ from rflex.formatting.strings import wrap_text
 from rflex.hints import Data
 from rflex.language.call import Call
 from rflex.language.deparse import deparse
-from rflex.language.expression import Expr, function_name
+from rflex.language.expression import function_name
 from rflex.mars import outcome
 from rflex.mars.arguments import expand_response
 from rflex.mars.equations import equations
@@ -273,14 +273,20 @@ def _validation_lines(state: EarthState) -> list[str]:
     ]
 
 
-def on_newdata(state: EarthState, newdata: Data) -> tuple[float, list[str]]:
-    frame = new_frame(state, newdata)
-    if state.spec.is_xy:
+def _new_response(state: EarthState, newdata: Data) -> np.ndarray:
+    """With the fit's levels, and its centre and scale if the formula has one."""
+    spec, response = state.spec, state.spec.terms.variables[0]
+    if spec.is_xy:
         raise ValueError("summary(newdata=) needs a model with a formula, which names the response in newdata")
-    response_only = state.spec.terms.expanded._replace(args=(state.spec.terms.expanded.args[0], Expr("number", 1.0)))
-    response = model_frame(Rules("summary", na_action="na.fail"), state.call.scope, response_only, newdata).response
-    assert response is not None
-    y = expand_response(response.with_levels(state.response_type.levels) if response.is_factor else response)
+    spec = replace(spec, predictors=(response,), types={response.expr: state.response_type}, memory=dict(spec.memory))
+    frame = spec.new_frame(newdata, with_offset=False)
+    if frame.incomplete is not None:
+        raise ValueError(f"the response {response.name!r} has missing values in newdata; drop those rows")
+    return expand_response(frame[response.expr])
+
+
+def on_newdata(state: EarthState, newdata: Data) -> tuple[float, list[str]]:
+    y, frame = _new_response(state, newdata), new_frame(state, newdata)
     if state.glm and state.glm.is_pair:
         y = y[:1] / np.maximum(y.sum(axis=0), 1)
     fitted = predicted(state, frame, "response")

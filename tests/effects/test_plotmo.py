@@ -7,6 +7,8 @@ import pytest
 
 import rflex
 from rflex import data, earth, glm, lm, plotmo, predict, rpart, runif, set_seed
+from rflex.columns.source import Source
+from rflex.effects import slices
 
 OZONE, IRIS, CARS = data("ozone"), data("iris"), data("mtcars")
 PLAIN = "upo3 ~ sbtp + ibht"
@@ -153,3 +155,28 @@ def test_each_part_has_looks_of_its_own():
 def test_na_leaves_out_a_kind_of_panel():
     fit = rpart("Kyphosis ~ .", data("kyphosis"))
     assert plotmo(fit, degree1=np.nan).name == "3d"
+
+
+@pytest.mark.parametrize("block_values", [1, 7 * 32 * 3, 2**21])
+def test_panels_share_blocks_of_predictions(monkeypatch, block_values):
+    monkeypatch.setattr(slices, "_BLOCK_VALUES", block_values)
+    fit = lm("mpg ~ wt * hp + factor(cyl)", CARS)
+    axes = plotmo(fit, pmethod="partdep", ngrid1=9, ngrid2=3, type2="image", trace=-1)
+    for panel, name in zip(axes, ("wt", "hp")):
+        x, y = curve(panel)
+        np.testing.assert_allclose(y, [predict(fit, CARS.assign(**{name: value})).mean() for value in x])
+    corner = predict(fit, CARS.assign(wt=CARS.wt.max(), hp=CARS.hp.max())).mean()
+    assert axes[3].collections[0].get_array().ravel()[-1] == pytest.approx(corner)
+
+
+def test_more_columns_do_not_mean_more_readings_of_all_columns(monkeypatch):
+    def readings(n_columns):
+        values = np.random.default_rng(1).normal(size=(40, n_columns + 1))
+        fit = rflex.ppr("v0 ~ .", {f"v{j}": column for j, column in enumerate(values.T)}, nterms=1)
+        counted, read = [], Source.__init__
+        with monkeypatch.context() as patch:
+            patch.setattr(Source, "__init__", lambda *args: counted.append(read(*args)))
+            plotmo(fit, trace=-1)
+        return len(counted)
+
+    assert readings(6) == readings(2) > 0

@@ -152,3 +152,7 @@ def test_many_rows_are_predicted_in_blocks():
     many = OZONE.iloc[np.arange(40_000) % 330]
     np.testing.assert_array_equal(predict(fit, many), np.resize(fit.fitted_values.to_numpy(), 40_000))
     np.testing.assert_array_equal(fit.model_matrix(many)[-5:], fit.model_matrix(many[-5:]))
+
+
+def test_more_even_knots_than_rows_are_every_row():
+    assert_same_terms(earth("upo3 ~ .", OZONE, minspan=-(2**63)), earth("upo3 ~ .", OZONE, minspan=-329))

@@ -80,3 +80,25 @@ def test_the_glm_of_a_fold_uses_the_offset():
     is_out = (model.cv_groups.fold == 1).to_numpy()
     expected = predict(fit(formula, d[~is_out], glm={"family": "poisson"}), d[is_out], type="response")
     assert_allclose(model.cv_cor_tab.iloc[0, 0], np.corrcoef(d.k[is_out], expected)[0, 1])
+
+
+@pytest.mark.parametrize("lower", [1, -3])
+def test_the_folds_classify_alike_however_two_classes_are_numbered(lower):
+    d = frame().assign(c=lambda rows: 1 * (rows.y > 0))
+    plain, moved = (fit("c ~ x + z", d.assign(c=d.c + shift), nfold=3, stratify=False) for shift in (0, lower))
+    assert 0.6 < plain.cv_class_rate_tab.iloc[-1, -1] < 0.95
+    assert_allclose(moved.cv_class_rate_tab, plain.cv_class_rate_tab)
+
+
+def test_the_response_of_new_rows_is_on_the_scale_of_the_fit():
+    d = frame()
+    plain, scaled = (summary(earth(f"{y} ~ x + z", d), newdata=d[d.y > 0]).newrsq for y in ("y", "scale(y)"))
+    assert scaled == pytest.approx(plain)
+
+
+def test_new_rows_of_an_unknown_class_are_not_scored():
+    d = frame().assign(c=lambda rows: np.where(rows.y > 0, "high", "low"))
+    with pytest.raises(ValueError, match="'c'.*other"):
+        summary(earth("c ~ x + z", d), newdata=d.assign(c=d.c.where(d.x > 1, "other")))
+    with pytest.raises(ValueError, match="missing"):
+        summary(earth("y ~ x + z", d), newdata=d.assign(y=d.y.where(d.x > 1)))
