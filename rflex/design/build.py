@@ -204,7 +204,7 @@ def read_rows(
     action, terms = rules.na_action if na_action is None else na_action_name(na_action), spec.terms
     evaluator = Evaluator(source, scope, spec.memory, rules.keeps_data and subset is None)
     columns = _evaluate(evaluator, variables_in_use(rules, spec), spec)
-    n_rows, whole, names_read = source.n_rows or 0, columns.copy(), dict.fromkeys(evaluator.columns_read)
+    n_rows, whole, names_read = source.n_rows or 0, columns.copy(), evaluator.columns_read
     spec = spec.tied_to(source)
 
     # What the rest takes from the caller is not needed for new rows, so it is not kept.
@@ -266,7 +266,7 @@ def idle_variables(rules: Rules, terms: Terms, in_use: Collection[Expr]) -> list
 def predictors_of(rules: Rules, terms: Terms) -> list[Variable]:
     predictors = [terms.variables[position] for position in sorted({i for term in terms.terms for i in term})]
     if rules.specials:
-        calls = [v for v in predictors if function_name(v.expr) in rules.specials]
+        calls = dict.fromkeys(v for v in predictors if function_name(v.expr) in rules.specials)
         inner = [Variable.of(e) for v in calls for e in rules.specials[function_name(v.expr) or ""](v.expr)]
         predictors = list(dict.fromkeys([v for v in predictors if v not in calls] + inner))
     return predictors
@@ -287,19 +287,19 @@ def _evaluate(evaluator: Evaluator, variables: tuple[Variable, ...], spec: Frame
     source = evaluator.source
     columns: dict[Expr, Column] = {}
     response_sources: list[Column] = []
-    for variable in variables:
-        column = evaluator.variable(variable.expr)
-        if spec.terms.has_dot and spec.terms.has_response and not columns:
+    for expr, name, _ in variables:
+        column = evaluator.variable(expr)
+        if not columns and spec.terms.has_dot and spec.terms.has_response:
             response_sources = list(evaluator.outside_values)
-        elif response_sources and variable.name in source.positions:
+        elif response_sources and name in source.positions:
             refuse_copy_of_response(response_sources, column)
         if evaluator.sees_all_rows:
-            spec.unrepeatable.add(variable.expr)
+            spec.unrepeatable.add(expr)
         if source.n_rows is None:
             source.n_rows = len(column)
-        if len(column) != source.n_rows:
-            raise ValueError(f"{variable.name!r} has {len(column)} values but the data has {source.n_rows} rows")
-        columns[variable.expr] = Column(column.values, column.type, variable.name)
+        if len(column.values) != source.n_rows:
+            raise ValueError(f"{name!r} has {len(column)} values but the data has {source.n_rows} rows")
+        columns[expr] = Column(column.values, column.type, name)
     return columns
 
 

@@ -110,7 +110,7 @@ def _callers_function(context: Context, expr: Expr, name: str) -> Column:
     arguments: list[tuple[str | None, object]] = []
     for keyword, arg in zip(expr.keywords, expr.args):
         column = context.value(arg)
-        reads_data = bool(set(names_in(arg)) & {*context.columns_read})
+        reads_data = any(name in context.columns_read for name in names_in(arg))
         is_data = context.is_per_row(column) or arg.kind == "name" or (reads_data and context.scope is None)
         if column.is_factor and not is_data:
             # Otherwise formula text could hand a command to any function that the caller has imported.
@@ -161,17 +161,18 @@ def _goes_row_by_row(on_rows: Callable[[slice], Column], whole: Column) -> bool:
 
 
 @functools.cache
-def _parameters(function: Callable[..., object]) -> tuple[dict[str, str], list[str]]:
-    """A function's parameters by R's names, and those of them that are required."""
+def _parameters(function: Callable[..., object]) -> tuple[dict[str, str], list[str], list[str]]:
+    """A function's parameters by R's names, those that are required, and those whose place R gives to another."""
     parameters = inspect.signature(function).parameters.values()
     names = {"..." if p.kind == p.VAR_POSITIONAL else r_name(p.name): p.name for p in parameters}
-    return names, [r_name(p.name) for p in parameters if p.default is p.empty and p.kind != p.VAR_POSITIONAL]
+    required = [r_name(p.name) for p in parameters if p.default is p.empty and p.kind != p.VAR_POSITIONAL]
+    return names, required, [r_name(p.name) for p in parameters if p.kind == p.KEYWORD_ONLY]
 
 
 def bind_arguments(call: Expr, function: Callable[..., object]) -> tuple[list[Expr], dict[str, Expr]]:
     """R's matching of arguments: the first parameter and the dots by position, and the rest by name."""
-    names, required = _parameters(function)
-    matched, dots = match_arguments(call, list(names))
+    names, required, by_name_only = _parameters(function)
+    matched, dots = match_arguments(call, list(names), by_name_only)
     matched = {name: arg for name, arg in matched.items() if arg != NULL}
     if absent := [name for name in required if name not in matched]:
         raise TypeError(f"{call.value}() needs its argument {absent[0]!r}")

@@ -44,7 +44,7 @@ class Context:
         self.memory = memory
         self.copy = copy
         self.sees_all_rows = False
-        self.columns_read: list[str] = []
+        self.columns_read: dict[str, None] = {}  # in order
         self.outside_values: list[Column] = []  # those read so far that are no columns of the data
 
     def value(self, expr: Expr) -> Column:
@@ -85,7 +85,7 @@ class Context:
         name = expr.value
         remembered = self.memory.get(expr) if self.memory else None
         if name in self.source.positions and (remembered is None or remembered.is_per_row or remembered.yields_to_data):
-            self.columns_read.append(name)
+            self.columns_read[name] = None
             return self.source.column(name, self.copy)
         return self.remember(expr, name) if remembered is None else remembered.column
 

@@ -150,6 +150,16 @@ def _summary(function: Callable[[np.ndarray], object], width: int = 1) -> Functi
     return summarise
 
 
+def _of_one(summarise: Function) -> Function:
+    """R's second argument is `na.rm`."""
+    return lambda x, na_rm=None: summarise(x, na_rm=na_rm)
+
+
+def _of_one_only(summarise: Function) -> Function:
+    """R's second argument, `trim` or `y`, asks for another statistic."""
+    return lambda x, *, na_rm=None: summarise(x, na_rm=na_rm)
+
+
 def _quantile(x: Column, probs: Column | None = None, na_rm: Column | None = None) -> Column:
     present = numbers_of(x)[~np.isnan(x.values)]
     if present.size < x.values.size and not flag(na_rm):
@@ -196,13 +206,13 @@ def _identity(x: Column) -> Column:
 
 # These look at all rows at once, so new rows get the fit's value.
 SUMMARIES: dict[str, Function] = {
-    "mean": _summary(sums.r_mean),
-    "var": _summary(sums.r_var),
-    "sd": _summary(sums.r_sd),
+    "mean": _of_one_only(_summary(sums.r_mean)),
+    "var": _of_one_only(_summary(sums.r_var)),
+    "sd": _of_one(_summary(sums.r_sd)),
     "sum": _summary(sums.r_sum),
     "min": _summary(np.min),
     "max": _summary(np.max),
-    "median": _summary(sums.r_median),
+    "median": _of_one(_summary(sums.r_median)),
     "range": _summary(lambda values: (values.min(), values.max()), width=2),
     "quantile": _quantile,
     "length": lambda x: Column(np.array([float(x.values.size)]), INTEGER),

@@ -257,7 +257,6 @@ def _apply_factor(state: State, x: Column) -> Column:
     return Column(recode(factor.values, labels, levels), ColumnType("factor", levels, kind.ordered))
 
 
-_FACTOR = Transform(_learn_factor, _apply_factor)
 _ORDERED = Transform(_learn_ordered, _apply_factor)
 TRANSFORMS = {
     "poly": Transform(_learn_poly, _apply_poly),
@@ -265,8 +264,8 @@ TRANSFORMS = {
     "ns": Transform(_learn_ns, _apply_ns),
     "scale": Transform(_learn_scale, _apply_scale),
     "cut": Transform(_learn_cut, _apply_cut),
-    "factor": _FACTOR,
-    "droplevels": _FACTOR,
+    "factor": Transform(_learn_factor, _apply_factor),
+    "droplevels": Transform(lambda x: _learn_factor(x), _apply_factor),  # R's second argument is not `levels`
     "as.factor": Transform(_learn_as_factor, _apply_factor),
     "ordered": _ORDERED,
     "as.ordered": _ORDERED,

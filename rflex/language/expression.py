@@ -1,6 +1,6 @@
 """R expressions as trees of tuples."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rflex.arguments import suggestion
@@ -89,7 +89,9 @@ def is_member(expr: Expr) -> bool:
     return (is_key or is_dollar) and (expr.args[0].kind == "name" or is_member(expr.args[0]))
 
 
-def match_arguments(call: Expr, parameters: Sequence[str]) -> tuple[dict[str, Expr], list[Expr]]:
+def match_arguments(
+    call: Expr, parameters: Sequence[str], by_name_only: Collection[str] = ()
+) -> tuple[dict[str, Expr], list[Expr]]:
     """Match a call's arguments to R parameters, by name, by unique prefix and by position.
 
     Returns the matches, and the unnamed arguments that `...` among the parameters has taken.
@@ -109,8 +111,10 @@ def match_arguments(call: Expr, parameters: Sequence[str]) -> tuple[dict[str, Ex
         if found[0] in matched:
             raise TypeError(f"{call.value}() got its argument {found[0]!r} twice")
         matched[found[0]] = arg
-    free = [name for name in positional if name not in matched]
+    free = [name for name in positional if name not in matched and name not in by_name_only]
     matched.update(zip(free, unnamed))
     if len(unnamed) > len(free) and "..." not in parameters:
-        raise TypeError(f"{call.value}() takes at most {len(named)} argument{'s' * (len(named) != 1)}")
+        most = len(named) - len(by_name_only)
+        others = f", and {' and '.join(by_name_only)} by name" if by_name_only else ""
+        raise TypeError(f"{call.value}() takes at most {most} argument{'s' * (most != 1)}{others}")
     return matched, unnamed[len(free) :]
