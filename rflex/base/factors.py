@@ -9,6 +9,7 @@ import pandas as pd
 from rflex.arguments import as_digits, as_flag, public
 from rflex.base.intervals import cut_breaks, cut_codes, cut_labels
 from rflex.columns.column import categorical_of
+from rflex.columns.large_integers import has_large_integers, read_identifiers
 from rflex.columns.vectors import per_row, read_numbers, read_vector
 from rflex.formatting.numbers import as_category, as_character
 from rflex.hints import Data, Numbers, RowClasses, RowVector, Vector
@@ -21,7 +22,7 @@ def listed(values: object) -> list[object]:
     return [value.item() if isinstance(value, np.generic) else value for value in values]
 
 
-def _match_key(value: Any) -> str:
+def match_key(value: Any) -> str:
     """Values match by their text, in which 100000 and 1e+05 are one."""
     is_exact_integer = type(value) is int and abs(value) < 10**15
     return as_character(float(value) if is_exact_integer else value)
@@ -29,8 +30,6 @@ def _match_key(value: Any) -> str:
 
 def coded(x: Data, name: str, keep_unused: bool, exclude: object = ()) -> tuple[np.ndarray, list[object], bool]:
     """The codes of a vector from 0, with -1 for NA; its categories in R's order; and whether they are ordered."""
-    from rflex.columns.large_integers import has_large_integers, read_identifiers
-
     column = read_vector(x, name)
     column = read_identifiers(x, column) if has_large_integers(column) else column
     was_factor = column.is_factor and not column.type.is_text
@@ -39,17 +38,17 @@ def coded(x: Data, name: str, keep_unused: bool, exclude: object = ()) -> tuple[
         column = column.with_levels(column.used_levels())
     categories = list(column.type.categories or column.levels)
     codes = column.values
-    if excluded := set(map(_match_key, listed(exclude))):
-        codes, categories = _matched(codes, categories, [c for c in categories if _match_key(c) not in excluded])
+    if excluded := set(map(match_key, listed(exclude))):
+        codes, categories = _matched(codes, categories, [c for c in categories if match_key(c) not in excluded])
     return codes, categories, column.type.ordered
 
 
 def _matched(codes: np.ndarray, categories: Sequence[object], levels: list[object]) -> tuple[np.ndarray, list[object]]:
-    positions = {_match_key(level): position for position, level in enumerate(levels)}
+    positions = {match_key(level): position for position, level in enumerate(levels)}
     if len(positions) < len(levels):
-        repeated = next(level for position, level in enumerate(levels) if positions[_match_key(level)] != position)
+        repeated = next(level for position, level in enumerate(levels) if positions[match_key(level)] != position)
         raise ValueError(f"levels must be distinct; {repeated!r} is repeated")
-    lookup = np.array([*(positions.get(_match_key(category), -1) for category in categories), -1], dtype=np.int32)
+    lookup = np.array([*(positions.get(match_key(category), -1) for category in categories), -1], dtype=np.int32)
     return lookup[codes], levels
 
 
@@ -100,9 +99,9 @@ def factor(
         raise NotImplementedError("exclude=None would make NA a level, which pandas cannot hold; use fillna() first")
     codes, categories, was_ordered = coded(x, "x", keep_unused=False, exclude=exclude)
     if levels is not None:
-        excluded = {_match_key(value) for value in listed(exclude)}
+        excluded = {match_key(value) for value in listed(exclude)}
         wanted = [as_category(level) for level in listed(levels) if not pd.isna(level)]
-        codes, categories = _matched(codes, categories, [c for c in wanted if _match_key(c) not in excluded])
+        codes, categories = _matched(codes, categories, [c for c in wanted if match_key(c) not in excluded])
     if labels is not None:
         names = [as_category(label) for label in listed(labels)]
         if len(names) == 1 != len(categories):

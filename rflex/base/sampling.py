@@ -11,7 +11,7 @@ from rflex.arguments import as_flag, as_number, public
 from rflex.base._sample import alias_positions, uniform_positions, weighted_positions
 from rflex.base._stream import RandomStream
 from rflex.base.random import borrowed_stream
-from rflex.columns.source import is_frame
+from rflex.columns.source import is_frame, is_reordered
 from rflex.columns.vectors import read_numbers
 from rflex.hints import Vector
 from rflex.numerics.memory import require_memory
@@ -79,6 +79,12 @@ def _population(x: Any) -> np.ndarray | pd.Categorical | range:
     return np.asarray(x).ravel(order="F")
 
 
+def _is_misaligned(x: Vector, labels: pd.Index) -> bool:
+    if isinstance(x, pd.Series):
+        return not x.index.equals(labels)
+    return isinstance(x, pd.Index) and is_reordered(x, labels)
+
+
 @public
 def sample(
     x: Vector, size: float | None = None, replace: bool = False, prob: Vector | None = None
@@ -110,12 +116,7 @@ def sample(
         raise ValueError(f"x has {len(population)} values, and R samples from at most {_LARGEST_POPULATION:g}")
     count = None if size is None else int(as_number(size, "size", minimum=0))
     weights = None if prob is None else read_numbers(prob, "prob").ravel(order="F")
-    if (
-        isinstance(prob, pd.Series)
-        and isinstance(x, pd.Series)
-        and len(x) == len(prob)
-        and not x.index.equals(prob.index)
-    ):
+    if isinstance(prob, pd.Series) and len(population) == len(prob) and _is_misaligned(x, prob.index):
         raise ValueError(
             "prob has another index than x; match by position with .to_numpy(), or by label with .reindex()"
         )

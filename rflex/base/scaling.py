@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import public
-from rflex.columns.source import is_frame
+from rflex.columns.rows import labelled
+from rflex.columns.source import is_frame, read_table
 from rflex.columns.vectors import NamedVector, as_frame, read_numbers
 from rflex.formatting.labelled_array import is_named_matrix, with_attributes
 from rflex.hints import Data, Numbers, RowMatrix, RowVector
@@ -54,7 +55,7 @@ def _in_column_order(given: Choice, columns: Iterable[str] | None, name: str) ->
     labels = list(given.keys())
     if labels == list(columns) or set(labels).isdisjoint(columns):
         return given
-    if missing := [column for column in columns if column not in labels]:
+    if missing := [column for column in columns if column not in given]:
         raise ValueError(f"{name} has no value for the column {missing[0]!r}")
     return [given[column] for column in columns]
 
@@ -80,9 +81,6 @@ def scale(x: Data, center: Choice = True, scale: Choice = True) -> RowVector | R
     >>> rprint(scale([1, 2, 3]))
     [1] -1  0  1
     """
-    from rflex.columns.rows import labelled
-    from rflex.columns.source import read_table
-
     frame = as_frame(x) if is_frame(x) or is_named_matrix(x) else None
     if frame is None:
         values = read_numbers(x, "x")

@@ -8,6 +8,7 @@ import pandas as pd
 from rflex.arguments import as_count, as_digits, refuse_unknown
 from rflex.columns.source import is_frame, read_table
 from rflex.columns.vectors import as_frame, read_vector
+from rflex.formatting.labelled_array import column_names
 from rflex.formatting.numbers import NOT_A_NUMBER, format_numbers
 from rflex.formatting.printing import label_texts, matrix_text, vector_text
 from rflex.formatting.rounding import signif, zapsmall
@@ -55,7 +56,7 @@ def summarise_data(
     maxsum = None if maxsum is None else as_count(maxsum, "maxsum", minimum=1)
     digits = None if digits is None else as_digits(digits)
     if isinstance(x, np.ndarray) and x.ndim == 2:
-        x = pd.DataFrame(x, columns=[f"V{j + 1}" for j in range(x.shape[1])])
+        x = pd.DataFrame(x, columns=column_names(x) or [f"V{j + 1}" for j in range(x.shape[1])])
     if is_frame(x):
         return _summarise_frame(as_frame(x), maxsum or 7, digits or 4)
     labels, values = _summarise(x, "x", maxsum or 100, digits)

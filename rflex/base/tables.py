@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import match_choice, suggestion
-from rflex.base.factors import coded, listed
-from rflex.columns.source import is_frame
+from rflex.base.factors import coded, listed, match_key
+from rflex.columns.source import is_frame, is_reordered
 from rflex.columns.vectors import as_frame
 from rflex.formatting.labelled_array import LabelledArray
 from rflex.formatting.numbers import as_character
@@ -128,8 +128,7 @@ def _check_rows_agree(vectors: Sequence[object], lengths: list[int]) -> None:
         raise ValueError(f"all arguments of table() must have the same length; got {', '.join(map(str, lengths))}")
     indexes = [vector.index for vector in vectors if isinstance(vector, pd.Series)]
     for index in indexes[1:]:
-        # Unrelated labels leave position as the only reading.
-        if not index.equals(indexes[0]) and index.isin(indexes[0]).all() and indexes[0].isin(index).all():
+        if is_reordered(index, indexes[0]):
             raise ValueError(
                 "the Series in table() have the same row labels in different orders; "
                 "match rows by position with .to_numpy(), or by label with .reindex()"
@@ -148,12 +147,14 @@ def _count(
     for (codes, _, _), size in zip(readings[1:], shape[1:]):
         cells = cells * np.intp(size) + (codes + 1)
     counts = np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
-    unwanted = {as_character(value) for value in excluded}
+    unwanted = set(map(match_key, excluded))
     has_missing = [counts.take(0, axis).any() for axis in range(len(shape))]
     axes = []
     for axis, (_, categories, _) in enumerate(readings):
         labels: list[str | None] = [None, *map(as_character, categories)]
-        places = [place for place in range(1, len(labels)) if labels[place] not in unwanted]
+        places = [
+            place for place, value in enumerate(categories, 1) if not unwanted or match_key(value) not in unwanted
+        ]
         if use_na == "always" or (use_na == "ifany" and has_missing[axis]):
             places.append(0)
         counts = counts.take(np.array(places, dtype=np.intp), axis)

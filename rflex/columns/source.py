@@ -81,6 +81,11 @@ def same_labels(first: pd.Index, second: pd.Index) -> bool:
     )
 
 
+def is_reordered(first: pd.Index, second: pd.Index) -> bool:
+    """Whether they hold the same labels in different orders. Unrelated labels leave position as the only reading."""
+    return not first.equals(second) and bool(first.isin(second).all() and second.isin(first).all())
+
+
 def read_table(data: Any, argument: str = "data") -> Source:
     """A table with named columns. A Series or a dict of scalars is one row."""
     if data is None:
