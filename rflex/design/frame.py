@@ -281,7 +281,8 @@ class FrameSpec:
         if source.is_numbered and self.is_numbered:
             labels = needed if self.has_names else list(map(str, range(len(needed))))
             if sorted(labels) == sorted(source.names):
-                return [needed[labels.index(name)] for name in source.names]
+                predictor_of = dict(zip(labels, needed))
+                return [predictor_of[name] for name in source.names]
         if source.is_numbered and not self.is_xy and not lacks_names:
             return None
         if source.has_names and (self.has_names or not (lacks_names or source.is_numbered)):

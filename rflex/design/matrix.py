@@ -64,8 +64,8 @@ class Coding:
         chosen = _chosen_contrasts(spec, contrasts)
         names = [INTERCEPT] * (has_intercept and intercept_column)
         assign, labels, parts = [0] * len(names), list[str](), list[tuple[Part, ...]]()
-        earlier: list[tuple[int, ...]] = []
-        lacks_constant = not has_intercept
+        earlier: dict[int, list[tuple[int, ...]]] = {}  # the terms so far that hold each variable
+        lacks_constant, has_interactions = not has_intercept, max(map(len, terms.terms), default=0) > 1
         for term, label in zip(terms.terms, terms.labels):
             first = terms.variables[term[0]]
             if len(term) == 1 and types.get(first.expr) in (NUMERIC, INTEGER):  # most terms, so spare them the rest
@@ -82,13 +82,14 @@ class Coding:
                         part = Part(variable.expr, len(suffixes) or 1)
                     else:
                         rest = set(term) - {position}
-                        is_contrasted = not lacks_constant and (not rest or any(map(rest.issubset, earlier)))
+                        is_contrasted = not lacks_constant and (not rest or _is_within(rest, earlier))
                         part, suffixes = _code_factor(variable, kind, chosen[variable.name] if is_contrasted else None)
                         lacks_constant = False
                     require_memory(100 * len(own_names) * part.width, f"the term {label}")
                     own_names = [f"{a}{a and ':'}{variable.label}{end}" for end in suffixes or [""] for a in own_names]
                     own_parts.append(part)
-            earlier.append(term)
+            for position in term if has_interactions else ():
+                earlier.setdefault(position, []).append(term)
             labels.append(label)
             parts.append(tuple(own_parts))
             names += own_names
@@ -114,14 +115,24 @@ class Coding:
         start = int(self.has_intercept)
         columns[:start] = 1.0
         for parts in self.parts:
-            stop = start + (parts[0].width if len(parts) == 1 else math.prod(part.width for part in parts))
-            columns[start:stop] = term_columns(frame.columns, parts, rows)
+            first = parts[0]
+            if len(parts) == 1:
+                stop = start + first.width
+                columns[start:stop] = _expand(frame.columns[first.expr], first, rows)
+            else:
+                stop = start + math.prod(part.width for part in parts)
+                columns[start:stop] = term_columns(frame.columns, parts, rows)
             start = stop
         return out
 
     def labelled(self, frame: ModelFrame) -> pd.DataFrame:
         """R's `model.matrix`."""
         return with_attributes(frame.rows.label(self.matrix(frame), self.names), {"assign": list(self.assign)})
+
+
+def _is_within(variables: set[int], terms_with: Mapping[int, list[tuple[int, ...]]]) -> bool:
+    """Whether some term holds all the `variables`."""
+    return any(map(variables.issubset, min((terms_with.get(position, []) for position in variables), key=len)))
 
 
 def term_columns(variables: Mapping[Expr, Column], parts: tuple[Part, ...], rows: slice = slice(None)) -> np.ndarray:

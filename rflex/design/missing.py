@@ -54,8 +54,8 @@ def _as_rows(values: Any) -> Any:
 
 def _complete(data: Any) -> np.ndarray:
     source = read_matrix(data, "object")
-    columns = (pd.DataFrame(_as_rows(source.fetch(j))) for j in range(len(source.names)))
-    return np.all([column.notna().all(axis=1) for column in columns], axis=0)
+    known = (np.asarray(pd.notna(_as_rows(source.fetch(j)))) for j in range(len(source.names)))
+    return np.all([cells if cells.ndim == 1 else cells.all(axis=1) for cells in known], axis=0)
 
 
 def na_exclude(object: Rowed) -> Rowed:

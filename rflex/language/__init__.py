@@ -1,1 +1,1 @@
-"""R expressions: parsing, deparsing, the Call line, and the checks of arguments."""
+"""R expressions: parsing, deparsing, the caller's variables and the Call line."""

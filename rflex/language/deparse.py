@@ -3,6 +3,7 @@
 import re
 import sys
 
+from rflex.formatting.numbers import number_text
 from rflex.language.expression import RESERVED, Expr
 from rflex.language.parse import NAME
 
@@ -63,9 +64,6 @@ class _Writer:
         if kind == "name":
             self.write(backticked(value))
         elif kind == "number":
-            # base prints expressions in its turn, so it cannot be imported while this module loads.
-            from rflex.formatting.numbers import number_text
-
             self.write(number_text(value))
         elif kind == "integer":
             self.write(f"{value}L" if self.integer_suffix else f"{value}")

@@ -1,6 +1,7 @@
 """`lm` and `glm`: from a formula and data to a fitted model."""
 
 import dataclasses
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -165,7 +166,7 @@ def complete_response(frame: ModelFrame) -> Column:
 
 
 def check_solution(solution: Solution, coding: Coding, singular_ok: bool) -> None:
-    if not np.isfinite(solution.triangle.sum()):
+    if not math.isfinite(np.add.reduce(solution.triangle, axis=None)):
         raise ValueError("the weighted columns of the model matrix are too large to square; rescale the variables")
     if not as_flag(singular_ok, "singular_ok") and solution.rank < len(coding.names):
         first = coding.names[int(np.isnan(solution.coefficients).argmax())]
