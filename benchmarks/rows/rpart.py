@@ -44,6 +44,11 @@ def many_levels() -> dict[str, pd.DataFrame]:
     return {"d": simulated(2000, 4, "class").assign(g=pd.Categorical([f"g{code}" for code in codes]))}
 
 
+def many_classes() -> dict[str, pd.DataFrame]:
+    d = simulated(3000, 4)
+    return {"d": d.assign(y=pd.qcut(d.y, 300, labels=False).astype(str).astype("category"))}
+
+
 def fit_row(name: str, goal: float, inputs: Inputs, r_options: str = "", **options: Any) -> Row:
     return Row(f"rpart, {name}", goal, inputs, lambda v: rpart("y ~ .", v.d, **options), f"rpart(y ~ ., d{r_options})")
 
@@ -74,13 +79,13 @@ def printed(shown: Any) -> None:
 
 
 ROWS = [
-    fit_row("10 folds, 330 × 9", 4, ozone),
-    Row("rpart, leave-one-out", 4, ozone, leave_one_out, "for (i in 1:40) predict(rpart(y ~ ., d[-i, ]), d[i, ])"),
-    fit_row("anova, 50,000 × 20", 7, large(50_000, 20), ", cp = 0.001", cp=0.001),
-    fit_row("3 classes, 50,000 × 20", 10, large(50_000, 20, "class"), ", cp = 0.001", cp=0.001),
+    fit_row("10 folds, 330 × 9", 10, ozone),
+    Row("rpart, leave-one-out", 6, ozone, leave_one_out, "for (i in 1:40) predict(rpart(y ~ ., d[-i, ]), d[i, ])"),
+    fit_row("anova, 50,000 × 20", 15, large(50_000, 20), ", cp = 0.001", cp=0.001),
+    fit_row("3 classes, 50,000 × 20", 20, large(50_000, 20, "class"), ", cp = 0.001", cp=0.001),
     Row(
         "rpart, bare, depth 12, 100,000 × 20",
-        3,
+        10,
         large(100_000, 20),
         lambda v: rpart("y ~ .", v.d, cp=0, maxdepth=12, xval=0, maxcompete=0, maxsurrogate=0),
         "rpart(y ~ ., d, cp = 0, maxdepth = 12, xval = 0, maxcompete = 0, maxsurrogate = 0)",
@@ -101,6 +106,7 @@ ROWS = [
     ),
     fit_row("poisson, 20,000 × 10", 2, large(20_000, 10, "count"), ', method = "poisson"', method="poisson"),
     fit_row("3 classes, a factor of 22 levels", 2, many_levels, ", maxdepth = 2, xval = 0", maxdepth=2, xval=0),
+    fit_row("300 classes, 3,000 × 4", 2, many_classes, ", cp = 0.002", cp=0.002),
     use_row("predict of a tree, one row", ozone, lambda v: predict(v.fit, v.one), "predict(fit, one)"),
     use_row(
         "predict of a tree, 1,000,000 × 10", large(10**6, 10), lambda v: predict(v.fit, v.d), "predict(fit, d)", 1e-4

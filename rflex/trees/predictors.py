@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from rflex.columns.column import Column
+from rflex.columns.column import Column, ColumnType
 from rflex.design.terms import Terms
 
 
@@ -21,14 +21,14 @@ class TreePredictors:
     @classmethod
     def of(cls, columns: Sequence[Column], separator: str = "") -> Self:
         """A matrix term gives one predictor for each of its columns, whose names follow the `separator`."""
-        found = cls([], [], [])
+        names: list[str] = []
+        types: list[ColumnType] = []
         for column in columns:
-            is_matrix = len(column.type.names) > 1
-            for name in column.type.column_names(column.name, separator) if is_matrix else [column.name]:
-                found.names.append(name)
-                found.levels.append(column.levels if column.is_factor else ())
-                found.kinds.append("ordered" if column.type.ordered else column.type.kind)
-        return found
+            own = column.type.column_names(column.name, separator) if len(column.type.names) > 1 else [column.name]
+            names += own
+            types += [column.type] * len(own)
+        levels = [type.levels if type.kind == "factor" else () for type in types]
+        return cls(names, levels, ["ordered" if type.ordered else type.kind for type in types])
 
     def unordered_levels(self) -> list[int]:
         """How many levels each predictor has if it is an unordered factor, and otherwise 0."""
@@ -37,8 +37,11 @@ class TreePredictors:
 
 def vectors_of(columns: Sequence[Column]) -> list[np.ndarray]:
     """The values of each predictor, with levels counted from 1."""
-    numbers = (column.numbers() for column in columns)
-    return [vector for values in numbers for vector in ((values,) if values.ndim == 1 else values.T)]
+    vectors: list[np.ndarray] = []
+    for column in columns:
+        values = column.numbers()
+        vectors += [values] if values.ndim == 1 else list(values.T)
+    return vectors
 
 
 def refuse_interactions(terms: Terms) -> None:

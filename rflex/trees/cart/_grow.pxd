@@ -15,6 +15,7 @@ cdef struct Growth:
     int32_t* rows    # the held-out rows, or all rows if none are held out
     int32_t* ends    # the node where each of them ends
     int n_rows
+    int fold         # that is held out, or 0
     double alpha
     double largest, smallest  # of the improvements that qualified
 

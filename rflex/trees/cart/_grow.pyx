@@ -4,18 +4,23 @@ Each node has one list for each predictor, without the rows that miss it; one wi
 predictor's order, in which R sums a node's statistics; and one with the held-out rows that reach it.
 """
 
+from cpython.pythread cimport (
+    WAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock, PyThread_release_lock,
+    PyThread_type_lock,
+)
 from libc.math cimport INFINITY, fabs, log, sqrt
 from libc.stdint cimport int32_t, uint8_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
+from rflex.trees.cart._lists cimport SPARE_SLOT, divide, keep
 from rflex.trees.cart._nodes cimport RatePrior, describe_node, rate_prior
 from rflex.trees.cart._problem cimport Problem
 from rflex.trees.cart._records cimport (
-    ANOVA, LEFT, NEITHER, POISSON, RIGHT, RIGHT_SHIFT, Data, Node, RowList, Split,
+    ANOVA, FEW_CLASSES, LEFT, NEITHER, POISSON, RIGHT, RIGHT_SHIFT, Data, Node, RowList, Split,
     column_of, insert_ranked, resized, side_of,
 )
-from rflex.trees.cart._screen cimport Promise, Screen, screen_cuts, screen_room
+from rflex.trees.cart._screen cimport Promise, Screen, prepare_small_node, screen_cuts, screen_room
 from rflex.trees.cart._search cimport Search, search_factor, search_number
 from rflex.trees.cart._surrogates cimport BLOCK_ROWS, Mimic, find_surrogate
 from rflex.numerics._runtime cimport count_work
@@ -26,7 +31,6 @@ import numpy as np
 cdef enum:
     LEVEL_SUMS = 2    # what a search sums for each level, beside the `width` of the response
     LEVEL_COUNTS = 3  # the integers that a search keeps for each level; a surrogate's two fit in the same room
-    SPARE_SLOT = 1    # rows are copied without a branch, and so one may be written past the end of a list
     END_MARGIN = 8    # bytes, which keep `candidate_sides` inside the block when there is no factor
     CALL_WORK = 16    # the fixed cost of a search, and the cost of scoring one cut, in rows read
 
@@ -39,21 +43,68 @@ cdef struct Summary:
 def root_risk(Problem problem):
     """The risk of all rows, as the root of their tree will have it."""
     cdef int32_t[::1] every = np.arange(problem.data.n_rows, dtype=np.int32)
-    cdef double[::1] tallies = np.empty(problem.n_tallies + 1)
+    cdef double[::1] tallies = np.empty(2 * problem.n_tallies + 1)
     cdef RowList rows = RowList(&every[0], problem.data.n_rows)
     cdef Node root
     describe_node(&problem.data, rows, rate_prior(&problem.data, rows, problem.shrink), &root, &tallies[0])
     return root.risk
 
 
-def grow_whole(Problem problem, double alpha, bint is_last):
-    """The tree of all rows, with its competitors and surrogates. The last tree uses up `order` in place."""
-    return Grower(problem, is_last).grow(NULL, 0, alpha, 0)
+@cython.final
+cdef class Batch:
+    """The trees without each fold from `first` on, where fold 0 stands for the tree of all rows.
 
+    Each has its `alpha`, which is cp times a risk. Without `folds` there is one tree, which uses up `order` in place.
+    """
 
-def grow_fold(Problem problem, const int32_t[::1] folds, int fold, double alpha, double largest):
-    """The tree without one fold, whose rows it follows to their ends. `alpha` is cp times a risk."""
-    return Grower(problem, False).grow(&folds[0], fold, alpha, largest)
+    cdef readonly list trees
+    cdef Problem problem
+    cdef const int32_t[::1] folds
+    cdef Growth** growths
+    cdef int n_trees, n_taken
+    cdef PyThread_type_lock lock
+
+    def __cinit__(self, Problem problem, const int32_t[::1] folds, int first, list alphas, double largest):
+        cdef Grown grown
+        cdef int k
+        self.problem, self.folds, self.n_trees, self.trees = problem, folds, len(alphas), []
+        self.growths, self.lock = <Growth**>resized(NULL, self.n_trees * sizeof(Growth*)), PyThread_allocate_lock()
+        if self.lock == NULL:
+            raise MemoryError
+        for k in range(self.n_trees):
+            grown = Grown.__new__(Grown)
+            grown.problem, self.growths[k] = problem, &grown.growth
+            grown.growth.fold, grown.growth.alpha, grown.growth.largest = first + k, alphas[k], largest
+            self.trees.append(grown)
+
+    def __dealloc__(self):
+        free(self.growths)
+        if self.lock != NULL:
+            PyThread_free_lock(self.lock)
+
+    cdef Growth* take(self, bint is_over) noexcept nogil:
+        cdef Growth* tree = NULL
+        PyThread_acquire_lock(self.lock, WAIT_LOCK)
+        if is_over:
+            self.n_taken = self.n_trees
+        elif self.n_taken < self.n_trees:
+            tree = self.growths[self.n_taken]
+            self.n_taken += 1
+        PyThread_release_lock(self.lock)
+        return tree
+
+    def work(self):
+        """Grow trees until none is left, or the tree of all rows has no split. Several threads may do so at once."""
+        cdef Grower grower = Grower(self.problem, self.folds is None)
+        cdef const int32_t* folds = NULL
+        cdef Growth* tree
+        if self.folds is not None:
+            folds = &self.folds[0]
+        with nogil:
+            tree = self.take(False)
+            while tree != NULL:
+                grower.grow(tree, folds)
+                tree = self.take(tree.fold == 0 and tree.n_splits == 0)
 
 
 cdef class Grown:
@@ -65,10 +116,6 @@ cdef class Grown:
         free(self.growth.splits)
         free(self.growth.level_sides)
         free(self.growth.rows)
-
-    @property
-    def has_splits(self):
-        return self.growth.n_splits > 0
 
     @property
     def largest_improvement(self):
@@ -83,38 +130,11 @@ cdef inline bint qualifies(double improve, double largest) noexcept nogil:
     return improve > largest * 1e-10
 
 
-cdef inline RowList keep(RowList rows, const uint8_t* side, int shift, int32_t* kept) noexcept nogil:
-    """The rows whose side has the bit `shift`. `kept` may be the list itself."""
-    cdef Py_ssize_t i, n = 0
-    cdef int32_t row
-    for i in range(rows.n):
-        row = rows.at[i]
-        kept[n] = row
-        n += (side[row] >> shift) & 1
-    return RowList(kept, n)
-
-
-cdef inline void divide(
-    RowList rows, const uint8_t* side, int32_t* spare, RowList* left, RowList* right
-) noexcept nogil:
-    cdef Py_ssize_t i, n_left = 0, n_right = 0
-    cdef int32_t row
-    cdef size_t goes
-    for i in range(rows.n):
-        row = rows.at[i]
-        goes = side[row]
-        rows.at[n_left] = row
-        spare[n_right] = row
-        n_left += goes & LEFT
-        n_right += goes >> RIGHT_SHIFT
-    memcpy(rows.at + n_left, spare, n_right * sizeof(int32_t))
-    left[0], right[0] = RowList(rows.at, n_left), RowList(rows.at + n_left, n_right)
-
-
 @cython.final
 cdef class Grower:
     cdef Problem problem
     cdef const Data* data
+    cdef Data view             # what the searches read
     cdef Growth* tree
     cdef uint8_t[::1] memory
     cdef Search search
@@ -124,6 +144,7 @@ cdef class Grower:
     cdef int p, n_lists
     cdef RatePrior prior
     cdef RowList* lists        # those of the two children at each depth
+    cdef int32_t* room         # for the rows of the lists
     cdef int32_t* spare
     cdef int32_t* favourites  # predictors, the latest winners first: they set a high bar for the rest
     cdef int32_t* end       # by row
@@ -134,12 +155,21 @@ cdef class Grower:
     cdef Split* candidates
     cdef Split* ranked
     cdef uint8_t* candidate_sides
+    cdef int32_t[::1] renumbering  # for a view of many classes: by row, then to the view and from it
+    cdef double[::1] class_mass
 
     def __init__(self, Problem problem, bint in_place):
         self.problem, self.data, self.in_place = problem, &problem.data, in_place
         self.p, self.n_lists = self.data.n_predictors, self.data.n_predictors + 2
-        self.search.data = self.screen.data = self.mimic.data = self.data
+        self.view, self.mimic.data = problem.data, self.data
+        self.search.data = self.screen.data = &self.view
         self.mimic.among_present = problem.surrogatestyle
+        cdef Py_ssize_t n = self.data.n_rows, width = self.data.width
+        self.room = self.allocate(n + SPARE_SLOT + (0 if in_place else self.p * n))
+        if width > FEW_CLASSES:
+            self.renumbering, self.class_mass = np.zeros(n + 2 * width, np.int32), np.empty(width)
+            self.view.classes, self.view.class_number = &self.renumbering[0], &self.renumbering[n + width]
+            self.view.class_mass = &self.class_mass[0]
 
     cdef int32_t* allocate(self, Py_ssize_t n_listed) except NULL:
         """Carve all working arrays from one block, widest types first, and return the room for the lists."""
@@ -174,28 +204,26 @@ cdef class Grower:
         self.candidate_sides = self.side + n
         return self.end + n_ints - n_listed
 
-    cdef Grown grow(self, const int32_t* folds, int fold, double alpha, double largest):
-        cdef Grown grown = Grown.__new__(Grown)
+    cdef int grow(self, Growth* tree, const int32_t* folds) except -1 nogil:
+        """Only the tree of all rows has competitors. That of a fold follows the held-out rows to their ends."""
         cdef Summary summary
-        cdef int i, n = self.data.n_rows, n_held = 0
-        grown.problem, self.tree, self.is_fold = self.problem, &grown.growth, folds != NULL
-        for i in range(n if self.is_fold else 0):
-            n_held += folds[i] == fold
-        cdef int32_t* room = self.allocate(n + SPARE_SLOT + (0 if self.in_place else <Py_ssize_t>self.p * (n - n_held)))
-        with nogil:
-            self.plant(folds, fold, n_held, room)
-            self.tree.alpha, self.tree.largest, self.tree.smallest = alpha, largest, INFINITY
-            self.grow_node(0, self.lists, self.tree.nodes[0].risk, &summary)
-            for i in range(self.tree.n_rows):
-                self.tree.ends[i] = self.end[self.tree.rows[i]]
-        return grown
+        cdef int i
+        self.tree, self.is_fold, tree.smallest = tree, tree.fold > 0, INFINITY
+        self.plant(folds, tree.fold)
+        self.grow_node(0, self.lists, tree.nodes[0].risk, &summary)
+        for i in range(tree.n_rows):
+            tree.ends[i] = self.end[tree.rows[i]]
+        return 0
 
-    cdef int plant(self, const int32_t* folds, int fold, int n_held, int32_t* room) except -1 nogil:
+    cdef int plant(self, const int32_t* folds, int fold) except -1 nogil:
         """Make the root and its lists."""
         cdef const Data* data = self.data
-        cdef int i, j, n = data.n_rows
+        cdef int i, j, n = data.n_rows, n_held = 0
         cdef const double* x
+        cdef int32_t* room = self.room
         cdef RowList training
+        for i in range(n if self.is_fold else 0):
+            n_held += folds[i] == fold
         self.tree.n_rows = n_held if self.is_fold else n
         self.tree.rows = <int32_t*>resized(NULL, 2 * <Py_ssize_t>self.tree.n_rows * sizeof(int32_t))
         self.tree.ends = self.tree.rows + self.tree.n_rows
@@ -229,7 +257,7 @@ cdef class Grower:
         if tree.n_nodes == tree.node_room:
             tree.node_room = 2 * tree.node_room + 64
             tree.nodes = <Node*>resized(tree.nodes, tree.node_room * sizeof(Node))
-            tree.tallies = <double*>resized(tree.tallies, tree.node_room * n_tallies * sizeof(double))
+            tree.tallies = <double*>resized(tree.tallies, (tree.node_room + 1) * n_tallies * sizeof(double))
         cdef Node* node = &tree.nodes[tree.n_nodes]
         node[0] = Node(0, 0, 0, 0, number, parent, -1, depth, rows.n, -1, 0, 0)
         describe_node(self.data, rows, self.prior, node, tree.tallies + tree.n_nodes * n_tallies)
@@ -271,10 +299,26 @@ cdef class Grower:
             n += self.data.weight[rows.at[i]] > 0
         return RowList(self.spare, n)
 
+    cdef void view_classes(self, const double* tallies, RowList rows) noexcept nogil:
+        """Show the searches only the classes of this node, since the others add 0 to every sum."""
+        cdef int32_t* classes = &self.renumbering[0]
+        cdef int32_t* position = classes + self.data.n_rows
+        cdef int32_t* number = position + self.data.width
+        cdef int i, k, width = 0
+        for k in range(self.data.width):
+            if tallies[k] > 0 or k < 3:  # with fewer than three, a factor would be searched in another way
+                position[k], number[width], self.class_mass[width] = width, k, self.data.class_mass[k]
+                width += 1
+        self.view.width = width
+        for i in range(rows.n):
+            classes[rows.at[i]] = position[self.data.classes[rows.at[i]]]
+
     cdef void prepare_screen(self, const Node* node, RowList rows) noexcept nogil:
         cdef const Data* data = self.data
         cdef double scale = 0, mean = node.value
+        cdef const double* tallies = self.tree.tallies + (node - self.tree.nodes) * self.problem.n_tallies
         cdef int i, row
+        prepare_small_node(&self.screen, rows.n)
         if data.rule == ANOVA:
             for i in range(rows.n):
                 row = rows.at[i]
@@ -292,8 +336,10 @@ cdef class Grower:
             self.screen.tolerance = self.problem.slack * (node.risk + scale * (1 + fabs(log(mean))))
         else:
             for i in range(data.width):
-                scale += data.class_mass[i] * self.tree.tallies[(node - self.tree.nodes) * self.problem.n_tallies + i]
+                scale += data.class_mass[i] * tallies[i]
             self.screen.tolerance = self.problem.slack * scale
+            if data.width > FEW_CLASSES:
+                self.view_classes(tallies, rows)
 
     cdef inline double raise_bar(self, double improve, int places) noexcept nogil:
         """Note one more predictor's improvement, and return the least that can still take a place."""

@@ -1,7 +1,9 @@
 """The value and risk of a node, summed in R's order."""
 
+from libc.math cimport INFINITY
+
 from rflex.numerics._elementary cimport log
-from rflex.trees.cart._records cimport ANOVA, POISSON, Data, Node, RowList, tally
+from rflex.trees.cart._records cimport ANOVA, FEW_CLASSES, POISSON, Data, Node, RowList, tally
 
 
 cdef struct RatePrior:
@@ -45,26 +47,63 @@ cdef inline void describe_rate(
         row = rows.at[i]
         expected = rate * data.exposure[row]
         total -= (expected - data.y[row]) * data.weight[row]
-        if data.y[row] > 0:
+        if data.y[row] > 0 and data.weight[row] > 0:  # where the rate is 0, a row without weight would give NaN
             total += data.y[row] * log(expected / data.y[row]) * data.weight[row]
     node.value, node.risk, tallies[0] = rate, -2 * total, events
 
 
+cdef inline void sum_risks(const Data* data, const double* tallies, double* risks) noexcept nogil:
+    cdef int k, predicted
+    cdef const double* loss
+    for predicted in range(data.width):
+        risks[predicted] = 0
+    for k in range(data.width):
+        loss = data.loss + <Py_ssize_t>k * data.width
+        for predicted in range(data.width if tallies[k] else 0):
+            risks[predicted] += tallies[k] * loss[predicted] * data.class_scale[k]
+
+
+cdef inline void sum_unit_risks(const Data* data, const double* tallies, double* risks) noexcept nogil:
+    """Under unit losses only the heaviest classes can have the least risk. The others are given an infinite one."""
+    cdef int k, i, n_heavy = 0
+    cdef double heavy = 0, total = 0, before = 0, term
+    for k in range(data.width):
+        term = tallies[k] * data.class_scale[k]
+        heavy, total = max(heavy, term), total + term
+    heavy -= 1e-9 * total
+    for k in range(data.width):
+        term = tallies[k] * data.class_scale[k]
+        for i in range(n_heavy if term else 0):
+            risks[i] += term
+        risks[n_heavy] = before
+        n_heavy += not term < heavy
+        before += term
+    for k in range(data.width - 1, -1, -1):
+        if tallies[k] * data.class_scale[k] < heavy:
+            risks[k] = INFINITY
+        else:
+            n_heavy -= 1
+            risks[k] = risks[n_heavy]
+
+
 cdef inline void describe_classes(const Data* data, RowList rows, Node* node, double* tallies) noexcept nogil:
-    cdef int i, k, predicted
-    cdef double risk, prior_mass = 0
+    """`tallies` is followed by room for a risk for each class."""
+    cdef int i, k
+    cdef double prior_mass = 0
+    cdef double* risks = tallies + data.width + 1
     for k in range(data.width):
         tallies[k] = 0
     tally(data, rows.at, rows.n, 1, tallies)
     for i in range(rows.n):
         prior_mass += (1 if data.unit_weights else data.weight[rows.at[i]]) * data.class_scale[data.classes[rows.at[i]]]
     tallies[data.width] = prior_mass
-    for predicted in range(data.width):
-        risk = 0
-        for k in range(data.width):
-            risk += tallies[k] * data.loss[<Py_ssize_t>k * data.width + predicted] * data.class_scale[k]
-        if predicted == 0 or risk < node.risk:
-            node.value, node.risk = predicted + 1, risk
+    if data.unit_loss and data.width > FEW_CLASSES:
+        sum_unit_risks(data, tallies, risks)
+    else:
+        sum_risks(data, tallies, risks)
+    for k in range(data.width):
+        if k == 0 or risks[k] < node.risk:
+            node.value, node.risk = k + 1, risks[k]
 
 
 cdef inline void describe_node(

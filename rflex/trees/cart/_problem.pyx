@@ -4,7 +4,9 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t
 from libc.stdlib cimport free
 
-from rflex.trees.cart._records cimport POISSON, Data, has_classes, resized
+from rflex.trees.cart._records cimport FEW_CLASSES, POISSON, Data, has_classes, resized
+
+import numpy as np
 
 
 cdef class Problem:
@@ -53,8 +55,8 @@ cdef class Problem:
         if has_classes(data):
             classes = response.classes
             self.arrays.append(classes)
-            data.classes = &classes[0]
-            if data.unit_weights and data.width <= 8:
+            data.classes, data.unit_loss = &classes[0], response.unit_loss
+            if data.unit_weights and data.width <= FEW_CLASSES:
                 data.lane = self.lane = <uint8_t*>resized(NULL, data.n_rows)
                 for i in range(data.n_rows):
                     self.lane[i] = 8 * classes[i]
@@ -62,6 +64,25 @@ cdef class Problem:
     def __dealloc__(self):
         free(self.first_level)
         free(self.lane)
+
+
+def expected_losses(const double[:, :] loss, const double[:] prior):
+    """Each true class's losses times its prior, and their total, summed in R's order; and whether each loss is 1."""
+    cdef Py_ssize_t true, predicted, n = prior.shape[0]
+    if loss.shape[0] != n or loss.shape[1] != n:
+        raise ValueError("the tree's priors and losses do not fit together; were they edited?")
+    by_class = np.empty(n)
+    cdef double[::1] sums = by_class
+    cdef double total = 0, subtotal
+    cdef bint is_unit = True
+    for true in range(n):
+        subtotal = 0
+        for predicted in range(n):
+            subtotal += loss[true, predicted] * prior[true]
+            total += loss[true, predicted] * prior[true]
+            is_unit &= loss[true, predicted] == (true != predicted)
+        sums[true] = subtotal
+    return by_class, total, is_unit
 
 
 cdef const double* held(Problem problem, const double[::1] values) except? NULL:

@@ -190,7 +190,7 @@ cdef class HeldOut:
                         errors[k] = error
                 node = shape.nodes[node].parent
             weight = data.weight[row]
-            for k in range(n):
+            for k in range(n if weight else 0):  # without weight, even an infinite error is nothing
                 sums[k] += errors[k] * weight
                 squares[k] += errors[k] * errors[k] * weight
             count_work(&work, n)

@@ -14,6 +14,9 @@ cdef enum:
     RIGHT = 128
     RIGHT_SHIFT = 7
 
+cdef enum:
+    FEW_CLASSES = 8  # whose counts fit in one word
+
 
 cdef struct Node:
     double weight, risk, value, complexity
@@ -47,8 +50,10 @@ cdef struct Data:
     const uint8_t* lane         # 8 times the class where counts can be packed into one word, or else NULL
     const double* class_mass    # a_k, the altered prior of a unit of weight
     const double* class_scale   # q_k, the prior of a unit of weight
+    const int32_t* class_number  # in a node's own view of many classes, where each stands among all; or else NULL
     const double* loss
     bint unit_weights, zero_weights
+    bint unit_loss              # every wrong class costs 1
 
 
 cdef inline bint has_classes(const Data* data) noexcept nogil:

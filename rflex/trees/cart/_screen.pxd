@@ -6,6 +6,7 @@ cdef struct Screen:
     const double* residual  # by row: weight times the departure from the node's mean or rate
     double centre           # that rate
     double tolerance        # more than twice the rounding error of an improvement
+    int n_tabled            # the size of the node if `prepare_small_node` took it, or else 0
     double* room            # `screen_room` numbers
 
 
@@ -15,4 +16,5 @@ cdef struct Promise:
 
 
 cdef Py_ssize_t screen_room(const Data* data) noexcept nogil
+cdef void prepare_small_node(Screen* screen, int n_rows) noexcept nogil
 cdef Promise screen_cuts(const Screen* screen, int predictor, RowList rows, double bar) noexcept nogil

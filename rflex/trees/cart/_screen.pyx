@@ -3,18 +3,20 @@
 Let V1 and V2 be the masses on the two sides of a cut, and S_k the excess of side 1 over its share of the response or
 of class k. Anova and Gini improve by sum(S_k^2) (1/V1 + 1/V2), and a like sum bounds the two log-likelihood rules.
 Over a block of rows S_k strays no further than the block's absolute sum allows, so most blocks need only be summed.
+In a small node of plain anova, scoring every cut is quicker.
 """
 
 from libc.math cimport fabs, log, sqrt
 from libc.stdint cimport int32_t, uint64_t
 
 from rflex.trees.cart._records cimport (
-    ANOVA, GINI, INFORMATION, POISSON, Data, RowList, column_of, has_classes, packed_counts, tally
+    ANOVA, FEW_CLASSES, GINI, INFORMATION, POISSON, Data, RowList, column_of, has_classes, packed_counts, tally
 )
 from rflex.numerics.portable cimport out_ptr
 
 cdef enum:
     LONGEST_BLOCK = 128
+    SMALL_NODE = 400
 
 
 cdef struct Blocks:
@@ -35,7 +37,7 @@ cdef inline Py_ssize_t most_blocks(int n_rows) noexcept nogil:
 
 
 cdef Py_ssize_t screen_room(const Data* data) noexcept nogil:
-    return most_blocks(data.n_rows) * (data.width + 3) + 3 * data.width
+    return 2 * SMALL_NODE + most_blocks(data.n_rows) * (data.width + 3) + 3 * data.width
 
 
 cdef inline int rows_before(const Data* data, RowList rows, const Blocks* blocks, int block) noexcept nogil:
@@ -201,6 +203,39 @@ cdef inline void admit(Promise* promise, int cut, double improve, double toleran
         promise.improve = max(promise.improve, improve)
 
 
+cdef void prepare_small_node(Screen* screen, int n_rows) noexcept nogil:
+    """Begin `room` with 1/V1 + 1/V2 for each cut, and 0 for none."""
+    cdef int cut
+    cdef double* factors = screen.room
+    screen.n_tabled = n_rows if n_rows <= SMALL_NODE and screen.data.rule == ANOVA and screen.data.unit_weights else 0
+    factors[0] = 0
+    for cut in range(1, screen.n_tabled):
+        factors[cut] = n_rows / <double>(cut * (n_rows - cut))
+
+
+cdef inline Promise score_every_cut(const Screen* screen, const double* x, RowList rows, double bar) noexcept nogil:
+    """`rows` are all those of the node, so their residuals sum to 0. No branch depends on the data."""
+    cdef const double* residual = screen.residual
+    cdef const double* factors = screen.room
+    cdef double* scores = screen.room + SMALL_NODE
+    cdef Py_ssize_t cut, first = screen.data.minbucket, last = rows.n - first
+    cdef double excess = 0, highest = 0, score, value, previous = x[rows.at[first - 1]]
+    for cut in range(first):
+        excess += residual[rows.at[cut]]
+    for cut in range(first, last + 1):
+        value = x[rows.at[cut]]
+        scores[cut] = score = excess * excess * factors[cut * (value > previous)]
+        highest = highest if highest > score else score
+        excess, previous = excess + residual[rows.at[cut]], value
+    if highest < bar - screen.tolerance:
+        return Promise(0, rows.n, 0)
+    while scores[first] < highest - screen.tolerance:
+        first += 1
+    while scores[last] < highest - screen.tolerance:
+        last -= 1
+    return Promise(highest, first, last)
+
+
 cdef Promise screen_cuts(const Screen* screen, int predictor, RowList rows, double bar) noexcept nogil:
     """A range of cuts that holds the best one, if that comes within the tolerance of `bar`."""
     cdef const Data* data = screen.data
@@ -209,14 +244,17 @@ cdef Promise screen_cuts(const Screen* screen, int predictor, RowList rows, doub
     cdef Blocks blocks
     cdef int block, peak = 0
     cdef double highest = -1
+    if rows.n == screen.n_tabled:
+        return score_every_cut(screen, x, rows, bar)
     # Small nodes are the most common, and should not wait for a square root and a division.
-    if rows.n < 144:
+    if rows.n < 144 and data.width <= FEW_CLASSES:
         blocks.length, blocks.n = 8, max(1, (rows.n - 2 * data.minbucket + 7) // 8)
     else:
         blocks.length = min(<int>LONGEST_BLOCK, 8 + 4 * <int>(sqrt(rows.n) / 12))
+        blocks.length = max(blocks.length, data.width)  # a block costs a sum for each class
         blocks.n = max(1, (rows.n - 2 * data.minbucket + blocks.length - 1) // blocks.length)
     blocks.stride = blocks.n + 2
-    blocks.share = screen.room
+    blocks.share = screen.room + 2 * SMALL_NODE
     blocks.factor = blocks.share + data.width
     blocks.running = blocks.factor + data.width
     blocks.mass = blocks.running + data.width

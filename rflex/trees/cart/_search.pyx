@@ -114,14 +114,15 @@ cdef bint side1_is_left(const Search* search) noexcept nogil:
     """The left child has the lower mean, rate or mean class."""
     cdef const Data* data = search.data
     cdef double mean1 = 0, mean2 = 0
-    cdef int k
+    cdef int k, number
     if data.rule == ANOVA:
         return search.sums1[0] < 0
     if data.rule == POISSON:
         return search.sums1[0] / search.mass1 < search.sums2[0] / search.mass2
     for k in range(data.width):
-        mean1 += data.class_mass[k] * search.sums1[k] / search.mass1 * k
-        mean2 += data.class_mass[k] * search.sums2[k] / search.mass2 * k
+        number = k if data.class_number == NULL else data.class_number[k]
+        mean1 += data.class_mass[k] * search.sums1[k] / search.mass1 * number
+        mean2 += data.class_mass[k] * search.sums2[k] / search.mass2 * number
     return mean1 < mean2
 
 

@@ -9,6 +9,7 @@ from rflex.arguments import as_flag, as_options, warn
 from rflex.base.random import borrowed_stream
 from rflex.design.build import Rules, model_frame
 from rflex.design.missing import na_action_name
+from rflex.formatting.named_list import NamedList
 from rflex.hints import NaAction, Numbers, Options, RowArgument, Subset, Table
 from rflex.language.call import Call, fitting_function
 from rflex.numerics.memory import require_memory
@@ -27,6 +28,7 @@ RULES = Rules(
     takes_infinite_predictors=True,
     keeps_data=False,
 )
+USUAL_OPTIONS = rpart_control()
 
 
 def na_rpart(x: pd.DataFrame) -> pd.DataFrame:
@@ -133,7 +135,8 @@ def rpart(
     direct = {name: value for name, value in zip(NAMES, given) if value is not None}
     if direct and control is not None:
         raise TypeError(f"pass {', '.join(direct)} inside control=, or leave control= out; the two cannot be mixed")
-    options = rpart_control(**(direct or as_options(control, NAMES, "control")))
+    chosen_options = direct or as_options(control, NAMES, "control")
+    options = rpart_control(**chosen_options) if chosen_options else NamedList(USUAL_OPTIONS)
     offered = tuple(name for name, flag in (("model", model), ("x", x), ("y", y)) if as_flag(flag, name))
     if na_action is not None and na_action_name(na_action, ("na.rpart",)) == "na.rpart":
         na_action = None

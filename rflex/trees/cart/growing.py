@@ -9,8 +9,8 @@ from rflex.base.random import RandomStream
 from rflex.base.sampling import sample_positions
 from rflex.columns.rows import Rows
 from rflex.hints import Options
-from rflex.numerics.threads import parallel_map, thread_count
-from rflex.trees.cart._grow import Grown, grow_fold, grow_whole, root_risk
+from rflex.numerics.threads import parallel_map, row_blocks, thread_count
+from rflex.trees.cart._grow import Batch, Grown, root_risk
 from rflex.trees.cart._order import order_rows
 from rflex.trees.cart._problem import Problem
 from rflex.trees.cart._pruning import HeldOut, finish, fold_scalings
@@ -20,6 +20,7 @@ from rflex.trees.cart.tree import NODE, SPLIT, Tree
 from rflex.trees.predictors import TreePredictors
 
 CELLS_WORTH_A_THREAD = 2_500
+CELLS_WORTH_A_SORTING_THREAD = 20_000
 FOLDS_AT_ONCE = 64
 LEVELS_WORTH_A_WARNING = 25
 
@@ -64,12 +65,11 @@ class Grower:
             work += 2 ** int(n_levels.max()) // 2  # every subset of a factor's levels is tried
         self.threads = min(thread_count(n_jobs), 1 + work // CELLS_WORTH_A_THREAD)
         order, incomplete = np.empty(x.shape, dtype=np.int32), np.zeros(len(x), dtype=np.uint8)
-        step = len(x) if self.threads == 1 else max(1, len(x) // (8 * self.threads))
-        parallel_map(
-            lambda start: order_rows(x, n_levels, order, incomplete, start, min(start + step, len(x))),
-            range(0, len(x), step),
-            self.threads,
-        )
+        if self.threads == 1 or x.size < CELLS_WORTH_A_SORTING_THREAD:
+            order_rows(x, n_levels, order, incomplete, 0, len(x))
+        else:
+            blocks = row_blocks(len(x), max(1, len(x) // (8 * self.threads)))
+            parallel_map(lambda at: order_rows(x, n_levels, order, incomplete, at.start, at.stop), blocks, self.threads)
         self.problem = Problem(x, order, n_levels, incomplete, cost, self.scoring, control)
 
     def _refuse_mismatch(self, x: np.ndarray, n_levels: np.ndarray) -> None:
@@ -98,7 +98,7 @@ class Grower:
         """The tree, the position where each row ends, and the cp table with a row for each of R's columns."""
         alpha = self.control["cp"] * root_risk(self.problem)
         trees = self._trees(folds, alpha, with_whole=True) if folds is not None else iter(())
-        grown = grow_whole(self.problem, alpha, True) if folds is None else next(trees)[0]
+        grown = self._grown(None, 0, [alpha], 0)[0] if folds is None else next(trees)[0]
         nodes, tallies, splits, level_sides, ends, sequence = finish(grown, NODE, SPLIT)
         table = np.zeros((3 if folds is None else 5, sequence.shape[1]))
         table[:3] = sequence
@@ -128,7 +128,8 @@ class Grower:
                 "with usesurrogate below 2, some held-out rows stop at inner nodes; xerror is R's, which charges them "
                 "the errors of other rows"
             )
-        self.method.warn_of_xerror()
+        if not self.scoring.unit_loss:
+            self.method.warn_of_xerror()
         return held_out.sums
 
     def held_out_values(self, folds: np.ndarray, cp: np.ndarray, risk: float, width: int) -> np.ndarray:
@@ -142,20 +143,19 @@ class Grower:
         """The tree of all rows if wanted, then each fold's, with the factor from the last thresholds to its own."""
         scalings = [1.0, *fold_scalings(self.scoring.weights, folds, folds.max())]
         alphas = [alpha := alpha * scaling for scaling in scalings]
-        largest, needs_folds = 0.0, True
-
-        def grow(k: int) -> Grown:
-            nonlocal needs_folds
-            if k:
-                return grow_fold(self.problem, folds, k, alphas[k], largest) if needs_folds else None
-            whole = grow_whole(self.problem, alphas[0], False)
-            needs_folds = whole.has_splits
-            return whole
-
+        largest = 0.0
         for start in range(0 if with_whole else 1, len(alphas), FOLDS_AT_ONCE):
-            batch = range(start, min(start + FOLDS_AT_ONCE, len(alphas)))
-            for k, tree in zip(batch, parallel_map(grow, batch, self.threads)):
+            for k, tree in enumerate(self._grown(folds, start, alphas[start : start + FOLDS_AT_ONCE], largest), start):
                 # R measures a split against the largest improvement in all earlier trees, which seldom matters.
-                tree = tree if k == 0 or tree.stands_beside(largest) else grow(k)
+                if k and not tree.stands_beside(largest):
+                    (tree,) = self._grown(folds, k, [alphas[k]], largest)
                 largest = max(largest, tree.largest_improvement)
                 yield tree, scalings[k]
+
+    def _grown(self, folds: np.ndarray | None, first: int, alphas: list[float], largest: float) -> list[Grown]:
+        batch, threads = Batch(self.problem, folds, first, alphas, largest), min(self.threads, len(alphas))
+        if threads == 1:
+            batch.work()
+        else:
+            parallel_map(Batch.work, [batch] * threads, threads)
+        return batch.trees

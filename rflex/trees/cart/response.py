@@ -12,6 +12,7 @@ from rflex.design.frame import ModelFrame
 from rflex.hints import Options
 from rflex.language.expression import function_name
 from rflex.numerics._elementary import elementary
+from rflex.numerics.memory import require_memory
 from rflex.numerics.sums import quantiles, r_cumsum, r_sum
 from rflex.trees.cart.methods.classes import Classes
 from rflex.trees.cart.methods.means import Means
@@ -26,9 +27,9 @@ MOST_INTERVALS = 1000
 def read_response(frame: ModelFrame, method: str | None, parms: Options | None) -> tuple[Method, Observed]:
     column = frame.response
     assert column is not None
-    extras = {"weights": frame.weights, "the offset": frame.offset}
-    for checked in (column, *(Column(values, name=name) for name, values in extras.items() if values is not None)):
-        if (missing := checked.missing()).any():
+    extras = (("weights", frame.weights), ("the offset", frame.offset))
+    for checked in [column] + [Column(values, name=name) for name, values in extras if values is not None]:
+        if np.count_nonzero(missing := checked.missing()):
             raise ValueError(f"{checked.name} must not be missing, as it is in row {row_label(frame.rows, missing)}")
     if column.values.ndim > 1 and column.values.shape[1] == 1:
         column = Column(column.values.ravel(), name=column.name)
@@ -79,14 +80,15 @@ def _class_response(frame: ModelFrame, column: Column, parms: Options | None) ->
         raise ValueError("a classification tree cannot use an offset")
     factor = column.as_factor()
     codes = factor.values.copy()
-    class_weights = np.bincount(codes).astype(float)
-    n_classes = len(class_weights)
-    if np.count_nonzero(class_weights) < 2:
+    counts = np.bincount(codes)
+    class_weights, n_classes = counts.astype(float), len(counts)
+    if np.count_nonzero(counts) < 2:
         raise ValueError(
             f"a classification tree needs two classes, but {column.name!r} has only {factor.levels[codes[0]]!r}"
         )
     if frame.weights is not None:
-        class_weights = np.array([r_sum(frame.weights[codes == k]) for k in range(n_classes)])
+        by_class = np.split(frame.weights[np.argsort(codes, kind="stable")], np.cumsum(counts)[:-1])
+        class_weights = np.array([r_sum(weights) for weights in by_class])
         if ((class_weights > 0) & (class_weights < 1)).any():
             warn("a class has a total weight below 1, for which R's probabilities are wrong; these are the right ones")
     options, classes = _options(parms, ("prior", "loss", "split")), factor.levels[:n_classes]
@@ -94,7 +96,7 @@ def _class_response(frame: ModelFrame, column: Column, parms: Options | None) ->
         response_type=factor.type,
         class_weights=class_weights,
         prior=_prior(options["prior"], classes) if "prior" in options else class_weights / r_sum(class_weights),
-        loss=_loss(options["loss"], n_classes) if "loss" in options else 1 - np.eye(n_classes),
+        loss=_loss(options["loss"], n_classes) if "loss" in options else _unit_loss(n_classes),
         impurity=_numbered_choice(options.get("split", 1), ("gini", "information"), "split"),
     )
     return chosen, Observed(codes, _own(frame.weights))
@@ -122,6 +124,13 @@ def _prior(given: object, classes: tuple[str, ...]) -> np.ndarray:
     return prior
 
 
+def _unit_loss(n_classes: int) -> np.ndarray:
+    require_memory(16 * n_classes**2, f"the loss matrix of {n_classes:,} classes")
+    loss = np.ones((n_classes, n_classes))
+    loss.flat[:: n_classes + 1] = 0
+    return loss
+
+
 def _loss(given: object, n_classes: int) -> np.ndarray:
     loss = _numbers(given, "loss")
     if loss.shape not in ((n_classes, n_classes), (n_classes**2,)):
@@ -144,7 +153,7 @@ def _rate_response(frame: ModelFrame, column: Column, method: str, parms: Option
     if not (events if frame.weights is None else events * frame.weights).any():
         raise ValueError(f"the response {column.name!r} has no events")
     if method == "exp":
-        exposure = _cumulative_hazard(exposure, events)
+        exposure = _cumulative_hazard(exposure, events, frame.weights)
     if frame.offset is not None:
         exposure = exposure * elementary("exp", frame.offset)
         if (wrong := (exposure == 0) | np.isinf(exposure)).any():
@@ -155,8 +164,17 @@ def _rate_response(frame: ModelFrame, column: Column, method: str, parms: Option
     return (Hazards if method == "exp" else Rates)(shrink, scale), Observed(events, _own(frame.weights), exposure)
 
 
-def _cumulative_hazard(times: np.ndarray, events: np.ndarray) -> np.ndarray:
-    """Each time on the scale where the whole sample's hazard, taken as constant between events, is 1."""
+def _cumulative_hazard(times: np.ndarray, events: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Each time on the scale where the hazard of all rows with weight is 1."""
+    counted = slice(None) if weights is None else weights > 0
+    knots, hazard = _hazard_curve(times[counted], events[counted])
+    interval = np.minimum(np.searchsorted(knots, times), len(knots) - 1) - 1
+    between = hazard[interval] + np.diff(hazard)[interval] * ((times - knots[interval]) / np.diff(knots)[interval])
+    return np.where(times == knots[interval + 1], hazard[interval + 1], between)
+
+
+def _hazard_curve(times: np.ndarray, events: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The times between which the hazard is taken as constant, and the cumulative hazard at each."""
     deaths = np.unique(times[events == 1])
     low, high = quantiles(deaths, (0.25, 0.75), is_sorted=True)
     if (np.diff(deaths) <= (least_gap := np.finfo(float).eps * (high - low))).any():
@@ -172,6 +190,4 @@ def _cumulative_hazard(times: np.ndarray, events: np.ndarray) -> np.ndarray:
     grouped, stops = within[np.argsort(interval.astype(np.int16), kind="stable")], np.cumsum(counts)
     partial = [r_sum(grouped[stop - count : stop]) for stop, count in zip(stops.tolist(), counts.tolist())]
     at_risk = lengths * (len(times) - stops) + partial
-    hazard = r_cumsum(np.append(0, np.bincount(interval, events, len(lengths)) / at_risk * lengths))
-    between = hazard[interval] + np.diff(hazard)[interval] * (within / lengths[interval])
-    return np.where(times == knots[interval + 1], hazard[interval + 1], between)
+    return knots, r_cumsum(np.append(0, np.bincount(interval, events, len(lengths)) / at_risk * lengths))

@@ -73,7 +73,8 @@ def draw(rng):
     if parms:
         arguments["parms"] = f"list({', '.join(f'{name} = {value}' for name, value in parms.items())})"
     if rng.random() < 0.35:
-        data["w"] = (1 + random_weights(rng, n)) * (rng.random(n) > pick(rng, 0, 0.15))
+        # R lets rows without weight change the time scale of "exp", but counts them in n as rflex does.
+        data["w"] = (1 + random_weights(rng, n)) * ((rng.random(n) > pick(rng, 0, 0.15)) | (method == "exp"))
         arguments["weights"] = "w"
     if rng.random() < 0.12:
         arguments["cost"] = r_numbers(rng.choice([0.5, 1, 3], len(terms)))

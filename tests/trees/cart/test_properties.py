@@ -28,14 +28,16 @@ def impurity(method, split, y):
     return len(y) * (shares * (1 - shares) if split == "gini" else -shares * np.log(shares)).sum()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("n", [100, 150, 450])
 @pytest.mark.parametrize(
     "response, method, split",
-    [("y", "anova", None), ("k", "class", "gini"), ("k", "class", "information"), ("d", "poisson", None)],
+    [("y", "anova", None), ("d", "poisson", None)]
+    + [(response, "class", split) for response in ("k", "many") for split in ("gini", "information")],
 )
-def test_screening_loses_no_cut(seed, response, method, split):
-    frame = random_frame(seed, 150)
-    y = frame.k.cat.codes.to_numpy() if method == "class" else frame[response].to_numpy()
+def test_screening_loses_no_cut(n, response, method, split):
+    frame = random_frame(n, n)
+    frame["many"] = pd.qcut(frame.y, 40, labels=False).astype("category")
+    y = frame[response].cat.codes.to_numpy() if method == "class" else frame[response].to_numpy()
     fit = rpart(
         f"{response} ~ a + b + c", frame, method=method, parms=split and {"split": split}, maxdepth=1, xval=0, cp=0
     )
@@ -46,6 +48,22 @@ def test_screening_loses_no_cut(seed, response, method, split):
             impurity(method, split, y[s]) + impurity(method, split, y[~s]) for s in sides
         )
         assert found == pytest.approx(best / (impurity(method, split, y) if method == "anova" else 1))
+
+
+def test_each_node_of_many_classes_is_split_and_named_as_its_rows_alone_would_be():
+    frame = random_frame(1, 400)
+    frame["many"] = pd.qcut(frame.y, 60, labels=False).astype("category")
+    fit = rpart("many ~ a + b + c + g", frame, cp=-1, maxdepth=4, xval=0)
+    counts = fit.frame[[f"yval2.V{k}" for k in range(2, 62)]].to_numpy()
+    np.testing.assert_allclose(fit.frame.dev, counts.sum(axis=1) - counts.max(axis=1))
+    assert (counts[np.arange(len(counts)), fit.frame.yval.astype(int) - 1] == counts.max(axis=1)).all()
+    upper = rpart("many ~ a + b + c + g", frame, cp=-1, maxdepth=3, xval=0)
+    first_splits = fit.state.tree.nodes["first_split"]
+    for position, rows in frame.groupby(upper.where):
+        if (split := first_splits[fit.frame.index.get_loc(upper.frame.index[position - 1])]) >= 0:
+            alone = rows.assign(many=rows.many.cat.remove_unused_categories())
+            best = rpart("many ~ a + b + c + g", alone, cp=-1, maxdepth=1, xval=0).splits.improve.iloc[0]
+            assert fit.splits.improve.iloc[split] == pytest.approx(best)
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -44,13 +44,15 @@ class Classes(Method):
         return self.response_type
 
     def scoring(self, observed: Observed) -> Scoring:
+        from rflex.trees.cart._problem import expected_losses
+
         weights, classes = observed.row_weights(), observed.y
         # Plain running sums in R's order: the altered priors are 1 only up to rounding, which decides ties.
         share = np.bincount(classes, weights) / np.cumsum(weights)[-1]
-        expected_loss, occurs = self.loss * self.prior[:, None], share > 0
-        scale, mass = self.prior.copy(), np.cumsum(expected_loss, axis=1)[:, -1].copy()
+        (mass, total, unit_loss), occurs = expected_losses(self.loss, self.prior), share > 0
+        scale = self.prior.copy()
         scale[occurs] /= share[occurs]
-        mass[occurs] /= np.cumsum(expected_loss)[-1] * share[occurs]
+        mass[occurs] /= total * share[occurs]
         return Scoring(
             GINI if self.impurity == 1 else INFORMATION,
             weights,
@@ -59,6 +61,7 @@ class Classes(Method):
             width=len(scale),
             classes=classes,
             loss=self.loss.ravel(),
+            unit_loss=unit_loss,
             class_mass=mass,
             class_scale=scale,
         )

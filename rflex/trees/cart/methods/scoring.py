@@ -43,5 +43,6 @@ class Scoring:
     width: int = 1
     classes: np.ndarray | None = None
     loss: np.ndarray | None = None
+    unit_loss: bool = False
     class_mass: np.ndarray | None = None
     class_scale: np.ndarray | None = None
