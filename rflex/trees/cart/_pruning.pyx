@@ -13,6 +13,9 @@ from rflex.numerics._sort cimport order_doubles
 
 import numpy as np
 
+cdef enum:  # the rows of a cp table
+    CP, N_SPLITS, RISK, HELD_OUT_RISK, SPREAD
+
 
 cdef int copy_subtree(const Growth* tree, int index, int parent, Node* copies, int32_t* position, int n) noexcept nogil:
     """Copy nodes to `copies[n:]` in depth-first order, capping complexities from the top. Returns the new length."""
@@ -71,16 +74,19 @@ cdef class PrunedNodes:
         return 0
 
 
-def finish(Grown grown, node_type, split_type):
-    """The tree's nodes, tallies, splits, sides of levels and rows' ends, then its unscaled cp, nsplit and risk."""
+def finish(Grown grown, node_type, split_type, int n_columns):
+    """The tree's nodes, tallies, splits, sides of levels and rows' ends, and its cp table, whose errors are 0.
+
+    Risks and complexities are not yet relative to the root's risk.
+    """
     cdef const Growth* tree = &grown.growth
     cdef PrunedNodes shape = PrunedNodes(grown)
     cdef Py_ssize_t i, k, n_rows = 0, width = grown.problem.n_tallies, work = 0
     tallies_array, ends_array = np.empty((shape.n, width)), np.empty(tree.n_rows, np.int32)
-    table_array = np.zeros((3, shape.n))
+    table_array = np.zeros((n_columns, shape.n))
     cdef double[:, ::1] tallies = tallies_array, table = table_array
     cdef int32_t[::1] ends = ends_array
-    cdef double* cp = &table[0, 0]
+    cdef double* cp = &table[CP, 0]
     for i in range(tree.n_rows):
         ends[i] = shape.position[tree.ends[i]]
     for i in range(shape.n):
@@ -95,9 +101,9 @@ def finish(Grown grown, node_type, split_type):
     shape.apply(cp, n_rows)
     for i in range(shape.n):
         for k in range(shape.reached(i), shape.passed[i]):
-            table[2, k] += shape.nodes[i].risk
+            table[RISK, k] += shape.nodes[i].risk
         for k in range(shape.passed[i], n_rows):
-            table[1, k] += 1
+            table[N_SPLITS, k] += 1
         count_work(&work, n_rows)
     return (
         copied(shape.nodes, shape.n * sizeof(Node), node_type),
@@ -105,8 +111,20 @@ def finish(Grown grown, node_type, split_type):
         copied(tree.splits, tree.n_splits * sizeof(Split), split_type),
         copied(tree.level_sides, tree.n_level_sides, np.uint8),
         ends_array,
-        table_array[:, :n_rows],
+        table_array[:, :n_rows].copy(),
     )
+
+
+def relate_to_root(nodes_array, double[:, ::1] table):
+    """Multiplying by the reciprocal of the root's risk gives R's bits, which pruning at a tabled cp relies on."""
+    cdef double[:] complexities = nodes_array["complexity"]
+    cdef double scale = 1 / <double>nodes_array["risk"][0]
+    cdef Py_ssize_t i, k
+    for i in range(complexities.shape[0]):
+        complexities[i] *= scale
+    for i in range(table.shape[0]):
+        for k in range(table.shape[1] if i != N_SPLITS else 0):
+            table[i, k] *= scale
 
 
 cdef object copied(const void* items, Py_ssize_t n_bytes, item_type):
@@ -116,11 +134,13 @@ cdef object copied(const void* items, Py_ssize_t n_bytes, item_type):
     return np.frombuffer(buffer, item_type)
 
 
-def fold_scalings(const double[::1] weights, const int32_t[::1] folds, int n_folds):
+def fold_scalings(const double[::1] weights, const int32_t[::1] folds):
     """Each fold's training weight over that of the fold before. R rescales its thresholds by each in turn."""
     cdef double previous = 1, total
     cdef Py_ssize_t i, work = 0
-    cdef int fold
+    cdef int fold, n_folds = 0
+    for i in range(folds.shape[0]):
+        n_folds = max(n_folds, folds[i])
     scalings = []
     for fold in range(n_folds + 1):
         total = 0
@@ -150,15 +170,34 @@ cdef inline double error_of(const Data* data, int row, double value, bint on_roo
 cdef class HeldOut:
     """Takes the folds' trees in order, and judges or predicts their held-out rows at each threshold."""
 
-    cdef readonly object sums  # of the errors and of their squares
     cdef readonly bint charged_stale_errors
-    cdef double[:, ::1] state
+    cdef double[:, ::1] state  # the thresholds, the last row's errors, and the sums of errors and of their squares
     cdef int n
 
-    def __init__(self, thresholds):
-        state = np.zeros((4, len(thresholds)))
-        state[0] = thresholds
-        self.state, self.sums, self.n = state, state[2:], len(thresholds)
+    def __init__(self, const double[::1] thresholds):
+        cdef int k
+        self.n = thresholds.shape[0]
+        self.state = np.zeros((4, self.n))
+        for k in range(self.n):
+            self.state[0, k] = thresholds[k]
+
+    @staticmethod
+    def between(const double[:, ::1] table):
+        """At the geometric means of a cp table's neighbouring complexities."""
+        cdef HeldOut held_out = HeldOut(table[CP])
+        cdef int k
+        held_out.state[0, 0] *= 10
+        for k in range(1, held_out.n):
+            held_out.state[0, k] = sqrt(table[CP, k - 1] * table[CP, k])
+        return held_out
+
+    def complete(self, double[:, ::1] table, double weight, double weight_of_one_case):
+        """Write the sums of the errors, and their standard errors, to that table."""
+        cdef int k
+        cdef double total
+        for k in range(self.n):
+            table[HELD_OUT_RISK, k] = total = self.state[2, k]
+            table[SPREAD, k] = sqrt((self.state[3, k] - total * total / weight) * weight_of_one_case)
 
     cdef PrunedNodes next_fold(self, Grown grown, double scaling):
         cdef PrunedNodes shape = PrunedNodes(grown)

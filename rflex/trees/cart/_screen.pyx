@@ -145,6 +145,30 @@ cdef double log_likelihood_gain(const Screen* screen, const Blocks* blocks, doub
     return 2 * total if screen.data.rule == POISSON else total
 
 
+cdef inline double mass_log(double mass) noexcept nogil:
+    return mass * log(mass) if mass > 0 else 0
+
+
+cdef void refine_information(
+    const Data* data, const Blocks* blocks, int block, const double* x, RowList rows, double tolerance, Promise* promise
+) noexcept nogil:
+    """The information is a sum of m log m over the masses of classes and of sides. A row changes only four of them."""
+    cdef double mass = blocks.mass[block], total = blocks.total_mass, terms = mass_log(total), whole, below, step
+    cdef int k, row, cut
+    for k in range(data.width):
+        whole = blocks.excess[k * blocks.stride + blocks.n + 1]
+        blocks.running[k] = below = blocks.excess[k * blocks.stride + block]
+        terms += mass_log(below) + mass_log(whole - below) - mass_log(whole)
+    for cut in range(rows_before(data, rows, blocks, block), rows_before(data, rows, blocks, block + 1) + 1):
+        row = rows.at[cut]
+        if x[rows.at[cut - 1]] != x[row]:
+            admit(promise, cut, terms - mass_log(mass) - mass_log(total - mass), tolerance)
+        k, step = data.classes[row], data.mass[row]
+        whole, below = blocks.excess[k * blocks.stride + blocks.n + 1], blocks.running[k]
+        terms += mass_log(below + step) - mass_log(below) + mass_log(whole - below - step) - mass_log(whole - below)
+        blocks.running[k], mass = below + step, mass + step
+
+
 cdef void refine(
     const Screen* screen, const Blocks* blocks, int block, const double* x, RowList rows, double bar, Promise* promise
 ) noexcept nogil:
@@ -161,6 +185,9 @@ cdef void refine(
     cdef double mass, step, squares, improve, least = max(bar, promise.improve) - screen.tolerance
     cdef bint by_class = has_classes(data), counts_rows = data.unit_weights and data.rule == ANOVA
     if x[rows.at[first - 1]] == x[rows.at[last]]:
+        return
+    if data.rule == INFORMATION and data.width > FEW_CLASSES:
+        refine_information(data, blocks, block, x, rows, screen.tolerance, promise)
         return
     for k in range(data.width):
         blocks.running[k] = blocks.excess[k * blocks.stride + block] - blocks.share[k] * start
@@ -204,36 +231,55 @@ cdef inline void admit(Promise* promise, int cut, double improve, double toleran
 
 
 cdef void prepare_small_node(Screen* screen, int n_rows) noexcept nogil:
-    """Begin `room` with 1/V1 + 1/V2 for each cut, and 0 for none."""
+    """Begin `room` with 1/V1 + 1/V2 for each cut up to the middle."""
     cdef int cut
     cdef double* factors = screen.room
     screen.n_tabled = n_rows if n_rows <= SMALL_NODE and screen.data.rule == ANOVA and screen.data.unit_weights else 0
-    factors[0] = 0
-    for cut in range(1, screen.n_tabled):
+    for cut in range(1, screen.n_tabled // 2 + 1):
         factors[cut] = n_rows / <double>(cut * (n_rows - cut))
 
 
+cdef inline double larger(double a, double b) noexcept nogil:
+    return a if a > b else b
+
+
+cdef inline void narrow(Promise* promise, const double* scores, double least) noexcept nogil:
+    while scores[promise.first_cut] < least:
+        promise.first_cut += 1
+    while scores[promise.last_cut] < least:
+        promise.last_cut -= 1
+
+
 cdef inline Promise score_every_cut(const Screen* screen, const double* x, RowList rows, double bar) noexcept nogil:
-    """`rows` are all those of the node, so their residuals sum to 0. No branch depends on the data."""
+    """`rows` are all those of the node. Their residuals sum to 0, so S can be summed from both ends at once."""
     cdef const double* residual = screen.residual
     cdef const double* factors = screen.room
     cdef double* scores = screen.room + SMALL_NODE
-    cdef Py_ssize_t cut, first = screen.data.minbucket, last = rows.n - first
-    cdef double excess = 0, highest = 0, score, value, previous = x[rows.at[first - 1]]
-    for cut in range(first):
-        excess += residual[rows.at[cut]]
-    for cut in range(first, last + 1):
+    cdef Py_ssize_t cut, n = rows.n, least_rows = screen.data.minbucket
+    cdef double below = 0, above = 0, highest_below = 0, highest_above = 0, least = bar - screen.tolerance
+    cdef double score_below = 0, score_above, value, previous
+    cdef Promise promise = Promise(0, least_rows, n - least_rows)
+    for cut in range(1, least_rows):
+        below, above = below + residual[rows.at[cut - 1]], above + residual[rows.at[n - cut]]
+    for cut in range(least_rows, n // 2 + 1):
+        below, above = below + residual[rows.at[cut - 1]], above + residual[rows.at[n - cut]]
+        score_below, score_above = below * below * factors[cut], above * above * factors[cut]
+        scores[cut], scores[n - cut] = score_below, score_above
+        highest_below, highest_above = larger(highest_below, score_below), larger(highest_above, score_above)
+    scores[n // 2] = larger(score_below, scores[n // 2])  # the middle cut may have been scored from both ends
+    if larger(highest_below, highest_above) < least:
+        return Promise(0, n, 0)
+    # Only now are the values worth reading. A cut between equal ones gets the score at 0, which needs no branch.
+    narrow(&promise, scores, least)
+    scores[0], previous = 0, x[rows.at[promise.first_cut - 1]]
+    for cut in range(promise.first_cut, promise.last_cut + 1):
         value = x[rows.at[cut]]
-        scores[cut] = score = excess * excess * factors[cut * (value > previous)]
-        highest = highest if highest > score else score
-        excess, previous = excess + residual[rows.at[cut]], value
-    if highest < bar - screen.tolerance:
-        return Promise(0, rows.n, 0)
-    while scores[first] < highest - screen.tolerance:
-        first += 1
-    while scores[last] < highest - screen.tolerance:
-        last -= 1
-    return Promise(highest, first, last)
+        scores[cut] = scores[cut * (value > previous)]
+        promise.improve, previous = larger(promise.improve, scores[cut]), value
+    if promise.improve < least:
+        return Promise(0, n, 0)
+    narrow(&promise, scores, promise.improve - screen.tolerance)
+    return promise
 
 
 cdef Promise screen_cuts(const Screen* screen, int predictor, RowList rows, double bar) noexcept nogil:

@@ -13,7 +13,7 @@ from rflex.numerics.threads import parallel_map, row_blocks, thread_count
 from rflex.trees.cart._grow import Batch, Grown, root_risk
 from rflex.trees.cart._order import order_rows
 from rflex.trees.cart._problem import Problem
-from rflex.trees.cart._pruning import HeldOut, finish, fold_scalings
+from rflex.trees.cart._pruning import HeldOut, finish, fold_scalings, relate_to_root
 from rflex.trees.cart.methods.method import Method
 from rflex.trees.cart.methods.scoring import Observed
 from rflex.trees.cart.tree import NODE, SPLIT, Tree
@@ -63,7 +63,8 @@ class Grower:
         if self.scoring.width > 2:
             self._warn_of_long_searches(x, n_levels)
             work += 2 ** int(n_levels.max()) // 2  # every subset of a factor's levels is tried
-        self.threads = min(thread_count(n_jobs), 1 + work // CELLS_WORTH_A_THREAD)
+        worthwhile = 1 + work // CELLS_WORTH_A_THREAD
+        self.threads = 1 if worthwhile == 1 and n_jobs is None else min(thread_count(n_jobs), worthwhile)
         order, incomplete = np.empty(x.shape, dtype=np.int32), np.zeros(len(x), dtype=np.uint8)
         if self.threads == 1 or x.size < CELLS_WORTH_A_SORTING_THREAD:
             order_rows(x, n_levels, order, incomplete, 0, len(x))
@@ -99,28 +100,18 @@ class Grower:
         alpha = self.control["cp"] * root_risk(self.problem)
         trees = self._trees(folds, alpha, with_whole=True) if folds is not None else iter(())
         grown = self._grown(None, 0, [alpha], 0)[0] if folds is None else next(trees)[0]
-        nodes, tallies, splits, level_sides, ends, sequence = finish(grown, NODE, SPLIT)
-        table = np.zeros((3 if folds is None else 5, sequence.shape[1]))
-        table[:3] = sequence
-        root_weight, risk = nodes[0].item()[:2]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            if folds is not None and len(splits):
-                errors, squares = self._held_out_errors(trees, sequence[0])
-                variances = (squares - errors * errors / root_weight) * self.observed.weight_of_one_case()
-                table[3], table[4] = errors, np.sqrt(variances)
-            # Multiplying by the reciprocal gives R's bits, which pruning at a tabled cp relies on.
-            scale = 1 / np.float64(risk)
-            table *= scale
-            nodes["complexity"] *= scale
-        table[1] = sequence[1]
+        nodes, tallies, splits, level_sides, ends, table = finish(grown, NODE, SPLIT, 3 if folds is None else 5)
+        if folds is not None and len(splits):
+            self._judged(trees, table).complete(table, nodes["weight"][0], self.observed.weight_of_one_case())
+        relate_to_root(nodes, table)
         if "ordered" in self.predictors.kinds:
             # Once fitted, a level that lies exactly on the cut belongs to the lower side.
             is_ordered = (np.array(self.predictors.kinds) == "ordered")[splits["predictor"]]
             splits["cut"][is_ordered] = np.floor(splits["cut"][is_ordered]) + 0.5
         return Tree(nodes, tallies, splits, level_sides), ends, table
 
-    def _held_out_errors(self, trees: Iterator[tuple[Grown, float]], complexities: np.ndarray) -> np.ndarray:
-        held_out = HeldOut([10 * complexities[0], *np.sqrt(complexities[:-1] * complexities[1:]).tolist()])
+    def _judged(self, trees: Iterator[tuple[Grown, float]], table: np.ndarray) -> HeldOut:
+        held_out = HeldOut.between(table)
         for tree, scaling in trees:
             held_out.add_errors(tree, scaling, self.scoring.judges_roots)
         if held_out.charged_stale_errors:
@@ -130,7 +121,7 @@ class Grower:
             )
         if not self.scoring.unit_loss:
             self.method.warn_of_xerror()
-        return held_out.sums
+        return held_out
 
     def held_out_values(self, folds: np.ndarray, cp: np.ndarray, risk: float, width: int) -> np.ndarray:
         """For each row and cp, the first `width` of its predicting node's value and tallies."""
@@ -141,7 +132,7 @@ class Grower:
 
     def _trees(self, folds: np.ndarray, alpha: float, with_whole: bool) -> Iterator[tuple[Grown, float]]:
         """The tree of all rows if wanted, then each fold's, with the factor from the last thresholds to its own."""
-        scalings = [1.0, *fold_scalings(self.scoring.weights, folds, folds.max())]
+        scalings = [1.0, *fold_scalings(self.scoring.weights, folds)]
         alphas = [alpha := alpha * scaling for scaling in scalings]
         largest = 0.0
         for start in range(0 if with_whole else 1, len(alphas), FOLDS_AT_ONCE):

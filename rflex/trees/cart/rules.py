@@ -85,10 +85,9 @@ def _limits_of_nodes(fit: RpartState, conditions: dict[int, Condition]) -> list[
         for child, is_left in ((position + 1, True), (fit.tree.nodes["right"][position], False)):
             if condition.levels:
                 # R keeps only the deepest condition, which for an ordered factor claims levels that went elsewhere.
-                levels = [
-                    name for name in condition.levels[not is_left] if known.levels is None or name in known.levels
-                ]
-                limits = Limits(levels=tuple(levels))
+                levels = condition.levels[not is_left]
+                reaching = set(levels if known.levels is None else known.levels)
+                limits = Limits(levels=tuple(name for name in levels if name in reaching))
             elif condition.below_goes_left == is_left:
                 limits = replace(known, upper=condition.cut)
             else:
