@@ -1,5 +1,6 @@
 """`randomForest` on R's stream and on streams of its own, and the functions around it."""
 
+import importlib
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -36,6 +37,12 @@ def with_factors(response: str) -> Inputs:
     return inputs
 
 
+def with_towns() -> dict[str, pd.DataFrame]:
+    d = simulated(20_000, 10)
+    towns = pd.qcut(d.x1, 500, False) * 211 % 500
+    return {"d": d.assign(x1=towns.astype(str).astype("category"))}
+
+
 def seeded(name: str, goal: float, inputs: Inputs, **options: Any) -> Row:
     def fit(v: SimpleNamespace) -> Any:
         set_seed(1)
@@ -48,12 +55,14 @@ def seeded(name: str, goal: float, inputs: Inputs, **options: Any) -> Row:
 def own_streams(name: str, response: str, inputs: Inputs) -> Row:
     mtry, nodesize = (6, 5) if response == "numeric" else (4, 1)
 
-    def scikit_learn(v: SimpleNamespace) -> Any:
-        from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+    def peer(package: str) -> Step:
+        def fit(v: SimpleNamespace) -> Any:
+            forests = importlib.import_module(f"{package}.ensemble")
+            kind = forests.RandomForestRegressor if response == "numeric" else forests.RandomForestClassifier
+            forest = kind(50, max_features=mtry, min_samples_split=nodesize + 1, n_jobs=-1)
+            return forest.fit(v.d.drop(columns="y"), v.d.y)
 
-        kind = RandomForestRegressor if response == "numeric" else RandomForestClassifier
-        forest = kind(50, max_features=mtry, min_samples_split=nodesize + 1, n_jobs=-1)
-        return forest.fit(v.d.drop(columns="y"), v.d.y)
+        return fit
 
     return Row(
         f"randomForest, own streams, {name}, 50 trees, 20,000 × 20",
@@ -61,7 +70,7 @@ def own_streams(name: str, response: str, inputs: Inputs) -> Row:
         inputs,
         lambda v: randomForest("y ~ .", v.d, ntree=50, random_state=1),
         {"ranger": f"ranger(y ~ ., d, num.trees = 50, mtry = {mtry}, min.node.size = {nodesize}, verbose = FALSE)"},
-        {"scikit-learn": scikit_learn},
+        {"scikit-learn": peer("sklearn"), "oneDAL": peer("sklearnex")},
     )
 
 
@@ -83,12 +92,19 @@ def near(name: str, step: Step, r: str) -> Row:
 
 
 ROWS = [
-    seeded("500 trees, 330 × 9", 4, ozone),
-    seeded("regression, 50 trees, 10,000 × 20", 8, rows_of(10_000), ntree=50),
-    seeded("3 classes, 50 trees, 10,000 × 20", 3, rows_of(10_000, "class"), ntree=50),
+    seeded("500 trees, 330 × 9", 10, ozone),
+    seeded("regression, 50 trees, 10,000 × 20", 12, rows_of(10_000), ntree=50),
+    seeded("3 classes, 50 trees, 10,000 × 20", 8, rows_of(10_000, "class"), ntree=50),
     own_streams("regression", "numeric", rows_of(20_000)),
     own_streams("3 classes", "class", rows_of(20_000, "class")),
     own_streams("3 classes, heavily tied", "class", tied(20_000, "class")),
+    Row(
+        "randomForest, a factor of 500 levels, 50 trees, 20,000 × 10",
+        2,
+        with_towns,
+        lambda v: randomForest("y ~ .", v.d, ntree=50, random_state=1),
+        {"ranger": 'ranger(y ~ ., d, num.trees = 50, mtry = 3, respect.unordered.factors = "order", verbose = FALSE)'},
+    ),
     seeded("iris", 2, lambda: {"d": data("iris").rename(columns={"Species": "y"})}),
     seeded("importance, 330 × 9", 2, ozone, importance=True),
     seeded("proximity, 3 classes, 2,000 × 20", 2, rows_of(2000, "class"), ntree=100, proximity=True),
