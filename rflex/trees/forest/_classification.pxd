@@ -24,9 +24,10 @@ from rflex.trees.forest._growth cimport (
     place_members,
     reaches,
     return_variables,
+    small_to_double,
+    sum_by_place,
     whole_vectors,
 )
-from rflex.trees.forest._nodes cimport Cell
 from rflex.trees.forest._ordering cimport LANES, Keyed, sort_as_r
 from rflex.numerics.portable cimport in_ptr, out_ptr, trailing_zeros
 
@@ -100,13 +101,6 @@ cdef inline void pack_members(Growth* g, Mixture* mixture) noexcept nogil:
         g.packed_members[i] = <uint64_t><int64_t>mixture.members[i].amount << g.class_shifts[mixture.members[i].tag]
 
 
-cdef inline double small_to_double(uint64_t count) noexcept nogil:
-    """A conversion that vectorises on every processor: below 2^52, a count is the mantissa of 2^52 + count."""
-    cdef Cell cell
-    cell.levels = count | 0x4330000000000000ULL
-    return cell.number - 4503599627370496.0
-
-
 cdef inline void score_fields(
     const Mixture* mixture, Py_ssize_t n_fields, const uint64_t* sums, Py_ssize_t n, out_ptr scores
 ) noexcept nogil:
@@ -131,20 +125,9 @@ cdef inline void score_fields(
 
 cdef inline void score_packed(Growth* g, const Mixture* mixture, Candidate* candidate) noexcept nogil:
     """Score the gaps of a numeric variable, counting all classes in one addition."""
-    cdef Py_ssize_t i, m = mixture.n_members
-    place_members(g, candidate, mixture.members, m, False)
-    cdef uint64_t* slots = g.packed_slots
-    cdef uint64_t* sums = g.packed_sums
-    cdef const uint64_t* packed = g.packed_members
-    cdef const int32_t* places = candidate.places
-    cdef Py_ssize_t n_slots = whole_vectors(candidate.n_slots)
-    cdef uint64_t total = 0
-    for i in range(m):
-        slots[places[i]] += packed[i]
-    for i in range(n_slots):
-        total += slots[i]
-        sums[i + 1] = total
-        slots[i] = 0
+    place_members(g, candidate, mixture.members, mixture.n_members, False)
+    cdef Py_ssize_t n_slots = sum_by_place(g, candidate, mixture.n_members)
+    cdef const uint64_t* sums = g.packed_sums
     # A constant number of fields lets the compiler vectorise over the gaps.
     if mixture.n_fields <= 2:
         score_fields(mixture, 2, sums, n_slots, g.scores)
@@ -352,13 +335,13 @@ cdef inline void score_factor(Growth* g, const Mixture* mixture, Candidate* cand
         try_random_subsets(g, mixture, candidate, present)
 
 
-cdef inline Py_ssize_t divide_by_best(Growth* g, const Mixture* mixture, Cell* split) noexcept nogil:
+cdef inline Py_ssize_t divide_by_best(Growth* g, const Mixture* mixture, Py_ssize_t node) noexcept nogil:
     cdef Candidate* best = g.best
     cdef Member* members = mixture.members
     cdef const int32_t* codes = g.ranks + best.variable * g.n_rows
     cdef Py_ssize_t i, lower, upper, m = mixture.n_members
     if g.is_factor[best.variable]:
-        split.levels = best.left_levels
+        g.nodes[node].split.levels = best.left_levels
         best.slot = 0
         for i in range(m):
             best.places[i] = (~best.left_levels >> codes[members[i].row]) & 1
@@ -368,7 +351,7 @@ cdef inline Py_ssize_t divide_by_best(Growth* g, const Mixture* mixture, Cell* s
         lower, upper = best.slot, best.slot + 1
     else:
         find_gap(best, m, &lower, &upper)
-    split[0] = cut_between(members, lower, upper)
+    cut_between(g, node, members[lower], members[upper])
     return upper if best.is_ordered else divide_members(g, members, m, best)
 
 
@@ -413,7 +396,7 @@ cdef inline bint split_classification_node(Growth* g, Py_ssize_t node, Py_ssize_
     return_variables(g)
     if found:
         g.gains[g.best.variable] += max(contest.leader - mixture.squares / mixture.weight, 0.0)
-        add_children(g, node, left, divide_by_best(g, &mixture, &g.nodes[node].split), 0)
+        add_children(g, node, left, divide_by_best(g, &mixture, node), 0)
     return found
 
 

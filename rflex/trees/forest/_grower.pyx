@@ -4,6 +4,7 @@
 cimport cython
 import numpy as np
 
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
@@ -11,7 +12,7 @@ from libc.string cimport memcpy, memset
 from rflex.base._stream cimport RandomStream
 from rflex.trees.forest._classification cimport label_leaves, split_classification_node
 from rflex.trees.forest._draws cimport index_among, own_draws, r_draws
-from rflex.trees.forest._growth cimport MAX_LEVELS, Candidate, Growth, Member, Slot, Stretch, settle_cuts
+from rflex.trees.forest._growth cimport MAX_LEVELS, Candidate, Growth, Keys, Member, Slot, Stretch, settle_cuts
 from rflex.trees.forest._level_scores cimport Scorer, score_levels
 from rflex.trees.forest._nodes cimport Cell, Node, Table, find_leaves, leaf_at, put_scores
 from rflex.trees.forest._ordering cimport LANES, WORDS_PER_ROW, Keyed, find_positions
@@ -29,7 +30,17 @@ cdef enum:
 
 
 cdef void* address(array) except? NULL:
-    return NULL if array is None else <void*><size_t>array.__array_interface__["data"][0]
+    cdef Py_buffer view
+    if array is None:
+        return NULL
+    PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
+    cdef void* start = view.buf
+    PyBuffer_Release(&view)
+    return start
+
+
+cdef Keys keys_of(array) except *:
+    return Keys(<const uint8_t*>address(array), 0 if array is None else array.itemsize)
 
 
 cdef void list_members(Growth* g) noexcept nogil:
@@ -62,11 +73,11 @@ cdef void list_members(Growth* g) noexcept nogil:
 
 cdef inline void prefetch_rows(const Growth* g, Stretch stretch) noexcept nogil:
     """Breadth first, a node's rows were last used a whole level ago, and small nodes would mostly wait for them."""
-    cdef Py_ssize_t i, row
+    cdef Py_ssize_t i, row, row_bytes = g.n_columns * g.row_keys.width
     for i in range(min(stretch.n_members, LANES) if stretch.n_members > 1 else 0):
         row = g.members[stretch.start + i].row
-        prefetch(g.row_ranks + row * g.n_columns)
-        prefetch(g.row_ranks + (row + 1) * g.n_columns - 1)
+        prefetch(g.row_keys.bytes + row * row_bytes)
+        prefetch(g.row_keys.bytes + (row + 1) * row_bytes - 1)
         prefetch(g.response + row)
         prefetch(<uint8_t*>g.by_row + row)
 
@@ -74,7 +85,7 @@ cdef inline void prefetch_rows(const Growth* g, Stretch stretch) noexcept nogil:
 cdef Py_ssize_t grow_nodes(Growth* g, bint depth_first) except -1 nogil:
     cdef Py_ssize_t n_nodes = 1, head = 0, tail = 1, node
     cdef bint has_room, is_split
-    g.pending[0] = 0
+    g.pending[0] = g.n_unsettled = 0
     while head < tail:
         if depth_first:
             tail -= 1
@@ -82,7 +93,7 @@ cdef Py_ssize_t grow_nodes(Growth* g, bint depth_first) except -1 nogil:
         else:
             node = g.pending[head]
             head += 1
-            if head < tail and g.row_ranks != NULL:
+            if head < tail and g.row_keys.bytes != NULL:
                 prefetch_rows(g, g.stretches[g.pending[head]])
         has_room = n_nodes + 2 <= g.max_nodes
         if g.n_classes:
@@ -95,9 +106,7 @@ cdef Py_ssize_t grow_nodes(Growth* g, bint depth_first) except -1 nogil:
             n_nodes += 2
         else:
             g.nodes[node] = leaf_at(node)
-    # R's regression trees need their cut points at once, since a rounded one can move rows.
-    if g.n_classes or not g.follows_r:
-        settle_cuts(g, n_nodes)
+    settle_cuts(g)
     return n_nodes
 
 
@@ -176,7 +185,7 @@ cdef class Grower:
 
     cdef void* working(self, array) except? NULL:
         """The problem's array, or a copy if each tree rewrites part of it."""
-        return self.hold(array.copy() if array is not None and (self.is_unsupervised or self.n_scores) else array)
+        return self.hold(array.copy() if self.is_unsupervised or self.n_scores else array)
 
     cdef void* allocate(self, Py_ssize_t count, Py_ssize_t size) except NULL:
         """Zeros, aligned to a cache line and with slack at the end."""
@@ -198,8 +207,8 @@ cdef class Grower:
             g.positions[column] = g.ranks + column * g.n_rows
         for column, positions in problem.positions.items():
             g.positions[column] = <int32_t*>self.working(positions)
-        g.row_ranks = <int32_t*>self.working(problem.row_ranks)
-        g.byte_ranks = <const uint8_t*>address(problem.byte_ranks)
+        g.row_keys, g.column_keys = keys_of(problem.row_keys), keys_of(problem.column_keys)
+        g.midpoints_part = problem.midpoints_part
         g.is_factor = <const uint8_t*>address(problem.is_factor)
         g.response = <const double*>address(problem.response)
         g.class_weights = <const double*>address(problem.class_weights)
@@ -207,11 +216,12 @@ cdef class Grower:
         g.centre, g.decimal_scale = problem.centre, problem.decimal_scale
         g.mtry, g.nodesize, g.max_nodes = problem.mtry, problem.nodesize, problem.max_nodes
         g.sample_size = problem.sampling.size
-        g.level_work = 512 * g.n_classes if problem.is_factor.any() else 0
+        cdef bint has_factors = problem.is_factor.any()
+        g.level_work = 512 * g.n_classes if has_factors else 0
         self.limits_leaves = g.max_nodes < 2 * g.sample_size - 1
         self.most_dropped_trees = 1000 + 100 * g.n_columns // g.mtry
         self.training.cells, self.training.n_columns = g.cells, g.n_columns
-        self.training.is_factor = g.is_factor if problem.is_factor.any() else NULL
+        self.training.is_factor = g.is_factor if has_factors else NULL
         self.test = self.training
         self.test.cells = <const Cell*>self.working(problem.test_cells)
         self.n_test = len(problem.test_cells)
@@ -227,6 +237,7 @@ cdef class Grower:
         g.values = <double*>self.allocate(g.max_nodes, sizeof(double))
         g.stretches = <Stretch*>self.allocate(g.max_nodes, sizeof(Stretch))
         g.pending = <int32_t*>self.allocate(g.max_nodes, sizeof(int32_t))
+        g.unsettled = <int32_t*>self.allocate(g.max_nodes, sizeof(int32_t))
         self.out_of_bag = <int32_t*>self.allocate(g.n_rows, sizeof(int32_t))
         self.leaves = <int32_t*>self.allocate(max(g.n_rows, self.n_test), sizeof(int32_t))
         return 0
@@ -251,7 +262,6 @@ cdef class Grower:
         g.bitmap.counts = <int32_t*>self.allocate(WORDS_PER_ROW * m, sizeof(int32_t))
         g.bitmap.spare = <int32_t*>self.allocate(5 * m, sizeof(int32_t))
         g.slots = <Slot*>self.allocate(m, sizeof(Slot))
-        g.deviations = <Slot*>self.allocate(m, sizeof(Slot))
         g.packed_slots = <uint64_t*>self.allocate(m, sizeof(uint64_t))
         g.packed_members = <uint64_t*>self.allocate(m, sizeof(uint64_t))
         g.packed_sums = <uint64_t*>self.allocate(m, sizeof(uint64_t))

@@ -1,6 +1,6 @@
 # The state of a growing tree, and the steps that regression and classification share.
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 
 from rflex.trees.forest._draws cimport Draws, index_among
 from rflex.trees.forest._nodes cimport Cell, Node
@@ -47,6 +47,12 @@ cdef struct Candidate:
     bint is_ordered
 
 
+cdef struct Keys:
+    # A copy of the ranks, or with class weights other than 1 of the positions, in few bytes so that it stays in cache.
+    const uint8_t* bytes  # NULL without such a copy
+    Py_ssize_t width
+
+
 cdef struct Growth:
     Py_ssize_t n_rows
     Py_ssize_t n_columns
@@ -55,8 +61,9 @@ cdef struct Growth:
     int32_t* ranks  # column by column, from 0, equal for equal values; a factor's codes
     int32_t* n_ranks
     int32_t** positions  # for each column, the rows' positions in sorted order
-    int32_t* row_ranks  # NULL, or row by row: the ranks, or with class weights other than 1 the positions
-    const uint8_t* byte_ranks  # NULL, or the low bytes of `ranks`
+    Keys row_keys  # row by row
+    Keys column_keys  # right for the columns whose keys fit its width
+    bint midpoints_part  # whether the midpoint of any two values of a column lies below the upper one
     const uint8_t* is_factor
     const double* response  # centred, or the classes
     const double* class_weights
@@ -78,6 +85,8 @@ cdef struct Growth:
     double* values
     Stretch* stretches
     int32_t* pending
+    int32_t* unsettled  # the nodes that wait for their cut points
+    Py_ssize_t n_unsettled
     double* gains  # by variable
     Py_ssize_t work  # for noticing Ctrl-C
     Py_ssize_t level_work  # the most that a factor adds to the work on one candidate
@@ -94,7 +103,6 @@ cdef struct Growth:
     Keyed* keyed
     Bitmap bitmap
     Slot* slots  # zero between uses
-    Slot* deviations
     uint64_t* packed_slots  # zero between uses
     uint64_t* packed_members
     uint64_t* packed_sums
@@ -131,25 +139,62 @@ cdef inline void keep_trial(Growth* g) noexcept nogil:
     g.best, g.trial = g.trial, g.best
 
 
+cdef inline void fetch_keys(
+    Keys keys, Py_ssize_t first, Py_ssize_t stride, const Member* members, Py_ssize_t m, int32_t* fetched
+) noexcept nogil:
+    cdef const uint8_t* start = keys.bytes + first * keys.width
+    cdef Py_ssize_t i
+    if keys.width == 1:
+        for i in range(m):
+            fetched[i] = start[members[i].row * stride]
+    elif keys.width == 2:
+        for i in range(m):
+            fetched[i] = (<const uint16_t*>start)[members[i].row * stride]
+    else:
+        for i in range(m):
+            fetched[i] = (<const int32_t*>start)[members[i].row * stride]
+
+
 cdef inline void place_members(
     Growth* g, Candidate* candidate, const Member* members, Py_ssize_t m, bint by_position
 ) noexcept nogil:
     """Order the members by a numeric variable: by rank, or by position so that none tie."""
-    cdef int32_t* node_ranks = g.node_ranks
-    cdef Py_ssize_t i, variable = candidate.variable, stride = 1
-    cdef const int32_t* ranks = g.positions[variable] if by_position else g.ranks + variable * g.n_rows
+    cdef Py_ssize_t variable = candidate.variable, first = 0, stride = 1
     cdef Py_ssize_t n_ranks = g.n_rows if by_position else g.n_ranks[variable]
-    cdef const uint8_t* byte_ranks
-    if g.row_ranks != NULL and SPARSE_NODE * m < g.n_rows and by_position != g.has_unit_weights:
-        ranks, stride = g.row_ranks + variable, g.n_columns
-    if g.byte_ranks != NULL and stride == 1 and not by_position and n_ranks <= 256:
-        byte_ranks = g.byte_ranks + variable * g.n_rows
-        for i in range(m):
-            node_ranks[i] = byte_ranks[members[i].row]
-    else:
-        for i in range(m):
-            node_ranks[i] = ranks[members[i].row * stride]
-    candidate.n_slots = find_places(node_ranks, m, n_ranks, candidate.places, &g.bitmap)
+    cdef Keys keys = Keys(<const uint8_t*>(g.positions[variable] if by_position else g.ranks + variable * g.n_rows), 4)
+    if by_position != g.has_unit_weights:
+        if g.row_keys.bytes != NULL and SPARSE_NODE * m < g.n_rows:
+            keys, first, stride = g.row_keys, variable, g.n_columns
+        elif g.column_keys.bytes != NULL and n_ranks <= 1 << 8 * g.column_keys.width:
+            keys, first = g.column_keys, variable * g.n_rows
+    fetch_keys(keys, first, stride, members, m, g.node_ranks)
+    candidate.n_slots = find_places(g.node_ranks, m, n_ranks, candidate.places, &g.bitmap)
+
+
+cdef inline Py_ssize_t sum_by_place(Growth* g, const Candidate* candidate, Py_ssize_t m) noexcept nogil:
+    """Make `packed_sums[slot + 1]` the sum of `packed_members` up to each slot. Returns how many slots it filled."""
+    cdef uint64_t* slots = g.packed_slots
+    cdef uint64_t* sums = g.packed_sums
+    cdef const uint64_t* packed = g.packed_members
+    cdef const int32_t* places = candidate.places
+    cdef Py_ssize_t i, block, n_slots = whole_vectors(candidate.n_slots)
+    cdef uint64_t total = 0
+    for i in range(m):
+        slots[places[i]] += packed[i]
+    for block in range(n_slots >> 3):
+        for i in range(8):
+            total += slots[8 * block + i]
+            sums[8 * block + i + 1] = total
+        for i in range(8):
+            slots[8 * block + i] = 0
+    return n_slots
+
+
+cdef inline double small_to_double(uint64_t count) noexcept nogil:
+    """A conversion that vectorises on every processor: below 2^52, a count is the mantissa of 2^52 + count."""
+    cdef Cell cell
+    cell.levels = count | 0x4330000000000000ULL
+    return cell.number - 4503599627370496.0
 
 
 cdef inline bint reaches(const double* scores, double level) noexcept nogil:
@@ -184,22 +229,19 @@ cdef inline double midpoint(Growth* g, double lower, double upper) noexcept nogi
     return cut if g.follows_r or lower <= cut < upper else lower
 
 
-cdef inline Cell cut_between(const Member* members, Py_ssize_t lower, Py_ssize_t upper) noexcept nogil:
-    """Stands for a cut point until `settle_cuts`. Fetching the two values now would stall on two cache misses."""
-    cdef Cell split
-    split.levels = (<uint64_t>members[lower].row << 32) | <uint64_t>members[upper].row
-    return split
+cdef inline void cut_between(Growth* g, Py_ssize_t node, Member lower, Member upper) noexcept nogil:
+    """Note the rows until `settle_cuts`. Fetching their two values now would stall on two cache misses."""
+    g.nodes[node].split.levels = (<uint64_t>lower.row << 32) | <uint64_t>upper.row
+    g.unsettled[g.n_unsettled] = <int32_t>node
+    g.n_unsettled += 1
 
 
-cdef inline void settle_cuts(Growth* g, Py_ssize_t n_nodes) noexcept nogil:
-    cdef Py_ssize_t i, n_cuts = 0
+cdef inline void settle_cuts(Growth* g) noexcept nogil:
+    cdef Py_ssize_t i
     cdef Node* node
     cdef const Cell* column
-    for i in range(n_nodes):
-        g.pending[n_cuts] = <int32_t>i
-        n_cuts += (g.nodes[i].left != i) & (g.is_factor[g.nodes[i].variable] == 0)
-    for i in range(n_cuts):
-        node = g.nodes + g.pending[i]
+    for i in range(g.n_unsettled):
+        node = g.nodes + g.unsettled[i]
         column = g.cells + node.variable
         node.split.number = midpoint(
             g,

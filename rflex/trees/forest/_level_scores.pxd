@@ -98,9 +98,6 @@ cdef inline int rank_by_scores(
         ranks[i] = scorer.ranks[codes[i]]
     if g.positions[column] != ranks:
         find_positions(ranks, g.n_rows, g.keyed, g.positions[column])
-    if g.row_ranks != NULL:
-        for i in range(g.n_rows):
-            g.row_ranks[i * g.n_columns + column] = ranks[i] if g.has_unit_weights else g.positions[column][i]
     return 0
 
 

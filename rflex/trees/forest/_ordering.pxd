@@ -1,14 +1,14 @@
 # Two ways to order the rows of a node: from their ranks without comparisons, and as R's unstable sort does.
 
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport INT32_MAX, int32_t, uint64_t
 from libc.string cimport memset
 
-from rflex.numerics.portable cimport popcount
+from rflex.numerics.portable cimport LANES as REGISTER_DOUBLES, popcount
 
 
 cdef enum:
     LANES = 16  # every buffer has this much slack, so that loops can run over whole vectors
-    FEW_ROWS = 32
+    FEW_ROWS_PER_LANE = 12  # up to so many rows for each double of a register, comparing all pairs beats a bitmap
     WORDS_PER_ROW = 4
 
 
@@ -24,16 +24,20 @@ cdef struct Keyed:
     Py_ssize_t item
 
 
-cdef inline void count_smaller(const int32_t* ranks, Py_ssize_t m, int32_t* places) noexcept nogil:
+cdef inline void count_smaller(int32_t* ranks, Py_ssize_t m, int32_t* places) noexcept nogil:
     cdef int32_t[LANES] own, smaller
-    cdef Py_ssize_t start = 0, i, lane
+    cdef Py_ssize_t start = 0, block, i, lane
+    for i in range(8):
+        ranks[m + i] = INT32_MAX
     while start < m:
         for lane in range(LANES):
             own[lane] = ranks[start + lane]
             smaller[lane] = 0
-        for i in range(m):
+        # With one comparison in its body, GCC would unroll the loop over the lanes and vectorise the wrong one.
+        for block in range((m + 7) >> 3):
             for lane in range(LANES):
-                smaller[lane] += ranks[i] < own[lane]
+                for i in range(8):
+                    smaller[lane] += ranks[8 * block + i] < own[lane]
         for lane in range(LANES):
             places[start + lane] = smaller[lane]
         start += LANES
@@ -60,16 +64,16 @@ cdef inline Py_ssize_t close_ranks(
         rank = ranks[i]
         words[rank >> 6] |= <uint64_t>1 << (rank & 63)
     for i in range(n_words):
-        counts[i] = total
+        counts[i] = total - 1
         total += popcount(words[i])
     for i in range(m):
         rank = ranks[i]
-        places[i] = counts[rank >> 6] + popcount(words[rank >> 6] & ((<uint64_t>1 << (rank & 63)) - 1))
+        places[i] = counts[rank >> 6] + popcount(words[rank >> 6] << (~rank & 63))
     return total
 
 
 cdef inline Py_ssize_t find_places(
-    const int32_t* ranks, Py_ssize_t m, Py_ssize_t n_ranks, int32_t* places, Bitmap* bitmap
+    int32_t* ranks, Py_ssize_t m, Py_ssize_t n_ranks, int32_t* places, Bitmap* bitmap
 ) noexcept nogil:
     """Give m ranks below `n_ranks` their slots, in the same order and with the same ties. Returns the slots' number.
 
@@ -80,7 +84,7 @@ cdef inline Py_ssize_t find_places(
         for i in range(m):
             places[i] = ranks[i]
         return n_ranks
-    if m <= FEW_ROWS:
+    if m <= max(FEW_ROWS_PER_LANE * REGISTER_DOUBLES, 32):
         count_smaller(ranks, m, places)
         return m
     return close_ranks(ranks, m, n_ranks, places, bitmap, bitmap.spare)

@@ -12,11 +12,16 @@ from rflex.numerics._sort cimport order_doubles
 def rank_columns(
     const double[:, ::1] cells, const Py_ssize_t[::1] columns, int32_t[:, ::1] ranks, int32_t[::1] n_ranks
 ):
-    """Fill in the ranks of these columns, from 0 and without holes, and how many there are."""
+    """Fill in the ranks of these columns, from 0 and without holes, and how many there are.
+
+    Returns whether the rounded midpoint of any two values parts them, as it does unless they are neighbouring doubles.
+    """
     cdef Py_ssize_t n = cells.shape[0], i, j, column, work = 0
     cdef double[::1] values = np.empty(n)
     cdef int32_t[::1] order = np.empty(n, np.int32)
     cdef int32_t rank
+    cdef double middle
+    cdef bint midpoints_part = True
     with nogil:
         for j in range(columns.shape[0]):
             column = columns[j]
@@ -27,8 +32,11 @@ def rank_columns(
             for i in range(1, n):
                 rank += values[i] != values[i - 1]
                 ranks[column, order[i]] = rank
+                middle = (values[i - 1] + values[i]) / 2
+                midpoints_part &= (middle == values[i - 1]) | ((values[i - 1] < middle) & (middle < values[i]))
             n_ranks[column] = rank + 1
             count_work(&work, 8 * n)
+    return midpoints_part
 
 
 def sorted_positions(const int32_t[::1] ranks):

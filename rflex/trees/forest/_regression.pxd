@@ -1,7 +1,7 @@
 # Splits one node of a regression tree.
 #
-# R's draws depend on comparisons between rounded gains. Gains are computed the fast way, from distinct rows in any
-# order; only where two of them are closer than rounding can explain are they computed again in R's order.
+# R's draws depend on comparisons between rounded gains. Gains are estimated the fast way, from integer sums over the
+# distinct rows. Only where two of them are closer than rounding can explain are they computed again in R's order.
 
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
@@ -25,10 +25,13 @@ from rflex.trees.forest._growth cimport (
     place_members,
     reaches,
     return_variables,
+    small_to_double,
+    sum_by_place,
     whole_vectors,
 )
+from rflex.trees.forest._nodes cimport Cell
 from rflex.trees.forest._ordering cimport LANES, Keyed, sort_as_r
-from rflex.numerics.portable cimport in_ptr, out_ptr
+from rflex.numerics.portable cimport out_ptr
 
 
 cdef struct Search:
@@ -38,6 +41,10 @@ cdef struct Search:
     Py_ssize_t size  # with duplicates
     double mean
     bint has_r_mean
+    # Estimates count y - origin in whole units, in the bits of a word that a count of rows leaves free.
+    double origin
+    double unit
+    uint64_t count_bits
     double tolerance  # gains that differ by more compare as R's do
     double stale_cut  # the cut point of the gap that led last
     int32_t last_variable
@@ -56,7 +63,7 @@ cdef inline double r_mean(const Growth* g, Search* search) noexcept nogil:
 
 
 cdef inline bint survey_node(Growth* g, Search* search) noexcept nogil:
-    """Find the node's size, mean and tolerance. Returns whether its response varies."""
+    """Find the node's size, mean, unit and tolerance. Returns whether its response varies."""
     cdef const Member* members = search.members
     cdef double total = 0, magnitude = 0, lowest = INFINITY, highest = -INFINITY, y
     cdef Py_ssize_t i, size = 0
@@ -69,9 +76,16 @@ cdef inline bint survey_node(Growth* g, Search* search) noexcept nogil:
         highest = max(highest, y)
     search.size = size
     search.mean = total / size
-    # A sum of m terms is off by at most m 2^-53 sum|y|, and a gain by under 32 max|y| times as much. The last term
-    # covers underflow.
-    search.tolerance = 64 * 1.1102230246251565e-16 * size * magnitude * max(-lowest, highest) + 1e-290
+    search.origin = min(max(search.mean, lowest), highest)
+    search.count_bits = 12  # so that the other bits fit a mantissa
+    while size >> search.count_bits:
+        search.count_bits += 1
+    # Both terms bound sum|y - origin|, which may take half of the range. Here and below, 1e-290 covers underflow.
+    cdef double spread = min(size * (highest - lowest), magnitude + fabs(total)) + 1e-290
+    search.unit = spread * (<int64_t>1 << search.count_bits) * 2.0**-62
+    # R's sum of m terms is off by at most m 2^-53 sum|y|, and a gain by under 32 max|y| times as much. An estimated
+    # sum is off by under m units more, and its gain by 8 max|y| times as much. Either of two gains may be off.
+    search.tolerance = size * (64 * 2.0**-53 * magnitude + 16 * search.unit) * max(-lowest, highest) + 1e-290
     return lowest < highest
 
 
@@ -136,39 +150,47 @@ cdef inline double cut_point(Growth* g, Search* search, const Candidate* candida
     return cut
 
 
-cdef inline void gains_of_sums(in_ptr sums, in_ptr counts, double size, Py_ssize_t n, out_ptr gains) noexcept nogil:
+cdef inline void pack_deviations(Growth* g, Search* search) noexcept nogil:
+    """One word for each member: its sum of y - mean in whole units, above its count.
+
+    It is the running total that is rounded, so that the errors cancel over the node.
+    """
+    cdef const Member* members = search.members
+    cdef uint64_t* packed = g.packed_members
+    cdef uint64_t count_bits = search.count_bits
+    cdef double mean = search.origin, scale = 1 / search.unit, total = 0
+    cdef int64_t units, before = 0
+    cdef Py_ssize_t i
+    for i in range(search.n_members):
+        total += members[i].tag * (members[i].amount - mean)
+        units = <int64_t>(total * scale)
+        packed[i] = (<uint64_t>(units - before) << count_bits) + members[i].tag
+        before = units
+
+
+cdef inline void gains_of_sums(const Search* search, const uint64_t* sums, Py_ssize_t n, out_ptr gains) noexcept nogil:
     """m D^2 / (n_left n_right), for the left sums D of y - mean; -inf after an empty slot and after the last row."""
     cdef Py_ssize_t i
-    cdef double gain, left
+    cdef uint64_t count_bits = search.count_bits, mask = (<uint64_t>1 << count_bits) - 1, sign = <uint64_t>1 << 63
+    cdef double size = search.size, unit = search.unit, zero = small_to_double(sign >> count_bits), gain, left, total
     for i in range(n):
-        left = counts[i + 1]
-        gain = size * sums[i] * sums[i] / (left * (size - left))
-        gains[i] = gain if (left > counts[i]) & (left < size) else -INFINITY
+        left = small_to_double(sums[i + 1] & mask)
+        total = (small_to_double((sums[i + 1] ^ sign) >> count_bits) - zero) * unit
+        gain = size * total * total / (left * (size - left))
+        gains[i] = gain if (sums[i + 1] != sums[i]) & (left < size) else -INFINITY
 
 
-cdef inline void estimate_gains(Growth* g, Search* search, const Candidate* candidate) noexcept nogil:
-    cdef Slot* slots = g.slots
-    cdef const Slot* deviations = g.deviations
-    cdef const int32_t* places = candidate.places
-    cdef double* sums = g.columns[0]
-    cdef double* counts = g.columns[1]
-    cdef double total = 0, count = 0
-    cdef Py_ssize_t i, n_slots = whole_vectors(candidate.n_slots)
-    cdef Slot slot
-    for i in range(search.n_members):
-        slot = slots[places[i]]
-        slot.total += deviations[i].total
-        slot.count += deviations[i].count
-        slots[places[i]] = slot
-    counts[0] = 0
-    for i in range(n_slots):
-        total += slots[i].total
-        count += slots[i].count
-        sums[i] = total
-        counts[i + 1] = count
-        slots[i].total = 0
-        slots[i].count = 0
-    gains_of_sums(sums, counts, search.size, n_slots, g.scores)
+cdef inline void lead_by_highest(Growth* g, Candidate* candidate, uint64_t count_bits) noexcept nogil:
+    """Without R's draws, only the best gap matters. Positive doubles compare as integers do, which vectorises, and
+    their last bits can carry the slot.
+    """
+    cdef int64_t mask = (<int64_t>1 << count_bits) - 1, highest = 0, i
+    cdef Cell gain
+    for i in range(whole_vectors(candidate.n_slots)):
+        gain.number = g.scores[i]
+        highest = max(highest, (<int64_t>gain.levels | mask) - i)
+    candidate.slot = mask - (highest & mask) if highest > mask else -1
+    candidate.score = g.scores[max(candidate.slot, 0)]
 
 
 cdef inline bint lead_by_estimates(Growth* g, Search* search, Candidate* candidate) noexcept nogil:
@@ -188,7 +210,7 @@ cdef inline bint lead_by_estimates(Growth* g, Search* search, Candidate* candida
                 slot = max(slot, (i + 1) * leads - 1)
                 leader = max(leader, gain)
         start = stop
-    if g.follows_r and closest <= tolerance:
+    if closest <= tolerance:
         return False
     skip(&g.draws, n_leaders)
     candidate.slot = slot
@@ -290,22 +312,20 @@ cdef inline bint varies(const Candidate* candidate, Py_ssize_t m) noexcept nogil
     return False
 
 
-cdef inline bint choose_split(
-    Growth* g, Search* search, bint response_varies, double* cut, bint* parts
-) except -1 nogil:
+cdef inline bint choose_split(Growth* g, Search* search, bint response_varies, double* cut) except -1 nogil:
     """Try `mtry` variables, and leave the winner, if there is one, in `g.best`."""
     cdef Contest contest = new_contest(0.0)
-    cdef Py_ssize_t turn, i
+    cdef Py_ssize_t turn
     cdef bint found = False
-    for i in range(search.n_members):
-        g.deviations[i].count = search.members[i].tag
-        g.deviations[i].total = search.members[i].tag * (search.members[i].amount - search.mean)
+    pack_deviations(g, search)
     for turn in range(g.mtry):
         search.last_variable = draw_variable(g, turn, search.n_members)
         place_candidate(g, search, g.trial, search.last_variable)
         if response_varies:
-            estimate_gains(g, search, g.trial)
-        if response_varies and lead_by_estimates(g, search, g.trial):
+            gains_of_sums(search, g.packed_sums, sum_by_place(g, g.trial, search.n_members), g.scores)
+        if not g.follows_r:
+            lead_by_highest(g, g.trial, search.count_bits)
+        if not g.follows_r or (response_varies and lead_by_estimates(g, search, g.trial)):
             if g.trial.slot < 0:
                 continue
         elif varies(g.trial, search.n_members):
@@ -322,9 +342,6 @@ cdef inline bint choose_split(
             # A variable none of whose gaps led can still win a tie at 0. R then cuts it at another one's cut point.
             cut[0] = search.stale_cut
     return_variables(g)
-    parts[0] = not g.follows_r
-    if found and g.best.score > 0 and (g.follows_r or g.is_factor[g.best.variable]):
-        cut[0] = cut_point(g, search, g.best, parts)
     return found
 
 
@@ -384,19 +401,23 @@ cdef inline void force_children(
         add_children(g, node, left, 0, 1)
 
 
-cdef inline void split_at(
-    Growth* g, Search* search, Py_ssize_t node, Py_ssize_t left, double cut, bint parts
-) noexcept nogil:
+cdef inline void split_at(Growth* g, Search* search, Py_ssize_t node, Py_ssize_t left, double cut) noexcept nogil:
+    """Split by `g.best`: at its gap, or at `cut` if none of its gaps led."""
     cdef Candidate* best = g.best
     cdef Py_ssize_t i, lower, upper, drawn_left = 0
     g.gains[best.variable] += best.score
-    if g.is_factor[best.variable]:
-        g.nodes[node].split.levels = levels_below(g, best, cut)
-    elif g.follows_r:
-        g.nodes[node].split.number = cut
-    else:
+    cdef bint parts = best.score > 0
+    # R needs the cut point at once only if rounding it can move rows.
+    if parts and not g.is_factor[best.variable] and (g.midpoints_part or not g.follows_r):
         find_gap(best, search.n_members, &lower, &upper)
-        g.nodes[node].split = cut_between(search.members, lower, upper)
+        cut_between(g, node, search.members[lower], search.members[upper])
+    else:
+        if parts:
+            cut = cut_point(g, search, best, &parts)
+        if g.is_factor[best.variable]:
+            g.nodes[node].split.levels = levels_below(g, best, cut)
+        else:
+            g.nodes[node].split.number = cut
     if not parts:
         best.slot = 0
         for i in range(search.n_members):
@@ -424,7 +445,7 @@ cdef inline bint split_regression_node(Growth* g, Py_ssize_t node, Py_ssize_t le
     search.size = stretch.n_drawn
     search.has_r_mean = False
     search.stale_cut = 0
-    cdef bint response_varies = False, is_split = False, parts
+    cdef bint response_varies = False, is_split = False
     cdef double cut = 0
     if not g.follows_r or (has_room and (node == 0 or search.size > g.nodesize)):
         if search.n_members > 0:
@@ -432,11 +453,11 @@ cdef inline bint split_regression_node(Growth* g, Py_ssize_t node, Py_ssize_t le
         if search.n_members <= 1:
             skip(&g.draws, g.mtry)
         elif has_room and (node == 0 or search.size > g.nodesize) and (response_varies or g.follows_r):
-            is_split = choose_split(g, &search, response_varies, &cut, &parts)
+            is_split = choose_split(g, &search, response_varies, &cut)
     # An inner node's last bits show only where its mean lies halfway between two printed values.
     if g.follows_r and (not is_split or is_short_decimal(g, search.mean)):
         r_mean(g, &search)
     g.values[node] = search.mean
     if is_split:
-        split_at(g, &search, node, left, cut, parts)
+        split_at(g, &search, node, left, cut)
     return is_split

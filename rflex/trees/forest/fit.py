@@ -24,7 +24,7 @@ from rflex.trees.forest import settings
 from rflex.trees.forest.growing import grow_forest
 from rflex.trees.forest.model import RandomForest
 from rflex.trees.forest.prediction import walk
-from rflex.trees.forest.problem import Problem, Sampling, add_positions, add_rank_copies, rank_cells
+from rflex.trees.forest.problem import Problem, Sampling, add_key_copies, add_positions, rank_cells
 from rflex.trees.forest.proximity import shared_leaves
 from rflex.trees.forest.reading import complete_frame, read_strata, read_test_set
 from rflex.trees.forest.report import tracer
@@ -164,7 +164,10 @@ def randomForest(
     class_weights = np.empty(0) if is_regression else settings.class_weights(classwt, response, seed is None)
     shares = np.empty(0) if is_regression else settings.checked_cutoff(cutoff, response.levels)
     max_nodes = settings.node_limit(maxnodes, sampling.size, is_regression)
-    cells, ranks, n_ranks = _ranked_cells(frame, columns, is_regression, n_jobs)
+    cells = encode(frame.predictors, len(columns.names))
+    ranks, n_ranks, midpoints_part = rank_cells(cells, columns, n_jobs)
+    if not is_regression and not any(column.min() < column.max() for column in ranks):
+        raise ValueError("no predictor varies, so no classification tree can be grown")
     centre = r_mean(response.values) if is_regression else 0.0
     problem = Problem(
         cells=np.vstack([cells, cells]) if is_unsupervised else cells,
@@ -173,6 +176,7 @@ def randomForest(
         level_starts=columns.level_starts,
         ranks=np.hstack([ranks, ranks]) if is_unsupervised else ranks,
         n_ranks=n_ranks,
+        midpoints_part=midpoints_part,
         positions={},
         response=response.values - centre,
         centre=centre,
@@ -188,7 +192,7 @@ def randomForest(
     )
     _check_memory(problem, ntree, keep_forest or proximity, proximity)
     add_positions(problem, n_jobs)
-    add_rank_copies(problem)
+    add_key_copies(problem)
 
     tally = _new_tally(problem, test, ntree, shares, bool(corr_bias))
     harvest = grow_forest(
@@ -297,16 +301,6 @@ def _sampling(
         table, y = (first, second) if frame.spec.is_xy else (second, None)
         response = read_strata(strata, frame, call.scope, table, y, subset)
     return settings.stratified_sampling(sampsize, response, replace, weights)
-
-
-def _ranked_cells(
-    frame: ModelFrame, columns: SplitColumns, is_regression: bool, n_jobs: int | None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    cells = encode(frame.predictors, len(columns.names))
-    ranks, n_ranks = rank_cells(cells, columns, n_jobs)
-    if not is_regression and not any(column.min() < column.max() for column in ranks):
-        raise ValueError("no predictor varies, so no classification tree can be grown")
-    return cells, ranks, n_ranks
 
 
 def _check_memory(problem: Problem, ntree: int, keeps_trees: bool, proximity: bool) -> None:

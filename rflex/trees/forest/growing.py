@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 BATCH_ROWS = 2**14
 MOST_TREES_IN_A_BATCH = 64
+BATCH_ROWS_IN_TURN = 2**18
 
 
 class Harvest:
@@ -86,7 +87,7 @@ def grow_forest(
 ) -> Harvest:
     """Grow as many trees as the tally has room for. A `seed` of None means R's stream."""
     ntree = len(tally.errors)
-    step = min(max(BATCH_ROWS // (len(problem.cells) + len(problem.test_cells)), 1), MOST_TREES_IN_A_BATCH)
+    step = _batch_size(problem, seed is None)
     spans = [range(first, min(first + step, ntree)) for first in range(0, ntree, step)]
     with Progress(ntree, "randomForest", unit="tree") as progress:
 
@@ -106,6 +107,15 @@ def grow_forest(
         else:
             _grow_in_threads(problem, spans, seed, n_jobs, harvest)
     return harvest
+
+
+def _batch_size(problem: Problem, in_turn: bool) -> int:
+    """Small enough to share among threads. Trees that grow in turn need batches only to report their progress."""
+    n_rows = len(problem.cells) + len(problem.test_cells)
+    if in_turn:
+        n_effects = len(problem.ranks) * (len(problem.class_weights) + 1)
+        return max(BATCH_ROWS_IN_TURN // max(n_rows, n_effects), 1)
+    return min(max(BATCH_ROWS // n_rows, 1), MOST_TREES_IN_A_BATCH)
 
 
 def _new_grower(problem: Problem) -> Grower:

@@ -38,6 +38,7 @@ class Problem:
     level_starts: np.ndarray
     ranks: np.ndarray
     n_ranks: np.ndarray
+    midpoints_part: bool
     positions: dict[int, np.ndarray]  # of tied columns, where classification may move rows one at a time
     response: np.ndarray  # less `centre`, or classes from 0
     centre: float
@@ -47,8 +48,9 @@ class Problem:
     mtry: int
     nodesize: int
     max_nodes: int
-    row_ranks: np.ndarray | None = None  # a copy row by row, which small nodes of large data read faster
-    byte_ranks: np.ndarray | None = None  # a smaller copy, right for columns of up to 256 ranks
+    # Narrow copies of the ranks, or with class weights other than 1 of the positions.
+    row_keys: np.ndarray | None = None  # row by row, which small nodes of large data read faster
+    column_keys: np.ndarray | None = None  # right for the columns that fit its type, which are at least half
     n_shuffles: int = 0  # 0 without permutation importance
     has_local_importance: bool = False
     keeps_inbag: bool = False
@@ -72,20 +74,20 @@ class Problem:
         return 10.0 ** (10 - math.floor(math.log10(largest or 1)))
 
 
-def rank_cells(cells: np.ndarray, columns: SplitColumns, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's ranks from 0, or a factor's codes, and how many there can be."""
+def rank_cells(cells: np.ndarray, columns: SplitColumns, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Each column's ranks from 0, or a factor's codes, how many there can be, and whether midpoints part all values."""
     from rflex.trees.forest._ranks import rank_columns
 
     ranks, n_ranks = np.empty(cells.shape[::-1], np.int32), columns.n_levels.copy()
-    for column in np.flatnonzero(columns.is_factor):
+    for column in columns.is_factor.nonzero()[0]:
         ranks[column] = np.frexp(cells[:, column].view(np.int64))[1] - 1
-    for column in np.flatnonzero(columns.is_scored):
+    for column in columns.is_scored.nonzero()[0]:
         ranks[column] = cells[:, column] - 1
     numeric = np.flatnonzero(columns.n_levels == 1)
     step = max(1, THREADED_CELLS // len(cells))
     groups = [numeric[start : start + step] for start in range(0, len(numeric), step)]
-    parallel_map(lambda group: rank_columns(cells, group, ranks, n_ranks), groups, n_jobs)
-    return ranks, n_ranks
+    are_parted = parallel_map(lambda group: rank_columns(cells, group, ranks, n_ranks), groups, n_jobs)
+    return ranks, n_ranks, all(are_parted)
 
 
 def add_positions(problem: Problem, n_jobs: int | None) -> None:
@@ -100,19 +102,18 @@ def add_positions(problem: Problem, n_jobs: int | None) -> None:
     problem.positions = dict(zip(tied, parallel_map(lambda j: sorted_positions(problem.ranks[j]), tied, threads)))
 
 
-def add_rank_copies(problem: Problem) -> None:
-    """They pay where the columns leave the cache; that by rows if a line of 16 ranks serves several candidates."""
+def add_key_copies(problem: Problem) -> None:
+    """They pay where the columns leave the cache; that by rows if a line of 16 keys serves several candidates."""
     n_rows, n_columns = problem.cells.shape
-    if n_rows < CACHED_ROWS or problem.is_unsupervised:
+    if n_rows < CACHED_ROWS or problem.is_unsupervised or problem.is_scored.any():
         return
-    fits_bytes = problem.n_ranks <= 256
-    if problem.has_unit_weights and 2 * fits_bytes.sum() >= n_columns and not problem.is_scored.any():
-        problem.byte_ranks = problem.ranks.astype(np.uint8)
-        if fits_bytes.all() and problem.ranks.size <= CACHED_BYTES:
-            return
-    if not 1 < n_columns <= 16 * problem.mtry:
-        return
-    problem.row_ranks = problem.ranks.T.copy()
+    keys, counts = problem.ranks, problem.n_ranks
     if not problem.has_unit_weights:
+        keys, counts = keys.copy(), np.full(n_columns, n_rows)
         for column, positions in problem.positions.items():
-            problem.row_ranks[:, column] = positions
+            keys[column] = positions
+    if (middling := np.sort(counts)[(n_columns - 1) // 2]) <= 2**16:
+        problem.column_keys = keys.astype(np.min_scalar_type(middling - 1))
+    row_type = np.min_scalar_type(counts.max() - 1)
+    if 1 < n_columns <= 16 * problem.mtry and (row_type.itemsize > 1 or keys.size > CACHED_BYTES):
+        problem.row_keys = keys.T.astype(row_type, order="C")

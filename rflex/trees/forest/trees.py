@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,8 @@ class Trees:
 
     @classmethod
     def joined(cls, parts: Sequence["Trees"]) -> "Trees":
+        if len(parts) == 1:
+            return parts[0]
         # As bytes, since numpy copies records field by field.
         nodes = np.concatenate([part.nodes.view(np.uint8) for part in parts]).view(NODE)
         starts = np.concatenate([[0], *(part.sizes for part in parts)]).cumsum(dtype=np.int64)
@@ -72,12 +75,12 @@ class SplitColumns:
     names: tuple[str, ...]
     n_levels: np.ndarray
 
-    @property
+    @cached_property
     def is_factor(self) -> np.ndarray:
         """Whether a column is split by subsets of its levels."""
         return (self.n_levels > 1) & ~self.is_scored
 
-    @property
+    @cached_property
     def is_scored(self) -> np.ndarray:
         return self.n_levels > MAX_LEVELS
 

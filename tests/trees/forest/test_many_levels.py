@@ -8,7 +8,6 @@ import pytest
 
 import rflex
 from rflex import getTree, predict, randomForest, set_seed
-from rflex.trees.forest import problem
 from rflex.trees.forest.model import RandomForest
 
 KINDS = [0, 2, 3, 12]  # numbers of classes; 0 is a regression
@@ -115,10 +114,9 @@ def test_gettree_cuts_the_scores():
 
 
 @pytest.mark.parametrize(("n_classes", "options"), [(0, {}), (3, {}), (3, {"classwt": [1, 2, 3]})])
-def test_threads_and_the_layout_for_large_data_change_nothing(monkeypatch, n_classes, options):
+def test_threads_change_nothing(n_classes, options):
     d = towns(n_classes).assign(other=towns(n_levels=200, seed=2).town)
     one = grown(d, ntree=60, n_jobs=1, **options)
-    monkeypatch.setattr(problem, "CACHED_ROWS", 0)
     np.testing.assert_array_equal(grown(d, ntree=60, **options).forest.xbestsplit, one.forest.xbestsplit)
 
 

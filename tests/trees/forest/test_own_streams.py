@@ -109,5 +109,31 @@ def test_every_instruction_set_grows_the_same_forests(monkeypatch, vectors):
 def test_the_layout_for_large_data_grows_the_same_forests(monkeypatch):
     by_column = forests_on_both_streams()
     monkeypatch.setattr(problem, "CACHED_ROWS", 0)
+    monkeypatch.setattr(problem, "CACHED_BYTES", 0)
     for a, b in zip(by_column, forests_on_both_streams()):
         assert_same_forest(a, b)
+
+
+@pytest.mark.parametrize("n_rows", [1000, 70_000])
+@pytest.mark.parametrize("classwt", [None, [1, 2]])
+def test_keys_of_two_and_four_bytes_grow_the_same_forests(monkeypatch, n_rows, classwt):
+    x = np.random.default_rng(1).normal(size=(n_rows, 4))
+    x[:, 1:3] = x[:, 1:3].round(3)
+    y = x.sum(axis=1) if classwt is None else pd.Categorical(x.sum(axis=1) > 0)
+    cuts = []
+    for cached_rows in (0, 10**6):
+        monkeypatch.setattr(problem, "CACHED_ROWS", cached_rows)
+        cuts.append(randomForest(x, y, ntree=1, classwt=classwt, random_state=1).forest.xbestsplit)
+    np.testing.assert_array_equal(*cuts)
+
+
+@pytest.mark.parametrize("n_rows", [30, 5000])
+@pytest.mark.parametrize("outlier", [0, 1e6])
+def test_a_stump_takes_the_cut_of_least_squares(n_rows, outlier):
+    rng = np.random.default_rng(n_rows)
+    x = np.arange(n_rows, dtype=float)
+    y = rng.exponential(size=n_rows) + outlier * (x == 7)
+    fit = randomForest(x[:, None], y, ntree=1, replace=False, sampsize=n_rows, maxnodes=2, random_state=1)
+    gains = n_rows * (y - y.mean()).cumsum()[:-1] ** 2 / (x[1:] * (n_rows - x[1:]))
+    assert getTree(fit)["split point"][1] == gains.argmax() + 0.5
+    assert fit.importance.IncNodePurity.iloc[0] == pytest.approx(gains.max(), rel=1e-8)
