@@ -327,24 +327,27 @@ class GamState(ModelState):
     def _corrections(self, curvature: Curvature) -> tuple[Matrix, np.ndarray]:
         """Wood, Pya and Saefken (2016), JASA 111, 1548, section 4.
 
-        The second correction needs the whole Cholesky factor in R's order, and fREML does not make it.
+        The second correction depends a little on the order of the columns, and R's order needs the whole Cholesky
+        factor. fREML does not make it.
         """
         from rflex.additive.smooths.structured import FORMED_COLUMNS, Factored, product_diagonal
-        from rflex.additive.uncertainty import factor_variation, mean_variation
+        from rflex.additive.uncertainty import factor_variation, grouped_factor_variation, mean_variation
 
         jacobian, report, scale = curvature.jacobian, self.selection.outer_report, self.covariances.scale
         if jacobian is None or not len(jacobian) or report is None:
             return self.covariances.bayesian, self.edf
         moves, spread = mean_variation(jacobian, report["hess"], self.rho_precision)
         has_second = self.selection.method != "fREML" and len(self.smoothing.values) and self.rank == len(moves)
+        second = self.scaled_penalties(), self.smoothing.owners, spread[self.selection.n_theta :]
         if self.is_factored and not (has_second and self.rank <= FORMED_COLUMNS):
-            correction = Factored.of_sides(moves, moves)
+            correction: Matrix = Factored.of_sides(moves, moves)
+            if has_second:
+                correction += scale * grouped_factor_variation(self.gram, *second)
             edf2 = self.edf + product_diagonal(correction, self.gram) / scale
         else:
             correction, root = moves @ moves.T, self.information_root
             if has_second:
-                spread, owners = spread[self.selection.n_theta :], self.smoothing.owners
-                correction += scale * factor_variation(root, self.scaled_penalties(), owners, spread)
+                correction += scale * factor_variation(root, *second)
             edf2 = self.edf + product_diagonal(correction @ root.T, root) / scale
         if self.reporting is not None:
             correction = self.reporting @ correction @ self.reporting.T

@@ -1,9 +1,13 @@
 """What the uncertainty of the smoothing parameters adds to the covariance of the coefficients."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.linalg import lapack
 
 from rflex.additive.fitting.penalties import eigen
+from rflex.additive.smooths.arrow import Arrow, by_block
+from rflex.additive.smooths.structured import Factored, Matrix, Structured, block_diagonal, diagonal_blocks, placed
 
 
 def semidefinite_root(matrix: np.ndarray) -> np.ndarray:
@@ -40,7 +44,43 @@ def factor_variation(
         for (columns, matrix), owner in zip(penalties, owners):
             if owner >= 0:
                 pulled[columns] += direction[owner] * matrix @ inverse[columns]
-        change = np.triu(inverse.T @ pulled)
-        change.reshape(-1)[:: len(change) + 1] /= 2
+        change = _upper_half(inverse.T @ pulled)
         total += change @ change.T
     return inverse @ total @ inverse.T
+
+
+def grouped_factor_variation(
+    gram: Matrix, penalties: Sequence[tuple[slice, Matrix]], owners: np.ndarray, root: np.ndarray
+) -> Matrix:
+    """The same with the eliminated columns first, level by level, so that U is an `ArrowFactor`."""
+    size = len(gram)
+    system = gram + placed(penalties, size)
+    assert isinstance(system, Structured)
+    is_eliminated = np.zeros(size, bool)
+    for columns, matrix in penalties:
+        is_eliminated[columns] = isinstance(matrix, Structured)
+    order, arrow = Arrow.of(system, is_eliminated)
+    (count, width, _), split = arrow.blocks.shape, len(arrow.border)
+    factor = arrow.cholesky(arrow.diagonal() == 0)
+    if factor is None:
+        return Factored.of_diagonal(np.zeros(size))
+    inner, side = factor.roots.transpose(0, 2, 1), factor.inverse().left  # the columns of U^-1
+    blocks, borders = np.zeros_like(inner), []
+    for direction in np.vstack([root, np.zeros(root.shape[1])])[owners].T:
+        moves = placed([(span, share * matrix) for (span, matrix), share in zip(penalties, direction)], size)
+        moves = moves.between(order, order.T)
+        own = inner @ _upper_half(factor.roots @ diagonal_blocks(moves, count, width) @ inner)
+        blocks += own @ own.transpose(0, 2, 1)
+        pulled = moves @ side
+        border = side @ _upper_half(side.T @ pulled)
+        border[:split] += by_block(inner @ factor.roots, pulled[:split])
+        borders.append(order.T @ border)
+    sides = np.hstack(borders)
+    return Factored.of((order.T @ block_diagonal(blocks, len(side)) @ order).tocsr(), sides, sides)
+
+
+def _upper_half(matrices: np.ndarray) -> np.ndarray:
+    """The upper triangular T for which T + T' is a symmetric matrix, or each of a stack."""
+    upper, places = np.triu(matrices), np.arange(matrices.shape[-1])
+    upper[..., places, places] /= 2
+    return upper

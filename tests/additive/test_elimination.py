@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 import rflex
 from rflex.additive.inference import significance
 from rflex.additive.setup import elimination
+from rflex.additive.smooths import structured
 
 SMOOTH = "s(x, k=6, bs='cr')"
 RE = f"{SMOOTH} + s(g, bs='re')"
@@ -87,7 +88,32 @@ def test_an_aliased_column_changes_neither_the_fit_nor_the_test(both):
     fit, whole = both("gam", f"y ~ x + {RE}", {"sp": [3, 2]})
     assert fit.state.is_factored
     close(fit.coefficients, whole.coefficients)
-    close(fit.summary().s_table.iloc[1], rflex.gam(f"y ~ {RE}", DATA, sp=[3, 2]).summary().s_table.iloc[1])
+    for model in (fit, whole):
+        close(model.summary().s_table.iloc[1], rflex.gam(f"y ~ {RE}", DATA, sp=[3, 2]).summary().s_table.iloc[1])
+
+
+def test_a_factor_that_is_fixed_too_has_nothing_left_to_test(both):
+    fit, whole = both("gam", f"y ~ g + {RE}", {"method": "REML"})
+    assert fit.state.is_factored
+    assert_allclose(fit.summary().s_table.iloc[1, 1:3], whole.summary().s_table.iloc[1, 1:3], atol=1e-6)
+
+
+@pytest.mark.parametrize("terms", ["s(g, bs='re')", "s(z, g, bs='fs', k=4)", "s(g, bs='re', by=k) + s(h, bs='re')"])
+def test_a_large_fit_makes_both_corrections_for_the_choice_of_smoothness(monkeypatch, terms):
+    d = grouped(800, 50 if "fs" in terms else 200)
+    d["y"] = d.y / 3 + np.random.default_rng(2).normal(size=len(d))
+    exact, large = (rflex.gam(f"y ~ {SMOOTH} + {terms}", d, method="REML") for _ in range(2))
+    aic, errors = rflex.AIC(exact), np.sqrt(exact.Vc.diagonal())
+    monkeypatch.setattr(structured, "FORMED_COLUMNS", 0)
+    assert not isinstance(large.state.corrected_covariance, np.ndarray)
+    assert abs(rflex.AIC(large) - aic) < 0.3
+    assert_allclose(np.sqrt(large.Vc.diagonal()), errors, rtol=0.03)
+
+
+def test_large_crossed_factors_of_like_size_are_refused():
+    d = grouped(12_000, 6000).assign(h=pd.Categorical(np.arange(12_000) // 2))
+    with pytest.raises(ValueError, match=r"12,000 coefficients of s\(g\), s\(h\) cannot be eliminated.*10,000"):
+        rflex.gam(f"y ~ {RE} + s(h, bs='re')", d)
 
 
 def test_a_fit_is_read_and_saved_alike(both, tmp_path):

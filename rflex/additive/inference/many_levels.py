@@ -30,7 +30,10 @@ def matching_mixture(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
 
 
 def free_rank(fit: GamState, term: Smooth) -> int:
-    """The rank of the term's columns, once those that no penalty reaches are projected out."""
+    """The rank of the term's columns, once those that no penalty reaches are projected out.
+
+    If nothing is left, as beside the same factor's fixed effect, it is that of the columns themselves.
+    """
     gram, width = fit.gram, term.basis.copy_size
     others = np.ones(len(gram), bool)
     for smooth in fit.smooths:
@@ -48,7 +51,8 @@ def free_rank(fit: GamState, term: Smooth) -> int:
     whitening = _whitening(diagonal_blocks(gram[term.columns, term.columns], term.df // width, width))
     shared = by_block(whitening, products[term.columns]) @ _whitening(corner[None])[0].T
     cosines = np.linalg.eigvalsh(shared.T @ shared)
-    return int(np.count_nonzero(whitening.any(axis=2)) - np.count_nonzero(cosines > 1 - _DEPENDENT))
+    rank = int(np.count_nonzero(whitening.any(axis=2)))
+    return rank - int(np.count_nonzero(cosines > 1 - _DEPENDENT)) or rank
 
 
 def _whitening(blocks: np.ndarray) -> np.ndarray:

@@ -132,7 +132,11 @@ def penalised_test(fit: GamState, term: Smooth, rescaling: float, residual_df: f
         factor = np.vstack([factor, noise.T @ factor])
     is_fixed = ~is_noise
     is_fixed[columns] = False
-    order = np.r_[np.flatnonzero(is_fixed & (bayesian.diagonal() > 0)), columns]
+    fixed = np.flatnonzero(is_fixed & (bayesian.diagonal() > 0))
+    if fit.rank < width:
+        # What rounding leaves of an aliased column would explain a random share of the term.
+        fixed = fixed[_independent(factor[:, fixed].T @ factor[:, fixed] + total[np.ix_(fixed, fixed)])[0]]
+    order = np.r_[fixed, columns]
     size = columns.stop - columns.start
     precision = _penalised_factor(factor[:, order], total[order][:, order])[-size:, -size:]
     statistic = float(np.square(precision @ beta[columns]).sum() / fit.scale)
@@ -178,11 +182,18 @@ def _factored_test(fit: GamState, term: Smooth, rescaling: float, residual_df: f
 
 def _explained(system: np.ndarray, products: np.ndarray) -> np.ndarray:
     """B with B B' = products' system^-1 products, where dependent columns of the system are left out."""
+    kept, factor = _independent(system)
+    return solve_triangular(factor, products[kept], trans="T").T if len(kept) else products[kept].T
+
+
+def _independent(system: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Columns of a semi-definite matrix that span it, and the upper Cholesky factor of their block."""
     if not len(system):
-        return products.T
+        return np.arange(0), system
     lengths = np.sqrt(np.maximum(system.diagonal(), 1e-300))[:, None]
     factor, pivots, rank, _ = lapack.dpstrf(system / lengths / lengths.T, tol=1e-13)
-    return solve_triangular(factor[:rank, :rank], (products / lengths)[pivots[:rank] - 1], trans="T").T
+    kept = pivots[:rank] - 1
+    return kept, np.triu(factor[:rank, :rank]) * lengths[kept].T
 
 
 def _as_fitted(fit: GamState) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

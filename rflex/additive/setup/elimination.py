@@ -17,6 +17,8 @@ LEAST_COLUMNS = 200
 # Nor is anything gained unless the eliminated columns are this many times the others.
 LEAST_RATIO = 2.0
 _WIDEST_BLOCK = 100
+# The time grows with the cube of the columns of random effects that stay.
+MOST_KEPT_COLUMNS = 10_000
 
 
 def diagonal_penalty(values: np.ndarray) -> np.ndarray:
@@ -40,6 +42,17 @@ def eliminated_terms(smooths: Sequence[Smooth], n_columns: int, columns: Mapping
         if most < size <= _WIDEST_BLOCK * n_levels:
             most, chosen = size, {smooth.term_number for smooth in members}
     return chosen if 0 < LEAST_RATIO * (n_columns - most) <= most else set()
+
+
+def refuse_too_many_kept(kept: Sequence[Smooth]) -> None:
+    large = [smooth for smooth in kept if smooth.is_eliminated]
+    if (size := sum(smooth.df for smooth in large)) > MOST_KEPT_COLUMNS:
+        raise ValueError(
+            f"{size:,} coefficients of {', '.join(smooth.label for smooth in large)} cannot be eliminated level by "
+            f"level, and the limit for such random effects is {MOST_KEPT_COLUMNS:,}. Of crossed factors only one can "
+            f"be, if it has {LEAST_RATIO:g} times the columns of the rest of the model; and none with a Dask frame, "
+            "NCV, another optimizer, rho, min_sp, H or fit=False. Pool levels, or leave out a term or that option"
+        )
 
 
 def with_whole_penalties(smooths: Sequence[Smooth]) -> list[Smooth]:

@@ -13,7 +13,7 @@ import pandas as pd
 from rflex.additive.setup.bases.kinds import construct, kind_of
 from rflex.additive.setup.bases.knots import given_regions
 from rflex.additive.setup.discretising import rounding_groups, sample_frame, short_frame
-from rflex.additive.setup.elimination import eliminated_terms, with_whole_penalties
+from rflex.additive.setup.elimination import eliminated_terms, refuse_too_many_kept, with_whole_penalties
 from rflex.additive.setup.finishing import Settings, Term, finish_term, place_smooths
 from rflex.additive.setup.given_penalties import fixed_penalties, parametric_penalties
 from rflex.additive.setup.links import GivenSp, Links, Penalty, link_penalties, list_penalties, without_void_penalties
@@ -65,6 +65,7 @@ class Setup(NamedTuple):
     def without_elimination(self) -> "Setup":
         if not isinstance(self.matrix, GroupedMatrix):
             return self
+        refuse_too_many_kept(self.terms.smooths)
         _require_room(self.matrix.n_columns)
         return self._replace(
             terms=replace(self.terms, smooths=with_whole_penalties(self.terms.smooths)),
@@ -156,6 +157,7 @@ def set_up(
         raise ValueError("the formula has neither terms nor an intercept")
     eliminates &= not spread and min_sp is None and H is None and not any(term.reported_basis for term in terms)
     apart = eliminated_terms(smooths, n_columns, frame.columns) if eliminates else set()
+    refuse_too_many_kept([smooth for smooth in smooths if smooth.term_number not in apart])
     _require_room(n_columns - sum(smooth.df for smooth in smooths if smooth.term_number in apart))
     for number, term in enumerate(terms):
         if number not in apart:

@@ -25,6 +25,22 @@ class Arrow(Structured):
     def __init__(self, blocks: np.ndarray, border: np.ndarray, corner: np.ndarray) -> None:
         self.blocks, self.border, self.corner = blocks, border, corner
 
+    @classmethod
+    def of(cls, matrix: Structured, is_eliminated: np.ndarray) -> tuple[csr_array, Arrow]:
+        """P and P M P', where P puts those columns first, by level, and fills up the smaller blocks with zeros."""
+        from scipy.sparse import csgraph, csr_array
+
+        own, others = np.flatnonzero(is_eliminated), np.flatnonzero(~is_eliminated)
+        count, levels = csgraph.connected_components(matrix.sparse[own][:, own], directed=False)
+        own, levels = own[np.argsort(levels, kind="stable")], np.sort(levels)
+        slots = np.arange(len(own)) - np.searchsorted(levels, levels)
+        width = int(slots.max()) + 1
+        places = np.append(levels * width + slots, count * width + np.arange(len(others)))
+        shape = count * width + len(others), len(matrix)
+        order = csr_array((np.ones(len(matrix)), (places, np.append(own, others))), shape=shape)
+        border, corner = np.split(order @ np.asarray(matrix[:, others]), [count * width])
+        return order, cls(diagonal_blocks(matrix.between(order, order.T), count, width), border, corner)
+
     @property
     def shape(self) -> tuple[int, int]:
         return (len(self.border) + len(self.corner),) * 2
