@@ -33,8 +33,8 @@ def measure_row(group: str, position: int, cpu: bool) -> dict[str, Any]:
     in_r = {"R": row.r} if isinstance(row.r, str) else row.r
     results |= {name: measure_r(row, code, load(group).LIBRARIES, cpu) for name, code in in_r.items()}
     ours = results.pop("rflex")
-    ratio = min((result["seconds"] for result in results.values()), default=float("nan")) / ours["seconds"]
-    r_megabytes = results[next(iter(in_r))]["megabytes"] if in_r else float("nan")
+    ratio = min(result["seconds"] for result in results.values()) / ours["seconds"] if results else None
+    r_megabytes = results[next(iter(in_r))]["megabytes"] if in_r else None
     return {
         "name": row.name,
         "goal": row.goal,
@@ -50,13 +50,14 @@ def duration(seconds: float) -> str:
 
 
 def table_line(result: dict[str, Any]) -> str:
+    ratio, r_megabytes = result["ratio"], result["r_megabytes"]
     cells = [
         result["name"],
         duration(result["rflex"]["seconds"]),
         ", ".join(f"{name} {duration(peer['seconds'])}" for name, peer in result["peers"].items()),
-        f"{result['ratio']:.1f}×" + " (short)" * (result["ratio"] < result["goal"]),
-        f"{result['goal']:g}×",
-        f"{result['rflex']['megabytes']:.0f} / {result['r_megabytes']:.0f}",
+        "" if ratio is None else f"{ratio:.1f}×" + " (short)" * (ratio < result["goal"]),
+        "" if ratio is None else f"{result['goal']:g}×",
+        f"{result['rflex']['megabytes']:.0f}" + ("" if r_megabytes is None else f" / {r_megabytes:.0f}"),
     ]
     return f"| {' | '.join(cells)} |"
 
