@@ -72,8 +72,16 @@ class Arrow(Structured):
 
     def __rmatmul__(self, other: np.ndarray) -> np.ndarray:
         head, tail = other.T[: len(self.border)], other.T[len(self.border) :]
-        parts = by_block(self.blocks, head) + self.border @ tail, self.border.T @ head + self.corner @ tail
-        return np.concatenate(parts).T
+        product = self.sparse.T @ other.T
+        product[: len(head)] += self.border @ tail
+        product[len(head) :] = self.border.T @ head + self.corner @ tail
+        return product.T
+
+    def sides_after(self, sparse: csr_array) -> tuple[np.ndarray, np.ndarray]:
+        split, width = self.border.shape
+        if (sparse.indices >= split).any():
+            return super().sides_after(sparse)
+        return sparse[:, :split] @ self.border, np.eye(len(self), width, -split)
 
     def cholesky(self, diagonal: np.ndarray) -> ArrowFactor | None:
         """The factor of this plus diag(diagonal), if that is positive definite."""

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, TypeAlias, overload
 import numpy as np
 
 from rflex.numerics.memory import require_memory
+from rflex.numerics.threads import row_blocks
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -22,6 +23,7 @@ Index: TypeAlias = slice | np.ndarray
 
 # Up to this size a result that needs the whole of a matrix, and that R gives, is worth the seconds that it takes.
 FORMED_COLUMNS = 3000
+_BLOCK_ROWS = 2048
 
 
 class Structured:
@@ -57,7 +59,14 @@ class Structured:
 
     def trace_with(self, other: Structured) -> float:
         """tr(other M)."""
-        return float(product_diagonal(other, self).sum())
+        pairs = (other, self), (self, other)
+        mixed = sum(np.vdot(one.sparse @ two.left, two.right) for one, two in pairs if one.sparse.nnz)
+        inner = np.vdot(other.right.T @ self.left, other.left.T @ self.right)
+        return float((other.sparse @ self.sparse).diagonal().sum() + mixed + inner)
+
+    def sides_after(self, sparse: csr_array) -> tuple[np.ndarray, np.ndarray]:
+        """Those of the matrix `sparse` L R'."""
+        return _without_zeros(sparse @ self.left, self.right)
 
     def __getitem__(self, index: tuple[Index, ...]) -> Structured:
         """By two slices, or by the result of `np.ix_`."""
@@ -97,13 +106,13 @@ class Structured:
     def __matmul__(self, other: Structured) -> Structured: ...
     def __matmul__(self, other: Matrix) -> Matrix:
         if isinstance(other, np.ndarray):
-            return self.sparse @ other + self.left @ (self.right.T @ other)
-        left, right = _without_zeros(self.sparse @ other.left, other.right)
+            return _plus_product(self.sparse @ other, self.left, self.right.T @ other)
+        left, right = other.sides_after(self.sparse)
         sides = np.hstack([self.left, left]), np.hstack([(self.right.T @ other).T, right])
         return Factored.of(self.sparse @ other.sparse, *sides)
 
     def __rmatmul__(self, other: np.ndarray) -> np.ndarray:
-        return (self.sparse.T @ other.T + self.right @ (self.left.T @ other.T)).T
+        return _plus_product(self.sparse.T @ other.T, self.right, self.left.T @ other.T).T
 
 
 Matrix: TypeAlias = np.ndarray | Structured
@@ -145,6 +154,13 @@ class Factored(Structured):
 
     def __repr__(self) -> str:
         return "<{:,} x {:,} matrix in factors; np.asarray() forms it>".format(*self.shape)
+
+
+def _plus_product(total: np.ndarray, tall: np.ndarray, small: np.ndarray) -> np.ndarray:
+    """Added in place, by blocks that stay in the cache."""
+    for rows in row_blocks(len(total), _BLOCK_ROWS):
+        total[rows] += tall[rows] @ small
+    return total
 
 
 def _without_zeros(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -198,8 +214,8 @@ def product_diagonal(first: Matrix, second: Matrix) -> np.ndarray:
         return np.einsum("ij,ji->i", first, second)
     return (
         (first.sparse @ second.sparse).diagonal()
-        + np.einsum("ij,ij->i", first.sparse @ second.left, second.right)
-        + np.einsum("ij,ji->i", first.left, first.right.T @ second)
+        + np.einsum("ij,ij->i", first @ second.left, second.right)
+        + np.einsum("ij,ij->i", first.left, second.sparse.T @ first.right)
     )
 
 
