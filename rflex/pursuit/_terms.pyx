@@ -13,7 +13,7 @@ from libc.string cimport memcpy, memset
 
 from rflex.numerics._runtime cimport count_work
 from rflex.numerics._sort cimport order_doubles
-from rflex.numerics.portable cimport in_ptr, out_ptr
+from rflex.numerics.portable cimport LANES, in_ptr, lanes, out_ptr
 from rflex.pursuit._projections cimport pooled_slopes, singleton_sort
 from rflex.smoothers._smoother cimport SortedSmoother, single
 
@@ -27,7 +27,7 @@ cdef enum:
     MAX_STEPS = 20
     MAX_ROUNDS = 21
     ROWS_AT_ONCE = 8
-    LANES = 4
+    ROWS_IN_CACHE = 256
 
 cdef double BIG = single(1e20), LEAST_GAIN = single(0.005)
 
@@ -36,6 +36,7 @@ cdef struct Term:
     double* coefficients
     double* projections
     double* values
+    int32_t* order  # of the projections
 
 
 cpdef inline bint is_converged(double old_error, double new_error) noexcept nogil:
@@ -63,17 +64,19 @@ cdef inline double serial_dot(in_ptr a, in_ptr b, Py_ssize_t count) noexcept nog
 
 
 cdef inline void add_rows(
-    out_ptr sums, in_ptr factors, in_ptr rows, Py_ssize_t width, Py_ssize_t first_block
+    lanes* sums, const double* factors, Py_ssize_t stride, const lanes* rows, Py_ssize_t n_vectors, Py_ssize_t count
 ) noexcept nogil:
-    """Add factors[r] * rows[r] to `sums` for ROWS_AT_ONCE rows in turn, from a block of LANES columns onward."""
-    cdef Py_ssize_t block, lane, r
-    cdef double total
-    for block in range(first_block, width // LANES):
-        for lane in range(LANES):
-            total = sums[LANES * block + lane]
-            for r in range(ROWS_AT_ONCE):
-                total += factors[r] * rows[r * width + LANES * block + lane]
-            sums[LANES * block + lane] = total
+    """Add factors[r * stride + k] * rows[r * n_vectors] to sums[k * n_vectors] for each k < count, row after row."""
+    cdef Py_ssize_t k, r
+    cdef lanes total
+    cdef lanes[ROWS_AT_ONCE] held
+    for r in range(ROWS_AT_ONCE):
+        held[r] = rows[r * n_vectors]
+    for k in range(count):
+        total = sums[k * n_vectors]
+        for r in range(ROWS_AT_ONCE):
+            total += factors[r * stride + k] * held[r]
+        sums[k * n_vectors] = total
 
 
 cdef void conjugate_gradients(
@@ -81,7 +84,7 @@ cdef void conjugate_gradients(
 ) noexcept nogil:
     """Exactly p iterations on the upper triangle `gram`. R's fit depends on how far from the solution that stops."""
     cdef Py_ssize_t i, j, _
-    cdef double squares = serial_dot(residual, residual, p), earlier, ratio = 0, length
+    cdef double squares = serial_dot(residual, residual, p), earlier, ratio = 0, length, total
     for j in range(p):
         step[j] = heading[j] = 0
     for _ in range(p):
@@ -90,11 +93,12 @@ cdef void conjugate_gradients(
         for j in range(p):
             heading[j] = ratio * heading[j] + residual[j]
         for j in range(p):
-            image[j] = gram[j * width + j] * heading[j]
+            total = gram[j * width + j] * heading[j]
             for i in range(j):
-                image[j] += gram[i * width + j] * heading[i]
+                total += gram[i * width + j] * heading[i]
             for i in range(j + 1, p):
-                image[j] += gram[j * width + i] * heading[i]
+                total += gram[j * width + i] * heading[i]
+            image[j] = total
         length = squares / serial_dot(heading, image, p)
         for j in range(p):
             step[j] += length * heading[j]
@@ -112,13 +116,15 @@ cdef class TermFitter:
     cdef readonly object directions, coefficients, projections, values, residuals, edf
     cdef double[:, ::1] _directions, _coefficients, _projections, _values, _residuals
     cdef double[::1] _edf
+    cdef int32_t[:, ::1] orders
     cdef const double[::1] ww
+    cdef const double[::1, :] columns
     cdef SortedSmoother smoother
     cdef Py_ssize_t n, p, q, width, spare, first_varying, work
     cdef double total_weight
     cdef bint has_equal_weights, ties_matter
     # These have rows, and columns where needed, padded with zeros to whole blocks.
-    cdef double[:, ::1] x, gram, centred
+    cdef double[:, ::1] x, gram, centred, weighted
     cdef double[::1] w, response, slopes, misfit
     cdef double[::1] trial_projections, sorted_z, sorted_y, sorted_w, smooth
     cdef double[::1] means, step, trial_direction, heading, image
@@ -145,8 +151,9 @@ cdef class TermFitter:
         self.w, self.sorted_w, self.response, self.slopes, self.misfit = per_row[:5]
         self.trial_projections, self.sorted_z, self.sorted_y, self.smooth = per_row[5:]
         self.means, self.step, self.trial_direction, self.heading, self.image = np.zeros((5, self.width))
-        self.gram, self.centred = np.zeros((p + 1, self.width)), np.zeros((ROWS_AT_ONCE, self.width))
-        self.order = np.empty(n, dtype=np.int32)
+        self.gram, self.columns = np.zeros((p + 1, self.width)), np.asfortranarray(x)
+        self.centred, self.weighted = np.zeros((2, ROWS_AT_ONCE, self.width))
+        self.order, self.orders = np.arange(n, dtype=np.int32), np.zeros((max_terms + 1, n), dtype=np.int32)
 
     def add_term(self, Py_ssize_t position):
         """Fit a new term from the coefficients at `position`, take it off the residuals, and return the error.
@@ -174,6 +181,7 @@ cdef class TermFitter:
                     self.add_to_residuals(term, 1)
                     memcpy(refit.direction, term.direction, self.p * sizeof(double))
                     memcpy(refit.coefficients, term.coefficients, self.q * sizeof(double))
+                    memcpy(&self.order[0], term.order, self.n * sizeof(int32_t))
                     error = self.fit_term(refit, False, search, &self._edf[position])
                     if error < at_start:
                         self.copy_term(self.spare, position)
@@ -191,7 +199,10 @@ cdef class TermFitter:
             self.copy_term(last, position)
 
     cdef inline Term term_at(self, Py_ssize_t k) noexcept nogil:
-        return Term(&self._directions[k, 0], &self._coefficients[k, 0], &self._projections[k, 0], &self._values[k, 0])
+        return Term(
+            &self._directions[k, 0], &self._coefficients[k, 0], &self._projections[k, 0], &self._values[k, 0],
+            &self.orders[k, 0]
+        )
 
     cdef void copy_term(self, Py_ssize_t source, Py_ssize_t target) noexcept nogil:
         cdef Term old = self.term_at(target), new = self.term_at(source)
@@ -199,6 +210,7 @@ cdef class TermFitter:
         memcpy(old.coefficients, new.coefficients, self.q * sizeof(double))
         memcpy(old.projections, new.projections, self.n * sizeof(double))
         memcpy(old.values, new.values, self.n * sizeof(double))
+        memcpy(old.order, new.order, self.n * sizeof(int32_t))
 
     cdef void add_to_residuals(self, Term term, double sign) noexcept nogil:
         cdef Py_ssize_t k, i
@@ -276,6 +288,7 @@ cdef class TermFitter:
                 continue
             memcpy(term.direction, &self.trial_direction[0], self.p * sizeof(double))
             memcpy(term.projections, &self.trial_projections[0], self.n * sizeof(double))
+            memcpy(term.order, &self.order[0], self.n * sizeof(int32_t))
             for i in range(self.n):
                 term.values[self.order[i]] = self.smooth[i]
             if is_converged(best, error) or self.p == 1 or steps == max_steps:
@@ -294,9 +307,8 @@ cdef class TermFitter:
 
     cdef double try_step(self, const double* direction) except? -1 nogil:
         """The error of the smooth along direction + step, or BIG if there is none."""
-        cdef Py_ssize_t i, j, r, n = self.n
+        cdef Py_ssize_t i, j, n = self.n
         cdef double total = 0
-        cdef double sums[ROWS_AT_ONCE]
         cdef double* a = &self.trial_direction[0]
         cdef double* y = &self.sorted_y[0]
         cdef double* w = &self.sorted_w[0]
@@ -306,14 +318,7 @@ cdef class TermFitter:
             a[j] = direction[j] + self.step[j]
         if not normalise(a, self.p):
             return BIG
-        for i in range(self.x.shape[0] // ROWS_AT_ONCE):
-            for r in range(ROWS_AT_ONCE):
-                sums[r] = 0
-            for j in range(self.p):
-                for r in range(ROWS_AT_ONCE):
-                    sums[r] += a[j] * self.x[ROWS_AT_ONCE * i + r, j]
-            for r in range(ROWS_AT_ONCE):
-                self.trial_projections[ROWS_AT_ONCE * i + r] = sums[r]
+        project(&self.columns[0, 0], a, n, self.p, &self.trial_projections[0])
         self.sort_rows()
         if not self.smoother.smooth_sorted(&self.sorted_z[0], y, w, smooth):
             return BIG
@@ -324,13 +329,25 @@ cdef class TermFitter:
     cdef int sort_rows(self) except -1 nogil:
         """Any sort will do unless the order of some ties matters. Where it did once, it usually does again."""
         if not self.ties_matter:
-            order_doubles(&self.trial_projections[0], self.n, &self.order[0], &self.sorted_z[0])
+            if not self.is_still_in_order():
+                order_doubles(&self.trial_projections[0], self.n, &self.order[0], &self.sorted_z[0])
             if not self.gather_rows():
                 return 0
         memcpy(&self.sorted_z[0], &self.trial_projections[0], self.n * sizeof(double))
         singleton_sort(&self.sorted_z[0], &self.order[0], self.n)
         self.ties_matter = self.gather_rows()
         return 0
+
+    cdef bint is_still_in_order(self) noexcept nogil:
+        """A refit starts within rounding of the term's own direction, so its order nearly always serves again."""
+        cdef Py_ssize_t i
+        cdef double last = -INFINITY, value
+        for i in range(self.n):
+            value = self.trial_projections[self.order[i]]
+            if value < last:
+                return False
+            self.sorted_z[i] = last = value
+        return True
 
     cdef bint gather_rows(self) noexcept nogil:
         """Put the response and the weights in order. Returns whether they differ between rows with tied projections."""
@@ -360,38 +377,45 @@ cdef class TermFitter:
 
     cdef void find_step(self, const double* misfit) noexcept nogil:
         """Regress `misfit` on the predictors times the slopes. The last row of `gram` is the right-hand side."""
-        cdef Py_ssize_t block, first, r, j, p = self.p, width = self.width
+        cdef Py_ssize_t block, first, r, j, v, p = self.p, width = self.width, n_vectors = width // LANES
         cdef double factors[ROWS_AT_ONCE]
         cdef const double* w = &self.w[0]
         cdef const double* slopes = &self.slopes[0]
-        cdef const double* x = &self.x[0, 0]
-        cdef double* means = &self.means[0]
+        cdef const lanes* x = <const lanes*>&self.x[0, 0]
         cdef double* gram = &self.gram[0, 0]
-        cdef double* centred = &self.centred[0, 0]
+        cdef lanes* means = <lanes*>&self.means[0]
+        cdef lanes* centred = <lanes*>&self.centred[0, 0]
+        cdef lanes* weighted = <lanes*>&self.weighted[0, 0]
+        cdef lanes value
         memset(means, 0, width * sizeof(double))
         memset(gram, 0, (p + 1) * width * sizeof(double))
         for block in range(self.x.shape[0] // ROWS_AT_ONCE):
             first = ROWS_AT_ONCE * block
             for r in range(ROWS_AT_ONCE):
                 factors[r] = w[first + r] * slopes[first + r]
-            add_rows(means, factors, x + first * width, width, 0)
+            for v in range(n_vectors):
+                add_rows(means + v, factors, 1, x + first * n_vectors + v, n_vectors, 1)
         for j in range(p):
-            means[j] /= self.total_weight
+            self.means[j] /= self.total_weight
         for block in range(self.x.shape[0] // ROWS_AT_ONCE):
             first = ROWS_AT_ONCE * block
             for r in range(ROWS_AT_ONCE):
-                centre_row(x + (first + r) * width, slopes[first + r], means, width, centred + r * width)
-            for j in range(p + 1):
+                factors[r] = w[first + r] * misfit[first + r]
+            for v in range(n_vectors):
                 for r in range(ROWS_AT_ONCE):
-                    factors[r] = w[first + r] * (centred[r * width + j] if j < p else misfit[first + r])
-                add_rows(gram + j * width, factors, centred, width, j // LANES if j < p else 0)
+                    value = slopes[first + r] * x[(first + r) * n_vectors + v] - means[v]
+                    centred[r * n_vectors + v], weighted[r * n_vectors + v] = value, w[first + r] * value
+                add_rows(<lanes*>gram + p * n_vectors + v, factors, 1, centred + v, n_vectors, 1)
+                add_rows(<lanes*>gram + v, <double*>weighted, width, centred + v, n_vectors, min(p, (v + 1) * LANES))
         for j in range((p + 1) * width):
             gram[j] /= self.total_weight
         conjugate_gradients(gram, width, p, gram + p * width, &self.heading[0], &self.image[0], &self.step[0])
 
 
-cdef inline void centre_row(in_ptr x, double slope, in_ptr means, Py_ssize_t width, out_ptr centred) noexcept nogil:
-    cdef Py_ssize_t block, lane
-    for block in range(width // LANES):
-        for lane in range(LANES):
-            centred[LANES * block + lane] = slope * x[LANES * block + lane] - means[LANES * block + lane]
+cdef void project(in_ptr columns, in_ptr direction, Py_ssize_t n, Py_ssize_t p, out_ptr projections) noexcept nogil:
+    cdef Py_ssize_t block, i, j
+    memset(projections, 0, n * sizeof(double))
+    for block in range(n // ROWS_IN_CACHE + 1):
+        for j in range(p):
+            for i in range(block * ROWS_IN_CACHE, min(n, (block + 1) * ROWS_IN_CACHE)):
+                projections[i] += direction[j] * columns[j * n + i]
