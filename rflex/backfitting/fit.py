@@ -140,7 +140,7 @@ def backfit(
     with np.errstate(all="ignore"):
         mu = scoring.mu if response.weights.all() else family.linkinv(per_row.eta)
     likelihood = family.aic(response.y, response.trials, mu, response.weights, scoring.deviance)
-    df = scoring.solution.rank + float((per_row.variance_factors @ scoring.weights).sum())
+    df = scoring.solution.rank + float((per_row.variance_factors * scoring.weights).sum())
     state = BackfitState(
         call=call, spec=frame.spec, rows=frame.rows, coding=coding, solution=scoring.solution, per_row=per_row,
         family=family, deviance=scoring.deviance, null_deviance=null_deviance(response, family),

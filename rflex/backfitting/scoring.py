@@ -19,6 +19,11 @@ from rflex.linear.least_squares import Solution, least_squares, linear_predictor
 from rflex.linear.points import Baseline
 
 
+def _squares(weights: np.ndarray, values: np.ndarray) -> float:
+    """Not a dot product, for which BLAS would wake its threads: that can take longer than a whole sweep."""
+    return float(np.add.reduce(weights * values * values))
+
+
 class LocalScoring:
     """The state of one fit. `method` is R's name for the kind of model, on which a few rules depend."""
 
@@ -47,7 +52,7 @@ class LocalScoring:
                     slope = family.mu_eta(eta)
                     self.weights = np.where(prior > 0, prior * slope * slope / family.variance(mu), 0)
                     working = eta - shift + np.where(self.weights > 0, (y - mu) / slope, 0)
-                if not (math.isfinite(self.weights @ working) and self.weights.min() >= 0):
+                if not (math.isfinite(_squares(self.weights, working)) and self.weights.min() >= 0):
                     raise self._divergence(family)
                 for smoother in self.smoothers:
                     smoother.set_weights(self.weights)
@@ -87,7 +92,7 @@ class LocalScoring:
         if is_traced:
             print("\nWAM   iter   rss/n     term")
         history.spreads.append([smoother.line.triangle[1:, 1:-1] for smoother in self.smoothers])
-        total_weight, negligible = weights.sum(), 1e-26 * (weights * working) @ working
+        total_weight, negligible = weights.sum(), 1e-26 * _squares(weights, working)
         # R divides a mean square by a sum of squares, so weights far from 1 would change what the tolerance means.
         mean_weight = total_weight / len(weights)
         total_weight *= min(max(mean_weight, 1e-2), 1e4) / mean_weight
@@ -105,7 +110,7 @@ class LocalScoring:
                 updater.replace(smoother.smooth(updater.partial_residuals(self.target, total)), total)
                 if is_traced:
                     self._trace(f"{sweep:10}", f"Nonparametric -- {smoother.term.label}")
-            changes, size = [smoother.updater.change for smoother in self.smoothers], (weights * total) @ total
+            changes, size = [smoother.updater.change for smoother in self.smoothers], _squares(weights, total)
             criterion = math.sqrt(sum(changes) / total_weight / size) if size > negligible else 0.0
             history.steps.append(self.steps)
             history.criteria.append(criterion)
@@ -130,7 +135,7 @@ class LocalScoring:
         self.target -= self.x.dot(change)
 
     def _trace(self, lead: str, what: str) -> None:
-        mean_square = self.weights @ (self.target - self.total) ** 2 / self.weights.sum()
+        mean_square = _squares(self.weights, self.target - self.total) / self.weights.sum()
         print(f"{lead}   {number_text(r_round(mean_square, 8), 7)}  {what}")
 
 

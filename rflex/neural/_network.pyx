@@ -142,7 +142,8 @@ cdef class Network:
         self.scratch = allocate(self.memory, n_parts * self.scratch_size)
         self.losses = allocate(self.memory, n_parts * LINE)
         # No term is negative, except by rounding.
-        self.slack = 1e-13 * q * np.sum(case_weights)
+        for i in range(n):
+            self.slack += 1e-13 * q * case_weights[i]
         self.weights = allocate(self.memory, 3 * self.n_weights)
         self.decay, self.slopes = self.weights + self.n_weights, self.weights + 2 * self.n_weights
         cdef Py_ssize_t rows = self.n_tiles * TILE
@@ -168,7 +169,10 @@ cdef class Network:
         cdef Py_ssize_t i, k, count = 0, q = self.shape.n_outputs
         self.first_term = np.empty(self.n_tiles + 1, dtype=np.intp)
         if self.shape.loss == SOFTMAX:
-            self.term_places = np.empty(np.count_nonzero(y) + 1, dtype=np.intp)
+            for k in range(q):
+                for i in range(self.n_rows):
+                    count += y[i, k] > 0
+            self.term_places, count = np.empty(count + 1, dtype=np.intp), 0
         for i in range(self.n_rows):
             if i % TILE == 0:
                 self.first_term[i // TILE] = count
@@ -372,7 +376,10 @@ cdef class Network:
         with nogil:
             minimise(&search, x, workspace)
             self.set_free(x)
-        return np.array(<double[:self.n_weights]>self.weights), search.best, search.iterations
+        weights = np.empty(self.n_weights)
+        cdef double[::1] out = weights
+        memcpy(&out[0], self.weights, self.n_weights * sizeof(double))
+        return weights, search.best, search.iterations
 
     cdef void set_free(self, const double* x) noexcept nogil:
         cdef Py_ssize_t i

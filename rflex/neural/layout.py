@@ -44,7 +44,7 @@ class Layout:
 
     def layers(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Views of the weights into the hidden units and into the outputs, with a row for each unit."""
-        into_hidden, into_outputs = np.split(weights, [self.n_into_hidden])
+        into_hidden, into_outputs = weights[: self.n_into_hidden], weights[self.n_into_hidden :]
         return into_hidden.reshape(self.n_hidden, 1 + self.n_inputs), into_outputs.reshape(self.n_outputs, -1)
 
     def sources(self) -> list[list[int]]:

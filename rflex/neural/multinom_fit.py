@@ -217,5 +217,6 @@ def _start_and_mask(layout: Layout, n_offsets: int) -> tuple[np.ndarray, np.ndar
     free = np.zeros(start.shape, dtype=bool)
     end = start.shape[1] - n_offsets
     free[layout.n_outputs > 1 :, 1:end] = True
-    start[:n_offsets, end:] = np.eye(n_offsets)
+    for k in range(n_offsets):
+        start[k, end + k] = 1
     return start.ravel(), free.ravel()

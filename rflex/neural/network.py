@@ -84,12 +84,12 @@ def train(
     maxit = min(as_count(controls.maxit, "maxit"), _MOST_ITERATIONS)
     abstol, reltol = as_number(controls.abstol, "abstol", finite=False), as_number(controls.reltol, "reltol")
     trace = as_flag(controls.trace, "trace")
-    free = np.arange(count, dtype=np.intp) if mask is None else np.flatnonzero(mask)
+    free = np.arange(count, dtype=np.intp) if mask is None else mask.nonzero()[0]
     n_parts = max(1, min(thread_count(controls.n_jobs), len(x) * count // _PRODUCTS_PER_THREAD))
     case_weights = np.ones(len(x)) if case_weights is None else np.ascontiguousarray(case_weights)
     # With so little weight in all, the criterion would start near abstol, and R would stop at once.
     unit = 1.0 if (total := float(case_weights.sum())) > 0.5 else total / np.count_nonzero(case_weights)
-    decays = np.resize(decay, count) / unit
+    decays = np.full(count, decay / unit)
     network = kernel().Network(layout, x, y, case_weights / unit, decays, free, parallel_map, n_parts)
     unit *= target_unit**2
 

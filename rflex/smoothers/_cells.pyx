@@ -81,14 +81,19 @@ cdef Py_ssize_t last_of_lower_half(
     return middle
 
 
+cdef inline (double, double) extent(const double* x, const int* order, Py_ssize_t count) noexcept nogil:
+    cdef double low = x[order[0]], high = low
+    cdef Py_ssize_t i
+    for i in range(count):
+        low, high = min(low, x[order[i]]), max(high, x[order[i]])
+    return low, high
+
+
 cdef int widest_axis(const double[:, ::1] x, int n_axes, const int* order, Py_ssize_t count) noexcept nogil:
     cdef int axis, widest = 0
     cdef double low, high, width = -1
-    cdef Py_ssize_t i
     for axis in range(n_axes if n_axes > 1 else 0):
-        low = high = x[axis, order[0]]
-        for i in range(count):
-            low, high = min(low, x[axis, order[i]]), max(high, x[axis, order[i]])
+        low, high = extent(&x[axis, 0], order, count)
         if high - low > width:
             widest, width = axis, high - low
     return widest
@@ -103,15 +108,15 @@ def grow_tree(const double[:, ::1] x, int n_cut_axes, Py_ssize_t leaf_size, Py_s
     cdef int d = x.shape[0], n_corners = 1 << d, axis, corner, vertex
     cdef int[::1] order = np.arange(x.shape[1], dtype=np.intc)
     cdef Py_ssize_t cell = 0, left, right, middle
-    cdef double cut
+    cdef double cut, low, high, margin
     cdef bint limited = False
     if not 1 <= n_cut_axes <= d <= MAX_DIMENSIONS or x.shape[1] < 1:
         raise ValueError("a local regression needs points in one to four variables")
-    box = [
-        (low - margin, high + margin)
-        for low, high in zip(np.min(x, axis=1).tolist(), np.max(x, axis=1).tolist())
-        for margin in [0.005 * (max(high - low, 1e-10 * max(fabs(low), fabs(high))) or 1e-30)]
-    ]
+    cdef list box = []
+    for axis in range(d):
+        low, high = extent(&x[axis, 0], &order[0], x.shape[1])
+        margin = 0.005 * (max(high - low, 1e-10 * max(fabs(low), fabs(high))) or 1e-30)
+        box.append((low - margin, high + margin))
     cdef list vertices = [tuple([box[axis][corner >> axis & 1] for axis in range(d)]) for corner in range(n_corners)]
     cdef dict numbers = {point: vertex for vertex, point in enumerate(vertices)}
     cdef list corners = [list(range(n_corners))], runs = [(0, x.shape[1] - 1)], splits = [], lower, upper, moved
@@ -333,8 +338,10 @@ cdef class Blender:
         cdef Py_ssize_t fit, j, i, count = 0
         cdef int slot, part, vertex
         cdef Stencil stencil
-        cdef int[::1] points = np.empty(neighbours.shape[0] * neighbours.shape[1], dtype=np.intc)
-        cdef double[::1] shares = np.empty(points.shape[0])
+        cdef Py_ssize_t most = neighbours.shape[0] * neighbours.shape[1]
+        point_array, share_array = np.empty(most, dtype=np.intc), np.empty(most)
+        cdef int[::1] points = point_array
+        cdef double[::1] shares = share_array
         with nogil:
             for fit in range(rows.shape[0]):
                 vertex = first_vertex + fit
@@ -348,4 +355,4 @@ cdef class Blender:
                         for part in range(self.d + 1 if stencil.vertex[slot] == vertex else 0):
                             shares[count] += stencil.weight[slot][part] * rows[fit, part, j]
                     count += 1
-        return np.array(points[:count]), np.array(shares[:count])
+        return point_array[:count].copy(), share_array[:count].copy()

@@ -8,7 +8,7 @@ one knot interval vectorise; the sums stay serial.
 import numpy as np
 
 from libc.math cimport NAN, copysign, fabs, isfinite, sqrt
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from rflex.numerics._elementary cimport pow
 from rflex.numerics._runtime cimport count_work
@@ -136,6 +136,13 @@ cdef void add_penalty(const double* t, double low, double high, double third, do
             )
 
 
+cdef copy_of(const double* values, Py_ssize_t count):
+    result = np.empty(count)
+    cdef double[::1] out = result
+    memcpy(&out[0], values, count * sizeof(double))
+    return result
+
+
 cdef class PenalisedSpline(SortedSmoother):
     """The smoother for fixed abscissae and knots. Only the coefficients and the fit depend on the response.
 
@@ -235,13 +242,13 @@ cdef class PenalisedSpline(SortedSmoother):
         with nogil:
             self.accumulate_response(&y[0])
             self.solve(&out[0])
-        return np.array(self.per_knot[1, :self.n_coefficients]), fitted
+        return copy_of(self.coefficients, self.n_coefficients), fitted
 
     def leverages(self):
         """The diagonal of the smoother matrix. This also sets `df`, its sum."""
         with nogil:
             self.find_leverages()
-        return np.array(self.per_point[7])
+        return copy_of(self.leverage, self.n)
 
     cdef require_one_per_point(self, const double[::1] values):
         if values is None or values.shape[0] != self.n:

@@ -70,7 +70,7 @@ def fit_surface(
         report_trouble(local)
         pseudo_values = fitted + _pseudo_residuals(errors, w, robustness)
         errors = pseudo_values - _smooth(local, tree, w, pseudo_values)[0]
-    scale = math.sqrt(float((w * errors) @ errors) / one_delta) if one_delta > 0 else math.nan
+    scale = math.sqrt((w * errors * errors).sum() / one_delta) if one_delta > 0 else math.nan
     surface = LoessSurface(settings, LoessPoints(x, y, w, robustness), divisors, tree, vertex_values)
     return surface, LoessStatistics(trace, one_delta, two_delta, one_delta + 2 * trace - n, scale), fitted
 

@@ -65,7 +65,7 @@ def is_accurate(spline: "PenalisedSpline", u: np.ndarray, w: np.ndarray, leverag
     if leverages is not None and not (leverages.min() > -0.01 and leverages.max() < 1.01 and leverages.sum() > 1.98):
         return False
     line = 1 + u
-    return bool(w @ np.square(spline.fit(line)[1] - line) < 0.01**2 * w.sum())
+    return bool((w * (np.square(spline.fit(line)[1] - line) - 0.01**2)).sum() < 0)
 
 
 def search_beyond(
