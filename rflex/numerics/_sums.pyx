@@ -173,6 +173,26 @@ def run_totals(const double[:] x, const Py_ssize_t[::1] starts):
     return result
 
 
+def sorted_quantiles(const double[:] x, const double[:] probs):
+    """R's `quantile` of type 7 of ascending values."""
+    result = np.empty(probs.shape[0])
+    cdef double[::1] out = result
+    cdef double place, share, lower, upper
+    cdef Py_ssize_t j, below
+    for j in range(probs.shape[0]):
+        if not 0 <= probs[j] <= 1:
+            raise ValueError(f"the probabilities of quantiles must lie between 0 and 1; got {probs[j]}")
+        if not x.shape[0]:
+            out[j] = NAN
+            continue
+        place = 1 + (x.shape[0] - 1) * probs[j]
+        below = <Py_ssize_t>place
+        share = place - below
+        lower, upper = x[below - 1], x[below - (share == 0)]
+        out[j] = lower if lower == upper else (1 - share) * lower + share * upper
+    return result
+
+
 cdef inline Strided column(const double[:, :] x, Py_ssize_t j) noexcept nogil:
     return strided(&x[0, j] if x.shape[0] else NULL, x.strides[0], x.shape[0])
 

@@ -71,17 +71,7 @@ def column_spreads(x: np.ndarray, centres: np.ndarray) -> np.ndarray:
 def quantiles(x: Values, probs: Values = (0.0, 0.25, 0.5, 0.75, 1.0), *, is_sorted: bool = False) -> np.ndarray:
     """R's `quantile` of type 7, without the missing values."""
     values = _vector(x) if is_sorted else np.sort(_vector(x))
-    count = int(values.searchsorted(np.nan))
-    places = 1 + (count - 1) * _vector(probs)
-    if not count:
-        return np.full(len(places), np.nan)
-    below = np.floor(places)
-    lower, upper = values[below.astype(np.intp) - 1], values[np.ceil(places).astype(np.intp) - 1]
-    between = lower != upper
-    share = (places - below)[between]
-    with np.errstate(invalid="ignore"):
-        lower[between] = (1 - share) * lower[between] + share * upper[between]
-    return lower
+    return _sums.sorted_quantiles(values[: values.searchsorted(np.nan)], _vector(probs))
 
 
 def r_median(x: Values, na_rm: bool = False) -> float:

@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from rflex.numerics.sums import column_means, column_sums, r_cumsum, r_mean, r_sum, r_var, run_sums
+from rflex.numerics.sums import column_means, column_sums, quantiles, r_cumsum, r_mean, r_sum, r_var, run_sums
 
 KINDS = {
     "positive": lambda u, g: u + 0.1,
@@ -58,3 +58,10 @@ def test_sums_of_nothing_and_of_missing_values():
     assert (r_sum([]), r_sum([1, np.nan, 2], na_rm=True), len(r_cumsum([]))) == (0, 3, 0)
     undefined = r_mean([]), r_var([1]), r_sum([math.inf, -math.inf]), r_mean([1.5] * 9 + [np.nan]), r_var([1, math.inf])
     assert np.isnan(undefined).all()
+
+
+def test_quantiles_at_the_ends_and_beside_infinities():
+    assert quantiles([4, np.nan, 1, 2, np.inf], [0, 0.5, 2 / 3, 0.9, 1]).tolist() == [1, 3, 4, np.inf, np.inf]
+    assert np.isnan(quantiles([np.nan])).all()
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        quantiles([1, 2], [1.5])
