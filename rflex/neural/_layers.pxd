@@ -15,6 +15,28 @@ cdef struct Shape:
     Loss loss
 
 
+# Counts as the sizes of types, so that each shape of block is compiled apart and its sums stay in registers.
+cdef struct One:
+    char[1] size
+cdef struct Two:
+    char[2] size
+cdef struct Three:
+    char[3] size
+cdef struct Four:
+    char[4] size
+
+ctypedef fused Units:
+    One
+    Two
+    Three
+    Four
+
+ctypedef fused Vectors:
+    One
+    Two
+    Three
+
+
 cdef inline Py_ssize_t first_weight(const Shape* shape, Py_ssize_t output) noexcept nogil:
     """Where an output's weights start: its bias, then those from the hidden units, then those from the inputs."""
     return shape.n_hidden * (1 + shape.n_inputs) + output * (1 + shape.n_hidden + shape.n_skipping)
@@ -121,13 +143,12 @@ cdef inline void hidden_signal(
 
 
 cdef inline void add_block(
-    lanes* sums, const double* signals, const lanes* sources, Py_ssize_t width, Py_ssize_t n_rows, int n_units,
-    int n_vectors
+    lanes* sums, const double* signals, const lanes* sources, Py_ssize_t width, Py_ssize_t n_rows, Units* units,
+    Vectors* vectors
 ) noexcept nogil:
-    """The last two arguments are constants in each call, so that the block of sums stays in registers."""
     cdef lanes[4][3] block
     cdef Py_ssize_t row
-    cdef int j, v
+    cdef int j, v, n_units = sizeof(units.size), n_vectors = sizeof(vectors.size)
     for j in range(n_units):
         for v in range(n_vectors):
             block[j][v] = sums[j * width + v]
@@ -141,29 +162,30 @@ cdef inline void add_block(
 
 
 cdef inline void add_units(
-    lanes* sums, const double* signals, const lanes* sources, Py_ssize_t width, Py_ssize_t n_rows, int n_units
+    lanes* sums, const double* signals, const lanes* sources, Py_ssize_t width, Py_ssize_t n_rows, Units* units
 ) noexcept nogil:
     cdef Py_ssize_t v = 0
     while width - v == 3 or width - v > 4:
-        add_block(sums + v, signals, sources + v, width, n_rows, n_units, 3)
+        add_block(sums + v, signals, sources + v, width, n_rows, units, <Three*>NULL)
         v += 3
     while width - v >= 2:
-        add_block(sums + v, signals, sources + v, width, n_rows, n_units, 2)
+        add_block(sums + v, signals, sources + v, width, n_rows, units, <Two*>NULL)
         v += 2
     if v < width:
-        add_block(sums + v, signals, sources + v, width, n_rows, n_units, 1)
+        add_block(sums + v, signals, sources + v, width, n_rows, units, <One*>NULL)
 
 
 cdef inline void add_products(
     double* sums, const double* signals, Py_ssize_t n_units, const double* sources, Py_ssize_t stride, Py_ssize_t n_rows
 ) noexcept nogil:
     """sums[unit][j] += signals[unit][row] * sources[row][j], row after row. `stride` is a multiple of LANES."""
-    cdef Py_ssize_t j = 0, width = stride // LANES
-    while n_units - j >= 4:
-        add_units(<lanes*>sums + j * width, signals + j * TILE, <const lanes*>sources, width, n_rows, 4)
-        j += 4
-    if n_units - j >= 2:
-        add_units(<lanes*>sums + j * width, signals + j * TILE, <const lanes*>sources, width, n_rows, 2)
-        j += 2
-    if j < n_units:
-        add_units(<lanes*>sums + j * width, signals + j * TILE, <const lanes*>sources, width, n_rows, 1)
+    cdef Py_ssize_t width = stride // LANES
+    while n_units >= 4:
+        add_units(<lanes*>sums, signals, <const lanes*>sources, width, n_rows, <Four*>NULL)
+        sums, signals, n_units = sums + 4 * stride, signals + 4 * TILE, n_units - 4
+    if n_units == 3:
+        add_units(<lanes*>sums, signals, <const lanes*>sources, width, n_rows, <Three*>NULL)
+    elif n_units == 2:
+        add_units(<lanes*>sums, signals, <const lanes*>sources, width, n_rows, <Two*>NULL)
+    elif n_units == 1:
+        add_units(<lanes*>sums, signals, <const lanes*>sources, width, n_rows, <One*>NULL)

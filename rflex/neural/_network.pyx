@@ -24,7 +24,7 @@ from rflex.neural._layers cimport (
 from rflex.neural._minimiser cimport Search, minimise, workspace_size
 from rflex.numerics._elementary cimport log
 from rflex.numerics._runtime cimport count_work
-from rflex.numerics.portable cimport LANES
+from rflex.numerics.portable cimport LANES, in_ptr, out_ptr
 
 cdef enum:
     CHUNK = 4  # tiles that go through all layers together, within the fastest cache
@@ -213,11 +213,12 @@ cdef class Network:
                         out[i * q + k] = c[i] * -log(shares[i])
                     else:
                         out[i * q + k] = c[i] * entropy_of(y[k * TILE + i], t[k * TILE + i])
+        elif q == 1:
+            # A constant stride lets the loop vectorise.
+            weighted_squares(y, t, c, count, out, 1)
         else:
             for k in range(q):
-                for i in range(count):
-                    output = y[k * TILE + i] - t[k * TILE + i]
-                    out[i * q + k] = c[i] * (output * output)
+                weighted_squares(y + k * TILE, t + k * TILE, c, count, out + k, q)
 
     cdef int forward_part(self, Py_ssize_t part) except -1 nogil:
         """The outputs and the terms for a share of the rows, unless the losses so far already exceed the limit."""
@@ -385,6 +386,14 @@ cdef class Network:
         cdef Py_ssize_t i
         for i in range(self.free.shape[0]):
             self.weights[self.free[i]] = x[i]
+
+
+cdef inline void weighted_squares(
+    in_ptr y, in_ptr t, in_ptr c, Py_ssize_t count, out_ptr out, Py_ssize_t stride
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        out[i * stride] = c[i] * ((y[i] - t[i]) * (y[i] - t[i]))
 
 
 cdef inline double entropy_of(double y, double t) noexcept nogil:
