@@ -52,9 +52,9 @@ def summarised(v: SimpleNamespace) -> str:
 
 SUMMARY = "capture.output(summary(fit))"
 ROWS = [
-    fit_row("9-3-1 with skip layer, 330 rows", course, size=3, decay=4e-4, linout=True, skip=True, maxit=500),
-    fit_row("20-10-1, 20,000 rows", table_of(20_000, 20), **REGRESSION),
-    fit_row("20-10-3 softmax, 10,000 rows", table_of(10_000, 20, "class"), size=10, decay=0.01),
+    fit_row("9-3-1 with skip layer, 330 rows", course, goal=10, size=3, decay=4e-4, linout=True, skip=True, maxit=500),
+    fit_row("20-10-1, 20,000 rows", table_of(20_000, 20), goal=15, **REGRESSION),
+    fit_row("20-10-3 softmax, 10,000 rows", table_of(10_000, 20, "class"), goal=10, size=10, decay=0.01),
     fit_row("4-2-3 softmax, 150 rows", table_of(150, 4, "class"), size=2, decay=0.01),
     fit_row("8-5-1 entropy, 5,000 rows", table_of(5000, 8, "binary"), size=5, entropy=True),
     fit_row("20-40-1, 500 rows", table_of(500, 20), size=40, linout=True, decay=0.1),

@@ -58,21 +58,21 @@ R_FIT = "fit <- ppr(y ~ ., data = d, nterms = 3)"
 ROWS = [
     Row(
         "ppr, 3 of 5 terms, 330 × 9",
-        2,
+        4,
         ozone,
         lambda v: ppr("y ~ .", v.d, nterms=3, max_terms=5),
         "ppr(y ~ ., data = d, nterms = 3, max.terms = 5)",
     ),
     Row(
         "ppr, 3 terms, leave-one-out",
-        2,
+        3.5,
         ozone,
         leave_one_out,
         "for (i in 1:40) predict(ppr(y ~ ., data = d[-i, ], nterms = 3), d[i, ])",
     ),
-    simulated_row("", 2.5, 30_000, 10),
+    simulated_row("", 6, 30_000, 10),
     simulated_row("", 2, 2_000, 60),
-    simulated_row("splines, ", 6, 2_000, 10, "spline"),
+    simulated_row("splines, ", 10, 2_000, 10, "spline"),
     simulated_row("GCV splines, ", 6, 2_000, 10, "gcvspline"),
     Row("ppr, 3 terms, repeated rows, 5,000 × 10", 2, bootstrap, fit_first, R_FIT),
     Row(

@@ -7,7 +7,6 @@ Points are C-contiguous float arrays with one ROW for each variable.
     smoother = InterpolatedSmoother(local, tree, w, keep=True)  # depends on x and w
     at_vertices = smoother.at_vertices(y)                       # for any number of responses
     tree.blend(x, at_vertices), tree.blend(new_x, at_vertices)
-    smoother.leverages()
 """
 
 import functools
@@ -166,7 +165,7 @@ class InterpolatedSmoother:
         return np.concatenate(self._map(lambda fits: fits.apply(self._checked(y))))
 
     def at_vertices_with_leverages(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`at_vertices` and `leverages`, from one round of local fits."""
+        """`at_vertices` and the diagonal of the smoother matrix, from one round of local fits."""
         x, blender = self.local.x, self.tree.blender()
         used = blender.vertices_used(x)
         parts = self._map(
@@ -177,10 +176,6 @@ class InterpolatedSmoother:
         )
         values, points, shares = (np.concatenate(part) for part in zip(*parts))
         return values, np.bincount(points, shares, len(y))
-
-    def leverages(self) -> np.ndarray:
-        """The diagonal of the smoother matrix."""
-        return self.at_vertices_with_leverages(self.w)[1]
 
     def dense(self) -> np.ndarray:
         """The map from responses to vertices, as an array of vertex by (value, slopes) by point."""

@@ -31,7 +31,7 @@ def test_leverages_are_the_diagonal_of_the_smoother(seed, d, older):
     tree = KdTree.grow(x, 3, 200, older=older)
     smoother = InterpolatedSmoother(LocalRegression(x, 15, 0.6, 1), tree, w, keep=True)
     matrix = np.column_stack([tree.blend(x, smoother.at_vertices(row)) for row in np.eye(25)])
-    np.testing.assert_allclose(smoother.leverages(), np.diag(matrix), atol=1e-10)
+    np.testing.assert_allclose(smoother.at_vertices_with_leverages(smoother.w)[1], np.diag(matrix), atol=1e-10)
     np.testing.assert_allclose(tree.blend(x, smoother.dense()), matrix, atol=1e-10)
 
 
