@@ -27,6 +27,12 @@ def library_of(value: object) -> str:
     return type(value).__module__.partition(".")[0]
 
 
+def labels_in(index: pd.Index) -> list[Any]:
+    """pandas goes from Arrow's strings to a list by way of numpy, at several times the cost."""
+    is_arrow = isinstance(index.dtype, pd.StringDtype) and index.dtype.storage == "pyarrow"
+    return index.array.__arrow_array__().to_pylist() if is_arrow else index.tolist()
+
+
 def is_partitioned(value: object) -> bool:
     """Whether it is a Dask DataFrame or Series."""
     return hasattr(type(value), "map_partitions")
@@ -170,7 +176,7 @@ def _read_matrix(values: Any, name: str) -> Column:
 
 def _read_categorical(values: pd.Categorical, name: str) -> Column:
     dtype, codes = values.dtype, values.codes.astype(np.int32)
-    categories = dtype.categories.tolist()
+    categories = labels_in(dtype.categories)
     if set(map(type, categories)) <= {str}:
         return Column(codes, ColumnType("factor", tuple(categories), bool(dtype.ordered)), name)
     levels = tuple(map(level_label, categories))

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.columns.column import Column
-from rflex.columns.reading import library_of, read_column, refuse_partitioned
+from rflex.columns.reading import labels_in, library_of, read_column, refuse_partitioned
 from rflex.formatting.labelled_array import is_named_matrix
 from rflex.hints import Table, Vector
 
@@ -93,10 +93,7 @@ def read_table(data: Any, argument: str = "data") -> Source:
         source.is_given = False
         return source
     if isinstance(data, pd.DataFrame):
-        # pandas goes from Arrow's strings to a list by way of numpy, at several times the cost.
-        names = data.columns
-        is_arrow = isinstance(names.dtype, pd.StringDtype) and names.dtype.storage == "pyarrow"
-        labels = names.array.__arrow_array__().to_pylist() if is_arrow else names.tolist()
+        labels = labels_in(data.columns)
         source = Source(list(map(str, labels)), partial(_column_at, data), len(data), data.index)
         source.is_numbered = set(map(type, labels)) <= {int}
         source.has_names = not source.is_numbered or labels != list(range(len(labels)))

@@ -44,7 +44,7 @@ def r_text(x: object, digits: int | None = None, **options: Any) -> str:
 def _data_text(x: object, row_names: bool = True, **options: Any) -> str:
     if x is None:
         return "NULL"
-    if isinstance(x, Mapping) or (isinstance(x, list | tuple) and not all(map(_is_scalar, x))):
+    if isinstance(x, Mapping | list | tuple) and _is_list(x):
         return _list_text(x, "", options)
     if isinstance(x, pd.DataFrame):
         if isinstance(x.columns, pd.RangeIndex) and x.size and row_names and x.dtypes.nunique() == 1:
@@ -66,8 +66,9 @@ def _data_text(x: object, row_names: bool = True, **options: Any) -> str:
     return matrix_text(values, **options) if values.ndim == 2 else array_text(values, **options)
 
 
-def _is_scalar(item: object) -> bool:
-    return item is None or isinstance(item, _SCALARS)
+def _is_list(items: Collection[object]) -> bool:
+    """In R's sense, and not a vector."""
+    return isinstance(items, Mapping) or not all(item is None or isinstance(item, _SCALARS) for item in items)
 
 
 def _plain_array(values: Values) -> np.ndarray:
@@ -306,7 +307,7 @@ def _list_text(items: Collection[object], path: str, options: dict[str, Any]) ->
     for tag, item in zip(tags, items):
         if hasattr(type(item), "r_text"):
             text = r_text(item, options.get("digits"))
-        elif isinstance(item, Mapping) or (isinstance(item, list | tuple) and not all(map(_is_scalar, item))):
+        elif isinstance(item, Mapping | list | tuple) and _is_list(item):
             text = _list_text(item, path + tag, options)
         else:
             text = _data_text(item, **options)
