@@ -132,7 +132,8 @@ class Coding:
 
 def _is_within(variables: set[int], terms_with: Mapping[int, list[tuple[int, ...]]]) -> bool:
     """Whether some term holds all the `variables`."""
-    return any(map(variables.issubset, min((terms_with.get(position, []) for position in variables), key=len)))
+    fewest = min((terms_with.get(position, []) for position in variables), key=len)
+    return any(map(variables.issubset, fewest))
 
 
 def term_columns(variables: Mapping[Expr, Column], parts: tuple[Part, ...], rows: slice = slice(None)) -> np.ndarray:
