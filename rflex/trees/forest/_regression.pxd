@@ -3,7 +3,7 @@
 # R's draws depend on comparisons between rounded gains. Gains are estimated the fast way, from integer sums over the
 # distinct rows. Only where two of them are closer than rounding can explain are they computed again in R's order.
 
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
@@ -46,6 +46,7 @@ cdef struct Search:
     double unit
     uint64_t count_bits
     double tolerance  # gains that differ by more compare as R's do
+    double r_tolerance  # the part of it that is for R's own rounding
     double stale_cut  # the cut point of the gap that led last
     int32_t last_variable
 
@@ -84,9 +85,22 @@ cdef inline bint survey_node(Growth* g, Search* search) noexcept nogil:
     cdef double spread = min(size * (highest - lowest), magnitude + fabs(total)) + 1e-290
     search.unit = spread * (<int64_t>1 << search.count_bits) * 2.0**-62
     # R's sum of m terms is off by at most m 2^-53 sum|y|, and a gain by under 32 max|y| times as much. An estimated
-    # sum is off by under m units more, and its gain by 8 max|y| times as much. Either of two gains may be off.
-    search.tolerance = size * (64 * 2.0**-53 * magnitude + 16 * search.unit) * max(-lowest, highest) + 1e-290
+    # sum is off by under 2 m units more, and its gain by 4 max|y| times as much. Either of two gains may be off.
+    search.r_tolerance = 64 * 2.0**-53 * size * magnitude * max(-lowest, highest) + 1e-290
+    search.tolerance = search.r_tolerance + 16 * size * search.unit * max(-lowest, highest)
     return lowest < highest
+
+
+cdef inline bint is_in_doubt(const Search* search, double distance, double gain) noexcept nogil:
+    """Whether R might order two gains otherwise, which lie `distance` apart and do not exceed `gain`.
+
+    In large nodes the units are coarse, and a closer bound pays: a sum is off by at most 3 min(n_left, n_right) units,
+    so the root of a gain by 3 sqrt(m) units.
+    """
+    if distance > search.tolerance:
+        return False
+    cdef double root_error = 3 * sqrt(search.size) * search.unit
+    return not distance > search.r_tolerance + 2 * root_error * (2 * sqrt(gain) + root_error)
 
 
 cdef inline void place_levels(Growth* g, Search* search, Candidate* candidate) noexcept nogil:
@@ -210,7 +224,7 @@ cdef inline bint lead_by_estimates(Growth* g, Search* search, Candidate* candida
                 slot = max(slot, (i + 1) * leads - 1)
                 leader = max(leader, gain)
         start = stop
-    if closest <= tolerance:
+    if is_in_doubt(search, closest, leader):
         return False
     skip(&g.draws, n_leaders)
     candidate.slot = slot
@@ -317,6 +331,7 @@ cdef inline bint choose_split(Growth* g, Search* search, bint response_varies, d
     cdef Contest contest = new_contest(0.0)
     cdef Py_ssize_t turn
     cdef bint found = False
+    cdef double score
     pack_deviations(g, search)
     for turn in range(g.mtry):
         search.last_variable = draw_variable(g, turn, search.n_members)
@@ -332,7 +347,8 @@ cdef inline bint choose_split(Growth* g, Search* search, bint response_varies, d
             lead_as_r(g, search, g.trial)
         else:
             continue
-        if g.follows_r and found and fabs(g.trial.score - contest.leader) <= search.tolerance:
+        score = g.trial.score
+        if g.follows_r and found and is_in_doubt(search, fabs(score - contest.leader), max(score, contest.leader)):
             make_exact(g, search, g.trial)
             make_exact(g, search, g.best)
             contest.leader = g.best.score
