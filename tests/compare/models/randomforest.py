@@ -145,7 +145,9 @@ def draw(rng):
 
 def averages_forests(difference):
     tidy = after(with_arguments(difference.trial, **{"keep.inbag": "TRUE"}), POOLED)
-    return difference.is_in("more$", "both$") and difference.is_r_result_on(tidy)
+    # Combining a combined forest draws for the ties among its votes, so other votes move the stream too.
+    follows_pooling = difference.is_in("more$", "both$", "runif") and "more <- grow(fit, 3)" in difference.trial.checks
+    return follows_pooling and difference.is_r_result_on(tidy)
 
 
 EXCUSES = {"R's combine does not pool the trees that left a row out": averages_forests}
