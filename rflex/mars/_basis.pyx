@@ -124,9 +124,12 @@ def triangulate(double[:, ::1] columns, responses, double tolerance):
     cdef Basis basis = Basis(responses, capacity)
     triangle = np.zeros((capacity + 1, capacity))
     cdef double[:, ::1] rows = triangle
+    cdef bint is_taken
     kept, basis.owners = [], [columns]
     for position in range(columns.shape[0]):
         rows[basis.size, :] = 0
-        if basis.extend(&columns[position, 0], &rows[basis.size, 0], tolerance):
+        with nogil:
+            is_taken = basis.extend(&columns[position, 0], &rows[basis.size, 0], tolerance)
+        if is_taken:
             kept.append(position)
     return kept, triangle[: basis.size, : basis.size], basis

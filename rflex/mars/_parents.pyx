@@ -3,6 +3,7 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
+from rflex.numerics._runtime cimport check_interrupt
 from rflex.numerics._sort cimport order_doubles
 
 import math
@@ -96,6 +97,7 @@ cdef class Scanner:
             parallel_map(search.sort, range(p), self.threads)
         else:
             for predictor in range(p):
+                check_interrupt()
                 search.sort(predictor)
 
     cdef list compete(self, list visits, Py_ssize_t step, Py_ssize_t n_columns):
@@ -149,6 +151,7 @@ cdef class Scanner:
             parallel_map(_scan_piece, pieces, self.threads)
         else:
             for parent in parents:
+                check_interrupt()
                 parent.scan(0, parent.n_predictors)
 
 
