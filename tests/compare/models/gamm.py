@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tests.compare.draws import pick, random_weights
-from tests.compare.evidence import rflex_result
+from tests.compare.evidence import moves_with_last_bits, rflex_result
 from tests.compare.trial import Trial
 from tests.compare.variants import mended, with_arguments
 
@@ -164,4 +164,5 @@ EXCUSES = {
     "R gives this result when it searches harder": stops_short,
     "R stops short of a correlation of 1": stops_short_of_a_line,
     "R has this maximum too, and finds another": ends_at_another_correlation,
+    "R's search moves as far with the last bit of the data": moves_with_last_bits,
 }
