@@ -132,7 +132,7 @@ def tests_t2_in_another_basis(difference):
     if "t2(" not in difference.trial.call() or not difference.is_in("chi.sq"):
         return False
     tidy = mended(difference.trial, ROOT_OF_REPORTED)
-    turned = [tidy, *(mended(difference.trial, ROOT_OF_REPORTED + REORDERED.format(shift=k)) for k in range(7))]
+    turned = [tidy, *(mended(difference.trial, ROOT_OF_REPORTED + REORDERED.format(shift=k)) for k in range(12))]
     return any(replace(difference, step=step).is_within_spread_of(turned) for step in difference.steps_on([tidy]))
 
 
@@ -159,8 +159,21 @@ def stops_short_of_a_line(difference):
     return sizes[1] < 1e-6 * sizes[0] and difference.is_r_result_on(with_arguments(trial, random=random))
 
 
+def stops_at_another_pass(difference):
+    """The likelihood of PQL is its last pass's, and its rule for stopping is loose. From one start they agree."""
+    trial = difference.trial
+    if "family" not in trial.arguments or not difference.is_in("logLik"):
+        return False
+    eta = rflex_result(trial, "value(fitted(fit$lme))")
+    used = trial.data.iloc[eta.index - 1].reset_index(drop=True)
+    data = used.assign(eta=eta.to_numpy() + ("offset" in trial.call()) * used.v / 10)
+    started = with_arguments(replace(trial, data=data), etastart="d$eta")
+    return any(map(difference.vanishes_on, (started, other_searches(started)[0])))
+
+
 EXCUSES = {
     "R tests a t2 term with X'X in another basis": tests_t2_in_another_basis,
+    "PQL stops at another point": stops_at_another_pass,
     "R gives this result when it searches harder": stops_short,
     "R stops short of a correlation of 1": stops_short_of_a_line,
     "R has this maximum too, and finds another": ends_at_another_correlation,
