@@ -65,17 +65,24 @@ def grouped_factor_variation(
     if factor is None:
         return Factored.of_diagonal(np.zeros(size))
     inner, side = factor.roots.transpose(0, 2, 1), factor.inverse().left  # the columns of U^-1
-    blocks, borders = np.zeros_like(inner), []
-    for direction in np.vstack([root, np.zeros(root.shape[1])])[owners].T:
-        moves = placed([(span, share * matrix) for (span, matrix), share in zip(penalties, direction)], size)
-        moves = moves.between(order, order.T)
+    # Turned so that only the first few directions move the levels' penalties; the others add up in the corner.
+    shares = np.vstack([root, np.zeros(root.shape[1])])[owners]
+    is_grouped = [isinstance(S, Structured) for _, S in penalties]
+    directions = (shares @ np.linalg.qr(shares[is_grouped].T, mode="complete")[0]).T
+    blocks, borders, corner = np.zeros_like(inner), [], np.zeros_like(arrow.corner)
+    for number, direction in enumerate(directions):
+        pieces = [(span, share * matrix) for (span, matrix), share in zip(penalties, direction)]
+        moves = placed(pieces, size).between(order, order.T)
+        if number >= sum(is_grouped):
+            change = _upper_half(side[split:].T @ (moves[split:, split:] @ side[split:]))
+            corner += change @ change.T
+            continue
         own = inner @ _upper_half(factor.roots @ diagonal_blocks(moves, count, width) @ inner)
         blocks += own @ own.transpose(0, 2, 1)
         pulled = moves @ side
-        border = side @ _upper_half(side.T @ pulled)
-        border[:split] += by_block(inner @ factor.roots, pulled[:split])
-        borders.append(order.T @ border)
-    sides = np.hstack(borders)
+        borders.append(side @ _upper_half(side.T @ pulled))
+        borders[-1][:split] += by_block(inner @ factor.roots, pulled[:split])
+    sides = order.T @ np.hstack([*borders, side @ semidefinite_root(corner).T])
     return Factored.of((order.T @ block_diagonal(blocks, len(side)) @ order).tocsr(), sides, sides)
 
 

@@ -49,9 +49,9 @@ def refuse_too_many_kept(kept: Sequence[Smooth]) -> None:
     if (size := sum(smooth.df for smooth in large)) > MOST_KEPT_COLUMNS:
         raise ValueError(
             f"{size:,} coefficients of {', '.join(smooth.label for smooth in large)} cannot be eliminated level by "
-            f"level, and the limit for such random effects is {MOST_KEPT_COLUMNS:,}. Of crossed factors only one can "
-            f"be, if it has {LEAST_RATIO:g} times the columns of the rest of the model; and none with a Dask frame, "
-            "NCV, another optimizer, rho, min_sp, H or fit=False. Pool levels, or leave out a term or that option"
+            f"level, and the limit for such random effects is {MOST_KEPT_COLUMNS:,}. One factor is eliminated if the "
+            f"model has other columns and it has at least {LEAST_RATIO:g} times as many, so pool the levels of a "
+            "crossed factor. None is with a Dask frame, NCV, another optimizer, rho, min_sp, H, fit=False, t2 or ad"
         )
 
 
