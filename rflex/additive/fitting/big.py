@@ -97,12 +97,13 @@ def _fit_plain(task: Task) -> Estimate:
             if family is not rows.family:
                 rows = rows.with_family(family)
                 deviance = rows.deviance()
-            converged = passes > 2 and _has_settled(task, deviance, previous)
+            watched = deviance + _saturation(task, rows)
+            converged = passes > 2 and _has_settled(task, watched, previous)
             is_cut_short = passes > task.control["maxit"]
             reweighted = problem if is_cut_short else _working_model(task, rows, beta, False)
             if converged or is_cut_short:
                 break
-            problem, previous = reweighted, deviance
+            problem, previous = reweighted, watched
             family = with_best_theta(task, rows, scale, passes)[0].family
             progress.advance()
     if task.method == "fREML":
@@ -125,7 +126,7 @@ def _fit_discrete(task: Task) -> Estimate:
     )
     parameters = np.append(task.starting_rho(problem.gram), _starting_log_scale(task))
     step, beta, converged = np.zeros(len(parameters)), None, False
-    misfit, threshold = 0.0 if rows is None else rows.deviance(), 0.0
+    misfit, watched, threshold = 0.0 if rows is None else rows.deviance(), math.inf, 0.0
     with Progress(None, "bam", unit="pass") as progress:
         for passes in range(2, task.control["maxit"] + 2):
             criterion = _criterion(task, problem, counts_aliased=True)
@@ -143,6 +144,7 @@ def _fit_discrete(task: Task) -> Estimate:
             if rows is not None:
                 beta, rows, deviance = _descend(task, solution.penalty, beta, rows, solution.basis_beta, MAX_HALVINGS)
                 misfit = deviance + solution.penalty.roughness(beta)
+            watched_before, watched = watched, misfit if rows is None else misfit + _saturation(task, rows)
             has_scale = task.scale or abs(step[-1]) < task.control["epsilon"] * (1 + abs(parameters[-1]))
             if rows is not None and beta is not None and passes <= task.control["maxit"]:
                 family = rows.family
@@ -154,7 +156,7 @@ def _fit_discrete(task: Task) -> Estimate:
                 if cholesky(problem.gram_in(solution.penalty), solution.penalty.diagonal) is None:
                     # Newton's weights can be negative, and then the working model may have no minimum.
                     problem = _working_model(task, rows, beta, False)
-            if converged := bool(passes > 2 and has_scale and _has_settled(task, misfit, previous)):
+            if converged := bool(passes > 2 and has_scale and _has_settled(task, watched, watched_before)):
                 break
             progress.advance()
     rows = rows or task.rows_at(solution.basis_beta, task.family)
@@ -190,6 +192,14 @@ def _starting_log_scale(task: Task) -> list[float]:
         return []
     y = task.extent.y
     return [task.start.log_scale if task.start else math.log(0.05 * y.squares / (y.count - 1) or 1.0)]
+
+
+def _saturation(task: Task, rows: FittedRows) -> float:
+    """What R's test of convergence adds to -2 l for a censored response."""
+    if not rows.family.takes_infinite_response:
+        return 0.0
+    reported = task.total(lambda _, rows: rows.weighted(rows.family.unit_deviance(rows.y, rows.mu)).sum(), rows)
+    return float(reported) - rows.deviance()
 
 
 def _has_settled(task: Task, deviance: float, previous: float) -> bool:

@@ -370,3 +370,13 @@ given({ set.seed(2); d <- data.frame(x = runif(150), z = runif(150)); d$y <- rpo
 fit <- gam(y ~ s(x, k = 7) + s(z, k = 7), family = poisson, data = d, method = "NCV")
 value(fit$outer.info$score.hist, 1e-7)
 value(log(fit$sp), 1e-3)
+
+## case: censored-bam-stops-on-the-deviance
+given({
+  set.seed(4); d <- data.frame(x = runif(150)); v <- sin(6 * d$x) + rnorm(150) / 2
+  d$y <- pmin(v, 1); d$limit <- ifelse(v > 1, Inf, v)
+})
+plain <- bam(cbind(y, limit) ~ s(x, k = 7), family = clog(), data = d)
+discrete <- bam(cbind(y, limit) ~ s(x, k = 7), family = clog(), data = d, discrete = TRUE)
+value(c(plain$iter, discrete$iter))
+value(fitted(plain), 1e-6)
