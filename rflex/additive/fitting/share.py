@@ -97,7 +97,7 @@ class Share:
             return None
         values = Tally.of(self.values)
         return Extent(
-            values if self.counted.y.ndim == 1 else Tally.of(self.counted.y),
+            values if self.counted.y.ndim == 1 or self.family.takes_infinite_response else Tally.of(self.counted.y),
             values,
             values if self.net is self.values else Tally.of(self.net),
             None if self.offset is None else Tally.of(self.on_counted(self.offset)),
