@@ -1,12 +1,13 @@
 """gam's and bam's families, links, methods and arguments, on plain smooths."""
 
 import numpy as np
+import pandas as pd
 
 from tests.compare.draws import pick, random_predictors, random_response, random_weights, some_arguments
 from tests.compare.evidence import ROUNDING, ROW_ORDER, rflex_result
 from tests.compare.live import holds
-from tests.compare.trial import Trial
-from tests.compare.variants import mended, with_arguments
+from tests.compare.trial import Trial, r_vector
+from tests.compare.variants import after, mended, with_arguments
 
 LIBRARIES = ["mgcv"]
 FAMILIES = {
@@ -60,6 +61,19 @@ class(fit) <- c("ranked", class(fit))
 CYCLES = """
 before <- refit(d, control = list(maxit = 199))
 fit$iter == 200 && max(abs(fitted(fit) - fitted(before))) > 1e-3 * max(abs(fitted(fit)))
+"""
+# A step that was halved is traced twice.
+HALVES = """
+traced <- capture.output(invisible(refit(d, control = list(trace = TRUE, maxit = 10))), type = "message")
+anyDuplicated(sub(".*Iterations", "", grep("Iterations", traced, value = TRUE))) > 0
+"""
+# Where X'WX + S becomes singular, its log determinant and so the criterion fall without limit.
+AT_A_FOLD = """
+info <- fit$outer.info; mu <- {fitted}; X <- model.matrix(fit)
+lost <- crossprod(X, fit$prior.weights * (d$y - mu) * mu * X) / fit$sig2
+curvatures <- 1 - Re(eigen(fit$Vp %*% lost)$values)
+info$conv == "step failed" && max(abs(info$grad)) > nrow(d) && min(abs(curvatures)) < 0.05 &&
+  max(abs(info$score.hist[1:3] / {history}[1:3] - 1)) < 1e-8
 """
 
 
@@ -132,12 +146,38 @@ def cycles(difference):
     )
 
 
+def halves_sound_steps(difference):
+    """R so ends short of its own fixed point. Started at rflex's coefficients, it stays there."""
+    trial = difference.trial
+    if trial.function != "bam" or {"method", "discrete"} & set(trial.arguments) or "select" not in trial.arguments:
+        return False
+    start = r_vector(rflex_result(trial, "value(coef(fit))"))
+    restarted = with_arguments(after(trial, f"start <- {start}"), coef="start")
+    return difference.is_near_r_result_on(restarted) and holds(trial, HALVES)
+
+
+def ends_at_a_fold(difference):
+    """Both take one path to a place where a maximum of the likelihood vanishes, and fail somewhere on its slope."""
+    trial = difference.trial
+    if trial.function != "gam" or trial.arguments.get("family") != "gaussian(link = 'log')":
+        return False
+    if "ML" not in trial.arguments["method"] or rflex_result(trial, "value(fit$outer.info$conv)") != "step failed":
+        return False
+    fitted, history = (
+        r_vector(pd.Series(rflex_result(trial, f"value({part})")))
+        for part in ("fitted(fit)", "fit$outer.info$score.hist")
+    )
+    return holds(trial, AT_A_FOLD.format(fitted=fitted, history=history))
+
+
 EXCUSES = {
     "R's null deviance is not the least": misses_null_minimum,
     "R's likelihood depends on the unit of the weights": depends_on_unit_of_weights,
     "R's Ref.df exceeds the rank of a random effect": counts_impossible_rank,
     "R's factor of X'WX is wrong": has_wrong_factor,
     "GCV cycles without converging, in R too": cycles,
+    "R's bam halves steps that improve the fit": halves_sound_steps,
+    "The search fails where a maximum vanishes, in R too": ends_at_a_fold,
     **ROUNDING,
     **ROW_ORDER,
 }

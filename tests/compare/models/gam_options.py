@@ -3,7 +3,8 @@
 import numpy as np
 
 from tests.compare.draws import pick, random_predictors, random_response, some_arguments
-from tests.compare.evidence import ROUNDING, ROW_ORDER
+from tests.compare.evidence import ROUNDING, ROW_ORDER, rflex_result
+from tests.compare.live import holds
 from tests.compare.trial import Trial
 from tests.compare.variants import mended, with_arguments
 
@@ -16,6 +17,7 @@ FAMILIES = {
 }
 METHODS = "GCV.Cp", "REML", "REML", "ML", "GACV.Cp", "P-REML", "P-ML", "NCV", "NCV", "QNCV"
 OWN_FITTED = "fit$fitted.values <- fit$family$linkinv(fit$linear.predictors)"
+EXACT_FITS = "list(epsilon = 1e-12)"
 FOLDS = (
     """near <- lapply(1:nrow(d), function(i) max(1, i - 2):min(nrow(d), i + 2))
     nei <- list(a = unlist(near), ma = cumsum(lengths(near)), d = 1:nrow(d), md = 1:nrow(d))""",
@@ -61,18 +63,20 @@ def overwrites_fitted_values(difference):
     return "nei" in difference.trial.arguments and difference.is_r_result_on(mended(difference.trial, OWN_FITTED))
 
 
-def stops_at_its_tolerance(difference):
-    """Within a thousandth of it, so that the error of the first Hessian decides whether there is another iteration."""
-    controls = (f"list(newton = list(conv.tol = {tolerance}))" for tolerance in (0.999e-6, 1.001e-6))
+def magnifies_inner_tolerance(difference):
+    """R's first Hessian, from differences, moves its first step. Both end at one score, and agree with exact fits."""
     trial = difference.trial
-    return "NCV" in trial.arguments["method"] and difference.is_within_spread_of(
-        [with_arguments(trial, control=control) for control in controls]
-    )
+    if "NCV" not in trial.arguments["method"]:
+        return False
+    score = float(rflex_result(trial, "value(fit$gcv.ubre)"))
+    condition = f"""first <- function(fit) fit$outer.info$score.hist[2]
+    abs(first(refit(d, control = {EXACT_FITS})) / first(fit) - 1) > 1e-8 && abs({score} / fit$gcv.ubre - 1) < 1e-6"""
+    return holds(trial, condition) and difference.vanishes_on(with_arguments(trial, control=EXACT_FITS))
 
 
 EXCUSES = {
     "R reports cross-validated fitted values": overwrites_fitted_values,
-    "R's search stops on the edge of its tolerance": stops_at_its_tolerance,
+    "R's path depends on the tolerance of its inner fits": magnifies_inner_tolerance,
     **ROUNDING,
     **ROW_ORDER,
 }
