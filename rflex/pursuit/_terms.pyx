@@ -80,25 +80,29 @@ cdef inline void add_rows(
 
 
 cdef void conjugate_gradients(
-    const double* gram, Py_ssize_t width, Py_ssize_t p, double* residual, double* heading, double* image, double* step
+    double* gram, Py_ssize_t width, Py_ssize_t p, double* diagonal, double* heading, double* image, double* step
 ) noexcept nogil:
-    """Exactly p iterations on the upper triangle `gram`. R's fit depends on how far from the solution that stops."""
+    """Exactly p iterations on the upper triangle `gram`, whose last row is the right-hand side.
+
+    R's fit depends on how far from the solution that stops. Each sum of a product starts with its diagonal term.
+    """
     cdef Py_ssize_t i, j, _
-    cdef double squares = serial_dot(residual, residual, p), earlier, ratio = 0, length, total
+    cdef double* residual = gram + p * width
+    cdef double squares = serial_dot(residual, residual, p), earlier, ratio = 0, length
     for j in range(p):
         step[j] = heading[j] = 0
+        diagonal[j], gram[j * width + j] = gram[j * width + j], 0
+        for i in range(j):
+            gram[j * width + i] = gram[i * width + j]
     for _ in range(p):
         if not squares > 0:
             break
         for j in range(p):
             heading[j] = ratio * heading[j] + residual[j]
-        for j in range(p):
-            total = gram[j * width + j] * heading[j]
-            for i in range(j):
-                total += gram[i * width + j] * heading[i]
-            for i in range(j + 1, p):
-                total += gram[j * width + i] * heading[i]
-            image[j] = total
+            image[j] = diagonal[j] * heading[j]
+        for i in range(p):
+            for j in range(width // LANES):
+                (<lanes*>image)[j] += (<lanes*>(gram + i * width))[j] * heading[i]
         length = squares / serial_dot(heading, image, p)
         for j in range(p):
             step[j] += length * heading[j]
@@ -127,7 +131,7 @@ cdef class TermFitter:
     cdef double[:, ::1] x, gram, centred, weighted
     cdef double[::1] w, response, slopes, misfit
     cdef double[::1] trial_projections, sorted_z, sorted_y, sorted_w, smooth
-    cdef double[::1] means, step, trial_direction, heading, image
+    cdef double[::1] means, step, trial_direction, diagonal, heading, image
     cdef int32_t[::1] order
 
     def __init__(self, x, residuals, w, ww, double total_weight, Py_ssize_t max_terms, SortedSmoother smoother,
@@ -150,7 +154,7 @@ cdef class TermFitter:
         self.x, self.has_equal_weights = by_row, (w == w[0]).all()
         self.w, self.sorted_w, self.response, self.slopes, self.misfit = per_row[:5]
         self.trial_projections, self.sorted_z, self.sorted_y, self.smooth = per_row[5:]
-        self.means, self.step, self.trial_direction, self.heading, self.image = np.zeros((5, self.width))
+        self.means, self.step, self.trial_direction, self.diagonal, self.heading, self.image = np.zeros((6, self.width))
         self.gram, self.columns = np.zeros((p + 1, self.width)), np.asfortranarray(x)
         self.centred, self.weighted = np.zeros((2, ROWS_AT_ONCE, self.width))
         self.order, self.orders = np.arange(n, dtype=np.int32), np.zeros((max_terms + 1, n), dtype=np.int32)
@@ -376,7 +380,7 @@ cdef class TermFitter:
             f[i] *= scale
 
     cdef void find_step(self, const double* misfit) noexcept nogil:
-        """Regress `misfit` on the predictors times the slopes. The last row of `gram` is the right-hand side."""
+        """Regress `misfit` on the predictors times the slopes."""
         cdef Py_ssize_t block, first, r, j, v, p = self.p, width = self.width, n_vectors = width // LANES
         cdef double factors[ROWS_AT_ONCE]
         cdef const double* w = &self.w[0]
@@ -409,7 +413,7 @@ cdef class TermFitter:
                 add_rows(<lanes*>gram + v, <double*>weighted, width, centred + v, n_vectors, min(p, (v + 1) * LANES))
         for j in range((p + 1) * width):
             gram[j] /= self.total_weight
-        conjugate_gradients(gram, width, p, gram + p * width, &self.heading[0], &self.image[0], &self.step[0])
+        conjugate_gradients(gram, width, p, &self.diagonal[0], &self.heading[0], &self.image[0], &self.step[0])
 
 
 cdef void project(in_ptr columns, in_ptr direction, Py_ssize_t n, Py_ssize_t p, out_ptr projections) noexcept nogil:
