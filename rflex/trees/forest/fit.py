@@ -270,6 +270,13 @@ def _split_columns(frame: ModelFrame, is_unsupervised: bool) -> SplitColumns:
             "are ordered by the response, and an unsupervised forest has none; drop unused levels, merge some, or make "
             "the factor ordered"
         )
+    for column in frame.predictors if columns.is_scored.any() else ():
+        count = len(column.used_levels()) if column.is_factor and not column.type.ordered else 0
+        if count > MAX_LEVELS and frame.n_rows <= 2 * count:
+            raise ValueError(
+                f"{column.name!r} has {count} levels in {frame.n_rows} rows, like an identifier. Their scores would be "
+                "the response itself, and crowd out the other predictors; leave it out, or merge levels"
+            )
     return columns
 
 

@@ -131,6 +131,11 @@ def test_set_seed_repeats_the_forest_and_grow_adds_other_trees():
     np.testing.assert_allclose(predict(more, d), (predict(first, d) + predict(second, d)) / 2)
 
 
+def test_a_factor_like_an_identifier_raises():
+    with pytest.raises(ValueError, match="'town' has .* like an identifier"):
+        grown(towns(n=200, n_levels=1000))
+
+
 def test_a_new_level_raises():
     d = towns()
     with pytest.raises(ValueError, match="new level 'Atlantis'"):
