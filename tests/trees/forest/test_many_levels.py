@@ -133,7 +133,7 @@ def test_set_seed_repeats_the_forest_and_grow_adds_other_trees():
 
 def test_a_factor_like_an_identifier_raises():
     with pytest.raises(ValueError, match="'town' has .* like an identifier"):
-        grown(towns(n=200, n_levels=1000))
+        grown(towns(n=120).assign(town=pd.Categorical(np.arange(120) % 60)))
 
 
 def test_a_new_level_raises():
