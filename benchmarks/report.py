@@ -72,6 +72,6 @@ if __name__ == "__main__":
     # A row that was measured again replaces the earlier one.
     latest = list({(result["group"], result["name"]): result for result in saved}.values())
     page = DOCS / "speed.md"
-    text = re.sub(r"(?s)(?<=## Every row\n\n).*", lambda _: tables(latest), page.read_text(encoding="utf-8"))
+    text = re.sub(r"(?s)(?<=## Measurements\n\n).*", lambda _: tables(latest), page.read_text(encoding="utf-8"))
     page.write_text(text, encoding="utf-8")
     draw_chart({result["name"]: result["ratio"] for result in latest})

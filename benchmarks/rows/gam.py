@@ -67,33 +67,33 @@ def after_fit(name: str, inputs: Inputs, formula: str, step: Callable[[Any], Any
 
 
 ROWS = [
-    fit_row("four default smooths, GCV, 330 × 4", 4, ozone, COURSE),
+    fit_row("four default smooths, GCV, 330 × 4", 10, ozone, COURSE),
     Row(
         "gam, the same, leave-one-out",
-        4,
+        8,
         ozone,
         leave_one_out,
         f"for (i in 1:40) predict(gam({COURSE}, data = d[-i, ]), d[i, ])",
     ),
-    fit_row("four default smooths, GCV, 50,000 × 4", 15, large(50_000), THIN_PLATE),
+    fit_row("four default smooths, GCV, 50,000 × 4", 40, large(50_000), THIN_PLATE),
     against(
-        fit_row("four default smooths, REML, 50,000 × 4", 10, large(50_000), THIN_PLATE, method="REML"),
+        fit_row("four default smooths, REML, 50,000 × 4", 50, large(50_000), THIN_PLATE, method="REML"),
         {"bam": f"bam({THIN_PLATE}, data = d)"},
     ),
     against(
-        fit_row("four cr smooths, REML, 50,000 × 4", 2, large(50_000), CUBIC, method="REML"),
+        fit_row("four cr smooths, REML, 50,000 × 4", 5, large(50_000), CUBIC, method="REML"),
         {"discrete bam": f"bam({CUBIC}, data = d, discrete = TRUE)"},
         gamrs("gaussian"),
     ),
     against(
         fit_row(
-            "four cr smooths, binomial, 20,000 × 4", 2, large(20_000, "binary"), CUBIC, family="binomial", method="REML"
+            "four cr smooths, binomial, 20,000 × 4", 4, large(20_000, "binary"), CUBIC, family="binomial", method="REML"
         ),
         {},
         gamrs("binomial"),
     ),
-    fit_row("s + te + s, REML, 10,000 × 4", 10, large(10_000), TENSOR, method="REML"),
-    fit_row("discrete, four cr smooths, 1,000,000 × 4", 3, large(1_000_000), CUBIC, bam, discrete=True),
+    fit_row("s + te + s, REML, 10,000 × 4", 50, large(10_000), TENSOR, method="REML"),
+    fit_row("discrete, four cr smooths, 1,000,000 × 4", 10, large(1_000_000), CUBIC, bam, discrete=True),
     fit_row(
         "discrete, binomial, 200,000 × 4", 2, large(200_000, "binary"), CUBIC, bam, family="binomial", discrete=True
     ),

@@ -166,8 +166,9 @@ def stops_at_another_pass(difference):
         return False
     eta = rflex_result(trial, "value(fitted(fit$lme))")
     used = trial.data.iloc[eta.index - 1].reset_index(drop=True)
-    data = used.assign(eta=eta.to_numpy() + ("offset" in trial.call()) * used.v / 10)
-    started = with_arguments(replace(trial, data=data), etastart="d$eta")
+    odds = np.exp(eta.to_numpy() + ("offset" in trial.call()) * used.v / 10)
+    data = used.assign(mu=odds / (1 + odds) if "binomial" in trial.arguments["family"] else odds)
+    started = with_arguments(replace(trial, data=data), mustart="d$mu")
     return any(map(difference.vanishes_on, (started, other_searches(started)[0])))
 
 
