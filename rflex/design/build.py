@@ -149,6 +149,28 @@ def xy_frame(
     return frame
 
 
+def complete_frame(
+    rules: Rules,
+    scope: Scope,
+    first: Any,
+    second: Data | None,
+    weights: RowArgument | None,
+    subset: Subset | None,
+    na_action: NaAction | None,
+    default_names: Callable[[int], Sequence[str]] | None = None,
+) -> ModelFrame:
+    """The frame of what `formula_or_xy` gave, for a model that can fit no missing value."""
+    if is_formula(first):
+        frame = model_frame(rules, scope, first, second, weights=weights, subset=subset, na_action=na_action)
+    else:
+        frame = xy_frame(
+            rules, scope, first, second,
+            default_names=default_names, weights=weights, subset=subset, na_action=na_action or "na.fail",
+        )  # fmt: skip
+    frame.require_complete(rules.model)
+    return frame
+
+
 def _build(
     rules: Rules,
     scope: Scope,

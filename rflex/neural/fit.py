@@ -4,8 +4,7 @@ import numpy as np
 
 from rflex.arguments import as_count, as_flag, as_number, public, warn
 from rflex.columns.column import Column, ColumnType
-from rflex.design.build import Rules, formula_or_xy, is_formula, model_frame, xy_frame
-from rflex.design.frame import ModelFrame
+from rflex.design.build import Rules, complete_frame, formula_or_xy, xy_frame
 from rflex.design.matrix import Coding
 from rflex.hints import Data, NaAction, Numbers, Options, RowArgument, Subset, Vector
 from rflex.language.call import Call, fitting_function
@@ -115,10 +114,14 @@ def nnet(
     if not n_hidden and not skip:
         raise ValueError("size=0 leaves no weights to fit unless skip=True")
     spread, wants_hessian = as_number(rang, "rang", minimum=0), as_flag(Hess, "Hess")
-    frame = _frame(call, formula, data, x, y, weights, subset, na_action)
-    frame.require_complete("nnet")
-    coding = Coding.of(frame.spec, contrasts, intercept_column=False)
+    first, second = formula_or_xy(call, formula, data, x, y, _XY_ORDER)
+    frame = complete_frame(_RULES, call.scope, first, second, weights, subset, na_action)
     assert frame.response is not None
+    if frame.spec.is_xy:
+        call.shown_as = "nnet.default"
+        if frame.response.is_factor:
+            raise TypeError("y must be numeric; for classes, pass class_ind(y) with softmax=True, or use a formula")
+    coding = Coding.of(frame.spec, contrasts, intercept_column=False)
     response, loss = _response_and_loss(frame.response, linout, entropy, softmax, as_flag(censored, "censored"))
     n_outputs = _n_outputs(response, loss)
     layout = Layout(len(coding.names), n_hidden, n_outputs, skip, loss)
@@ -154,28 +157,6 @@ def nnet(
         hessian=hessian,
     )
     return NeuralNet(state)
-
-
-def _frame(
-    call: Call,
-    formula: str | Data | None,
-    data: Data | None,
-    x: Data | None,
-    y: Data | None,
-    weights: RowArgument | None,
-    subset: Subset | None,
-    na_action: NaAction | None,
-) -> ModelFrame:
-    first, second = formula_or_xy(call, formula, data, x, y, _XY_ORDER)
-    if is_formula(first):
-        return model_frame(_RULES, call.scope, first, second, na_action=na_action, weights=weights, subset=subset)
-    call.shown_as = "nnet.default"
-    frame = xy_frame(
-        _RULES, call.scope, first, second, na_action=na_action or "na.fail", weights=weights, subset=subset
-    )
-    if frame.response is not None and frame.response.is_factor:
-        raise TypeError("y must be numeric; for classes, pass class_ind(y) with softmax=True, or use a formula")
-    return frame
 
 
 def used_classes(response: Column) -> Column:

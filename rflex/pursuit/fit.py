@@ -4,7 +4,7 @@ import numpy as np
 
 from rflex.arguments import as_count, as_flag, as_number, match_choice, require_defaults, warn
 from rflex.columns.reading import read_weights
-from rflex.design.build import Rules, formula_or_xy, is_formula, model_frame, xy_frame
+from rflex.design.build import Rules, complete_frame, formula_or_xy
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
 from rflex.hints import Data, NaAction, Numbers, Options, RowArgument, Subset
@@ -105,7 +105,12 @@ def ppr(
     method = match_choice(sm_method, ("supsmu", "spline", "gcvspline"), "sm_method")
     df, gcvpen = as_number(df, "df"), as_number(gcvpen, "gcvpen", minimum=0)
 
-    frame = _frame(call, formula, data, x, y, weights, subset, na_action)
+    first, second = formula_or_xy(call, formula, data, x, y, _XY_ORDER.split())
+    frame = complete_frame(
+        _RULES, call.scope, first, second, weights, subset, na_action, lambda p: [f"X{j + 1}" for j in range(p)]
+    )
+    if frame.spec.is_xy and (factors := [column.name for column in frame.predictors if column.is_factor]):
+        raise TypeError(f"x must be numeric, and {factors[0]!r} is not; a formula codes factors")
     response, response_names = _responses(frame, y if y is not None else data)
     per_row = PprRows(response, frame.to_pandas() if as_flag(model, "model") else None)
     coding = Coding.of(frame.spec, contrasts, intercept=False)
@@ -142,36 +147,6 @@ def _spline(n: int, method: str, df: float, gcvpen: float) -> object:
     kernel = splines.kernel()
     criterion = kernel.Criterion.MATCH_DF if method == "spline" else kernel.Criterion.GCV
     return kernel.ProjectionSpline(n, criterion, df, gcvpen)
-
-
-def _frame(
-    call: Call,
-    formula: str | Data | None,
-    data: Data | None,
-    x: Data | None,
-    y: Data | None,
-    weights: RowArgument | None,
-    subset: Subset | None,
-    na_action: NaAction | None,
-) -> ModelFrame:
-    first, second = formula_or_xy(call, formula, data, x, y, _XY_ORDER.split())
-    if is_formula(first):
-        frame = model_frame(_RULES, call.scope, first, second, na_action=na_action, weights=weights, subset=subset)
-    else:
-        frame = xy_frame(
-            _RULES,
-            call.scope,
-            first,
-            second,
-            default_names=lambda p: [f"X{j + 1}" for j in range(p)],
-            na_action=na_action or "na.fail",
-            weights=weights,
-            subset=subset,
-        )
-        if factors := [column.name for column in frame.predictors if column.is_factor]:
-            raise TypeError(f"x must be numeric, and {factors[0]!r} is not; a formula codes factors")
-    frame.require_complete("ppr")
-    return frame
 
 
 def _responses(frame: ModelFrame, y: Data | None) -> tuple[np.ndarray, list[str] | None]:
