@@ -5,7 +5,7 @@ import numpy as np
 
 from rflex.numerics.memory import require_memory
 
-from libc.math cimport NAN, copysign, hypot, sqrt
+from libc.math cimport NAN, copysign, fabs, hypot, sqrt
 from libc.string cimport memset
 
 from rflex.numerics._runtime cimport count_work
@@ -13,6 +13,9 @@ from rflex.numerics.portable cimport in_ptr, out_ptr
 
 cdef enum:
     BLOCK = 128
+
+cdef double ROUNDING = 1e-14  # of a sum of columns, as a share of their norms
+cdef double DOUBTFUL = 1e-3  # columns that are kept down to 1e-11 of their norms magnify that rounding up to here
 
 
 cdef inline double dot_of_four(in_ptr a, in_ptr b) noexcept nogil:
@@ -114,11 +117,25 @@ cdef inline void rotate(out_ptr upper, out_ptr lower, Py_ssize_t n) noexcept nog
     lower[0] = 0
 
 
+cdef void back_substitute(
+    const double* triangle, Py_ssize_t m, Py_ssize_t column, const Py_ssize_t* kept, Py_ssize_t rank, double* out
+) noexcept nogil:
+    """Put the coefficients of `column` on the kept columns in their places in `out`."""
+    cdef Py_ssize_t i, j
+    cdef double total
+    for i in range(rank - 1, -1, -1):
+        total = triangle[i * m + column]
+        for j in range(i + 1, rank):
+            total -= triangle[i * m + kept[j]] * out[kept[j]]
+        out[kept[i]] = total / triangle[i * m + kept[i]]
+
+
 def solve_triangle(double[:, ::1] triangle, double tolerance, Py_ssize_t most, const double[::1] own=None):
     """Keep columns in order, up to `most`, unless what earlier ones leave of them is below `tolerance` of their norm.
 
     Returns the coefficients, NaN where aliased, and the kept columns. `triangle` becomes the factor of those columns.
-    `own` gives each column a tolerance in place of the common one.
+    `own` gives each column a tolerance in place of the common one. A column that is a small difference of large ones,
+    as a duration is of two times, is left with their rounding errors, so it is measured against their norms too.
     """
     cdef Py_ssize_t m = triangle.shape[0], p = m - 1, rank = 0, i, j, work = 0
     cdef bint has_own = own is not None
@@ -127,7 +144,8 @@ def solve_triangle(double[:, ::1] triangle, double tolerance, Py_ssize_t most, c
     solution, columns = np.empty(p), np.empty(p, dtype=np.intp)
     cdef double[::1] coefficients = solution
     cdef Py_ssize_t[::1] kept = columns
-    cdef double explained, left, total
+    cdef double[::1] norms = np.empty(m)
+    cdef double explained, left, cancelled
     with nogil:
         for j in range(p):
             coefficients[j] = NAN
@@ -140,17 +158,23 @@ def solve_triangle(double[:, ::1] triangle, double tolerance, Py_ssize_t most, c
                 left += triangle[i, j] * triangle[i, j]
             if rank == most or left == 0 or left < tolerance * tolerance * (explained + left):
                 continue
+            norms[j] = sqrt(explained + left)
+            if sqrt(left) < DOUBTFUL * norms[j]:
+                back_substitute(&triangle[0, 0], m, j, &kept[0], rank, &coefficients[0])
+                count_work(&work, rank * rank)
+                cancelled = 0
+                for i in range(rank):
+                    cancelled += fabs(coefficients[kept[i]]) * norms[kept[i]]
+                if sqrt(left) < min(ROUNDING, tolerance) * cancelled:
+                    continue
             for i in range(j, rank, -1):
                 if triangle[i, j] != 0:
                     rotate(&triangle[i - 1, j], &triangle[i, j], m - j)
             count_work(&work, (j - rank) * m)
             kept[rank] = j
             rank += 1
-        for i in range(rank - 1, -1, -1):
-            total = triangle[i, p]
-            for j in range(i + 1, rank):
-                total -= triangle[i, kept[j]] * coefficients[kept[j]]
-            coefficients[kept[i]] = total / triangle[i, kept[i]]
+        if rank:
+            back_substitute(&triangle[0, 0], m, p, &kept[0], rank, &coefficients[0])
     return solution, columns[:rank]
 
 

@@ -54,3 +54,16 @@ def test_a_column_far_from_zero_is_not_aliased(terms, origin, unit):
 def test_a_copy_of_such_a_column_still_is():
     fit = lm("y ~ x + I(x / 60 + 7)", DATA.assign(x=1.7e9 + 20 * DATA.x))
     assert coef(fit).isna().tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize("family", [gaussian, binomial, quasipoisson])
+def test_a_small_difference_of_large_columns_is_aliased(family):
+    table = DATA.assign(start=1.7e9 + 1e7 * DATA.w, end=lambda d: d.start + d.x)
+    fit, right = (glm(f"yes ~ start + end{more}", table, family=family) for more in (" + x", ""))
+    assert np.isnan(coef(fit)["x"])
+    np.testing.assert_allclose(fitted(fit), fitted(right))
+
+
+def test_a_level_is_aliased_however_heavy_the_others_are():
+    table = DATA.assign(is_a=1.0 * (DATA.g == "a"), w=np.where(DATA.g == "a", 1, 1e12))
+    assert np.isnan(coef(glm("y ~ x + g + is_a", table, family=Gamma, weights="w"))["is_a"])
