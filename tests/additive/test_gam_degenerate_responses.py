@@ -32,6 +32,15 @@ def test_a_level_with_no_events_leaves_the_others_alone(way, smooth, response, f
     np.testing.assert_allclose(rf.fitted(fit)[others], rf.fitted(alone), atol=0.03 * rf.fitted(alone).max())
 
 
+@pytest.mark.parametrize("way", ["REML", "bam", "discrete"])
+@pytest.mark.parametrize(("response", "family"), [("count", rf.quasipoisson()), ("amount", rf.tw())])
+def test_a_level_with_no_events_does_not_dilute_the_scale(way, response, family):
+    d = sample(n=600)
+    d.loc[d.g == "a", response] = 0
+    fit, alone = (FITTERS[way](f"{response} ~ g + s(x, bs='cr')", part, family=family) for part in (d, d[d.g != "a"]))
+    assert fit.sig2 == pytest.approx(alone.sig2, rel=0.01)
+
+
 @pytest.mark.parametrize("way", FITTERS)
 @pytest.mark.parametrize("family", ["gaussian", "Gamma", "quasipoisson", "tw", "scat", "betar"])
 def test_a_constant_response_is_refused(way, family):

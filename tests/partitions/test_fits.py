@@ -83,6 +83,13 @@ def test_bam(formula, options, discrete, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:the model is rank deficient")
+def test_bam_with_a_level_without_events():
+    tables = split(table().assign(count=lambda d: d["count"].where(d.g != "b", 0)))
+    far, near = (bam("count ~ s(x, bs = 'cr') + g", data, family="quasipoisson") for data in tables)
+    assert_close(far.sig2, near.sig2)
+    assert_close(far.df_residual, near.df_residual)
+
+
 @pytest.mark.parametrize("method", ["GCV.Cp", "ML"])
 def test_bam_with_aliased_columns_and_a_far_origin(method):
     both(bam, "I(y + 1e7) ~ s(x, bs = 'cr') + z + I(2 * z)", method=method, offset="t")

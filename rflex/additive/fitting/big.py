@@ -4,6 +4,7 @@ See Wood, Goude and Shaw (2015), Applied Statistics 64, 139, and Wood, Li, Shadd
 """
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from rflex.additive.fitting.estimate import gcv_estimate, hold_runaways, outer_e
 from rflex.additive.fitting.newton import ROOT_EPS, minimise_plainly, moving, newton_step
 from rflex.additive.fitting.penalties import Penalty
 from rflex.additive.fitting.row_terms import FittedRows
+from rflex.additive.fitting.separation import MOVING, is_at_the_edge
 from rflex.additive.fitting.share import Share
 from rflex.additive.fitting.solution import FitFailure, LeastSquares, cholesky
 from rflex.additive.fitting.task import Estimate, Task, known_scale
@@ -51,10 +53,20 @@ def big_task(
 
 
 def fit_big(task: Task, is_discrete: bool) -> Estimate:
-    """A fit that fails is made again if the cause is rows that run to the edge of the family's range."""
     fitter = _fit_discrete if is_discrete else _fit_plain
-    if task.family.is_least_squares or not task.has_all_rows:
+    if task.family.is_least_squares:
         return fitter(task)
+    found = _fit_or_hold(task, fitter) if task.has_all_rows else fitter(task)
+    # Rows that run to the edge of the family's range have no residuals, and would dilute the scale.
+    if not task.scale and 0 < (count := _count_runaways(task, found)) < task.n - len(found.beta):
+        task.n -= count
+        found = fitter(task)
+        task.n += count
+    return found
+
+
+def _fit_or_hold(task: Task, fitter: Callable[[Task], Estimate]) -> Estimate:
+    """A fit that fails is made again if the cause is rows that run to the edge of the family's range."""
     try:
         found = fitter(task)
     except FitFailure:
@@ -69,6 +81,20 @@ def fit_big(task: Task, is_discrete: bool) -> Estimate:
             return fitter(task)
     task.setup, task.basis, task.matrix = before
     return found
+
+
+def _count_runaways(task: Task, found: Estimate) -> int:
+    """The rows that are held, or are at the edge and would move on in one more pass."""
+    rows, mean = found.rows, task.extent.y.mean
+    if task.is_held and task.idle:
+        return int(np.count_nonzero(task.idle.stiffness))
+    if rows.family.is_latent or not task.total(lambda _, rows: is_at_the_edge(rows, mean).sum(), rows):
+        return 0
+    beta = found.beta if found.transform is None else found.transform @ found.beta
+    step = _working_model(task, rows, beta, False).solve(task.basis.at(found.rho)).basis_beta - beta
+    return int(
+        task.total(lambda share, rows: (is_at_the_edge(rows, mean) & (abs(share.times(step)) > MOVING)).sum(), rows)
+    )
 
 
 def _fit_plain(task: Task) -> Estimate:

@@ -19,19 +19,25 @@ STIFFNESS = 1e-9
 FAR = 4000.0
 
 
+def is_at_the_edge(rows: FittedRows, mean: float) -> np.ndarray:
+    """For each row, whether it has weight and its response and mean are both at the edge. `mean` is the response's."""
+    is_edge = (rows.y == 0) | (rows.y == rows.family.bounds[1])
+    if not is_edge.any():
+        return is_edge
+    return is_edge & (np.abs(rows.y - rows.mu) < NEAR * abs(mean)) & (rows.weighted(1.0) > 0)
+
+
 def held_at_the_edge(solution: ReweightedFit) -> FittedRows | None:
     """The solution's rows with those that are running away made idle; None if no row is, or every row."""
     rows = solution.rows
     if rows.family.is_latent:
         return None
-    is_edge = (rows.y == 0) | (rows.y == rows.family.bounds[1])
-    weights = rows.weighted(1.0)
-    is_held = is_edge & (np.abs(rows.y - rows.mu) < NEAR * abs(rows.y.mean())) & (weights > 0)
+    is_held = is_at_the_edge(rows, rows.y.mean())
     if not is_held.any():
         return None
     gradient = solution.matrix.transposed_times(rows.derivatives(1)[0]) + solution.penalty.diagonal * solution.beta
     is_held &= np.abs(solution.matrix.times(solved(solution.factor, gradient))) > MOVING
-    weights = np.where(is_held, 0.0, weights)
+    weights = np.where(is_held, 0.0, rows.weighted(1.0))
     if not is_held.any() or not weights.any():
         return None
     idle = Idle.among(weights)
