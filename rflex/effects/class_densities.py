@@ -7,6 +7,7 @@ import numpy as np
 
 from rflex.arguments import as_count, as_flag, as_number, invisible, require_model
 from rflex.effects.residuals import Predicted
+from rflex.effects.variables import prior_weights
 from rflex.graphics.pages import Drawn, Panels
 from rflex.hints import Numbers
 from rflex.model import Model
@@ -83,8 +84,9 @@ def plotd(
     if legend_names is not None and len(legend_names) != len(groups[0]):
         raise ValueError(f"legend_names needs a name for each of the {len(groups[0])} classes")
     axes = graphics.panels(len(columns), ax)
+    has_weight = prior_weights(model) > 0
     for panel, column, classes in zip(axes, columns, groups):
-        values, handles = predicted.values[:, column], []
+        values, handles = np.where(has_weight, predicted.values[:, column], np.nan), []
         places = np.arange(1, len(predicted.classes) + 1)
         edges = (
             np.add.outer(places, [-0.25, 0.25]).ravel() if len(places) else _edges(values[np.isfinite(values)], breaks)

@@ -35,6 +35,7 @@ class Observed(NamedTuple):
 
     y: np.ndarray
     fitted: np.ndarray
+    weights: np.ndarray | None
     index: pd.Index
     response_name: str
     call_lines: list[str]
@@ -89,7 +90,8 @@ def draw_residuals(
         else:
             labels = residuals.scatter(panel, number, *across, points, smooth, as_flag(info, "info"))
         if number == 3 and half_widths is not None:
-            order = across[0].argsort()
+            order = np.flatnonzero(np.isfinite(half_widths))
+            order = order[across[0][order].argsort()]
             band(panel, across[0][order], -half_widths[order], half_widths[order], shade)
         if number == 3 and as_flag(center, "center"):
             panel.set_ylim(np.array([-1, 1]) * np.abs(panel.get_ylim()).max())
@@ -112,7 +114,9 @@ class _Residuals:
         if standardize:
             self.scales *= observed.deviations()
         self.name = f"{'Std. ' if standardize else 'Delevered ' if delever else ''}Residuals"
-        self.values = (self.y - self.fitted) / np.where(self.scales > 0, self.scales, np.nan)
+        self.has_weight = np.full(len(self.y), True) if observed.weights is None else observed.weights > 0
+        self.scales[~(self.has_weight & (self.scales > 0))] = np.nan
+        self.values = (self.y - self.fitted) / self.scales
         self.by_size = np.argsort(-np.abs(self.values), kind="stable")
 
     def choose_points(self, most: int, n_labelled: int, labels: Vector | None) -> None:
@@ -137,7 +141,7 @@ class _Residuals:
         ]
 
     def half_widths(self, level: float) -> np.ndarray:
-        return self.observed.half_widths(level) / np.where(self.scales > 0, self.scales, np.nan)
+        return self.observed.half_widths(level) / self.scales
 
     def _points(self, ax: Axes, x: np.ndarray, y: np.ndarray, style: Style) -> None:
         style.points(ax, np.where(np.isin(np.arange(len(x)), self.shown), x, np.nan), y)
@@ -160,7 +164,8 @@ class _Residuals:
             reference_line(ax, h=0)
         if info:
             ranks = pd.DataFrame({"x": x, "size": np.abs(self.values)}).corr("spearman").iloc[0, 1]
-            rsq = 1 - np.mean((self.y - self.fitted) ** 2) / (self.y.var() or np.nan)
+            counted = self.y[self.has_weight]
+            rsq = 1 - np.mean((counted - self.fitted[self.has_weight]) ** 2) / (counted.var() or np.nan)
             ax.text(
                 0.02, 0.98, f"rsq {rsq:.2f}    spearman abs {ranks:.2f}", transform=ax.transAxes, va="top", size="small"
             )

@@ -9,7 +9,7 @@ import pandas as pd
 from rflex.arguments import as_level, invisible, positions_of, require_model
 from rflex.columns.column import Column
 from rflex.design.alignment import fitted_column
-from rflex.effects.variables import model_variables, on_used_rows
+from rflex.effects.variables import model_variables, on_used_rows, prior_weights
 from rflex.formatting.labelled_array import column_names
 from rflex.graphics.pages import Drawn
 from rflex.hints import Numbers
@@ -101,7 +101,7 @@ def plotres(
         return model["plot"]((1, 2, 3, 4) if which is None else which, **given, **options)
     if (predicted := Predicted.of(model, type)).classes:
         raise ValueError("the predictions must be numbers, not classes; ask for probabilities with type=")
-    column, n = predicted.choose(nresponse), len(predicted.values)
+    column, n, weights = predicted.choose(nresponse), len(predicted.values), prior_weights(model)
 
     def leverages() -> np.ndarray:
         if not hasattr(model, "hatvalues") or len(values := on_used_rows(model, model["hatvalues"]())) != n:
@@ -111,9 +111,8 @@ def plotres(
     def deviations() -> np.ndarray:
         family = getattr(model, "family", None)
         variance = 1.0 if family is None else family.variance(predicted.values[:, column])
-        weights = getattr(model, "prior_weights", model["weights"])
         scale = model["sig2" if hasattr(model, "sig2") else "dispersion"]
-        return np.sqrt(np.full(n, scale) * variance / (1.0 if weights is None else np.asarray(weights)))
+        return np.sqrt(scale * variance / np.where(weights > 0, weights, np.nan))
 
     def half_widths(level: float) -> np.ndarray:
         if hasattr(model, "family"):
@@ -126,8 +125,9 @@ def plotres(
         return list(columns.values())[positions_of(name, list(columns), "versus")[0]].numbers()
 
     observed = Observed(
-        predicted.observed(model, column), predicted.values[:, column], model.rows.index, predicted.names[column],
-        [line.replace(" = ", "=") for line in model.call.lines()], leverages, deviations, half_widths, predictor,
+        predicted.observed(model, column), predicted.values[:, column], weights, model.rows.index,
+        predicted.names[column], [line.replace(" = ", "=") for line in model.call.lines()],
+        leverages, deviations, half_widths, predictor,
     )  # fmt: skip
     default = (1, 2, 3, 4) if hasattr(model, "hatvalues") and model.nobs() == n else (2, 3, 4)
     return draw_residuals(observed, default if which is None else which, **options)  # type: ignore[arg-type]

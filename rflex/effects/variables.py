@@ -58,6 +58,16 @@ def on_used_rows(model: Model[ModelState], result: object) -> np.ndarray:
     return values[kept] if kept is not None and len(values) == len(kept) else values
 
 
+def prior_weights(model: Model[ModelState]) -> np.ndarray:
+    """Those of the rows of the fit, from the model if it keeps them and otherwise from its call."""
+    kept = getattr(model, "prior_weights" if hasattr(model, "prior_weights") else "weights", None)
+    if kept is not None:
+        return on_used_rows(model, kept)
+    if (given := model.call.as_fitted.get("weights")) is None:
+        return np.ones(len(model.rows.index))
+    return on_fitted_rows(model.call, model.spec, model.rows, given, "weights").values
+
+
 def offered_panels(
     model: Model[ModelState], names: Sequence[str], all1: bool, all2: bool
 ) -> tuple[list[str], list[tuple[str, str]]]:

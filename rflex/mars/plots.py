@@ -48,6 +48,7 @@ def plot_earth(
     observed = Observed(
         y=present(state.per_row).y[response],
         fitted=predicted(state, None, match_choice(type, ("response", "earth", "link"), "type"))[response],
+        weights=present(state.per_row).weights,
         index=state.rows.index,
         response_name=state.response_names[response],
         call_lines=call_lines(state.call, ""),

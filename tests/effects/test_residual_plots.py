@@ -7,6 +7,7 @@ from rflex import (
     data,
     earth,
     gam,
+    gbm,
     glm,
     lm,
     loess,
@@ -22,6 +23,7 @@ from rflex import (
     rstandard,
     set_seed,
     table,
+    tree,
 )
 
 air, iris = data("airquality"), data("iris")
@@ -100,3 +102,23 @@ def test_post_writes_a_file_named_after_the_tree(tmp_path, monkeypatch):
 def test_bad_input(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("fitter", "options"),
+    [*((f, {}) for f in (lm, glm, gam, earth, rpart, tree, loess)), (ppr, {"nterms": 1}), (gbm, {"n_trees": 5})],
+)
+def test_rows_without_weight_are_not_drawn(fitter, options):
+    d = air.assign(w=1.0 * (air.Day != 5), Temp=air.Temp.where(air.Day != 5, 1e4))
+    options = options | {"distribution": "gaussian"} if fitter is gbm else options
+    ax = plotres(fitter("Temp ~ Wind + Month", d, weights="w", **options), 3, info=True)
+    x, y = ax.lines[0].get_data()
+    assert np.add(x, y)[np.isfinite(y)] == pytest.approx(d.Temp[d.w > 0].to_numpy())
+    assert f"rsq {1 - np.nanmean(y**2) / d.Temp[d.w > 0].var(ddof=0):.2f}" in ax.texts[-1].get_text()
+
+
+def test_plotd_leaves_out_rows_without_weight():
+    d = data("mtcars").assign(w=lambda d: 1.0 * (d.cyl != 6))
+    weighted, alone = glm("am ~ wt", d, family="binomial", weights="w"), glm("am ~ wt", d[d.w > 0], family="binomial")
+    for ours, right in zip(plotd(weighted).lines, plotd(alone).lines, strict=True):
+        assert ours.get_xydata() == pytest.approx(right.get_xydata())
