@@ -303,9 +303,8 @@ def update_model(
     frame: FrameType,
 ) -> Updated:
     """The work of `update`, for the call of `function` that `frame` is making."""
-    typed = Call.capture(
-        function, frame, {"object": model} | ({} if formula is None else {"formula": formula}), changes
-    )
+    positional = {"object": model} | ({} if formula is None else {"formula": formula})
+    typed = Call.capture(function, frame, positional, changes, with_scope=True)
     shown = dict(typed.expressions)
     own_name = shown.pop("object")
     texts = [parse(text) for name, text in changes.items() if name in R_TEXT_ARGUMENTS and isinstance(text, str)]

@@ -2,13 +2,17 @@
 
 import numpy as np
 
+from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_IsContiguous, PyBuffer_Release, PyObject_GetBuffer
 from libc cimport math
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport strcmp
+
+cdef object _DOUBLE = np.dtype(np.float64)
 
 
-cpdef double sum_of_squares(const double[::1] values) noexcept:
+cdef double _sum_of_squares(const double* values, Py_ssize_t n) noexcept:
     """One pass that finds every kind of trouble: NaN for a missing value, infinity for an infinite or huge one."""
-    cdef Py_ssize_t i, lane, n = values.shape[0]
+    cdef Py_ssize_t i, lane
     cdef double[8] sums = [0, 0, 0, 0, 0, 0, 0, 0]
     for i in range(n // 8):
         for lane in range(8):
@@ -18,14 +22,41 @@ cpdef double sum_of_squares(const double[::1] values) noexcept:
     return sums[0] + sums[1] + sums[2] + sums[3] + sums[4] + sums[5] + sums[6] + sums[7]
 
 
-def is_ordinary(const double[::1] values):
-    """Whether no value is missing, infinite, or too large or small to be squared."""
-    cdef double squares = sum_of_squares(values)
+def sum_of_squares(const double[::1] values):
+    return _sum_of_squares(&values[0], values.shape[0]) if values.shape[0] else 0.0
+
+
+cdef bint _is_ordinary(const double* values, Py_ssize_t n) noexcept:
+    cdef double squares = _sum_of_squares(values, n)
     cdef Py_ssize_t i
-    for i in range(values.shape[0] if squares == 0 else 0):
+    for i in range(n if squares == 0 else 0):
         if values[i] != 0:
             return False
     return squares < math.INFINITY
+
+
+def is_clean(values):
+    """Whether no code is negative, or no double is missing, infinite, or too large or small to be squared."""
+    cdef Py_buffer view  # a memoryview would cost more than the pass over a short column
+    PyObject_GetBuffer(values, &view, PyBUF_RECORDS_RO)
+    try:
+        if strcmp(view.format, "d"):
+            return not has_negative(values)
+        if PyBuffer_IsContiguous(&view, b"A"):
+            return _is_ordinary(<const double*>view.buf, view.len // sizeof(double))
+    finally:
+        PyBuffer_Release(&view)
+    return is_clean(values.copy())
+
+
+def vector_of_doubles(values, bint copy):
+    """An array that is one, contiguous and aligned; None for any other."""
+    if values.ndim != 1 or values.dtype != _DOUBLE:
+        return None
+    if copy:
+        return values.copy()
+    flags = values.flags
+    return values if flags.c_contiguous and flags.aligned else values.copy()
 
 
 def has_negative(const int32_t[:] codes):

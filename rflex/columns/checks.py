@@ -4,16 +4,9 @@ import math
 
 import numpy as np
 
-from rflex.columns._columns import has_negative, is_ordinary, sum_of_squares
+from rflex.columns._columns import sum_of_squares
 from rflex.columns.column import Column
 from rflex.columns.rows import Rows
-
-
-def looks_clean(column: Column) -> bool:
-    """True if a column has no missing, infinite or extreme value. Nearly every column stops at this one pass."""
-    if column.type.kind == "factor":
-        return not has_negative(column.values)
-    return is_ordinary(column.values.ravel("K"))
 
 
 def row_label(rows: Rows, marked: np.ndarray) -> str:

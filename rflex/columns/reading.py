@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 import pandas as pd
 
+from rflex.columns._columns import vector_of_doubles
 from rflex.columns.column import INTEGER, LOGICAL, MISSING_CODE, NUMERIC, Column, ColumnType, level_label
 from rflex.formatting.labelled_array import column_names, is_named_matrix
 from rflex.numerics.aligned import aligned
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
 
 _TYPES = {"f": NUMERIC, "i": INTEGER, "u": INTEGER, "b": LOGICAL}
 _TIMES = ("date", "datetime", "datetime64", "time", "timedelta", "timedelta64", "period")
+_MOST_REMEMBERED = 128
+# Arrow's arrays never change, and each one here is kept alive so that no other can take its identity.
+_LABELS: dict[int, tuple[object, list[str]]] = {}
 _POLARS_QUERY_ROWS = 4000  # fewer rows do not repay the start of a query
 
 
@@ -29,8 +33,16 @@ def library_of(value: object) -> str:
 
 def labels_in(index: pd.Index) -> list[Any]:
     """pandas goes from Arrow's strings to a list by way of numpy, at several times the cost."""
-    is_arrow = isinstance(index.dtype, pd.StringDtype) and index.dtype.storage == "pyarrow"
-    return index.array.__arrow_array__().to_pylist() if is_arrow else index.tolist()
+    if not isinstance(index.dtype, pd.StringDtype) or type(array := index.array) is not pd.arrays.ArrowStringArray:
+        return index.tolist()
+    strings = array.__arrow_array__()
+    if (known := _LABELS.get(id(strings))) is None:
+        known = strings, strings.to_pylist()
+        if len(_LABELS) >= _MOST_REMEMBERED:
+            _LABELS.clear()
+        if len(index) <= _MOST_REMEMBERED:
+            _LABELS[id(strings)] = known
+    return known[1].copy()
 
 
 def is_partitioned(value: object) -> bool:
@@ -49,6 +61,8 @@ def refuse_partitioned(value: object, name: str) -> None:
 
 def read_column(values: object, name: str, copy: bool = True) -> Column:
     """Read a vector, a matrix or a scalar. Strings get their levels in order of appearance."""
+    if type(values) is np.ndarray and (doubles := vector_of_doubles(values, copy)) is not None:  # most columns
+        return Column(doubles, NUMERIC, name)
     if type(values) is not np.ndarray or not values.ndim:
         values = _as_array(values, name)
         if type(values) is Column:

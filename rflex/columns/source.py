@@ -25,7 +25,7 @@ class Source:
 
     def __init__(
         self,
-        names: Sequence[str] = (),
+        names: Iterable[str] = (),
         fetch: Callable[[int], Any] = [].__getitem__,
         n_rows: int | None = None,
         index: pd.Index | None = None,
@@ -46,7 +46,7 @@ class Source:
         return self.fetch(self.positions[name])
 
     def column(self, name: str, copy: bool) -> Column:
-        return read_column(self.raw(name), name, copy)
+        return read_column(self.raw(name) if self.has_repeats else self.fetch(self.positions[name]), name, copy)
 
     def fingerprint(self, names: Iterable[str]) -> bytes:
         """It is the same for two tables only if their rows have the same labels and values in these columns."""
@@ -93,9 +93,10 @@ def read_table(data: Any, argument: str = "data") -> Source:
         source.is_given = False
         return source
     if isinstance(data, pd.DataFrame):
-        labels = labels_in(data.columns)
-        source = Source(list(map(str, labels)), partial(_column_at, data), len(data), data.index)
-        source.is_numbered = set(map(type, labels)) <= {int}
+        labels, index = labels_in(data.columns), data.index
+        kinds = set(map(type, labels))
+        source = Source(labels if kinds == {str} else map(str, labels), partial(_column_at, data), len(index), index)
+        source.is_numbered = kinds <= {int}
         source.has_names = not source.is_numbered or labels != list(range(len(labels)))
         return source
     if isinstance(data, pd.Series):

@@ -1,5 +1,6 @@
 """From a call's formula, data, weights, subset and na_action to a checked model frame."""
 
+import functools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ import pandas as pd
 
 from rflex.arguments import warn
 from rflex.columns import checks
+from rflex.columns._columns import is_clean
 from rflex.columns.column import MISSING_CODE, Column
 from rflex.columns.misread_text import refuse_misread_text
 from rflex.columns.reading import read_column
@@ -47,6 +49,9 @@ class Rules(NamedTuple):
     keeps_data: bool = True  # False saves a copy, where the model holds on to none of the frame's arrays
     specials: Mapping[str, Callable[[Expr], Sequence[Expr]]] = {}
     companions: tuple[Expr, ...] = ()  # further columns of the frame, such as groups, which new rows need not have
+
+    def __hash__(self) -> int:
+        return hash(self.model)
 
 
 def is_formula(value: object) -> bool:
@@ -196,13 +201,12 @@ class Reading(NamedTuple):
     names_read: Collection[str]
 
     def suspects(self) -> list[Expr]:
-        return [expr for expr, column in self.frame.columns.items() if not checks.looks_clean(column)]
+        return [expr for expr, column in self.frame.columns.items() if not is_clean(column.values)]
 
     def raw_columns(self, source: Source) -> Iterator[Column]:
-        known = self.unselected
-        return (
-            known[symbol(name)] if symbol(name) in known else source.column(name, False) for name in self.names_read
-        )
+        for name in self.names_read:
+            known = self.unselected.get(symbol(name))
+            yield source.column(name, False) if known is None else known
 
 
 class Census(NamedTuple):
@@ -231,9 +235,10 @@ def read_rows(
 
     # What the rest takes from the caller is not needed for new rows, so it is not kept.
     evaluator = Evaluator(source, scope, dict(spec.memory), evaluator.copy)
-    others = [_missing_only(evaluator, variable, n_rows) for variable in idle_variables(rules, terms, columns)]
-    per_row = {"weights": weights, "offset": offset if spec.has_offset_values else None}
-    extras = {name: row_values(value, name, evaluator) for name, value in per_row.items() if value is not None}
+    others = [_missing_only(evaluator, variable, n_rows) for variable in idle_variables(rules, terms)]
+    extras = {} if weights is None else {"weights": row_values(weights, "weights", evaluator)}
+    if offset is not None and spec.has_offset_values:
+        extras["offset"] = row_values(offset, "offset", evaluator)
 
     positions = None
     if subset is not None:
@@ -251,8 +256,9 @@ def read_rows(
     frame = ModelFrame(spec, columns, rows, rows.n_kept)
     frame.response = columns[terms.variables[0].expr] if terms.has_response else None
     frame.weights = extras["weights"].values if "weights" in extras else None
-    offsets = [columns[variable.expr] for variable in spec.offsets]
-    frame.offset = _total_offset([*offsets, extras["offset"]] if "offset" in extras else offsets)
+    if spec.offsets or "offset" in extras:
+        offsets = [columns[variable.expr] for variable in spec.offsets]
+        frame.offset = _total_offset([*offsets, extras["offset"]] if "offset" in extras else offsets)
     return Reading(frame, action, [*extras.values(), *others], positions, whole, names_read)
 
 
@@ -261,10 +267,10 @@ def checked_frame(reading: Reading, rules: Rules, source: Source, census: Census
     if not frame.n_rows:
         raise ValueError("subset selects no rows" if source.n_rows else "the data has no rows")
     suspects = reading.suspects()
-    doubtful = [*(frame.columns[expr] for expr in suspects), *reading.extras]
-    if reading.action == "na.rpart":
-        frame = _omit_uninformative(frame, [*frame.columns.values(), *reading.extras]) if doubtful else frame
-    else:
+    doubtful = [*map(frame.columns.__getitem__, suspects), *reading.extras]
+    if doubtful and reading.action == "na.rpart":
+        frame = _omit_uninformative(frame, [*frame.columns.values(), *reading.extras])
+    elif doubtful:
         frame = _apply_na_action(frame, reading.action, doubtful, rules)
     check_values(frame, rules, suspects)
     if frame.weights is not None:
@@ -281,17 +287,21 @@ def variables_in_use(rules: Rules, spec: FrameSpec) -> tuple[Variable, ...]:
     return response + spec.predictors + spec.offsets + tuple(map(Variable.of, rules.companions))
 
 
-def idle_variables(rules: Rules, terms: Terms, in_use: Collection[Expr]) -> list[Variable]:
-    return [v for v in terms.variables if v.expr not in in_use and function_name(v.expr) not in rules.specials]
+@functools.lru_cache(maxsize=128)
+def idle_variables(rules: Rules, terms: Terms) -> tuple[Variable, ...]:
+    """Those that the formula only subtracts."""
+    in_use = {variable.expr for variable in variables_in_use(rules, plan(rules, terms, None))}
+    return tuple(v for v in terms.variables if v.expr not in in_use and function_name(v.expr) not in rules.specials)
 
 
-def predictors_of(rules: Rules, terms: Terms) -> list[Variable]:
-    predictors = [terms.variables[position] for position in sorted({i for term in terms.terms for i in term})]
+@functools.lru_cache(maxsize=128)
+def predictors_of(rules: Rules, terms: Terms) -> tuple[Variable, ...]:
+    predictors = [terms.variables[position] for position in sorted(set().union(*terms.terms))]
     if rules.specials:
         calls = dict.fromkeys(v for v in predictors if function_name(v.expr) in rules.specials)
         inner = [Variable.of(e) for v in calls for e in rules.specials[function_name(v.expr) or ""](v.expr)]
         predictors = list(dict.fromkeys([v for v in predictors if v not in calls] + inner))
-    return predictors
+    return tuple(predictors)
 
 
 def plan(rules: Rules, terms: Terms, offset: RowArgument | None) -> FrameSpec:
@@ -302,7 +312,7 @@ def plan(rules: Rules, terms: Terms, offset: RowArgument | None) -> FrameSpec:
     if isinstance(offset, str):
         offsets.append(Variable(Expr("group", None, (parse(offset),)), "offset", "offset"))
     has_values = offset is not None and not isinstance(offset, str)
-    return FrameSpec(terms, tuple(predictors), tuple(offsets), has_offset_values=has_values)
+    return FrameSpec(terms, predictors, tuple(offsets), has_offset_values=has_values)
 
 
 def _evaluate(evaluator: Evaluator, variables: tuple[Variable, ...], spec: FrameSpec) -> dict[Expr, Column]:
@@ -321,7 +331,7 @@ def _evaluate(evaluator: Evaluator, variables: tuple[Variable, ...], spec: Frame
             source.n_rows = len(column)
         if len(column.values) != source.n_rows:
             raise ValueError(f"{name!r} has {len(column)} values but the data has {source.n_rows} rows")
-        columns[expr] = Column(column.values, column.type, name)
+        columns[expr] = column if column.name == name and not spec.memory else Column(column.values, column.type, name)
     return columns
 
 
@@ -350,15 +360,15 @@ def row_values(value: object, name: str, evaluator: Evaluator) -> Column:
     return Column(column.values, name=name)
 
 
-def _total_offset(offsets: list[Column]) -> np.ndarray | None:
+def _total_offset(offsets: list[Column]) -> np.ndarray:
     for column in offsets:
         if column.is_factor or column.values.shape != offsets[0].values.shape:
             raise TypeError(f"the offset {column.name!r} must be numbers, one for each row")
-    return np.sum([column.values for column in offsets], axis=0) if offsets else None
+    return np.sum([column.values for column in offsets], axis=0)
 
 
 def _apply_na_action(frame: ModelFrame, action: str, doubtful: list[Column], rules: Rules) -> ModelFrame:
-    if not doubtful or not (incomplete := np.any([column.missing() for column in doubtful], axis=0)).any():
+    if not (incomplete := np.any([column.missing() for column in doubtful], axis=0)).any():
         return frame
     if action == "na.fail":
         advice = rules.missing_advice or "drop those rows with data.dropna() or na_action=na_omit"
@@ -393,7 +403,7 @@ def check_values(frame: ModelFrame, rules: Rules, suspects: list[Expr]) -> None:
 def _settle_levels(frame: ModelFrame, rules: Rules, level_counts: Mapping[Expr, dict[str, int]]) -> None:
     """Strings become factors only now, on the rows that are left."""
     for expr, column in frame.columns.items():
-        if column.is_factor:
+        if column.type.kind == "factor":
             if column.type.is_text:
                 refuse_misread_text(column, column is frame.response, level_counts.get(expr))
                 column = column.as_factor()

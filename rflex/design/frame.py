@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.columns import checks
+from rflex.columns._columns import is_clean
 from rflex.columns.column import (
     MISSING_CODE,
     ORDINAL,
@@ -64,7 +65,10 @@ class ModelFrame:
 
     def predictor_array(self, order: Literal["C", "F"] = "F") -> np.ndarray:
         """The predictors side by side, as R's `data.matrix`: a factor gives its codes from 1, and NA is NaN."""
-        columns = [vector for column in self.predictors for vector in np.atleast_2d(column.numbers().T)]
+        columns: list[np.ndarray] = []
+        for column in self.predictors:
+            numbers = column.numbers()
+            columns.extend(numbers.T if numbers.ndim > 1 else [numbers])
         return np.asarray(np.array(columns).reshape(len(columns), self.n_rows).T, order=order)
 
     def take(self, chosen: RowChoice) -> "ModelFrame":
@@ -231,25 +235,25 @@ class FrameSpec:
         n_rows = source.n_rows or 0
         evaluator = Evaluator(source, None, self.memory, copy=False)
         frame = ModelFrame(self, {}, Rows.of(source.index, n_rows), n_rows)
-        for variable in wanted + offsets:
-            if self.unrepeatable and variable.expr in self.unrepeatable:
+        for expr, name, _ in wanted + offsets:
+            if self.unrepeatable and expr in self.unrepeatable:
                 raise ValueError(
-                    f"{variable.name} depends on all the rows of the data, so it cannot be computed for new rows; "
+                    f"{name} depends on all the rows of the data, so it cannot be computed for new rows; "
                     "make it a column before fitting"
                 )
-            column = evaluator.variable(variable.expr)
+            column, kind = evaluator.variable(expr), self.types[expr]
             if len(column.values) != n_rows:
-                raise ValueError(f"{variable.name} has {len(column)} values but newdata has {n_rows} rows")
-            kind = self.types[variable.expr]
-            if summed and variable.expr in summed and column.values.ndim == 1:
+                raise ValueError(f"{name} has {len(column)} values but newdata has {n_rows} rows")
+            if summed and expr in summed and column.values.ndim == 1:
                 kind = kind._replace(names=())
-            column = conform(column, variable.name, kind, variable.expr in open_levels)
-            if not checks.looks_clean(column):
+            if column.type is not kind or column.name != name:
+                column = conform(column, name, kind, expr in open_levels)
+            if not is_clean(column.values):
                 if not allow_infinite:
                     checks.refuse_infinite(column, frame.rows)
                 if (missing := column.missing()).any():
                     frame.incomplete = missing if frame.incomplete is None else frame.incomplete | missing
-            frame.columns[variable.expr] = column
+            frame.columns[expr] = column
         if offsets:
             frame.offset = np.sum([frame.columns[variable.expr].values for variable in offsets], axis=0)
         return frame
@@ -294,8 +298,6 @@ class FrameSpec:
 
 def conform(column: Column, name: str, fitted: ColumnType, is_open: bool) -> Column:
     """A column of new data in the fit's type. Factors are matched by label."""
-    if column.type is fitted and column.name == name:
-        return column
     if fitted == ORDINAL:
         return ordinal_numbers(column, name)
     kind = column.type.kind

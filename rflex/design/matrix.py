@@ -13,7 +13,7 @@ from rflex.arguments import match_choice, suggestion
 from rflex.columns._columns import has_negative
 from rflex.columns.column import INTEGER, NUMERIC, Column, ColumnType
 from rflex.design.frame import FrameSpec, ModelFrame
-from rflex.design.terms import Variable
+from rflex.design.terms import Terms, Variable
 from rflex.formatting.labelled_array import with_attributes
 from rflex.hints import Options
 from rflex.language.expression import Expr
@@ -23,6 +23,7 @@ from rflex.numerics.threads import row_blocks
 CONTRASTS = ("contr.treatment", "contr.poly", "contr.sum", "contr.helmert", "contr.SAS")
 INTERCEPT = "(Intercept)"
 _BLOCK_CELLS = 2**22
+_MOST_REMEMBERED_LEVELS = 100
 
 
 class Part(NamedTuple):
@@ -59,42 +60,14 @@ class Coding:
         intercept_column: bool = True,
     ) -> "Coding":
         """`intercept` overrides the formula's. Without `intercept_column`, factors are coded as if it were there."""
-        terms, types = spec.terms, spec.types
-        has_intercept = terms.intercept if intercept is None else intercept
-        chosen = _chosen_contrasts(spec, contrasts)
-        names = [INTERCEPT] * (has_intercept and intercept_column)
-        assign, labels, parts = [0] * len(names), list[str](), list[tuple[Part, ...]]()
-        earlier: dict[int, list[tuple[int, ...]]] = {}  # the terms so far that hold each variable
-        lacks_constant, has_interactions = not has_intercept, max(map(len, terms.terms), default=0) > 1
-        for term, label in zip(terms.terms, terms.labels):
-            first = terms.variables[term[0]]
-            if len(term) == 1 and types.get(first.expr) in (NUMERIC, INTEGER):  # most terms, so spare them the rest
-                own_parts, own_names = [Part(first.expr, 1)], [first.label]
-            elif any(terms.variables[position].expr not in types for position in term):
-                continue  # a special, such as s()
-            else:
-                own_parts, own_names = [], [""]
-                for position in term:
-                    variable = terms.variables[position]
-                    kind = types[variable.expr]
-                    if kind.kind == "numeric":
-                        suffixes = [n or ("" if any(kind.names) else str(j + 1)) for j, n in enumerate(kind.names)]
-                        part = Part(variable.expr, len(suffixes) or 1)
-                    else:
-                        rest = set(term) - {position}
-                        is_contrasted = not lacks_constant and (not rest or _is_within(rest, earlier))
-                        part, suffixes = _code_factor(variable, kind, chosen[variable.name] if is_contrasted else None)
-                        lacks_constant = False
-                    require_memory(100 * len(own_names) * part.width, f"the term {label}")
-                    own_names = [f"{a}{a and ':'}{variable.label}{end}" for end in suffixes or [""] for a in own_names]
-                    own_parts.append(part)
-            for position in term if has_interactions else ():
-                earlier.setdefault(position, []).append(term)
-            labels.append(label)
-            parts.append(tuple(own_parts))
-            names += own_names
-            assign += [len(parts)] * len(own_names)
-        return cls(names, assign, labels, parts, has_intercept and intercept_column, chosen)
+        given = spec.terms, spec.predictors, tuple(spec.types.items()), intercept, intercept_column
+        if contrasts is not None or sum([len(kind.levels) for kind in spec.types.values()]) > _MOST_REMEMBERED_LEVELS:
+            return _coding(*given, contrasts)
+        known = _remembered_coding(*given)
+        # Users can reach the lists.
+        return cls(
+            [*known.names], [*known.assign], [*known.labels], known.parts, known.has_intercept, {**known.contrasts}
+        )
 
     def matrix(self, frame: ModelFrame, rows: slice = slice(None), out: np.ndarray | None = None) -> np.ndarray:
         """The matrix of some or all rows, in Fortran order, or written into `out`. NA gives NaN."""
@@ -116,9 +89,8 @@ class Coding:
         columns[:start] = 1.0
         for parts in self.parts:
             first = parts[0]
-            if len(parts) == 1:
-                stop = start + first.width
-                columns[start:stop] = _expand(frame.columns[first.expr], first, rows)
+            if len(parts) == 1 and first.width == 1 and (column := frame.columns[first.expr]).type.kind == "numeric":
+                columns[start], stop = column.values[rows].T, start + 1  # most terms, so spare them the rest
             else:
                 stop = start + math.prod(part.width for part in parts)
                 columns[start:stop] = term_columns(frame.columns, parts, rows)
@@ -128,6 +100,54 @@ class Coding:
     def labelled(self, frame: ModelFrame) -> pd.DataFrame:
         """R's `model.matrix`."""
         return with_attributes(frame.rows.label(self.matrix(frame), self.names), {"assign": list(self.assign)})
+
+
+def _coding(
+    terms: Terms,
+    predictors: tuple[Variable, ...],
+    typed: tuple[tuple[Expr, ColumnType], ...],
+    intercept: bool | None,
+    intercept_column: bool,
+    contrasts: Options | None = None,
+) -> Coding:
+    types, has_intercept = dict(typed), terms.intercept if intercept is None else intercept
+    chosen = _chosen_contrasts(predictors, types, contrasts)
+    names = [INTERCEPT] * (has_intercept and intercept_column)
+    assign, labels, parts = [0] * len(names), list[str](), list[tuple[Part, ...]]()
+    earlier: dict[int, list[tuple[int, ...]]] = {}  # the terms so far that hold each variable
+    lacks_constant, has_interactions = not has_intercept, max(map(len, terms.terms), default=0) > 1
+    for term, label in zip(terms.terms, terms.labels):
+        first = terms.variables[term[0]]
+        if len(term) == 1 and types.get(first.expr) in (NUMERIC, INTEGER):  # most terms, so spare them the rest
+            own_parts, own_names = [Part(first.expr, 1)], [first.label]
+        elif any(terms.variables[position].expr not in types for position in term):
+            continue  # a special, such as s()
+        else:
+            own_parts, own_names = [], [""]
+            for position in term:
+                variable = terms.variables[position]
+                kind = types[variable.expr]
+                if kind.kind == "numeric":
+                    suffixes = [n or ("" if any(kind.names) else str(j + 1)) for j, n in enumerate(kind.names)]
+                    part = Part(variable.expr, len(suffixes) or 1)
+                else:
+                    rest = set(term) - {position}
+                    is_contrasted = not lacks_constant and (not rest or _is_within(rest, earlier))
+                    part, suffixes = _code_factor(variable, kind, chosen[variable.name] if is_contrasted else None)
+                    lacks_constant = False
+                require_memory(100 * len(own_names) * part.width, f"the term {label}")
+                own_names = [f"{a}{a and ':'}{variable.label}{end}" for end in suffixes or [""] for a in own_names]
+                own_parts.append(part)
+        for position in term if has_interactions else ():
+            earlier.setdefault(position, []).append(term)
+        labels.append(label)
+        parts.append(tuple(own_parts))
+        names += own_names
+        assign += [len(parts)] * len(own_names)
+    return Coding(names, assign, labels, parts, has_intercept and intercept_column, chosen)
+
+
+_remembered_coding = functools.lru_cache(maxsize=32)(_coding)
 
 
 def _is_within(variables: set[int], terms_with: Mapping[int, list[tuple[int, ...]]]) -> bool:
@@ -157,8 +177,10 @@ def _expand(column: Column, part: Part, rows: slice) -> np.ndarray:
     return np.where(codes < 0, np.nan, block) if has_negative(codes) else block.astype(np.float64, copy=False)
 
 
-def _chosen_contrasts(spec: FrameSpec, contrasts: Options | None) -> dict[str, str | pd.DataFrame]:
-    kinds = {v.name: kind for v in spec.predictors if (kind := spec.types[v.expr]).kind != "numeric"}
+def _chosen_contrasts(
+    predictors: tuple[Variable, ...], types: Mapping[Expr, ColumnType], contrasts: Options | None
+) -> dict[str, str | pd.DataFrame]:
+    kinds = {v.name: kind for v in predictors if (kind := types[v.expr]).kind != "numeric"}
     chosen: dict[str, str | pd.DataFrame] = {name: CONTRASTS[kind.ordered] for name, kind in kinds.items()}
     if contrasts is not None and not isinstance(contrasts, Mapping):
         raise TypeError("contrasts must be a dict such as {'wool': 'contr.sum'}")

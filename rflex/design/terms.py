@@ -52,6 +52,10 @@ class Terms(NamedTuple):
     repeats_response: bool = False
     has_dot: bool = False
 
+    def __hash__(self) -> int:
+        """Quick, for memos."""
+        return hash(self.labels)
+
     @property
     def formula(self) -> Formula:
         return Formula("\n".join(deparse_lines(self.expanded)))

@@ -14,7 +14,7 @@ from rflex.language.deparse import deparse_lines
 from rflex.language.expression import Expr, call_of, symbol
 from rflex.language.frames import Home
 from rflex.language.parse import parse
-from rflex.language.scope import Scope
+from rflex.language.scope import RunningScope, Scope
 from rflex.language.snapshot import Snapshot, holds_all_of
 from rflex.prompt import shorten_traceback
 
@@ -56,14 +56,14 @@ class Call:
         frame: FrameType,
         positional: Mapping[str, object],
         named: Mapping[str, object],
+        with_scope: bool = False,
     ) -> "Call":
-        """The call of `function` that `frame` is making, with its arguments by name."""
+        """The call of `function` that `frame` is making, with its arguments by name. Its scope ends when it does."""
         arguments = {**positional, **named}
-        call = cls(function.__name__, arguments, Scope.of(frame, arguments.get("formula")))
-        site = CallSite(frame, call.scope, function, list(call.arguments.values()))
-        call._unread = site, len(positional)
-        if variable := site.variables.get(id(call.arguments.get("data"))):
-            call._data_variable = variable, call.scope.home_of(variable)
+        formula = text if isinstance(text := arguments.get("formula"), str) else None
+        call = cls(function.__name__, arguments, RunningScope(frame, formula) if with_scope else Scope())
+        site = CallSite(frame, function, arguments.values(), formula)
+        call._unread, call._data_variable = (site, len(positional)), site.variables.get(id(arguments.get("data")))
         return call
 
     @property
@@ -272,9 +272,9 @@ def fitting_function(
                 if len(args) > len(positional):
                     first = " and ".join(positional)
                     raise TypeError(f"{name}() takes only {first} by position; name the other arguments")
-                if known is not None:
+                if known is not None and not known.issuperset(kwargs):
                     refuse_unknown(kwargs, known, f"{name}()")
-                call = Call.capture(front_door, sys._getframe(1), dict(zip(positional, args)), kwargs)
+                call = Call.capture(front_door, sys._getframe(1), dict(zip(positional, args)), kwargs, with_scope=True)
                 call.order, call.shown_as = slots, shown_as or call.shown_as
                 call._snapshot = Snapshot(call.arguments)
                 return call._invoke(fitter, args, kwargs)

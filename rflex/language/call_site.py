@@ -5,15 +5,15 @@ import itertools
 import math
 import numbers
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import FrameType
 
 import numpy as np
 
 from rflex.language._variables import holders
 from rflex.language.expression import Expr, call_of, chain_of, grouped_below, symbol
+from rflex.language.frames import Home, Namespaces, own_namespaces, types_arguments, visible_namespaces
 from rflex.language.parse import parse
-from rflex.language.scope import Scope
 from rflex.language.source_text import typed_call
 
 R_TEXT_ARGUMENTS = frozenset({"formula", "subset", "weights", "offset"})
@@ -36,18 +36,23 @@ class CallSite:
     """Where a call was made. That is all that a fit pays for: the text is read when it is first needed."""
 
     def __init__(
-        self, frame: FrameType, scope: Scope, function: Callable[..., object], values: Sequence[object]
+        self, frame: FrameType, function: Callable[..., object], values: Iterable[object], formula: str | None
     ) -> None:
         self.code = frame.f_code
         self.offset = frame.f_lasti
         self.callees = {function.__name__}
-        self.variables: dict[int, str] = {}
-        wanted = function, *(value for value in values if type(value) not in _SCALARS)
-        for namespace in scope.namespaces:
+        wanted = function, *[value for value in values if type(value) not in _SCALARS]
+        self._find(wanted, own_namespaces(frame))
+        if not types_arguments(frame, self.callees):
+            self._find(wanted, visible_namespaces(frame, formula))
+
+    def _find(self, wanted: tuple[object, ...], namespaces: Namespaces) -> None:
+        self.variables: dict[int, tuple[str, Home]] = {}  # by the identity of their values
+        for home, namespace in namespaces:
             for name, value in holders(namespace, wanted):
                 if not name.startswith("_"):
-                    self.variables.setdefault(id(value), name)
-                    if value is function:
+                    self.variables.setdefault(id(value), (name, home))
+                    if value is wanted[0]:
                         self.callees.add(name)
 
     def expressions(self, positional: Sequence[tuple[str, object]], named: Mapping[str, object]) -> dict[str, Expr]:
@@ -64,12 +69,13 @@ class CallSite:
     def _argument(self, name: str, value: object, node: ast.expr | None) -> Expr:
         if name in R_TEXT_ARGUMENTS and isinstance(value, str) and not isinstance(node, ast.Name):
             return parse(value)
+        variable = self.variables[id(value)][0] if id(value) in self.variables else None
         if node is not None:
             tree = _row_selection(node, getattr(value, "ndim", 0)) or _from_source(node)
-        elif id(value) in self.variables and not callable(value):
-            tree = symbol(self.variables[id(value)])
+        elif variable and not callable(value):
+            tree = symbol(variable)
         else:
-            tree = literal(value) or symbol(self.variables.get(id(value), r_name(name)))
+            tree = literal(value) or symbol(variable or r_name(name))
         if name in _VECTOR_ARGUMENTS and tree.kind == "call" and tree.value == "list":
             return tree._replace(value="c")
         if name == "control" and tree.kind == "call":

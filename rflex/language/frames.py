@@ -9,6 +9,7 @@ from typing import NamedTuple
 from rflex.language.snapshot import holds_all_of
 
 _COMPREHENSIONS = ("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
+_TAKES_STARRED = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 _STANDARD_LIBRARY = inspect.__file__.removesuffix("inspect.py")
 _MAX_FORMULAS = 100  # a longer list among a function's arguments is taken for data
 _FORWARDS_CALLS: dict[str, bool] = {}  # by the path of a module
@@ -45,6 +46,19 @@ def visible_namespaces(caller: FrameType | None, formula: str | None = None) -> 
     return found
 
 
+def own_namespaces(frame: FrameType) -> Namespaces:
+    """Those that its code can name."""
+    own, module = _own_namespace(frame), frame.f_globals
+    return [own] if own[1] is module else [own, (id(module), module)]
+
+
+def types_arguments(frame: FrameType, callees: set[str]) -> bool:
+    """Whether it is a user's code that calls one of these names itself, and hands on no `*args` or `**kwargs`."""
+    code = frame.f_code
+    is_named = not (callees.isdisjoint(code.co_names) and callees.isdisjoint(code.co_varnames + code.co_freevars))
+    return is_named and not code.co_flags & _TAKES_STARRED and not _forwards_calls(frame)
+
+
 def _own_namespace(frame: FrameType) -> tuple[Home, Mapping[str, object]]:
     variables = frame.f_locals
     return id(variables) if frame.f_code.co_name == "<module>" else frame.f_code, variables
@@ -71,7 +85,7 @@ def _is_data(value: object) -> bool:
 
 
 def _parameters(code: CodeType) -> tuple[str, ...]:
-    starred = bool(code.co_flags & inspect.CO_VARARGS) + bool(code.co_flags & inspect.CO_VARKEYWORDS)
+    starred = (code.co_flags & _TAKES_STARRED).bit_count()
     return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]
 
 

@@ -1,10 +1,11 @@
 """The caller's variables, where a formula looks for names that are not columns."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
 from types import FrameType, ModuleType
 from typing import Any
 
-from rflex.language.frames import Home, Unusable, visible_namespaces
+from rflex.language.frames import Home, Namespaces, Unusable, visible_namespaces
 from rflex.language.snapshot import Snapshot
 
 
@@ -24,9 +25,9 @@ class Scope:
 
     @classmethod
     def of(cls, frame: FrameType, formula: object = None) -> "Scope":
-        visible = visible_namespaces(frame, formula if isinstance(formula, str) else None)
-        scope = cls(*[namespace for _, namespace in visible])
-        scope.homes = [home for home, _ in visible]
+        running = RunningScope(frame, formula if isinstance(formula, str) else None)
+        scope = cls(*running.namespaces)
+        scope.homes = running.homes
         return scope
 
     def find(self, name: str, function: bool = False, keys: Sequence[str] = ()) -> Any:
@@ -85,6 +86,25 @@ class Scope:
         for namespace in self.namespaces:
             # A copy, because another thread may be assigning to the module's variables.
             yield from list(namespace.items())
+
+
+class RunningScope(Scope):
+    """That of a call which has not yet returned. Most fits need nothing from it, so it is sought on demand."""
+
+    def __init__(self, frame: FrameType, formula: str | None) -> None:
+        self._frame, self._formula, self.used = frame, formula, {}
+
+    @cached_property
+    def _visible(self) -> Namespaces:
+        return visible_namespaces(self._frame, self._formula)
+
+    @cached_property
+    def namespaces(self) -> tuple[Mapping[str, object], ...]:  # type: ignore[override]
+        return tuple(namespace for _, namespace in self._visible)
+
+    @cached_property
+    def homes(self) -> Sequence[Home]:  # type: ignore[override]
+        return [home for home, _ in self._visible]
 
 
 def _with_part(kept: object, value: object, keys: Sequence[str]) -> object:

@@ -17,8 +17,9 @@ class Snapshot:
         self.values = {name: value if type(value) in _SCALARS else self._kept(value) for name, value in values.items()}
 
     def _kept(self, value: object) -> object:
-        if isinstance(value, pd.DataFrame | pd.Series):
-            return value.copy(deep=not _COPIES_ON_WRITE)
+        if isinstance(value, (pd.DataFrame, pd.Series)):
+            # Under copy-on-write a slice is as safe as a copy, and is the quickest to make.
+            return value[:] if _COPIES_ON_WRITE else value.copy()
         if isinstance(value, np.ndarray):
             if value.size <= _MAX_COPIED_CELLS:
                 return value.copy(order="K")

@@ -131,8 +131,7 @@ def spread_frame(
     given, series = _row_arguments({"weights": weights, "subset": subset, "offset": offset})
     spec = build.plan(rules, terms, offset)
     learner = Learner(data, call.scope, call.function, set())
-    in_use = [variable.expr for variable in build.variables_in_use(rules, spec)]
-    exprs = in_use + [variable.expr for variable in build.idle_variables(rules, terms, in_use)]
+    exprs = [variable.expr for variable in build.variables_in_use(rules, spec) + build.idle_variables(rules, terms)]
     for expr in exprs:
         learner.variable(expr, "the variable")
     for name, text in given.items():

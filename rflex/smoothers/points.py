@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.columns import checks
+from rflex.columns._columns import is_clean
 from rflex.columns.column import Column
 from rflex.columns.reading import numeric_vector, read_column
 from rflex.columns.rows import Rows
@@ -42,8 +43,8 @@ def read_points(
         raise ValueError("x and y have no values")
     points = Points(vectors["x"], vectors["y"], vectors.get(weights_name), _common_index(given))
     for name, vector in vectors.items():
-        if not checks.looks_clean(column := Column(vector, name=name)):
-            checks.refuse_extreme(column)
+        if not is_clean(vector):
+            checks.refuse_extreme(Column(vector, name=name))
             if not drops_non_finite and (bad := ~np.isfinite(vector)).any():
                 raise ValueError(
                     f"{name} has {bad.sum()} missing or infinite values, the first in row "
