@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rflex import bam, gam, predict, summary
+from rflex import bam, gam, k_check, predict, set_seed, summary
 
 UNITS = [(1.7e9, 3e7), (1.7e9, 3600), (1.7e18, 3e16), (0, 1e-9), (0, 1e-4)]
 
@@ -55,3 +55,20 @@ def test_the_f_of_t2_depends_on_no_sign_and_no_fitter(d, right, select):
     for data in (d, d.assign(x=-d.x), d.assign(z=1990 - 30 * d.z)):
         found = summary(gam(f"y ~ {right}", data, method="REML", select=select)).s_table["F"]
         np.testing.assert_allclose(found, wanted, rtol=0.01)
+
+
+@pytest.mark.parametrize("method", ["GCV.Cp", "REML"])
+@pytest.mark.parametrize(("origin", "unit"), [(0, 1e5), (0, 1e-5), (2000, 20)])
+def test_the_wald_test_of_a_raw_polynomial(d, method, origin, unit):
+    wanted = summary(gam("y ~ poly(x, 3) + s(z)", d, method=method)).pTerms_table
+    found = summary(gam("y ~ poly(x, 3, raw=TRUE) + s(z)", d.assign(x=origin + unit * d.x), method=method)).pTerms_table
+    np.testing.assert_allclose(found[["df", "F"]], wanted[["df", "F"]], rtol=1e-3)
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1e3])
+def test_the_k_index_of_a_tensor_product(d, unit):
+    d = d.assign(x=d.x / np.ptp(d.x), z=d.z / np.ptp(d.z))
+    set_seed(1)
+    wanted = k_check(gam("y ~ te(x, z, k=3)", d))
+    set_seed(1)
+    np.testing.assert_allclose(k_check(gam("y ~ te(x, z, k=3)", d.assign(z=unit * d.z))), wanted, rtol=1e-6)

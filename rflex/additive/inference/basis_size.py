@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from rflex.additive.smooths.smooth import Smooth
 
 _NEIGHBOURS = 3
+_ALIKE = 2.0
 
 
 @public
@@ -91,7 +92,9 @@ def _roughness(
         values = smooth.basis.times(covariates, beta)
         stepped = [smooth.basis.times([Column(x) for x in (points + step).T], beta) for step in np.diag(spans / 1000)]
         spans[spans == 0] = 1
-        slopes = np.array([np.abs(moved - values).mean() for moved in stepped]) * 1000 / spans
+        changes = np.array([np.abs(moved - values).mean() for moved in stepped]) * 1000
+        # R takes the change for a unit of each covariate, which is sound only if their ranges are alike.
+        slopes = changes / spans if spans.max() <= _ALIKE * spans.min() else changes
         points = (points - points.min(axis=0)) * (slopes / spans)
     found = KDTree(points).query(points, min(_NEIGHBOURS + 1, len(points)))[1]
     # Among tied points, a point need not come first in its own list.

@@ -64,9 +64,13 @@ def _moment_tail(statistic: float, weights: np.ndarray, df: np.ndarray) -> float
     return 1 - chndtr(max(point, 0), size**2 - 2 * centrality, centrality)
 
 
-def parametric_test(beta: np.ndarray, covariance: np.ndarray, residual_df: float | None) -> Test:
-    values, vectors = eigen(covariance)
-    kept = values > math.sqrt(EPS) * values[-1]
+def parametric_test(fit: GamState, columns: slice, covariance: Matrix, residual_df: float | None) -> Test:
+    """A Wald test. The rank is judged on columns of one length, so that it does not depend on their units."""
+    lengths = np.sqrt(np.maximum(fit.gram.diagonal()[columns], 0))
+    beta = fit.coefficients[columns] * lengths
+    values, vectors = eigen(np.asarray(covariance[columns, columns]) * lengths * lengths[:, None])
+    may_be_singular = fit.rank < len(fit.coefficients) or fit.smoothing.parametric or fit.smoothing.fixed
+    kept = values > (math.sqrt(EPS) if may_be_singular else 100 * EPS) * values[-1]
     statistic, rank = float((np.square(beta @ vectors)[kept] / values[kept]).sum()), max(int(kept.sum()), 1)
     return Test(statistic, rank, plain_tail(statistic, rank, residual_df)) if kept.any() else Test(np.nan, 1, np.nan)
 

@@ -185,7 +185,7 @@ class GamAnova(GamSummary):
 
 def _test_terms(fit: GamState, covariance: Matrix, df: float | None) -> tuple[Table, np.ndarray]:
     terms = fit.additive_terms.parametric_columns
-    tests = [parametric_test(fit.coefficients[span], np.asarray(covariance[span, span]), df) for span in terms.values()]
+    tests = [parametric_test(fit, span, covariance, df) for span in terms.values()]
     statistics, ranks, tails = np.array(tests).reshape(-1, 3).T
     values = np.column_stack([ranks, statistics / (1 if df is None else ranks), tails])
     return Table(values, list(terms), ["df", "Chi.sq" if df is None else "F", "p-value"]), statistics
