@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rflex.additive.smooths._lanczos import leading_eigenpairs, null_basis, polynomial_table
+from rflex.additive.smooths._lanczos import leading_eigenpairs, polynomial_table
 from scipy.interpolate import BSpline, CubicSpline
+from scipy.linalg import null_space
 
 from rflex import coef, data, fitted, gam, predict, register_basis, runif, set_seed
 from rflex.additive.setup.bases.kinds import construct
@@ -37,7 +38,7 @@ def d():
 def test_sweeps_equal_sums_of_kernels(seed, order):
     rng = np.random.default_rng(seed)
     knots, x = np.sort(rng.normal(size=30)), rng.normal(0, 1.5, 20)
-    weights = null_basis(np.vander(knots, order))[:, :3].copy()
+    weights = null_space(np.vander(knots, order).T)[:, :3].copy()
     direct = np.column_stack([np.abs(x[:, None] - knots) ** (2 * order - 1) @ weights, np.vander(x, order, True)])
     swept = evaluate_pieces(x, knots, polynomial_table(knots, weights, order))[0]
     np.testing.assert_allclose(swept, direct, atol=1e-9 * np.abs(direct).max())
@@ -49,9 +50,9 @@ def test_lanczos_finds_the_eigenvalues_of_largest_magnitude(seed):
     matrix = np.abs(knots[:, None] - knots) ** 3
     exact = np.linalg.eigvalsh(matrix)
     wanted = np.sort(exact[np.argsort(-np.abs(exact))[:8]])[::-1]
-    for values, vectors in (leading_eigenpairs(8, 1e-11, matrix), leading_eigenpairs(8, 1e-11, None, knots, 3)):
-        np.testing.assert_allclose(values, wanted, atol=1e-10)
-        np.testing.assert_allclose(matrix @ vectors, vectors * values, atol=1e-8)
+    for vectors, values in (leading_eigenpairs(8, 1e-11, matrix), leading_eigenpairs(8, 1e-11, None, knots, 3)):
+        np.testing.assert_allclose(values, np.diag(wanted), atol=1e-10)
+        np.testing.assert_allclose(matrix @ vectors, vectors @ values, atol=1e-8)
 
 
 @given(seeds, st.integers(3, 12), st.booleans())

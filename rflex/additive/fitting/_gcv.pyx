@@ -1,11 +1,15 @@
+# vectors: avx2 avx512 fma
 """GCV and UBRE for least squares (Wood 2004, JASA 99, 673), along R's own path and on p x p matrices alone."""
 
 from libc.math cimport INFINITY, exp, fabs, sqrt
 from libc.string cimport memcpy, memset
-from scipy.linalg.cython_blas cimport dgemm, dsyrk
-from scipy.linalg.cython_lapack cimport dpotrf, dpotri, dpotrs, dpstrf, dsyev
+from scipy.linalg.cython_blas cimport dsyrk
+from scipy.linalg.cython_lapack cimport dpstrf, dsyev
 
+from rflex.additive.fitting._inverse cimport inversion_room, solve_and_invert
+from rflex.additive.smooths._products cimport multiply
 from rflex.numerics._runtime cimport check_interrupt
+from rflex.numerics.portable cimport in_ptr, out_ptr
 
 import numpy as np
 
@@ -25,17 +29,14 @@ cdef inline double dot(const double* a, const double* b, int size) noexcept nogi
     return total
 
 
-cdef void multiply(
-    const double* a, bint a_turned, const double* b, bint b_turned, double* out, int rows, int inner, int columns
+cdef inline void add_terms(
+    out_ptr slope, out_ptr traces, in_ptr gram, double change, in_ptr inverse, Py_ssize_t size
 ) noexcept nogil:
-    """out = op(a) op(b), all in C order."""
-    cdef double one = 1, zero = 0
-    cdef int a_stride = rows if a_turned else inner, b_stride = inner if b_turned else columns
-    cdef char a_flag = c'T' if a_turned else c'N', b_flag = c'T' if b_turned else c'N'
-    dgemm(
-        &b_flag, &a_flag, &columns, &rows, &inner, &one, <double*>b, &b_stride, <double*>a, &a_stride,
-        &zero, out, &columns,
-    )
+    """What one row of X'WX and of the inverse adds to X'WX times the change, and to the diagonal of their product."""
+    cdef Py_ssize_t j
+    for j in range(size):
+        slope[j] += change * gram[j]
+        traces[j] += inverse[j] * gram[j]
 
 
 def starting_values(const double[::1] diagonal, list penalties):
@@ -205,7 +206,8 @@ cdef class Search:
         self.width, self.n_columns, self.n_free = len(target), len(basis.forward), basis.n_free
         self.n_penalties, self.n_roots = self.shares.shape[0], self.shares.shape[1]
         cdef Py_ssize_t r = self.width, c = self.n_roots, m = self.n_penalties
-        self.memory = np.zeros(r * r + 4 * r + c + (m + 4) * (2 * m + 2 * c + 40) + 2 * c * (r + c))
+        cdef Py_ssize_t room = max(2 * c * (r + c), inversion_room(r))
+        self.memory = np.zeros(r * r + 4 * r + c + (m + 4) * (2 * m + 2 * c + 40) + room)
         cdef double[::1] memory = self.memory
         self.system = &memory[0]
         self.beta = self.system + r * r
@@ -229,8 +231,9 @@ cdef class Search:
         """(X'WX + S)^-1 at the last point scored."""
         return self.memory[: self.width * self.width].reshape(self.width, self.width)
 
-    cdef int solve(self, const double* rho) except -1:
-        cdef int r = self.width, one = 1, info, i, j
+    cdef int penalise(self, const double* rho) except -1:
+        """Set `system` to X'WX + S."""
+        cdef int r = self.width, i, j
         cdef double largest = 0
         cdef Term term
         check_interrupt()
@@ -249,36 +252,25 @@ cdef class Search:
                 # A term in huge units, as from a `by`, has a huge penalty too, which must not cut off the others'.
                 largest = max(largest, self.peaks[j] * min(1.0, UNLIKE_UNITS * self.sizes[i] / self.sizes[j]))
             term.add_to(self.system, r, self.strengths, self.whole, self.n_columns * HALF_EPS * largest)
-        memcpy(self.beta, &self.target[0], r * sizeof(double))
-        with nogil:
-            dpotrf("L", &r, self.system, &r, &info)
-            if info:
-                return False
-            dpotrs("L", &r, &one, self.system, &r, self.beta, &r, &info)
-        return True
+        return 0
 
     cdef double score(self, const double* rho) except? -1:
-        cdef int r = self.width, info, i, j
+        cdef int r = self.width, i
         cdef double* change = self.scratch
         cdef double* traces = change + r
-        cdef const double* row
         cdef double* inverse = self.system
-        cdef double step
-        if not self.solve(rho):
-            return INFINITY
+        cdef double* slope = self.slope
+        self.penalise(rho)
+        memcpy(self.beta, &self.target[0], r * sizeof(double))
         with nogil:
-            dpotri("L", &r, inverse, &r, &info)
+            if not solve_and_invert(inverse, self.beta, r, self.scratch):
+                return INFINITY
             for i in range(r):
                 change[i] = self.beta[i] - self.reference[i]
-                self.slope[i] = -self.reference_slope[i]
+                slope[i] = -self.reference_slope[i]
                 traces[i] = 0
-                for j in range(i):
-                    inverse[i * r + j] = inverse[j * r + i]
             for i in range(r):
-                row, step = &self.gram[i, 0], change[i]
-                for j in range(r):
-                    self.slope[j] += step * row[j]
-                    traces[j] += inverse[i * r + j] * row[j]
+                add_terms(slope, traces, &self.gram[i, 0], change[i], inverse + i * r, r)
         self.rss = max(self.reference_rss + (dot(change, self.slope, r) - dot(change, &self.reference_slope[0], r)), 0)
         self.edf = 0
         for i in range(r):

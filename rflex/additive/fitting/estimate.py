@@ -4,7 +4,6 @@ from contextlib import suppress
 
 import numpy as np
 
-from rflex.additive.fitting._gcv import Search
 from rflex.additive.fitting.bfgs import TIGHTER_INNER_FIT, minimise_by_bfgs
 from rflex.additive.fitting.criteria import Criterion, MarginalLikelihood, Point, PredictionError
 from rflex.additive.fitting.efs import FellnerSchall
@@ -15,7 +14,7 @@ from rflex.additive.fitting.pearson import ApproximateCrossValidation, PearsonLi
 from rflex.additive.fitting.reweighting import Pirls, ReweightedFit
 from rflex.additive.fitting.row_terms import FittedRows
 from rflex.additive.fitting.separation import held_at_the_edge
-from rflex.additive.fitting.solution import FitFailure, LeastSquares
+from rflex.additive.fitting.solution import UNDETERMINED, FitFailure, LeastSquares
 from rflex.additive.fitting.task import Estimate, Task, known_scale
 from rflex.additive.setup.terms import Setup
 from rflex.additive.smooths.structured import product_diagonal
@@ -24,6 +23,7 @@ from rflex.families import gaussian
 from rflex.families.family import Family, Response
 from rflex.formatting.named_list import NamedList
 from rflex.language.call import Call
+from rflex.numerics.kernels import load_kernel
 
 _SMOOTHEST = 20.0  # this far above their start, log smoothing parameters leave only the unpenalised functions
 
@@ -78,13 +78,14 @@ def _gcv_search(
     task: Task, problem: LeastSquares, rho: np.ndarray, tolerance: float, trials: int, unit: float
 ) -> Estimate:
     if isinstance(problem.gram, np.ndarray):
-        search = Search(task.basis, problem.gram, problem.target, task.n, task.gamma, task.scale)
+        kernel = load_kernel("rflex.additive.fitting._gcv")
+        search = kernel.Search(task.basis, problem.gram, problem.target, task.n, task.gamma, task.scale)
         search.refer_to(problem.reference, problem.rss, problem.slope)
     else:
         search = GroupedSearch(PredictionError(problem, task.basis, gaussian(), task.n, task.gamma, task.scale, ""))
     score, iterations, gradient, has_converged, is_convex = search.minimise(rho, tolerance, trials, unit)
     if score == np.inf:
-        raise FitFailure("the data do not determine all the coefficients; use a smaller k, a larger sp or fewer terms")
+        raise FitFailure(UNDETERMINED)
     width, rank = task.basis.forward.shape
     report = NamedList(
         full_rank=width,

@@ -6,6 +6,7 @@ derivatives of a criterion is a sum over elementwise products.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -141,9 +142,14 @@ class PenaltyBasis:
         """That of the penalty, whether or not the data identify it all."""
         return self.forward.shape[0] - self.n_penalised
 
+    @cached_property
+    def membership(self) -> np.ndarray:
+        """A row for each free parameter, with 1 for the penalties that it multiplies."""
+        return (self.owner == np.arange(self.n_free)[:, None]).astype(np.float64)
+
     def strengths(self, rho: np.ndarray) -> np.ndarray:
         """One smoothing parameter for each penalty."""
-        return np.exp(np.append(rho, 0.0)[self.owner] + self.log_offset)
+        return np.exp(rho @ self.membership + self.log_offset)
 
     @property
     def spans(self) -> list[slice | np.ndarray]:
@@ -152,7 +158,7 @@ class PenaltyBasis:
 
     def column_squares(self, gram: Matrix) -> np.ndarray:
         """The diagonal of X'WX in R's parametrisation."""
-        return np.einsum("ij,ij->j", gram @ self.backward, self.backward)
+        return np.add.reduce((gram @ self.backward) * self.backward)
 
     def starting_point(self, gram: Matrix) -> np.ndarray:
         """R's first rho, from X'WX in these coordinates."""
@@ -168,7 +174,7 @@ class PenaltyBasis:
 
     def at(self, rho: np.ndarray) -> Penalty:
         strengths, width = self.strengths(rho), self.forward.shape[1]
-        weights = (strengths * (self.owner == np.arange(self.n_free)[:, None])) @ self.shares
+        weights = (strengths * self.membership) @ self.shares
         diagonal = np.zeros(width)
         diagonal[: self.n_penalised] = strengths @ self.shares[:, : self.n_penalised]
         if self.roots is None:

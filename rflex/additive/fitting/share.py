@@ -31,7 +31,9 @@ class Tally:
     def of(cls, values: np.ndarray) -> "Tally":
         flat = values.ravel()
         centred = flat - (mean := np.add.reduce(flat) / len(flat))
-        return cls(len(flat), mean, centred @ centred, np.minimum.reduce(flat), np.maximum.reduce(flat))
+        # A dot product would wake BLAS's threads, which then spin against those that sum the rows.
+        squares = np.add.reduce(np.square(centred, out=centred))
+        return cls(len(flat), mean, squares, np.minimum.reduce(flat), np.maximum.reduce(flat))
 
     def __add__(self, other: "Tally") -> "Tally":
         count, gap = self.count + other.count, other.mean - self.mean

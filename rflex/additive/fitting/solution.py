@@ -12,6 +12,8 @@ from rflex.additive.smooths.arrow import Arrow, ArrowFactor
 from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.additive.smooths.structured import Matrix, product_trace
 
+UNDETERMINED = "the data do not determine all the coefficients; use a smaller k, a larger sp or fewer terms"
+
 
 class FitFailure(ValueError):
     """There is no usable fit at these smoothing parameters."""
@@ -33,7 +35,7 @@ def cholesky(gram: Matrix, diagonal: np.ndarray) -> Factor | None:
 def required_cholesky(gram: Matrix, diagonal: np.ndarray) -> Factor:
     factor = cholesky(gram, diagonal)
     if factor is None:
-        raise FitFailure("the data do not determine all the coefficients; use a smaller k, a larger sp or fewer terms")
+        raise FitFailure(UNDETERMINED)
     return factor
 
 

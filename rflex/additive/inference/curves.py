@@ -29,10 +29,8 @@ from rflex.hints import Picks, Table
 from rflex.model import Model
 
 if TYPE_CHECKING:
-    from rflex.additive.smooths.smooth import Smooth
-
-if TYPE_CHECKING:
     from rflex.additive.smooths.matrix import ModelMatrix
+    from rflex.additive.smooths.smooth import Smooth
 
 _HELD_ENTRIES = 2**23  # up to this size, rows are made once for the values, the errors and the draws
 

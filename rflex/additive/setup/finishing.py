@@ -1,7 +1,6 @@
 """From a raw basis to the smooths of a model: scaled penalties, the constraint, `by` and `select`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -147,7 +146,7 @@ def place_smooths(terms: list[Term], n_parametric: int, n_parametric_penalties: 
     first_para, first_sp = n_parametric + 1, n_parametric_penalties + 1
     for term in terms:
         for i, smooth in enumerate(term.smooths):
-            term.smooths[i] = replace(smooth, first_para=first_para, first_sp=first_sp)
+            term.smooths[i] = smooth.placed(first_para, first_sp)
             first_para, first_sp = first_para + smooth.df, first_sp + len(smooth.S)
     return [smooth for term in terms for smooth in term.smooths]
 

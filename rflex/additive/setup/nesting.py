@@ -110,7 +110,7 @@ def _reduce(smooths: list[Smooth], terms: list[Term], frame: ModelFrame) -> tupl
     """A triangular factor of a column of ones beside the smooths, their places in it, and mean magnitudes by column."""
     placed, size = [], 1
     for smooth in smooths:
-        placed.append(replace(smooth, first_para=size + 1))
+        placed.append(smooth.placed(size + 1))
         size += smooth.df
     sources = term_rows(placed, frame.columns, {number: term.rows for number, term in enumerate(terms)})
     root, magnitudes = np.empty((0, size)), np.zeros(size)

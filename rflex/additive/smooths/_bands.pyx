@@ -1,9 +1,9 @@
 # vectors: avx2 avx512 fma
-"""Products with `Bands`, and evaluation of piecewise polynomials."""
+"""Passes over the rows of a basis: products with `Bands`, piecewise polynomials, distances and sizes."""
 
 import numpy as np
 
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
@@ -303,6 +303,55 @@ def evaluate_pieces(const double[::1] x, const double[::1] breaks, const double[
     return values, found
 
 
+def drop_repeats(double[::1] ordered):
+    """Move the distinct values to the front, and count them."""
+    cdef Py_ssize_t count = 0, i
+    for i in range(1, ordered.shape[0]):
+        count += ordered[i] != ordered[count]
+        ordered[count] = ordered[i]
+    return min(count + 1, ordered.shape[0])
+
+
+def places(const double[::1] x, const double[::1] knots):
+    """The position of each x among the sorted knots, which hold it."""
+    cdef Py_ssize_t batch, first, n_rows = x.shape[0]
+    result = np.zeros(n_rows, np.int32)
+    cdef int32_t[::1] out = result
+    if knots.shape[0] > 1:
+        with nogil:
+            for batch in range((n_rows + BATCH - 1) // BATCH):
+                first = batch * BATCH
+                locate(&x[first], min(<Py_ssize_t>BATCH, n_rows - first), &knots[1], knots.shape[0] - 1, &out[first])
+    return result
+
+
+def standardise(double[:, ::1] rows, double[:, ::1] penalty):
+    """Give each column a mean square of 1, and change the penalty to match.
+
+    The result is the diagonal matrix that does so, or None if a column is zero or overflows.
+    """
+    cdef Py_ssize_t n_rows = rows.shape[0], width = rows.shape[1], i, j
+    if not 0 < width == penalty.shape[0] == penalty.shape[1]:
+        raise ValueError("the penalty does not fit the rows")
+    result = np.zeros((width + 1, width))
+    cdef double[:, ::1] scaling = result
+    cdef double* factors = &scaling[width, 0]
+    for i in range(n_rows):
+        for j in range(width):
+            factors[j] += rows[i, j] * rows[i, j]
+    for j in range(width):
+        if not 0 < factors[j] < INFINITY:
+            return None
+        scaling[j, j] = factors[j] = 1 / sqrt(factors[j] / n_rows)
+    for i in range(n_rows):
+        for j in range(width):
+            rows[i, j] *= factors[j]
+    for i in range(width):
+        for j in range(i + 1):
+            penalty[j, i] = penalty[i, j] = penalty[i, j] * factors[i] * factors[j]
+    return result[:width]
+
+
 def summarise(const double[:, ::1] rows):
     """The column sums, and the largest sum of magnitudes in a row."""
     cdef Py_ssize_t row, j, width = rows.shape[1]
@@ -319,6 +368,23 @@ def summarise(const double[:, ::1] rows):
                 total += fabs(rows[row, j])
             largest = total if total > largest else largest
     return result, largest
+
+
+def monomials(const double[:, :] points, const Py_ssize_t[:, :] powers):
+    """A row for each point, and a column for each row of `powers`. `points` holds one coordinate in each row."""
+    cdef Py_ssize_t i, j, axis
+    if points.shape[0] != powers.shape[1]:
+        raise ValueError("points and powers differ in dimension")
+    result = np.empty((points.shape[1], powers.shape[0]))
+    cdef double[:, ::1] out = result
+    with nogil:
+        for i in range(points.shape[1]):
+            for j in range(powers.shape[0]):
+                out[i, j] = 1
+                for axis in range(points.shape[0]):
+                    if powers[j, axis]:
+                        out[i, j] *= points[axis, i] if powers[j, axis] == 1 else points[axis, i] ** powers[j, axis]
+    return result
 
 
 def squared_distances(const double[:, ::1] points, const double[:, ::1] knots):

@@ -7,9 +7,11 @@ plus one from those on the right. A sweep carries the Taylor coefficients of eac
 import numpy as np
 
 from libc.math cimport fabs, sqrt
-from scipy.linalg.cython_blas cimport daxpy, ddot, dscal, dsymv
+from libc.string cimport memcpy
+from scipy.linalg.cython_blas cimport daxpy, ddot, dgemv, dscal, dsymv
 from scipy.linalg.cython_lapack cimport dstedc
 
+from rflex.additive.smooths._products cimport multiply
 from rflex.numerics._runtime cimport count_work
 
 cdef enum:
@@ -97,23 +99,29 @@ def polynomial_table(const double[::1] knots, const double[:, ::1] weights, int 
     return result
 
 
-cdef tuple ritz_pairs(const double[::1] diagonal, const double[::1] off_diagonal, int size):
-    """Increasing eigenvalues, and eigenvectors as rows. R's signs are those that dstedc gives."""
+cdef int find_ritz_pairs(const double* diagonal, const double* off_diagonal, int size, double* out) except -1:
+    """Increasing eigenvalues, and then eigenvectors as rows. R's signs are those that dstedc gives."""
     cdef int n_work = 1 + 4 * size + size * size, n_integers = 3 + 5 * size, info = 0
-    values, vectors = np.array(diagonal[:size]), np.empty((size, size))
-    cdef double[::1] d = values, e = np.array(off_diagonal[:size]), work = np.empty(n_work)
-    cdef double[:, ::1] z = vectors
-    cdef int[::1] integers = np.empty(n_integers, np.intc)
+    cdef double* below = out + size * (size + 1)
+    cdef double* work = below + size
+    cdef int* integers = <int*>(work + n_work)
+    memcpy(out, diagonal, size * sizeof(double))
+    memcpy(below, off_diagonal, size * sizeof(double))
     with nogil:
-        dstedc("I", &size, &d[0], &e[0], &z[0, 0], &size, &work[0], &n_work, &integers[0], &n_integers, &info)
+        dstedc("I", &size, out, below, out + size, &size, work, &n_work, integers, &n_integers, &info)
     if info:
         raise np.linalg.LinAlgError("the eigenvalues of a smooth's kernel did not converge")
-    return values, vectors
+    return 0
+
+
+cdef inline Py_ssize_t lanczos_room(Py_ssize_t n, Py_ssize_t steps) noexcept:
+    """For the tridiagonal matrix and a vector, the directions, and all that `find_ritz_pairs` writes."""
+    return 3 * n + (steps + 1) * n + 2 * steps * steps + 11 * steps + 4
 
 
 def leading_eigenpairs(int k, double tolerance, const double[:, ::1] matrix, const double[::1] knots=None,
                        int degree=0, double multiple=1):
-    """The k eigenvalues of largest magnitude, in decreasing order, and their eigenvectors as columns.
+    """U and D: eigenvectors as columns, and along a diagonal the k eigenvalues of largest magnitude, decreasing.
 
     The matrix is the lower triangle of `matrix`, or else `multiple` |u[i] - u[j]|^degree for the sorted `knots`.
     The start and the steps at which convergence is examined are R's, because they decide the signs.
@@ -122,102 +130,70 @@ def leading_eigenpairs(int k, double tolerance, const double[:, ::1] matrix, con
     cdef int n = matrix.shape[0] if is_dense else knots.shape[0]
     if not 0 < k <= n or (matrix.shape[1] != n if is_dense else not 0 < degree < MAX_ORDER):
         raise ValueError("more eigenpairs were asked for than there are knots")
-    cdef int period = min(max(k // 2, 10), max(n // 10, 1)), step = 0, i, top = 0, bottom, one = 1
+    cdef int period = min(max(k // 2, 10), max(n // 10, 1)), most = min(n, 2 * k + 2 * period)
+    cdef int step = 0, size = 0, i, top = 0, one = 1
     cdef long state = 1
     cdef Py_ssize_t done = 0
-    cdef double factor, unit = 1, zero = 0, limit
-    cdef double* fresh
-    cdef double[::1] diagonal = np.empty(n), off_diagonal = np.empty(n), d
-    cdef double[:, ::1] z
-    directions = np.empty((min(n, 2 * k + 2 * period) + 1, n))
-    cdef double[:, ::1] q = directions
+    cdef double factor, unit = 1, minus = -1, zero = 0, limit
+    cdef double[::1] memory = np.empty(lanczos_room(n, most))
+    cdef double *diagonal
+    cdef double *off_diagonal
+    cdef double *overlaps
+    cdef double *q = &memory[3 * n]
+    cdef double *last
+    cdef double *fresh
+    cdef double *d = NULL
     for i in range(n):
         state = (106 * state + 1283) % 6075
-        q[0, i] = state / 6075.0 - 0.5
-    factor = 1 / sqrt(ddot(&n, &q[0, 0], &one, &q[0, 0], &one))
-    dscal(&n, &factor, &q[0, 0], &one)
+        q[i] = state / 6075.0 - 0.5
+    factor = 1 / sqrt(ddot(&n, q, &one, q, &one))
+    dscal(&n, &factor, q, &one)
     for step in range(n):
-        if step + 1 == q.shape[0]:
-            directions = np.concatenate([directions, np.empty_like(directions)])
-            q = directions
+        if step == most:
+            most *= 2
+            memory = np.append(memory, np.empty(lanczos_room(n, most) - memory.shape[0]))
+        diagonal, off_diagonal, overlaps, q = &memory[0], &memory[n], &memory[2 * n], &memory[3 * n]
+        size, last = step + 1, q + <Py_ssize_t>step * n
+        fresh = last + n
         with nogil:
-            fresh = &q[step + 1, 0]
             if is_dense:
-                dsymv("U", &n, &unit, <double*>&matrix[0, 0], &n, &q[step, 0], &one, &zero, fresh, &one)
+                dsymv("U", &n, &unit, <double*>&matrix[0, 0], &n, last, &one, &zero, fresh, &one)
             elif degree == 3:
-                sweep_product(&knots[0], n, 3, &q[step, 0], fresh)
+                sweep_product(&knots[0], n, 3, last, fresh)
             else:
-                sweep_product(&knots[0], n, degree, &q[step, 0], fresh)
+                sweep_product(&knots[0], n, degree, last, fresh)
             dscal(&n, &multiple, fresh, &one)
-            diagonal[step] = ddot(&n, fresh, &one, &q[step, 0], &one)
+            diagonal[step] = ddot(&n, fresh, &one, last, &one)
             factor = -diagonal[step]
-            daxpy(&n, &factor, &q[step, 0], &one, fresh, &one)
+            daxpy(&n, &factor, last, &one, fresh, &one)
             if step:
                 factor = -off_diagonal[step - 1]
-                daxpy(&n, &factor, &q[step - 1, 0], &one, fresh, &one)
-            for i in range(2 * (step + 1)):
-                factor = -ddot(&n, fresh, &one, &q[i % (step + 1), 0], &one)
-                daxpy(&n, &factor, &q[i % (step + 1), 0], &one, fresh, &one)
+                daxpy(&n, &factor, last - n, &one, fresh, &one)
+            for i in range(2):
+                dgemv("T", &n, &size, &unit, q, &n, fresh, &one, &zero, overlaps, &one)
+                dgemv("N", &n, &size, &minus, q, &n, overlaps, &one, &unit, fresh, &one)
             off_diagonal[step] = sqrt(ddot(&n, fresh, &one, fresh, &one))
             factor = 1 / off_diagonal[step] if off_diagonal[step] > 0 else 0
             dscal(&n, &factor, fresh, &one)
             count_work(&done, <Py_ssize_t>n * (n if is_dense else 4 * step))
         if step == n - 1 or (step >= k and step % period == 0):
-            values, vectors = ritz_pairs(diagonal, off_diagonal, step + 1)
-            d, z = values, vectors
+            d = fresh + n
+            find_ritz_pairs(diagonal, off_diagonal, size, d)
             top = 0
             for i in range(k):
                 top += fabs(d[step - top]) >= fabs(d[i - top])
-            bottom = k - top
             limit = tolerance * max(fabs(d[0]), fabs(d[step]))
-            for i in range(max(top, bottom)):
-                if fabs(off_diagonal[step] * z[step - i, step]) > limit:
+            for i in range(max(top, k - top)):
+                if fabs(off_diagonal[step] * d[(size - i) * size + step]) > limit:
                     break
             else:
                 break
-    kept = [*range(step, step - top, -1), *range(k - top - 1, -1, -1)]
-    return values[kept], directions[: step + 1].T @ vectors[kept].T
-
-
-def null_basis(const double[:, :] constraints, bint trailing=False):
-    """The k - M orthonormal columns that a Householder QR leaves orthogonal to k x M `constraints`.
-
-    Column i is reflected onto position i, or with `trailing` onto the i-th from the end. These choices fix R's signs.
-    """
-    cdef Py_ssize_t k = constraints.shape[0], count = constraints.shape[1], i, j, row
-    cdef double norm, total
-    if count > k:
-        raise ValueError("there are more constraints than columns")
-    reflections = np.array(np.asarray(constraints).T[:, ::-1] if trailing else np.asarray(constraints).T, order="C")
-    result = np.zeros((k, k - count))
-    cdef double[:, ::1] u = reflections, basis = result
-    cdef double[::1] sums = np.empty(k)
-    for i in range(count):
-        norm = 0
-        for row in range(i, k):
-            norm += u[i, row] * u[i, row]
-        norm = sqrt(norm)
-        if norm == 0:
-            continue
-        # A trailing pivot that is rounding noise, as with symmetric knots, counts as positive on every machine.
-        u[i, i] += norm if u[i, i] >= (-1e-9 * norm if trailing else 0.0) else -norm
-        total = sqrt(norm * fabs(u[i, i]))
-        for row in range(i, k):
-            u[i, row] /= total
-        for j in range(i + 1, count):
-            total = 0
-            for row in range(i, k):
-                total += u[i, row] * u[j, row]
-            for row in range(i, k):
-                u[j, row] -= total * u[i, row]
-    for j in range(k - count):
-        basis[count + j, j] = 1
-    for i in range(count - 1, -1, -1):
-        sums[:] = 0
-        for row in range(i, k):
-            for j in range(k - count):
-                sums[j] += u[i, row] * basis[row, j]
-        for row in range(i, k):
-            for j in range(k - count):
-                basis[row, j] -= u[i, row] * sums[j]
-    return np.ascontiguousarray(result[::-1, ::-1]) if trailing else result
+    vectors, values = np.empty((n, k)), np.zeros((k, k))
+    cdef double[:, ::1] kept_vectors = vectors, kept_values = values
+    cdef double* chosen = d + size * (size + 1)
+    for i in range(k):
+        step = size - 1 - i if i < top else k - 1 - i
+        kept_values[i, i] = d[step]
+        memcpy(chosen + i * size, d + (step + 1) * size, size * sizeof(double))
+    multiply(q, True, chosen, True, &kept_vectors[0, 0], n, size, k)
+    return vectors, values

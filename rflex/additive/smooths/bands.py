@@ -78,15 +78,15 @@ class Bands:
 
     def __matmul__(self, coefficients: np.ndarray) -> np.ndarray:
         if coefficients.ndim == 1:
-            return _kernel().times_vector(self.starts, self.values, np.ascontiguousarray(coefficients))
-        return _kernel().times_matrix(self.starts, self.values, np.ascontiguousarray(coefficients))
+            return bands_kernel().times_vector(self.starts, self.values, np.ascontiguousarray(coefficients))
+        return bands_kernel().times_matrix(self.starts, self.values, np.ascontiguousarray(coefficients))
 
     def __rmatmul__(self, vector: np.ndarray) -> np.ndarray:
-        return _kernel().transposed_times(self.starts, self.values, np.ascontiguousarray(vector), self.size)
+        return bands_kernel().transposed_times(self.starts, self.values, np.ascontiguousarray(vector), self.size)
 
     def dense(self) -> np.ndarray:
-        return _kernel().expand(self.starts, self.values, self.size)
+        return bands_kernel().expand(self.starts, self.values, self.size)
 
 
-def _kernel() -> ModuleType:
+def bands_kernel() -> ModuleType:
     return load_kernel("rflex.additive.smooths._bands")

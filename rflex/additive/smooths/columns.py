@@ -145,7 +145,7 @@ def model_matrix(
     is_other[cells] = False
     places = np.cumsum(is_other).tolist()
     others = [
-        term._replace(smooths=[replace(smooth, first_para=places[smooth.columns.start]) for smooth in term.smooths])
+        term._replace(smooths=[smooth.placed(places[smooth.columns.start]) for smooth in term.smooths])
         for term in terms
         if not term.smooths[0].is_eliminated
     ]

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rflex.additive.smooths.bands import bands_kernel
+
 
 def distinct_values(x: np.ndarray) -> np.ndarray:
-    ordered = np.sort(x)
-    is_new = np.empty(len(x), dtype=bool)
-    is_new[0] = True
-    np.not_equal(ordered[1:], ordered[:-1], out=is_new[1:])
-    return ordered[is_new]
+    ordered = np.array(x, np.float64)
+    ordered.sort()
+    return ordered[: bands_kernel().drop_repeats(ordered)].copy()
 
 
 def sorted_distinct_rows(keys: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

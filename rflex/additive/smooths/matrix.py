@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from rflex.additive.smooths.algebra import upper_factor
-from rflex.additive.smooths.bands import Bands
+from rflex.additive.smooths.bands import Bands, bands_kernel
 from rflex.additive.smooths.structured import Matrix
 from rflex.numerics.gram import weighted_gram
-from rflex.numerics.kernels import load_kernel
 from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import parallel_map, row_blocks, single_threaded_blas
 
@@ -118,13 +116,13 @@ class ModelMatrix:
                 if isinstance(block, Bands):
                     cells = _aligned_cells(size) if cells is None else cells
                     part = None if weights is None else weights[rows]
-                    _kernel().add_products(block.starts, block.values, part, cells)
+                    bands_kernel().add_products(block.starts, block.values, part, cells)
                 else:
                     gram += block.T @ block if weights is None else weighted_gram(block, weights[rows])
                 if vector is not None:
                     product += vector[rows] @ block
             if cells is not None:
-                _kernel().fold_products(cells, gram)
+                bands_kernel().fold_products(cells, gram)
             return gram, product
 
         (gram, product), *others = self._in_parts(add_up)
@@ -157,7 +155,7 @@ class ModelMatrix:
 
         def diagonal(block: Block) -> np.ndarray:
             if isinstance(block, Bands):
-                return _kernel().row_quadratic(block.starts, block.values, raw)
+                return bands_kernel().row_quadratic(block.starts, block.values, raw)
             return np.einsum("ij,ij->i", block @ raw, block)
 
         return self._by_row(diagonal, ())
@@ -223,7 +221,3 @@ def _aligned_cells(size: int) -> np.ndarray:
     spare = np.zeros(4 * size * size + 8)
     skipped = -spare.__array_interface__["data"][0] % 64 // 8
     return spare[skipped : skipped + 4 * size * size].reshape(size, size, 4)
-
-
-def _kernel() -> ModuleType:
-    return load_kernel("rflex.additive.smooths._bands")

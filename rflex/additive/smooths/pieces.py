@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rflex.additive.smooths.bands import WIDTH, Bands
+from rflex.additive.smooths.bands import WIDTH, Bands, bands_kernel
 from rflex.additive.smooths.basis import Basis, Covariates, LocalBasis
-from rflex.numerics.kernels import load_kernel
 
 
 def evaluate_pieces(x: np.ndarray, breaks: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return load_kernel("rflex.additive.smooths._bands").evaluate_pieces(np.ascontiguousarray(x), breaks, table)
+    return bands_kernel().evaluate_pieces(np.ascontiguousarray(x), breaks, table)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rflex.additive.smooths.bands import bands_kernel
 from rflex.additive.smooths.basis import Basis, Covariates
-from rflex.numerics.kernels import load_kernel
 from rflex.numerics.threads import parallel_map, row_blocks, single_threaded_blas
 
 _BLOCK_ENTRIES = 2**16
@@ -44,7 +44,7 @@ class Kernel(NamedTuple):
 
 
 def squared_distances(points: np.ndarray, knots: np.ndarray) -> np.ndarray:
-    kernel = load_kernel("rflex.additive.smooths._bands")
+    kernel = bands_kernel()
     return kernel.squared_distances(np.ascontiguousarray(points), np.ascontiguousarray(knots))
 
 
@@ -99,9 +99,4 @@ def over_blocks(task: Callable[[slice], None], n_rows: int, width: int) -> None:
 
 
 def monomials(points: np.ndarray, powers: np.ndarray) -> np.ndarray:
-    columns = np.ones((len(powers), points.shape[1]))
-    for column, exponents in zip(columns, powers.tolist()):
-        for coordinate, exponent in zip(points, exponents):
-            if exponent:
-                column *= coordinate**exponent
-    return columns.T
+    return bands_kernel().monomials(points, np.asarray(powers, np.intp))

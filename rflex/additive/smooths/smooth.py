@@ -94,6 +94,12 @@ class Smooth:
         S = list(map(np.asarray, S)) if self.df <= FORMED_COLUMNS else S
         return replace(self, S=S, S_scale=S_scale, rank=rank, components=components | further)
 
+    def placed(self, first_para: int, first_sp: int = 1) -> Self:
+        """The same smooth elsewhere in a model, in a fraction of the time of `replace`."""
+        moved = object.__new__(type(self))
+        vars(moved).update(vars(self), first_para=first_para, first_sp=first_sp)
+        return moved
+
     def own_columns(self, matrix: np.ndarray) -> np.ndarray:
         """Of a matrix with a column for each function of the basis, those that this smooth keeps."""
         return matrix if self.kept is None else matrix[:, self.kept]

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import linalg
 
-from rflex.additive.smooths._lanczos import null_basis
+from rflex.additive.smooths._constraints import null_basis
+from rflex.additive.smooths.bands import bands_kernel
 from rflex.additive.smooths.basis import Covariates
 from rflex.additive.smooths.construction import Construction
-from rflex.numerics.kernels import load_kernel
 from rflex.numerics.memory import require_memory
 from rflex.numerics.threads import row_blocks
 
@@ -28,7 +28,7 @@ def summarise(made: Construction, covariates: Covariates) -> tuple[np.ndarray, f
     """The column means of the raw rows, and their largest sum of magnitudes."""
     if made.column_means is not None and made.row_norm is not None:
         return made.column_means, made.row_norm
-    kernel = load_kernel("rflex.additive.smooths._bands")
+    kernel = bands_kernel()
     n_rows, size = len(covariates[0]), made.basis.size
     if made.rows is not None or n_rows * size <= _KEPT_ENTRIES // 16:
         sums, norm = kernel.summarise(rows_of(made, covariates))
@@ -41,8 +41,9 @@ def summarise(made: Construction, covariates: Covariates) -> tuple[np.ndarray, f
 
 def penalty_scale(penalty: np.ndarray, row_norm: float) -> float:
     """R's S.scale, which fixes the meaning of a smoothing parameter."""
-    sums = np.abs(penalty).sum(axis=0) if isinstance(penalty, np.ndarray) else penalty.diagonal()
-    return float(sums.max()) / row_norm**2
+    if not isinstance(penalty, np.ndarray):
+        return float(penalty.diagonal().max()) / row_norm**2
+    return bands_kernel().summarise(np.ascontiguousarray(penalty))[1] / row_norm**2
 
 
 def fits_in_memory(n_rows: int, size: int) -> bool:
@@ -52,13 +53,13 @@ def fits_in_memory(n_rows: int, size: int) -> bool:
 
 def constraint_basis(constraint: np.ndarray) -> np.ndarray:
     """Columns that span the coefficients orthogonal to `constraint`. Those where it is exactly 0 stay as they are."""
-    if constraint.all():
-        return null_basis(constraint[:, None])
+    if np.count_nonzero(constraint) == len(constraint):
+        return null_basis(constraint)
     touched = np.flatnonzero(constraint)
     whole = np.eye(len(constraint))
     if not len(touched):
         return whole
-    whole[np.ix_(touched, touched[:-1])] = null_basis(constraint[touched, None])
+    whole[np.ix_(touched, touched[:-1])] = null_basis(constraint[touched])
     return np.delete(whole, touched[-1], axis=1)
 
 

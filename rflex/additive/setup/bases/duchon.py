@@ -1,6 +1,6 @@
 """Duchon splines (Duchon 1977), which generalise thin plate splines: bs="ds"."""
 
-from rflex.additive.setup.bases.algebra import EPSILON, congruent
+from rflex.additive.setup.bases.algebra import EPSILON
 from rflex.additive.setup.bases.radial import (
     listed_knots,
     monomial_powers,
@@ -8,7 +8,7 @@ from rflex.additive.setup.bases.radial import (
     truncate,
     unscaled_construction,
 )
-from rflex.additive.smooths._lanczos import null_basis
+from rflex.additive.smooths._constraints import constrained
 from rflex.additive.smooths.basis import Covariates
 from rflex.additive.smooths.construction import Construction
 from rflex.additive.smooths.radial import Kernel, Radial, monomials
@@ -32,6 +32,5 @@ def construct_ds(spec: SmoothSpec, covariates: Covariates) -> Construction:
     power = round(2 * order + 2 * weighting - dim)
     kernel, powers = Kernel(0, power, (-1.0) ** (power // 2 + 1)), monomial_powers(dim, order)
     vectors, reduced = truncate(kernel, knots, k, EPSILON**0.5)
-    free = null_basis(vectors.T @ monomials(knots, powers))
-    basis = Radial(kernel, knots, shift, vectors @ free, powers)
-    return unscaled_construction(spec, basis, congruent(reduced, free), covariates)
+    weights, _, penalty = constrained(vectors, reduced, monomials(knots, powers))
+    return unscaled_construction(spec, Radial(kernel, knots, shift, weights, powers), penalty, covariates)

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from rflex.additive.setup.bases.algebra import EPSILON
 from rflex.additive.setup.bases.radial import listed_knots, monomial_powers, truncate, unscaled_construction
 from rflex.additive.smooths.basis import Covariates
@@ -26,4 +28,4 @@ def construct_gp(spec: SmoothSpec, covariates: Covariates) -> Construction:
     kernel, rank = Kernel(abs(form), power, range=reach), k - len(powers)
     vectors, reduced = truncate(kernel, knots, rank, EPSILON**0.5)
     basis = Radial(kernel, knots, shift, vectors, powers)
-    return unscaled_construction(spec, basis, reduced, covariates)
+    return unscaled_construction(spec, basis, np.pad(reduced, (0, len(powers))), covariates)

@@ -1,5 +1,6 @@
 """The bases that `bs=` chooses from, and what the set-up must know of each before it is built."""
 
+import functools
 import importlib
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -30,8 +31,7 @@ class Kind:
     may_be_eliminated = False  # so that it need not have room for a matrix of its size squared
 
     def construct(self, spec: SmoothSpec, covariates: Covariates) -> Construction:
-        module = importlib.import_module(f"{__package__}.{self.module}")
-        return getattr(module, f"construct_{spec.bs}")(spec, covariates)
+        return _constructor(self.module, spec.bs)(spec, covariates)
 
     def size(self, spec: SmoothSpec, columns: Columns) -> int:
         """The columns of one copy of the term, to within the few that its constraints add or take away."""
@@ -167,6 +167,11 @@ _PRODUCTS: dict[str, Kind] = {
     "t2": _Product("split_tensor"),
 }
 _REGISTERED: dict[str, Constructor] = {}
+
+
+@functools.cache
+def _constructor(module: str, bs: str) -> Constructor:
+    return getattr(importlib.import_module(f"{__package__}.{module}"), f"construct_{bs}")
 
 
 def kind_of(spec: SmoothSpec) -> Kind:

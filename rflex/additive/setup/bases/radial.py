@@ -41,8 +41,7 @@ def truncate(kernel: Kernel, knots: np.ndarray, k: int, tolerance: float) -> tup
         matrix[rows, : rows.stop] = kernel.between(knots[:, rows], knots[:, : rows.stop])
 
     over_blocks(fill_lower, count, count)
-    values, vectors = leading_eigenpairs(k, tolerance, matrix)
-    return vectors, np.diag(values)
+    return leading_eigenpairs(k, tolerance, matrix)
 
 
 def usable_knots(spec: SmoothSpec, n_rows: int, k: int) -> np.ndarray | None:
@@ -70,9 +69,9 @@ def unscaled_construction(spec: SmoothSpec, basis: Radial, penalty: np.ndarray, 
 
     Where that makes their sizes so unlike that combining them would lose the smaller, they are brought to one size.
     """
-    size, rank = basis.size, len(penalty)
+    size, rank = basis.size, basis.weights.shape[1]
     components = {"bs_dim": size, "knt": basis.knots.T, "shift": basis.shift}
-    made = Construction(basis, [padded(penalty, size)], [rank], size - rank, True, components, penalty_names=["S"])
+    made = Construction(basis, [penalty], [rank], size - rank, True, components, penalty_names=["S"])
     rows = rows_of(made, covariates)
     spread = np.sqrt(np.einsum("ij,ij->j", rows, rows) / len(rows))
     if not (spread[:rank].max() > 0 and spread.max() < math.inf):
@@ -84,9 +83,3 @@ def unscaled_construction(spec: SmoothSpec, basis: Radial, penalty: np.ndarray, 
         made.penalty_scale = penalty_scale(made.penalties[0], summarise(made, covariates)[1])
         remap(made, np.diag(1 / spread))
     return made
-
-
-def padded(penalty: np.ndarray, size: int) -> np.ndarray:
-    whole = np.zeros((size, size))
-    whole[: len(penalty), : len(penalty)] = penalty
-    return whole

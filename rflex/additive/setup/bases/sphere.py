@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rflex.additive.setup.bases.algebra import EPSILON, congruent, remap, rows_of
-from rflex.additive.setup.bases.radial import listed_knots, padded, truncate
-from rflex.additive.smooths._lanczos import null_basis
+from rflex.additive.setup.bases.algebra import EPSILON, remap, rows_of
+from rflex.additive.setup.bases.radial import listed_knots, truncate
+from rflex.additive.smooths._constraints import constrained
 from rflex.additive.smooths.basis import Covariates
 from rflex.additive.smooths.construction import Construction
 from rflex.additive.smooths.radial import monomials
@@ -25,10 +25,10 @@ def construct_sos(spec: SmoothSpec, covariates: Covariates) -> Construction:
     shifted, shift = listed_knots(spec, values, k, len(powers) + 2)
     kernel, knots = SphereKernel(0, order), unit_vectors(*shifted + shift[:, None])
     vectors, reduced = truncate(kernel, knots, k, EPSILON**0.5)
-    free = null_basis(vectors.T @ monomials(knots, powers))
-    basis, rank = Spherical(kernel, knots, np.zeros(3), vectors @ free, powers), k - len(powers)
+    weights, _, penalty = constrained(vectors, reduced, monomials(knots, powers))
+    basis, rank = Spherical(kernel, knots, np.zeros(3), weights, powers), k - len(powers)
     components: dict[str, object] = {"bs_dim": k, "is_on_sphere": True}
-    made = Construction(basis, [padded(congruent(reduced, free), k)], [rank], len(powers), True, components)
+    made = Construction(basis, [penalty], [rank], len(powers), True, components)
     spread = rows_of(made, covariates).std(axis=0, ddof=1)
     remap(made, np.diag(1 / np.where(spread > spread.min(), spread, 1)))
     return made

@@ -1,17 +1,20 @@
 """Thin plate regression splines (Wood 2003, JRSS B 65, 95): bs="tp", and bs="ts" with shrinkage."""
 
+import functools
 import math
 
 import numpy as np
 
-from rflex.additive.setup.bases.algebra import EPSILON, congruent, require_size
+from rflex.additive.setup.bases.algebra import EPSILON, require_size
 from rflex.additive.setup.bases.knots import listed_rows, most_knots, require_distinct, subsample
-from rflex.additive.setup.bases.radial import monomial_powers, n_monomials, padded, truncate, usable_knots
-from rflex.additive.smooths._lanczos import MAX_DEGREE, leading_eigenpairs, null_basis, polynomial_table
+from rflex.additive.setup.bases.radial import monomial_powers, n_monomials, truncate, usable_knots
+from rflex.additive.smooths._constraints import constrained
+from rflex.additive.smooths._lanczos import MAX_DEGREE, leading_eigenpairs, polynomial_table
+from rflex.additive.smooths.bands import bands_kernel
 from rflex.additive.smooths.basis import Basis, Covariates
 from rflex.additive.smooths.construction import Construction
 from rflex.additive.smooths.distinct import distinct_values, sorted_distinct_rows
-from rflex.additive.smooths.pieces import Pieces, evaluate_pieces
+from rflex.additive.smooths.pieces import Pieces
 from rflex.additive.smooths.radial import Kernel, Radial, monomials
 from rflex.additive.smooths.spec import SmoothSpec, numeric_values
 from rflex.columns.column import Column
@@ -30,45 +33,29 @@ def construct_tp(spec: SmoothSpec, covariates: Covariates) -> Construction:
     k = spec.size(null_dim + (8, 27, 100)[min(dim, 3) - 1], null_dim + 1)
     is_swept = dim == 1 and 2 * order - 1 <= MAX_DEGREE
     # Whether a polynomial column's mean is exactly 0 decides the order of columns, so R's precision is kept.
-    means = column_means if null_dim > 2 else lambda columns: np.add.reduce(columns) / n_rows
-    shift = np.concatenate([means(x[:, None]) for x in values])
-    shifted = [x - centre for x, centre in zip(values, shift.tolist())]
-    knots, are_data, ranks = _knots(spec, shifted, shift, k)
+    centres = [column_means(x[:, None])[0] if null_dim > 2 else np.add.reduce(x) / n_rows for x in values]
+    shift, shifted = np.array(centres), [x - centre for x, centre in zip(values, centres)]
+    knots, ranks = _knots(spec, shifted, shift, k)
     require_distinct(spec, knots.shape[1], k, null_dim + 1)
     require_size(spec.label, k)
 
     kernel = thin_plate_kernel(dim, order)
     powers = np.arange(order)[:, None] if dim == 1 else monomial_powers(dim, order)
     if is_swept and knots.shape[1] > k:
-        eigenvalues, vectors = leading_eigenpairs(k, _TOLERANCE, None, knots[0], 2 * order - 1, kernel.multiple)
-        reduced = np.diag(eigenvalues)
+        vectors, reduced = leading_eigenpairs(k, _TOLERANCE, None, knots[0], 2 * order - 1, kernel.multiple)
     else:
         vectors, reduced = truncate(kernel, knots, k, _TOLERANCE)
-    free = null_basis(vectors.T @ monomials(knots, powers), trailing=True)
-    weights = vectors @ free
-    # Where the knots are the data R fits with UDZ, which can differ from the sums of kernels in the seventh digit.
-    at_knots = vectors @ (reduced @ free) if are_data else None
+    weights, at_knots, penalty = constrained(vectors, reduced, monomials(knots, powers), trailing=True)
     basis: Basis
     if is_swept:
         basis = Pieces(knots[0], polynomial_table(knots[0], weights * kernel.multiple, order), float(shift[0]))
-        rows, pieces = evaluate_pieces(shifted[0], basis.breaks, basis.table)
-        if at_knots is not None:
-            rows[:, : k - null_dim] = at_knots.take(pieces - 1, axis=0)
     else:
         basis = Radial(kernel, knots, shift, weights, powers)
-        if at_knots is None:
-            rows = basis.evaluate([Column(x) for x in values])
-        else:
-            ranks = np.searchsorted(knots[0], shifted[0]) if ranks is None else ranks
-            rows = np.hstack([at_knots, monomials(knots, powers)]).take(ranks, axis=0)
-
-    rows = np.ascontiguousarray(rows)
-    spread = np.sqrt(np.einsum("ij,ij->j", rows, rows) / n_rows)
-    if not (spread.min() > 0 and spread.max() < math.inf):
+    # Where the knots are the data R fits with UDZ, which can differ from the sums of kernels in the seventh digit.
+    rows = basis.evaluate([Column(x) for x in values]) if ranks is None else at_knots.take(ranks, axis=0)
+    scaling = bands_kernel().standardise(rows, penalty)
+    if scaling is None:
         raise ValueError(f"{spec.label}: a covariate is constant, or too large or small for its powers; rescale it")
-    rows /= spread
-    penalty = padded(congruent(reduced, free / spread[: k - null_dim]), k)
-    scaling = np.diag(1 / spread)
     components = {"bs_dim": k, "Xu": knots.T, "shift": shift}
     if spec.order(1, 1) == 0:
         rank = k - null_dim
@@ -77,7 +64,7 @@ def construct_tp(spec: SmoothSpec, covariates: Covariates) -> Construction:
         return Construction(basis, [penalty[:rank, :rank]], [rank], 0, False, components, rows[:, :rank] - means)
     made = Construction(basis.mapped(scaling), [penalty], [k - null_dim], null_dim, True, components, rows)
     if null_dim > 2:
-        made.column_means = means(rows)
+        made.column_means = column_means(rows)
     return made
 
 
@@ -90,6 +77,7 @@ def construct_ts(spec: SmoothSpec, covariates: Covariates) -> Construction:
     return made
 
 
+@functools.cache
 def thin_plate_kernel(dim: int, order: int) -> Kernel:
     shared = math.pi ** (dim / 2) * math.factorial(order - 1)
     if dim % 2:
@@ -100,21 +88,21 @@ def thin_plate_kernel(dim: int, order: int) -> Kernel:
 
 def _knots(
     spec: SmoothSpec, shifted: list[np.ndarray], shift: np.ndarray, k: int
-) -> tuple[np.ndarray, bool, np.ndarray | None]:
-    """The sorted knots, whether they are all the data, and if so for several covariates which knot each row is."""
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The sorted knots and, if they are all the data, which knot each row is."""
     given = usable_knots(spec, len(shifted[0]), k)
     if given is not None:
         points = given - shift[:, None]
     elif len(shifted) == 1:
         knots = distinct_values(shifted[0])
         if len(knots) <= most_knots(spec):
-            return knots[None], True, None
-        return np.sort(knots[subsample(spec, len(knots))])[None], False, None
+            return knots[None], bands_kernel().places(shifted[0], knots)
+        return np.sort(knots[subsample(spec, len(knots))])[None], None
     else:
         points = np.array(shifted)
         first, ranks = sorted_distinct_rows(shifted)
         if len(first) <= most_knots(spec):
-            return np.ascontiguousarray(points[:, first]), True, ranks
+            return np.ascontiguousarray(points[:, first]), ranks
         listed = listed_rows(shifted)[0]
         points = points[:, listed[subsample(spec, len(listed))]]
-    return np.ascontiguousarray(points[:, sorted_distinct_rows(list(points))[0]]), False, None
+    return np.ascontiguousarray(points[:, sorted_distinct_rows(list(points))[0]]), None
