@@ -13,6 +13,7 @@ from rflex.columns.vectors import read_numbers
 from rflex.hints import Numbers
 from rflex.neural.layout import Layout, kernel
 from rflex.numerics.memory import require_memory
+from rflex.numerics.sums import column_means
 from rflex.numerics.threads import parallel_map, thread_count
 
 # Threads meet after every pass, which pays only if each has about half a millisecond of work.
@@ -123,7 +124,9 @@ def train_in_standard_units(
     Such a response is fitted both ways from one start, and R's fit stands unless it is over 1% worse.
     """
     counted = y if case_weights is None else y[case_weights > 0]
-    centre, spread = counted.mean(axis=0), float(counted.std(axis=0).max())
+    # R's sums, since the minimiser magnifies the last bit, and numpy's depend on the platform.
+    centre = column_means(counted)
+    spread = math.sqrt(column_means(np.square(counted - centre)).max())
     if not np.ptp(counted, axis=0).any() or (1e-2 < spread < 1e3 and np.abs(centre).max() < 100 * spread):
         return train(layout, x, y, case_weights, rang, None, controls)
     tidy_trace: list[str] = []

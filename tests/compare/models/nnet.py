@@ -42,8 +42,8 @@ STANDARDISED = """standardised <- function(...) {
   last <- seq_along(fit$wts) > fit$n[2] * (1 + fit$n[1])
   fit$wts[last] <- fit$wts[last] * spread
   fit$wts[last & fit$conn == 0] <- fit$wts[last & fit$conn == 0] + centre
-  fit$fitted.values <- sweep(fit$fitted.values * spread, 2, centre, "+")
-  fit$residuals <- fit$residuals * spread; fit$value <- fit$value * spread^2; fit$call <- plain$call
+  fit$fitted.values[] <- predict(fit, used); fit$residuals[] <- as.matrix(used[names]) - fit$fitted.values
+  fit$value <- fit$value * spread^2; fit$call <- plain$call
   if (!is.null(fit$Hessian)) fit$Hessian <- fit$Hessian * tcrossprod(ifelse(last, 1, spread))
   fit
 }"""
@@ -99,7 +99,7 @@ def stalls_on_the_response(difference):
     return (
         "linout" in trial.arguments
         and "decay" not in trial.arguments
-        and difference.is_near_r_result_on(replace(after(trial, STANDARDISED), function="standardised"))
+        and difference.is_r_result_on(replace(after(trial, STANDARDISED), function="standardised"))
     )
 
 
