@@ -15,12 +15,13 @@ from rflex.arguments import as_count, as_digits, as_flag, as_number, match_choic
 from rflex.effect_methods import EffectVariables, inputs_by_predictor
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Data, NaAction, RowClasses, RowMatrix, RowResult, RowVector
-from rflex.model import Model, SummaryOfFit
+from rflex.model import SummaryOfFit
 from rflex.state import present
 from rflex.trees.cart import branches, components, report
 from rflex.trees.cart.predict import predict_rows, residual_values
 from rflex.trees.cart.pruning import pruned
 from rflex.trees.cart.state import RpartState
+from rflex.trees.single import SingleTree
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from rflex.graphics.pages import Panels
 
 
-class Rpart(Model[RpartState]):
+class Rpart(SingleTree[RpartState]):
     """A tree from `rpart`.
 
     R's components are `frame`, `splits`, `csplit`, `cptable`, `where`, `variable_importance`, `method`, `parms`,
@@ -61,21 +62,10 @@ class Rpart(Model[RpartState]):
         return pd.Series([kind == "ordered" for kind in self.state.predictors.kinds], self.state.predictors.names)
 
     @cached_property
-    def model(self) -> pd.DataFrame | None:
-        frame = present(self.state.per_row).model if "model" in self.state.offered else None
-        return None if frame is None else frame.copy()
-
-    @cached_property
     def y(self) -> RowResult | None:
         if "y" not in self.state.offered or "model" in self.state.offered:
             return None
         return self.rows.label(*self.state.method.shown_response(present(self.state.per_row).observed))
-
-    @cached_property
-    def x(self) -> RowMatrix | None:
-        if "x" not in self.state.offered:
-            return None
-        return self.rows.label(present(self.state.predictor_values).T.copy(), self.state.predictors.names)
 
     @cached_property
     def wt(self) -> np.ndarray | None:

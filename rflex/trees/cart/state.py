@@ -9,11 +9,11 @@ import pandas as pd
 
 from rflex.formatting.named_list import NamedList
 from rflex.model import Model, state_of
-from rflex.state import NO_ROWS, Absent, ModelState, present
+from rflex.state import NO_ROWS, Absent, present
 from rflex.trees.cart.methods.method import Method
 from rflex.trees.cart.methods.scoring import Observed
 from rflex.trees.cart.tree import Tree
-from rflex.trees.predictors import TreePredictors
+from rflex.trees.single import SingleTreeState
 
 if TYPE_CHECKING:
     from rflex.trees.cart._descend import Router
@@ -36,17 +36,14 @@ class RowFacts:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class RpartState(ModelState):
-    """`cp_columns` has a row for each column of R's cp table. `offered` says which of model, x and y were asked for."""
+class RpartState(SingleTreeState):
+    """`cp_columns` has a row for each column of R's cp table."""
 
     method: Method
-    predictors: TreePredictors
     control: NamedList
     tree: Tree
     cp_columns: np.ndarray
-    offered: tuple[str, ...]
     per_row: RpartRows | Absent
-    predictor_values: np.ndarray | Absent  # a row for each predictor; R's own object does not hold them
     row_facts: RowFacts | None = None
     # Snipping leaves these two as they were.
     kept_csplit_width: int | None = None
@@ -111,8 +108,7 @@ class RpartState(ModelState):
         control = (
             NamedList(self.control, xval=NO_ROWS) if np.ndim(self.control["xval"]) else self.control
         )  # a fold for each row
-        light = super().without_rows()
-        return replace(light, control=control, per_row=NO_ROWS, predictor_values=NO_ROWS, row_facts=facts)
+        return replace(super().without_rows(), control=control, row_facts=facts)
 
 
 RpartModel: TypeAlias = Model[RpartState]

@@ -13,15 +13,16 @@ import pandas as pd
 from rflex.arguments import as_count, as_digits, as_flag, as_number, match_choice, public
 from rflex.formatting.printing import r_text
 from rflex.generics import predict
-from rflex.hints import Data, Numbers, RowClasses, RowMatrix, RowResult, RowVector
+from rflex.hints import Data, Numbers, RowClasses, RowResult, RowVector
 from rflex.language.call import Call
 from rflex.language.expression import Expr, call_of
-from rflex.model import Components, Model
+from rflex.model import Components
 from rflex.state import present
 from rflex.trees.classic import report
 from rflex.trees.classic.costs import misclassification
 from rflex.trees.classic.predict import on_new_rows, predict_rows, residual_values
 from rflex.trees.classic.state import TreeState, as_tree
+from rflex.trees.single import SingleTree
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,7 +41,7 @@ class _EditedCall(Call):
         return self.edit
 
 
-class ClassicTree(Model[TreeState]):
+class ClassicTree(SingleTree[TreeState]):
     """A tree from `tree`.
 
     R's components are `frame`, `where`, `terms`, `call`, `y`, `weights`, `x` and `model`, and its attributes `xlevels`
@@ -70,17 +71,6 @@ class ClassicTree(Model[TreeState]):
     @cached_property
     def weights(self) -> np.ndarray | None:
         return present(self.state.per_row).weights.copy() if "wts" in self.state.offered else None
-
-    @cached_property
-    def x(self) -> RowMatrix | None:
-        if "x" not in self.state.offered:
-            return None
-        return self.rows.label(present(self.state.predictor_values).T.copy(), self.state.predictors.names)
-
-    @cached_property
-    def model(self) -> pd.DataFrame | None:
-        frame = present(self.state.per_row).model if "model" in self.state.offered else None
-        return None if frame is None else frame.copy()
 
     @property
     def ylevels(self) -> list[str] | None:

@@ -11,10 +11,10 @@ from rflex.columns.column import ColumnType, categorical
 from rflex.language.expression import Expr
 from rflex.model import Model, state_of
 from rflex.numerics.sums import r_sum
-from rflex.state import NO_ROWS, Absent, ModelState, present
+from rflex.state import Absent, present
 from rflex.trees.classic.control import Growth
 from rflex.trees.classic.nodes import Nodes
-from rflex.trees.predictors import TreePredictors
+from rflex.trees.single import SingleTreeState
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,15 +35,13 @@ class TreeTotals:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TreeState(ModelState):
+class TreeState(SingleTreeState):
     """`call` is always that of the fit. A tree that was made from another shows its `edit` instead."""
 
-    predictors: TreePredictors
     nodes: Nodes
-    growth: Growth  # R's own object does not hold this, nor the predictors' values
+    growth: Growth  # R's own object does not hold this
     per_row: TreeRows | Absent
-    predictor_values: np.ndarray | Absent  # a row for each predictor
-    offered: tuple[str, ...] = ("y", "wts")  # which of model, x, y and wts were asked for
+    offered: tuple[str, ...] = ("y", "wts")
     filled: tuple[int, ...] = ()  # the predictors whose last level stands for a missing value
     edit: Expr | None = None
     kept_totals: TreeTotals | None = None
@@ -85,7 +83,7 @@ class TreeState(ModelState):
         return TreeTotals(len(errors), np.nan, summarise_data(errors).to_dict())
 
     def without_rows(self) -> Self:
-        return replace(super().without_rows(), per_row=NO_ROWS, predictor_values=NO_ROWS, kept_totals=self.totals())
+        return replace(super().without_rows(), kept_totals=self.totals())
 
 
 TreeModel: TypeAlias = Model[TreeState]
