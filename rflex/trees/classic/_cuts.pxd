@@ -116,6 +116,43 @@ cdef inline double tally(const Data* data, const int32_t* rows, Py_ssize_t m, do
     return total
 
 
+cdef inline void screen_counts(
+    const Data* data, const double* x, const int32_t* rows, Py_ssize_t m, const double* sums, double bar, double margin,
+    double* estimates, double* room, Offer* offer
+) noexcept nogil:
+    """Score the cuts that come below `bar` and within `margin` of the best, where φ is in a table.
+
+    A row changes only four terms of the deviance, so in a small node it is quickest to estimate every cut.
+    """
+    cdef const double* table = data.phi_table
+    cdef Py_ssize_t* below = <Py_ssize_t*>(room + 2 * data.n_classes)
+    cdef Py_ssize_t* whole = below + data.n_classes
+    cdef Py_ssize_t i, k, w, on_left, on_right, left = 0, weight = 0, least = <Py_ssize_t>data.mincut
+    cdef double terms = 0, lowest = INFINITY, left_weight
+    for k in range(data.n_classes):
+        below[k], whole[k] = 0, <Py_ssize_t>sums[k]
+        weight += whole[k]
+        terms += table[whole[k]]
+    for i in range(m - least):
+        k, w = data.classes[rows[i]], 1 if data.has_unit_weights else <Py_ssize_t>data.weights[rows[i]]
+        on_left, on_right = below[k], whole[k] - below[k]
+        terms += (table[on_left + w] - table[on_left]) + (table[on_right - w] - table[on_right])
+        below[k], left = on_left + w, left + w
+        estimates[i + 1] = 2 * (table[left] + table[weight - left] - terms)
+    for i in range(least, m - least + 1):
+        if estimates[i] <= bar and x[rows[i - 1]] != x[rows[i]]:
+            lowest = min(lowest, estimates[i])
+    for i in range(least, m - least + 1 if lowest <= bar else 0):
+        if estimates[i] <= lowest + margin and x[rows[i - 1]] != x[rows[i]]:
+            left_weight = tally(data, rows, i, room)
+            for k in range(data.n_classes):
+                room[data.n_classes + k] = sums[k] - room[k]
+            consider(
+                offer, class_score(data, room, room + data.n_classes, left_weight, weight - left_weight),
+                x[rows[i - 1]], x[rows[i]]
+            )
+
+
 cdef inline void scan_classes(
     const Data* data, const double* x, const int32_t* rows, Py_ssize_t m, double weight, const double* sums,
     double bar, double margin, double* room, Offer* offer

@@ -17,7 +17,7 @@ from rflex.numerics._elementary cimport log
 from rflex.numerics._runtime cimport count_work
 from rflex.numerics._shell cimport shell_sort
 from rflex.numerics._sort cimport order_doubles
-from rflex.trees.classic._cuts cimport scan_classes, scan_means, screen_means, tally
+from rflex.trees.classic._cuts cimport scan_classes, scan_means, screen_counts, screen_means, tally
 from rflex.trees.classic._records cimport (
     MOST_LEVELS, Data, Node, Offer, Summary, own_deviance, purity, side_of
 )
@@ -28,6 +28,7 @@ from rflex.trees.classic.nodes import NODE
 cdef enum:
     DEEPEST = 30  # node numbers are 32-bit integers
     LARGEST_TABLE = 4_000_000
+    SMALL_NODE = 400
 
 cdef double ROUNDOFF = 2.0**-53
 cdef double LEAST_WEIGHT = 1e-4
@@ -348,7 +349,10 @@ cdef class Grower:
         if weight < LEAST_WEIGHT or m < 2 * data.mincut:
             return
         if data.n_classes:
-            scan_classes(data, x, rows, m, weight, sums, bar - missing, margin, self.room, offer)
+            if m <= SMALL_NODE and data.phi_table != NULL and not data.is_gini:
+                screen_counts(data, x, rows, m, sums, bar - missing, margin, self.keys, self.room, offer)
+            else:
+                scan_classes(data, x, rows, m, weight, sums, bar - missing, margin, self.room, offer)
             offer.score, offer.runner_up = offer.score + missing, offer.runner_up + missing
         else:
             deviance = node.deviance - centred * centred / weight
