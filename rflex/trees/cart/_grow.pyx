@@ -320,9 +320,11 @@ cdef class Grower:
         cdef int i, row
         prepare_small_node(&self.screen, rows.n)
         if data.rule == ANOVA:
-            for i in range(rows.n):
+            if data.unit_weights:  # all threads then read the one array, which stays in cache longer
+                self.screen.residual, self.screen.origin = data.y, mean
+            for i in range(0 if data.unit_weights else rows.n):
                 row = rows.at[i]
-                self.residual[row] = (data.y[row] - mean) * (1 if data.unit_weights else data.weight[row])
+                self.residual[row] = (data.y[row] - mean) * data.weight[row]
             # The second term is the effect of rounding in the mean.
             self.screen.tolerance = self.problem.slack * node.risk + (
                 1e-13 * node.weight * fabs(mean) * sqrt(node.risk / self.problem.least_mass)

@@ -3,7 +3,8 @@ from rflex.trees.cart._records cimport Data, RowList
 
 cdef struct Screen:
     const Data* data
-    const double* residual  # by row: weight times the departure from the node's mean or rate
+    const double* residual  # by row, and less `origin`: weight times the departure from the node's mean or rate
+    double origin
     double centre           # that rate
     double tolerance        # more than twice the rounding error of an improvement
     int n_tabled            # the size of the node if `prepare_small_node` took it, or else 0

@@ -50,18 +50,19 @@ cdef inline void sum_residuals(const Screen* screen, RowList rows, Blocks* block
     cdef const double* residual = screen.residual
     cdef const int32_t* at = rows.at
     cdef Py_ssize_t block, i = 0, first, stop
-    cdef double a, b, c, d, travel, mass = 0, total = 0
+    cdef double a, b, c, d, travel, mass = 0, total = 0, origin = screen.origin
     for block in range(blocks.n + 2):
         stop = rows_before(data, rows, blocks, block)
         first, travel = i, 0
         while i + 4 <= stop:
             a, b, c, d = residual[at[i]], residual[at[i + 1]], residual[at[i + 2]], residual[at[i + 3]]
+            a, b, c, d = a - origin, b - origin, c - origin, d - origin
             total += (a + b) + (c + d)
             travel += (fabs(a) + fabs(b)) + (fabs(c) + fabs(d))
             i += 4
         while i < stop:
-            total += residual[at[i]]
-            travel += fabs(residual[at[i]])
+            total += residual[at[i]] - origin
+            travel += fabs(residual[at[i]] - origin)
             i += 1
         if data.unit_weights and data.rule == ANOVA:
             mass = stop
@@ -218,7 +219,7 @@ cdef void refine(
             blocks.running[k] += step
             added += step
         else:
-            running += screen.residual[row]
+            running += screen.residual[row] - screen.origin
             added += 1 if counts_rows else data.mass[row]
 
 
@@ -257,12 +258,12 @@ cdef inline Promise score_every_cut(const Screen* screen, const double* x, RowLi
     cdef double* scores = screen.room + SMALL_NODE
     cdef Py_ssize_t cut, n = rows.n, least_rows = screen.data.minbucket
     cdef double below = 0, above = 0, highest_below = 0, highest_above = 0, least = bar - screen.tolerance
-    cdef double score_below = 0, score_above, value, previous
+    cdef double score_below = 0, score_above, value, previous, origin = screen.origin
     cdef Promise promise = Promise(0, least_rows, n - least_rows)
     for cut in range(1, least_rows):
-        below, above = below + residual[rows.at[cut - 1]], above + residual[rows.at[n - cut]]
+        below, above = below + (residual[rows.at[cut - 1]] - origin), above + (residual[rows.at[n - cut]] - origin)
     for cut in range(least_rows, n // 2 + 1):
-        below, above = below + residual[rows.at[cut - 1]], above + residual[rows.at[n - cut]]
+        below, above = below + (residual[rows.at[cut - 1]] - origin), above + (residual[rows.at[n - cut]] - origin)
         score_below, score_above = below * below * factors[cut], above * above * factors[cut]
         scores[cut], scores[n - cut] = score_below, score_above
         highest_below, highest_above = larger(highest_below, score_below), larger(highest_above, score_above)
