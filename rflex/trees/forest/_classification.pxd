@@ -1,9 +1,10 @@
 # Splits one node of a classification tree, by the Gini score sum(L^2) / sum(L) + sum(R^2) / sum(R) of the class totals.
 #
 # With class weights of exactly 1 every sum is a whole number, so any order of summation gives R's scores. With other
-# weights, and R's defaults are often one bit off 1, the sums below keep R's order.
+# weights the sums below keep R's order. R's defaults are often one bit off 1: larger nodes then estimate their scores
+# from whole numbers, and follow R's order only where two are closer than rounding can explain.
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
@@ -13,6 +14,7 @@ from rflex.trees.forest._growth cimport (
     MAX_LEVELS,
     Candidate,
     Growth,
+    Lead,
     Member,
     Stretch,
     add_children,
@@ -20,6 +22,7 @@ from rflex.trees.forest._growth cimport (
     divide_members,
     draw_variable,
     find_gap,
+    find_lead,
     keep_trial,
     place_members,
     reaches,
@@ -34,16 +37,20 @@ from rflex.numerics.portable cimport in_ptr, out_ptr, trailing_zeros
 
 cdef enum:
     MOST_PACKED_CLASSES = 8
+    FEW_CLASSES = 4
+    FEWEST_ESTIMATED_MEMBERS = 32
     MOST_ENUMERATED_LEVELS = 10
     RANDOM_SUBSETS = 512
 
 
 cdef struct Mixture:
     # A node's members, with the sum and the sum of squares of its class totals.
+    Py_ssize_t node
     Member* members
     Py_ssize_t n_members
     double weight
     double squares
+    bint is_exact  # whether the totals have R's last bits
     # Where the counts of all its classes fit side by side in one word: their number, else 0; their bits and totals.
     Py_ssize_t n_fields
     uint64_t width
@@ -53,37 +60,70 @@ cdef struct Mixture:
 cdef inline void total_classes(Growth* g, Py_ssize_t node) noexcept nogil:
     cdef const Member* members = g.members + g.stretches[node].start
     cdef double* totals = g.class_totals
-    cdef int64_t* counts = g.class_counts
-    cdef Py_ssize_t i, k, m = g.stretches[node].n_members, n_classes = g.n_classes
-    if g.has_unit_weights:
-        # Two tallies, so that a run of one class does not wait on one counter.
-        for i in range(m):
-            counts[2 * members[i].tag + (i & 1)] += <int64_t>members[i].amount
-        for k in range(n_classes):
-            totals[k] = counts[2 * k] + counts[2 * k + 1]
-            counts[2 * k] = counts[2 * k + 1] = 0
-        return
-    memset(totals, 0, n_classes * sizeof(double))
+    cdef Py_ssize_t i, k
+    for k in range(g.n_classes):
+        totals[k] = 0
     if node == 0:
         for i in range(g.sample_size):
             k = <Py_ssize_t>g.response[g.sample[i]]
             totals[k] += g.class_weights[k]
     else:
-        for i in range(m):
+        for i in range(g.stretches[node].n_members):
             totals[members[i].tag] += members[i].amount
 
 
-cdef inline void pack_members(Growth* g, Mixture* mixture) noexcept nogil:
+cdef inline double sum_totals(const Growth* g, Mixture* mixture) noexcept nogil:
+    """Returns the largest."""
+    cdef double weight = 0, squares = 0, largest = 0
+    cdef Py_ssize_t k
+    for k in range(g.n_classes):
+        weight += g.class_totals[k]
+        squares += g.class_totals[k] * g.class_totals[k]
+        largest = max(largest, g.class_totals[k])
+    mixture.weight, mixture.squares = weight, squares
+    return largest
+
+
+cdef inline void weigh_as_r(Growth* g, Mixture* mixture) noexcept nogil:
+    if not mixture.is_exact:
+        total_classes(g, mixture.node)
+        sum_totals(g, mixture)
+        mixture.is_exact = True
+
+
+cdef inline uint64_t times_of(Member member) noexcept nogil:
+    return <int64_t>(member.amount + 0.5)
+
+
+cdef inline void pack_all_classes(Growth* g, Mixture* mixture, uint64_t width) noexcept nogil:
+    """With a field for every class, packing counts them too."""
+    cdef const Member* members = mixture.members
+    cdef uint64_t* packed = g.packed_members
+    cdef uint64_t word, total = 0
+    cdef Py_ssize_t i, k
+    for i in range(mixture.n_members):
+        packed[i] = word = times_of(members[i]) << (members[i].tag * width)
+        total += word
+    for k in range(g.n_classes):
+        mixture.totals[k] = g.class_totals[k] = <int64_t>((total >> (k * width)) & ((<uint64_t>1 << width) - 1))
+    mixture.n_fields, mixture.width = g.n_classes, width
+
+
+cdef inline void pack_classes_present(Growth* g, Mixture* mixture) noexcept nogil:
+    cdef const Member* members = mixture.members
+    cdef int64_t* counts = g.class_counts
     cdef Py_ssize_t i, k, n_fields = 0
     cdef uint64_t width, shift = 0
     cdef double largest = 0
-    mixture.n_fields = mixture.width = 0
-    if not g.has_unit_weights:
-        return
+    # Two tallies, so that a run of one class does not wait on one counter.
+    for i in range(mixture.n_members):
+        counts[2 * members[i].tag + (i & 1)] += times_of(members[i])
     for k in range(g.n_classes):
+        g.class_totals[k] = counts[2 * k] + counts[2 * k + 1]
+        counts[2 * k] = counts[2 * k + 1] = 0
         largest = max(largest, g.class_totals[k])
         n_fields += g.class_totals[k] > 0
-    if n_fields > MOST_PACKED_CLASSES:
+    if n_fields > MOST_PACKED_CLASSES or (n_fields == 1 and mixture.node > 0):
         return
     width = min(64 // n_fields, 32)
     if <uint64_t>largest >> width:
@@ -98,7 +138,22 @@ cdef inline void pack_members(Growth* g, Mixture* mixture) noexcept nogil:
         mixture.totals[k] = 0
     mixture.width = width
     for i in range(mixture.n_members):
-        g.packed_members[i] = <uint64_t><int64_t>mixture.members[i].amount << g.class_shifts[mixture.members[i].tag]
+        g.packed_members[i] = times_of(members[i]) << g.class_shifts[members[i].tag]
+
+
+cdef inline bint survey_classes(Growth* g, Mixture* mixture) noexcept nogil:
+    """Total the classes, and pack the members where their counts can give the scores. Returns whether classes mix."""
+    cdef uint64_t width = 64 // g.n_classes
+    mixture.n_fields = mixture.width = 0
+    mixture.is_exact = g.has_unit_weights
+    if not (g.has_unit_weights or (g.has_nearly_unit_weights and mixture.n_members >= FEWEST_ESTIMATED_MEMBERS)):
+        total_classes(g, mixture.node)
+        mixture.is_exact = True
+    elif g.n_classes <= FEW_CLASSES and g.sample_size >> width == 0:
+        pack_all_classes(g, mixture, width)
+    else:
+        pack_classes_present(g, mixture)
+    return sum_totals(g, mixture) != mixture.weight
 
 
 cdef inline void score_fields(
@@ -107,9 +162,10 @@ cdef inline void score_fields(
     cdef Py_ssize_t i, k
     cdef uint64_t width = mixture.width, mask = (<uint64_t>1 << width) - 1, word
     cdef double[MOST_PACKED_CLASSES] totals
-    cdef double weight = mixture.weight, count, left, left_squares, right_squares, score
+    cdef double weight = 0, count, left, left_squares, right_squares, score
     for k in range(n_fields):
         totals[k] = mixture.totals[k]
+        weight += totals[k]
     for i in range(n):
         word = sums[i + 1]
         left = left_squares = right_squares = 0
@@ -150,15 +206,30 @@ cdef inline void score_sides(
         scores[i] = score if (left[i] > 1e-5) & (right[i] > 1e-5) else -INFINITY
 
 
-cdef inline void score_in_order(Growth* g, const Mixture* mixture, Candidate* candidate) noexcept nogil:
-    """Score the gaps of a numeric variable by moving one row at a time, in R's order and with R's updates."""
-    cdef Py_ssize_t i, k, variable = candidate.variable, m = mixture.n_members
+cdef inline void order_members(Growth* g, const Mixture* mixture, Candidate* candidate, bint is_placed) noexcept nogil:
+    """List the members in R's order of a numeric variable. If it `is_placed` by rank, its slot keeps its gap."""
+    cdef Py_ssize_t i, n_left = 0, m = mixture.n_members
     cdef const Member* members = mixture.members
-    place_members(g, candidate, members, m, True)
     cdef Member* ordered = candidate.ordered
     cdef const int32_t* places = candidate.places
+    cdef bint has_ties = g.n_ranks[candidate.variable] < g.n_rows
+    if is_placed and has_ties:
+        for i in range(m):
+            n_left += places[i] <= candidate.slot
+        candidate.slot = n_left - 1
+    if has_ties or not is_placed:
+        place_members(g, candidate, members, m, True)
     for i in range(m):
         ordered[places[i]] = members[i]
+    candidate.is_ordered = True
+
+
+cdef inline void score_in_order(Growth* g, Mixture* mixture, Candidate* candidate, bint is_placed) noexcept nogil:
+    """Score the gaps of a numeric variable by moving one row at a time, in R's order and with R's updates."""
+    cdef Py_ssize_t i, k, variable = candidate.variable, m = mixture.n_members
+    cdef const Member* ordered = candidate.ordered
+    weigh_as_r(g, mixture)
+    order_members(g, mixture, candidate, is_placed)
     cdef double* class_left = g.class_left
     cdef double* class_right = g.class_right
     for k in range(g.n_classes):
@@ -183,7 +254,6 @@ cdef inline void score_in_order(Growth* g, const Mixture* mixture, Candidate* ca
     if g.n_ranks[variable] < g.n_rows:
         for i in range(m - 1):
             g.scores[i] += penalty[ranks[ordered[i].row] == ranks[ordered[i + 1].row]]
-    candidate.is_ordered = True
 
 
 cdef inline bint gap_takes_lead(Growth* g, Contest* contest, Candidate* candidate) noexcept nogil:
@@ -346,6 +416,8 @@ cdef inline Py_ssize_t divide_by_best(Growth* g, const Mixture* mixture, Py_ssiz
         for i in range(m):
             best.places[i] = (~best.left_levels >> codes[members[i].row]) & 1
         return divide_members(g, members, m, best)
+    if not (best.is_ordered or g.has_unit_weights):
+        order_members(g, mixture, best, True)
     if best.is_ordered:
         memcpy(members, best.ordered, m * sizeof(Member))
         lower, upper = best.slot, best.slot + 1
@@ -355,6 +427,53 @@ cdef inline Py_ssize_t divide_by_best(Growth* g, const Mixture* mixture, Py_ssiz
     return upper if best.is_ordered else divide_members(g, members, m, best)
 
 
+cdef inline double no_score() noexcept nogil:
+    return -1e25
+
+
+cdef inline double tolerance_near(const Mixture* mixture, double leader) noexcept nogil:
+    """Scores near the leader that differ by more compare as R's do.
+
+    R's sum(R^2) is off by under 16 W^3 2^-53. It is divided by sum(R), which is at least 1 and half the split's gain.
+    """
+    cdef double weight = mixture.weight, most = 64 * 2.0**-53 * weight * weight * weight
+    return most / max(1.0, (leader - mixture.squares / weight - most) / 2)
+
+
+cdef inline void make_leader_exact(Growth* g, Mixture* mixture, Contest* contest) noexcept nogil:
+    if contest.leader > no_score() and not (g.best.is_ordered or g.is_factor[g.best.variable]):
+        score_in_order(g, mixture, g.best, True)
+        contest.leader = g.scores[g.best.slot]
+
+
+cdef inline bint factor_takes_lead(Growth* g, Mixture* mixture, Contest* contest) noexcept nogil:
+    weigh_as_r(g, mixture)
+    score_factor(g, mixture, g.trial)
+    if not g.has_unit_weights and fabs(g.trial.score - contest.leader) <= tolerance_near(mixture, contest.leader):
+        make_leader_exact(g, mixture, contest)
+    cdef bint leads = g.trial.score > contest.leader
+    contest.leader = max(contest.leader, g.trial.score)
+    return leads
+
+
+cdef inline bint number_takes_lead(Growth* g, Mixture* mixture, Contest* contest) noexcept nogil:
+    cdef double tolerance = 0 if g.has_unit_weights or not mixture.n_fields else tolerance_near(mixture, contest.leader)
+    cdef bint is_packed = mixture.n_fields and tolerance < 1e-3  # beyond that, some score is mostly in doubt
+    cdef Lead lead
+    if is_packed:
+        score_packed(g, mixture, g.trial)
+    if is_packed and tolerance:
+        lead = find_lead(g.scores, g.trial.n_slots - 1, contest.leader, tolerance)
+        if lead.closest > tolerance:
+            skip(&g.draws, lead.n_leaders)
+            contest.leader, g.trial.slot = lead.leader, lead.slot
+            return lead.slot >= 0
+    if tolerance or not is_packed:
+        make_leader_exact(g, mixture, contest)
+        score_in_order(g, mixture, g.trial, is_packed)
+    return gap_takes_lead(g, contest, g.trial)
+
+
 cdef inline bint split_classification_node(Growth* g, Py_ssize_t node, Py_ssize_t left, bint has_room) except -1 nogil:
     """Returns whether the node now has the children `left` and `left + 1`."""
     cdef Stretch stretch = g.stretches[node]
@@ -362,34 +481,19 @@ cdef inline bint split_classification_node(Growth* g, Py_ssize_t node, Py_ssize_
     if not has_room or (node > 0 and stretch.n_members <= g.nodesize):
         return False
     cdef Mixture mixture
-    cdef Py_ssize_t k, turn
-    cdef double largest = 0
-    mixture.members = g.members + stretch.start
-    mixture.n_members = stretch.n_members
-    mixture.weight = mixture.squares = 0
-    total_classes(g, node)
-    for k in range(g.n_classes):
-        mixture.weight += g.class_totals[k]
-        mixture.squares += g.class_totals[k] * g.class_totals[k]
-        largest = max(largest, g.class_totals[k])
-    if node > 0 and largest == mixture.weight:
+    cdef Py_ssize_t turn
+    mixture.node, mixture.members, mixture.n_members = node, g.members + stretch.start, stretch.n_members
+    if not survey_classes(g, &mixture) and node > 0:
         return False
 
-    pack_members(g, &mixture)
-    cdef Contest contest = new_contest(-1e25)
+    cdef Contest contest = new_contest(no_score())
     cdef bint found = False, leads
     for turn in range(g.mtry):
         g.trial.variable = draw_variable(g, turn, mixture.n_members)
         if g.is_factor[g.trial.variable]:
-            score_factor(g, &mixture, g.trial)
-            leads = g.trial.score > contest.leader
-            contest.leader = max(contest.leader, g.trial.score)
+            leads = factor_takes_lead(g, &mixture, &contest)
         else:
-            if mixture.n_fields:
-                score_packed(g, &mixture, g.trial)
-            else:
-                score_in_order(g, &mixture, g.trial)
-            leads = gap_takes_lead(g, &contest, g.trial)
+            leads = number_takes_lead(g, &mixture, &contest)
         if leads:
             keep_trial(g)
             found = True

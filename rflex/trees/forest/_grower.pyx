@@ -213,6 +213,7 @@ cdef class Grower:
         g.response = <const double*>address(problem.response)
         g.class_weights = <const double*>address(problem.class_weights)
         g.has_unit_weights = problem.has_unit_weights
+        g.has_nearly_unit_weights = (abs(problem.class_weights - 1) < 1e-15).all()
         g.centre, g.decimal_scale = problem.centre, problem.decimal_scale
         g.mtry, g.nodesize, g.max_nodes = problem.mtry, problem.nodesize, problem.max_nodes
         g.sample_size = problem.sampling.size

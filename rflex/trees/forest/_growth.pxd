@@ -1,5 +1,6 @@
 # The state of a growing tree, and the steps that regression and classification share.
 
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 
 from rflex.trees.forest._draws cimport Draws, index_among
@@ -47,8 +48,16 @@ cdef struct Candidate:
     bint is_ordered
 
 
+cdef struct Lead:
+    # What a variable's estimated scores would do in a contest.
+    double leader
+    Py_ssize_t slot  # of the last to take the lead, or -1
+    Py_ssize_t n_leaders
+    double closest  # that any came to the leader before it
+
+
 cdef struct Keys:
-    # A copy of the ranks, or with class weights other than 1 of the positions, in few bytes so that it stays in cache.
+    # A copy of the ranks, in few bytes so that it stays in cache.
     const uint8_t* bytes  # NULL without such a copy
     Py_ssize_t width
 
@@ -68,6 +77,7 @@ cdef struct Growth:
     const double* response  # centred, or the classes
     const double* class_weights
     bint has_unit_weights
+    bint has_nearly_unit_weights  # but for their last bits
     double decimal_scale  # turns a response into 11 digits before the point
     double centre
     Py_ssize_t mtry
@@ -162,7 +172,7 @@ cdef inline void place_members(
     cdef Py_ssize_t variable = candidate.variable, first = 0, stride = 1
     cdef Py_ssize_t n_ranks = g.n_rows if by_position else g.n_ranks[variable]
     cdef Keys keys = Keys(<const uint8_t*>(g.positions[variable] if by_position else g.ranks + variable * g.n_rows), 4)
-    if by_position != g.has_unit_weights:
+    if n_ranks == g.n_ranks[variable]:
         if g.row_keys.bytes != NULL and SPARSE_NODE * m < g.n_rows:
             keys, first, stride = g.row_keys, variable, g.n_columns
         elif g.column_keys.bytes != NULL and n_ranks <= 1 << 8 * g.column_keys.width:
@@ -204,6 +214,24 @@ cdef inline bint reaches(const double* scores, double level) noexcept nogil:
     for lane in range(LANES):
         found += scores[lane] >= level
     return found != 0
+
+
+cdef inline Lead find_lead(const double* scores, Py_ssize_t n_gaps, double leader, double tolerance) noexcept nogil:
+    cdef Py_ssize_t start = 0, stop, i, n_leaders = 0, slot = -1
+    cdef double closest = INFINITY, score
+    cdef bint leads
+    while start < n_gaps:
+        stop = min(start + LANES, n_gaps)
+        if stop == n_gaps or reaches(scores + start, leader - tolerance):
+            for i in range(start, stop):
+                score = scores[i]
+                leads = score > leader
+                closest = min(closest, fabs(score - leader))
+                n_leaders += leads
+                slot = max(slot, (i + 1) * leads - 1)
+                leader = max(leader, score)
+        start = stop
+    return Lead(leader, slot, n_leaders, closest)
 
 
 cdef inline void find_gap(

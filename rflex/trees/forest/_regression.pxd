@@ -12,6 +12,7 @@ from rflex.trees.forest._growth cimport (
     MAX_LEVELS,
     Candidate,
     Growth,
+    Lead,
     Member,
     Slot,
     Stretch,
@@ -20,17 +21,17 @@ from rflex.trees.forest._growth cimport (
     divide_members,
     draw_variable,
     find_gap,
+    find_lead,
     keep_trial,
     midpoint,
     place_members,
-    reaches,
     return_variables,
     small_to_double,
     sum_by_place,
     whole_vectors,
 )
 from rflex.trees.forest._nodes cimport Cell
-from rflex.trees.forest._ordering cimport LANES, Keyed, sort_as_r
+from rflex.trees.forest._ordering cimport Keyed, sort_as_r
 from rflex.numerics.portable cimport out_ptr
 
 
@@ -209,26 +210,12 @@ cdef inline void lead_by_highest(Growth* g, Candidate* candidate, uint64_t count
 
 cdef inline bint lead_by_estimates(Growth* g, Search* search, Candidate* candidate) noexcept nogil:
     """Find the best gap, or the slot -1 if there is none. Returns False, with no draw made, if R's rounding matters."""
-    cdef const double* gains = g.scores
-    cdef Py_ssize_t n_slots = candidate.n_slots - 1, start = 0, stop, i, n_leaders = 0, slot = -1
-    cdef double leader = 0, closest = INFINITY, tolerance = search.tolerance, gain
-    cdef bint leads
-    while start < n_slots:
-        stop = min(start + LANES, n_slots)
-        if stop == n_slots or reaches(gains + start, leader - tolerance):
-            for i in range(start, stop):
-                gain = gains[i]
-                leads = gain > leader
-                closest = min(closest, fabs(gain - leader))
-                n_leaders += leads
-                slot = max(slot, (i + 1) * leads - 1)
-                leader = max(leader, gain)
-        start = stop
-    if is_in_doubt(search, closest, leader):
+    cdef Lead lead = find_lead(g.scores, candidate.n_slots - 1, 0, search.tolerance)
+    if is_in_doubt(search, lead.closest, lead.leader):
         return False
-    skip(&g.draws, n_leaders)
-    candidate.slot = slot
-    candidate.score = leader
+    skip(&g.draws, lead.n_leaders)
+    candidate.slot = lead.slot
+    candidate.score = lead.leader
     candidate.is_exact = False
     return True
 

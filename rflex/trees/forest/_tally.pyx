@@ -105,6 +105,7 @@ cdef class VoteTally(Tally):
     cdef const int32_t[::1] truth
     cdef const double[::1] cutoff
     cdef Py_ssize_t n_training, n_classes
+    cdef bint has_equal_cutoffs
     cdef readonly double[:, ::1] votes
     cdef readonly int32_t[::1] times, decisions
     cdef readonly double[:, :, ::1] errors
@@ -117,6 +118,7 @@ cdef class VoteTally(Tally):
     def __init__(self, truth, Py_ssize_t n_training, Py_ssize_t n_trees, cutoff):
         self.truth, self.n_training, self.cutoff = truth, n_training, cutoff
         self.n_rows, self.max_trees, self.n_classes = len(truth), n_trees, len(cutoff)
+        self.has_equal_cutoffs = cutoff.min() == cutoff.max()
         self.votes = np.zeros((self.n_rows, self.n_classes))
         self.times, self.voters, self.n_draws = np.zeros((3, self.n_rows), np.int32)
         self.decisions = np.full(self.n_rows, -1, np.int32)
@@ -158,6 +160,8 @@ cdef class VoteTally(Tally):
         self.errors[self.n_trees, part, 0] = <double>all_wrong / all_voted
 
     cdef inline const double* score(self, Py_ssize_t row) noexcept nogil:
+        if self.has_equal_cutoffs:
+            return &self.votes[row, 0]  # which compare as their scores do
         score_votes(&self.votes[row, 0], self.times[row], &self.cutoff[0], self.n_classes, &self.scores[0])
         return &self.scores[0]
 

@@ -48,7 +48,7 @@ class Problem:
     mtry: int
     nodesize: int
     max_nodes: int
-    # Narrow copies of the ranks, or with class weights other than 1 of the positions.
+    # Narrow copies of the ranks.
     row_keys: np.ndarray | None = None  # row by row, which small nodes of large data read faster
     column_keys: np.ndarray | None = None  # right for the columns that fit its type, which are at least half
     n_shuffles: int = 0  # 0 without permutation importance
@@ -108,10 +108,6 @@ def add_key_copies(problem: Problem) -> None:
     if n_rows < CACHED_ROWS or problem.is_unsupervised or problem.is_scored.any():
         return
     keys, counts = problem.ranks, problem.n_ranks
-    if not problem.has_unit_weights:
-        keys, counts = keys.copy(), np.full(n_columns, n_rows)
-        for column, positions in problem.positions.items():
-            keys[column] = positions
     if (middling := np.sort(counts)[(n_columns - 1) // 2]) <= 2**16:
         problem.column_keys = keys.astype(np.min_scalar_type(middling - 1))
     row_type = np.min_scalar_type(counts.max() - 1)
