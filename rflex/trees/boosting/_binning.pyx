@@ -1,14 +1,13 @@
 """Orders a numeric predictor, and cuts the order into bins of whole runs of equal values."""
 
 from libc.math cimport M_PI, cos, isnan
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, uint16_t
 
 from rflex.numerics._sort cimport order_doubles
-from rflex.trees.boosting._predictor cimport GROUP, MOST_BINS
+from rflex.trees.boosting._predictor cimport MOST_BINS
 
 import numpy as np
 
-GROUP_SIZE = GROUP
 BIN_LIMIT = MOST_BINS
 
 
@@ -42,7 +41,7 @@ cdef int cut_runs(const double* values, Py_ssize_t n, int most, int32_t* edges) 
     return n_bins
 
 
-def bin_numbers(const double[::1] x, int most, int32_t[::1] order, uint8_t[:] bins, int32_t[::1] edges,
+def bin_numbers(const double[::1] x, int most, int32_t[::1] order, uint16_t[::1] bins, int32_t[::1] edges,
                 int32_t[::1] is_mixed):
     """Fill the arrays of a `Predictor`, and return the number of bins, padded with empty ones to a multiple of 8."""
     cdef double[::1] values = np.empty(len(x))

@@ -1,4 +1,4 @@
-# vectors: avx2
+# vectors: avx2 avx512
 """Stochastic gradient boosting (Friedman 2001, 2002), with R's trees to the last bit.
 
 A tree grows best first. Each leaf has, for each predictor, a ceiling on its gains. The highest ceiling of all is
@@ -11,15 +11,15 @@ reaches the model is made by one thread in one order.
 
 cimport cython
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int8_t, int32_t, uint8_t
+from libc.stdint cimport int8_t, int32_t, uint8_t, uint16_t
 from libc.string cimport memcpy, memset
 
 from rflex.base._stream cimport RandomStream, Stream
 from rflex.numerics._runtime cimport count_work
 from rflex.trees.boosting._crew cimport MOST_HANDS, Crew
-from rflex.trees.boosting._histogram cimport Cell, Units, cell_of, count_group, subtract_cells
+from rflex.trees.boosting._histogram cimport GROUP, Cell, Units, cell_of, count_group, subtract_cells
 from rflex.trees.boosting._loss cimport MOST_LEAVES, OUT_OF_BAG, Leaf, Loss, Sums
-from rflex.trees.boosting._predictor cimport GROUP, Bag, Predictor, Split
+from rflex.trees.boosting._predictor cimport Bag, Predictor, Split
 from rflex.trees.boosting._routing cimport divide_rows, route_by_level, route_by_number
 from rflex.trees.boosting._scan cimport Levels, scan_factor, scan_number
 from rflex.trees.boosting._screen cimport Candidates, bound_predictor, refine
@@ -113,7 +113,7 @@ cdef class Booster:
     cdef int32_t* listed  # predictors whose bins are to be opened, in the leaf `opened`
     cdef list arrays
     cdef Predictor* predictors
-    cdef Py_ssize_t n_predictors, n_cells, n_splits, most_levels, work
+    cdef Py_ssize_t n_predictors, n_groups, n_cells, n_splits, most_levels, work
     cdef double shrinkage, bag_fraction, per_weight
     cdef bint may_screen, screens
     cdef Bag bag
@@ -177,16 +177,15 @@ cdef class Booster:
     cdef int read_predictors(self, binned, monotone) except -1:
         cdef const double[::1, :] x = binned.x
         cdef const int32_t[:, ::1] order = binned.order, edges = binned.edges, is_mixed = binned.is_mixed
-        cdef const uint8_t[:, :, ::1] bins = binned.bins
+        cdef const uint16_t[:, ::1] bins = binned.bins
         cdef Py_ssize_t j
         self.n_predictors, self.most_levels = x.shape[1], binned.n_levels.max()
-        self.predictors = <Predictor*>self.room(bins.shape[0] * GROUP * sizeof(Predictor))
-        for j in range(bins.shape[0] * GROUP):
-            self.predictors[j].bins = &bins[j // GROUP, 0, j % GROUP]
+        self.n_groups = min(self.n_hands * ((self.n_predictors - 1) // (self.n_hands * GROUP) + 1), self.n_predictors)
+        self.predictors = <Predictor*>self.room(self.n_predictors * sizeof(Predictor))
+        for j in range(self.n_predictors):
             self.predictors[j].first_cell, self.predictors[j].n_bins = self.n_cells, binned.n_bins[j]
             self.n_cells += self.predictors[j].n_bins + 2
-        for j in range(self.n_predictors):
-            self.predictors[j].x, self.predictors[j].order = &x[0, j], &order[j, 0]
+            self.predictors[j].x, self.predictors[j].order, self.predictors[j].bins = &x[0, j], &order[j, 0], &bins[j, 0]
             self.predictors[j].edges, self.predictors[j].is_mixed = &edges[j, 0], &is_mixed[j, 0]
             self.predictors[j].n_levels, self.predictors[j].monotone = binned.n_levels[j], monotone[j]
         return 0
@@ -336,26 +335,28 @@ cdef class Booster:
         """Give the new leaves their histograms and first ceilings."""
         cdef int k
         if self.fresh.n_bounded:
-            self.crew.run(survey_task, <void*>self, (self.n_predictors + GROUP - 1) // GROUP)
+            self.crew.run(survey_task, <void*>self, self.n_groups)
         for k in range(self.fresh.n_bounded):
             self.find_next_variable(&self.searches[self.fresh.bounded[k]])
         return count_work(&self.work, self.loss.n_rows)
 
     cdef void survey_group(self, Py_ssize_t group) noexcept nogil:
-        cdef const Predictor* members = self.predictors + group * GROUP
-        cdef Py_ssize_t j, first = members.first_cell
-        cdef Py_ssize_t n_cells = members[GROUP - 1].first_cell + members[GROUP - 1].n_bins + 2 - first
+        cdef Py_ssize_t j, start = group * self.n_predictors // self.n_groups
+        cdef Py_ssize_t width = (group + 1) * self.n_predictors // self.n_groups - start
+        cdef const Predictor* members = self.predictors + start
+        cdef Py_ssize_t first = members.first_cell
+        cdef Py_ssize_t n_cells = members[width - 1].first_cell + members[width - 1].n_bins + 2 - first
         cdef Search* search
         cdef Leaf* leaf
         cdef int k
         for k in range(self.fresh.n_counted):
             leaf, search = &self.leaves[self.fresh.counted[k]], &self.searches[self.fresh.counted[k]]
-            count_group(members, leaf.rows, self.row_cells_of(leaf), leaf.n_rows, search.cells)
+            count_group(members, width, leaf.rows, self.row_cells_of(leaf), leaf.n_rows, search.cells)
             if self.fresh.heir >= 0:
                 subtract_cells(self.searches[self.fresh.heir].cells + first, search.cells + first, n_cells)
         for k in range(self.fresh.n_bounded):
             search = &self.searches[self.fresh.bounded[k]]
-            for j in range(group * GROUP, min((group + 1) * GROUP, self.n_predictors)):
+            for j in range(start, start + width):
                 search.candidates[j] = bound_predictor(&self.predictors[j], search.cells, &self.bag, &self.units)
 
     cdef int survey_children(self, int left) except -1 nogil:

@@ -2,11 +2,15 @@
 # not depend on the order of the rows or on the number of threads.
 
 from libc.math cimport copysign
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, uint16_t
 from libc.stdlib cimport abs
 from libc.string cimport memset
 
-from rflex.trees.boosting._predictor cimport GROUP, Predictor
+from rflex.trees.boosting._predictor cimport Predictor
+
+
+cdef enum:
+    GROUP = 5  # the most predictors that are counted in one pass
 
 
 cdef struct Cell:
@@ -41,40 +45,47 @@ cdef inline Cell cell_of(const Units* units, const double* wz, int32_t row) noex
     return Cell(total, abs(total), units.weights[row] if units.weights != NULL else 1, 1)
 
 
-cdef inline void count_row(Cell** histograms, uint32_t bins, Cell cell) noexcept nogil:
+cdef inline void count_rows(
+    const Predictor* group, const int width, const int32_t* rows, const Cell* row_cells, Py_ssize_t n, Cell* cells
+) noexcept nogil:
+    cdef (Cell*)[GROUP] own
+    cdef (const uint16_t*)[GROUP] bins
+    cdef Cell cell
     cdef Cell* target
-    cdef int j
-    for j in range(GROUP):
-        target = histograms[j] + (<uint8_t*>&bins)[j]
-        target[0] = plus(target[0], cell)
+    cdef Py_ssize_t i, j, row
+    for j in range(width):
+        own[j], bins[j] = cells + group[j].first_cell + 1, group[j].bins
+    for i in range(n):
+        row, cell = rows[i], row_cells[i]
+        for j in range(width):
+            target = own[j] + bins[j][row]
+            target[0] = plus(target[0], cell)
 
 
 cdef inline void count_group(
-    const Predictor* group, const int32_t* rows, const Cell* row_cells, Py_ssize_t n, Cell* cells
+    const Predictor* group, int width, const int32_t* rows, const Cell* row_cells, Py_ssize_t n, Cell* cells
 ) noexcept nogil:
-    """The histograms of GROUP predictors, which stay in the first cache together."""
-    cdef (Cell*)[GROUP] own
-    cdef const uint32_t* all_bins = <const uint32_t*>group.bins
-    cdef uint32_t a, b, c, d
+    """The histograms of a few predictors, which stay in the first cache together."""
     cdef Cell cell
-    cdef Py_ssize_t i = 0, j
-    for j in range(GROUP):
-        own[j] = cells + group[j].first_cell + 1
-        memset(own[j] - 1, 0, (group[j].n_bins + 2) * sizeof(Cell))
-    while i + 4 <= n:  # the bins of four rows are fetched before any store can hold them up
-        a, b, c, d = all_bins[rows[i]], all_bins[rows[i + 1]], all_bins[rows[i + 2]], all_bins[rows[i + 3]]
-        count_row(own, a, row_cells[i])
-        count_row(own, b, row_cells[i + 1])
-        count_row(own, c, row_cells[i + 2])
-        count_row(own, d, row_cells[i + 3])
-        i += 4
-    for i in range(i, n):
-        count_row(own, all_bins[rows[i]], row_cells[i])
-    for j in range(GROUP):
-        cell = Cell(0, 0, 0, 0)
+    cdef Cell* own
+    cdef Py_ssize_t i, j
+    for j in range(width):
+        memset(cells + group[j].first_cell, 0, (group[j].n_bins + 2) * sizeof(Cell))
+    # The width is spelt out so that each call is compiled for its own.
+    if width == 5:
+        count_rows(group, 5, rows, row_cells, n, cells)
+    elif width == 4:
+        count_rows(group, 4, rows, row_cells, n, cells)
+    elif width == 3:
+        count_rows(group, 3, rows, row_cells, n, cells)
+    else:
+        for j in range(width):
+            count_rows(group + j, 1, rows, row_cells, n, cells)
+    for j in range(width):
+        cell, own = Cell(0, 0, 0, 0), cells + group[j].first_cell + 1
         for i in range(group[j].n_bins + 1):
-            cell = plus(cell, own[j][i])
-            own[j][i] = cell
+            cell = plus(cell, own[i])
+            own[i] = cell
 
 
 cdef inline void subtract_cells(Cell* parent, const Cell* child, Py_ssize_t n) noexcept nogil:

@@ -1,4 +1,4 @@
-# vectors: avx2
+# vectors: avx2 avx512
 """The distributions whose loss is a sum over rows. Below, r = y - offset - f, eta = f + offset and s = 2y - 1."""
 
 from libc.math cimport INFINITY, NAN, fabs

@@ -1,17 +1,16 @@
-from libc.stdint cimport int8_t, int32_t, uint8_t
+from libc.stdint cimport int8_t, int32_t, uint8_t, uint16_t
 
 from rflex.trees.boosting._loss cimport Sums
 
 
 cdef enum:
-    GROUP = 4  # predictors whose bins are stored in one 32-bit word, and counted in one pass
-    MOST_BINS = 248
+    MOST_BINS = 1024  # and levels of a factor
 
 
 cdef struct Predictor:
     const double* x  # of all rows
     const int32_t* order  # a number: the training rows in its order, missing last; a factor: each row's level
-    const uint8_t* bins  # of each training row, GROUP bytes apart; a missing value has n_bins
+    const uint16_t* bins  # of each training row; a missing value has n_bins
     const int32_t* edges  # where each bin starts in the order, and at n_bins where the missing values do
     const int32_t* is_mixed  # whether a bin has more than one value
     Py_ssize_t first_cell

@@ -1,10 +1,10 @@
 # Sends the rows of a leaf to its children. Every row has a tag, so none ever walks a tree.
 
-from libc.stdint cimport int8_t, int32_t, uint8_t
+from libc.stdint cimport int8_t, int32_t, uint8_t, uint16_t
 from libc.string cimport memcpy
 
 from rflex.trees.boosting._loss cimport OUT_OF_BAG, Leaf
-from rflex.trees.boosting._predictor cimport GROUP, Predictor
+from rflex.trees.boosting._predictor cimport MOST_BINS, Predictor
 
 
 cdef inline void route_by_number(
@@ -12,9 +12,10 @@ cdef inline void route_by_number(
     uint8_t right,
 ) noexcept nogil:
     """The left child keeps the leaf's `own` tag, and the missing child's follows `right`."""
-    cdef const uint8_t* bins = predictor.bins
+    cdef const uint16_t* bins = predictor.bins
     cdef const double* x = predictor.x
-    cdef uint8_t shift = right - own, missing = predictor.n_bins, low = 0, high = missing, middle, moved, place
+    cdef uint8_t shift = right - own, moved, place
+    cdef uint16_t missing = predictor.n_bins, low = 0, high = missing, middle
     cdef Py_ssize_t i, row
     while low < high:  # the first bin that does not lie wholly below the cut
         middle = (low + high) // 2
@@ -23,8 +24,8 @@ cdef inline void route_by_number(
         else:
             high = middle
     for i in range(n_train):
-        moved, place = shift + (bins[i * GROUP] == missing), tags[i] & (OUT_OF_BAG - 1)
-        tags[i] += moved if (place == own) & (bins[i * GROUP] >= low) else 0
+        moved, place = shift + (bins[i] == missing), tags[i] & (OUT_OF_BAG - 1)
+        tags[i] += moved if (place == own) & (bins[i] >= low) else 0
     for i in range(predictor.edges[low], predictor.edges[predictor.n_bins]):
         row = predictor.order[i]
         if not x[row] < cut:
@@ -38,7 +39,7 @@ cdef inline void route_by_number(
 cdef inline void route_by_level(
     const Predictor* predictor, const int8_t* directions, uint8_t* tags, Py_ssize_t n_rows, uint8_t own, uint8_t right
 ) noexcept nogil:
-    cdef uint8_t[1025] shifts
+    cdef uint8_t[MOST_BINS + 1] shifts
     cdef const int32_t* levels = predictor.order
     cdef Py_ssize_t i
     for i in range(predictor.n_levels):

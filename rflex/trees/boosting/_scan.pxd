@@ -11,6 +11,10 @@ from rflex.trees.boosting._loss cimport Leaf, Sums
 from rflex.trees.boosting._predictor cimport Bag, Predictor, Split
 
 
+cdef enum:
+    AHEAD = 64  # rows
+
+
 cdef struct Levels:
     # Room for the largest factor.
     Sums* sums
@@ -31,6 +35,8 @@ cdef inline void move_rows(Sums* to, Sums* source, const Bag* bag, const int32_t
     cdef Sums gaining = to[0], losing = source[0]
     cdef Py_ssize_t i
     for i in range(n):
+        if i + AHEAD < n:
+            prefetch(bag.wz + rows[i + AHEAD])
         move_sums(&gaining, &losing, bag.wz[rows[i]], bag.w[rows[i]] if bag.is_weighted else 1.0, 1)
     to[0], source[0] = gaining, losing
 

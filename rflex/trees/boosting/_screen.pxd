@@ -141,8 +141,6 @@ cdef inline Candidates bound_predictor(
     cdef float[MOST_BINS] bounds
     cdef double high
     cells += predictor.first_cell
-    if predictor.n_levels > predictor.n_bins:
-        return Candidates(INFINITY, 1, bag.n_train)
     if cells[predictor.n_bins].count < 2 * bag.least or not cells[predictor.n_bins].weight:
         return Candidates(0, 0, 0)
     cdef Whole whole = whole_of(cells[predictor.n_bins], units)

@@ -11,7 +11,7 @@ _THREADED_CELLS = 100_000
 
 
 class Binned(NamedTuple):
-    """The arrays of the kernels' `Predictor`, with a row for each predictor. `bins` is groups by rows by members."""
+    """The arrays of the kernels' `Predictor`, with a row for each predictor."""
 
     x: np.ndarray
     n_levels: np.ndarray
@@ -19,32 +19,24 @@ class Binned(NamedTuple):
     bins: np.ndarray
     edges: np.ndarray
     is_mixed: np.ndarray
-    n_bins: np.ndarray
+    n_bins: list[int]
 
 
 def bin_predictors(x: np.ndarray, n_train: int, n_levels: np.ndarray, n_jobs: int | None) -> Binned:
-    from rflex.trees.boosting._binning import BIN_LIMIT, GROUP_SIZE, bin_numbers
+    from rflex.trees.boosting._binning import BIN_LIMIT, bin_numbers
 
     n_rows, p = x.shape
-    n_groups = -(-p // GROUP_SIZE)
-    most = min(8 * math.ceil(math.sqrt(n_train) / 8), BIN_LIMIT)
-    order, bins = np.empty((p, n_rows), np.int32), np.empty((n_groups, n_train, GROUP_SIZE), np.uint8)
+    # With fewer bins than this, a growing share of them must be opened; with more, their bounds cost more.
+    most = min(8 * math.ceil(math.sqrt(n_train) / 6), BIN_LIMIT)
+    order, bins = np.empty((p, n_rows), np.int32), np.empty((p, n_train), np.uint16)
     edges, is_mixed = np.zeros((2, p, most + 1), np.int32)
-    n_bins = np.full(n_groups * GROUP_SIZE, 8)
 
-    def fill(group: int) -> None:
-        for j in range(group * GROUP_SIZE, (group + 1) * GROUP_SIZE):
-            own = bins[group, :, j % GROUP_SIZE]
-            if j < p and not n_levels[j]:
-                n_bins[j] = bin_numbers(x[:n_train, j], most, order[j], own, edges[j], is_mixed[j])
-                continue
-            if j < p:
-                order[j] = np.fmax(np.fmin(x[:, j], n_levels[j]), 0)
-            if j < p and n_levels[j] <= BIN_LIMIT:
-                n_bins[j], own[:] = n_levels[j], order[j, :n_train]
-            else:
-                # No one reads this histogram. Varied bins keep each addition from waiting for the last.
-                own[:] = np.arange(n_train) % 8
+    def fill(j: int) -> int:
+        if not n_levels[j]:
+            return bin_numbers(x[:n_train, j], most, order[j], bins[j], edges[j], is_mixed[j])
+        order[j] = np.fmax(np.fmin(x[:, j], n_levels[j]), 0)
+        bins[j] = order[j, :n_train]
+        return n_levels[j]
 
-    parallel_map(fill, range(n_groups), n_jobs if x.size >= _THREADED_CELLS else 1)
+    n_bins = parallel_map(fill, range(p), n_jobs if x.size >= _THREADED_CELLS else 1)
     return Binned(x, n_levels, order, bins, edges, is_mixed, n_bins)

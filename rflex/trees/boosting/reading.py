@@ -30,7 +30,7 @@ RULES = Rules(
     only_ranks_predictors=True,
     keeps_data=False,
 )
-MOST_LEVELS = 1024  # R's limit, and the room that _routing.pxd has
+MOST_LEVELS = 1024  # R's limit, and the kernels' MOST_BINS
 
 
 def formula_frame(scope: Scope, formula: object, data: Data | None, weights: RowArgument | None) -> ModelFrame:

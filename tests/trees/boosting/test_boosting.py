@@ -52,7 +52,7 @@ def nodes_of(state, screens, n_threads=1):
 @pytest.mark.parametrize("seed", range(60))
 def test_the_bounds_leave_the_splits_of_a_scan_of_every_cut(seed):
     rng = np.random.default_rng(seed)
-    n = pick(rng, 80, 400, 3000)
+    n = pick(rng, 80, 400, 3000) if seed else 60_000  # which has over 256 bins
     d = random_predictors(rng, n, 4, pick(rng, 0, 2), max_levels=pick(rng, 4, 30, 400))
     kind, name = pick(
         rng, ("numeric", "gaussian"), ("numeric", "laplace"), ("binary", "bernoulli"), ("count", "poisson")
