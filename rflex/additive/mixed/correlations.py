@@ -118,6 +118,10 @@ class Correlation:
     def start(self, series: Series) -> np.ndarray:
         raise NotImplementedError
 
+    def other_starts(self, found: np.ndarray, series: Series) -> list[np.ndarray]:
+        """Places far from the maximum that was `found`, near which the likelihood may have another."""
+        return []
+
     def unconstrained(self, free: np.ndarray) -> np.ndarray:
         return free
 
@@ -291,13 +295,20 @@ class Exponential(Correlation):
     def names(self, has_unit_steps: bool) -> tuple[str, str, list[str]]:
         return self.name, self.title, ["range", "nugget"][: 1 + self.nugget]
 
-    def start(self, series: Series) -> np.ndarray:
-        if self.value:
-            reach = self.value[0]
-        else:
-            reach = 0.9 * (series.gaps[0] if self.is_filtered else series.distances[series.distances > 0].min())
-        share = self.value[1] if len(self.value) > 1 else 0.1
+    def _free(self, reach: float, share: float) -> np.ndarray:
         return np.log([reach, share / (1 - share)][: 1 + self.nugget])
+
+    def _least_distance(self, series: Series) -> float:
+        return float(series.gaps[0] if self.is_filtered else series.distances[series.distances > 0].min())
+
+    def start(self, series: Series) -> np.ndarray:
+        reach = self.value[0] if self.value else 0.9 * self._least_distance(series)
+        return self._free(reach, self.value[1] if len(self.value) > 1 else 0.1)
+
+    def other_starts(self, found: np.ndarray, series: Series) -> list[np.ndarray]:
+        extent = np.ptp(series.places, axis=0).max()
+        starts = (self._free(reach, 0.4) for reach in np.geomspace(self._least_distance(series), extent, 8))
+        return [start for start in starts if abs(start[0] - found[0]) > math.log(2)]
 
     def values(self, unconstrained: np.ndarray, largest_series: int = 0) -> np.ndarray:
         return np.array([np.exp(unconstrained[0]), *map(_logistic, unconstrained[1:])])

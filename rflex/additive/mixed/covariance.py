@@ -63,6 +63,14 @@ class Covariance:
     def correlation_parameters(self, free: Sequence[float] | np.ndarray) -> np.ndarray:
         return self.held if self._is_held else np.array(free[self.correlation_span])
 
+    def other_starts(self, free: np.ndarray) -> list[np.ndarray]:
+        """`free` with each of the correlation's other starts."""
+        if not self.correlation or not self.series or self._is_held:
+            return []
+        span = self.correlation_span
+        starts = self.correlation.other_starts(free[span], self.series)
+        return [np.concatenate([free[: span.start], start, free[span.stop :]]) for start in starts]
+
     def _pass(self, correlated: np.ndarray, spread: np.ndarray) -> Products:
         logs, rows, log_det = self.spread.logs(spread), self.rows, 0.0
         if logs is not None:

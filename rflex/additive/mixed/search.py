@@ -15,6 +15,8 @@ _LAST_STEP = 2e-5  # the error after it is about its square
 _FLAT = 1e-8
 # With less curvature than this, a parameter has run to the end of its range.
 _UNDETERMINED = 1e-4
+# Another start is followed if its -2 log-likelihood is within this of the optimum's.
+_PROMISING = 12.0
 
 
 class Optimum(NamedTuple):
@@ -29,12 +31,24 @@ class Optimum(NamedTuple):
 
 
 def minimise(likelihood: Likelihood, start: np.ndarray | None = None) -> Optimum:
+    """From `start`, and again from the best of the covariance's other starts."""
     point = None if start is None else likelihood.at(start)
     if (point := point or likelihood.at(likelihood.start)) is None:
         raise ValueError(
             "the likelihood cannot be computed at the starting values: the correlation matrix is singular there, or "
             "the response is fitted exactly"
         )
+    if (found := _descend(likelihood, point)) is None:
+        raise ValueError("the correlation matrix is nearly singular at the starting values; give a smaller value")
+    rho, free = np.split(found.point.parameters, [likelihood.n_smoothing])
+    others = (likelihood.at(np.append(rho, other)) for other in likelihood.covariance.other_starts(free))
+    best = min(filter(None, others), key=lambda other: other.value, default=None)
+    again = _descend(likelihood, best) if best and best.value < found.point.value + _PROMISING else None
+    return again if again and again.converged and again.point.value < found.point.value - 1e-4 else found
+
+
+def _descend(likelihood: Likelihood, point: Point) -> Optimum | None:
+    """None if there are no derivatives at the first point."""
     count, lower, upper = likelihood.n_smoothing, likelihood.start - _REACH, likelihood.start + _REACH
     curvatures, slopes, n_idle = [float(likelihood.n_rows)] * (len(lower) - count), None, 0
     for iteration in range(1, _MOST_ITERATIONS + 1):
@@ -60,9 +74,7 @@ def minimise(likelihood: Likelihood, start: np.ndarray | None = None) -> Optimum
         point = trial
         if n_idle == 3:
             return Optimum(point, slopes, iteration, is_settled)
-    if slopes is None:
-        raise ValueError("the correlation matrix is nearly singular at the starting values; give a smaller value")
-    return Optimum(point, slopes, iteration, False)
+    return slopes and Optimum(point, slopes, iteration, False)
 
 
 def _newton_step(slopes: Slopes, tolerances: list[float], travelled: list[float]) -> tuple[np.ndarray, float]:

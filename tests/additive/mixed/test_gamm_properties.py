@@ -79,6 +79,16 @@ def test_the_unit_of_time_changes_nothing(kind, unit):
     assert other.lme.logLik == pytest.approx(fit.lme.logLik, abs=1e-7)
 
 
+@pytest.mark.parametrize(("kind", "seed"), [(r.corExp, 114), (r.corGaus, 115)])
+def test_a_spatial_range_does_not_stay_below_the_least_distance(kind, seed):
+    rng = np.random.default_rng(seed)
+    e, n, x = rng.random((3, 70))
+    covariance = 0.6 * np.exp(-np.hypot(e - e[:, None], n - n[:, None]) / 0.2) + 0.4 * np.eye(70)
+    d = {"e": e, "n": n, "x": x, "y": np.sin(6 * x) + np.linalg.cholesky(covariance) @ rng.normal(size=70)}
+    plain, guided = (r.gamm(SMOOTH, d, correlation=kind(value, "~e + n", True)).lme for value in (None, [0.2, 0.4]))
+    assert plain.logLik == pytest.approx(guided.logLik, abs=1e-6)
+
+
 @pytest.mark.parametrize("unit", [1e-9, 1e9])
 def test_the_unit_of_the_weights_changes_nothing(unit):
     d = grouped()
