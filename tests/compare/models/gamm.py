@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from tests.compare.draws import pick, random_weights
 from tests.compare.evidence import moves_with_last_bits, rflex_result
 from tests.compare.trial import Trial
-from tests.compare.variants import mended, with_arguments
+from tests.compare.variants import after, mended, with_arguments
 
 LIBRARIES = ["mgcv"]
 TIGHT = "rel.tol = 1e-14, sing.tol = 1e-20, x.tol = 1e-12, msMaxIter = 500, msMaxEval = 2000, returnObject = TRUE"
@@ -32,6 +33,12 @@ for (k in seq_along(values)) for (factor in c(0.98, 1.02)) {
   stopifnot(eval.parent(call)$lme$logLik < fit$lme$logLik)
 }
 """
+# R's optimiser starts with one of the smooths nearly straight.
+STRAIGHT_START = """local({{
+  imports <- parent.env(asNamespace("nlme"))
+  unlockBinding("nlminb", imports)
+  imports$nlminb <- function(start, ...) stats::nlminb(start + 8 * (names(start) == "reStruct.{level}"), ...)
+}})"""
 SMOOTHS = (
     "s(x1, k = 6)", "s(x1, bs = 'cr', k = 7)", "s(x1, bs = 'ps', k = 8)", "s(x1, bs = 'cc', k = 6)",
     "s(x1, bs = 'ts', k = 6)", "s(x1, k = 5) + s(x2, bs = 'cr', k = 5)", "f + s(x1, by = f, k = 5)",
@@ -160,16 +167,20 @@ def stops_short_of_a_line(difference):
 
 
 def stops_at_another_pass(difference):
-    """The likelihood of PQL is its last pass's, and its rule for stopping is loose. From one start they agree."""
+    """PQL's rule to stop is loose. From where rflex's last pass began, R stops at its result or has that maximum."""
     trial = difference.trial
-    if "family" not in trial.arguments or not difference.is_in("logLik"):
+    if "family" not in trial.arguments:
         return False
-    eta = rflex_result(trial, "value(fitted(fit$lme))")
+    passes = (rflex_result(with_arguments(trial, niterPQL=str(k)), "value(fitted(fit$lme))") for k in range(1, 22))
+    eta = next((before for (before, last), (_, again) in pairwise(pairwise(passes)) if last.equals(again)), None)
+    if eta is None:
+        return False
     used = trial.data.iloc[eta.index - 1].reset_index(drop=True)
     odds = np.exp(eta.to_numpy() + ("offset" in trial.call()) * used.v / 10)
     data = used.assign(mu=odds / (1 + odds) if "binomial" in trial.arguments["family"] else odds)
     started = with_arguments(replace(trial, data=data), mustart="d$mu")
-    return any(map(difference.vanishes_on, (started, other_searches(started)[0])))
+    straight = [after(started, STRAIGHT_START.format(level=level)) for level in ("g", "g.0")]
+    return any(map(difference.is_r_result_on, (started, other_searches(started)[0], *straight)))
 
 
 EXCUSES = {
