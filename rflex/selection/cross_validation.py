@@ -13,6 +13,7 @@ from rflex.base.sampling import sample_positions
 from rflex.columns.column import Column
 from rflex.columns.vectors import as_frame
 from rflex.design.alignment import fitted_column, on_fitted_rows
+from rflex.design.terms import terms_of, update_formula
 from rflex.families.family import Family
 from rflex.formatting.named_list import NamedList
 from rflex.hints import RowArgument, Table
@@ -25,7 +26,8 @@ from rflex.state import ModelState
 Outcomes: TypeAlias = np.ndarray | pd.Categorical
 Cost: TypeAlias = Callable[[Outcomes, Outcomes], float]
 
-_PER_ROW = ("weights", "offset", "etastart", "mustart")
+_PER_ROW = ("weights", "etastart", "mustart")
+_OFFSET = "(offset)"
 _FEWEST_ROWS_FOR_THREADS = 5000  # smaller fits spend their time in Python, where threads only take turns
 
 
@@ -131,7 +133,7 @@ class _Refits:
     """The rows that a model counted, and its predictions for them when it is fitted to some."""
 
     def __init__(self, model: Model[ModelState], data: pd.DataFrame) -> None:
-        self.model, given = model, model.call.as_fitted
+        self.call, given = model.call, model.call.as_fitted
 
         def used(value: Expr | RowArgument, name: str) -> Column:
             return on_fitted_rows(model.call, model.spec, model.rows, value, name, data)
@@ -141,28 +143,49 @@ class _Refits:
         weights = None if given.get("weights") is None else used(given["weights"], "weights").values
         y: Outcomes = response.to_pandas() if response.is_factor else response.values
         if isinstance(family := getattr(model, "family", None), Family):
+            if family.has_baseline:
+                raise ValueError("cv_glm() cannot score a survival model, since it does not predict its response")
             y, weights, *_ = family.prepare(response, weights, has_start=True)
         counted = slice(None) if weights is None else weights > 0
         self.y, self.data = y[counted], data.take(positions[counted])
         arrays = (name for name in _PER_ROW if not isinstance(given.get(name), str | None))
         self.arrays = {name: used(given[name], name).values[counted] for name in arrays}
 
+        if given.get("offset") is not None:
+            # predict leaves out a gam's offset=, and has none for an array. One in the formula always counts.
+            self.data = self.data.assign(**{_OFFSET: used(given["offset"], "offset").values[counted]})
+            formula = terms_of(update_formula(model.terms.expanded, f"~ . + offset(`{_OFFSET}`)")).formula
+            self.call = self.call.changed({"formula": formula, "offset": None})
+            model = self._fit(np.arange(len(self.data)))
         self.options = {"type": kind} if (kind := model.effect_type()) else {}
-        self.whole = self._predict(model)
+        self.whole = self._predict(model, self.data)
+        self._require_offset(model)
         self.is_numeric = isinstance(self.whole, np.ndarray) and self.whole.dtype.kind == "f"
         if isinstance(y, pd.Categorical) and len(y.categories) == 2 and self.is_numeric and self.whole.ndim == 1:
             self.y = y.codes[counted].astype(float)
 
-    def _predict(self, fit: Model[ModelState]) -> Outcomes:
-        found = fit["predict"](self.data, **self.options)
+    def _require_offset(self, model: Model[ModelState]) -> None:
+        """A model that still predicts where its offset is missing has left that out."""
+        names = model.spec.data_columns(model.spec.offsets) if model.spec.offsets else []
+        blanks = {name: self.data[name].iloc[:1].shift() for name in names if name in self.data}
+        if blanks and not pd.isna(self._predict(model, self.data.iloc[:1].assign(**blanks))).any():
+            raise ValueError(
+                f"the predictions of {model.call.function} leave out the offset, so cv_glm() cannot compare them with "
+                "the response; use the model's own cross-validation"
+            )
+
+    def _predict(self, fit: Model[ModelState], data: pd.DataFrame) -> Outcomes:
+        found = fit["predict"](data, **self.options)
         is_factor = isinstance(getattr(found, "dtype", None), pd.CategoricalDtype)
         return pd.Categorical(found) if is_factor else np.asarray(found)
 
+    def _fit(self, rows: np.ndarray) -> Model[ModelState]:
+        changes = {"data": self.data.take(rows), "subset": None} | {name: x[rows] for name, x in self.arrays.items()}
+        return self.call.changed(changes).run()
+
     def without(self, fold: np.ndarray) -> Outcomes:
-        rest = np.delete(np.arange(len(self.data)), fold)
-        changes = {"data": self.data.take(rest), "subset": None} | {name: x[rest] for name, x in self.arrays.items()}
         try:
-            return self._predict(self.model.call.changed(changes).run())
+            return self._predict(self._fit(np.delete(np.arange(len(self.data)), fold)), self.data)
         except ValueError as error:
             raise ValueError(
                 f"without the fold that holds row {self.data.index.tolist()[fold[0]]!r}: {error}"

@@ -10,17 +10,20 @@ from rflex import (
     Gamma,
     add1,
     anova,
+    cox_ph,
     cv_glm,
     data,
     drop1,
     dropterm,
     earth,
     extractAIC,
+    gam,
     gaussian,
     glm,
     lm,
     multinom,
     nnet,
+    poisson,
     predict,
     rpart,
     set_seed,
@@ -93,6 +96,16 @@ def test_leave_one_out_is_that_of_whole_fits(formula, family):
     assert cv_glm(cars, fit(cars)).delta[0] == pytest.approx(by_hand(cars, fit, cars.mpg, type="response"), rel=1e-7)
 
 
+@pytest.mark.parametrize("fitter", [glm, gam])
+@pytest.mark.parametrize("offset", ["log(qsec)", np.log(cars.qsec.to_numpy())])
+def test_cross_validation_counts_the_offset_argument(fitter, offset):
+    def fit(d):
+        return glm("carb ~ wt + offset(log(qsec))", d, family=poisson)
+
+    found = cv_glm(cars, fitter("carb ~ wt", cars, family=poisson, offset=offset)).delta[0]
+    assert found == pytest.approx(by_hand(cars, fit, cars.carb, type="response"), rel=1e-6)
+
+
 def test_cross_validation_takes_any_model_and_leaves_out_what_the_fit_did():
     def tree(d):
         return rpart("mpg ~ wt + hp", d, xval=0)
@@ -142,6 +155,8 @@ def test_threads_change_nothing():
         (lambda fit: cv_glm(cars, fit, lambda y, p: y - p), "one number"),
         (lambda fit: cv_glm(cars, lm("mpg ~ factor(carb)", cars)), "new level"),
         (lambda fit: cv_glm(cars, rpart("factor(gear) ~ wt", cars)), "cost="),
+        (lambda fit: cv_glm(cars, rpart("mpg ~ wt + offset(wt)", cars)), "leave out the offset"),
+        (lambda fit: cv_glm(cars, gam("mpg ~ wt", cars, family=cox_ph(), weights="am")), "survival"),
     ],
 )
 def test_bad_input(call, message):
