@@ -9,6 +9,7 @@ from rflex.families import Tweedie, betar, clog, cnorm, cpois, nb, negbin, ocat,
 from rflex.families.exponential import FAMILIES, quasi
 from rflex.families.extended import ExtendedFamily
 from rflex.families.family import Family
+from rflex.families.known_negative_binomial import negative_binomial
 from rflex.families.links import CURVES, Link, power
 from rflex.rfiles.objects import RObject
 
@@ -25,7 +26,8 @@ _EXTENDED: dict[str, Callable[[str, RObject], ExtendedFamily]] = {
 }
 
 
-def read_family(saved: RObject) -> Family:
+def read_family(saved: RObject, in_glm: bool = False) -> Family:
+    """Under a negative binomial of known theta, R's `glm` estimates a dispersion and its `gam` does not."""
     title = saved["family"].string()
     name, is_extended = title.partition("(")[0].lower(), "extended.family" in saved.classes
     if is_extended and name in _EXTENDED:
@@ -33,7 +35,8 @@ def read_family(saved: RObject) -> Family:
         theta = saved["getTheta"].variable(".Theta").numbers(len(start.theta)) if start.theta else np.empty(0)
         return replace(start, theta=tuple(theta.tolist()), is_estimated=saved["n.theta"].integer() > 0, family=title)
     if not is_extended and name == "negative binomial":
-        return negbin(saved["variance"].variable(".Theta").number(), _link(saved).name)
+        size = saved["variance"].variable(".Theta").number()
+        return (negative_binomial if in_glm else negbin)(size, _link(saved).name)
     if not is_extended and name == "tweedie":
         return Tweedie(saved["variance"].variable("p").number(), _link(saved))
     if title == "quasi":

@@ -170,6 +170,10 @@ class RObject:
     def number(self) -> float:
         return float(self.numbers(1)[0])
 
+    def number_or_nan(self, name: str) -> float:
+        """A component that may have been removed."""
+        return self[name].number() if self.has(name) else math.nan
+
     def integer(self) -> int:
         return int(self.integers(1)[0])
 

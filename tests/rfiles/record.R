@@ -181,12 +181,13 @@ save(list = c(names(models), "expected", "d", "new", "gaps", "power"), file = pa
 edited <- glm(n ~ x, poisson, d)
 edited$fitted.values <- edited$fitted.values + 1
 twice <- function(x) 2 * x
+counts <- glm(n ~ x, MASS::negative.binomial(2), d)
 special <- list(
   spline = smooth.spline(d$x, d$y, df = 4), spline_at = predict(smooth.spline(d$x, d$y, df = 4), c(-1, 0.5), deriv = 1)$y,
   mixed = gamm(y ~ s(x, k = 4), random = list(g = ~1), data = d), edited = edited, own_function = lm(y ~ twice(x), d), centred = lm(y ~ I(x - mean(x)), d), robust = MASS::rlm(y ~ x, d),
   lost_constant = lm(y ~ I(z^power), d), no_forest = randomForest(y ~ x, d, ntree = 2, keep.forest = FALSE),
   pca = trained(y ~ x + z, d, method = "lm", preProcess = "pca"), by_values = do.call("lm", list(y ~ x, d, weights = d$w)),
-  roots = fit(workflow(step_sqrt(recipe(y ~ z, d), z), linear_reg()), d)
+  roots = fit(workflow(step_sqrt(recipe(y ~ z, d), z), linear_reg()), d), counts = counts, counts_table = coef(summary(counts))
 )
 save(list = names(special), envir = list2env(special), file = path("special.RData"), compress = "xz")
 

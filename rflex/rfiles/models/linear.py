@@ -114,7 +114,7 @@ def _check(fit: RegressionState) -> None:
 
 def read_glm(model: RObject, caller: Scope) -> Glm:
     spec, coding, rows, frame = _design(model, caller)
-    family, n_rows = read_family(model["family"]), rows.n_kept
+    family, n_rows = read_family(model["family"], in_glm=True), rows.n_kept
     if model.has("linear.predictors", "fitted.values"):
         eta, mu = (model[name].numbers(n_rows)[checked_rows(n_rows)] for name in ("linear.predictors", "fitted.values"))
         require_agreement(family.linkinv(eta), mu)
@@ -127,9 +127,7 @@ def read_glm(model: RObject, caller: Scope) -> Glm:
     settings, control = model.get("control"), Control()
     if settings.has("epsilon", "maxit"):
         control = Control(settings["epsilon"].number(), settings["maxit"].integer())
-    deviance, null_deviance, aic = (
-        model[name].number() if model.has(name) else np.nan for name in ("deviance", "null.deviance", "aic")
-    )
+    deviance, null_deviance, aic = map(model.number_or_nan, ("deviance", "null.deviance", "aic"))
     effects = model["effects"].numbers(-1) if model.has("effects") else None
     state = GlmState(
         call=read_call(model, "glm", spec, {"family": family, "control": control._asdict()}),

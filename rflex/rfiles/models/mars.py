@@ -23,7 +23,7 @@ from rflex.mars.variance import METHODS
 from rflex.rfiles.calls import read_call
 from rflex.rfiles.families import read_family
 from rflex.rfiles.formulas import formula_spec, matrix_spec, read_coding
-from rflex.rfiles.frames import NO_PREDICTORS, STRIPPED, not_saved, read_rows, require_agreement, rows_like
+from rflex.rfiles.frames import NO_PREDICTORS, STRIPPED, not_saved, require_agreement, rows_like
 from rflex.rfiles.models.linear import read_solution
 from rflex.rfiles.objects import NULL, RObject, require
 from rflex.state import Absent
@@ -37,8 +37,7 @@ def read_earth(model: RObject, caller: Scope) -> Earth:
     spec = formula_spec(model, caller, names) if model.has("terms") else matrix_spec(names)
     coding = read_coding(spec, model.get("contrasts"), names, intercept=True, intercept_column=False)
     require(len(coding.names) == mars.dirs.shape[1], "predictors")
-    any_rows = model.get("fitted.values") or model.get("residuals")
-    rows = rows_like(model, any_rows) if any_rows else read_rows(model, 0)
+    rows = rows_like(model, model.get("fitted.values") or model.get("residuals"))
     glm = _glm(model, mars) if model.has("glm.list") else None
     weights, offset = (model[name].numbers(-1) if model.has(name) else None for name in ("weights", "offset"))
     kind, classes = _response(model, spec)
@@ -168,7 +167,7 @@ def _glm(model: RObject, mars: Mars) -> EarthGlm:
     fits, count = model["glm.list"].items, len(mars.selected)
     coefficients = np.ascontiguousarray(model["glm.coefficients"].numbers(count, len(fits)))
     require(len(fits) == mars.coefficients.shape[1], "GLMs")
-    family, control = read_family(fits[0]["family"]), fits[0]["control"]
+    family, control = read_family(fits[0]["family"], in_glm=True), fits[0]["control"]
     require_agreement(family.linkinv(fits[0]["linear.predictors"].numbers(-1)), fits[0]["fitted.values"].numbers(-1))
     variances, dispersions = [], []
     for fit, estimates in zip(fits, coefficients.T):
