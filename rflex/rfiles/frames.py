@@ -46,7 +46,7 @@ def read_rows(model: RObject, n_rows: int, labels: RObject = NULL) -> Rows:
 
 
 def rows_like(model: RObject, values: RObject) -> Rows:
-    """The rows of a component that has a value, or a row of them, for each."""
+    """The rows of a component that has a value, or a row of them, for each. One that was removed has none."""
     return read_rows(model, values.shape[0], values.labels(0))
 
 

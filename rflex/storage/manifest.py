@@ -37,7 +37,7 @@ def _describe(value: Any) -> values.Record | None:
     return tag, {"content": tags.converted(value, base)} if base else fields_of(value)
 
 
-def fields_of(record: Any) -> dict[str, object]:
+def fields_of(record: Any) -> dict[str, Any]:
     names = record._fields if hasattr(record, "_fields") else [field.name for field in dataclasses.fields(record)]
     return {name: getattr(record, name) for name in names}
 

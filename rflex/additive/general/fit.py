@@ -1,7 +1,6 @@
 """gam's way from a list of formulas and a general family to the model."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 from functools import partial
 
 import numpy as np
@@ -22,6 +21,7 @@ from rflex.families.general.family import GeneralFamily
 from rflex.formatting.named_list import NamedList
 from rflex.hints import NaAction, Options, RowArgument, Subset, Table
 from rflex.language.call import Call
+from rflex.storage.manifest import fields_of
 
 
 def general_task(
@@ -81,5 +81,4 @@ def _refuse_ignored(call: Call, family: GeneralFamily, n_formulas: int) -> None:
 def general_model(task: GeneralTask) -> GeneralGam:
     found, log_likelihood = fit_general(task)
     state = assemble(task, task.run(lambda _: found), is_big=False)
-    parts = {field.name: getattr(state, field.name) for field in fields(state)}
-    return GeneralGam(GeneralState(**parts, log_likelihood=log_likelihood))
+    return GeneralGam(GeneralState(**fields_of(state), log_likelihood=log_likelihood))

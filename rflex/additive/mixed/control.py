@@ -1,6 +1,6 @@
 """nlme's options. They steer its optimiser, and gamm here converges more tightly than any of them can ask."""
 
-from rflex.arguments import as_options
+from rflex.arguments import as_options, public
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Options
 
@@ -11,6 +11,7 @@ _ALWAYS_MET = (
 _ONLY_DEFAULTS = {"msVerbose": False, "natural": True, "sigma": None, "allow_n_lt_q": False}
 
 
+@public
 def lmeControl(**options: object) -> NamedList:
     """Options for `control` in `gamm`, which always converges tightly and so meets them all.
 

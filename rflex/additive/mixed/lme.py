@@ -194,8 +194,8 @@ class LmeSummary(SummaryOfFit[Lme]):
 
     @property
     def corFixed(self) -> pd.DataFrame:
-        deviations = np.sqrt(self.fit.state.fixed.covariance.diagonal())
-        return self.fit.varFix / np.outer(deviations, deviations)
+        fixed = self.fit.state.fixed
+        return pd.DataFrame(fixed.correlations, fixed.names, fixed.names)
 
     @property
     def AIC(self) -> float:

@@ -46,8 +46,7 @@ def summary_text(fit: LmeState, criteria: Sequence[float], table: np.ndarray, di
         *matrix_lines(cells, label_texts(fit.fixed.names), T_COLUMNS),
     ]
     if len(names := label_texts(fit.fixed.names)) > 1:
-        deviations = np.sqrt(fit.fixed.covariance.diagonal())
-        cells = _triangle(fit.fixed.covariance / deviations / deviations[:, None])
+        cells = _triangle(fit.fixed.correlations)
         short = abbreviate(names, _SHORT_NAME)[:-1]
         lines += [" Correlation: ", *matrix_lines([column[1:] for column in cells], names[1:], short, right=False)]
     quartiles = vector_text(fit.quartiles, ["Min", "Q1", "Med", "Q3", "Max"], digits=digits)

@@ -42,6 +42,14 @@ class FixedEffects:
     df: np.ndarray
     fingerprint: np.ndarray  # the columns' sums of squares, which tell two models' fixed effects apart
 
+    @property
+    def errors(self) -> np.ndarray:
+        return np.sqrt(self.covariance.diagonal())
+
+    @property
+    def correlations(self) -> np.ndarray:
+        return self.covariance / self.errors / self.errors[:, None]
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LmeState(ModelState):

@@ -57,7 +57,7 @@ def corAR1(value: float = 0, form: str = "~1", fixed: bool = False) -> Correlati
 
     Examples
     --------
-    >>> d = data("airquality").assign(t=range(153))
+    >>> d = data("airquality")
     >>> fit = gamm("Temp ~ s(Wind, k=4)", d, correlation=corAR1(form="~ Day | Month"))
     >>> coef(fit.lme.modelStruct.corStruct, unconstrained=False).round(2).to_dict()
     {'Phi': 0.8}
@@ -161,7 +161,7 @@ def corCompSymm(value: float = 0, form: str = "~1", fixed: bool = False) -> Corr
 
     Examples
     --------
-    >>> d = data("airquality").assign(t=range(153))
+    >>> d = data("airquality")
     >>> fit = gamm("Temp ~ s(Wind, k=4)", d, correlation=corCompSymm(form="~ 1 | Month"))
     >>> coef(fit.lme.modelStruct.corStruct, unconstrained=False).round(2).to_dict()
     {'Rho': 0.48}
@@ -246,7 +246,7 @@ def corGaus(
 
     Examples
     --------
-    >>> d = data("airquality").assign(t=range(153))
+    >>> d = data("airquality")
     >>> fit = gamm("Temp ~ s(Wind, k=4)", d, correlation=corGaus(form="~ Day | Month"))
     >>> coef(fit.lme.modelStruct.corStruct, unconstrained=False).round(2).to_dict()
     {'range': 1.25}
@@ -275,7 +275,7 @@ def varIdent(value: None = None, form: str = "~1", fixed: None = None) -> Varian
 
     Examples
     --------
-    >>> d = data("airquality").assign(t=range(153))
+    >>> d = data("airquality")
     >>> fit = gamm("Temp ~ s(Wind, k=4)", d, weights=varIdent(form="~ 1 | Month"))
     >>> coef(fit.lme.modelStruct.varStruct, unconstrained=False).round(2).to_dict()
     {'6': 0.47, '7': 0.32, '8': 0.39, '9': 0.52}
@@ -314,7 +314,7 @@ def varPower(value: float | None = None, form: str = "~fitted(.)", fixed: float 
 
     Examples
     --------
-    >>> d = data("airquality").assign(t=range(153))
+    >>> d = data("airquality")
     >>> fit = gamm("Temp ~ s(Wind, k=4)", d, weights=varPower(form="~ Wind"))
     >>> coef(fit.lme.modelStruct.varStruct, unconstrained=False).round(2).to_dict()
     {'power': 0.18}
@@ -345,7 +345,7 @@ def varExp(value: float | None = None, form: str = "~fitted(.)", fixed: float | 
 
     Examples
     --------
-    >>> d = data("airquality").assign(t=range(153))
+    >>> d = data("airquality")
     >>> fit = gamm("Temp ~ s(Wind, k=4)", d, weights=varExp(form="~ Wind"))
     >>> coef(fit.lme.modelStruct.varStruct, unconstrained=False).round(2).to_dict()
     {'expon': 0.02}

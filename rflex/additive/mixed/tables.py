@@ -39,7 +39,7 @@ def t_table(fit: LmeState) -> np.ndarray:
     from scipy.special import stdtr
 
     fixed = fit.fixed
-    errors = np.sqrt(fixed.covariance.diagonal() * _inflation(fit))
+    errors = fixed.errors * np.sqrt(_inflation(fit))
     ratios = fixed.values / errors
     return np.column_stack([fixed.values, errors, fixed.df, ratios, 2 * stdtr(fixed.df, -np.abs(ratios))])
 
@@ -77,7 +77,7 @@ class Intervals(Components):
         def table(labels: list[str], limits: np.ndarray) -> pd.DataFrame:
             return pd.DataFrame(limits.T, labels, _LIMITS)
 
-        reach = stdtrit(fit.fixed.df, (1 + level) / 2) * np.sqrt(fit.fixed.covariance.diagonal())
+        reach = stdtrit(fit.fixed.df, (1 + level) / 2) * fit.fixed.errors
         fixed = table(fit.fixed.names, np.array([fit.fixed.values - reach, fit.fixed.values, fit.fixed.values + reach]))
         if which == "fixed":
             return cls(level, fixed)
@@ -173,11 +173,8 @@ def wald_table(fit: LmeState) -> LmeAnova:
     fixed, count = fit.fixed, len(fit.fixed.names)
     if len(set(fixed.df.tolist())) != 1:
         raise ValueError("the fixed effects differ in their degrees of freedom; test the terms with anova(fit.gam)")
-    deviations = np.sqrt(fixed.covariance.diagonal())
-    scores = fixed.values / deviations
-    ratio = (
-        scores @ np.linalg.solve(fixed.covariance / deviations / deviations[:, None], scores) / count / _inflation(fit)
-    )
+    scores = fixed.values / fixed.errors
+    ratio = scores @ np.linalg.solve(fixed.correlations, scores) / count / _inflation(fit)
     columns = {"numDF": count, "denDF": fixed.df[0], "F-value": ratio, "p-value": fdtrc(count, fixed.df[0], ratio)}
     return LmeAnova(columns, [fit.fixed_formula.split()[2]])
 

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from rflex.additive.fitting.control import refuse_unimplemented
 from rflex.additive.smooths.smooth import Smooth
-from rflex.arguments import as_flag, public
+from rflex.arguments import as_flag, public, require_defaults
 from rflex.design.frame import FrameSpec, ModelFrame
 from rflex.hints import Table
 from rflex.language.call import Call
@@ -68,14 +67,14 @@ def smoothCon(
     from rflex.additive.setup.finishing import Settings
     from rflex.additive.setup.terms import lone_term
 
-    refuse_unimplemented(
+    require_defaults(
         "smoothCon",
-        n=n is not None,
-        dataX=dataX is not None,
-        sparse_cons=sparse_cons != 0,
-        diagonal_penalty=bool(diagonal_penalty),
-        apply_by=not apply_by,
-        modCon=modCon != 0,
+        n=(n, None),
+        dataX=(None if dataX is None else "a table", None),
+        sparse_cons=(sparse_cons, 0),
+        diagonal_penalty=(diagonal_penalty, False),
+        apply_by=(apply_by, True),
+        modCon=(modCon, 0),
     )
     if not isinstance(object, str) or "~" in object:
         raise TypeError(f"the term must be a string such as 's(x)', with no ~; got {object!r}")

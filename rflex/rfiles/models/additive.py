@@ -1,7 +1,6 @@
 """`gam` and `bam`."""
 
 import math
-from dataclasses import fields
 
 import numpy as np
 
@@ -26,6 +25,7 @@ from rflex.rfiles.frames import STRIPPED, checked_rows, read_frame, read_rows, r
 from rflex.rfiles.models.smooths import additive_spec, read_additive_terms
 from rflex.rfiles.objects import RObject
 from rflex.state import Absent
+from rflex.storage.manifest import fields_of
 
 # R fits a thin plate spline with columns that differ from those it predicts with in the seventh digit.
 TOLERANCE, _ROUNDED_TOLERANCE = 1e-4, 0.2
@@ -40,8 +40,7 @@ def read_gam(model: RObject, caller: Scope) -> Gam:
     if not state.conventions.is_part_of_gamm:
         return Gam(state)
     working = model["residuals"].numbers(state.rows.n_kept) if model.has("residuals") else STRIPPED
-    parts = {field.name: getattr(state, field.name) for field in fields(state)}
-    return MixedGam(MixedGamState(**parts, working_residuals=working))
+    return MixedGam(MixedGamState(**fields_of(state), working_residuals=working))
 
 
 def read_gamm(model: RObject, caller: Scope) -> Gamm:
@@ -105,10 +104,6 @@ def _family_argument(model: RObject, family: Family) -> dict[str, object]:
     return {} if "extended.family" in model["family"].classes else {"family": family}
 
 
-def _stored(model: RObject, name: str) -> float:
-    return model[name].number() if model.has(name) else math.nan
-
-
 def _rows(model: RObject, spec: FrameSpec, family: Family) -> GamRows | Absent:
     if not model.has("model", "y", "linear.predictors", "fitted.values", "prior.weights"):
         return STRIPPED
@@ -140,9 +135,9 @@ def _totals(model: RObject, spec: FrameSpec, per_row: GamRows | Absent, n_rows: 
         r_squared = float(1 - np.divide(share * (n_rows - 1), n_rows - edf))
     return Totals(
         n_counted=n_rows,
-        deviance=_stored(model, "deviance"),
-        null_deviance=_stored(model, "null.deviance"),
-        aic=_stored(model, "aic"),
+        deviance=model.number_or_nan("deviance"),
+        null_deviance=model.number_or_nan("null.deviance"),
+        aic=model.number_or_nan("aic"),
         r_squared=r_squared,
         column_means=model["cmX"].numbers(-1),
         extremes=extremes,
@@ -197,7 +192,7 @@ def _selection(model: RObject) -> Selection:
     n_theta = model["family"].get("n.theta")
     return Selection(
         method=model["method"].string(),
-        score=_stored(model, "gcv.ubre"),
+        score=model.number_or_nan("gcv.ubre"),
         optimizer=tuple(model.get("optimizer").strings()),
         gcv_report=gcv_report,
         outer_report=outer_report,

@@ -40,7 +40,7 @@ def class_of(model: RObject) -> str:
 def read_model(model: RObject, caller: Scope) -> Components:
     if (name := class_of(model)) not in CONVERTERS:
         raise ValueError(
-            f"rflex has no counterpart of R's class {name!r}. It opens {', '.join(CONVERTERS)}; "
+            f"rflex cannot open R's class {name!r}. It opens {', '.join(CONVERTERS)}; "
             "for the components of anything else, save unclass(x) in R"
         )
     is_general = name in ("gam", "bam") and "general.family" in model["family"].classes

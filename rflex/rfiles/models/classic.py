@@ -8,7 +8,7 @@ from rflex.language.scope import Scope
 from rflex.rfiles.calls import read_call
 from rflex.rfiles.expressions import expression
 from rflex.rfiles.formulas import read_levels, read_spec
-from rflex.rfiles.frames import NO_PREDICTORS, NO_RESPONSE, read_rows, rows_like
+from rflex.rfiles.frames import NO_PREDICTORS, NO_RESPONSE, rows_like
 from rflex.rfiles.node_tables import read_shape, tree_predictors
 from rflex.rfiles.objects import RObject, require
 from rflex.state import Absent
@@ -29,7 +29,7 @@ def read_tree(model: RObject, caller: Scope) -> ClassicTree:
     require(len(names) == len(predictors.names), "predictors")
     predictors.names[:] = names
     nodes = _nodes(frame, predictors, len(classes))
-    rows = rows_like(model, model["where"]) if model.has("where") else read_rows(model, 0)
+    rows = rows_like(model, model.get("where"))
     made_by = expression(model["call"]) if model.has("call") else None
     state = TreeState(
         call=read_call(model, "tree", spec),

@@ -11,7 +11,7 @@ from rflex.design.frame import FrameSpec
 from rflex.language.scope import Scope
 from rflex.rfiles.calls import read_call
 from rflex.rfiles.formulas import read_levels, read_spec, xy_spec
-from rflex.rfiles.frames import STRIPPED, read_rows, rows_like
+from rflex.rfiles.frames import STRIPPED, rows_like
 from rflex.rfiles.objects import NULL, RObject, require
 from rflex.state import Absent
 from rflex.trees.forest.model import RandomForest
@@ -30,8 +30,7 @@ def read_forest(model: RObject, caller: Scope) -> RandomForest:
     names = model["importance"].labels(0).strings()
     spec = _spec(model, names, response, caller)
     columns, n_trees = SplitColumns.of(spec), model["ntree"].integer()
-    any_rows = model.get("predicted") or model.get("votes") or model.get("y") or model.get("oob.times")
-    rows = rows_like(model, any_rows) if any_rows else read_rows(model, 0)
+    rows = rows_like(model, model.get("predicted") or model.get("votes") or model.get("y") or model.get("oob.times"))
     shares = np.full(len(classes), 1 / max(len(classes), 1))
     errors, test = model.get("importanceSD"), model.get("test")
     local, inbag = model.get("localImportance"), model.get("inbag")

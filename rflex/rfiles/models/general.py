@@ -1,6 +1,6 @@
 """A `gam` of a general family, which may have several formulas."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 
 from rflex.additive.general.formulas import numbers_on_left
 from rflex.additive.general.model import GeneralGam
@@ -19,6 +19,7 @@ from rflex.rfiles.models.additive import TOLERANCE, read_state
 from rflex.rfiles.models.smooths import additive_spec, formula_terms, one_or_several
 from rflex.rfiles.objects import RObject, require
 from rflex.state import Absent
+from rflex.storage.manifest import fields_of
 
 
 def read_general(model: RObject, caller: Scope) -> GeneralGam:
@@ -29,7 +30,7 @@ def read_general(model: RObject, caller: Scope) -> GeneralGam:
     per_row = _rows(model, spec, family, terms)
     state = read_state(model, spec, family, terms, per_row)
     assert state.totals is not None
-    parts = {field.name: getattr(state, field.name) for field in fields(state)}
+    parts = fields_of(state)
     if not model.has("null.deviance"):
         parts["totals"] = replace(state.totals, null_deviance=None)  # type: ignore[arg-type]
     return GeneralGam(GeneralState(**parts, log_likelihood=float(state.edf.sum()) - state.totals.aic / 2))

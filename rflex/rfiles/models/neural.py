@@ -13,7 +13,7 @@ from rflex.neural.multinom_model import Multinom
 from rflex.neural.state import MultinomState, MultinomTotals, NetworkRows, NnetState
 from rflex.rfiles.calls import read_call
 from rflex.rfiles.formulas import formula_spec, matrix_spec, read_coding
-from rflex.rfiles.frames import NO_PREDICTORS, STRIPPED, not_saved, read_rows, rows_like
+from rflex.rfiles.frames import NO_PREDICTORS, STRIPPED, not_saved, rows_like
 from rflex.rfiles.objects import RObject, require
 from rflex.state import Absent
 
@@ -41,8 +41,7 @@ def _network(model: RObject) -> _Network:
     layout = Layout(n_inputs, n_hidden, n_outputs, has_skip, loss)
     require(layout.n_weights == len(weights) and len(decay) in (1, len(weights)), "weights")
     require(np.array_equal(layout.connections()[0], model["conn"].integers(-1)), "connections")
-    any_rows = model.get("fitted.values") or model.get("residuals")
-    rows = rows_like(model, any_rows) if any_rows else read_rows(model, 0)
+    rows = rows_like(model, model.get("fitted.values") or model.get("residuals"))
     per_row: NetworkRows | Absent = STRIPPED
     if model.has("fitted.values", "residuals"):
         per_row = NetworkRows(*(model[name].numbers(rows.n_kept, n_outputs) for name in ("fitted.values", "residuals")))

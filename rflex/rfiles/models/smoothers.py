@@ -93,10 +93,7 @@ def read_spline(model: RObject, caller: Scope) -> SmoothSpline:
     n = len(per_row.x) if per_row else (model["n"].integer() if model.has("n") else len(model.get("x")))
     search, cv = model.get("iparms"), model["cv"].number() if model.has("cv") else model["call"].get("cv").flag()
     steps = dict(zip(search.names, search.integers(-1).tolist())) if search else {}
-
-    def stored(name: str) -> float:
-        return model[name].number() if model.has(name) else math.nan
-
+    stored = model.number_or_nan
     statistics = SplineStatistics(
         n, stored("spar"), stored("lambda"), stored("ratio"), steps.get("ispar", 1) != 1, steps.get("iter", 0),
         stored("df"), stored("cv.crit"), stored("pen.crit"), stored("crit"),
