@@ -19,7 +19,7 @@ Never return a Figure, which a notebook would show twice, and never call `show()
 than through `Style.finish` or `legend` goes through `escape`.
 """
 
-from rflex.graphics.colors import RAMPS, color, color_list, distinct_colors, palette_color, ramp
+from rflex.graphics.colors import RAMPS, color, color_list, distinct_colors, ramp
 from rflex.graphics.marks import (
     band,
     category_axis,
@@ -52,7 +52,6 @@ __all__ = [
     "level_legend",
     "marker",
     "one_panel",
-    "palette_color",
     "panels",
     "ramp",
     "reference_line",

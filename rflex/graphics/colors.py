@@ -17,11 +17,6 @@ NO_COLOR = "none"
 _HEX = re.compile(r"#([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
 
 
-def palette_color(number: int) -> str:
-    """Colour 1, 2, ... of R's default palette, which repeats after 8."""
-    return PALETTE[(number - 1) % len(PALETTE)]
-
-
 ArtistOptions: TypeAlias = dict[str, Any]  # keywords for matplotlib
 
 
@@ -49,7 +44,7 @@ def color(value: object, name: str = "col") -> str:
         return NO_COLOR
     if not isinstance(value, numbers.Real | np.bool_) or float(value) < 0 or float(value) == np.inf:
         raise ValueError(f"{name} must be a colour's name, '#RRGGBB' or a palette number from 0; got {value!r}")
-    return palette_color(int(float(value))) if float(value) >= 1 else NO_COLOR
+    return PALETTE[(int(float(value)) - 1) % len(PALETTE)] if float(value) >= 1 else NO_COLOR
 
 
 def as_vector(values: Any) -> list[Any]:

@@ -17,7 +17,7 @@ from rflex.sklearn.estimators import (
 )
 
 __all__ = [
-    "EarthClassifier", "EarthRegressor", "GamClassifier", "GamRegressor", "NnetClassifier", "NnetRegressor",
-    "GbmClassifier", "GbmRegressor",
-    "PprRegressor", "RandomForestClassifier", "RandomForestRegressor", "RpartClassifier", "RpartRegressor",
+    "EarthClassifier", "EarthRegressor", "GamClassifier", "GamRegressor", "GbmClassifier", "GbmRegressor",
+    "NnetClassifier", "NnetRegressor", "PprRegressor", "RandomForestClassifier", "RandomForestRegressor",
+    "RpartClassifier", "RpartRegressor",
 ]  # fmt: skip

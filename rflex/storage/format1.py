@@ -69,19 +69,6 @@ def _upgrades(*names: str) -> Callable[[Upgrade], Upgrade]:
     return register
 
 
-def _upgrades_tuple(name: str, fields: str) -> Callable[[Upgrade], Upgrade]:
-    """Register the upgrade of an old named tuple with these `fields`. It may return anything."""
-
-    def register(upgrade: Upgrade) -> Upgrade:
-        def new(_: type, *values: object) -> object:
-            return upgrade(Old(**dict(zip(fields.split(), values, strict=True))))
-
-        _STAND_INS[name] = type(name, (), {"__new__": new})
-        return upgrade
-
-    return register
-
-
 def _parts(*names: str) -> None:
     """Register old classes that have no counterpart, and whose attributes go to the upgrade of what holds them."""
     _STAND_INS.update(dict.fromkeys(names, Old))

@@ -10,6 +10,7 @@ from rflex.language.scope import Scope
 from rflex.neural.layout import Layout
 from rflex.neural.model import NeuralNet
 from rflex.neural.multinom_model import Multinom
+from rflex.neural.newton import pseudo_inverse
 from rflex.neural.state import MultinomState, MultinomTotals, NetworkRows, NnetState
 from rflex.rfiles.calls import read_call
 from rflex.rfiles.formulas import formula_spec, matrix_spec, read_coding
@@ -116,7 +117,5 @@ def _inverse(information: np.ndarray) -> tuple[np.ndarray, int]:
     """With a unit diagonal first, so that the units of the predictors do not decide the rank."""
     require(np.isfinite(information).all(), "second derivatives")
     roots = np.sqrt(np.where(information.diagonal() > 0, information.diagonal(), 1))
-    values, vectors = np.linalg.eigh(information / np.outer(roots, roots))
-    kept = values > 1e-12 * values[-1]
-    scaled = vectors[:, kept] / np.sqrt(values[kept]) / roots[:, None]
-    return scaled @ scaled.T, int(np.count_nonzero(~kept))
+    inverse, rank = pseudo_inverse(information / np.outer(roots, roots), 1e-12)
+    return inverse / np.outer(roots, roots), len(roots) - rank

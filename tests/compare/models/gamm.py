@@ -185,8 +185,8 @@ def stops_at_another_pass(difference):
 
 EXCUSES = {
     "R tests a t2 term with X'X in another basis": tests_t2_in_another_basis,
-    "PQL stops at another point": stops_at_another_pass,
     "R gives this result when it searches harder": stops_short,
+    "PQL stops at another point": stops_at_another_pass,
     "R stops short of a correlation of 1": stops_short_of_a_line,
     "R has this maximum too, and finds another": ends_at_another_correlation,
     "R's search moves as far with the last bit of the data": moves_with_last_bits,
