@@ -80,3 +80,10 @@ def test_betar_refuses_a_response_at_its_bounds_unless_it_has_no_weight(bound):
         rf.gam("p ~ x", d, family=rf.betar)
     fit, rest = rf.gam("p ~ x", d, family=rf.betar, weights="w"), rf.gam("p ~ x", d[1:], family=rf.betar)
     np.testing.assert_allclose(rf.coef(fit), rf.coef(rest), rtol=1e-6)
+
+
+def test_a_level_with_no_events_does_not_swell_a_tweedie_scale():
+    d = sample(n=600)
+    d.loc[d.g == "a", "amount"] = 0
+    fit, alone = (rf.gam("amount ~ g + s(x, bs='cr')", part, family=rf.Tweedie(1.5)) for part in (d, d[d.g != "a"]))
+    assert fit.sig2 == pytest.approx(alone.sig2, rel=0.01)

@@ -106,7 +106,7 @@ class Criterion:
         if not isinstance(solution, ReweightedFit) or self.scale_estimator == "deviance":
             return solution.deviance / spare
         rows = solution.rows
-        # Rows that are held at the edge of the family's range have no residual, but count in the correction.
+        # Rows that are held at the edge of the family's range have no residual, so the correction takes them out of n.
         held = 0 if rows.idle is None else np.count_nonzero(rows.idle.stiffness)
         precision, slope = rows.family.precision_derivatives(rows.mu, 2)
         residuals = rows.y - rows.mu
@@ -116,7 +116,7 @@ class Criterion:
         skews = -residuals * slope / precision
         if rows.idle:
             skews[rows.idle.positions] = 0
-        return pearson / (1 + max(-0.9, (skews.sum() - held * rows.family.variance_power) / self.n))
+        return pearson / (1 + max(-0.9, (skews.sum() - held) / self.n))
 
 
 @dataclass
