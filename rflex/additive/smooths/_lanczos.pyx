@@ -169,7 +169,7 @@ def leading_eigenpairs(int k, double tolerance, const double[:, ::1] matrix, con
             if step:
                 factor = -off_diagonal[step - 1]
                 daxpy(&n, &factor, last - n, &one, fresh, &one)
-            for i in range(2):
+            for _ in range(2):
                 dgemv("T", &n, &size, &unit, q, &n, fresh, &one, &zero, overlaps, &one)
                 dgemv("N", &n, &size, &minus, q, &n, overlaps, &one, &unit, fresh, &one)
             off_diagonal[step] = sqrt(ddot(&n, fresh, &one, fresh, &one))

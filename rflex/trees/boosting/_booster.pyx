@@ -185,7 +185,8 @@ cdef class Booster:
         for j in range(self.n_predictors):
             self.predictors[j].first_cell, self.predictors[j].n_bins = self.n_cells, binned.n_bins[j]
             self.n_cells += self.predictors[j].n_bins + 2
-            self.predictors[j].x, self.predictors[j].order, self.predictors[j].bins = &x[0, j], &order[j, 0], &bins[j, 0]
+            self.predictors[j].x, self.predictors[j].order = &x[0, j], &order[j, 0]
+            self.predictors[j].bins = &bins[j, 0]
             self.predictors[j].edges, self.predictors[j].is_mixed = &edges[j, 0], &is_mixed[j, 0]
             self.predictors[j].n_levels, self.predictors[j].monotone = binned.n_levels[j], monotone[j]
         return 0
