@@ -25,9 +25,6 @@ class Gaussian(GlmFamily):
     def _aic(self, y: np.ndarray, trials: np.ndarray, mu: np.ndarray, weights: np.ndarray, deviance: float) -> float:
         return len(y) * (np.log(2 * np.pi * deviance / len(y)) + 1) + 2 - np.log(weights).sum()
 
-    def scale_divisor(self, weights: np.ndarray) -> float:
-        return len(weights)
-
     def aic_at_scale(
         self, response: Response, mu: np.ndarray, deviance: float, scale: float, is_estimated: bool
     ) -> float:

@@ -12,7 +12,6 @@ from rflex.design.frame import FrameSpec
 from rflex.design.matrix import Coding
 from rflex.families.exponential import gaussian
 from rflex.families.family import Family
-from rflex.families.summed import RowTask, Sums, summed_aic
 from rflex.language.call import Call
 from rflex.linear.blocks import Block, Blocks
 from rflex.linear.control import Control
@@ -54,9 +53,9 @@ def glm_state(
 def summed_state(
     blocks: Blocks[Block], fit: Scored, control: Control, *, has_weights: bool, **description: Unpack[Description]
 ) -> GlmState:
-    family = fit.point.family
     totals = _totals(blocks, fit.point, fit.solved_at, has_weights, description["coding"])
-    likelihood = summed_aic(family, fit.deviance, lambda task: blocks.total(partial(_with_means, task, fit.point)))
+    weight, n_with_trials = blocks.total(_sizes)
+    likelihood = blocks.total(partial(_own_aic, fit.point, fit.deviance, totals.n_used, weight, n_with_trials > 0))
     return replace(scored_state(blocks, fit, control, likelihood, NO_ROWS, **description), totals=totals)
 
 
@@ -77,8 +76,17 @@ def scored_state(
     )  # fmt: skip
 
 
-def _with_means(task: RowTask, point: Point, block: Block) -> Sums:
-    return task(block.response, point.means(block)[1])
+def _sizes(block: Block) -> tuple[float, int]:
+    return float(block.response.weights.sum()), int(block.response.trials.max() > 1)
+
+
+def _own_aic(point: Point, deviance: float, n_used: int, weight: float, has_trials: bool, block: Block) -> float:
+    """The block's part of the family's `aic`. The numbers are those of all rows."""
+    response, mu = block.response, point.means(block)[1]
+    if has_trials:
+        # A binomial takes the weights for the totals unless some total is above 1, which may be in another block.
+        response = response._replace(trials=np.nextafter(response.trials, np.inf))
+    return point.family.aic_of_part(response, mu, deviance, deviance / weight, True, len(mu) / n_used, 1.0)
 
 
 def _totals(blocks: Blocks[Block], point: Point, solved_at: Point, has_weights: bool, coding: Coding) -> Totals:
