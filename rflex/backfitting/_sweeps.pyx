@@ -3,6 +3,14 @@
 import numpy as np
 
 
+cdef bint are_positions(const int[::1] positions, Py_ssize_t count) noexcept:
+    cdef Py_ssize_t i
+    cdef bint is_outside = False
+    for i in range(positions.shape[0]):
+        is_outside |= not 0 <= positions[i] < count
+    return positions.shape[0] > 0 and not is_outside
+
+
 cdef class TermUpdater:
     """Moves one term's function between the rows and its points, for one set of weights.
 
@@ -19,7 +27,7 @@ cdef class TermUpdater:
 
     def __init__(self, group, row_weights, point_weights, basis_weights, basis, values):
         m = len(values)
-        if len(group) != len(row_weights) or group.min() < 0 or group.max() >= m:
+        if len(group) != len(row_weights) or not are_positions(group, m):
             raise ValueError("each row must belong to one of the points")
         if not len(point_weights) == len(basis_weights) == basis.shape[1] == m:
             raise ValueError("each point must have one weight")
@@ -89,7 +97,7 @@ cdef inline double weighted_dot(const double* a, const double* b, const double* 
 def group_sorted(const double[::1] rounded, const int[::1] order):
     """Each row's rank among the distinct values, and the last row with each value. `order` is their stable order."""
     cdef Py_ssize_t n = rounded.shape[0], i, count = 0
-    if order.shape[0] != n or np.min(order) < 0 or np.max(order) >= n:
+    if order.shape[0] != n or not are_positions(order, n):
         raise ValueError("the order must hold each row once")
     groups, last_rows = np.empty(n, dtype=np.intc), np.empty(n, dtype=np.intp)
     cdef int[::1] group = groups

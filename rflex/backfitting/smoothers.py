@@ -285,7 +285,8 @@ def smoother_for(
     term: SmoothTerm, x: np.ndarray, own: Mapping[str, SmoothingFunction], has_weight: np.ndarray
 ) -> Smoother:
     """Rows without weight are left out, since they would count in a span and take knots."""
-    if not (is_known := ~np.isnan(x).any(axis=0)).all():
+    if np.count_nonzero(is_missing := np.isnan(x)):
+        is_known = ~is_missing.any(axis=0)
         return Gapped(smoother_for(term, x[:, is_known], own, has_weight[is_known]), is_known)
     if term.kind in own:
         return UsersSmoother(term, x, own[term.kind])

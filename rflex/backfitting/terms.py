@@ -1,5 +1,6 @@
 """The smooth terms of a `backfit` formula: their arguments, and their columns in the linear part."""
 
+import functools
 import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rflex.arguments import as_count, as_number
-from rflex.columns.column import NUMERIC, Column
+from rflex.columns.column import NUMERIC, Column, side_by_side
 from rflex.design.evaluate import evaluate_argument
 from rflex.design.frame import ModelFrame
 from rflex.formatting.rounding import signif
@@ -43,7 +44,7 @@ class SmoothTerm:
                 raise TypeError(f"{self.label} cannot smooth the factor {column.name!r}; make it a plain term")
             if column.values.ndim > 1 and column.values.shape[1] > 1 and self.kind != "lo":
                 raise ValueError(f"{self.label} smooths one variable, and {column.name} has several columns")
-        return np.concatenate([np.atleast_2d(column.numbers().T) for column in columns])
+        return side_by_side(columns, frame.n_rows).T
 
     def column(self, frame: ModelFrame) -> Column:
         """The term's polynomial part, as a variable of the model frame."""
@@ -80,6 +81,7 @@ def polynomials(x: np.ndarray, degree: int) -> np.ndarray:
     return np.array([np.ones(x.shape[1]), *x, *(x[a] * x[b] for a, b in _products(len(x) * (degree == 2)))])
 
 
+@functools.lru_cache(maxsize=256)
 def _arguments(call: Expr) -> tuple[tuple[Expr, ...], Mapping[str, Expr]]:
     """A term's variables, and its other arguments by name."""
     kind = function_name(call)

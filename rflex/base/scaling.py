@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import public
+from rflex.columns.reading import labels_in
 from rflex.columns.rows import labelled
 from rflex.columns.source import is_frame, read_table
 from rflex.columns.vectors import NamedVector, as_frame, read_numbers
@@ -101,8 +102,9 @@ def scale(x: Data, center: Choice = True, scale: Choice = True) -> RowVector | R
         shaped = pd.Series(result[:, 0], index=x.index, name=x.name, copy=False)
     else:
         return result.reshape(np.asarray(x).shape or 1)
+    names = () if columns is None else labels_in(columns)
     attributes = {
-        key: numbers.item() if columns is None else NamedVector(zip(columns, numbers.tolist()))
+        key: numbers.item() if columns is None else NamedVector(zip(names, numbers.tolist()))
         for key, wanted, numbers in (("scaled:center", center, centres), ("scaled:scale", scale, spreads))
         if wanted is not False
     }

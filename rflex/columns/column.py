@@ -133,6 +133,15 @@ class Column:
         return Column(recode(self.values, self.levels, levels), kind, self.name)
 
 
+def side_by_side(columns: Sequence[Column], n_rows: int) -> np.ndarray:
+    """Their `numbers` as a new matrix, in Fortran order."""
+    vectors: list[np.ndarray] = []
+    for column in columns:
+        numbers = column.values if column.type.kind == "numeric" else column.numbers()
+        vectors.extend(numbers.T if numbers.ndim > 1 else [numbers])
+    return np.array(vectors).reshape(len(vectors), n_rows).T
+
+
 def categorical(codes: np.ndarray, kind: ColumnType) -> pd.Categorical:
     """Codes from 0 as a Categorical of the user's own categories, so that predicted classes compare with the data."""
     return categorical_of(codes, kind.categories or kind.levels, kind.ordered)

@@ -18,6 +18,7 @@ from rflex.columns.column import (
     level_label,
     ordinal_numbers,
     recode,
+    side_by_side,
 )
 from rflex.columns.rows import Rows
 from rflex.columns.source import Source, is_table, read_matrix, read_table
@@ -65,11 +66,7 @@ class ModelFrame:
 
     def predictor_array(self, order: Literal["C", "F"] = "F") -> np.ndarray:
         """The predictors side by side, as R's `data.matrix`: a factor gives its codes from 1, and NA is NaN."""
-        columns: list[np.ndarray] = []
-        for column in self.predictors:
-            numbers = column.numbers()
-            columns.extend(numbers.T if numbers.ndim > 1 else [numbers])
-        return np.asarray(np.array(columns).reshape(len(columns), self.n_rows).T, order=order)
+        return np.asarray(side_by_side(self.predictors, self.n_rows), order=order)
 
     def take(self, chosen: RowChoice) -> "ModelFrame":
         """The rows at a slice, a mask or positions, with the levels unchanged."""

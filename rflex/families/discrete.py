@@ -148,7 +148,7 @@ class Poisson(QuasiPoisson):
 
 
 def _fractional(y: np.ndarray, rounded: np.ndarray) -> np.ndarray:
-    return y[np.abs(y - rounded) > 1e-7 * np.maximum(1, y)]
+    return y[np.abs(y - rounded) > 1e-7 * np.maximum(1, y)] if np.count_nonzero(y != rounded) else y[:0]
 
 
 def _log_factorial(counts: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from rflex.columns.column import Column
 from rflex.families.calculus import Term, in_eta
-from rflex.families.links import Link, Values
+from rflex.families.links import Link, Values, is_between
 
 
 class Response(NamedTuple):
@@ -128,7 +128,7 @@ class Family:
 
     def validmu(self, mu: np.ndarray) -> bool:
         low, high = self.bounds
-        return low == -math.inf or bool(np.min(mu) > low and np.max(mu) < high)
+        return low == -math.inf or is_between(mu, low, high)
 
     @property
     def keeps_means_valid(self) -> bool:
@@ -353,17 +353,13 @@ class Family:
 
     def aic(self, y: np.ndarray, n: np.ndarray, mu: np.ndarray, wt: np.ndarray, dev: float) -> float:
         """-2 log-likelihood, plus 2 if the dispersion is estimated; NaN for a quasi family. `n` is the trials."""
-        if not np.all(wt):
+        if np.count_nonzero(wt) < np.size(wt):
             y, n, mu, wt = (values[np.greater(wt, 0)] for values in np.broadcast_arrays(y, n, mu, wt))
         with np.errstate(all="ignore"):
             return float(self._aic(y, n, mu, wt, dev))
 
     def _aic(self, y: np.ndarray, trials: np.ndarray, mu: np.ndarray, weights: np.ndarray, deviance: float) -> float:
         return math.nan
-
-    def scale_divisor(self, weights: np.ndarray) -> float:
-        """`aic` takes the deviance over this for the scale."""
-        return float(weights.sum())
 
     def aic_at_scale(
         self, response: Response, mu: np.ndarray, deviance: float, scale: float, is_estimated: bool

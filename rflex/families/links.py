@@ -97,13 +97,15 @@ def _probability(
     return Curves(linkfun, linkinv, mu_eta, _by_ratios(mu_eta, ratio), (0, 1))
 
 
-def _is_positive(eta: np.ndarray) -> bool:
-    return bool(np.min(eta) > 0 and np.max(eta) < np.inf)
+def is_between(values: np.ndarray, low: float, high: float) -> bool:
+    """Strictly, and so never with a NaN."""
+    values = np.asarray(values, dtype=float)
+    return bool(values.min(initial=np.inf) > low and values.max(initial=-np.inf) < high)
 
 
 def _power_of_eta(power: float, linkfun: Curve, linkinv: Curve, mu_eta: Curve) -> Curves:
     derivatives = _by_ratios(mu_eta, lambda eta, k: np.prod(power - np.arange(1, k + 2)) / eta ** (k + 1))
-    return Curves(linkfun, linkinv, mu_eta, derivatives, None, _is_positive)
+    return Curves(linkfun, linkinv, mu_eta, derivatives, None, lambda eta: is_between(eta, 0, np.inf))
 
 
 @functools.lru_cache
@@ -142,7 +144,7 @@ CURVES = {
     ),
     "sqrt": _power_of_eta(2, np.sqrt, np.square, lambda eta: 2 * eta),
     "inverse": _power_of_eta(-1, np.reciprocal, np.reciprocal, lambda eta: -1 / (eta * eta))._replace(
-        valideta=lambda eta: bool(np.all(np.isfinite(eta)) and np.all(eta))
+        valideta=lambda eta: is_between(np.abs(eta), 0, np.inf)
     ),
     "1/mu^2": _power_of_eta(
         -0.5, lambda mu: 1 / (mu * mu), lambda eta: 1 / np.sqrt(eta), lambda eta: -1 / (2 * eta**1.5)

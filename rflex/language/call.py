@@ -15,7 +15,7 @@ from rflex.language.expression import Expr, call_of, symbol
 from rflex.language.frames import Home
 from rflex.language.parse import parse
 from rflex.language.scope import RunningScope, Scope
-from rflex.language.snapshot import Snapshot, holds_all_of
+from rflex.language.snapshot import Snapshot, has_gained_columns, holds_all_of
 from rflex.prompt import shorten_traceback
 
 Parameters = ParamSpec("Parameters")
@@ -119,7 +119,7 @@ class Call:
         call = copy.copy(self)
         call.arguments, call._expressions = dict(self.arguments), dict(self.expressions)
         values = dict(self._snapshot.values if self._snapshot else self.arguments)
-        if caller and "data" in values and holds_all_of(self.arguments["data"], values["data"]):
+        if caller and "data" in values and has_gained_columns(self.arguments["data"], values["data"]):
             values["data"] = self.arguments["data"]
         stored_as = {shown: name for name, shown in self.renamed.items() if name in self.expressions}
         for given, value in changes.items():

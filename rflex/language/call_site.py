@@ -1,6 +1,7 @@
 """The arguments of a Python call as R expressions, from the caller's source text or else from their values."""
 
 import ast
+import functools
 import itertools
 import math
 import numbers
@@ -141,6 +142,7 @@ def _row_selection(node: ast.expr, ndim: int) -> Expr | None:
     return Expr("index", "[", args, (None,) * len(args))
 
 
+@functools.lru_cache(maxsize=256)
 def _from_source(node: ast.expr) -> Expr:
     """What R has a counterpart for is translated, and the rest is shown as it was typed."""
     match node:

@@ -48,6 +48,13 @@ def _fingerprint(array: np.ndarray) -> tuple[bytes, int]:
     return array[:: max(1, len(array) // _SAMPLED_ROWS)].tobytes(), total
 
 
+def has_gained_columns(now: object, then: object) -> bool:
+    """Whether a table has more of them, and is otherwise what it was."""
+    tables = pd.DataFrame, dict
+    is_wider = isinstance(now, tables) and isinstance(then, tables) and len(now.keys()) > len(then.keys())
+    return is_wider and holds_all_of(now, then)
+
+
 def holds_all_of(now: object, then: object) -> bool:
     """Whether a value is what it was, apart from columns that have been added."""
     if now is then:

@@ -84,7 +84,8 @@ class Point:
                     working, weights = np.empty(len(y)), np.exp(eta)
                     _logistic().step(eta, mu, *map(np.ascontiguousarray, (y, prior)), linear, weights, working)
                 else:
-                    slope = self.family.link_function.curves.mu_eta(eta)
+                    curves = self.family.link_function.curves
+                    slope = mu if curves.mu_eta is curves.linkinv else curves.mu_eta(eta)
                     weights = prior * slope * slope / self.family.variance(mu)
                     working = linear + (y - mu) / slope
                     if np.count_nonzero(slope) < len(slope):

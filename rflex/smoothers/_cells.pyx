@@ -334,25 +334,34 @@ cdef class Blender:
         self, const double[:, ::1] x, const unsigned char[:, ::1] used, int first_vertex, const int[:, ::1] neighbours,
         const double[:, :, ::1] rows,
     ):
-        """The points of `x` whose leverages depend on the local fits at consecutive vertices, and by how much."""
-        cdef Py_ssize_t fit, j, i, count = 0
+        """The points of `x` whose leverages depend on the local fits at consecutive vertices, and by how much.
+
+        `used` comes from `vertices_used`, and only spares work; it may be None.
+        """
+        cdef Py_ssize_t n = x.shape[1], n_fits = rows.shape[0], fit, j, i, count = 0
         cdef int slot, part, vertex
         cdef Stencil stencil
-        cdef Py_ssize_t most = neighbours.shape[0] * neighbours.shape[1]
-        point_array, share_array = np.empty(most, dtype=np.intc), np.empty(most)
+        # The last column of `places` marks the points to visit, and the others say where a fit has them, from 1.
+        cdef int[:, ::1] places = np.zeros((n, n_fits + 1), dtype=np.intc)
+        point_array, share_array = np.empty(n, dtype=np.intc), np.empty(n)
         cdef int[::1] points = point_array
         cdef double[::1] shares = share_array
+        cdef bint visits_all = used is None
         with nogil:
-            for fit in range(rows.shape[0]):
+            for fit in range(n_fits):
                 vertex = first_vertex + fit
-                for j in range(neighbours.shape[1]):
+                for j in reversed(range(neighbours.shape[1])):  # since the padding at the end may repeat a point
                     i = neighbours[fit, j]
-                    if not used[vertex >> 3, i] >> (vertex & 7) & 1:
-                        continue
-                    self.stencil_at(&x[0, i], x.shape[1], &stencil)
-                    points[count], shares[count] = i, 0
-                    for slot in range(stencil.size):
-                        for part in range(self.d + 1 if stencil.vertex[slot] == vertex else 0):
-                            shares[count] += stencil.weight[slot][part] * rows[fit, part, j]
-                    count += 1
+                    if visits_all or used[vertex >> 3, i] >> (vertex & 7) & 1:
+                        places[i, fit], places[i, n_fits] = j + 1, 1
+            for i in range(n):
+                if not places[i, n_fits]:
+                    continue
+                self.stencil_at(&x[0, i], n, &stencil)
+                points[count], shares[count] = i, 0
+                for slot in range(stencil.size):
+                    fit = stencil.vertex[slot] - first_vertex
+                    for part in range(self.d + 1 if 0 <= fit < n_fits and places[i, fit] else 0):
+                        shares[count] += stencil.weight[slot][part] * rows[fit, part, places[i, fit] - 1]
+                count += 1
         return point_array[:count].copy(), share_array[:count].copy()

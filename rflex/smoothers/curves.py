@@ -87,11 +87,11 @@ def supsmu(
         x, y, w = x[usable], y[usable], w[usable]
     if (periodic := as_flag(periodic, "periodic")) and (x.min() < 0 or x.max() > 1 or len(x) < 4):
         raise ValueError("with periodic=True there must be at least four points, and x must lie between 0 and 1")
-    if not w.any():
+    if not (n_counted := np.count_nonzero(w)):
         raise ValueError("wt is zero at every point that has a finite x and y")
-    w = near_one(w)
+    w = w if wt is None else near_one(w)
     curve = _super_smooth(x, y, w, span, bass, periodic)
-    if not w.all():
+    if n_counted < len(w):
         # R's spans count the points without weight.
         x, y, w = x[w > 0], y[w > 0], w[w > 0]
         right = _super_smooth(x, y, w, span, bass, periodic)

@@ -90,9 +90,9 @@ class LocalRegression:
 
         def run(block: slice) -> Result:
             fits = LocalFits(block.start, *kernel.local_operators(self.x, w, centres[block], *settings, 1 + d * slopes))
-            if worst := fits.trouble.max():
+            if np.count_nonzero(fits.trouble):
                 self.singular = True
-                self.empty = self.empty or bool(worst & kernel.Trouble.NO_WEIGHT)
+                self.empty = self.empty or bool(fits.trouble.max() & kernel.Trouble.NO_WEIGHT)
             return task(fits)
 
         return parallel_map(run, row_blocks(len(centres), max(1, _BLOCK_VALUES // (len(w) * d))))
@@ -167,7 +167,7 @@ class InterpolatedSmoother:
     def at_vertices_with_leverages(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`at_vertices` and the diagonal of the smoother matrix, from one round of local fits."""
         x, blender = self.local.x, self.tree.blender()
-        used = blender.vertices_used(x)
+        used = blender.vertices_used(x) if x.size * len(self.tree.vertices) > _BLOCK_VALUES else None
         parts = self._map(
             lambda fits: (
                 fits.apply(self._checked(y)),

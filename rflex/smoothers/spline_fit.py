@@ -3,7 +3,7 @@
 import contextlib
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -248,7 +248,7 @@ def _search_options(control_spar: Options | None) -> dict[str, float]:
 
 def _merge_ties(x: np.ndarray, y: np.ndarray, w: np.ndarray | None, tol: float | None) -> Merged:
     mean, order = r_mean(x), ascending(x)
-    x, y, w = x.take(order), y.take(order), np.ones(len(x)) if w is None else w.take(order)
+    x, y = x.take(order), y.take(order)
     if tol is None:
         lower, upper = quantiles(x, (0.25, 0.75), is_sorted=True).tolist()
         tol = 1e-6 * (upper - lower)
@@ -264,16 +264,17 @@ def _merge_ties(x: np.ndarray, y: np.ndarray, w: np.ndarray | None, tol: float |
     low, high = y.min(), y.max()
     origin = float(low) if abs(low) > 1e3 * (high - low) > 0 else 0.0
     y -= origin
-    sums: Sequence[np.ndarray] = w, w * y, w * (y * y)
-    if len(first) < len(x):
-        # In extended precision as in R, since a flat criterion lets the last bit steer the search.
-        sums = [run_sums(values, first) for values in sums]
-    means = sums[1] / np.where(sums[0] > 0, sums[0], 1)
     group = np.empty(len(x), dtype=np.int32)
+    if w is None and len(first) == len(x):  # nothing to merge
+        group[order] = first
+        return Merged(x, np.ones(len(x)), y + origin, group, 0.0, tol, origin)
     group[order] = starts.cumsum(dtype=np.int32) - 1
-    return Merged(
-        x.take(first), sums[0], means + origin, group, r_sum(sums[2] - sums[0] * (means * means)), tol, origin
-    )
+    w = np.ones(len(x)) if w is None else w.take(order)
+    # In extended precision as in R, since a flat criterion lets the last bit steer the search.
+    weights, totals, squares = (run_sums(values, first) for values in (w, w * y, w * (y * y)))
+    means = totals / np.where(weights > 0, weights, 1)
+    within_squares = r_sum(squares - weights * (means * means))
+    return Merged(x.take(first), weights, means + origin, group, within_squares, tol, origin)
 
 
 def _knots(u: np.ndarray, all_knots: bool | Vector, nknots: int | Callable[[int], int] | None) -> np.ndarray:

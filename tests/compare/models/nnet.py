@@ -31,10 +31,13 @@ STANDARDISED = """standardised <- function(...) {
   last_seed <- .Random.seed
   stopifnot(plain$value > 1.01 * fit$value * spread^2)
   # Six decimals are too few to rescale, so each value of the trace comes from a fit that stops there.
+  # No fit stops at the second line of one iteration.
+  is_repeated <- duplicated(substr(trace, 1, 8))
   for (i in grep("value", trace)) {
     assign(".Random.seed", seed, globalenv())
     call$maxit <- switch(substr(trace[i], 1, 4), init = 0, iter = as.integer(substr(trace[i], 5, 8)), NULL)
     capture.output(value <- if (is.null(call$maxit)) fit$value else eval.parent(call)$value)
+    if (is_repeated[i]) value <- as.numeric(sub(".*value", "", trace[i]))
     trace[i] <- sub("[0-9]+[.][0-9]+", sprintf("%f", value * spread^2), trace[i])
   }
   assign(".Random.seed", last_seed, globalenv())
@@ -96,11 +99,11 @@ def _responses(rng, data, kind):
 
 def stalls_on_the_response(difference):
     trial = difference.trial
-    return (
-        "linout" in trial.arguments
-        and "decay" not in trial.arguments
-        and difference.is_r_result_on(replace(after(trial, STANDARDISED), function="standardised"))
-    )
+    if "linout" not in trial.arguments or "decay" in trial.arguments:
+        return False
+    variant = replace(after(trial, STANDARDISED), function="standardised")
+    is_trace = difference.is_in("<- nnet(")  # whose rescaled values may lack their last digits
+    return difference.is_r_result_on(variant) or (is_trace and difference.is_near_r_result_on(variant))
 
 
 EXCUSES = ZERO_WEIGHTS | {"R stalls on a response far from size 1": stalls_on_the_response}
