@@ -1,6 +1,6 @@
 """Time rflex beside R and its Python peers, and print the ratios.
 
-    RSCRIPT=/path/to/Rscript python -m benchmarks [rpart earth ...] [--match TEXT]
+    RSCRIPT=/path/to/Rscript python -m benchmarks [rpart earth ...] [--match TEXT] [--main]
 
 Each file in rows/ has `LIBRARIES`, the R packages to attach, and `ROWS`, a list of `Row`.
 """
@@ -16,6 +16,7 @@ from typing import Any
 from benchmarks.measure import load, measure_python, measure_r
 
 GROUPS = sorted(path.stem for path in (Path(__file__).parent / "rows").glob("*.py"))
+PAGE = Path(__file__).parents[1] / "docs" / "speed.md"
 HEADING = "| Workload | rflex | Peers | Ratio | Goal | Peak MB, rflex / R |\n|---|---|---|---|---|---|"
 
 
@@ -66,19 +67,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("groups", nargs="*", default=GROUPS, help=f"any of {', '.join(GROUPS)}; all by default")
     parser.add_argument("--match", default="", help="only the rows whose name holds this text")
+    parser.add_argument("--main", action="store_true", help="only the rows that docs/speed.md shows")
     parser.add_argument("--cpu", action="store_true", help="CPU time summed over threads, for a busy machine")
     parser.add_argument("--save", type=Path, help="append each result to this file, as a line of JSON")
     options = parser.parse_args()
     os.environ.setdefault("MPLBACKEND", "Agg")
+    page = PAGE.read_text(encoding="utf-8")
     print(HEADING)
     for group in options.groups:
         for position, row in enumerate(load(group).ROWS):
-            if options.match in row.name:
+            if options.match in row.name and (not options.main or f"| {row.name} |" in page):
                 result = measure_row(group, position, options.cpu)
                 print(table_line(result), flush=True)
                 if options.save:
                     with options.save.open("a", encoding="utf-8") as file:
-                        print(json.dumps({"group": group} | result), file=file)
+                        print(json.dumps(result), file=file)
 
 
 if __name__ == "__main__":
