@@ -21,6 +21,13 @@ def _y_log_ratio(y: np.ndarray, mu: np.ndarray) -> np.ndarray:
     return y * np.log(np.where(y == 0, 1.0, y / mu))
 
 
+def _binomial_deviance(y: np.ndarray, mu: np.ndarray) -> np.ndarray:
+    failures = 1 - y
+    if np.any(y * failures):
+        return 2 * (_y_log_ratio(y, mu) + _y_log_ratio(failures, 1 - mu))
+    return 2 * np.log(1 / (y * mu + failures * (1 - mu)))  # the same bits, from one logarithm
+
+
 VARIANCES = {
     "constant": Variance(
         np.ones_like,
@@ -32,7 +39,7 @@ VARIANCES = {
     ),
     "mu(1-mu)": Variance(
         lambda mu: mu * (1 - mu),
-        lambda y, mu: 2 * (_y_log_ratio(y, mu) + _y_log_ratio(1 - y, 1 - mu)),
+        _binomial_deviance,
         lambda mu, count: [a - b for a, b in zip(power_derivatives(mu, 1, count), power_derivatives(mu - 1, 1, count))],
         power=1,
         bounds=(0, 1),

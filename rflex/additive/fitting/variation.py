@@ -72,11 +72,13 @@ class ReweightedVariation(Variation):
 
     def gram_1(self, dw: np.ndarray) -> Stack:
         """X' W_j X for each j, where the weights have the derivative `dw` in eta."""
-        changes = (dw * eta for eta in self.eta_1)
-        return stacked([
-            self.fit.matrix.gram(change + self.h_1[j][2] if j < self.n_theta else change)
-            for j, change in enumerate(changes)
-        ])  # fmt: skip
+        matrix, eta_1 = self.fit.matrix, self.eta_1
+
+        def gram(j: int) -> np.ndarray:
+            change = dw * eta_1[j]
+            return matrix.gram(change + self.h_1[j][2] if j < self.n_theta else change)
+
+        return stacked(matrix.for_each(gram, len(eta_1)))
 
     def second_order(self, v: np.ndarray, q: np.ndarray, d2w: np.ndarray) -> np.ndarray:
         """v' beta_jk + q' w_jk, with w_jk taken at eta_jk = 0; the weights have the second derivative `d2w` in eta.

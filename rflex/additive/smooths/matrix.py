@@ -193,6 +193,11 @@ class ModelMatrix:
             return block @ self.transform if isinstance(self.transform, np.ndarray) else block.dense() @ self.transform
         return block if self.transform is None else block @ self.transform
 
+    def for_each(self, product: Callable[[int], Result], count: int) -> list[Result]:
+        """Several products. Where the rows are too few to share among threads, the products are shared instead."""
+        shares = _ROWS_PER_PART // 2 <= self.n_rows < 4 * _ROWS_PER_PART
+        return parallel_map(product, range(count), self.n_jobs if shares else 1)
+
     def _in_parts(self, task: Callable[[list[slice]], Result]) -> list[Result]:
         slices = self._slices
         # Each part has its own accumulator, which must be small beside the rows that it sums.
