@@ -132,8 +132,9 @@ def refuse_total_row(
 
 
 def sum_and_count(values: np.ndarray) -> tuple[float, int]:
-    if math.isfinite(total := float(np.add.reduce(values))):
-        return total, len(values)
+    with np.errstate(invalid="ignore"):  # censored responses hold both infinities
+        if math.isfinite(total := float(np.add.reduce(values))):
+            return total, len(values)
     known = values[np.isfinite(values)]
     return float(known.sum()), len(known)
 
