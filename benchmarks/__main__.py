@@ -10,6 +10,7 @@ import json
 import multiprocessing
 import os
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,19 +21,27 @@ PAGE = Path(__file__).parents[1] / "docs" / "speed.md"
 HEADING = "| Workload | rflex | Peers | Ratio | Goal | Peak MB, rflex / R |\n|---|---|---|---|---|---|"
 
 
-def measure_row(group: str, position: int, cpu: bool) -> dict[str, Any]:
+def in_own_process(group: str, position: int, contender: str, cpu: bool) -> dict[str, float]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(measure_python, group, position, contender, cpu).result()
+
+
+def measure_row(group: str, position: int, cpu: bool, rounds: int) -> dict[str, Any]:
     row = load(group).ROWS[position]
-    results = {}
-    for contender in ("rflex", *row.peers):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            try:
-                results[contender] = process.submit(measure_python, group, position, contender, cpu).result()
-            except ModuleNotFoundError as error:
-                if contender == "rflex":
-                    raise
-                print(f"{contender} is left out: {error}")
     in_r = {"R": row.r} if isinstance(row.r, str) else row.r
-    results |= {name: measure_r(row, code, load(group).LIBRARIES, cpu) for name, code in in_r.items()}
+    contenders = {name: partial(in_own_process, group, position, name, cpu) for name in ("rflex", *row.peers)}
+    contenders |= {name: partial(measure_r, row, code, load(group).LIBRARIES, cpu) for name, code in in_r.items()}
+    results = {}
+    for name, measure in contenders.items():
+        try:
+            results[name] = measure()
+        except ModuleNotFoundError as error:
+            if name == "rflex":
+                raise
+            print(f"{name} is left out: {error}")
+    for name in list(results) * (rounds - 1):
+        if results[name]["seconds"] < 1:
+            results[name]["seconds"] = min(results[name]["seconds"], contenders[name]()["seconds"])
     ours = results.pop("rflex")
     ratio = min(result["seconds"] for result in results.values()) / ours["seconds"] if results else None
     r_megabytes = results[next(iter(in_r))]["megabytes"] if in_r else None
@@ -69,6 +78,7 @@ def main() -> None:
     parser.add_argument("--match", default="", help="only the rows whose name holds this text")
     parser.add_argument("--main", action="store_true", help="only the rows that docs/speed.md shows")
     parser.add_argument("--cpu", action="store_true", help="CPU time summed over threads, for a busy machine")
+    parser.add_argument("--rounds", type=int, default=1, help="time calls of under a second this often, in turn")
     parser.add_argument("--save", type=Path, help="append each result to this file, as a line of JSON")
     options = parser.parse_args()
     os.environ.setdefault("MPLBACKEND", "Agg")
@@ -77,7 +87,7 @@ def main() -> None:
     for group in options.groups:
         for position, row in enumerate(load(group).ROWS):
             if options.match in row.name and (not options.main or f"| {row.name} |" in page):
-                result = measure_row(group, position, options.cpu)
+                result = measure_row(group, position, options.cpu, options.rounds)
                 print(table_line(result), flush=True)
                 if options.save:
                     with options.save.open("a", encoding="utf-8") as file:
