@@ -82,6 +82,13 @@ def companion_checks(rng, data, is_regression, given):
     return [*pick(rng, *choices), "value(runif(1), 0)"]
 
 
+# Each forest that rfImpute grows gets the median where the last round left 0 in the first column.
+MEDIAN_FOR_ZERO = """trace("randomForest.default", where = asNamespace("randomForest"), print = FALSE, quote({
+  holes <- which(is.na(gaps[[1]]))
+  if (nrow(x) == nrow(gaps)) x[holes[x[holes, 1] == 0], 1] <- median(gaps[[1]], na.rm = TRUE)
+}))"""
+
+
 def draw(rng):
     n = int(pick(rng, 12, 30, 60, 100, 150, 300, 700, 2500) * rng.uniform(1, 1.4))
     kind = pick(rng, *["regression"] * 5, *["classification"] * 5, "unsupervised")
@@ -150,4 +157,12 @@ def averages_forests(difference):
     return follows_pooling and difference.is_r_result_on(tidy)
 
 
-EXCUSES = {"R's combine does not pool the trees that left a row out": averages_forests}
+def imputes_zero(difference):
+    follows_imputing = difference.is_in("filled", "runif") and "value(filled)" in difference.trial.checks
+    return follows_imputing and difference.is_r_result_on(after(difference.trial, MEDIAN_FOR_ZERO))
+
+
+EXCUSES = {
+    "R's combine does not pool the trees that left a row out": averages_forests,
+    "R imputes 0 for a row that is near no complete row": imputes_zero,
+}

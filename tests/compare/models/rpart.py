@@ -108,7 +108,10 @@ def shows_zero_as_tiny(difference):
     if not (difference.is_in("rpart.rules") and re.search(r"\de-\d\d", "".join(difference.step["text"]))):
         return False
     shifted = after(trial, 'x <- grep("^x", names(d)); d[x] <- d[x] + 1 / 3')
-    return holds(trial, 'any(abs(fit$splits[, "index"]) < 1e-9)') and difference.vanishes_on(shifted)
+    # The rules round a cut among whole numbers up, so one just below 0 counts too.
+    return holds(trial, 'any(fit$splits[, "index"] > -1 & fit$splits[, "index"] < 1e-9)') and difference.vanishes_on(
+        shifted
+    )
 
 
 EXCUSES = {"R's rules show a cut of 0 as 1e-10": shows_zero_as_tiny, **ZERO_WEIGHTS}
