@@ -117,6 +117,7 @@ keep("bam_discrete_levels", bam(y ~ s(x, g, bs = "fs", k = 4) + s(z, o, bs = "sz
 keep("earth_formula", earth(y ~ x + g + log(z) + o, d, degree = 2, weights = w))
 keep("earth_pairs", earth(cbind(n, w) ~ x + z + g, d, glm = list(family = binomial)), type("response"))
 keep("earth_classes", earth(three ~ x + z + g, d, glm = list(family = binomial)), type("response"), type("class"))
+keep("earth_quasi", earth(n ~ x + z, d, glm = list(family = quasipoisson)), type("response"))
 keep("earth_matrix", earth(d[c("x", "z")], d$y))
 keep("earth_validated", earth(y ~ x + z + g, d, nfold = 3, pmethod = "cv"))
 keep("earth_folds", earth(two ~ x + z + g, d, nfold = 3, glm = list(family = binomial)), type("response"))
@@ -142,6 +143,8 @@ keep("gbm_gaussian", gbm(y ~ x + g + o, "gaussian", holed, n.trees = 8, interact
      list(n.trees = 8), list(n.trees = 3), at = "gaps", text = "print")
 keep("gbm_poisson", gbm(n ~ log(z) + g, "poisson", d, n.trees = 8, n.minobsinnode = 3, keep.data = FALSE, train.fraction = 0.8),
      type("response", n.trees = 8), text = "print")
+keep("gbm_folds", gbm(y ~ x + g, "gaussian", d, n.trees = 4, n.minobsinnode = 3, train.fraction = 0.9, cv.folds = 2, n.cores = 1),
+     list(n.trees = 4), text = "print")
 keep("gbm_classes", gbm(three ~ x + g, "multinomial", d, n.trees = 4, n.minobsinnode = 3), type("response", n.trees = 4), text = "print")
 keep("gbm_survival", gbm(survival::Surv(z, flag) ~ x + g, "coxph", d, n.trees = 4, n.minobsinnode = 3), list(n.trees = 4), text = "print")
 keep("gbm_ranks", gbm(k ~ x + z, list(name = "pairwise", group = "w", metric = "ndcg"), d, n.trees = 4, n.minobsinnode = 3), list(n.trees = 4), text = "print")
@@ -182,7 +185,10 @@ edited <- glm(n ~ x, poisson, d)
 edited$fitted.values <- edited$fitted.values + 1
 twice <- function(x) 2 * x
 counts <- glm(n ~ x, MASS::negative.binomial(2), d)
+pairs <- list(a = c(rbind(1:70, c(2:70, 1))), ma = 2 * 1:70, d = 1:70, md = 1:70)
+neighbours <- gam(y ~ s(x, k = 5), data = d, method = "NCV", nei = pairs)
 special <- list(
+  neighbours = neighbours, neighbours_at = as.numeric(predict(neighbours, d)),
   spline = smooth.spline(d$x, d$y, df = 4), spline_at = predict(smooth.spline(d$x, d$y, df = 4), c(-1, 0.5), deriv = 1)$y,
   mixed = gamm(y ~ s(x, k = 4), random = list(g = ~1), data = d), edited = edited, own_function = lm(y ~ twice(x), d), centred = lm(y ~ I(x - mean(x)), d), robust = MASS::rlm(y ~ x, d),
   lost_constant = lm(y ~ I(z^power), d), no_forest = randomForest(y ~ x, d, ntree = 2, keep.forest = FALSE),

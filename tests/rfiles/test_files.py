@@ -143,6 +143,10 @@ def test_a_glm_with_a_known_theta_estimates_its_dispersion(special):
     np.testing.assert_allclose(r.coef(r.summary(special.counts)), special.counts_table, rtol=1e-10)
 
 
+def test_a_gam_by_ncv_has_its_own_fitted_values(special):
+    np.testing.assert_allclose(r.fitted(special.neighbours), special.neighbours_at, rtol=1e-10)
+
+
 def test_a_spline(special):
     np.testing.assert_allclose(r.predict(special.spline, [-1, 0.5], deriv=1).y, special.spline_at, rtol=1e-10)
 

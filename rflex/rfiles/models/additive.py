@@ -115,13 +115,15 @@ def _rows(model: RObject, spec: FrameSpec, family: Family) -> GamRows | Absent:
         starts = saved["(AR.start)"].integers(n) == 1 if saved.has("(AR.start)") else np.zeros(n, dtype=bool)
         starts[0] = True
         errors = Autocorrelation(rho, starts, saved.has("(AR.start)"))
+    eta = model["linear.predictors"].numbers(n)
+    is_cross_validated = model["method"].string().endswith("NCV")  # R's fitted values may then be the left-out ones
     return GamRows(
         frame=frame,
         response=family.prepare(frame.response, frame.weights).y if family.is_latent else model["y"].numbers(n),
         prior_weights=model["prior.weights"].numbers(n) if is_pair or frame.weights is not None else None,
         trials=frame.response.values.sum(axis=1) if is_pair else None,
-        eta=model["linear.predictors"].numbers(n),
-        mu=model["fitted.values"].numbers(n),
+        eta=eta,
+        mu=family.linkinv(eta) if is_cross_validated else model["fitted.values"].numbers(n),
         autocorrelation=errors,
     )
 

@@ -38,7 +38,7 @@ def read_gbm(model: RObject, caller: Scope) -> Gbm:
     fit = np.ascontiguousarray(model["fit"].numbers(-1, n_classes).T)
     count, n_rows, n_train = len(trees) // n_classes, fit.shape[1], model["nTrain"].integer()
     is_reordered = options["name"] in _REORDERING
-    cv_fitted = model["cv.fitted"].numbers(1, n_rows) if model.has("cv.fitted") and not is_reordered else None
+    cv_fitted = model["cv.fitted"].numbers(1, n_train) if model.has("cv.fitted") and not is_reordered else None
     deciles = [np.zeros(_N_DECILES) if each.kind == "character" else each.numbers(_N_DECILES) for each in saved_levels]
     state = GbmState(
         call=read_call(model, "gbm", spec),

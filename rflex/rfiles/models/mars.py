@@ -5,6 +5,7 @@ import numpy as np
 from rflex.columns.column import LOGICAL, NUMERIC, ColumnType
 from rflex.design.frame import FrameSpec
 from rflex.language.scope import Scope
+from rflex.mars.glms import STATISTICS
 from rflex.mars.model import Earth
 from rflex.mars.names import Spelling
 from rflex.mars.state import (
@@ -174,7 +175,11 @@ def _glm(model: RObject, mars: Mars) -> EarthGlm:
         variances.append(read_solution(fit, estimates.copy(), None).covariance().diagonal())
         squares = fit["weights"].numbers(-1) @ np.nan_to_num(fit["residuals"].numbers(-1)) ** 2
         dispersions.append(family.dispersion if family.has_fixed_dispersion else squares / fit["df.residual"].number())
-    glms = Glms(coefficients, np.array(variances).T, model["glm.stats"].numbers(len(fits), 8), np.array(dispersions))
+    statistics = model["glm.stats"].numbers(len(fits), -1)
+    if statistics.shape[1] == len(STATISTICS) - 1:  # a quasi family has no AIC
+        statistics = np.insert(statistics, STATISTICS.index("AIC"), np.nan, axis=1)
+    require(statistics.shape[1] == len(STATISTICS), "GLMs")
+    glms = Glms(coefficients, np.array(variances).T, statistics, np.array(dispersions))
     return EarthGlm(family, control["epsilon"].number(), control["maxit"].integer(), model.has("glm.bpairs"), glms)
 
 
