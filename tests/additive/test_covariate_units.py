@@ -66,8 +66,8 @@ def test_the_wald_test_of_a_raw_polynomial(d, method, origin, unit):
 
 
 @pytest.mark.parametrize("unit", [1e-3, 1e3])
-def test_the_k_index_of_a_tensor_product(d, unit):
-    d = d.assign(x=d.x / np.ptp(d.x), z=d.z / np.ptp(d.z))
+def test_units_do_not_hide_that_a_tensor_product_is_too_small(d, unit):
+    d = d.assign(x=d.x / np.ptp(d.x), z=d.z / np.ptp(d.z), y=d.x + d.z + np.sin(10 * d.x) * np.sin(10 * d.z))
     set_seed(1)
     wanted = k_check(gam("y ~ te(x, z, k=3)", d))
     set_seed(1)

@@ -16,6 +16,8 @@ from rflex.model import Model
 if TYPE_CHECKING:
     from rflex.additive.smooths.smooth import Smooth
 
+Statistic = Callable[[np.ndarray], float]
+
 _NEIGHBOURS = 3
 _ALIKE = 2.0
 
@@ -65,7 +67,7 @@ def k_check(b: Model[GamState], subsample: int = 5000, n_rep: int = 400) -> pd.D
                 covariates = [column for column in covariates if not column.is_factor] or covariates
             if any(column.is_factor or column.values.ndim > 1 for column in covariates):
                 continue
-            statistic, order = _roughness(fit, smooth, covariates)
+            statistic, order = _roughness(fit, smooth, covariates, residuals)
             observed = statistic(residuals[: len(rows)][order])
             lower = sum(statistic(residuals[sample_positions(stream, len(residuals))]) < observed for _ in range(n_rep))
             with np.errstate(invalid="ignore"):
@@ -73,32 +75,41 @@ def k_check(b: Model[GamState], subsample: int = 5000, n_rep: int = 400) -> pd.D
     return pd.DataFrame(table, [smooth.label for smooth in fit.smooths], ["k'", "edf", "k-index", "p-value"])
 
 
+def _half_mean_square(differences: np.ndarray) -> float:
+    return np.vdot(differences, differences) / (2 * differences.size)
+
+
 def _roughness(
-    fit: GamState, smooth: "Smooth", covariates: list[Column]
-) -> tuple[Callable[[np.ndarray], float], np.ndarray | slice]:
+    fit: GamState, smooth: "Smooth", covariates: list[Column], residuals: np.ndarray
+) -> tuple[Statistic, np.ndarray | slice]:
     """Half the mean squared difference between neighbours, and the order in which it takes the residuals."""
-
-    def half_mean_square(differences: np.ndarray) -> float:
-        return np.vdot(differences, differences) / (2 * differences.size)
-
     if len(covariates) == 1:
-        return lambda e: half_mean_square(e[1:] - e[:-1]), np.argsort(covariates[0].values, kind="stable")
+        return lambda e: _half_mean_square(e[1:] - e[:-1]), np.argsort(covariates[0].values, kind="stable")
+    points = np.column_stack([column.values for column in covariates])
+    if not smooth.basis.margin_dims:
+        return _among_neighbours(points), slice(None)
+    # A tensor product has no common unit, so each axis is stretched by how fast the term changes along it.
+    beta, spans = smooth.basis_coefficients(fit.coefficients), np.ptp(points, axis=0)
+    values = smooth.basis.times(covariates, beta)
+    stepped = [smooth.basis.times([Column(x) for x in (points + step).T], beta) for step in np.diag(spans / 1000)]
+    spans[spans == 0] = 1
+    changes = np.array([np.abs(moved - values).mean() for moved in stepped]) * 1000
+    points -= points.min(axis=0)
+    plain = _among_neighbours(points * (changes / spans / spans))
+    if spans.max() > _ALIKE * spans.min():
+        # R's stretch depends on the units. It stands unless that moves the index by more than chance would.
+        unit_free = _among_neighbours(points * (changes / spans))
+        if abs(plain(residuals) - unit_free(residuals)) > 2 * np.mean(residuals**2) / np.sqrt(len(points)):
+            return unit_free, slice(None)
+    return plain, slice(None)
+
+
+def _among_neighbours(points: np.ndarray) -> Statistic:
     from scipy.spatial import KDTree
 
-    points = np.column_stack([column.values for column in covariates])
-    if smooth.basis.margin_dims:
-        # A tensor product has no common unit, so each axis is stretched by how fast the term changes along it.
-        beta, spans = smooth.basis_coefficients(fit.coefficients), np.ptp(points, axis=0)
-        values = smooth.basis.times(covariates, beta)
-        stepped = [smooth.basis.times([Column(x) for x in (points + step).T], beta) for step in np.diag(spans / 1000)]
-        spans[spans == 0] = 1
-        changes = np.array([np.abs(moved - values).mean() for moved in stepped]) * 1000
-        # R takes the change for a unit of each covariate, which is sound only if their ranges are alike.
-        slopes = changes / spans if spans.max() <= _ALIKE * spans.min() else changes
-        points = (points - points.min(axis=0)) * (slopes / spans)
     found = KDTree(points).query(points, min(_NEIGHBOURS + 1, len(points)))[1]
     # Among tied points, a point need not come first in its own list.
     is_self = found == np.arange(len(points))[:, None]
     is_self[~is_self.any(axis=1), -1] = True
     neighbours = np.ascontiguousarray(found[~is_self].reshape(len(points), -1).T)
-    return lambda e: half_mean_square(e.take(neighbours) - e[: len(points)]), slice(None)
+    return lambda e: _half_mean_square(e.take(neighbours) - e[: len(points)])
