@@ -41,6 +41,12 @@ grid <- quantile(fit$y - shift, 0:500 / 500)
 best <- which.min(sapply(grid, at))
 fit$null.deviance <- optimize(at, grid[c(max(best - 1, 1), min(best + 1, 501))], tol = 1e-10)$objective
 """
+WEIGHTED_SCAT = """scat <- function() {
+  family <- mgcv::scat()
+  plain <- family$Dd
+  family$Dd <- function(y, mu, theta, wt, ...) within(plain(y, mu, theta, wt, ...), EDmu2 <- EDmu2 * wt)
+  family
+}"""
 TRUE_FACTOR = "fit$R <- qr.R(qr(model.matrix(fit) * sqrt(fit$weights), tol = 0))"
 MEAN_WEIGHT_ONE = "call$weights <- quote(w / mean(w)); fit$aic <- eval.parent(call)$aic"
 # No test of a random effect has more degrees of freedom than its columns add to the parametric ones.
@@ -111,6 +117,14 @@ def misses_null_minimum(difference):
     return trial.arguments.get("family") == "scat()" and difference.is_r_result_on(mended(trial, LEAST_NULL_DEVIANCE))
 
 
+def drops_weights_of_scat(difference):
+    """R's expected weights lack the prior ones, which `bam` fits with."""
+    trial = difference.trial
+    if trial.function != "bam" or trial.arguments.get("family") != "scat()" or "weights" not in trial.arguments:
+        return False
+    return difference.is_near_r_result_on(after(trial, WEIGHTED_SCAT))
+
+
 def has_wrong_factor(difference):
     return difference.is_in("summary") and difference.is_r_result_on(mended(difference.trial, TRUE_FACTOR))
 
@@ -174,6 +188,7 @@ EXCUSES = {
     "R's null deviance is not the least": misses_null_minimum,
     "R's likelihood depends on the unit of the weights": depends_on_unit_of_weights,
     "R's Ref.df exceeds the rank of a random effect": counts_impossible_rank,
+    "R's bam leaves the weights out of scat's": drops_weights_of_scat,
     "R's factor of X'WX is wrong": has_wrong_factor,
     "GCV cycles without converging, in R too": cycles,
     "R's bam halves steps that improve the fit": halves_sound_steps,
