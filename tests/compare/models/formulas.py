@@ -16,7 +16,7 @@ FACTOR = ["{f}", "{f}", "{f}", "factor({f})", "as.factor({f})", "is.na({f})"]
 SWALLOWS_TERMS = """
 updated <- update(formula(fit), . ~ . + x3)
 variables <- function(formula) as.character(attr(terms(formula), "variables"))
-!all(grep("^x. > ", variables(updated), value = TRUE) %in% variables(formula(fit)))
+!all(grep("x. > ", variables(updated), value = TRUE) %in% variables(formula(fit)))
 """
 
 
@@ -26,7 +26,8 @@ def random_term(rng, data, depth):
         return pick(rng, *pick(rng, NUMERIC, FACTOR)).format(x=x, f=f, cut=round(data[x].median(), 2))
     left, right = random_term(rng, data, depth - 1), random_term(rng, data, depth - 1)
     layout = pick(rng, "{}:{}", "{} * {}", "({} + {})", "({} + {})^2", "{}/{}", "{} %in% {}", "({} - {})")
-    return layout.format(left, right)
+    # rflex refuses the likes of (x - x) and (x + x)^2, which are arithmetic that was meant for I().
+    return left if left == right else layout.format(left, right)
 
 
 def draw(rng):
