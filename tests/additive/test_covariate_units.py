@@ -72,3 +72,10 @@ def test_units_do_not_hide_that_a_tensor_product_is_too_small(d, unit):
     wanted = k_check(gam("y ~ te(x, z, k=3)", d))
     set_seed(1)
     np.testing.assert_allclose(k_check(gam("y ~ te(x, z, k=3)", d.assign(z=unit * d.z))), wanted, rtol=1e-6)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_discrete_thin_plate_of_covariates_in_unlike_units(seed):
+    a, b, c, noise = np.random.default_rng(seed).normal(size=(4, 200))
+    d = pd.DataFrame({"x": 5 + 0.13 * a, "z": 400 * b, "w": c, "y": a + noise})
+    assert bam("y ~ s(x, z, w, k=25)", d, discrete=60).edf.sum() == pytest.approx(10, abs=0.01)  # the quadratics alone

@@ -16,7 +16,7 @@ from rflex.additive.fitting.newton import warn_if_unfinished
 from rflex.additive.fitting.penalties import EPS, PenaltyBasis
 from rflex.additive.fitting.row_terms import FittedRows
 from rflex.additive.fitting.share import Share
-from rflex.additive.fitting.solution import LeastSquares, required_cholesky, residual_sums, solved
+from rflex.additive.fitting.solution import LeastSquares, residual_sums
 from rflex.additive.fitting.start import Start
 from rflex.additive.setup.terms import Setup
 from rflex.additive.smooths.arrow import Arrow
@@ -38,8 +38,6 @@ HELD_BYTES = 2**28
 FAR_ORIGIN = 1e5
 # Spreads within this factor of each other serve equally well as a start.
 ALIKE = 5.0
-# This share of each penalised column's square leaves a fit with small residuals and yet moderate coefficients.
-REFERENCE_RIDGE = 0.01
 
 
 @dataclass
@@ -258,16 +256,14 @@ class Task(Share):
         return self.fitted_rows(self.family, Share.rows_from_response, size * is_scaled, self.counted.y)
 
     def least_squares(self, response: np.ndarray, weights: np.ndarray | None, aliasing: Aliasing) -> LeastSquares:
-        """The linear model of `response`, expanded about a ridge regression."""
+        """The linear model of `response`, expanded about a fit of middling smoothness."""
         z = self.by_row(Share.less_offset, response)
         gram, target = self.first_equations(weights, self.by_row(_weighted, z, weights), aliasing)
         if self.errors:
             matrix, z = self.errors.whitened_matrix(self.matrix, weights), self.errors.whitened(z, weights)
             gram, target = matrix.normal_equations(None, z)
-        squares = gram.diagonal()
-        ridge = np.where(squares > 0, REFERENCE_RIDGE * squares, 1.0)
-        ridge[self.basis.n_penalised :] = 0
-        reference = solved(required_cholesky(gram, ridge), target)
+        penalty = self.basis.at(self.basis.starting_point(gram))
+        reference = LeastSquares(gram, np.zeros(len(gram)), 0.0, target).solve(penalty).basis_beta
         if self.errors:
             return LeastSquares(gram, reference, *residual_sums(matrix, z - matrix.times(reference), None))
         return LeastSquares(gram, reference, *self.total(Share.residual_sums, reference, z, weights))
