@@ -1,6 +1,7 @@
 """Levels with no events, and responses with nothing to explain."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import rflex as rf
@@ -87,3 +88,13 @@ def test_a_level_with_no_events_does_not_swell_a_tweedie_scale():
     d.loc[d.g == "a", "amount"] = 0
     fit, alone = (rf.gam("amount ~ g + s(x, bs='cr')", part, family=rf.Tweedie(1.5)) for part in (d, d[d.g != "a"]))
     assert fit.sig2 == pytest.approx(alone.sig2, rel=0.01)
+
+
+def test_more_coefficients_than_rows_are_not_fitted_to_rounding():
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        a, b, c, noise = rng.normal(size=(4, 40))
+        d = {"a": a, "c": c, "g": pd.Categorical(rng.integers(3, size=40)), "y": np.sin(a) + b * c / 2 + noise}
+        fit = rf.gam("y ~ s(a, k=40) + s(c, by=g) + g", d)
+        score = 40 * (rf.residuals(fit) ** 2).sum() / (40 - fit.edf.sum()) ** 2
+        assert fit.gcv_ubre == pytest.approx(score, rel=1e-3) and abs(rf.coef(fit)).max() < 1e7

@@ -13,6 +13,7 @@ from rflex.numerics.portable cimport in_ptr, out_ptr
 
 import numpy as np
 
+cdef double MOST_CONDITION = 1e13  # of a term's equations, beyond which its weakest directions are fitted to rounding
 cdef double HALF_EPS = 2.0**-53
 cdef double MARKING_LEVEL = (2.0**-52)**0.8
 cdef double START_SHARE = 0.4
@@ -231,7 +232,7 @@ cdef class Search:
         """(X'WX + S)^-1 at the last point scored."""
         return self.memory[: self.width * self.width].reshape(self.width, self.width)
 
-    cdef int penalise(self, const double* rho) except -1:
+    cdef int penalise(self, const double* rho, bint cuts_off) except -1:
         """Set `system` to X'WX + S."""
         cdef int r = self.width, i, j
         cdef double largest = 0
@@ -251,8 +252,27 @@ cdef class Search:
             for j in range(self.peaks.shape[0]):
                 # A term in huge units, as from a `by`, has a huge penalty too, which must not cut off the others'.
                 largest = max(largest, self.peaks[j] * min(1.0, UNLIKE_UNITS * self.sizes[i] / self.sizes[j]))
-            term.add_to(self.system, r, self.strengths, self.whole, self.n_columns * HALF_EPS * largest)
+            term.add_to(self.system, r, self.strengths, self.whole, self.n_columns * HALF_EPS * largest * cuts_off)
         return 0
+
+    cdef bint solve(self, const double* rho, bint cuts_off) except -1:
+        cdef int r = self.width
+        self.penalise(rho, cuts_off)
+        memcpy(self.beta, &self.target[0], r * sizeof(double))
+        with nogil:
+            return solve_and_invert(self.system, self.beta, r, self.scratch)
+
+    cdef bint is_nearly_singular(self) except -1:
+        cdef int i
+        cdef double variance, square
+        cdef Term term
+        for term in self.terms:
+            variance = square = 0
+            for i in range(term.start, term.start + term.rank):
+                variance, square = max(variance, self.system[i * (self.width + 1)]), max(square, self.gram[i, i])
+            if variance * square > MOST_CONDITION:
+                return True
+        return False
 
     cdef double score(self, const double* rho) except? -1:
         cdef int r = self.width, i
@@ -260,11 +280,10 @@ cdef class Search:
         cdef double* traces = change + r
         cdef double* inverse = self.system
         cdef double* slope = self.slope
-        self.penalise(rho)
-        memcpy(self.beta, &self.target[0], r * sizeof(double))
+        # The cut can leave a direction that neither the penalty nor the data determine. The whole penalty then serves.
+        if (not self.solve(rho, True) or self.is_nearly_singular()) and not self.solve(rho, False):
+            return INFINITY
         with nogil:
-            if not solve_and_invert(inverse, self.beta, r, self.scratch):
-                return INFINITY
             for i in range(r):
                 change[i] = self.beta[i] - self.reference[i]
                 slope[i] = -self.reference_slope[i]
