@@ -187,10 +187,9 @@ class EarthComponents(Model[EarthState]):
 
     @property
     def glm_stats(self) -> pd.DataFrame | None:
-        if self.state.glm is None:
-            return None
-        table = pd.DataFrame(self.state.glm.fits.statistics.copy(), self.state.response_names, STATISTICS)
-        return table.drop(columns="AIC") if table["AIC"].isna().all() else table
+        return self.state.glm and pd.DataFrame(
+            self.state.glm.fits.statistics.copy(), self.state.response_names, STATISTICS
+        )
 
     @cached_property
     def glm_list(self) -> list[Glm] | None:
