@@ -23,6 +23,7 @@ Result = TypeVar("Result")
 # Sums are split into a fixed number of parts, so that their rounding does not depend on the number of threads.
 _PARTS = 8
 _ROWS_PER_PART = 8192
+_FEWEST_SHARED_ROWS = 4 * _ROWS_PER_PART
 
 
 class ModelMatrix:
@@ -195,14 +196,14 @@ class ModelMatrix:
 
     def for_each(self, product: Callable[[int], Result], count: int) -> list[Result]:
         """Several products. Where the rows are too few to share among threads, the products are shared instead."""
-        shares = _ROWS_PER_PART // 2 <= self.n_rows < 4 * _ROWS_PER_PART
+        shares = _ROWS_PER_PART // 2 <= self.n_rows < _FEWEST_SHARED_ROWS
         return parallel_map(product, range(count), self.n_jobs if shares else 1)
 
     def _in_parts(self, task: Callable[[list[slice]], Result]) -> list[Result]:
         slices = self._slices
         # Each part has its own accumulator, which must be small beside the rows that it sums.
         count = min(_PARTS, len(slices), self.n_rows // max(_ROWS_PER_PART, self.n_raw_columns**2 // 4))
-        if count <= 1 or self.n_rows < 4 * _ROWS_PER_PART:
+        if count <= 1 or self.n_rows < _FEWEST_SHARED_ROWS:
             return [task(slices)]
         parts = [slices[len(slices) * part // count : len(slices) * (part + 1) // count] for part in range(count)]
         with single_threaded_blas():
