@@ -28,6 +28,14 @@ def class_number(state: ForestState, label: object, name: str) -> int:
     return state.response.levels.index(level_label(label))
 
 
+def _is_rounding(errors: np.ndarray, state: ForestState) -> np.ndarray:
+    """R's bound is absolute, and would take all errors of a response in small units for zero."""
+    is_small = errors < np.finfo(float).eps
+    if state.is_regression and errors[is_small].any():
+        is_small &= errors <= np.finfo(float).eps * state.out_of_bag.response_variance()
+    return is_small
+
+
 @public
 def importance(
     x: Model[ForestState], type: int | None = None, class_: object = None, scale: bool = True
@@ -69,7 +77,7 @@ def importance(
         raise ValueError("there is no class-specific measure of type 2")
     column = len(names) - 2 if class_ is None else class_number(state, class_, "class_")
     if as_flag(scale, "scale") and errors is not None:
-        values[:, :-1] /= np.where(errors < np.finfo(float).eps, 1, errors)
+        values[:, :-1] /= np.where(_is_rounding(errors, state), 1, errors)
     chosen = slice(None) if which is None else slice(column, column + 1) if which == 1 else slice(-1, None)
     return pd.DataFrame(values[:, chosen], name_index(state.columns.names), name_index(names[chosen]), copy=False)
 
