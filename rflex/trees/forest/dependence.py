@@ -100,11 +100,13 @@ def partialPlot(
     weights = _row_weights(w, source)
 
     variable = source.column(name, copy=False)
-    if variable.missing().all():
-        raise ValueError(f"{name!r} has no values in pred_data")
     fitted = state.spec.types.get(symbol(name))
-    if variable.is_factor:
-        variable = variable.with_levels(fitted.levels) if fitted and fitted.levels else variable.as_factor()
+    if fitted and fitted.kind == "factor":
+        variable = variable.as_factor().with_levels(fitted.levels)
+    elif variable.is_factor:
+        variable = variable.as_factor()
+    if variable.missing().all():
+        raise ValueError(f"{name!r} has no values in pred_data" + " that are levels of the fit" * variable.is_factor)
     derived = [v for v in state.spec.predictors if v.name != name and name in state.spec.data_columns([v])]
     if variable.is_factor and (derived or not (fitted or variable.type).ordered):
         grid, ticks = np.array(variable.levels, dtype=object), None

@@ -148,7 +148,7 @@ def plot_dependence(
         if add:
             style.points(ax, places, y)
         else:
-            ax.bar(places, y, color=[color(shade) for shade in as_vector(style.col or "blue")])
+            ax.bar(places, y, color=[color(shade) for shade in as_vector(style.with_defaults(col="blue").col)])
             category_axis(ax, x.tolist())
     else:
         style.with_defaults(type="l").draw(ax, x, y)
