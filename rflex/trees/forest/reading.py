@@ -95,11 +95,14 @@ def read_strata(
     source.align(y, "y")
     source.align(strata, "strata")
     column = evaluator.variable(parse(strata)) if isinstance(strata, str) else read_column(strata, "strata")
-    n_rows = source.n_rows or len(frame.rows.selected)
+    n_rows = source.n_rows or len(evaluator.variable(frame.spec.predictors[0].expr))
     if len(column) == n_rows:
         if subset is not None:
             index = pd.RangeIndex(n_rows) if source.index is None else source.index
-            column = column.take(select_rows(subset, evaluator, index)[0])
+            positions = select_rows(subset, evaluator, index)[0]
+            if isinstance(subset, str) and not np.array_equal(positions, select_rows(subset, evaluator, index)[0]):
+                raise ValueError("strata cannot follow a subset that is drawn at random; draw the rows beforehand")
+            column = column.take(positions)
         return column if frame.rows.kept is None else column.take(frame.rows.kept)
     if len(column) != frame.n_rows:
         raise ValueError(f"strata has {len(column)} values but the data has {n_rows} rows")
