@@ -26,7 +26,7 @@ def _from_neighbours(column: Column, missing: np.ndarray, proximity: np.ndarray)
         levels = np.unique(known)
         # Extended precision, as in R's mean, so that equal means tie.
         means = [column_means(near[:, known == level].T) for level in levels]
-        values[missing] = levels[np.argmax(means, axis=0)]
+        values[missing] = np.where(near.any(axis=1), levels[np.argmax(means, axis=0)], np.bincount(known).argmax())
     else:
         sums, totals = column_sums((near * known).T), column_sums(near.T)
         values[missing] = np.where(totals > 0, sums / (1e-8 + totals), np.median(known))
@@ -72,7 +72,12 @@ def rfImpute(
     0
     """
     n_rounds = as_count(iter, "iter", minimum=1)
-    frame = read_frame(Scope.of(sys._getframe(2)), x, y if data is None else data, "na.pass", subset=subset)
+    if data is not None and y is not None:
+        raise TypeError("rfImpute needs either a formula such as 'y ~ .' and data, or both x and y")
+    if not options.get("proximity", True):
+        raise ValueError("rfImpute fills values in from proximities, so proximity cannot be turned off")
+    second = y if data is None else data
+    frame = read_frame(Scope.of(sys._getframe(2)), x, second, "na.pass", subset=subset)
     response = frame.response
     if response is None:
         raise ValueError("rfImpute needs a response")
@@ -98,4 +103,4 @@ def rfImpute(
         return table
     if not table.columns.is_unique:
         raise ValueError(f"the response and a predictor are both named {response.name!r}; rename one")
-    return table_like(y if is_formula(x) else x, {str(name): values.values for name, values in table.items()})
+    return table_like(second if is_formula(x) else x, {str(name): values.values for name, values in table.items()})

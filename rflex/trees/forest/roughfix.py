@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import public
-from rflex.columns.column import Column
+from rflex.columns.column import EXACT_LIMIT, Column
 from rflex.columns.reading import library_of, read_column
 from rflex.columns.source import is_frame, read_table, table_like
 from rflex.columns.vectors import as_pandas
@@ -33,10 +33,15 @@ def filled(column: Column) -> Column:
     return Column(np.where(missing, fill, column.values).astype(known.dtype), kind, column.name)
 
 
-def _filled_values(values: Any, name: str) -> np.ndarray | pd.api.extensions.ExtensionArray:
-    """Strings stay strings."""
-    column = filled(read_column(values, name))
-    if not column.type.is_text:
+def _filled_values(values: Any, name: str, keeps_text: bool = True) -> np.ndarray | pd.api.extensions.ExtensionArray:
+    """Integers keep all their digits. Strings stay strings, or else become a Categorical."""
+    given = read_column(values, name)
+    if given.type.is_integer and (np.abs(given.values) >= EXACT_LIMIT).any():
+        if given.missing().any():
+            raise ValueError(f"{name!r} has integers too large to be exact as numbers; leave it out, or make it float")
+        return np.array(values)
+    column = filled(given)
+    if not (keeps_text and column.type.is_text):
         return column.to_pandas()
     return column.to_pandas().astype(values.dtype if library_of(values) == "pandas" else object)
 
@@ -65,9 +70,10 @@ def na_roughfix(object: Any) -> Any:
     if isinstance(object, pd.Series):
         values = _filled_values(object, str(object.name or "object")) if object.hasnans else object.array
         return pd.Series(values, object.index, name=object.name, copy=True)
+    if is_named_matrix(object):
+        return with_column_names(filled(read_column(object, "object")).values, object.dimnames[1])
     if not is_frame(object):
-        column = filled(read_column(object, "object"))
-        return with_column_names(column.values, object.dimnames[1]) if is_named_matrix(object) else column.to_pandas()
+        return _filled_values(object, "object", keeps_text=False)
     if (source := read_table(object)).index is None:
         return table_like(object, {name: _filled_values(source.raw(name), name) for name in source.names})
     frame: pd.DataFrame = as_pandas(object).copy()
