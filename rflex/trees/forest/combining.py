@@ -10,6 +10,7 @@ from rflex.arguments import as_count, public
 from rflex.base._choice import largest_columns
 from rflex.base._stream import RandomStream
 from rflex.base.random import borrowed_stream
+from rflex.columns.source import same_labels
 from rflex.hints import Data, Vector
 from rflex.state import Absent, Part, present
 from rflex.trees.forest.model import RandomForest
@@ -62,7 +63,9 @@ def _pooled(means: Sequence[np.ndarray], counts: Sequence[np.ndarray]) -> np.nda
 
 def _same_rows(one: HeldOutRows, other: HeldOutRows) -> bool:
     if one.truth is None or other.truth is None:
-        return len(one.times) == len(other.times)
+        if len(one.times) != len(other.times):
+            return False
+        return not (one.rows.has_labels and other.rows.has_labels) or same_labels(one.rows.index, other.rows.index)
     return np.array_equal(one.truth, other.truth)
 
 

@@ -8,9 +8,10 @@ from rflex.base._choice import largest_columns
 from rflex.base.random import borrowed_stream
 from rflex.columns.column import Column, categorical, level_label, recode
 from rflex.columns.rows import Rows, labelled
-from rflex.columns.source import read_matrix
+from rflex.columns.source import is_reordered, read_matrix
 from rflex.columns.vectors import read_numbers, read_vector
 from rflex.formatting.labelled_array import LabelledArray, column_names
+from rflex.formatting.numbers import undefined_as_nan
 from rflex.hints import Data, RowVector, Vector
 from rflex.model import Model
 from rflex.numerics.aligned import aligned_doubles
@@ -81,7 +82,10 @@ def margin(x: Model[ForestState] | pd.DataFrame | LabelledArray, observed: Vecto
             raise ValueError(f"margin() needs a classification forest, and the type of this one is {state.kind}")
         if observed is not None:
             raise TypeError("observed goes with a table of votes; a forest knows its own response")
-        return margin(tables.votes(state, state.oob_rows), tables.response(state))
+        held = state.oob_rows
+        if held.votes is None or held.truth is None:
+            raise ValueError("margin() needs the forest's votes and y, and it was saved without them")
+        return _margins(held.votes, not held.has_shares, held.truth, Column(held.truth, state.response))
     if len(classes := column_names(x) or []) < 2 or observed is None:
         raise TypeError("margin() needs a classification forest, or a DataFrame of votes by class and observed")
     truth = read_classes(observed, "observed", len(x), getattr(x, "index", None))
@@ -89,13 +93,18 @@ def margin(x: Model[ForestState] | pd.DataFrame | LabelledArray, observed: Vecto
     columns = recode(truth.values, truth.levels, [level_label(label) for label in labels])
     if (columns < 0).any():
         raise ValueError(f"the votes have no column for the class {truth.levels[truth.values[columns.argmin()]]!r}")
-    shares, rows = np.array(x, float), np.arange(len(x))
-    if (shares > 1).any():
+    return _margins(x, False, columns, truth)
+
+
+def _margins(votes: Data, are_counts: bool, columns: np.ndarray, truth: Column) -> Margins:
+    shares, rows = np.array(votes, float), np.arange(len(columns))
+    if are_counts or (shares > 1).any():
         with np.errstate(invalid="ignore"):
             shares /= shares.sum(axis=1, keepdims=True)
     own = shares[rows, columns]
     shares[rows, columns] = -np.inf
-    return Margins(own - shares.max(axis=1), pd.CategoricalIndex(categorical(truth.values, truth.type)))
+    labels = pd.CategoricalIndex(categorical(truth.values, truth.type))
+    return Margins(undefined_as_nan(own - shares.max(axis=1)), labels, copy=False)
 
 
 @public
@@ -177,6 +186,8 @@ def classCenter(x: Data, label: Vector, prox: Data, nNbr: int | None = None) -> 
     source, proximity = read_matrix(x), _read_proximity(prox, "prox")
     if source.n_rows != len(proximity):
         raise ValueError(f"x has {source.n_rows} rows but prox has {len(proximity)}")
+    if isinstance(prox, pd.DataFrame) and source.index is not None and is_reordered(source.index, prox.index):
+        raise ValueError("x and prox have their rows in different orders; pass prox.loc[x.index, x.index]")
     values = np.column_stack([read_numbers(source.raw(name), name) for name in source.names])
     classes = read_classes(label, "label", len(values), source.index)
     present = pd.unique(classes.values)
