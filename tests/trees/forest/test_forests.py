@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 from rflex import (
@@ -218,3 +219,64 @@ def test_rfimpute_gives_the_median_to_a_row_with_no_near_neighbour():
     ozone = rfImpute(x, air.Temp, iter=1, ntree=1, do_trace=False).Ozone
     assert is_alone.any() and (ozone[is_alone] == air.Ozone.median()).all()
     assert (ozone[gaps & ~is_alone] != air.Ozone.median()).any()
+
+
+def test_rfimpute_gives_the_most_frequent_level_to_a_row_with_no_near_neighbour():
+    air = data("airquality")
+    gaps = air.Ozone.isna()
+    x = air[["Wind", "Day"]].assign(high=pd.Categorical(np.where(air.Ozone > 15, "yes", "no")))
+    x.loc[gaps, "high"] = None
+    proximity = randomForest(na_roughfix(x), air.Temp, ntree=1, proximity=True, random_state=1).proximity
+    is_alone = gaps & (proximity.loc[:, ~gaps].sum(axis=1) == 0)
+    high = rfImpute(x, air.Temp, iter=1, ntree=1, do_trace=False, random_state=1).high
+    assert is_alone.any() and (high[is_alone] == "yes").all()
+
+
+def test_rfimpute_returns_a_table_like_its_data():
+    air = pl.from_pandas(data("airquality"))
+    assert isinstance(rfImpute("Temp ~ .", data=air, iter=1, ntree=5, do_trace=False), pl.DataFrame)
+
+
+@pytest.mark.parametrize("table", [dict, pd.DataFrame, pl.DataFrame])
+def test_filling_keeps_all_digits_of_complete_integers(table):
+    ids = [2**60 + 1, 2**60 + 2, 3]
+    result = na_roughfix(table({"id": ids, "x": [1.0, None, 3.0]}))
+    assert list(map(int, result["id"])) == ids and list(result["x"]) == [1, 2, 3]
+    assert na_roughfix(np.array(ids)).tolist() == ids
+
+
+@pytest.mark.parametrize("unit", [2.0**-26, 2.0**-40])
+def test_scaled_importance_does_not_depend_on_the_unit_of_the_response(unit):
+    cars = data("mtcars")
+    x = cars[["wt", "hp", "am", "gear"]].assign(unused=1)
+    usual, small = (randomForest(x, cars.mpg * k, ntree=50, importance=True, random_state=1) for k in (1, unit))
+    np.testing.assert_allclose(importance(small, type=1), importance(usual, type=1))
+    assert importance(small, type=1).loc["unused"].item() == 0
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_partial_dependence_takes_a_factors_levels_as_numbers(ordered):
+    cars = data("mtcars")
+    frame = cars.assign(cyl=pd.Categorical(cars.cyl, ordered=ordered))
+    fit, large = randomForest("mpg ~ cyl + wt", frame, ntree=20, random_state=1), cars.cyl > 4
+    as_numbers, as_levels = (partialPlot(fit, d[large], "cyl", plot=False) for d in (cars, frame))
+    assert as_numbers.x.tolist() == as_levels.x.tolist() and as_numbers.y.tolist() == as_levels.y.tolist()
+
+
+def test_strata_follow_subset_without_data():
+    iris = data("iris")
+    width, species = iris["Petal.Width"].to_numpy(), iris.Species.array  # noqa: F841
+    chosen = np.random.default_rng(1).permutation(150)[:120]
+    for strata in (species, species[chosen]):
+        fit = randomForest("species ~ width", subset=chosen, strata=strata, sampsize=[5, 6, 7], keep_inbag=True)
+        assert np.bincount(species.codes[chosen], fit.inbag[:, 0]).tolist() == [5, 6, 7]
+
+
+@pytest.mark.parametrize("ntree", [1, 30])
+def test_margins_are_the_same_from_counts_and_shares(ntree):
+    counted, shared = (
+        randomForest("Species ~ .", data("iris"), ntree=ntree, norm_votes=norm, random_state=1)
+        for norm in (False, True)
+    )
+    assert margin(counted).equals(margin(shared)) and margin(shared).equals(margin(shared.votes, shared.y))
+    assert margin(counted).isna().tolist() == (counted.oob_times == 0).tolist()

@@ -61,3 +61,10 @@ def test_margins_and_tuning_are_drawn(flowers):
     assert sorted(np.concatenate([line.get_ydata() for line in ax.lines])) == sorted(margin(flowers))
     table = tuneRF(IRIS.iloc[:, :4], IRIS.Species, ntreeTry=10, trace=False)
     assert plt.gca().lines[0].get_xdata().tolist() == table.mtry.tolist()
+
+
+def test_bars_take_an_array_of_colours():
+    iris, ax = data("iris"), plt.subplots()[1]
+    fit = randomForest("Petal.Width ~ .", iris, ntree=5)
+    partialPlot(fit, iris, "Species", col=np.array(["red", "blue", "black"]), ax=ax)
+    assert [bar.get_facecolor()[:3] for bar in ax.patches] == [(1, 0, 0), (0, 0, 1), (0, 0, 0)]

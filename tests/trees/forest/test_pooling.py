@@ -49,3 +49,9 @@ def test_importances_are_those_of_one_forest():
 def test_a_few_more_trees_lose_no_row():
     grown = grow(randomForest("mpg ~ .", CARS, ntree=50, localImp=True, random_state=1), 1)
     assert grown.predicted.notna().all() and grown.localImportance.notna().all(axis=None)
+
+
+def test_predictions_for_different_test_rows_are_not_pooled():
+    a, b, other = (randomForest("mpg ~ .", CARS, xtest=CARS[k : k + 3], ntree=5) for k in (0, 0, 14))
+    assert_allclose(combine(a, b).test.predicted, (a.test.predicted + b.test.predicted) / 2)
+    assert combine(a, other).test is None
