@@ -72,9 +72,12 @@ def node_texts(fit: TreeState, label: str, positions: np.ndarray, digits: int) -
 
 
 def _node_numbers(fit: TreeState, label: str) -> np.ndarray:
-    if field := {"yval": "value", "n": "weight", "dev": "deviance"}.get(label):
-        return fit.nodes.table[field]
-    return fit.nodes.chances if label == "yprob" else fit.nodes.chances[:, fit.class_names.index(label)]
+    """As in R, a class named "n" or "dev" comes before the column of that name."""
+    if label in fit.class_names:
+        return fit.nodes.chances[:, fit.class_names.index(label)]
+    if label == "yprob":
+        return fit.nodes.chances
+    return fit.nodes.table[{"yval": "value", "n": "weight", "dev": "deviance"}[label]]
 
 
 def plot_sequence(
@@ -246,12 +249,12 @@ def tile_tree(tree: TreeModel, var: RowArgument, *, axes: bool = True, ax: Panel
 
 
 def _tiled_factor(fit: TreeState, var: RowArgument) -> Column:
-    if isinstance(var, str):
-        column = on_fitted_rows(fit.call, fit.spec, fit.rows, symbol(var), "var")
-    elif len(column := read_vector(var, "var")) == fit.rows.n_kept:
+    if not isinstance(var, str) and len(column := read_vector(var, "var")) == fit.rows.n_kept:
         fit.rows.align(var, "var")
+    elif fit.has_new_rows:
+        raise ValueError(f"this tree holds the rows of newdata, so var must give their {fit.rows.n_kept} values")
     else:
-        column = on_fitted_rows(fit.call, fit.spec, fit.rows, var, "var")
+        column = on_fitted_rows(fit.call, fit.spec, fit.rows, symbol(var) if isinstance(var, str) else var, "var")
     if column.type.kind != "numeric":
         return column.as_factor()
     breaks = cut_breaks(column.values, np.unique(quantiles(column.values) - [1, 0, 0, 0, 0]))

@@ -123,8 +123,9 @@ def on_new_rows(fit: TreeState, newdata: Data, nwts: Numbers | None, eps: float,
     values = np.array(_vectors(fit, frame)).reshape(len(fit.predictors.names), frame.n_rows)
     nodes = Nodes(table, fit.nodes.chances)
     return replace(
-        fit, rows=frame.rows, nodes=nodes, per_row=rows, predictor_values=values, edit=edit, kept_totals=None
-    )
+        fit, rows=frame.rows, nodes=nodes, per_row=rows, predictor_values=values, edit=edit, kept_totals=None,
+        has_new_rows=True,
+    )  # fmt: skip
 
 
 def residual_values(fit: TreeState, kind: str) -> np.ndarray:

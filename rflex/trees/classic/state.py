@@ -45,6 +45,7 @@ class TreeState(SingleTreeState):
     filled: tuple[int, ...] = ()  # the predictors whose last level stands for a missing value
     edit: Expr | None = None
     kept_totals: TreeTotals | None = None
+    has_new_rows: bool = False  # those of `predict`'s newdata, and not those of the call
 
     @property
     def response_type(self) -> ColumnType:

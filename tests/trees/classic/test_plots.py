@@ -44,6 +44,20 @@ def test_one_predictor_of_classes_gives_the_first_class():
     assert r.partition_tree(r.tree("Species ~ Petal.Width", IRIS)).y[:2].tolist() == [1, 0]
 
 
+def test_a_class_named_n_gives_its_probability_and_not_the_counts():
+    fit = r.tree("vote ~ x", {"x": np.arange(30), "vote": ["n"] * 10 + ["y"] * 20})
+    assert r.partition_tree(fit).y.tolist() == [1, 0, 0]
+    assert words(r.text(fit, splits=False, label="n", ax=r.plot(fit))) == ["1", "0"]
+
+
+def test_tiles_of_new_rows_take_no_column_from_the_data_of_the_fit():
+    new = IRIS[::-1].reset_index(drop=True)
+    scored = r.snip_tree(r.predict(FIT, new, type="tree"), 3)
+    assert r.tile_tree(scored, new.Species).to_numpy().tolist() == [[50, 0], [0, 50], [0, 50]]
+    with pytest.raises(ValueError, match="the rows of newdata"):
+        r.tile_tree(scored, "Species")
+
+
 def test_tiles_stand_under_the_leaves_of_a_subset():
     fit = r.tree("Species ~ Petal.Length", IRIS, subset="Sepal.Length > 5")
     above, below = r.tree_screens()
