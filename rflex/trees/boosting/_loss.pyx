@@ -1,7 +1,7 @@
 """What the booster asks of a distribution: a bag, a working response, the leaves' values, and the errors after a step.
 
 The trees depend on the last bits of the working response and of the leaves' values, so these keep R's order of
-operations and use the C library's `exp`. The errors feed nothing back, and are computed in any order.
+operations and the bits of its `exp`. The errors feed nothing back, and are computed in any order.
 """
 
 from libc.stdint cimport int32_t, uint8_t

@@ -353,10 +353,13 @@ cdef class AdaBoost(Pointwise):
 
 cdef class Poisson(Pointwise):
     cdef double* means
+    cdef double ceiling  # on the fit: R's 19, unless a count lies above that
 
     def __init__(self, sample):
         Pointwise.__init__(self, sample)
         self.share, self.means = 0.5, self.scratch(self.n_train)
+        y, w = [values[:self.n_train] for values in self.arrays[:2]]
+        self.ceiling = 19 if y.max(initial=0, where=w > 0) <= exp(19) else INFINITY
 
     def initial_value(self):
         cdef double above = 0, below = 0
@@ -381,7 +384,7 @@ cdef class Poisson(Pointwise):
         return 0 if below == 0 else -19 if above == 0 else log(above / below)
 
     cdef int fit_leaves(self, Leaf* leaves, int n_leaves, const uint8_t* tags, Py_ssize_t least) except -1 nogil:
-        """Without an offset, no training row's fit may leave [-19, 19]."""
+        """Without an offset, no training row's fit may fall below -19, or rise above the ceiling."""
         cdef double[MOST_LEAVES] lowest, highest
         cdef Py_ssize_t i, k
         Loss.fit_leaves(self, leaves, n_leaves, tags, least)
@@ -394,7 +397,7 @@ cdef class Poisson(Pointwise):
             if self.f[i] < lowest[k] or self.f[i] > highest[k]:
                 lowest[k], highest[k] = min(lowest[k], self.f[i]), max(highest[k], self.f[i])
         for k in range(n_leaves):
-            leaves[k].value = max(min(leaves[k].value, 19 - highest[k]), -19 - lowest[k])
+            leaves[k].value = max(min(leaves[k].value, self.ceiling - highest[k]), -19 - lowest[k])
         return 0
 
     cdef void evaluate(self, Py_ssize_t start, Py_ssize_t count, out_ptr out) noexcept nogil:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from types import ModuleType
 from typing import TYPE_CHECKING, ClassVar
 
@@ -120,7 +120,7 @@ class Quantile(Distribution):
     def __post_init__(self) -> None:
         if self.alpha is None:
             raise ValueError("quantile needs alpha, as in distribution={'name': 'quantile', 'alpha': 0.9}")
-        as_number(self.alpha, "alpha", minimum=0, maximum=1)
+        object.__setattr__(self, "alpha", as_number(self.alpha, "alpha", minimum=0, maximum=1))
 
     def check(self, sample: Sample) -> None:
         if sample.weights is not None and np.ptp(sample.weights):
@@ -133,7 +133,7 @@ class StudentT(Distribution):
     df: float = 4
 
     def __post_init__(self) -> None:
-        as_number(self.df, "df", above=0)
+        object.__setattr__(self, "df", as_number(self.df, "df", above=0))
 
 
 class Poisson(Distribution):
@@ -202,6 +202,9 @@ class Cox(Distribution):
         return np.lexsort((-sample.times, np.arange(len(sample.y)) >= sample.n_train))
 
     def loss(self, sample: Sample, n_classes: int) -> Loss:
+        if sample.offset is not None:
+            # A constant cancels in the partial likelihood, and a large one would overflow the risks.
+            sample = replace(sample, offset=sample.offset - np.round(np.median(sample.offset), -2))
         return importlib.import_module("rflex.trees.boosting._cox").Cox(sample)
 
 

@@ -120,6 +120,9 @@ class InfluenceTable(pd.DataFrame):
 def influence_table(
     state: GbmState, influence: pd.Series | np.ndarray, sorts: bool, normalises: bool
 ) -> InfluenceTable:
+    if isinstance(influence, pd.Series) and influence.index.is_unique:
+        is_named = set(influence.index) == set(state.predictors.names)
+        influence = influence[state.predictors.names] if is_named else influence
     names, values = np.array(state.predictors.names, dtype=object), np.maximum(np.asarray(influence, dtype=float), 0)
     if values.shape != names.shape:
         raise ValueError(f"method must return a number for each of the {len(names)} predictors")

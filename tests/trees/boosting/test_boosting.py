@@ -128,6 +128,32 @@ def test_a_far_offset_only_moves_the_start(distribution):
     assert_allclose(far.train_error, near.train_error, atol=1e-6)
 
 
+@pytest.mark.parametrize("shift", [-1000, 1000])
+def test_the_origin_of_an_offset_cancels_in_a_cox_model(shift):
+    near, far = (fit("Surv(exp(y), event)", "coxph", D.assign(o=D.z / 3 + s), "x + offset(o)") for s in (0, shift))
+    assert_allclose(far.fit, near.fit, atol=1e-9)
+    assert_allclose(far.train_error, near.train_error)
+
+
+def test_counts_above_the_exponential_of_19_are_fitted():
+    small, large = (fit("count", "poisson", D.assign(count=(1 + D["count"]) * unit), "x") for unit in (1, 2**33))
+    assert_allclose(large.fit, small.fit + 33 * np.log(2))
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "value"), [("quantile", "alpha", np.float64(0.8)), ("tdist", "df", np.int64(3))]
+)
+def test_a_distribution_takes_numpys_numbers(name, key, value):
+    given, plain = (fit("y", {"name": name, key: number}) for number in (value, value.item()))
+    assert_array_equal(given.fit, plain.fit)
+
+
+def test_a_summary_matches_influences_by_name():
+    model = fit(terms="g + z + x")
+    table = r.summary(model, plotit=False, method=lambda own, n: r.relative_influence(own, n).sort_values())
+    assert table.equals(r.summary(model, plotit=False))
+
+
 @pytest.mark.parametrize(("response", "distribution"), [("y", "gaussian"), ("count", "poisson")])
 def test_missing_values_without_weight_leave_the_missing_branch_its_parents_value(response, distribution):
     has_weight = D.index % 4 > 0
