@@ -1,6 +1,7 @@
 """The multinomial deviance: an iteration grows a tree for each class, all from the probabilities at its start."""
 
-from libc.math cimport fabs
+from libc.float cimport DBL_MIN
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, uint8_t
 
 from rflex.base._stream cimport Stream
@@ -24,15 +25,26 @@ cdef class Multinomial(Loss):
         self.probabilities, self.losses = self.scratch(n_classes * self.n_rows), self.scratch(self.n_rows)
         self.moved_total, self.own_step = self.scratch(self.n_train), self.scratch(self.n_train)
 
+    cdef inline double set_odds(self, Py_ssize_t row, double origin) noexcept nogil:
+        """A row's probabilities before their division by the total, which is returned."""
+        cdef Py_ssize_t k, n = self.n_rows
+        cdef double total = 0
+        for k in range(self.n_classes):
+            # The weight cancels, but not in R's last bits.
+            self.probabilities[k * n + row] = (self.w[row] or 1) * exp(self.f[k * n + row] - origin)
+            total += self.probabilities[k * n + row]
+        return total
+
     cdef void set_probabilities(self) noexcept nogil:
         cdef Py_ssize_t i, k, n = self.n_rows
-        cdef double total
+        cdef double total, top
         for i in range(n):
-            total = 0
-            for k in range(self.n_classes):
-                # The weight cancels, but not in R's last bits.
-                self.probabilities[k * n + i] = (self.w[i] or 1) * exp(self.f[k * n + i])
-                total += self.probabilities[k * n + i]
+            total = self.set_odds(i, 0)
+            if total < DBL_MIN:  # once the classes are told apart, all their fits drift down together
+                top = -INFINITY
+                for k in range(self.n_classes):
+                    top = max(top, self.f[k * n + i])
+                total = self.set_odds(i, top)
             for k in range(self.n_classes):
                 self.probabilities[k * n + i] /= total
             self.losses[i] = -log(self.probabilities[<Py_ssize_t>self.y[i] * n + i])

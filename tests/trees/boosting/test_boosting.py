@@ -148,6 +148,14 @@ def test_a_distribution_takes_numpys_numbers(name, key, value):
     assert_array_equal(given.fit, plain.fit)
 
 
+def test_classes_stay_apart_when_all_their_fits_drift_below_the_range_of_exp():
+    iris = r.data("iris")
+    model = fit("Species", "multinomial", iris, ".", n_trees=11_000, n_minobsinnode=10)
+    assert model.fit.max(axis=1).min() < -750
+    assert model.estimator.idxmax(axis=1).tolist() == iris.Species.tolist()
+    assert model.train_error[-1] < 1e-10
+
+
 def test_a_summary_matches_influences_by_name():
     model = fit(terms="g + z + x")
     table = r.summary(model, plotit=False, method=lambda own, n: r.relative_influence(own, n).sort_values())
