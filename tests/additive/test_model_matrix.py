@@ -90,3 +90,9 @@ def test_an_edited_basis_is_refused(d):
     vars(fit.smooth[0].basis)["table"] = fit.smooth[0].basis.table[:5]
     with pytest.raises(ValueError, match="does not fit"):
         predict(fit)
+
+
+def test_an_eliminated_matrix_has_the_same_rows_when_it_is_held(d):
+    rows = d.assign(id=pd.Categorical(np.arange(len(d)) % 300))
+    setup = set_up(Call("gam", {}, Scope()), "y ~ z + s(id, bs='re')", rows, eliminates=True)
+    np.testing.assert_array_equal(setup.matrix.dense(), setup.without_elimination().matrix.dense())

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -171,7 +172,11 @@ class ModelMatrix:
             yield rows, self.rows(rows)
 
     def rows(self, rows: slice) -> np.ndarray:
-        return self._expanded(self._make_block(rows))
+        """They are made a block at a time, since that is how they may be held."""
+        step = self._block_rows
+        ends = [rows.start, *range(rows.start - rows.start % step + step, rows.stop, step), rows.stop]
+        parts = [self._expanded(self._make_block(slice(start, stop))) for start, stop in pairwise(ends)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def raw_blocks(self) -> Iterator[tuple[slice, Block]]:
         """Consecutive rows of R."""
