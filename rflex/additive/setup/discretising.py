@@ -94,23 +94,30 @@ def rounding_groups(specs: Sequence[SmoothSpec], frame: ModelFrame) -> list[Grou
 
 
 def short_frame(
-    frame: ModelFrame, rounded: dict[Group, Rounded], grid: int | None, arguments: list[Rounded] | None = None
+    frame: ModelFrame,
+    rounded: dict[Group, Rounded],
+    grid: int | None,
+    sample: ModelFrame | None,
+    arguments: list[Rounded] | None = None,
 ) -> ModelFrame:
     """Each group's distinct rows in R's random order, filled up to one length by drawing from themselves.
 
-    `arguments` has the rounded `row_arguments`, where the frame does not hold all the rows.
+    Smooths of matrices are not rounded, and need a `sample` of whole rows. `arguments` has the rounded
+    `row_arguments`, where the frame does not hold all the rows.
     """
     stream = private_stream(_DISCRETE_SEED)
     others = [((), rows) for rows in arguments or (round_columns([column], grid) for column in row_arguments(frame))]
     short: dict[Expr, Column] = {}
-    length = 1
+    length = 1 if sample is None else sample.n_rows
     for group, (distinct, index) in [*rounded.items(), *others]:
         count = len(distinct[0])
         if count == frame.n_rows:
             order = index
         else:
             order = np.empty(count, dtype=np.intp)
-            order[sample_positions(stream, count)] = listed_rows([_as_listed(column) for column in distinct])[0]
+            # Rows that differ only beyond 15 digits share a rank.
+            ranks = listed_rows([column.values.astype(np.float64) for column in distinct])[1]
+            order[sample_positions(stream, count)] = np.argsort(ranks, kind="stable")
         if group and frame.columns[group[0]].values.ndim == 1:
             short.update(zip(group, (column.take(order) for column in distinct)))
         length = max(length, count)
@@ -118,7 +125,8 @@ def short_frame(
         if len(column) < length:
             extra = sample_positions(stream, len(column), length - len(column), replace=True)
             short[expr] = column.take(np.concatenate([np.arange(len(column)), extra]))
-    short |= {expr: column.take(slice(length)) for expr, column in frame.columns.items() if expr not in short}
+    source, rows = (frame, slice(length)) if sample is None else (sample, np.arange(length) % sample.n_rows)
+    short |= {expr: column.take(rows) for expr, column in source.columns.items() if expr not in short}
     return ModelFrame(frame.spec, short, Rows(pd.RangeIndex(length)), length)
 
 
@@ -131,7 +139,3 @@ def _offset_argument(frame: ModelFrame) -> np.ndarray | None:
     in_formula = [frame.columns[frame.terms.variables[position].expr].values for position in frame.terms.offsets]
     is_given = frame.spec.has_offset_values or len(frame.spec.offsets) > len(in_formula)
     return frame.offset - sum(in_formula) if is_given and frame.offset is not None else None
-
-
-def _as_listed(column: Column) -> np.ndarray:
-    return column.values.astype(np.float64)

@@ -71,7 +71,7 @@ def _union(first: list[Column], second: list[Column]) -> list[Column]:
 
 
 def spread_short_frame(
-    spread: SpreadFrame, groups: Sequence[Group], grid: int | None
+    spread: SpreadFrame, groups: Sequence[Group], grid: int | None, sample: ModelFrame | None
 ) -> tuple[ModelFrame, dict[Group, Ends | None]]:
     """The short frame of a discrete fit, and the grid of each group: None where it has too few values to need one."""
 
@@ -87,11 +87,11 @@ def spread_short_frame(
     length = max((len(rows.distinct[0]) for rows in rounded), default=1)
     if length == spread.n_rows:  # then R keeps the order of the rows
         whole = spread.take(np.arange(length))
-        return short_frame(whole, round_groups(whole, groups, grid), grid), grids
+        return short_frame(whole, round_groups(whole, groups, grid), grid, sample), grids
     has_matrices = any(column.values.ndim > 1 for column in spread.some.columns.values())
     first = spread.take(np.arange(length)) if has_matrices else spread.some.take(np.zeros(length, np.intp))
     return short_frame(
-        replace(first, n_rows=spread.n_rows), dict(zip(groups, rounded)), grid, rounded[len(groups) :]
+        replace(first, n_rows=spread.n_rows), dict(zip(groups, rounded)), grid, sample, rounded[len(groups) :]
     ), grids
 
 

@@ -133,18 +133,20 @@ def set_up(
     refuse_absurd_size(specs, len(coding.names), replace(frame, n_rows=spread.n_rows) if spread else frame)
     groups = grid = None
     grids: dict[Group, list[tuple[float, float]] | None] = {}
+    has_sums = any(frame.columns[spec.covariates[0]].values.ndim > 1 for spec in specs)
+    drawn = None
+    if chunk_size is not None and (has_sums or not discrete):
+        drawn = spread_sample(spread, chunk_size) if spread else sample_frame(frame, chunk_size)
     if discrete:
         groups, grid = rounding_groups(specs, frame), None if discrete is True else discrete
         specs = [kind_of(spec).for_discrete_fit(spec, frame.columns) for spec in specs]
         if spread:
-            sample, grids = spread_short_frame(spread, groups, grid)
+            sample, grids = spread_short_frame(spread, groups, grid, drawn)
         else:
             rounded = round_groups(frame, groups, grid)
-            sample = short_frame(frame, rounded, grid)
-    elif chunk_size is None:
-        sample = frame
+            sample = short_frame(frame, rounded, grid, drawn)
     else:
-        sample = spread_sample(spread, chunk_size) if spread else sample_frame(frame, chunk_size)
+        sample = frame if drawn is None else drawn
 
     is_big = chunk_size is not None
     settings = Settings(scale_penalty, select, sweeps=is_big and not discrete, fits_centred=is_big)
@@ -255,14 +257,14 @@ def _add_empty_regions(parts: Sequence[SmoothSpec], specs: list[SmoothSpec], fra
 
 
 def _build_terms(specs: list[SmoothSpec], frame: ModelFrame, settings: Settings, id_links_bases: bool) -> list[Term]:
-    families = defaultdict(list)
+    families: dict[str | None, list[SmoothSpec]] = defaultdict(list)
     for spec in specs:
         _check_shapes(spec, frame.columns)
         if spec.id is not None and id_links_bases:
             families[spec.id].append(spec)
     terms, shared = [], {}
     for number, spec in enumerate(specs):
-        family = families.get(spec.id or "", [spec])
+        family = families.get(spec.id, [spec])
         key = spec.id if len(family) > 1 else number
         if key not in shared:
             covariates = _pooled(family, frame.columns)

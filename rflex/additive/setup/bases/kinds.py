@@ -95,6 +95,8 @@ class _RandomEffect(Kind):
         return _n_cells(spec, columns)
 
     def for_discrete_fit(self, spec: SmoothSpec, columns: Columns) -> SmoothSpec:
+        if spec.option("S") is not None:  # it is for the columns in the order written
+            return spec
         sizes = [len(columns[expr].levels) or 1 for expr in spec.covariates]
         return _reordered(spec, _largest_last(sizes))
 
