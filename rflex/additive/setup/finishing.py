@@ -62,6 +62,8 @@ def finish_term(
     means, norm = summarise(made, built_on)
     if norm == 0:
         raise ValueError(f"{spec.label} is zero in every row")
+    if spec.pc is not None and made.restriction is not None:
+        raise ValueError(f"{spec.label}: bs={spec.bs!r} has constraints of its own, so it takes no pc")
     if spec.fx:
         made.penalties, made.ranks = [], []
     scales = [
@@ -94,7 +96,7 @@ def finish_term(
         null = vectors[:, values < EPSILON**0.66 * values[-1]]
         if null.size:
             made.penalties.append(congruent(np.eye(null.shape[1]), null.T))
-            made.ranks.append(null.shape[1])
+            made.ranks = [*made.ranks, null.shape[1]]  # terms with one id share the list
             scales.append(1.0)
             null_dim = 0
     if len(scales) == 1 or made.penalty_names is None:

@@ -5,22 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from rflex.additive.setup.bases.algebra import EPSILON, numerical_rank
-from rflex.additive.setup.links import ParametricPenalties, Penalty, as_numbers
+from rflex.additive.setup.given_numbers import as_numbers, read_penalty
+from rflex.additive.setup.links import ParametricPenalties, Penalty
 from rflex.additive.smooths.columns import parametric_spans
 from rflex.arguments import as_count, suggestion
 from rflex.design.matrix import Coding
 from rflex.hints import Data, Numbers, Options
-
-
-def read_penalty(given: object, size: int, name: str) -> np.ndarray:
-    """A symmetric, positive semi-definite matrix of this size."""
-    matrix = np.atleast_2d(as_numbers(given, name))
-    if matrix.shape != (size, size):
-        raise ValueError(f"{name} must be a {size} x {size} matrix; got {' x '.join(map(str, matrix.shape))}")
-    largest = np.abs(matrix).max()
-    if np.abs(matrix - matrix.T).max() > 1e-8 * largest or np.linalg.eigvalsh(matrix)[0] < -1e-8 * largest:
-        raise ValueError(f"{name} must be symmetric, with no negative eigenvalue")
-    return np.ascontiguousarray(matrix + matrix.T) / 2
 
 
 def parametric_penalties(para_pen: Options | None, coding: Coding) -> list[ParametricPenalties]:

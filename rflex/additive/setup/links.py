@@ -6,9 +6,11 @@ from itertools import compress
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from rflex.additive.setup.bases.algebra import EPSILON, numerical_rank
 from rflex.additive.setup.finishing import Term
+from rflex.additive.setup.given_numbers import as_numbers as as_numbers
 from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.hints import Numbers
 
@@ -51,16 +53,6 @@ class Links(NamedTuple):
     n_given: int = 0  # the entries of a given sp that these penalties have used up
 
 
-def as_numbers(given: object, name: str) -> np.ndarray:
-    try:
-        values = np.array(given, dtype=np.float64)
-    except (TypeError, ValueError):
-        raise TypeError(f"{name} must hold numbers") from None
-    if not np.isfinite(values).all():
-        raise ValueError(f"{name} must hold finite numbers")
-    return values
-
-
 def list_penalties(terms: list[Term], parametric: Sequence[ParametricPenalties] = ()) -> list[Penalty]:
     penalties = [penalty for term in parametric for penalty in term.penalties]
     owned = [(term, smooth) for term in terms for smooth in term.smooths]
@@ -82,7 +74,7 @@ def link_penalties(
     if sp is None and not parametric and all(term.spec.id is None and term.spec.sp is None for term in terms):
         return Links(None, np.zeros(len(penalties)), full_names, None)
     owners, names, own_values = _parameters(terms, full_names, parametric)
-    values = given_values(sp, len(names))
+    values = given_values(_in_order(sp, names), len(names))
     values[list(own_values)] = list(own_values.values())
     is_free = values < 0
     if is_free.all() and len(names) == len(penalties):
@@ -130,11 +122,18 @@ def _parameters(
     return owners, names, values
 
 
+def _in_order(sp: GivenSp, names: list[str]) -> GivenSp:
+    """Values that are labelled with just these names go by their labels, and any others by position."""
+    if isinstance(sp, Mapping | pd.Series) and len(sp) == len(names) == len(set(names).intersection(sp.keys())):
+        return [sp[name] for name in names]
+    return sp
+
+
 def given_values(sp: GivenSp, count: int) -> np.ndarray:
     if sp is None:
         return np.full(count, -1.0)
     try:
-        values = np.array(list(sp.values()) if isinstance(sp, dict) else sp, dtype=np.float64).ravel()
+        values = np.array(list(sp.values()) if isinstance(sp, Mapping) else sp, dtype=np.float64).ravel()
     except (TypeError, ValueError):
         raise TypeError(f"sp must be numbers, one for each smoothing parameter; got {sp!r}") from None
     if np.isinf(values).any():

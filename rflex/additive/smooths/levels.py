@@ -40,9 +40,6 @@ class Indicators(LocalBasis):
                 step *= len(column.levels)
         return Bands.of_runs(values[:, None], cells if self.positions is None else self.positions[cells], self.size)
 
-    def band_map(self, matrix: np.ndarray | None = None) -> np.ndarray:
-        return Basis.band_map(self, matrix)
-
     def evaluate(self, covariates: Covariates) -> np.ndarray:
         return np.ascontiguousarray(self.bands(covariates).dense()[:, : self.size])
 

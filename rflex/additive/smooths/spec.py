@@ -245,7 +245,7 @@ def _tensor(spec: SmoothSpec, given: dict[str, object]) -> SmoothSpec:
     margins, first = [], 0
     for dim, size, bs, m, fx, xt in zip(dims, sizes, bases, orders, fixed, extras):
         bs = "tp" if dim > 1 and bs in ("cr", "cs", "ps", "cp") else bs
-        margins.append(spec.on(list(range(first, first + dim)), bs=bs, k=size or 5**dim, m=m, fx=fx, xt=xt))
+        margins.append(spec.on(list(range(first, first + dim)), bs=bs, k=size or 5**dim, m=m, fx=fx, xt=xt, id=None))
         first += dim
     centred = per_margin("mc", [as_flag(flag, "mc") for flag in _listed(given.get("mc", spec.function == "ti"))])
     wanted = [as_count(order, "ord", maximum=len(dims)) for order in _listed(given["ord"])] if "ord" in given else None

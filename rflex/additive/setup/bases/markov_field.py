@@ -9,6 +9,7 @@ import pandas as pd
 from rflex.additive.setup.bases.algebra import EPSILON, natural_form, numerical_rank, remap, require_size
 from rflex.additive.setup.bases.knots import given_regions
 from rflex.additive.setup.bases.random_effect import summarised
+from rflex.additive.setup.given_numbers import read_penalty
 from rflex.additive.smooths.basis import Covariates
 from rflex.additive.smooths.construction import Construction
 from rflex.additive.smooths.levels import Indicators
@@ -30,7 +31,9 @@ def construct_mrf(spec: SmoothSpec, covariates: Covariates) -> Construction:
     k = spec.size(size, 2)
     if k > size:
         raise ValueError(f"{spec.label}: k = {k} is more than the {size} regions")
-    penalty = _penalty(spec, regions)
+    penalty = _penalty(spec, regions, given_regions(spec) or list(levels))
+    if not penalty.any():
+        raise ValueError(f"{spec.label}: the penalty is zero, since xt gives no region a neighbour")
     rank = numerical_rank(penalty, EPSILON**0.8)
     positions = np.array([position[level] for level in levels], dtype=np.int32)
     components = {"bs_dim": k, "regions": tuple(regions), "polys": _polygons(spec)}
@@ -49,16 +52,12 @@ def construct_mrf(spec: SmoothSpec, covariates: Covariates) -> Construction:
     return made
 
 
-def _penalty(spec: SmoothSpec, regions: list[str]) -> np.ndarray:
+def _penalty(spec: SmoothSpec, regions: list[str], listed: list[str]) -> np.ndarray:
+    """In the order of `regions`. A matrix without names is in that of `listed`."""
     if (given := spec.option("penalty")) is not None:
-        matrix = np.array(given, dtype=np.float64)
-        if matrix.shape != (len(regions), len(regions)) or not np.allclose(matrix, matrix.T):
-            raise ValueError(
-                f"{spec.label}: xt$penalty must be symmetric, with a row for each of {len(regions)} regions"
-            )
-        if not isinstance(given, pd.DataFrame) or isinstance(given.columns, pd.RangeIndex):
-            return matrix
-        names = [level_label(name) for name in given.columns]
+        matrix = read_penalty(given, len(regions), f"{spec.label}: xt$penalty")
+        has_names = isinstance(given, pd.DataFrame) and not isinstance(given.columns, pd.RangeIndex)
+        names = [level_label(name) for name in given.columns] if has_names else listed
     else:
         neighbours = _neighbours(spec)
         names = list(neighbours)

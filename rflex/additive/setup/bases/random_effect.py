@@ -6,6 +6,7 @@ import numpy as np
 
 from rflex.additive.setup.bases.algebra import require_size
 from rflex.additive.setup.elimination import diagonal_penalty
+from rflex.additive.setup.given_numbers import read_penalty
 from rflex.additive.smooths.basis import Covariates
 from rflex.additive.smooths.construction import Construction
 from rflex.additive.smooths.levels import Indicators
@@ -39,9 +40,9 @@ def _given_penalties(spec: SmoothSpec, size: int) -> tuple[list[np.ndarray], lis
     require_size(spec.label, size)
     given = spec.option("S")
     listed = list(given.values()) if isinstance(given, dict) else given if np.ndim(given[0]) == 2 else [given]
-    penalties = [np.array(penalty, dtype=np.float64) for penalty in listed]
-    if any(penalty.shape != (size, size) or not np.allclose(penalty, penalty.T) for penalty in penalties):
-        raise ValueError(f"{spec.label}: xt$S must be a list of symmetric {size} x {size} matrices")
+    penalties = [read_penalty(penalty, size, f"{spec.label}: each matrix in xt$S") for penalty in listed]
+    if not all(penalty.any() for penalty in penalties):
+        raise ValueError(f"{spec.label}: no matrix in xt$S may be zero")
     ranks = np.ravel(spec.option("rank", ())).tolist()
     if len(ranks) != len(penalties):
         raise ValueError(f"{spec.label}: xt$rank must give the rank of each matrix in xt$S")
