@@ -27,13 +27,6 @@ from rflex.state import ModelState
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = [
-    "AIC", "BIC", "anova", "coef", "confint", "cooks_distance", "deviance", "df_residual", "fitted", "formula",
-    "hatvalues", "influence", "logLik", "model_matrix", "nobs", "plot", "predict", "resid", "residuals", "summary",
-    "update", "vcov", "anova_gam", "predict_gam", "predict_glm", "predict_lm", "summary_gam", "summary_glm",
-    "summary_lm", "labels", "text", "coefficients",
-]  # fmt: skip
-
 Result = TypeVar("Result", covariant=True)
 Fit = TypeVar("Fit", bound=Model[ModelState])
 Coefficients: TypeAlias = pd.Series | pd.DataFrame

@@ -7,8 +7,6 @@ from typing import Any
 from rflex.arguments import as_flag, public
 from rflex.model import Components, Model
 
-__all__ = ["load_model", "save_model"]
-
 
 @public
 def save_model(fit: Components, path: str | PathLike[str], rows: bool = True) -> None:

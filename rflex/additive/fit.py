@@ -10,7 +10,7 @@ from rflex.additive.fitting.control import read_control, refuse_unimplemented
 from rflex.additive.fitting.start import read_start
 from rflex.arguments import as_count, as_flag, as_number, match_choice
 from rflex.columns.reading import is_partitioned
-from rflex.families import FAMILIES
+from rflex.families.catalogue import FAMILIES
 from rflex.families.exponential import as_family, gaussian
 from rflex.families.family import Family
 from rflex.families.general.family import GeneralFamily

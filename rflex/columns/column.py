@@ -10,8 +10,7 @@ import pandas as pd
 
 from rflex.columns._columns import count_codes, look_up_codes
 from rflex.formatting.collation import sort_key
-from rflex.formatting.numbers import as_category
-from rflex.formatting.numbers import as_character as level_label
+from rflex.formatting.numbers import as_category, as_character as level_label
 from rflex.hints import RowChoice
 
 MISSING_CODE = -1

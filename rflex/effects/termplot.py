@@ -215,7 +215,7 @@ def _draw(
 ) -> None:
     from rflex.base.random import borrowed_stream
     from rflex.graphics import category_axis, draw_rug
-    from rflex.smoothers import lowess
+    from rflex.smoothers.curves import lowess
 
     rows, x = effect.distinct, effect.x.values
     if is_factor := effect.x.type.kind != "numeric":

@@ -10,8 +10,17 @@ import pandas as pd
 
 from rflex.arguments import as_count
 from rflex.formatting.numbers import number_text
-from rflex.graphics import Style, band, category_axis, distinct_colors, drawn, panels, reference_line, side_legend
-from rflex.graphics import surfaces as surface
+from rflex.graphics import (
+    Style,
+    band,
+    category_axis,
+    distinct_colors,
+    drawn,
+    panels,
+    reference_line,
+    side_legend,
+    surfaces as surface,
+)
 from rflex.graphics.colors import ArtistOptions
 
 if TYPE_CHECKING:

@@ -101,7 +101,7 @@ class _Diagnostics:
         self.standardized_name = "Std. Pearson resid." if self.is_glm else "Standardized residuals"
 
     def _scatter(self, ax: Axes, x: np.ndarray, y: np.ndarray, extremity: np.ndarray, smooth: bool = True) -> None:
-        from rflex.smoothers import lowess
+        from rflex.smoothers.curves import lowess
 
         self.style.points(ax, x, y)
         shown = np.isfinite(x) & np.isfinite(y)

@@ -194,7 +194,7 @@ class EarthComponents(Model[EarthState]):
     @cached_property
     def glm_list(self) -> list[Glm] | None:
         """Each response's GLM as a model of its own, on the columns of `bx`."""
-        from rflex.linear import glm
+        from rflex.linear.fit import glm
 
         if self.state.glm is None:
             return None

@@ -1,5 +1,1 @@
 """Projection pursuit regression."""
-
-from rflex.pursuit.fit import ppr
-
-__all__ = ["ppr"]

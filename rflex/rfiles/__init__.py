@@ -1,5 +1,1 @@
 """Opens R's files: `serialization` reads the format, `values` converts data, and `models` builds each model's state."""
-
-from rflex.rfiles.opening import load, readRDS
-
-__all__ = ["load", "readRDS"]

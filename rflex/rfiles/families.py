@@ -5,12 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from rflex.families import Tweedie, betar, clog, cnorm, cpois, nb, negbin, ocat, scat, tw, ziP
+from rflex.families.beta import betar
+from rflex.families.censored import clog, cnorm, cpois
 from rflex.families.exponential import FAMILIES, quasi
 from rflex.families.extended import ExtendedFamily
 from rflex.families.family import Family
 from rflex.families.known_negative_binomial import negative_binomial
 from rflex.families.links import CURVES, Link, power
+from rflex.families.negative_binomial import nb, negbin
+from rflex.families.ordinal import ocat
+from rflex.families.scaled_t import scat
+from rflex.families.tweedie import Tweedie, tw
+from rflex.families.zero_inflated import ziP
 from rflex.rfiles.objects import RObject
 
 _EXTENDED: dict[str, Callable[[str, RObject], ExtendedFamily]] = {

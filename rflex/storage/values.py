@@ -93,19 +93,22 @@ def _zone_name(zone: datetime.tzinfo) -> str:
 
 
 def _describe_function(value: object) -> Record | None:
-    name = getattr(value, "__name__", None)
-    return ("function", {"name": name}) if name and _option_functions().get(name) is value else None
+    name = getattr(value, "__name__", "")
+    return ("function", {"name": name}) if _is_option(name) and _option_function(name) is value else None
 
 
-def _option_functions() -> dict[str, object]:
-    """The exports that serve as values of `family=` and `na_action=`. A file can name no other function."""
+def _is_option(name: str) -> bool:
+    """Whether an export serves as a value of `family=` or `na_action=`. A file can name no other function."""
     package = sys.modules["rflex"]
-    exports = {name: getattr(package, name) for name in package.__all__}
-    return {
-        name: export
-        for name, export in exports.items()
-        if name.startswith("na_") or export.__module__.startswith("rflex.families.")
-    }
+    return name in package.__all__ and (
+        name.startswith("na_") or getattr(package, name).__module__.startswith("rflex.families.")
+    )
+
+
+def _option_function(name: str) -> object:
+    if not _is_option(name):
+        raise KeyError(name)
+    return getattr(sys.modules["rflex"], name)
 
 
 def _objects(items: list[object], shape: list[int]) -> np.ndarray:
@@ -151,5 +154,5 @@ BUILDERS: dict[str, Callable[..., object]] = {
     "interval": lambda left, right, closed: pd.Interval(left, right, closed),
     "decimal": lambda text: Decimal(text),
     "bytes": lambda text: bytes.fromhex(text),
-    "function": lambda name: _option_functions()[name],
+    "function": _option_function,
 }

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from rflex import Tweedie, betar, clog, cnorm, cpois, nb, negbin, ocat, scat, tw, ziP
 from rflex.additive.fitting.criteria import MarginalLikelihood, PredictionError
 from rflex.additive.fitting.folds import Folds
 from rflex.additive.fitting.neighbourhoods import NeighbourhoodError
@@ -13,7 +14,6 @@ from rflex.additive.fitting.penalties import PenaltyBasis
 from rflex.additive.fitting.reweighting import Pirls
 from rflex.additive.fitting.row_terms import FittedRows
 from rflex.additive.smooths.matrix import ModelMatrix
-from rflex.families import Tweedie, betar, clog, cnorm, cpois, nb, negbin, ocat, scat, tw, ziP
 from rflex.families.exponential import Gamma, binomial, gaussian, inverse_gaussian, poisson, quasi
 from rflex.families.family import first_column
 from rflex.families.links import power

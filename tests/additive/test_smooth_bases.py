@@ -4,8 +4,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from rflex.additive.smooths._lanczos import leading_eigenpairs, polynomial_table
 from scipy.interpolate import BSpline, CubicSpline
 from scipy.linalg import null_space

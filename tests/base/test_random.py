@@ -5,8 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from rflex.base._stream import RandomStream
 
 from rflex import RNGkind, RNGversion, data, rbinom, rgamma, rnorm, rpois, runif, sample, set_seed

@@ -1,8 +1,7 @@
 import pickle
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from rflex.language.deparse import deparse, deparse_lines
 from rflex.language.parse import MAX_NESTING, parse

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from rflex import set_seed
-from rflex.families import (
+from rflex import (
     Gamma,
     Tweedie,
     betar,
@@ -18,6 +17,7 @@ from rflex.families import (
     quasibinomial,
     quasipoisson,
     scat,
+    set_seed,
     tw,
 )
 from rflex.storage.manifest import decode, encode

@@ -200,3 +200,16 @@ def test_predict_survives_any_edit_of_a_models_arrays(model):
             continue
     assert tried >= 5
     assert_same_predictions(predict(original, data), expected)
+
+
+def test_a_model_is_imported_when_it_is_asked_for():
+    code = """
+        import sys, rflex
+        wanted = ("rflex.trees", "rflex.additive", "scipy", "matplotlib")
+        print([name for name in wanted if name in sys.modules])
+        rflex.rpart
+        print([name for name in wanted if name in sys.modules])
+        from rflex import *
+        print([name for name in wanted if name in sys.modules])
+    """
+    assert run_python(code).splitlines() == ["[]", "['rflex.trees']", "['rflex.trees', 'rflex.additive']"]

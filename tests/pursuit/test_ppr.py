@@ -4,8 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from rflex.pursuit._projections import singleton_order
 
 from rflex import data, fitted, na_exclude, plot, ppr, predict, residuals, summary, update

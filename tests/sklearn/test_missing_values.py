@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from rflex import data, nobs
-from rflex import sklearn as estimators
+from rflex import data, nobs, sklearn as estimators
 
 AIR = data("airquality").dropna(subset="Ozone")
 X, COMPLETE = AIR[["Solar.R", "Wind"]], AIR["Solar.R"].notna()

@@ -3,8 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from rflex import anova, data, fitted, loess, loess_control, na_exclude, na_omit, predict, summary
 from rflex.smoothers.local_regression import InterpolatedSmoother, KdTree, LocalRegression

@@ -3,8 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.interpolate import BSpline, make_smoothing_spline
 
 from rflex import data, fitted, hatvalues, plot, predict, residuals, smooth_spline, update

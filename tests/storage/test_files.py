@@ -13,8 +13,7 @@ import numpy as np
 import pandas as pd
 import polars
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import rflex
 from rflex.formatting.numbers import NOT_A_NUMBER

@@ -22,7 +22,7 @@ from rflex.additive.fitting.task import Estimate, Task, known_scale
 from rflex.additive.fitting.theta import LONGEST_STEP, MAX_HALVINGS, scale_shift, with_best_theta
 from rflex.additive.setup.terms import Setup
 from rflex.additive.smooths.structured import product_trace
-from rflex.families import gaussian
+from rflex.families.exponential import gaussian
 from rflex.families.family import Family, normal_likelihood
 from rflex.formatting.named_list import NamedList
 from rflex.language.call import Call

@@ -19,7 +19,7 @@ from rflex.additive.fitting.task import Estimate, Task, known_scale
 from rflex.additive.setup.terms import Setup
 from rflex.additive.smooths.structured import product_diagonal
 from rflex.arguments import warn
-from rflex.families import gaussian
+from rflex.families.exponential import gaussian
 from rflex.families.family import Family, Response
 from rflex.formatting.named_list import NamedList
 from rflex.language.call import Call

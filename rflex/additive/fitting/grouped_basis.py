@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 
 from rflex.additive.fitting.penalties import PenaltyBasis, ownership
-from rflex.additive.setup.links import Links
-from rflex.additive.setup.links import Penalty as TermPenalty
+from rflex.additive.setup.links import Links, Penalty as TermPenalty
 from rflex.additive.smooths.arrow import Arrow
 from rflex.additive.smooths.grouped import GroupedMatrix
 from rflex.additive.smooths.structured import Matrix, Structured

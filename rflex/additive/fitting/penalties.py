@@ -13,8 +13,7 @@ import numpy as np
 from scipy.linalg import lapack, qr, solve_triangular
 
 from rflex.additive.fitting._gcv import starting_values
-from rflex.additive.setup.links import Links
-from rflex.additive.setup.links import Penalty as TermPenalty
+from rflex.additive.setup.links import Links, Penalty as TermPenalty
 from rflex.additive.smooths.structured import Matrix, Stack, Structured, product_diagonal, weighted_pair_traces
 
 EPS = 2.0**-52

@@ -11,7 +11,7 @@ from rflex.additive.mixed.forms import RandomTerms, read_random
 from rflex.additive.mixed.structures import as_variance
 from rflex.additive.mixed.variances import Spread, Variance
 from rflex.arguments import as_count, as_flag, match_choice, warn
-from rflex.families import FAMILIES
+from rflex.families.catalogue import FAMILIES
 from rflex.families.exponential import as_family, gaussian
 from rflex.families.family import Family, Response
 from rflex.hints import NaAction, Options, RowArgument, Subset, Table

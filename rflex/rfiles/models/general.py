@@ -8,9 +8,13 @@ from rflex.additive.general.state import GeneralState
 from rflex.additive.general.terms import FormulaTerms, JointTerms
 from rflex.additive.observations import GamRows
 from rflex.design.frame import FrameSpec
-from rflex.families import cox_ph, gammals, gaulss, gevlss, gumbls, mvn, shash, twlss, ziplss
 from rflex.families.general.classes import multinomial
 from rflex.families.general.family import GeneralFamily
+from rflex.families.general.hurdle import ziplss
+from rflex.families.general.location_scale import gammals, gaulss, gumbls
+from rflex.families.general.multivariate import mvn
+from rflex.families.general.shapes import gevlss, shash, twlss
+from rflex.families.general.survival import cox_ph
 from rflex.language.scope import Scope
 from rflex.rfiles.expressions import expression
 from rflex.rfiles.formulas import read_terms
