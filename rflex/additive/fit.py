@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from rflex.additive.fitting.control import read_control, refuse_unimplemented
+from rflex.additive.fitting.control import read_control
 from rflex.additive.fitting.start import read_start
-from rflex.arguments import as_count, as_flag, as_number, match_choice
+from rflex.arguments import as_count, as_flag, as_number, match_choice, require_defaults
 from rflex.columns.reading import is_partitioned
 from rflex.families.catalogue import FAMILIES
 from rflex.families.exponential import as_family, gaussian
@@ -211,7 +211,7 @@ def gam(
     from rflex.additive.fitting.estimate import fit_gam, gam_task
     from rflex.additive.fitting.folds import read_folds
 
-    refuse_unimplemented("gam", discrete=bool(discrete))
+    require_defaults("gam", discrete=(bool(discrete), False))
     family, control = as_family(family, FAMILIES), read_control(control, call.function)
     method = _read_method(method, _METHODS)
     scale, gamma = as_number(scale, "scale"), as_number(gamma, "gamma", above=0)
@@ -376,12 +376,12 @@ def bam(
     from rflex.additive.fitting.autocorrelation import Autocorrelation
     from rflex.additive.fitting.big import big_task, fit_big
 
-    refuse_unimplemented(
+    require_defaults(
         "bam",
-        cluster=cluster is not None,
-        samfrac=samfrac != 1,
-        coef=coef is not None,
-        nei=nei is not None,
+        cluster=(cluster, None),
+        samfrac=(samfrac, 1),
+        coef=(None if coef is None else "a vector", None),
+        nei=(None if nei is None else "folds", None),
     )
     as_count(gc_level, "gc_level")
     as_flag(use_chol, "use_chol")

@@ -95,3 +95,9 @@ def test_the_units_of_the_response_change_no_criterion(method, unit):
     usual, scaled = (gam(FORMULA, OZONE.assign(upo3=OZONE["upo3"] * size), method=method) for size in (1, unit))
     np.testing.assert_allclose(scaled.edf.sum(), usual.edf.sum(), rtol=1e-2)
     assert usual.hat.sum() == pytest.approx(usual.edf.sum())
+
+
+@pytest.mark.parametrize(("name", "value"), [("cluster", 2), ("samfrac", 0.1), ("coef", np.zeros(10)), ("nei", {})])
+def test_bam_names_the_argument_that_it_does_not_implement(name, value):
+    with pytest.raises(NotImplementedError, match=f"supports only {name}="):
+        bam(FORMULA, OZONE, **{name: value})

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from rflex.arguments import as_count, as_flag, as_number, as_options, match_choice, public
+from rflex.arguments import as_count, as_flag, as_number, as_options, match_choice, public, require_defaults
 from rflex.formatting.named_list import NamedList
 from rflex.hints import Options
 
@@ -11,7 +11,7 @@ _positive, _count = partial(as_number, above=0), partial(as_count, minimum=1)
 
 
 def _no_svd(value: object, name: str) -> bool:
-    refuse_unimplemented("gam_control", use_svd=as_flag(value, name))
+    require_defaults("gam_control", use_svd=(as_flag(value, name), False))
     return False
 
 
@@ -47,13 +47,6 @@ _CHECKS: dict[str, Callable[[object, str], object]] = {
     "scale_est": lambda value, name: match_choice(value, ("fletcher", "pearson", "deviance"), name),
     "newton": _newton_options,
 }
-
-
-def refuse_unimplemented(owner: str, **given: bool) -> None:
-    """Raise for the first of R's arguments that was given a value which rflex does not implement."""
-    for name, is_given in given.items():
-        if is_given:
-            raise NotImplementedError(f"{owner}() does not implement {name}; leave it at its default")
 
 
 @public
@@ -129,5 +122,5 @@ def _checked(options: dict[str, object]) -> NamedList:
 def read_control(control: object, owner: str) -> NamedList:
     """All the options of gam or bam."""
     given = _checked(as_options(control, _CHECKS, "control"))
-    refuse_unimplemented(owner, **{name: value != _FIXED[name] for name, value in given.items() if name in _FIXED})
+    require_defaults(owner, **{name: (value, _FIXED[name]) for name, value in given.items() if name in _FIXED})
     return NamedList(_DEFAULTS | given, newton=NamedList(_NEWTON_DEFAULTS | given.get("newton", {})))
