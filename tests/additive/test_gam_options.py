@@ -101,3 +101,10 @@ def test_the_units_of_the_response_change_no_criterion(method, unit):
 def test_bam_names_the_argument_that_it_does_not_implement(name, value):
     with pytest.raises(NotImplementedError, match=f"supports only {name}="):
         bam(FORMULA, OZONE, **{name: value})
+
+
+def test_a_fixed_penalty_shrinks_an_intercept_that_is_far_from_zero():
+    d = OZONE.assign(upo3=OZONE.upo3 + 1e8)
+    fit = gam("upo3 ~ sbtp", d, H=np.eye(2))
+    x = fit.model_matrix().to_numpy()
+    np.testing.assert_allclose(fit.coefficients, np.linalg.solve(x.T @ x + np.eye(2), x.T @ d.upo3))

@@ -112,6 +112,7 @@ class Task(Share):
             and family.is_on_response_scale
             and family.link_function.is_identity
             and setup.terms.has_intercept
+            and all(penalty.columns.start for penalty in setup.fixed_penalties)  # H may penalise the intercept
         )
         if can_shift and abs(low) > FAR_ORIGIN * (high - low):
             self.origin = float(low if low == high else extent.net.mean)
