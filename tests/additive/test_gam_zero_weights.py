@@ -56,3 +56,15 @@ def test_correlated_errors_ignore_weightless_rows():
     weighted = rf.bam("y" + TERMS, d, weights=(d.index < 100) * 1.0, knots=KNOTS, rho=0.4)
     alone = rf.bam("y" + TERMS, d[:100], knots=KNOTS, rho=0.4)
     np.testing.assert_allclose(measures(weighted), measures(alone), rtol=0.01)
+
+
+@pytest.mark.parametrize("way", FITTERS)
+def test_concurvity_ignores_weightless_rows(way):
+    d = sample()
+    used = d.index < 100
+    d.loc[used, "z"] = d.x + d.z / 20
+    fit = FITTERS[way]("y ~ s(x, bs='cr') + s(z, bs='cr')", d, weights=used * 1.0)
+    x = fit.model_matrix().to_numpy()[used]
+    others, term = x[:, :10], x[:, 10:] @ fit.coefficients.iloc[10:]
+    share = np.square(others @ np.linalg.lstsq(others, term, rcond=None)[0]).sum() / np.square(term).sum()
+    assert rf.concurvity(fit).loc["observed", "s(z)"] == pytest.approx(share) and share > 0.9

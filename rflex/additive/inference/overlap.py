@@ -45,14 +45,15 @@ def concurvity(b: Model[GamState], full: bool = True) -> pd.DataFrame | NamedLis
         raise ValueError("the model has no smooths, so there is no concurvity to measure")
     labels = ["para"] * bool(fit.additive_terms.n_parametric) + [smooth.label for smooth in fit.smooths]
     spans = [slice(0, 1)] * bool(fit.additive_terms.n_parametric) + [smooth.columns for smooth in fit.smooths]
-    root = fit.additive_terms.matrix_for(fit.frame).triangular_factor()
+    matrix, prior = fit.additive_terms.matrix_for(fit.frame), fit.observed.prior
+    root = (matrix if prior.all() else matrix.scaled(lambda rows: prior[rows, None] > 0)).triangular_factor()
     if as_flag(full, "full"):
         shares = [_shares(root[:, span], np.delete(root, span, axis=1), fit.coefficients[span]) for span in spans]
         return pd.DataFrame(np.array(shares).T, _MEASURES, labels)
     pairs = np.ones((3, len(spans), len(spans)))
     for i, j in zip(*np.nonzero(1 - np.eye(len(spans)))):
         pairs[:, i, j] = _shares(root[:, spans[j]], root[:, spans[i]], fit.coefficients[spans[j]])
-    return NamedList({name: pd.DataFrame(matrix, labels, labels) for name, matrix in zip(_MEASURES, pairs)})
+    return NamedList({name: pd.DataFrame(table, labels, labels) for name, table in zip(_MEASURES, pairs)})
 
 
 def _shares(own: np.ndarray, others: np.ndarray, coefficients: np.ndarray) -> tuple[float, float, float]:
