@@ -201,6 +201,21 @@ def test_ar_errors_are_generalized_least_squares(d):
     np.testing.assert_allclose(fit.coefficients, np.linalg.solve(x.T @ precision @ x, x.T @ precision @ d.y[:150]))
 
 
+def test_a_series_that_loses_its_first_row_starts_at_its_next(d):
+    d = d.assign(time=np.arange(200) % 10)
+    expected = bam("y ~ x + z", d[d.time > 0], rho=0.6, AR_start="time == 1")
+    for rows, subset in (d, "time > 0"), (d.assign(y=d.y.where(d.time > 0)), None):
+        fit = bam("y ~ x + z", rows, rho=0.6, AR_start="time == 0", subset=subset)
+        np.testing.assert_allclose([*fit.coefficients, fit.sig2], [*expected.coefficients, expected.sig2])
+
+
+def test_the_starts_of_series_follow_rows_that_subset_sorts(d):
+    d = d.assign(time=np.arange(200) % 10)
+    expected = bam("y ~ x + z", d, rho=0.6, AR_start="time == 0")
+    fit = bam("y ~ x + z", d.sample(frac=1, random_state=1), rho=0.6, AR_start="time == 0", subset=d.index)
+    np.testing.assert_allclose(fit.coefficients, expected.coefficients)
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

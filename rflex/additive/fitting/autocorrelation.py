@@ -16,6 +16,13 @@ from rflex.hints import Data, RowArgument, Subset
 from rflex.language.scope import Scope
 
 
+def starts_among(starts: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """The marks of the chosen rows. If those are in order, a series that loses its first row starts at its next."""
+    if (np.diff(positions) <= 0).any():
+        return starts[positions]
+    return np.diff(np.cumsum(starts)[positions], prepend=0) > 0
+
+
 class Autocorrelation(NamedTuple):
     """Each weighted error has the correlation `rho` with the one before it, except in the rows marked as `starts`."""
 
@@ -38,8 +45,10 @@ class Autocorrelation(NamedTuple):
             if not np.isin(marks, (0, 1)).all():
                 raise ValueError("AR_start must be True in the first row of each series and False in the others")
             index = pd.RangeIndex(len(marks)) if source.index is None else source.index
-            starts = (marks if subset is None else marks[select_rows(subset, evaluator, index)[0]]) == 1
-        starts = starts if rows.kept is None else starts[rows.kept]
+            starts = (
+                marks == 1 if subset is None else starts_among(marks == 1, select_rows(subset, evaluator, index)[0])
+            )
+        starts = starts if rows.kept is None else starts_among(starts, np.flatnonzero(rows.kept))
         starts[0] = True
         return cls(rho, starts, given is not None)
 
