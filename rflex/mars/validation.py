@@ -98,23 +98,35 @@ def _largest(rows: np.ndarray) -> np.ndarray:
     return rows[np.arange(len(rows)), np.abs(rows).argmax(axis=1)]
 
 
-def _rsq(part: Problem, predicted: np.ndarray) -> np.ndarray:
-    weights = np.ones(part.y.shape[1]) if part.weights is None else part.weights
-    with np.errstate(invalid="ignore"):
-        totals = (part.y - (part.y @ weights / weights.sum())[:, None]) ** 2 @ weights
-    return np.array([explained(*pair) for pair in zip(((part.y - predicted) ** 2 @ weights).tolist(), totals.tolist())])
+def _mean_squares(part: Problem, values: np.ndarray) -> np.ndarray:
+    return (values**2).mean(axis=1) if part.weights is None else values**2 @ part.weights / part.weights.sum()
+
+
+def _variances(part: Problem) -> np.ndarray:
+    shifted = part.y - part.y[:, :1]  # so that a constant response has exactly 0
+    return _mean_squares(part, shifted - np.average(shifted, axis=1, weights=part.weights, keepdims=True))
+
+
+def _rsq(left: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    return np.array([explained(*pair) for pair in zip(left.tolist(), totals.tolist())])
 
 
 def _curves(mars: Mars, train: Problem, test: Problem, n_terms: int) -> dict[str, np.ndarray]:
     curves = {"oof": np.full(n_terms, np.nan), "infold": np.full(n_terms, np.nan)}
     columns = mars.columns(test.x, np.arange(len(mars.dirs)))
-    totals = mars.solve(mars.subset(1))[1].tolist()
+    totals, variances = mars.solve(mars.subset(1))[1], _variances(test)
+    if not variances.all():
+        # An RSq of -Inf at every size would leave nothing to choose by. The fitted rows give the scale instead.
+        variances = np.where(variances > 0, variances, _variances(train))
     shares = (np.ones(len(totals)) if train.wp is None else train.wp) / len(totals)
+    varies = variances > 0
     for size in range(1, min(n_terms, len(mars.subsets)) + 1):
         terms = mars.subset(size)
         coefficients, rss, _ = mars.solve(terms)
-        curves["oof"][size - 1] = _rsq(test, coefficients.T @ columns[terms]) @ shares
-        curves["infold"][size - 1] = [explained(*pair) for pair in zip(rss.tolist(), totals)] @ shares
+        if varies.any():
+            held_out = _rsq(_mean_squares(test, test.y - coefficients.T @ columns[terms]), variances)
+            curves["oof"][size - 1] = held_out[varies] @ shares[varies] / shares[varies].sum()
+        curves["infold"][size - 1] = _rsq(rss, totals) @ shares
     return curves
 
 
@@ -132,7 +144,7 @@ def _scores(
     def with_mean(values: np.ndarray) -> np.ndarray:
         return np.append(values, values.mean() if test.wp is None else values @ test.wp / len(values))
 
-    scores = {"rsq": with_mean(_rsq(test, predicted))}
+    scores = {"rsq": with_mean(_rsq(_mean_squares(test, test.y - predicted), _variances(test)))}
     predicted = predicted + offset
     is_scored = glm is not None and (glm.family.is_binomial or glm.family.is_poisson)
     if glm and fold.glms and is_scored:

@@ -102,3 +102,23 @@ def test_new_rows_of_an_unknown_class_are_not_scored():
         summary(earth("c ~ x + z", d), newdata=d.assign(c=d.c.where(d.x > 1, "other")))
     with pytest.raises(ValueError, match="missing"):
         summary(earth("y ~ x + z", d), newdata=d.assign(y=d.y.where(d.x > 1)))
+
+
+@pytest.mark.parametrize("response", ["rare_event", "rare_class", "unused_level"])
+def test_a_fold_with_a_constant_response_does_not_leave_the_intercept_alone(response):
+    d = frame()
+    halves = np.where(d.x > 1.5, "high", "low")
+    d["rare_event"] = 1 * (d.x.rank() > 196)
+    d["rare_class"] = np.where(d.index < 3, "rare", halves)
+    d["unused_level"] = pd.Categorical(halves, ["high", "low", "unused"])
+    assert fit(f"{response} ~ x + z", d, pmethod="cv", nfold=10).rsq > 0.7
+
+
+def test_a_single_held_out_row_is_scored_by_the_variance_of_the_others():
+    d = frame(40)
+    model = fit("y ~ x + z", d, pmethod="cv", nfold=40)
+    is_out = (model.cv_groups.fold == 1).to_numpy()
+    rest = earth("y ~ x + z", d[~is_out])
+    error = (d.y[is_out] - predict(rest, d[is_out])).item()
+    assert_allclose(model.cv_oof_rsq_tab.iloc[0, len(rest.selected_terms) - 1], 1 - error**2 / d.y[~is_out].var(ddof=0))
+    assert model.rsq > 0.7
