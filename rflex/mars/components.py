@@ -200,11 +200,15 @@ class EarthComponents(Model[EarthState]):
             return None
         problem = GlmProblem.of(self.state, self.state.glm)
         family, weights, offset = problem.family, problem.weights, problem.offset
-        data = self.rows.label(self.state.basis[1:].T, self.state.selected_names[1:])
+        terms = pd.DataFrame(self.state.basis[1:].T, self.rows.index, self.state.selected_names[1:])
         control = {"epsilon": problem.control.epsilon, "maxit": problem.control.maxit}
         models = []
-        for response in [problem.y.T] if problem.is_pair else problem.y:  # noqa: B007 (the formula names it)
-            formula = "response ~ ." if data.shape[1] else "response ~ 1"
+        name = "response"
+        while name in terms:  # a linear term has its predictor's name
+            name += "_"
+        formula = f"cbind({name}, {name}.failures) ~ ." if problem.is_pair else f"{name} ~ ."
+        for response in [problem.y] if problem.is_pair else problem.y[:, None]:
+            data = terms.assign(**dict(zip((name, f"{name}.failures"), response)))
             models.append(glm(formula, data, family=family, weights=weights, offset=offset, control=control))
         return models
 

@@ -122,3 +122,12 @@ def test_a_single_held_out_row_is_scored_by_the_variance_of_the_others():
     error = (d.y[is_out] - predict(rest, d[is_out])).item()
     assert_allclose(model.cv_oof_rsq_tab.iloc[0, len(rest.selected_terms) - 1], 1 - error**2 / d.y[~is_out].var(ddof=0))
     assert model.rsq > 0.7
+
+
+@pytest.mark.parametrize("nprune", [None, 1])
+@pytest.mark.parametrize(("left", "family"), [("k", "poisson"), ("cbind(k, m)", "binomial")])
+def test_a_predictor_named_response_stays_a_predictor_in_glm_list(left, family, nprune):
+    d = frame().rename(columns={"z": "response"})
+    model = earth(f"{left} ~ x + response", d, glm={"family": family}, linpreds="response", nprune=nprune, weights="m")
+    assert ("response" in model.bx) == (nprune is None)
+    assert_allclose(model.glm_list[0].coefficients, model.glm_coefficients)
