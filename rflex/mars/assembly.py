@@ -44,6 +44,11 @@ def assemble(
     n = frame.n_rows
     given = None if frame.weights is None else frame.weights.copy()  # the frame's may be the caller's own
     offset = frame.offset
+    if offset is not None and offset.ndim > 1:
+        if offset.shape[1] != len(y):
+            raise ValueError(f"the offset has {offset.shape[1]} columns and the response has {len(y)}")
+        if options.glm is not None:
+            raise ValueError(f"glm= takes an offset of one column; got {offset.shape[1]}")
     weights = effective_weights(given, n, settings.force_weights)
     glm = None if options.glm is None else glm_problem(options.glm, y, given, offset)
     expanded, shows_weights, is_pair = y, weights is not None, glm is not None and glm.is_pair
@@ -117,8 +122,11 @@ def _scales_y(problem: Problem, options: Options) -> bool:
 
 def _check_combinations(problem: Problem, coding: Coding, settings: Settings, options: Options) -> None:
     n_responses, n, nfold = len(problem.y), problem.n_counted, options.nfold
-    if n_responses > 1 and settings.pmethod not in ("backward", "none", "cv"):
-        raise ValueError(f"pmethod={settings.pmethod!r} needs one response; there are {n_responses}")
+    if settings.pmethod not in ("backward", "none", "cv"):
+        if n_responses > 1:
+            raise ValueError(f"pmethod={settings.pmethod!r} needs one response; there are {n_responses}")
+        if settings.nested_pruning:
+            raise ValueError(f"Force_xtx_prune prunes backward, so it cannot be used with pmethod={settings.pmethod!r}")
     if settings.newvar_penalty and effective_weights(problem.counted().weights, n, settings.force_weights) is not None:
         raise ValueError("newvar_penalty cannot be used with weights")
     if nfold > n:

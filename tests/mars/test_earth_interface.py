@@ -51,6 +51,7 @@ def with_variance():
         ({"nfold": 3, "subset": "Girth > 10"}, "subset.*nfold"),
         ({"ncross": 2}, "ncross.*nfold"),
         ({"pmethod": "cv"}, "pmethod.*nfold"),
+        ({"pmethod": "exhaustive", "Force_xtx_prune": True}, "Force_xtx_prune.*exhaustive"),
         ({"pmethod": "best"}, "pmethod must be one of"),
         ({"varmod_method": "lm"}, "varmod_method.*nfold"),
         ({"varmod_method": "lm", "nfold": 3}, "ncross of at least 3"),

@@ -131,3 +131,10 @@ def test_a_predictor_named_response_stays_a_predictor_in_glm_list(left, family, 
     model = earth(f"{left} ~ x + response", d, glm={"family": family}, linpreds="response", nprune=nprune, weights="m")
     assert ("response" in model.bx) == (nprune is None)
     assert_allclose(model.glm_list[0].coefficients, model.glm_coefficients)
+
+
+def test_an_offset_of_several_columns_must_suit_the_model():
+    with pytest.raises(ValueError, match="offset has 2 columns and the response has 1"):
+        earth("y ~ x + offset(cbind(o, z))", frame())
+    with pytest.raises(ValueError, match="glm= takes an offset of one column"):
+        earth("cbind(k, m) ~ x + offset(cbind(o, z))", frame(), glm={"family": "poisson"})
