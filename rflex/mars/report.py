@@ -287,12 +287,16 @@ def _new_response(state: EarthState, newdata: Data) -> np.ndarray:
 
 def on_newdata(state: EarthState, newdata: Data) -> tuple[float, list[str]]:
     y, frame = _new_response(state, newdata), new_frame(state, newdata)
+    rows: slice | np.ndarray = slice(None)
     if state.glm and state.glm.is_pair:
-        y = y[:1] / np.maximum(y.sum(axis=0), 1)
-    fitted = predicted(state, frame, "response")
+        totals = y.sum(axis=0)
+        rows = totals > 0
+        y = y[:1, rows] / totals[rows]
+    fitted = predicted(state, frame, "response")[:, rows]
     rsq = explained(float(((y - fitted) ** 2).sum()), float(((y - y.mean(axis=1, keepdims=True)) ** 2).sum()))
     lines = [f"RSq {rsq:.3f} on newdata ({y.shape[1]} cases)"]
     if state.variance:
         centres = predicted(state, frame, "earth")[0]
-        lines += ["", *coverage_lines(coverages(y[0] - centres, predicted_sd(state, frame, centres)), "newdata")]
+        errors, sd = y[0] - centres[rows], predicted_sd(state, frame, centres)[rows]
+        lines += ["", *coverage_lines(coverages(errors, sd), "newdata")]
     return rsq, lines

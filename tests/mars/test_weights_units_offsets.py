@@ -49,6 +49,7 @@ def test_binomial_rows_without_trials_count_for_nothing():
     whole, part = (fit("cbind(k, m) ~ x + z", rows, glm={"family": "binomial"}, nfold=3) for rows in (d, d[80:]))
     assert_allclose(whole.glm_stats, part.glm_stats)
     assert_allclose(whole.cv_deviance_tab, part.cv_deviance_tab)
+    assert_allclose(summary(whole, newdata=d).newrsq, summary(whole, newdata=d[80:]).newrsq)
 
 
 @pytest.mark.parametrize("options", [{}, {"weights": "w"}, {"linpreds": True}, {"pmethod": "exhaustive"}])
