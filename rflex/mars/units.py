@@ -12,6 +12,7 @@ from rflex.mars.outcome import Step, Terms
 from rflex.mars.problem import Problem
 
 LEAST_RANGE, LEAST_MEAN_WEIGHT = 0.02, 0.125
+LARGEST = 1e20  # of a range or a mean weight, since the search forms fourth powers of products of predictors
 LEAST_SQUARES = 0.01  # R gives no linear term to a predictor with less; a range of 0.25 always has more
 ROOMY_EXPONENT = 7  # a range near 2^7 is well clear of the limits
 # In ranges. Further from zero, a linear term cannot be told from its parent, and is measured from a nearer origin.
@@ -24,7 +25,7 @@ def _origin_and_scale(values: np.ndarray, low: float, high: float) -> tuple[floa
         return 0.0, 1.0
     is_small = extent < LEAST_RANGE or (extent < 0.25 and values.var() * len(values) <= LEAST_SQUARES)
     origin = low - NEARER * extent if size > FARTHEST * extent else 0.0
-    return origin, 2.0 ** min(ROOMY_EXPONENT - math.frexp(extent)[1], 1023) if is_small else 1.0
+    return origin, 2.0 ** min(ROOMY_EXPONENT - math.frexp(extent)[1], 1023) if is_small or extent > LARGEST else 1.0
 
 
 class Units:
@@ -36,7 +37,7 @@ class Units:
         if self.changes_x:
             self.origins, self.scales = np.array(changes).T
         self.weights, self.root_scale = weights, 1.0
-        if weights is not None and (mean := weights.mean()) < LEAST_MEAN_WEIGHT:
+        if weights is not None and not LEAST_MEAN_WEIGHT <= (mean := weights.mean()) <= LARGEST:
             self.root_scale = 2.0 ** -int(np.frexp(np.sqrt(mean))[1] - 1)
             self.weights = weights * self.root_scale**2
 

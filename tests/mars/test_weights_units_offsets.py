@@ -139,3 +139,10 @@ def test_an_offset_of_several_columns_must_suit_the_model():
         earth("y ~ x + offset(cbind(o, z))", frame())
     with pytest.raises(ValueError, match="glm= takes an offset of one column"):
         earth("cbind(k, m) ~ x + offset(cbind(o, z))", frame(), glm={"family": "poisson"})
+
+
+@pytest.mark.parametrize("scales", [{"x": 1e100}, {"x": 1e45, "z": 1e45}, {"w": 1e200}])
+def test_huge_units_do_not_overflow_the_search(scales):
+    d, options = frame(), {"degree": 2, "weights": "w" if "w" in scales else None}
+    moved = d.assign(**{name: d[name] * scale for name, scale in scales.items()})
+    assert_allclose(predict(earth("y ~ x + z", moved, **options)), predict(earth("y ~ x + z", d, **options)), atol=1e-9)
