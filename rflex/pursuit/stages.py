@@ -13,6 +13,7 @@ from rflex.numerics.kernels import load_kernel
 from rflex.pursuit.state import Ridges, sum_of_terms
 
 _LEAST_DIFFERENCE = 1 / float(np.float32(1e20))
+_LARGEST_WW = 1e6  # the error of a trial direction grows with ww, and one of 1e20 counts as a failure
 
 
 def _total(values: np.ndarray) -> np.ndarray:
@@ -30,6 +31,8 @@ def pursue(
     smoother: object,
 ) -> Ridges:
     """Fit the responses `y`, one in each row. Fewer than `nterms` come back if further terms gain nothing."""
+    unit = 2.0 ** math.frexp(math.sqrt(ww.max()))[1] if ww.max() > _LARGEST_WW else 1.0
+    ww = ww / unit / unit
     (n, p), total_weight = x.shape, float(_total(w))
     means = _total(w * y) / total_weight
     centred = np.subtract(y, means[:, None], order="C")
@@ -38,7 +41,9 @@ def pursue(
     if scale == 0 or p == 0:
         errors[0] = scale > 0
         directions, coefficients, values = (np.zeros((0, size)) for size in (p, len(y), n))
-        return Ridges(means, scale, directions, coefficients, values, values, np.zeros(max_terms), errors, errors[0])
+        return Ridges(
+            means, scale * unit, directions, coefficients, values, values, np.zeros(max_terms), errors, errors[0]
+        )
 
     kernel = load_kernel("rflex.pursuit._terms")
     first_varying = next((j for j in range(p) if (x[:, j] != x[0, j]).any()), None)
@@ -62,7 +67,7 @@ def pursue(
     directions, coefficients, projections, values = (
         part[:count].copy() for part in (fitter.directions, fitter.coefficients, fitter.projections, fitter.values)
     )
-    return Ridges(means, scale, directions, coefficients, projections, values, fitter.edf, errors, error)
+    return Ridges(means, scale * unit, directions, coefficients / unit, projections, values, fitter.edf, errors, error)
 
 
 def _forward_stage(kernel: ModuleType, fitter: Any, ww: np.ndarray, max_terms: int, optlevel: int) -> tuple[int, float]:

@@ -43,3 +43,14 @@ def test_a_predictor_in_any_unit_fits_as_well(method, origin, unit):
     assert fit.gof < 1.011 * fit_of(DATA.assign(**standardised), method).gof
     assert distance(predict(fit, table), fitted(fit)) < 1e-6
     assert np.linalg.norm(fit.alpha) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("unit", [4.0**-25, 4.0**25, 4.0**50])
+def test_the_unit_of_the_response_weights_changes_nothing(method, unit):
+    rng = np.random.default_rng(1)
+    x = rng.uniform(size=(200, 3))
+    y = np.column_stack([np.sin(4 * x[:, 0]), x[:, 1] ** 2]) + rng.normal(0, 0.1, (200, 2))
+    got, want = (ppr(x, y, nterms=2, sm_method=method, ww=[size, 2 * size]) for size in (unit, 1))
+    np.testing.assert_allclose(got.fitted_values, want.fitted_values)
+    np.testing.assert_allclose(got.beta, want.beta)
+    np.testing.assert_allclose([got.gof, got.ys**2], [want.gof * unit, want.ys**2 * unit])
