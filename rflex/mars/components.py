@@ -204,7 +204,7 @@ class EarthComponents(Model[EarthState]):
         control = {"epsilon": problem.control.epsilon, "maxit": problem.control.maxit}
         models = []
         name = "response"
-        while name in terms:  # a linear term has its predictor's name
+        while name in terms or f"{name}.failures" in terms:  # a linear term has its predictor's name
             name += "_"
         formula = f"cbind({name}, {name}.failures) ~ ." if problem.is_pair else f"{name} ~ ."
         for response in [problem.y] if problem.is_pair else problem.y[:, None]:
