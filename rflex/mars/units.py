@@ -54,7 +54,11 @@ class Units:
             return terms
         is_used, is_moved = terms.dirs != 0, (terms.dirs == 2) & (self.origins != 0)
         cuts = np.where(is_moved, 0, terms.cuts) / self.scales + self.origins * is_used
-        terms.factor[:, : len(cuts)] /= np.where(is_used, self.scales, 1).prod(axis=1)
+        with np.errstate(all="ignore"):
+            terms.factor[:, : len(cuts)] /= np.where(is_used, self.scales, 1).prod(axis=1)
+            squares = (terms.factor[:, : len(cuts)] ** 2).sum(axis=0)
+        if not (np.isfinite(squares) & (squares >= np.finfo(float).tiny)).all():
+            raise ValueError("products of the predictors are too large or too small to be squared; rescale them")
         steps = tuple(map(self._restored_step, terms.steps or ()))
         return terms._replace(dirs=terms.dirs - is_moved, cuts=cuts, steps=steps)
 

@@ -146,3 +146,10 @@ def test_huge_units_do_not_overflow_the_search(scales):
     d, options = frame(), {"degree": 2, "weights": "w" if "w" in scales else None}
     moved = d.assign(**{name: d[name] * scale for name, scale in scales.items()})
     assert_allclose(predict(earth("y ~ x + z", moved, **options)), predict(earth("y ~ x + z", d, **options)), atol=1e-9)
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1e100])
+def test_products_that_cannot_be_squared_are_refused(scale):
+    d = frame()
+    with pytest.raises(ValueError, match="products of the predictors.*rescale"):
+        earth("y ~ x + z", d.assign(x=d.x * scale, z=d.z * scale), degree=2)
