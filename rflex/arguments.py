@@ -3,6 +3,7 @@
 import functools
 import math
 import numbers
+import reprlib
 import sys
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -94,8 +95,8 @@ def refuse_unknown(given: Iterable[str], known: Collection[str], owner: str) -> 
 def require_defaults(function: str, **given: tuple[object, object]) -> None:
     """Refuse the values of R's arguments that are not implemented. Each is given as (value, default)."""
     for name, (value, default) in given.items():
-        if value != default:
-            raise NotImplementedError(f"{function}() supports only {name}={default!r}; got {value!r}")
+        if value is not None if default is None else value != default:
+            raise NotImplementedError(f"{function}() supports only {name}={default!r}; got {reprlib.repr(value)}")
 
 
 def require_model(model: object, kind: type[Result], function: str, source: str) -> Result:

@@ -376,13 +376,7 @@ def bam(
     from rflex.additive.fitting.autocorrelation import Autocorrelation
     from rflex.additive.fitting.big import big_task, fit_big
 
-    require_defaults(
-        "bam",
-        cluster=(cluster, None),
-        samfrac=(samfrac, 1),
-        coef=(None if coef is None else "a vector", None),
-        nei=(None if nei is None else "folds", None),
-    )
+    require_defaults("bam", cluster=(cluster, None), samfrac=(samfrac, 1), coef=(coef, None), nei=(nei, None))
     as_count(gc_level, "gc_level")
     as_flag(use_chol, "use_chol")
     family, control = as_family(family, FAMILIES), read_control(control, call.function)

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from rflex.additive.setup.given_penalties import read_penalty
-from rflex.additive.setup.links import GivenSp, Links, as_numbers, given_values
+from rflex.additive.setup.given_numbers import as_numbers, read_penalty
+from rflex.additive.setup.links import GivenSp, Links, given_values
 from rflex.additive.setup.terms import Setup
 from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.additive.smooths.smooth import Smooth
@@ -166,7 +166,7 @@ class Prefit:
 
     def _links(self, sp: GivenSp) -> Links:
         links = self._setup.links
-        values = given_values(sp, len(links.names))
+        values = given_values(sp, links.names)
         if (is_free := values < 0).all():
             return links
         matrix = np.eye(len(values)) if links.matrix is None else links.matrix

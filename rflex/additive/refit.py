@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rflex.additive.fit import fitted_model
+from rflex.additive.fitting.autocorrelation import starts_among
 from rflex.additive.fitting.start import Start
 from rflex.additive.state import GamState, gam_state
 from rflex.arguments import as_count, public
@@ -118,7 +119,7 @@ def _with_new_rows(fit: GamState, data: Table) -> tuple[ModelFrame, np.ndarray]:
         None if old.weights is None else joined(old.weights, weights),
         None if old.offset is None or new.offset is None else joined(old.offset, new.offset),
     )
-    return frame, starts[is_kept] == 1
+    return frame, starts_among(starts == 1, np.flatnonzero(is_kept))
 
 
 def _setup_on(fit: GamState, frame: ModelFrame) -> "Setup":

@@ -14,6 +14,7 @@ from rflex import (
     Tweedie,
     anova,
     bam,
+    bam_update,
     betar,
     binomial,
     gam,
@@ -207,6 +208,14 @@ def test_a_series_that_loses_its_first_row_starts_at_its_next(d):
     for rows, subset in (d, "time > 0"), (d.assign(y=d.y.where(d.time > 0)), None):
         fit = bam("y ~ x + z", rows, rho=0.6, AR_start="time == 0", subset=subset)
         np.testing.assert_allclose([*fit.coefficients, fit.sig2], [*expected.coefficients, expected.sig2])
+
+
+def test_a_series_that_loses_its_first_row_in_bam_update_starts_at_its_next(d):
+    d = d.assign(first=np.arange(200) % 10 == 0)
+    fit, new = bam("y ~ x + z", d[:100], rho=0.6, AR_start="first"), d[100:]
+    expected = bam_update(fit, new.assign(first=np.roll(new["first"], 1))[~new["first"]])
+    updated = bam_update(fit, new.assign(y=new.y.mask(new["first"])))
+    np.testing.assert_allclose([*updated.coefficients, updated.sig2], [*expected.coefficients, expected.sig2])
 
 
 def test_the_starts_of_series_follow_rows_that_subset_sorts(d):

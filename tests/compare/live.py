@@ -27,7 +27,7 @@ def _record(header, texts):
         path.write_text(header + "".join(numbered), encoding="utf-8")
         command = [RSCRIPT, FOLDER / "record.R", path]
         try:
-            errors = subprocess.run(command, capture_output=True, text=True, timeout=60 + 5 * len(texts)).stderr
+            errors = subprocess.run(command, capture_output=True, text=True, timeout=60 + 15 * len(texts)).stderr
         except subprocess.TimeoutExpired:
             errors = "R did not finish"
         recording = Path(folder, "recorded", "trial.json.gz")

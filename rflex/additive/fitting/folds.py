@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rflex.additive.fitting.solution import FitFailure
-from rflex.additive.setup.links import as_numbers
+from rflex.additive.setup.given_numbers import as_numbers
 from rflex.arguments import as_options
 from rflex.columns.rows import Rows
 from rflex.hints import Options

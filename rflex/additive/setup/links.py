@@ -10,7 +10,6 @@ import pandas as pd
 
 from rflex.additive.setup.bases.algebra import EPSILON, numerical_rank
 from rflex.additive.setup.finishing import Term
-from rflex.additive.setup.given_numbers import as_numbers as as_numbers
 from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.hints import Numbers
 
@@ -74,7 +73,7 @@ def link_penalties(
     if sp is None and not parametric and all(term.spec.id is None and term.spec.sp is None for term in terms):
         return Links(None, np.zeros(len(penalties)), full_names, None)
     owners, names, own_values = _parameters(terms, full_names, parametric)
-    values = given_values(_in_order(sp, names), len(names))
+    values = given_values(sp, names)
     values[list(own_values)] = list(own_values.values())
     is_free = values < 0
     if is_free.all() and len(names) == len(penalties):
@@ -122,16 +121,13 @@ def _parameters(
     return owners, names, values
 
 
-def _in_order(sp: GivenSp, names: list[str]) -> GivenSp:
-    """Values that are labelled with just these names go by their labels, and any others by position."""
-    if isinstance(sp, Mapping | pd.Series) and len(sp) == len(names) == len(set(names).intersection(sp.keys())):
-        return [sp[name] for name in names]
-    return sp
-
-
-def given_values(sp: GivenSp, count: int) -> np.ndarray:
+def given_values(sp: GivenSp, names: list[str]) -> np.ndarray:
+    """By label if they have just these names. Any others, such as another model's, go by position."""
+    count = len(names)
     if sp is None:
         return np.full(count, -1.0)
+    if isinstance(sp, Mapping | pd.Series) and len(sp) == count == len(set(names).intersection(sp.keys())):
+        sp = [sp[name] for name in names]
     try:
         values = np.array(list(sp.values()) if isinstance(sp, Mapping) else sp, dtype=np.float64).ravel()
     except (TypeError, ValueError):

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from rflex.additive.setup.given_numbers import as_numbers, read_penalty
 from rflex.additive.smooths.structured import Matrix
 from rflex.additive.state import GamState, gam_state
 from rflex.arguments import as_count, as_number, public
@@ -63,9 +64,6 @@ def rmvn(n: int, mu: Numbers | Data, V: Data) -> np.ndarray:
     >>> rmvn(100, coef(fit), vcov(fit)).shape
     (100, 10)
     """
-    from rflex.additive.setup.given_penalties import read_penalty
-    from rflex.additive.setup.links import as_numbers
-
     count, mean = as_count(n, "n", minimum=1), np.atleast_1d(as_numbers(mu, "mu"))
     covariance = read_penalty(V, size := mean.shape[-1], "V")
     if mean.ndim == 1:
@@ -100,8 +98,6 @@ def rTweedie(mu: Numbers, p: float = 1.5, phi: float = 1) -> np.ndarray:
     >>> rTweedie([0.5, 1, 20]).shape
     (3,)
     """
-    from rflex.additive.setup.links import as_numbers
-
     means, power, scale = as_numbers(mu, "mu").ravel(), as_number(p, "p", above=1), as_number(phi, "phi", above=0)
     if power >= 2 or (means < 0).any():
         raise ValueError(f"p must be below 2; got {p}" if power >= 2 else "mu must not be negative")
