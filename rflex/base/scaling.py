@@ -1,12 +1,13 @@
 """R's `scale`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from rflex.arguments import public
+from rflex.columns.labelled import in_label_order
 from rflex.columns.reading import labels_in
 from rflex.columns.rows import labelled
 from rflex.columns.source import is_frame, read_table
@@ -49,18 +50,6 @@ def _one_per_column(given: object, n_columns: int, name: str) -> np.ndarray:
     return values
 
 
-def _in_column_order(given: Choice, columns: Iterable[str] | None, name: str) -> Choice:
-    """Labelled values go by label where they name the same columns in another order."""
-    if columns is None or not isinstance(given, Mapping | pd.Series):
-        return given
-    labels = list(given.keys())
-    if labels == list(columns) or set(labels).isdisjoint(columns):
-        return given
-    if missing := [column for column in columns if column not in given]:
-        raise ValueError(f"{name} has no value for the column {missing[0]!r}")
-    return [given[column] for column in columns]
-
-
 @public
 def scale(x: Data, center: Choice = True, scale: Choice = True) -> RowVector | RowMatrix:
     """Centre and scale each column, with R's rounding. Missing values are skipped.
@@ -91,8 +80,9 @@ def scale(x: Data, center: Choice = True, scale: Choice = True) -> RowVector | R
         values = np.array([read_numbers(column, str(name)) for name, column in frame.items()]).T
     matrix = values[:, None] if values.ndim == 1 else values
     columns = None if frame is None else frame.columns
+    names = () if columns is None else labels_in(columns)
     centres, spreads = centres_and_spreads(
-        matrix, _in_column_order(center, columns, "center"), _in_column_order(scale, columns, "scale")
+        matrix, in_label_order(center, names, "center"), in_label_order(scale, names, "scale")
     )
     result = scaled(matrix, centres, spreads)
     if frame is not None:
@@ -102,7 +92,6 @@ def scale(x: Data, center: Choice = True, scale: Choice = True) -> RowVector | R
         shaped = pd.Series(result[:, 0], index=x.index, name=x.name, copy=False)
     else:
         return result.reshape(np.asarray(x).shape or 1)
-    names = () if columns is None else labels_in(columns)
     attributes = {
         key: numbers.item() if columns is None else NamedVector(zip(names, numbers.tolist()))
         for key, wanted, numbers in (("scaled:center", center, centres), ("scaled:scale", scale, spreads))

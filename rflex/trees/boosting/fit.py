@@ -11,6 +11,7 @@ import pandas as pd
 
 from rflex.arguments import as_count, as_flag, as_number, require_defaults, warn
 from rflex.base.random import borrowed_stream
+from rflex.columns.labelled import in_label_order
 from rflex.columns.reading import numeric_vector
 from rflex.design.build import xy_frame
 from rflex.design.frame import ModelFrame
@@ -233,6 +234,7 @@ def _settings(
     frame: ModelFrame, depth: int, least_rows: int, shrinkage: float, bag_fraction: float, monotone: Numbers | None
 ) -> Settings:
     p = len(frame.spec.predictors)
+    monotone = in_label_order(monotone, (variable.name for variable in frame.spec.predictors), "var_monotone")
     directions = np.zeros(p) if monotone is None else numeric_vector(monotone, "var_monotone")
     if len(directions) != p or not set(directions.tolist()) <= {-1, 0, 1}:
         raise ValueError(f"var_monotone must have -1, 0 or 1 for each of the {p} predictors; got {monotone}")

@@ -11,6 +11,7 @@ import pandas as pd
 from rflex.arguments import as_count, as_flag, public
 from rflex.base.random import borrowed_stream
 from rflex.base.sampling import sample_positions
+from rflex.columns.labelled import in_label_order
 from rflex.formatting.printing import r_text
 from rflex.model import Model
 from rflex.state import present
@@ -120,10 +121,8 @@ class InfluenceTable(pd.DataFrame):
 def influence_table(
     state: GbmState, influence: pd.Series | np.ndarray, sorts: bool, normalises: bool
 ) -> InfluenceTable:
-    if isinstance(influence, pd.Series) and influence.index.is_unique:
-        is_named = set(influence.index) == set(state.predictors.names)
-        influence = influence[state.predictors.names] if is_named else influence
-    names, values = np.array(state.predictors.names, dtype=object), np.maximum(np.asarray(influence, dtype=float), 0)
+    ordered = in_label_order(influence, state.predictors.names, "the result of method")
+    names, values = np.array(state.predictors.names, dtype=object), np.maximum(np.asarray(ordered, dtype=float), 0)
     if values.shape != names.shape:
         raise ValueError(f"method must return a number for each of the {len(names)} predictors")
     if normalises:

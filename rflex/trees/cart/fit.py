@@ -7,6 +7,7 @@ import pandas as pd
 
 from rflex.arguments import as_flag, as_options, warn
 from rflex.base.random import borrowed_stream
+from rflex.columns.labelled import in_label_order
 from rflex.design.build import Rules, model_frame
 from rflex.design.missing import na_action_name
 from rflex.formatting.named_list import NamedList
@@ -174,10 +175,7 @@ def rpart(
 def _checked_costs(cost: Numbers | Mapping[str, float] | None, names: list[str]) -> np.ndarray:
     if cost is None:
         return np.ones(len(names))
-    if isinstance(cost, Mapping | pd.Series):
-        named = dict(cost.items())
-        cost = [named[name] for name in names] if named.keys() == set(names) else list(named.values())
-    costs = np.ravel(cost)
+    costs = np.ravel(in_label_order(cost, names, "cost"))
     if len(costs) != len(names):
         raise ValueError(f"cost has {len(costs)} values, but there are {len(names)} predictors")
     if costs.dtype.kind not in "fiu" or not (np.isfinite(costs) & (costs > 0)).all():

@@ -158,7 +158,7 @@ def meanvar(
         raise ValueError("meanvar() needs a regression tree")
     leaves, panel = fit.tree.nodes[~fit.tree.is_inner], one_panel(ax)
     found = NamedList(
-        x=leaves["value"].copy(), y=leaves["risk"] / leaves["size"], label=leaves["number"].copy(), ax=panel
+        x=leaves["value"].copy(), y=leaves["risk"] / leaves["weight"], label=leaves["number"].copy(), ax=panel
     )
     ink = style.line_options()["color"]
     panel.plot(found.x, found.y, ".", markersize=4, color=ink)

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 import numpy as np
-import pandas as pd
 
 from rflex.arguments import as_number, match_choice, refuse_unknown, warn
 from rflex.columns.checks import row_label
 from rflex.columns.column import Column
+from rflex.columns.labelled import in_label_order
 from rflex.design.frame import ModelFrame
 from rflex.hints import Options
 from rflex.language.expression import function_name
@@ -96,7 +96,7 @@ def _class_response(frame: ModelFrame, column: Column, parms: Options | None) ->
         response_type=factor.type,
         class_weights=class_weights,
         prior=_prior(options["prior"], classes) if "prior" in options else class_weights / r_sum(class_weights),
-        loss=_loss(options["loss"], n_classes) if "loss" in options else _unit_loss(n_classes),
+        loss=_loss(options["loss"], classes) if "loss" in options else _unit_loss(n_classes),
         impurity=_numbered_choice(options.get("split", 1), ("gini", "information"), "split"),
     )
     return chosen, Observed(codes, _own(frame.weights))
@@ -113,10 +113,7 @@ def _numbers(values: object, name: str) -> np.ndarray:
 
 
 def _prior(given: object, classes: tuple[str, ...]) -> np.ndarray:
-    if isinstance(given, Mapping | pd.Series):
-        named = {str(key): value for key, value in given.items()}
-        given = [named[name] for name in classes] if named.keys() == set(classes) else list(named.values())
-    prior = _numbers(given, "prior").ravel()
+    prior = _numbers(in_label_order(given, classes, "prior"), "prior").ravel()
     if len(prior) != len(classes):
         raise ValueError(f"prior has {len(prior)} values, but there are {len(classes)} classes")
     if abs(prior.sum() - 1) > 1e-8:
@@ -131,8 +128,8 @@ def _unit_loss(n_classes: int) -> np.ndarray:
     return loss
 
 
-def _loss(given: object, n_classes: int) -> np.ndarray:
-    loss = _numbers(given, "loss")
+def _loss(given: object, classes: tuple[str, ...]) -> np.ndarray:
+    loss, n_classes = _numbers(in_label_order(given, classes, "loss"), "loss"), len(classes)
     if loss.shape not in ((n_classes, n_classes), (n_classes**2,)):
         raise ValueError(f"loss must be a {n_classes} by {n_classes} matrix, with a row for each true class")
     loss = loss if loss.ndim == 2 else loss.reshape(n_classes, n_classes).T.copy()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rflex.arguments import as_flag, as_number, public, require_model
+from rflex.arguments import as_flag, as_number, public, require_model, warn
 from rflex.base.random import borrowed_stream
 from rflex.formatting.numbers import format_numbers
 from rflex.hints import Numbers, RowMatrix
@@ -109,6 +109,8 @@ def xpred_rpart(
     state = as_tree(fit, "xpred_rpart")
     x, observed = present(state.predictor_values), present(state.per_row).observed
     fit.rows.align(xval, "xval")
+    if state.call.arguments.get("cost") is not None:
+        warn("as in R, xpred_rpart grows its trees without the fit's cost")
     wanted_folds, order = checked_xval(xval), None
     if cp is None:
         tabled = state.cp_columns[0]

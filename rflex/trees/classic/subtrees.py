@@ -9,6 +9,7 @@ import pandas as pd
 from rflex.arguments import as_count, as_number, match_choice, public, warn
 from rflex.base.random import borrowed_stream
 from rflex.base.sampling import sample_positions
+from rflex.columns.labelled import in_label_order
 from rflex.columns.vectors import read_numbers, read_vector
 from rflex.hints import Data, Numbers
 from rflex.language.call import Call, fitting_function
@@ -218,10 +219,7 @@ def _measure(fit: TreeState, method: str, loss: Data | None, eps: float) -> Meas
     names = list(fit.class_names)
     if loss is None:
         return misclassification(len(names))
-    if isinstance(loss, pd.DataFrame):
-        labelled = loss.rename(index=str, columns=str)
-        loss = labelled.loc[names, names] if set(labelled.index) == set(labelled.columns) == set(names) else loss
-    matrix = read_numbers(loss, "loss")
+    matrix = read_numbers(in_label_order(loss, names, "loss"), "loss")
     if matrix.shape != (len(names), len(names)) or not np.isfinite(matrix).all():
         raise ValueError(f"loss must be a matrix of finite numbers, with {len(names)} rows and as many columns")
     return Measure(matrix)

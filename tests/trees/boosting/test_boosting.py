@@ -324,3 +324,12 @@ def test_plotmo_draws_all_trees_in_silence(capsys):
     assert 0 < y.min() < y.max() < 1
     assert not capsys.readouterr().err
     plt.close("all")
+
+
+def test_labelled_constraints_go_by_name():
+    d = r.data("Boston")
+    fits = []
+    for given in ([1, 0], {"lstat": 0, "rm": 1}, pd.Series({"lstat": 0, "rm": 1})):
+        r.set_seed(1)
+        fits.append(r.gbm("medv ~ rm + lstat", d, distribution="gaussian", var_monotone=given).fit)
+    assert_array_equal(fits[1:], [fits[0]] * 2)

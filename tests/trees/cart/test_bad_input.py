@@ -4,6 +4,7 @@ import pytest
 
 from rflex import (
     data,
+    meanvar,
     na_exclude,
     na_omit,
     na_rpart,
@@ -217,3 +218,30 @@ def test_a_long_factor_search_warns_and_can_be_interrupted(ctrl_c):
     with pytest.warns(UserWarning, match="'g' has 45 levels"), ctrl_c():
         rpart("k ~ g", frame)
     assert len(rpart("Species ~ .", data("iris")).frame) == 5
+
+
+@pytest.mark.parametrize("kind", [bool, float])
+def test_a_prior_from_value_counts_goes_by_class(d, kind):
+    d = d.assign(event=(d.x > d.x.quantile(0.25)).astype(kind))
+    fit = rpart("event ~ z", d, method="class", parms={"prior": d.event.value_counts(normalize=True)})
+    assert fit.parms.prior.tolist() == [0.25, 0.75]
+
+
+def test_a_labelled_loss_goes_by_class(d):
+    loss = pd.DataFrame([[0, 5], [1, 0]], ["lo", "hi"], ["lo", "hi"])
+    assert rpart("k ~ x", d, parms={"loss": loss}, xval=0).parms.loss.tolist() == [[0, 1], [5, 0]]
+
+
+def test_a_misspelt_label_is_refused(d):
+    with pytest.raises(ValueError, match="cost has no value for 'x'"):
+        rpart("k ~ x + z", d, cost={"z": 1, "X": 1e6})
+
+
+def test_xpred_says_that_it_leaves_out_costs(d):
+    with pytest.warns(UserWarning, match="without the fit's cost"):
+        xpred_rpart(rpart("k ~ x + z", d, cost=[1, 2]))
+
+
+def test_meanvar_does_not_depend_on_the_unit_of_weights(d):
+    plain, weighted = (meanvar(rpart("x ~ z", d, weights=w)).y for w in (None, np.full(len(d), 4)))
+    np.testing.assert_allclose(weighted, plain)
