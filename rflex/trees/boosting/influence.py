@@ -129,7 +129,7 @@ def influence_table(
         with np.errstate(invalid="ignore"):
             values = 100 * values / values.sum()
     order = np.argsort(-values, kind="stable") if sorts else np.arange(len(values))
-    index = influence.index[order] if isinstance(influence, pd.Series) else pd.RangeIndex(1, len(values) + 1)
+    index = pd.Index(names[order]) if isinstance(influence, pd.Series) else pd.RangeIndex(1, len(values) + 1)
     return InfluenceTable({"var": names[order], "rel.inf": values[order]}, index)
 
 
