@@ -259,3 +259,18 @@ def test_the_documented_family_is_the_negative_binomial():
     built_in = r.gam("upo3 ~ sbtp", r.data("ozone"), family=r.nb(r.fitted(own).iloc[0, 1]))
     np.testing.assert_allclose(r.residuals(own, type="pearson"), r.residuals(built_in, type="pearson"), atol=1e-6)
     assert r.logLik(own) == pytest.approx(r.logLik(built_in))
+
+
+@pytest.mark.parametrize(
+    "sp",
+    [
+        {"s.1(z)": 3, "s(z)": 2, "s(x)": 1},
+        pd.Series({"s(z)": 2, "s.1(z)": 3, "s(x)": 1}),
+        pd.Series([1, 2, 3]),
+        {"c": 1, "b": 2, "a": 3},
+        {"s(u)": 1, "s(v)": 2, "s.1(w)": 3},
+    ],
+)
+def test_smoothing_parameters_go_by_their_labels_or_else_in_order(d, sp):
+    fit = r.gam(["y ~ s(x, k=5) + s(z, k=5)", "~ s(z, k=5)"], d, family=r.gaulss, sp=sp)
+    assert fit.full_sp.to_dict() == pytest.approx({"s(x)": 1, "s(z)": 2, "s.1(z)": 3})

@@ -66,7 +66,7 @@ def general_task(
 
 def _refuse_ignored(call: Call, family: GeneralFamily, n_formulas: int) -> None:
     """R silently ignores these arguments, or fails on them."""
-    advice = {"offset": "; put offset() in a formula", "min_sp": "", "H": "", "G": "", "nei": ""}
+    advice = {"offset": "; put offset() in a formula", "min_sp": "", "H": "", "G": ""}
     advice |= {} if family.takes_weights else {"weights": ""}
     advice |= {"paraPen": ""} if n_formulas > 1 else {}
     for name, remedy in advice.items():

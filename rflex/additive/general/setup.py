@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.linalg import block_diag
 
 from rflex.additive.general.formulas import GivenFormula, kept_frame, own_frame
-from rflex.additive.general.terms import FormulaTerms, JointTerms, smooth_label
+from rflex.additive.general.terms import FormulaTerms, JointTerms, smooth_label, suffix
 from rflex.additive.setup.links import GivenSp, Links, Penalty
 from rflex.additive.setup.terms import Setup
 from rflex.additive.smooths.terms import AdditiveTerms
@@ -39,6 +39,9 @@ def set_up_jointly(
     parts: list[FormulaTerms] = []
     penalties: list[Penalty] = []
     blocks, links, reporting = [], [], []
+    labelled = None
+    if isinstance(sp, Mapping | pd.Series) and all("(" in str(label) for label, _ in sp.items()):
+        labelled = pd.Series(sp)
     for number, (formula, drops) in enumerate(zip(formulas, drop_intercept)):
         own, start = own_frame(formula, frame), parts[-1].columns.stop if parts else 0
         offsets = tuple(formula.terms.variables[position].expr for position in formula.terms.offsets)
@@ -47,7 +50,8 @@ def set_up_jointly(
             parts.append(FormulaTerms(formula.shown, empty, start, formula.predictors, offsets))
             blocks.append(np.empty((frame.n_rows, 0)))
             continue
-        made = set_up(own, knots=_own_knots(knots, formula, formulas), sp=sp, drop_intercept=drops)
+        own_sp = sp if labelled is None else _own_sp(labelled, number)
+        made = set_up(own, knots=_own_knots(knots, formula, formulas), sp=own_sp, drop_intercept=drops)
         part = FormulaTerms(formula.shown, made.terms, start, formula.predictors, offsets)
         n_smooths = sum(len(earlier.terms.smooths) for earlier in parts)
         penalties += [
@@ -70,6 +74,12 @@ def set_up_jointly(
     is_reported = any(smooth.is_split for smooth in terms.smooths)
     whole = block_diag(*reporting, np.eye(len(family.extra_names))) if is_reported else None
     return JointSetup(Setup(frame, terms, terms.matrix_for(frame), penalties, _joined(links), whole), terms, blocks)
+
+
+def _own_sp(sp: pd.Series, number: int) -> pd.Series:
+    """Those whose labels are of this formula, under the labels that they would have in a model of its own."""
+    is_own = [label.partition("(")[0].partition(".")[2] == suffix(number)[1:] for label in sp.index]
+    return sp[is_own].rename(lambda label: label.replace(suffix(number) + "(", "(", 1))
 
 
 def _own_knots(knots: Table | None, formula: GivenFormula, formulas: list[GivenFormula]) -> Table | None:
