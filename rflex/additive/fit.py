@@ -434,7 +434,7 @@ def bam(
     if rho:
         given = call.as_fitted
         task.errors = Autocorrelation.read(
-            rho, AR_start, call.scope, given.get("data"), given.get("subset"), setup.frame.rows
+            rho, given.get("AR_start"), call.scope, given.get("data"), given.get("subset"), setup.frame.rows
         )
         if task.idle:
             task.errors = task.errors.without(task.idle.positions)

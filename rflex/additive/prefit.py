@@ -123,6 +123,8 @@ class Prefit:
         if others := [name for name in call.arguments if name not in (*search, "G", "sp", "fit")]:
             raise ValueError(f"{others[0]} belongs in the call that makes G; with G= give only sp, {', '.join(search)}")
         changes = {name: call.arguments.get(name) for name in search if name in call.arguments | self._call.arguments}
+        if "AR_start" not in call.arguments:
+            changes.pop("AR_start", None)  # it describes the rows, so the first call's stands
         whole = self._call.changed(changes | {"fit": None}, call.expressions)
         setup = self._with_penalties()._replace(frame=self._frame(), links=self._links(self.sp if sp is None else sp))
         if "X" in vars(self) and not np.array_equal(self.X, original := self._setup.matrix.dense()):

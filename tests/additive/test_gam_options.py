@@ -108,3 +108,12 @@ def test_a_fixed_penalty_shrinks_an_intercept_that_is_far_from_zero():
     fit = gam("upo3 ~ sbtp", d, H=np.eye(2))
     x = fit.model_matrix().to_numpy()
     np.testing.assert_allclose(fit.coefficients, np.linalg.solve(x.T @ x + np.eye(2), x.T @ d.upo3))
+
+
+def test_the_starts_of_series_stay_with_the_set_up():
+    starts = np.arange(len(OZONE)) % 30 == 0
+    G = bam(FORMULA, OZONE, AR_start=starts, fit=False)
+    assert bam(G=G, rho=0.5).gcv_ubre == pytest.approx(bam(FORMULA, OZONE, rho=0.5, AR_start=starts).gcv_ubre)
+    other = np.roll(starts, 7)
+    replaced = bam(G=G, rho=0.5, AR_start=other)
+    assert replaced.gcv_ubre == pytest.approx(bam(FORMULA, OZONE, rho=0.5, AR_start=other).gcv_ubre)
