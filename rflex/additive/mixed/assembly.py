@@ -40,6 +40,7 @@ class Request(NamedTuple):
     layout: Layout
     family: Family
     y: np.ndarray
+    trials: np.ndarray | None  # of a response in two columns
     variance: Variance | None
     method: str
     is_pql: bool
@@ -147,7 +148,7 @@ def _gam_state(request: Request, found: Estimate, inverse: np.ndarray, lme: LmeS
         frame=frame,
         response=request.y,
         prior_weights=rows.unsorted(lme.sigma / rows.deviations) ** 2 if request.variance else frame.weights,
-        trials=None,
+        trials=request.trials,
         eta=eta,
         mu=np.asarray(request.family.linkinv(eta)),
         autocorrelation=None,

@@ -131,7 +131,8 @@ def gamm(
         is_pql = not family.is_least_squares or frame.offset is not None or frame.weights is not None
         _check_model(setup, response, has_random=bool(levels), has_conflict=is_pql and variance is not None)
         layout, method = lay_out(frame, levels, correlation), "ML" if is_pql else method
-        request = Request(call, setup, layout, family, response.y, variance, method, is_pql, options)
+        trials = response.trials if frame.response is not None and frame.response.values.ndim > 1 else None
+        request = Request(call, setup, layout, family, response.y, trials, variance, method, is_pql, options)
         knows_scale = family.has_fixed_dispersion and (family.is_binomial or family.is_poisson)
         with np.errstate(all="ignore"):
             problem = Problem(split_columns(setup, layout.order), layout, correlation, method == "REML", knows_scale)

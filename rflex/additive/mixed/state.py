@@ -11,6 +11,7 @@ import numpy as np
 
 from rflex.additive.mixed.correlations import Series
 from rflex.additive.mixed.levels import Estimates, FittedCorrelation, FittedVariance, Level
+from rflex.additive.observations import GamRows
 from rflex.additive.state import GamState
 from rflex.state import NO_ROWS, Absent, ModelState, present
 
@@ -108,6 +109,19 @@ class MixedGamState(GamState):
     working_residuals: np.ndarray | Absent
 
     @cached_property
+    def observed(self) -> GamRows:
+        """The stored prior weights are R's, which leave out the trials of a response in two columns."""
+        rows = present(self.per_row)
+        return rows if rows.trials is None else replace(rows, prior_weights=rows.prior * rows.trials)
+
+    @cached_property
+    def r_squared(self) -> float:
+        """As in R, the trials do not count."""
+        if self.totals or self.observed.trials is None:
+            return super().r_squared
+        return replace(self, per_row=replace(present(self.per_row), trials=None)).r_squared
+
+    @cached_property
     def deviance(self) -> float:
         return math.nan
 
@@ -121,7 +135,7 @@ class MixedGamState(GamState):
 
     @cached_property
     def fisher_weights(self) -> np.ndarray:
-        return self.observed.prior
+        return present(self.per_row).prior
 
     @cached_property
     def leverages(self) -> np.ndarray:

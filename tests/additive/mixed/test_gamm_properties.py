@@ -177,3 +177,17 @@ def test_the_plot_shows_pearson_residuals_against_fitted_values():
     x, y = r.plot(lme).lines[0].get_data()
     assert_allclose(np.sort(x), np.sort(r.fitted(lme)))
     assert_allclose(np.sort(y), np.sort(r.resid(lme, type="pearson")))
+
+
+def test_residuals_and_draws_count_the_trials_of_a_response_in_two_columns():
+    d = grouped().eval("trials = count + t + 1").eval("share = count / trials")
+    options = {"random": INTERCEPT, "family": r.binomial, "verbosePQL": False}
+    pair = r.gamm("cbind(count, trials - count) ~ s(x, k=6)", d, **options)
+    weighted = r.gamm("share ~ s(x, k=6)", d, weights="trials", **options)
+    for kind in "deviance", "pearson", "response":
+        assert_allclose(r.residuals(pair.gam, type=kind), r.residuals(weighted.gam, type=kind), atol=1e-5)
+    draws = []
+    for fit in pair, weighted:
+        r.set_seed(1)
+        draws.append(r.posterior_samples(fit.gam, 2))
+    assert_allclose(*draws)
