@@ -66,3 +66,8 @@ def test_a_globe_is_tipped_from_the_north_pole():
 def test_bad_input_is_named(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+def test_a_labelled_mean_follows_the_columns_of_the_covariance():
+    V = pd.DataFrame(np.diag([1e-8, 4e-8]), ["a", "b"], ["a", "b"])
+    np.testing.assert_allclose(r.rmvn(1, pd.Series({"b": 100.0, "a": 1.0}), V), [1, 100], atol=0.01)

@@ -12,6 +12,7 @@ from rflex.additive.state import GamState, gam_state
 from rflex.arguments import as_count, as_number, public
 from rflex.base.distributions import rchisq, rnorm, runif
 from rflex.base.random import borrowed_stream
+from rflex.columns.labelled import in_label_order
 from rflex.families.tweedie import Tweedie
 from rflex.formatting.labelled_array import LabelledArray
 from rflex.formatting.named_list import NamedList
@@ -64,6 +65,8 @@ def rmvn(n: int, mu: Numbers | Data, V: Data) -> np.ndarray:
     >>> rmvn(100, coef(fit), vcov(fit)).shape
     (100, 10)
     """
+    if isinstance(mu, pd.Series) and isinstance(V, pd.DataFrame):
+        mu = in_label_order(mu, V.columns, "mu")
     count, mean = as_count(n, "n", minimum=1), np.atleast_1d(as_numbers(mu, "mu"))
     covariance = read_penalty(V, size := mean.shape[-1], "V")
     if mean.ndim == 1:
