@@ -210,7 +210,8 @@ class UsersSmoother(Smoother):
         x = self.points[0][self.used]
         result = self.function(x.copy(), y[self.used].copy(), **self.options)
         if isinstance(result, Mapping) or (hasattr(result, "x") and hasattr(result, "y")):
-            along, heights = (np.asarray(result[name], dtype=float) for name in "xy")
+            parts = (result["x"], result["y"]) if isinstance(result, Mapping) else (result.x, result.y)
+            along, heights = (np.asarray(part, dtype=float) for part in parts)
             if along.ndim != 1 or along.shape != heights.shape or (np.diff(along) < 0).any():
                 raise ValueError(
                     f"the smoother of {self.term.label} must return x in ascending order, with a y for each"

@@ -13,7 +13,7 @@ from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
 from rflex.hints import Data
 from rflex.language.deparse import deparse
-from rflex.linear.least_squares import linear_predictor
+from rflex.linear.least_squares import least_squares, linear_predictor
 from rflex.linear.state import ScoredRows, ScoredState
 from rflex.state import Absent, present
 
@@ -111,7 +111,8 @@ class BackfitState(ScoredState):
         return self.residuals("deviance")[self.prior_weights > 0]
 
     def matrix(self) -> np.ndarray:
-        return fitting_matrix(self.coding, self.frame, list(self.curves) if self.method == "s.wam" else [])
+        rounded_terms = list(self.curves) if self.method == "s.wam" else []
+        return fitting_matrix(self.coding, self.frame, rounded_terms, self.rank == len(self.coding.names))
 
     def solve_response(self) -> np.ndarray:
         return linear_predictor(self.matrix(), self.solution.coefficients, self.residuals("working"))
@@ -147,13 +148,27 @@ class BackfitState(ScoredState):
         return replace(super().without_rows(), smooth_totals=totals)
 
 
-def fitting_matrix(coding: Coding, frame: ModelFrame, rounded_terms: list[str]) -> np.ndarray:
-    """In a model of splines alone, R fits their columns as the splines see them, at 6 digits. It predicts unrounded."""
+def fitting_matrix(coding: Coding, frame: ModelFrame, rounded_terms: list[str], full_rank: bool = False) -> np.ndarray:
+    """In a model of splines alone, R fits their columns as the splines see them, at 6 digits. It predicts unrounded.
+
+    None is rounded if that would hide an aliased column, as in `x + s(x)`: the rounding errors would be a predictor.
+    """
     matrix = coding.matrix(frame)
+    if not rounded_terms:
+        return matrix
+    weights = np.ones(len(matrix)) if frame.weights is None else frame.weights
+    sample = np.s_[:: 1 + len(matrix) // 1000]
+    full_rank = full_rank or _rank(matrix[sample], weights[sample]) == matrix.shape[1]
+    exact_rank = matrix.shape[1] if full_rank else _rank(matrix, weights)
     for label in rounded_terms:
         column = matrix[:, coding.assign.index(coding.labels.index(label) + 1)]
         column[:] = rounded(column)
-    return matrix
+    return coding.matrix(frame) if exact_rank < matrix.shape[1] and exact_rank < _rank(matrix, weights) else matrix
+
+
+def _rank(matrix: np.ndarray, weights: np.ndarray) -> int:
+    weights = np.ascontiguousarray(weights)
+    return least_squares(matrix, weights, weights).rank
 
 
 def _at_new_rows(term: SmoothTerm, curve: Curve, frame: ModelFrame) -> np.ndarray:

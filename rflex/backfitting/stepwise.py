@@ -157,9 +157,7 @@ class _Search:
 
     def __init__(self, model: Backfit, scope: FormsByVariable, caller: Scope) -> None:
         if not np.isfinite(model.aic):
-            raise ValueError(
-                "step_Gam() needs a finite AIC, which a quasi family or Gaussian weights of zero do not give"
-            )
+            raise ValueError("step_Gam() needs a finite AIC, which a quasi family does not give")
         entries = [scope] if isinstance(scope, str) else scope.values() if isinstance(scope, Mapping) else scope
         self.model, self.caller, self.entries = model, caller, [_forms(entry) for entry in entries]
         labels = model.terms.labels

@@ -1,5 +1,6 @@
 import pickle
 import warnings
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -203,3 +204,25 @@ def test_filled_gaps_keep_every_row_with_a_response_and_a_weight():
     assert str(pickle.loads(pickle.dumps(fit))) == str(fit)
     curve, surface = plot(fit, se=True)
     assert np.isfinite([*curve.get_xlim(), *curve.get_ylim(), *surface.get_zlim()]).all()
+
+
+@pytest.mark.parametrize("origin", [0, 2000])
+@pytest.mark.parametrize(
+    "aliased, plain",
+    [("x + s(x)", "s(x)"), ("s(x) + g + x:g", "s(x) + g + I(x * (g == 'a'))"), ("s(x) + z + I(x + z)", "s(x) + z")],
+)
+def test_a_splines_rounding_errors_are_no_predictor(aliased, plain, origin):
+    x, z, noise = np.random.default_rng(1).uniform(size=(3, 200))
+    table = pd.DataFrame({"x": origin + 30 * x, "z": z, "g": ["a", "b"] * 100, "y": np.sin(6 * x) + noise})
+    fit, right = backfit(f"y ~ {aliased}", table), backfit(f"y ~ {plain}", table)
+    assert fit.df_residual == pytest.approx(right.df_residual)
+    assert np.linalg.matrix_rank(fit.state.matrix()) == fit.rank
+    np.testing.assert_allclose(predict(fit, table), predict(right, table), atol=1e-3)
+
+
+def test_a_smoother_may_return_any_object_with_x_and_y():
+    def as_attributes(x, y):
+        return SimpleNamespace(**lowess(x, y))
+
+    ours, theirs = (backfit("upo3 ~ f(sbtp)", ozone, smoothers={"f": f}) for f in (as_attributes, lowess))
+    assert ours.deviance == theirs.deviance
