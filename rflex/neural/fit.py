@@ -257,12 +257,18 @@ def nnetHess(net: NeuralModel[NetworkState], x: Data, y: Data, weights: RowArgum
     assert frame.response is not None
     if any(column.is_factor for column in frame.columns.values()):
         raise TypeError("x and y must be numeric: the model matrix without its intercept, and class_ind() of classes")
-    inputs, targets = frame.predictor_array(), frame.response.values.reshape(frame.n_rows, -1)
-    if frame.spec.has_names and sorted(names := [column.name for column in frame.predictors]) == sorted(
-        state.coding.names
-    ):
-        inputs = inputs[:, [names.index(name) for name in state.coding.names]]
+    input_names = [column.name for column in frame.predictors] if frame.spec.has_names else []
+    inputs = _columns_in_order(frame.predictor_array(), input_names, state.coding.names)
+    targets = frame.response.values.reshape(frame.n_rows, -1)
+    targets = _columns_in_order(targets, list(frame.response.type.names), state.output_names)
     for name, given, needed in (("x", inputs, state.layout.n_inputs), ("y", targets, state.layout.n_outputs)):
         if given.shape[1] != needed:
             raise ValueError(f"{name} has {given.shape[1]} columns but the network needs {needed}")
     return criterion_hessian(state.layout, state.weights, state.decay, inputs, targets, frame.weights)
+
+
+def _columns_in_order(matrix: np.ndarray, names: list[str], wanted: list[str]) -> np.ndarray:
+    """By name if the columns have just the `wanted` names, and otherwise by position."""
+    if names == wanted or sorted(names) != sorted(wanted):
+        return matrix
+    return matrix[:, [names.index(name) for name in wanted]]

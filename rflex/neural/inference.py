@@ -1,7 +1,5 @@
 """Covariances, confidence intervals and likelihood ratio tests for `multinom`."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import pandas as pd
 
@@ -11,10 +9,9 @@ from rflex.formatting.labelled_array import LabelledArray
 from rflex.formatting.layout import matrix_lines
 from rflex.formatting.numbers import format_numbers
 from rflex.formatting.printing import label_texts
+from rflex.hints import Picks
 from rflex.language.deparse import deparse
 from rflex.neural.state import MultinomState
-
-Chosen = str | int | Iterable[str | int] | None
 
 
 def like_coefficients(fit: MultinomState, values: np.ndarray) -> pd.Series | pd.DataFrame:
@@ -38,7 +35,7 @@ def checked_covariance(fit: MultinomState) -> np.ndarray:
     return inverse
 
 
-def confidence_intervals(fit: MultinomState, parm: Chosen, level: float) -> pd.DataFrame | np.ndarray:
+def confidence_intervals(fit: MultinomState, parm: Picks, level: float) -> pd.DataFrame | np.ndarray:
     from scipy.special import ndtri
 
     from rflex.linear.intervals import tail_names, tail_probabilities

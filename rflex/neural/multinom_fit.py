@@ -71,7 +71,8 @@ def multinom(
     model : bool
         Keep the model frame as `model`.
     Wts, decay, maxit, trace, MaxNWts, abstol, reltol, n_jobs
-        As in `nnet`. The starting weights are zeros.
+        As in `nnet`. The starting weights are zeros. Those of the biases, the first class and an offset are fixed,
+        whatever `Wts` has for them.
     K : int
         For the family alone, whose response is a class from 0 to K. `gam` then takes K formulas. The default is 1.
 
@@ -119,7 +120,7 @@ def multinom(
     else:
         targets = indicators(classes.values, len(classes.levels))[:, -n_outputs:]
     start, free = _start_and_mask(layout, n_offsets)
-    start = start if Wts is None else np.where(free | (start == 0), per_weight(Wts, "Wts", layout), start)
+    start = start if Wts is None else np.where(free, per_weight(Wts, "Wts", layout), start)
     inputs = inputs_of(coding, frame)
     cases = MultinomCases(inputs[:, : len(coding.names)], case_weights, frame.to_pandas() if keeps_frame else None)
 

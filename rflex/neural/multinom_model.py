@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_digits, as_flag, match_choice
-from rflex.hints import Data, RowClasses, RowResult
+from rflex.hints import Data, Picks, RowClasses, RowResult
 from rflex.model import LogLik, SummaryOfFit
 from rflex.neural import inference, predict, report
 from rflex.neural.model import NeuralModel
@@ -77,7 +77,7 @@ class Multinom(NeuralModel[MultinomState], Searchable[MultinomState]):
     def vcov(self) -> pd.DataFrame:
         return inference.by_coefficients(self.state, inference.checked_covariance(self.state))
 
-    def confint(self, parm: inference.Chosen = None, level: float = 0.95) -> pd.DataFrame | np.ndarray:
+    def confint(self, parm: Picks = None, level: float = 0.95) -> pd.DataFrame | np.ndarray:
         """Normal intervals: a table for two levels, and otherwise an array of columns by limits by classes."""
         return inference.confidence_intervals(self.state, parm, level)
 

@@ -1,14 +1,17 @@
 """Trains a network on arrays."""
 
 import contextlib
+import itertools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from rflex.arguments import as_count, as_flag, as_number
 from rflex.base.random import borrowed_stream
+from rflex.columns.labelled import in_label_order
 from rflex.columns.vectors import read_numbers
 from rflex.hints import Numbers
 from rflex.neural.layout import Layout, kernel
@@ -52,7 +55,9 @@ def check_size(layout: Layout, n_rows: int, controls: Controls) -> None:
 
 
 def per_weight(values: Numbers, name: str, layout: Layout, allow_one: bool = False) -> np.ndarray:
-    """A finite number for each weight, as a new array."""
+    """A finite number for each weight, as a new array. A Series may label them as `coef` does."""
+    if isinstance(values, pd.Series):
+        values = in_label_order(values, itertools.chain(*layout.weight_names()), name)
     numbers = np.array([values], dtype=np.float64) if type(values) in (int, float) else read_numbers(values, name, True)
     numbers = numbers.ravel(order="F")
     if len(numbers) != layout.n_weights and not (allow_one and len(numbers) == 1):
@@ -82,6 +87,8 @@ def train(
     decay = per_weight(controls.decay, "decay", layout, allow_one=True)
     if decay.min() < 0:
         raise ValueError(f"decay must not be negative; got {decay.min():g}")
+    if layout.loss == "censored" and ((y != 0) & (y != 1)).any():
+        raise ValueError("with censored=True the response must be 1 for each class that a row may be in, and else 0")
     maxit = min(as_count(controls.maxit, "maxit"), _MOST_ITERATIONS)
     abstol, reltol = as_number(controls.abstol, "abstol", finite=False), as_number(controls.reltol, "reltol")
     trace = as_flag(controls.trace, "trace")

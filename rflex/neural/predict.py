@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pandas as pd
 
-from rflex.columns.column import categorical
+from rflex.columns.column import ColumnType, categorical
 from rflex.columns.rows import Rows
 from rflex.hints import Data, RowResult
 from rflex.neural.classes import chosen_classes
@@ -35,6 +35,12 @@ def _outputs(state: NetworkState, newdata: Data | None, n_jobs: int | None) -> t
     return outputs, frame.rows
 
 
+def _class_codes(outputs: np.ndarray, classes: ColumnType) -> np.ndarray:
+    if len(set(classes.levels)) < len(classes.levels):
+        raise ValueError("classes need a name each; name the response's columns, as in cbind(a, b = n - a - c, c)")
+    return chosen_classes(outputs)
+
+
 def predict_nnet(state: NnetState, newdata: Data | None, wants_classes: bool, n_jobs: int | None) -> RowResult:
     classes = state.classes
     if wants_classes and (classes is None or (state.layout.loss == "entropy" and state.layout.n_outputs > 1)):
@@ -45,7 +51,7 @@ def predict_nnet(state: NnetState, newdata: Data | None, wants_classes: bool, n_
     outputs, rows = _outputs(state, newdata, n_jobs)
     if not wants_classes or classes is None:
         return labelled_outputs(state, outputs, rows)
-    codes = chosen_classes(outputs)
+    codes = _class_codes(outputs, classes)
     # As objects, since beside NaN the integer labels would become floats.
     labels = pd.Index(classes.categories or classes.levels, object if (codes < 0).any() else None)
     return rows.label(labels.array.take(codes, allow_fill=True))
@@ -54,7 +60,7 @@ def predict_nnet(state: NnetState, newdata: Data | None, wants_classes: bool, n_
 def predict_multinom(state: MultinomState, newdata: Data | None, wants_classes: bool, n_jobs: int | None) -> RowResult:
     outputs, rows = _outputs(state, newdata, n_jobs)
     if wants_classes:
-        return rows.label(categorical(chosen_classes(outputs), state.classes))
+        return rows.label(categorical(_class_codes(outputs, state.classes), state.classes))
     if len(outputs) == 1 and not state.is_binomial:
         return pd.Series(outputs[0], state.output_names, name=rows.index[0])
     return labelled_outputs(state, outputs, rows)

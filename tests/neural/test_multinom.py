@@ -73,3 +73,24 @@ def test_anova_needs_comparable_fits():
     ):
         with pytest.raises((TypeError, ValueError), match=words):
             anova(fit, *others)
+
+
+@pytest.mark.parametrize("formula", ["gear ~ wt", "gear ~ I(wt + 2000)", "vs ~ wt + offset(qsec - 18)"])
+def test_the_starting_weights_do_not_move_the_fixed_ones(formula):
+    plain = multinom(formula, CARS, trace=False)
+    started = multinom(formula, CARS, trace=False, Wts=np.linspace(0.1, 0.5, len(plain.wts)))
+    np.testing.assert_allclose(coef(started), coef(plain), rtol=1e-2)
+    np.testing.assert_allclose(fitted(started), fitted(plain), atol=2e-3)
+
+
+def test_counts_are_no_censored_response():
+    with pytest.raises(ValueError, match="must be 1 for each class"):
+        multinom("cbind(am, vs, carb) ~ wt", CARS, censored=True, trace=False)
+
+
+def test_predicted_classes_need_distinct_names():
+    fit = multinom("cbind(carb, gear - 2, cyl - 3) ~ wt", CARS, trace=False)
+    with pytest.raises(ValueError, match="name the response's columns"):
+        predict(fit)
+    named = multinom("cbind(carb, g = gear - 2, c = cyl - 3) ~ wt", CARS, trace=False)
+    assert list(predict(named).cat.categories) == ["carb", "g", "c"]

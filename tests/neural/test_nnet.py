@@ -172,3 +172,16 @@ def test_classes_need_a_fit_that_has_them():
     for fit in (quiet(X, Y), quiet(X, Y, entropy=True), quiet(X, Y.to_numpy(), softmax=True)):
         with pytest.raises(ValueError, match="inappropriate fit for class"):
             predict(fit, type="class")
+
+
+@pytest.mark.parametrize("argument", ["Wts", "mask", "decay"])
+def test_values_labelled_by_weight_go_by_label(argument):
+    start = coef(quiet(X, Y, maxit=0))
+    values = {"Wts": start, "mask": start > 0, "decay": start.abs()}[argument]
+    by_label, by_position = (quiet(X, Y, **{argument: given}) for given in (values.sort_index(), values.to_numpy()))
+    assert np.array_equal(by_label.wts, by_position.wts)
+
+
+def test_the_hessians_targets_go_by_name():
+    fit = quiet(X, Y, softmax=True, Hess=True)
+    np.testing.assert_allclose(nnetHess(fit, X, Y.iloc[:, ::-1]), fit.Hessian, atol=1e-10)
