@@ -17,6 +17,7 @@ from rflex.arguments import (
     require_defaults,
     suggestion,
 )
+from rflex.columns.labelled import in_label_order
 from rflex.design.build import Rules, model_frame
 from rflex.design.frame import ModelFrame
 from rflex.formatting.named_list import NamedList
@@ -215,6 +216,7 @@ def _checked_variables(frame: ModelFrame) -> tuple[list[str], np.ndarray]:
 
 def _marked(chosen: Marked, names: list[str], argument: str) -> list[bool]:
     """A flag for each predictor, from names, positions or flags."""
+    chosen = in_label_order(chosen, names, argument)
     items = [chosen] if isinstance(chosen, str | int | float | np.generic) else list(() if chosen is None else chosen)
     if items and all(isinstance(item, bool | np.bool_) for item in items):
         if len(items) not in (1, len(names)):

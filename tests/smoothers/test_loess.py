@@ -144,3 +144,10 @@ def test_ctrl_c_ends_a_direct_fit(ctrl_c):
     frame = random_frame(1, 100_000, 1)
     with ctrl_c():
         loess("y ~ a", frame, surface="direct")
+
+
+@pytest.mark.parametrize("argument", ["parametric", "drop_square"])
+@pytest.mark.parametrize("container", [dict, pd.Series])
+def test_labelled_flags_go_by_label(argument, container):
+    fit = loess("mpg ~ wt + hp", MTCARS, **{argument: container({"hp": True, "wt": False})})
+    assert fit.pars[argument] == [False, True]
