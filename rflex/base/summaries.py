@@ -66,6 +66,8 @@ def summarise_data(
 def _summarise(x: Vector, name: str, maxsum: int, digits: int | None) -> tuple[list[str], np.ndarray]:
     if isinstance(x, pd.Series | pd.api.extensions.ExtensionArray) and x.dtype.kind in "mM":
         return _summarise_times(pd.Series(x))
+    if isinstance(x, pd.Series) and x.dtype == object and pd.api.types.infer_dtype(x) == "date":
+        return _summarise_times(pd.to_datetime(x))
     if isinstance(getattr(x, "dtype", None), pd.StringDtype):
         return _summarise_text(len(x))
     column = read_vector(x, name)
@@ -103,10 +105,18 @@ def _summarise_numbers(values: np.ndarray, digits: int | None) -> tuple[list[str
 
 
 def _summarise_times(times: pd.Series) -> tuple[list[str], np.ndarray]:
+    is_duration = times.dtype.kind == "m"
+    if is_duration and times.dt.unit != "ns":
+        times = times.dt.as_unit("us")  # pandas cuts a mean down to the column's unit
     low, first, median, third, high = times.quantile([0, 0.25, 0.5, 0.75, 1])
     statistics = pd.Series([low, first, median, times.mean(), third, high], dtype=times.dtype)
-    is_whole_days = times.dropna().equals(times.dropna().dt.floor("D"))
-    texts = statistics.dt.floor("D" if is_whole_days else "s").astype(str).fillna("NA").tolist()
+    if not is_duration:
+        if getattr(times.dtype, "tz", None):
+            # By the local clock, since pandas cannot round a time that a change of the clocks repeats.
+            times, statistics = times.dt.tz_localize(None), statistics.dt.tz_localize(None)
+        is_whole_days = times.dropna().equals(times.dropna().dt.floor("D"))
+        statistics = statistics.dt.floor("D" if is_whole_days else "s")
+    texts = statistics.astype(str).fillna("NA").tolist()
     counts = [str(count) for count in [times.isna().sum()] if count]
     return [*_STATISTICS, *[_MISSING] * len(counts)], np.array(texts + counts, dtype=object)
 

@@ -78,6 +78,24 @@ def test_dates_are_summarised():
     assert summary(days)[["Min.", "Mean", "NA's"]].tolist() == ["2020-01-01", "2020-01-02", "1"]
 
 
+def test_dates_held_as_objects_are_summarised():
+    days = pd.Series(pd.to_datetime(["2020-01-01", "2020-01-04"]).date)
+    assert summary(days)["Mean"] == "2020-01-02"
+    assert "Mean   :2020-01-02" in repr(summary(days.to_frame("day")))
+
+
+def test_times_are_summarised_across_a_change_of_the_clocks():
+    times = pd.Series(pd.date_range("2020-11-01", periods=5, freq="h", tz="America/New_York"))
+    assert summary(times)[["Median", "Max."]].tolist() == ["2020-11-01 01:00:00", "2020-11-01 03:00:00"]
+
+
+@pytest.mark.parametrize("unit", ["D", "s", "ms"])
+def test_durations_keep_their_fractions(unit):
+    durations = pd.Series(np.array([1, 2, 2, 2], dtype=f"timedelta64[{unit}]"))
+    shown = pd.to_timedelta(summary(durations).tolist()) / pd.Timedelta(1, unit)
+    assert shown.tolist() == [1, 1.75, 2, 1.75, 2, 2]
+
+
 def test_bad_options_are_refused():
     with pytest.raises(TypeError, match="did you mean 'digits'"):
         rprint([1], digit=3)
