@@ -32,6 +32,7 @@ class Estimator(BaseEstimator):
     """A subclass fits its model in `_fit(formula, data, weights)`. The fitted rflex model is `model_`."""
 
     _prediction: dict[str, str] = {}
+    _names: tuple[str, ...]
 
     @public
     def fit(self, X: Data, y: Vector | None, weights: Vector | None = None) -> Self:
@@ -85,7 +86,8 @@ class Estimator(BaseEstimator):
             is_finite = "allow-nan" if self.__sklearn_tags__().input_tags.allow_nan else True
             fewest = _FEWEST_ROWS if is_fit else 1
             cells = validate_data(self, X, reset=is_fit, ensure_all_finite=is_finite, ensure_min_samples=fewest)
-            names, columns = tuple(f"x{j}" for j in range(cells.shape[1])), list(cells.T)
+            names = tuple(f"x{j}" for j in range(cells.shape[1])) if is_fit else self._names
+            columns = list(cells.T)
         if is_fit:
             self._names = names
         return dict(zip(names if set(names) == set(self._names) else self._names, columns))

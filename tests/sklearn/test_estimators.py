@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from sklearn.model_selection import GridSearchCV
@@ -65,3 +66,10 @@ def test_a_column_may_be_called_y():
     renamed = X.rename(columns={"x": "y"})
     fits = [estimators.RpartRegressor().fit(columns, D.y).predict(columns) for columns in (X, renamed)]
     np.testing.assert_array_equal(*fits)
+
+
+def test_an_array_has_the_columns_of_the_fit_in_their_order():
+    cells = D[["x", "z"]].to_numpy()
+    table = pd.DataFrame(cells, columns=["x1", "x0"])
+    fitted = estimators.EarthRegressor().fit(table, 3 * cells[:, 0])
+    np.testing.assert_allclose(fitted.predict(cells), fitted.predict(table))
