@@ -101,9 +101,9 @@ class Series:
         return inverse if isinstance(other, int) and other == 1 else inverse * other
 
     def __pow__(self, exponent: Operand) -> Series:
-        if not isinstance(exponent, (int, float)):
+        if not isinstance(exponent, (int, float, np.integer)):
             return np.exp(np.log(self) * exponent)
-        return self * self if exponent == 2 else self.through(power(exponent))
+        return self * self if exponent == 2 else self.through(power(float(exponent)))
 
     def __rpow__(self, base: Term) -> Series:
         return np.exp(self * np.log(base))

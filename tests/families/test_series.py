@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import special
 
+from rflex import GeneralFamily, data, gam
 from rflex.families.primitives import log_positive
 from rflex.families.series import assembled, variables
 from rflex.families.series_plans import indices_of
@@ -70,3 +71,18 @@ def test_pieces_are_assembled_by_row():
 def test_an_unknown_function_is_named():
     with pytest.raises(TypeError, match="arctan cannot be differentiated"):
         np.arctan(variables(POINTS, 2)[0])
+
+
+def test_a_numpy_integer_is_a_power_of_negative_values():
+    cube = variables([np.array([-2.0])], 1)[0] ** np.int64(3)
+    assert (cube.value[0], cube.derivative(0)[0]) == (-8, 12)
+
+
+@pytest.mark.parametrize("links", [("Identity", "log"), ("identity", "probit")])
+def test_an_unknown_link_of_an_own_family_is_named(links):
+    class Normal(GeneralFamily):
+        def log_density(self, y, mean, log_sd):
+            return -log_sd - ((y - mean) * np.exp(-log_sd)) ** 2 / 2
+
+    with pytest.raises(ValueError, match=r"link.* must be one of"):
+        gam(["dist ~ speed", "~ 1"], data("cars"), family=Normal("normal", links))

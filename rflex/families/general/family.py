@@ -9,11 +9,12 @@ from typing import ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
 
+from rflex.arguments import match_choice
 from rflex.columns.column import Column
 from rflex.families.calculus import Term
 from rflex.families.family import Family
 from rflex.families.general.likelihood import Design, Likelihood, RowLikelihood
-from rflex.families.links import Link
+from rflex.families.links import Link, as_link
 from rflex.families.series import Series, variables
 
 # A formula that is written once serves for plain values and for their derivatives.
@@ -160,7 +161,7 @@ class GeneralFamily(Family):
             regressions.fit(1, log_spread(y - mean))
 
     def start_location(self, y: np.ndarray, regressions: Regressions) -> np.ndarray:
-        link = Link(self.links[0])
+        link = as_link(self.links[0])
         values = y if link.is_identity else link.linkfun(np.abs(y) + 1e-7 * np.abs(y).max())
         if link.name == "logit":
             values = link.linkfun(0.25 + np.clip(y, 0, 1) / 2)
@@ -176,7 +177,8 @@ class GeneralFamily(Family):
     # Fitted values and predictions
 
     def inverse_link(self, predictor: int, eta: Value) -> Value:
-        return INVERSE_LINKS[self.links[predictor]](eta)  # type: ignore[return-value]
+        name = match_choice(self.links[predictor], INVERSE_LINKS, f"link {predictor + 1}")
+        return INVERSE_LINKS[name](eta)  # type: ignore[return-value]
 
     def predictions(self, *eta: Value) -> Sequence[Value]:
         """The columns of type="response"."""
