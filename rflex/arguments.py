@@ -228,6 +228,8 @@ def positions_of(wanted: Any, names: list[str], argument: str) -> list[int]:
     if wanted is None:
         return list(range(len(names)))
     items = list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]
+    if len(items) > 1 and all(isinstance(item, bool | np.bool_) for item in items):
+        raise TypeError(f"{argument} takes names, or numbers from 1; got True or False for each")
     unspaced = [name.replace(" ", "") for name in names]
     positions = []
     for item in items:

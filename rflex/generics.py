@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypeVar, ov
 import numpy as np
 import pandas as pd
 
-from rflex.arguments import as_flag, as_number, invisible, keyword_names, public, warn
+from rflex.arguments import as_flag, as_number, guarded, invisible, keyword_names, public, warn
 from rflex.base.summaries import FrameSummary, VectorSummary, summarise_data
 from rflex.design.build import Rules, model_frame
 from rflex.design.matrix import Coding
@@ -694,11 +694,11 @@ def model_matrix(object: Components | str, *args: Any, **kwargs: Any) -> RowMatr
     ['(Intercept)', 'Speciesversicolor', 'Speciesvirginica', 'log(Sepal.Width)']
     """
     if isinstance(object, str):
-        return _formula_matrix(Scope.of(sys._getframe(2), object), object, *args, **kwargs)
+        scope = Scope.of(sys._getframe(2), object)
+        return guarded(_formula_matrix, "model_matrix")(scope, object, *args, **kwargs)
     return _member(object, "model_matrix")(*args, **kwargs)
 
 
-@public
 def _formula_matrix(
     scope: Scope, formula: str, /, data: Table | None = None, contrasts_arg: Options | None = None
 ) -> RowMatrix:

@@ -1,6 +1,6 @@
 """R's `factor` and `cut`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from rflex.arguments import as_digits, as_flag, public
 from rflex.base.intervals import cut_breaks, cut_codes, cut_labels
 from rflex.columns.column import categorical_of
+from rflex.columns.labelled import in_label_order
 from rflex.columns.large_integers import has_large_integers, read_identifiers
 from rflex.columns.vectors import per_row, read_numbers, read_vector
 from rflex.formatting.numbers import as_category, as_character
@@ -20,6 +21,13 @@ def listed(values: object) -> list[object]:
     if isinstance(values, str) or not hasattr(values, "__iter__"):
         return [values]
     return [value.item() if isinstance(value, np.generic) else value for value in values]
+
+
+def in_given_order(values: object, name: str) -> list[object]:
+    """`listed`, for an argument whose order matters."""
+    if isinstance(values, set | frozenset):
+        raise TypeError(f"{name} is a set, which has no order; give a list")
+    return listed(values)
 
 
 def match_key(value: Any) -> str:
@@ -52,6 +60,18 @@ def _matched(codes: np.ndarray, categories: Sequence[object], levels: list[objec
     return lookup[codes], levels
 
 
+def _labels_for(levels: list[object], labels: object) -> list[object]:
+    """A dict, or a Series indexed by text, says which level each label is for."""
+    if isinstance(labels, Mapping):
+        by_key = {match_key(as_category(key)): label for key, label in labels.items()}
+        if missing := [level for level in levels if match_key(level) not in by_key]:
+            raise ValueError(f"labels has no value for {missing[0]!r}")
+        labels = [by_key[match_key(level)] for level in levels]
+    elif isinstance(labels, pd.Series) and labels.index.inferred_type == "string":
+        labels = in_label_order(labels, levels, "labels")
+    return [as_category(label) for label in in_given_order(labels, "labels")]
+
+
 def _categorical(codes: np.ndarray, labels: Sequence[object], ordered: bool) -> pd.Categorical:
     """Levels with the same label are merged, and those labelled NA become missing."""
     distinct = [label for label in dict.fromkeys(labels) if type(label) is str or not pd.isna(label)]
@@ -78,8 +98,8 @@ def factor(
     x : vector
     levels : vector, optional
         The values to keep, in order. Others become missing.
-    labels : vector or str, optional
-        New names for the levels; equal names merge levels. One string is numbered, as `L1`, `L2`.
+    labels : vector, dict or str, optional
+        New names for the levels, in order or by level; equal names merge levels. One string is numbered, as `L1`, `L2`.
     exclude : vector
         Values to leave out of the levels. A missing value is never a level.
     ordered : bool, optional
@@ -100,10 +120,10 @@ def factor(
     codes, categories, was_ordered = coded(x, "x", keep_unused=False, exclude=exclude)
     if levels is not None:
         excluded = {match_key(value) for value in listed(exclude)}
-        wanted = [as_category(level) for level in listed(levels) if not pd.isna(level)]
+        wanted = [as_category(level) for level in in_given_order(levels, "levels") if not pd.isna(level)]
         codes, categories = _matched(codes, categories, [c for c in wanted if match_key(c) not in excluded])
     if labels is not None:
-        names = [as_category(label) for label in listed(labels)]
+        names = _labels_for(categories, labels)
         if len(names) == 1 != len(categories):
             names = [f"{as_character(names[0])}{position}" for position in range(1, len(categories) + 1)]
         if len(names) != len(categories):
@@ -159,7 +179,11 @@ def cut(
     if labels is False:
         return per_row(np.where(codes < 0, np.nan, codes + 1.0) if (codes < 0).any() else codes.astype(np.int64) + 1, x)
     digits = as_digits(dig_lab, "dig_lab")
-    names = cut_labels(edges, *ends, digits) if labels is None else [as_category(label) for label in listed(labels)]
+    names: Sequence[object]
+    if labels is None:
+        names = cut_labels(edges, *ends, digits)
+    else:
+        names = [as_category(label) for label in in_given_order(labels, "labels")]
     if len(names) != len(edges) - 1:
         raise ValueError(f"labels must have one entry for each of the {len(edges) - 1} intervals; got {len(names)}")
     return per_row(_categorical(codes, names, as_flag(ordered_result, "ordered_result")), x)

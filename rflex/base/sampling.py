@@ -82,7 +82,11 @@ def _population(x: Any) -> np.ndarray | pd.Categorical | range:
 def _is_misaligned(x: Vector, labels: pd.Index) -> bool:
     if isinstance(x, pd.Series):
         return not x.index.equals(labels)
-    return isinstance(x, pd.Index) and is_reordered(x, labels)
+    if isinstance(x, pd.Index):
+        return is_reordered(x, labels)
+    # Row numbers say nothing of plain values, but the labels that `value_counts` gives do.
+    has_row_numbers = labels.name is None and labels.dtype.kind in "iu"
+    return not (has_row_numbers or isinstance(x, range)) and is_reordered(pd.Index(pd.Series(_population(x))), labels)
 
 
 @public

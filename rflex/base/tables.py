@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import match_choice, suggestion
-from rflex.base.factors import coded, listed, match_key
+from rflex.base.factors import coded, in_given_order, listed, match_key
 from rflex.columns.source import is_frame, is_reordered
 from rflex.columns.vectors import as_frame
 from rflex.formatting.labelled_array import LabelledArray
@@ -114,7 +114,7 @@ def table(
         variables = [*zip(names, vectors), *named.items()]
     if not variables:
         raise TypeError("table() needs at least one vector to count")
-    titles = [name for name, _ in variables] if dnn is None else listed(dnn)
+    titles = [name for name, _ in variables] if dnn is None else in_given_order(dnn, "dnn")
     if len(titles) != len(variables):
         raise ValueError(f"dnn must have one name for each of the {len(variables)} variables; got {len(titles)}")
     excluded = [] if exclude is None else listed(exclude)
