@@ -66,8 +66,8 @@ def summarise_data(
 def _summarise(x: Vector, name: str, maxsum: int, digits: int | None) -> tuple[list[str], np.ndarray]:
     if isinstance(x, pd.Series | pd.api.extensions.ExtensionArray) and x.dtype.kind in "mM":
         return _summarise_times(pd.Series(x))
-    if isinstance(x, pd.Series) and x.dtype == object and pd.api.types.infer_dtype(x) == "date":
-        return _summarise_times(pd.to_datetime(x))
+    if isinstance(x, pd.Series | np.ndarray) and x.dtype == object and pd.api.types.infer_dtype(x) == "date":
+        return _summarise_times(pd.to_datetime(pd.Series(x)))
     if isinstance(getattr(x, "dtype", None), pd.StringDtype):
         return _summarise_text(len(x))
     column = read_vector(x, name)
