@@ -7,7 +7,7 @@ import numpy as np
 
 from rflex.arguments import as_count, as_flag, as_number, invisible, require_model
 from rflex.effects.residuals import Predicted
-from rflex.effects.variables import prior_weights
+from rflex.effects.variables import estimated, prior_weights
 from rflex.graphics.pages import Drawn, Panels
 from rflex.hints import Numbers
 from rflex.model import Model
@@ -131,7 +131,7 @@ def _classes(model: Model[ModelState], predicted: Predicted, column: int, dichot
             own = name if name in found else response.levels[0]
             found = {own: found[own], f"not {own}": ~found[own]}
         return {label: members for label, members in found.items() if members.any()}
-    y = predicted.observed(model, column)
+    y = estimated(model, response, predicted.names, column)
     if len(np.unique(y)) == 2:
         return {f"{name} == {y.min():g}": y == y.min(), f"{name} != {y.min():g}": y != y.min()}
     if not y.min() <= 0 < y.max():

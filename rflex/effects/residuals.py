@@ -9,7 +9,7 @@ import pandas as pd
 from rflex.arguments import as_level, invisible, positions_of, require_model
 from rflex.columns.column import Column
 from rflex.design.alignment import fitted_column
-from rflex.effects.variables import model_variables, on_used_rows, prior_weights
+from rflex.effects.variables import as_predicted, estimated, model_variables, on_used_rows, prior_weights
 from rflex.formatting.labelled_array import column_names
 from rflex.graphics.pages import Drawn
 from rflex.hints import Numbers
@@ -32,29 +32,18 @@ class Predicted(NamedTuple):
         variable, kind = model.terms.variables[0], model.effect_type() if type is None else type
         response = model_variables(model, None)[1] if model.spec.is_xy else fitted_column(model, variable.expr)
         found = model.predict(**{} if kind is None else {"type": kind})
-        classes = []
+        names, classes = column_names(found) or [], []
         if isinstance(getattr(found, "dtype", None), pd.CategoricalDtype):
             found, classes = pd.Categorical(found).codes + 1, list(found.dtype.categories)
         values = on_used_rows(model, found).reshape(len(response), -1)
         numbered = [variable.name] if values.shape[1] == 1 else [str(j + 1) for j in range(values.shape[1])]
-        response = response.as_factor() if response.is_factor else response
-        return cls(response, values, column_names(found) or numbered, classes)
+        return cls(as_predicted(model, response, names, classes), values, names or numbered, classes)
 
     def choose(self, nresponse: int | str | None) -> int:
         """By default the only column, or that of the second of two classes."""
         if nresponse is None and len(self.names) > 1 + self.response.is_factor:
             raise ValueError(f"the model predicts {', '.join(self.names)}; choose one with nresponse=")
         return positions_of(len(self.names) if nresponse is None else nresponse, self.names, "nresponse")[0]
-
-    def observed(self, model: Model[ModelState], column: int) -> np.ndarray:
-        """What a column of the predictions estimates."""
-        values = self.response.values
-        if self.response.is_factor:
-            name, levels = self.names[column], self.response.levels
-            return 1.0 * (values == levels.index(name) if name in levels else values > 0)
-        if values.ndim == 1:
-            return values
-        return values[:, column] if values.shape[1] == len(self.names) else model.effect_response(values)
 
 
 @invisible
@@ -125,8 +114,8 @@ def plotres(
         return list(columns.values())[positions_of(name, list(columns), "versus")[0]].numbers()
 
     observed = Observed(
-        predicted.observed(model, column), predicted.values[:, column], weights, model.rows.index,
-        predicted.names[column], [line.replace(" = ", "=") for line in model.call.lines()],
+        estimated(model, predicted.response, predicted.names, column), predicted.values[:, column], weights,
+        model.rows.index, predicted.names[column], [line.replace(" = ", "=") for line in model.call.lines()],
         leverages, deviations, half_widths, predictor,
     )  # fmt: skip
     default = (1, 2, 3, 4) if hasattr(model, "hatvalues") and model.nobs() == n else (2, 3, 4)

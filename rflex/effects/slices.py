@@ -12,7 +12,8 @@ from rflex.arguments import as_number, positions_of, refuse_unknown, warn
 from rflex.columns.column import NUMERIC, Column, level_label
 from rflex.design.transforms import FACTOR_MAKERS
 from rflex.effect_methods import inputs_of
-from rflex.effects.variables import Panel
+from rflex.effects.variables import Panel, as_predicted, estimated
+from rflex.formatting.labelled_array import column_names
 from rflex.hints import Options, RowChoice, Values
 from rflex.language.expression import function_name
 from rflex.model import Model
@@ -96,27 +97,22 @@ class Slicer:
     def choose_response(self, nresponse: int | str | None, response: Column) -> np.ndarray:
         """Settle which column of the predictions is drawn, and return the observed values on its scale."""
         trial = self._predict({name: values[:1].repeat(2) for name, values in self.background.items()})
-        observed = response.values
-        if isinstance(trial, pd.DataFrame):
-            names = [str(name) for name in trial.columns]
-            if nresponse is None and len(names) > 1 and not (len(names) == 2 and response.is_factor):
+        names = column_names(trial) or []
+        if isinstance(trial, pd.Series) and isinstance(trial.dtype, pd.CategoricalDtype):
+            self.classes = list(trial.dtype.categories)
+        response = as_predicted(self.model, response, names, self.classes)
+        if names:
+            if nresponse is None and len(names) > 1 + response.is_factor:
                 warn(f"the model predicts {len(names)} columns; showing {names[0]!r}, unless nresponse= says another")
             default = 2 if len(names) == 2 and response.is_factor else 1
             self.column = positions_of(default if nresponse is None else nresponse, names, "nresponse")[0]
             self.response_name = names[self.column]
         elif nresponse is not None:
             positions_of(nresponse, [str(trial.name)], "nresponse")
-        if isinstance(trial, pd.Series) and trial.dtype.kind not in "fiub":
-            self.classes = list(trial.astype("category").cat.categories if not response.is_factor else response.levels)
+        if len(self.classes):
             return response.numbers()
-        if response.is_factor:
-            is_named = self.response_name in response.levels
-            return 1.0 * (observed == response.levels.index(self.response_name) if is_named else observed > 0)
-        if observed.ndim > 1 and isinstance(trial, pd.DataFrame):
-            observed = observed[:, min(self.column, observed.shape[1] - 1)]
-        elif observed.ndim > 1:
-            observed = self.model.effect_response(observed)
-        return self._inverted(observed)
+        observed = estimated(self.model, response, names or [""], self.column)
+        return observed if response.is_factor else self._inverted(observed)
 
     def axis(self, name: str, count: int, n_discrete: int, extend: float) -> Axis:
         column = self.columns[name]
@@ -184,7 +180,7 @@ class Slicer:
         if isinstance(predicted, pd.DataFrame):
             predicted = predicted.iloc[:, self.column]
         if len(self.classes):
-            return predicted.astype("category").cat.codes.to_numpy() + 1.0
+            return predicted.cat.codes.to_numpy() + 1.0
         return self._inverted(np.asarray(predicted, dtype=np.float64))
 
     def _inverted(self, values: np.ndarray) -> np.ndarray:

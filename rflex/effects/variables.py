@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_count, warn
-from rflex.columns.column import Column
+from rflex.columns.column import Column, ColumnType, level_label
 from rflex.columns.source import read_matrix
 from rflex.design.alignment import data_source, fitted_column, on_fitted_rows
 from rflex.hints import Table, Vector
@@ -50,6 +50,37 @@ def model_variables(model: Model[ModelState], data: Table | None) -> tuple[dict[
         return columns, Column(np.full(len(model.rows.index), np.nan))
     observed = on_fitted_rows(call, spec, model.rows, response, "the response", table)
     return columns, observed.as_factor() if observed.is_factor else observed
+
+
+def as_predicted(model: Model[ModelState], response: Column, names: Sequence[str], classes: Sequence[object]) -> Column:
+    """The response, as a factor if the model predicts its `classes`, or their probabilities in the columns `names`.
+
+    Classes may be coded as numbers, and a model may have dropped those without rows.
+    """
+    if response.values.ndim > 1:
+        return response
+    if len(classes):
+        return response.as_factor().with_levels([level_label(value) for value in classes])
+    is_factor = response.is_factor or getattr(model, "lev", None) is not None
+    if len(names) > 1 and (is_factor or len(pd.unique(response.values)) <= len(names)):
+        factor = response.as_factor()
+        for labels in factor.levels, tuple(map(str, factor.type.categories)):
+            if labels and set(labels) <= set(names):
+                return Column(factor.values, ColumnType("factor", labels), response.name)
+        if len(factor.levels) == len(names) > 2:  # the columns are only numbered
+            return Column(factor.values, ColumnType("factor", tuple(names)), response.name)
+    return response.as_factor() if is_factor else response
+
+
+def estimated(model: Model[ModelState], response: Column, names: Sequence[str], column: int) -> np.ndarray:
+    """What one of the columns `names` of the predictions estimates. That of two classes alone is the second's."""
+    values = response.values
+    if response.is_factor:
+        name, levels = names[column], response.levels
+        return 1.0 * (values == levels.index(name) if name in levels else values > values.min())
+    if values.ndim == 1:
+        return values
+    return values[:, column] if values.shape[1] == len(names) else model.effect_response(values)
 
 
 def on_used_rows(model: Model[ModelState], result: object) -> np.ndarray:

@@ -180,3 +180,26 @@ def test_more_columns_do_not_mean_more_readings_of_all_columns(monkeypatch):
         return len(counted)
 
     assert readings(6) == readings(2) > 0
+
+
+def test_the_points_of_a_binomial_fit_pass_over_a_level_without_rows():
+    two = IRIS[50:]
+    panel = plotmo(glm("Species ~ Petal.Width", two, family="binomial"), pt_col=1, jitter=0)
+    assert panel.lines[-1].get_ydata().tolist() == (two.Species == "virginica").tolist()
+
+
+@pytest.mark.filterwarnings("ignore:group")
+@pytest.mark.parametrize(
+    "y",
+    [CARS.gear, CARS.am > 0, CARS.am.astype("category").cat.set_categories([-1, 0, 1])],
+    ids=["numbers", "logical", "unused"],
+)
+def test_predicted_and_observed_classes_lie_at_their_labels(y):
+    d = CARS.assign(y=y)
+    fit = rflex.multinom("y ~ wt", d, trace=False)
+    panel = plotmo(fit, "class", pt_col=1, jitter=0)
+    labels = np.array([label.get_text() for label in panel.get_yticklabels()])
+    curve, points = (labels[line.get_ydata().astype(int) - 1] for line in panel.lines)
+    expected = predict(fit, {"wt": panel.lines[0].get_xdata()}, type="class")
+    assert curve.tolist() == list(map(str, expected))
+    assert points.tolist() == [str(value).removesuffix(".0") for value in y]

@@ -122,3 +122,15 @@ def test_plotd_leaves_out_rows_without_weight():
     weighted, alone = glm("am ~ wt", d, family="binomial", weights="w"), glm("am ~ wt", d[d.w > 0], family="binomial")
     for ours, right in zip(plotd(weighted).lines, plotd(alone).lines, strict=True):
         assert ours.get_xydata() == pytest.approx(right.get_xydata())
+
+
+@pytest.mark.parametrize(("y", "shown"), [("gear", 4), ("later", 2), ("is_manual", True)])
+@pytest.mark.parametrize(("fitter", "options"), [(multinom, {"trace": False}), (rpart, {"method": "class"})])
+def test_classes_that_are_not_a_factor_have_the_residuals_of_one(fitter, options, y, shown):
+    cars = data("mtcars").assign(later=lambda d: d.vs + 1, is_manual=lambda d: d.am > 0)
+    fit = fitter(f"{y} ~ wt", cars, **options)
+    chances = np.asarray(predict(fit, type="prob")).reshape(len(cars), -1)
+    column = min(2, chances.shape[1])
+    drawn = plotres(fit, 3, nresponse=column).lines[0].get_ydata()
+    assert drawn == pytest.approx(((cars[y] == shown) - chances[:, column - 1]).to_numpy())
+    assert len(np.ravel(plotd(fit))[0].get_legend().texts) == cars[y].nunique()
