@@ -161,8 +161,10 @@ class _Refits:
         self.whole = self._predict(model, self.data)
         self._require_offset(model)
         self.is_numeric = isinstance(self.whole, np.ndarray) and self.whole.dtype.kind == "f"
-        if isinstance(y, pd.Categorical) and len(y.categories) == 2 and self.is_numeric and self.whole.ndim == 1:
-            self.y = y.codes[counted].astype(float)
+        has_classes = isinstance(y, pd.Categorical) or getattr(model, "lev", None) is not None
+        if has_classes and self.is_numeric and self.whole.ndim == 1:
+            codes, classes = pd.factorize(self.y, sort=True)
+            self.y = codes.astype(float) if len(classes) == 2 else self.y
 
     def _require_offset(self, model: Model[ModelState]) -> None:
         """A model that still predicts where its offset is missing has left that out."""

@@ -1,6 +1,7 @@
 """The table of a model beside its trials with one term less or more."""
 
 import sys
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,9 @@ import pandas as pd
 from rflex.arguments import match_choice, warn
 from rflex.design.build import Rules, model_frame
 from rflex.design.coded import compact_matrix
+from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
-from rflex.design.terms import update_formula
+from rflex.design.terms import terms_of, update_formula
 from rflex.formatting.anova_table import AnovaTable, significance_columns
 from rflex.formatting.numbers import number_text
 from rflex.formatting.printing import frame_text
@@ -105,7 +107,7 @@ def _deletions(model: Model[ModelState], terms: Labelled, all_cols: bool) -> Cha
 
 
 def _additions(model: Model[ModelState], terms: Labelled, settings: Settings) -> Changes:
-    """As in R, all the terms are coded together, on the rows that are complete in all of them."""
+    """As in R, the trials use the rows that are complete in all the terms."""
     call, formula = model.call, changed_formula(model, list(terms.values()), adds=True)
     if "data" in call.expressions and "data" not in call.arguments:
         raise ValueError("a saved model does not hold its data; fit it again with update(fit, data=...)")
@@ -120,8 +122,38 @@ def _additions(model: Model[ModelState], terms: Labelled, settings: Settings) ->
     if absent := [label for term, label in terms.items() if term not in columns]:
         raise ValueError(f"{absent[0]} cannot be added as a term")
     own = [np.arange(int(coding.has_intercept)), *(columns[term] for term in labelled_terms(model.terms))]
-    x = compact_matrix(coding, frame)
-    return Changes(frame, x, np.sort(np.concatenate(own)), [columns[t] for t in terms], adds=True)
+    base, added = np.sort(np.concatenate(own)), [columns[term] for term in terms]
+    if _may_recode(frame, terms):
+        codings = [_own_coding(model, frame, labels) for labels in ([], *([label] for label in terms.values()))]
+        if [len(each.names) - len(base) for each in codings] != [0, *map(len, added)]:
+            return _coded_apart(frame, codings)
+    return Changes(frame, compact_matrix(coding, frame), base, added, adds=True)
+
+
+def _may_recode(frame: ModelFrame, added: Labelled) -> bool:
+    """Whether a new term can take columns from another: as its margin, or by standing in for the intercept."""
+    if all(column.type.kind == "numeric" for column in frame.predictors):
+        return False
+    products = [term for term in labelled_terms(frame.terms) if len(term) > 1]
+    return not frame.terms.intercept or any(term < other for term in added for other in products)
+
+
+def _own_coding(model: Model[ModelState], frame: ModelFrame, labels: list[str]) -> Coding:
+    """That of the model with only these terms added."""
+    formula = changed_formula(model, labels, adds=True)
+    return Coding.of(replace(frame.spec, terms=terms_of(formula)), contrasts_for(model, formula))
+
+
+def _coded_apart(frame: ModelFrame, codings: list[Coding]) -> Changes:
+    """The model's columns by the first coding, and then those of each trial that it lacks."""
+    matrices = (dict(zip(coding.names, coding.matrix(frame).T)) for coding in codings)
+    base = next(matrices)
+    parts = [list(base.values())]
+    parts += [
+        [x.copy() for name, x in trial.items() if not np.array_equal(x, base.get(name, ()))] for trial in matrices
+    ]
+    places = np.split(np.arange(sum(map(len, parts))), np.cumsum([len(part) for part in parts[:-1]]))
+    return Changes(frame, np.array([x for part in parts for x in part]).T, places[0], places[1:], adds=True)
 
 
 def _criteria(

@@ -162,3 +162,30 @@ def test_threads_change_nothing():
 def test_bad_input(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call(lm("mpg ~ wt + hp", cars))
+
+
+@pytest.mark.parametrize("fitter", [lm, glm])
+@pytest.mark.parametrize(
+    ("right", "scope"),
+    [
+        ("0 + wt", ["a", "b", "hp"]),
+        ("0", ["a", "b"]),
+        ("a / b", ["b", "hp"]),
+        ("wt:a", ["wt", "b"]),
+        ("a", ["b", "a:b"]),
+    ],
+)
+def test_each_added_term_is_coded_as_in_its_own_fit(fitter, right, scope):
+    d = cars.assign(a=cars.am.astype("category"), b=cars.cyl.astype("category"))
+    fits = [fitter(f"mpg ~ {right}{more}", d, weights="gear") for more in ("", *(f" + {term}" for term in scope))]
+    table = add1(fits[0], scope)
+    assert table["RSS" if fitter is lm else "Deviance"].tolist() == pytest.approx([fit.deviance for fit in fits])
+    assert table["Df"].tolist()[1:] == [fit.rank - fits[0].rank for fit in fits[1:]]
+
+
+@pytest.mark.parametrize("labels", [cars.vs + 1, pd.Categorical(cars.vs, [-1, 0, 1])])
+@pytest.mark.filterwarnings("ignore:group")
+def test_cv_glm_scores_two_classes_as_0_and_1_however_they_are_coded(labels):
+    d = cars.assign(y=labels)
+    expected = cv_glm(d, glm("vs ~ wt", d, family="binomial")).delta
+    assert cv_glm(d, multinom("y ~ wt", d, trace=False)).delta == pytest.approx(expected, rel=1e-3)
