@@ -212,6 +212,11 @@ class MultipleLm(Model[MultipleLmState]):
 
     @property
     def fits(self) -> list[Lm]:
+        return [Lm(self.state.single(j)) for j in range(len(self.state.fits))]
+
+    @property
+    def _parts(self) -> list[Lm]:
+        """As `fits`, without the work of giving each its own formula."""
         return [Lm(state) for state in self.state.fits]
 
     @property
@@ -224,36 +229,36 @@ class MultipleLm(Model[MultipleLmState]):
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        return self._side_by_side([fit.coefficients for fit in self.fits])
+        return self._side_by_side([fit.coefficients for fit in self._parts])
 
     @property
     def fitted_values(self) -> RowResult:
-        return self._side_by_side([fit.fitted_values for fit in self.fits])
+        return self._side_by_side([fit.fitted_values for fit in self._parts])
 
     @property
     def deviance(self) -> pd.Series:
-        return pd.Series([fit.deviance for fit in self.fits], self.response_names)
+        return pd.Series([fit.deviance for fit in self._parts], self.response_names)
 
     @property
     def rank(self) -> int:
-        return self.fits[0].rank
+        return self._parts[0].rank
 
     @property
     def df_residual(self) -> float:
-        return self.fits[0].df_residual
+        return self._parts[0].df_residual
 
     def nobs(self) -> int:
-        return self.fits[0].nobs()
+        return self._parts[0].nobs()
 
     def stored_residuals(self) -> RowResult:
-        return self._side_by_side([fit.stored_residuals() for fit in self.fits])
+        return self._side_by_side([fit.stored_residuals() for fit in self._parts])
 
     def model_matrix(self) -> pd.DataFrame:
-        return self.fits[0].model_matrix()
+        return self._parts[0].model_matrix()
 
     def predict(self, newdata: Data | None = None) -> RowResult:
         """A column of predictions for each response."""
-        return self._side_by_side([fit.predict(newdata) for fit in self.fits])
+        return self._side_by_side([fit.predict(newdata) for fit in self._parts])
 
     def summary(self) -> SummaryList:
         """A list of the summaries of the responses."""

@@ -10,13 +10,18 @@ import numpy as np
 import pandas as pd
 
 from rflex.arguments import as_number
+from rflex.columns.column import NUMERIC, Column
 from rflex.design.coded import Matrix, column_sums, compact_matrix
 from rflex.design.frame import ModelFrame
 from rflex.design.matrix import Coding
+from rflex.design.terms import Variable
 from rflex.families.family import Family, Response
 from rflex.formatting.named_list import NamedList
 from rflex.formatting.numbers import NOT_A_NUMBER
 from rflex.hints import Data
+from rflex.language.deparse import deparse
+from rflex.language.expression import function_name
+from rflex.language.parse import parse
 from rflex.linear.control import Control
 from rflex.linear.least_squares import Solution
 from rflex.numerics.sums import quantiles
@@ -244,6 +249,24 @@ class LmState(RegressionState):
 class MultipleLmState(ModelState):
     fits: list[LmState]
     response_names: list[str]
+
+    def single(self, j: int) -> LmState:
+        """A fit with its own response in place of the matrix, for whatever reads the formula or runs the call."""
+        fit, tree = self.fits[j], self.spec.terms.expanded
+        matrix = tree.args[0]
+        is_listed = function_name(matrix) == "cbind" and len(matrix.args) == len(self.fits)
+        own = Variable.of(matrix.args[j] if is_listed else parse(f"{deparse(matrix)}[, {j + 1}]"))
+        terms = fit.spec.terms._replace(
+            expanded=tree._replace(args=(own.expr, *tree.args[1:])), variables=(own, *fit.spec.terms.variables[1:])
+        )
+        types = {own.expr: NUMERIC} | {expr: kind for expr, kind in fit.spec.types.items() if expr != matrix}
+        spec, per_row = replace(fit.spec, terms=terms, types=types), fit.per_row
+        if not isinstance(per_row, Absent):
+            response = Column(fit.response, name=own.name)
+            columns = {own.expr: response} | {expr: x for expr, x in fit.frame.columns.items() if expr != matrix}
+            per_row = replace(per_row, frame=replace(fit.frame, spec=spec, columns=columns, response=response))
+        call = fit.call.changed({"formula": terms.formula}, {"formula": terms.expanded})
+        return replace(fit, call=call, spec=spec, per_row=per_row)
 
     def without_rows(self) -> Self:
         light = super().without_rows()

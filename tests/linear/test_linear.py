@@ -6,10 +6,12 @@ import pytest
 from scipy.optimize import minimize
 
 from rflex import (
+    add1,
     anova,
     binomial,
     confint,
     cooks_distance,
+    cv_glm,
     data,
     gaussian,
     glm,
@@ -19,9 +21,11 @@ from rflex import (
     na_exclude,
     na_pass,
     plot,
+    plotres,
     poisson,
     predict,
     rstandard,
+    simulate,
     summary,
 )
 from rflex.linear.least_squares import BLOCK_ROWS, least_squares
@@ -200,3 +204,18 @@ def test_the_null_space_is_what_the_rows_leave_undetermined():
     basis = least_squares(x, x[:, 0]).null_space()
     np.testing.assert_allclose(basis.T @ basis, np.eye(2), atol=1e-12)
     np.testing.assert_allclose(x @ basis, 0, atol=1e-12)
+
+
+@pytest.mark.parametrize("left", ["cbind(mpg, log(hp))", "log(cbind(mpg, hp))"])
+def test_a_fit_of_several_responses_gives_models_of_their_own(left):
+    both, alone = lm(f"{left} ~ wt + qsec", mtcars), lm("log(hp) ~ wt + qsec", mtcars)
+    for result in (
+        lambda fit: plotres(fit, 3).lines[0].get_ydata(),
+        lambda fit: simulate(fit, seed=1),
+        lambda fit: add1(fit, "~ . + disp")["RSS"],
+        lambda fit: cv_glm(mtcars, fit).delta,
+    ):
+        assert np.asarray(result(both.fits[1])) == pytest.approx(np.asarray(result(alone)))
+    for saved in both, both.fits[1]:
+        opened = pickle.loads(pickle.dumps(saved))
+        assert predict(getattr(opened, "fits", [opened])[-1], mtcars).tolist() == pytest.approx(predict(alone).tolist())
