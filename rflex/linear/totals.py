@@ -11,11 +11,10 @@ from rflex.design.coded import column_sums
 from rflex.design.frame import FrameSpec
 from rflex.design.matrix import Coding
 from rflex.families.exponential import gaussian
-from rflex.families.family import Family
 from rflex.language.call import Call
 from rflex.linear.blocks import Block, Blocks
 from rflex.linear.control import Control
-from rflex.linear.irls import Scored, null_deviance_of, score
+from rflex.linear.irls import Scored, null_deviance_of
 from rflex.linear.least_squares import solve_linear
 from rflex.linear.points import Point, Range
 from rflex.linear.state import GlmRows, GlmState, LmState, Totals
@@ -36,18 +35,6 @@ def lm_state(
     point = Point(gaussian(), solution.coefficients)
     totals = _totals(blocks, point, point, has_weights, description["coding"])
     return LmState(**description, solution=solution, per_row=NO_ROWS, totals=totals)
-
-
-def glm_state(
-    blocks: Blocks[Block],
-    family: Family,
-    control: Control,
-    start: np.ndarray | None = None,
-    *,
-    has_weights: bool,
-    **description: Unpack[Description],
-) -> GlmState:
-    return summed_state(blocks, score(blocks, family, control, start), control, has_weights=has_weights, **description)
 
 
 def summed_state(

@@ -28,8 +28,9 @@ from rflex import (
 from rflex.design.coded import CodedMatrix
 from rflex.families.family import Response
 from rflex.linear.blocks import Block, Blocks, held_blocks
+from rflex.linear.irls import score
 from rflex.linear.points import Point
-from rflex.linear.totals import glm_state, lm_state
+from rflex.linear.totals import lm_state, summed_state
 from rflex.numerics.merging import add
 
 N = 1500
@@ -176,7 +177,8 @@ def described(fit):
 )  # fmt: skip
 def test_a_glm_from_totals_alone(d, formula, family):
     fit = glm(formula, d, family=family, weights="w")
-    state = glm_state(Elsewhere(fit, fit.family), fit.family, fit.state.control, has_weights=True, **described(fit))
+    blocks = Elsewhere(fit, fit.family)
+    state = summed_state(blocks, score(blocks, fit.family), fit.state.control, has_weights=True, **described(fit))
     for name in ("deviance", "null_deviance", "aic", "iterations", "dispersion", "n_used", "log_weights"):
         assert_allclose(getattr(state, name), getattr(fit.state, name), rtol=1e-9, err_msg=name)
     assert_same([state.solution.coefficients, vcov(type(fit)(state))], [fit.coefficients, vcov(fit)], 1e-8)
