@@ -73,7 +73,7 @@ def lm_comparison(models: Sequence[Model[ModelState]], test: str | bool | None, 
         as_number(scale, "scale", minimum=0)
         or (largest["deviance"] / largest["df_residual"] if largest["df_residual"] else np.nan),
         largest["df_residual"],
-        largest.rows.n_kept,
+        largest.nobs(),
         title="Analysis of Variance Table",
         names=("Res.Df", "RSS", "Df", "Sum of Sq"),
     )
@@ -138,7 +138,7 @@ def glm_terms(
     columns = {"Df": drops(df), "Deviance": change, "Resid. Df": np.array(df), "Resid. Dev": np.array(deviance)}
     if test == "Rao":
         change = columns["Rao"] = np.array(scores)
-    cp = np.array(deviance) + 2 * scale * (fit.rows.n_kept - np.array(df))
+    cp = np.array(deviance) + 2 * scale * (fit.n_used - np.array(df))
     columns |= significance_columns(test, drops(df), change, scale, scale_df, cp=cp)
     heading = (
         f"Analysis of Deviance Table\n\nModel: {family.family}, link: {family.link}\n\n"
@@ -168,6 +168,6 @@ def glm_comparison(
         test,
         scale,
         scale_df,
-        largest.rows.n_kept,
+        largest.nobs(),
         scores=np.array(scores) if test == "Rao" else None,
     )

@@ -134,3 +134,23 @@ def test_na_gam_replace():
 def test_bad_input(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+@pytest.mark.parametrize("theta", [0.05, 2, 20])
+@pytest.mark.parametrize("exposure", [1e-4, 1e-7])
+def test_glm_nb_is_not_stopped_by_a_count_with_a_tiny_mean(theta, exposure):
+    from scipy.optimize import minimize
+    from scipy.special import betaln
+
+    rng = np.random.default_rng(1)
+    d = pd.DataFrame({"x": rng.normal(size=1000), "t": np.exp(rng.normal(1, size=1000))})
+    d["y"] = rng.negative_binomial(theta, theta / (theta + d.t * np.exp(0.3 * d.x)))
+    d.loc[0, ["t", "y"]] = exposure, 2
+
+    def loss(p):  # scipy's nbinom takes 1 - mu / theta, which rounds a tiny mean
+        size, odds = np.exp(p[2]), d.t * np.exp(p[0] + p[1] * d.x - p[2])
+        return (betaln(size, d.y + 1) + np.log(size + d.y) - d.y * np.log(odds) + (size + d.y) * np.log1p(odds)).sum()
+
+    best = minimize(loss, [0, 0, 0], jac="3-point")
+    fit = glm_nb("y ~ x + offset(log(t))", d)
+    assert [*coef(fit), np.log(fit.theta)] == pytest.approx(best.x, abs=1e-3)

@@ -67,3 +67,14 @@ def test_a_small_difference_of_large_columns_is_aliased(family):
 def test_a_level_is_aliased_however_heavy_the_others_are():
     table = DATA.assign(is_a=1.0 * (DATA.g == "a"), w=np.where(DATA.g == "a", 1, 1e12))
     assert np.isnan(coef(glm("y ~ x + g + is_a", table, family=Gamma, weights="w"))["is_a"])
+
+
+@pytest.mark.parametrize("fitter", [lm, glm])
+def test_cp_does_not_count_rows_without_weight(fitter):
+    d = DATA.assign(w=DATA.w * (DATA.index % 3))
+
+    def criteria(rows):
+        small, large = (fitter(formula, rows, weights="w") for formula in ("y ~ x", "y ~ x + g"))
+        return [*small.anova(large, test="Cp")["Cp"], *(large.anova(test="Cp")["Cp"] if fitter is glm else [])]
+
+    assert criteria(d) == pytest.approx(criteria(d[d.w > 0]))

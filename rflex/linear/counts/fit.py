@@ -163,9 +163,9 @@ def _theta(y: np.ndarray, mu: np.ndarray, weights: np.ndarray, limit: int) -> Th
     totals, total = np.bincount(which, weights), weights.sum()
     with np.errstate(all="ignore"):
         size = total / (weights @ (y / mu - 1) ** 2)
-        information, change, steps = math.nan, math.inf, 1
-        while steps < limit and abs(change) > THETA_TOLERANCE:
-            size, steps = abs(size), steps + 1
+        information, change, steps, is_creeping = math.nan, math.inf, 1, False
+        while steps < limit and (abs(change) > THETA_TOLERANCE or is_creeping):
+            size, steps = abs(size), steps + (not is_creeping)
             near = 1 / (mu + size)
             excess = (y - mu) * near
             score = totals @ (polygamma(0, counts + size) - polygamma(0, size)) - weights @ (
@@ -174,6 +174,9 @@ def _theta(y: np.ndarray, mu: np.ndarray, weights: np.ndarray, limit: int) -> Th
             information = totals @ (polygamma(1, size) - polygamma(1, counts + size))
             information -= weights @ (near * (mu / size + excess))
             change = score / information
+            # One count with a tiny mean puts the start near 0. R stops there, though each step still doubles theta.
+            # The climb from there does not count towards the limit.
+            is_creeping = 0.1 * size < change <= (1 if is_creeping else THETA_TOLERANCE)
             size += change
         error = float(1 / np.sqrt(information))
     if not 0 < size < math.inf:
