@@ -1,7 +1,7 @@
 """Which rows a model used, and how results get their labels back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,8 @@ class Rows:
     pads: bool = False  # na_exclude
     has_labels: bool = True
     n_forgotten: int = 0  # omitted rows of which only the count is known
+    positions: np.ndarray | None = None  # of the selected rows in the data, if there was a subset
+    n_offered: int = 0  # the rows that this subset chose from
 
     @classmethod
     def of(cls, index: pd.Index | None, n_rows: int) -> "Rows":
@@ -31,6 +33,10 @@ class Rows:
     def take(self, chosen: RowChoice = slice(None)) -> "Rows":
         """Some of the kept rows, with no memory of the omitted ones."""
         return Rows(self.index[chosen], has_labels=self.has_labels)
+
+    def select(self, positions: np.ndarray) -> "Rows":
+        """Those that `subset` chose. The positions are kept, since a random subset would not give them again."""
+        return replace(self.take(positions), positions=positions, n_offered=self.n_kept)
 
     def counts_only(self) -> "Rows":
         return Rows(pd.RangeIndex(self.n_kept), has_labels=False, n_forgotten=self.n_omitted)

@@ -59,7 +59,9 @@ def on_fitted_rows(
         for labeller in ("y", "weights", "offset"):
             if source.index is None:
                 source.align(call.as_fitted.get(labeller), labeller)
-        positions, _ = select_rows(subset, evaluator, Rows.of(source.index, n_rows).selected)
+        index, positions = Rows.of(source.index, n_rows).selected, rows.positions
+        if positions is None or n_rows != rows.n_offered or not index[positions].equals(rows.selected):
+            positions, _ = select_rows(subset, evaluator, index)
         if len(positions) != len(rows.selected):
             raise ValueError(f"subset now chooses {len(positions)} rows, but chose {len(rows.selected)} at the fit")
         column = column.take(positions)

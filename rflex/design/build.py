@@ -250,7 +250,7 @@ def read_rows(
             for column in columns.values():
                 column.values[incomplete] = MISSING_CODE if column.is_factor else np.nan
     rows = Rows.of(source.index, n_rows)  # only now, since a mask may have brought the labels
-    rows = rows if positions is None else rows.take(positions)
+    rows = rows if positions is None else rows.select(positions)
     rows = replace(rows, pads=True) if action == "na.exclude" else rows
 
     frame = ModelFrame(spec, columns, rows, rows.n_kept)

@@ -4,14 +4,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from rflex.additive.smooths.matrix import ModelMatrix
 from rflex.columns.rows import Rows
 from rflex.columns.source import read_table
 from rflex.design.build import row_values
 from rflex.design.evaluate import Evaluator
-from rflex.design.subset import select_rows
 from rflex.hints import Data, RowArgument, Subset
 from rflex.language.scope import Scope
 
@@ -40,14 +38,11 @@ class Autocorrelation(NamedTuple):
         if given is not None:
             source = read_table(data)
             evaluator = Evaluator(source, scope, {}, True)
-            source.n_rows = source.n_rows or (len(starts) if isinstance(given, str) else len(given))
+            source.n_rows = len(starts) if subset is None else rows.n_offered
             marks = row_values(given, "AR_start", evaluator).values
             if not np.isin(marks, (0, 1)).all():
                 raise ValueError("AR_start must be True in the first row of each series and False in the others")
-            index = pd.RangeIndex(len(marks)) if source.index is None else source.index
-            starts = (
-                marks == 1 if subset is None else starts_among(marks == 1, select_rows(subset, evaluator, index)[0])
-            )
+            starts = marks == 1 if rows.positions is None else starts_among(marks == 1, rows.positions)
         starts = starts if rows.kept is None else starts_among(starts, np.flatnonzero(rows.kept))
         starts[0] = True
         return cls(rho, starts, given is not None)

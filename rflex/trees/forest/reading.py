@@ -4,7 +4,6 @@ import sys
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from rflex.columns import checks
 from rflex.columns.column import UNSEEN_CODE, Column, recode
@@ -15,7 +14,6 @@ from rflex.design.build import Rules, is_formula, model_frame, xy_frame
 from rflex.design.evaluate import Evaluator
 from rflex.design.frame import ModelFrame
 from rflex.design.missing import na_action_name
-from rflex.design.subset import select_rows
 from rflex.hints import Data, NaAction, RowArgument, Subset, Vector
 from rflex.language.parse import parse
 from rflex.language.scope import Scope
@@ -95,14 +93,9 @@ def read_strata(
     source.align(y, "y")
     source.align(strata, "strata")
     column = evaluator.variable(parse(strata)) if isinstance(strata, str) else read_column(strata, "strata")
-    n_rows = source.n_rows or len(evaluator.variable(frame.spec.predictors[0].expr))
+    n_rows = len(frame.rows.selected) if subset is None else frame.rows.n_offered
     if len(column) == n_rows:
-        if subset is not None:
-            index = pd.RangeIndex(n_rows) if source.index is None else source.index
-            positions = select_rows(subset, evaluator, index)[0]
-            if isinstance(subset, str) and not np.array_equal(positions, select_rows(subset, evaluator, index)[0]):
-                raise ValueError("strata cannot follow a subset that is drawn at random; draw the rows beforehand")
-            column = column.take(positions)
+        column = column if frame.rows.positions is None else column.take(frame.rows.positions)
         return column if frame.rows.kept is None else column.take(frame.rows.kept)
     if len(column) != frame.n_rows:
         raise ValueError(f"strata has {len(column)} values but the data has {n_rows} rows")

@@ -140,7 +140,6 @@ REFUSED_USES = [
     (lambda: combine(regress(), regress(CARS[::-1])), "another order"),
     (lambda: combine(randomForest(X, ntree=2), randomForest(X[::-1], ntree=2)), "another order"),
     (lambda: classCenter(X[::-1], Y[::-1], classify(proximity=True).proximity), "different orders"),
-    (lambda: classify(subset="runif(150) < 0.7", strata="Species", sampsize=[5, 6, 7]), "drawn at random"),
     (lambda: partialPlot(regress(IRIS, "Petal.Width ~ ."), IRIS.assign(Species="rose"), "Species"), "levels of the"),
     (lambda: rfImpute(AIR[["Ozone"]], AIR.Temp, data=AIR.Day), "either a formula"),
     (lambda: rfImpute("Temp ~ .", AIR, proximity=False), "proximity cannot"),
