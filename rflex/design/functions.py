@@ -124,11 +124,15 @@ def _seq(from_: Column, to: Column | None = None, by: Column | None = None, leng
     if length_out is not None:
         length = np.ceil(single_number(length_out))
         step = single_number(by) if by is not None else (span or 0) / max(length - 1, 1)
-        return Column(sequence(start, step, length))
-    if span is None:
+        values = sequence(start, step, length)
+        if to is not None and by is None and length > 1:
+            values[-1] = single_number(to)  # exactly, or cut() would leave the largest value out
+        return Column(values)
+    if to is None or span is None:
         raise TypeError("seq() needs `to` or `length.out`")
     step = single_number(by) if by is not None else 1.0 if span >= 0 else -1.0
-    return Column(sequence(start, step, np.divide(span, step) + 1 + 1e-10))
+    values = sequence(start, step, np.divide(span, step) + 1 + 1e-10)
+    return Column(values if by is None else (np.minimum if step > 0 else np.maximum)(values, single_number(to)))
 
 
 def _rep(x: Column, times: Column | None = None, *, each: Column | None = None) -> Column:

@@ -151,3 +151,10 @@ def test_a_matrix_among_the_callers_variables_is_one_term():
 def test_an_offset_array_cannot_be_applied_to_new_rows():
     with pytest.raises(ValueError, match="offset"):
         predict(lm("dist ~ speed", cars, offset=cars.speed), cars[:2])
+
+
+def test_a_sequence_ends_exactly_where_it_is_told_to():
+    frame = pd.DataFrame({"x": [-1.7, 0, 1, 2.9]})
+    assert len(model_matrix("~ cut(x, seq(min(x), max(x), length.out = 3), include.lowest = TRUE)", frame)) == 4
+    assert model_matrix("~ 0 + seq(0, 0.3, by = 0.1)", frame).iloc[-1, 0] == 0.3
+    assert model_matrix("~ 0 + seq(0, -0.3, by = -0.1)", frame).iloc[-1, 0] == -0.3
