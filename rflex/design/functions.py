@@ -224,7 +224,8 @@ SUMMARIES: dict[str, Function] = {
 
 FUNCTIONS: dict[str, Function] = {
     **{name: _elementwise(functools.partial(elementary, name)) for name in UNARY_FUNCTIONS},
-    **dict.fromkeys(("I", "offset", "identity", "as.matrix", "as.vector"), _identity),
+    **dict.fromkeys(("I", "offset", "identity"), _identity),
+    **dict.fromkeys(("as.matrix", "as.vector"), lambda x: _as_character(x) if x.is_factor else x),
     **SUMMARIES,
     "rank": _rank,
     "log": _log,

@@ -158,3 +158,11 @@ def test_a_sequence_ends_exactly_where_it_is_told_to():
     assert len(model_matrix("~ cut(x, seq(min(x), max(x), length.out = 3), include.lowest = TRUE)", frame)) == 4
     assert model_matrix("~ 0 + seq(0, 0.3, by = 0.1)", frame).iloc[-1, 0] == 0.3
     assert model_matrix("~ 0 + seq(0, -0.3, by = -0.1)", frame).iloc[-1, 0] == -0.3
+
+
+@pytest.mark.parametrize("function", ["as.vector", "as.matrix"])
+def test_a_factor_as_a_plain_vector_gives_its_labels(function):
+    frame = pd.DataFrame({"y": [21.0, 11, 41], "dose": pd.Categorical([10, 5, 20])})
+    fit = lm(f"y ~ as.numeric({function}(dose))", frame)
+    np.testing.assert_allclose(coef(fit), [1, 2])
+    np.testing.assert_allclose(predict(fit, {"dose": pd.Categorical([20, 7])}), [41, 15])
