@@ -12,6 +12,7 @@ import pandas as pd
 from rflex.arguments import match_choice, suggestion
 from rflex.columns._columns import has_negative
 from rflex.columns.column import INTEGER, NUMERIC, Column, ColumnType
+from rflex.columns.labelled import in_label_order
 from rflex.design.frame import FrameSpec, ModelFrame
 from rflex.design.terms import Terms, Variable
 from rflex.formatting.labelled_array import with_attributes
@@ -190,9 +191,11 @@ def _chosen_contrasts(
         if isinstance(contrast, str):
             chosen[name] = match_choice(contrast.replace("_", "."), CONTRASTS, f"the contrasts of {name!r}")
         else:
-            chosen[name] = table = pd.DataFrame(contrast, dtype=np.float64, copy=True)
+            table = pd.DataFrame(contrast, dtype=np.float64, copy=True)
             if len(table) != len(kinds[name].levels) or table.isna().any(axis=None):
                 raise ValueError(f"the contrasts of {name!r} need a row of numbers for each of its levels")
+            rows = pd.Series(range(len(table)), table.index)
+            chosen[name] = table.iloc[in_label_order(rows, kinds[name].levels, f"contrasts[{name!r}]")]
     return chosen
 
 

@@ -166,3 +166,11 @@ def test_a_factor_as_a_plain_vector_gives_its_labels(function):
     fit = lm(f"y ~ as.numeric({function}(dose))", frame)
     np.testing.assert_allclose(coef(fit), [1, 2])
     np.testing.assert_allclose(predict(fit, {"dose": pd.Categorical([20, 7])}), [41, 15])
+
+
+def test_the_rows_of_contrasts_are_matched_to_levels_by_label():
+    frame = pd.DataFrame({"dose": ["low", "mid", "high"]})
+    table = pd.DataFrame({"trend": [-1, 0, 1], "bend": [1, -2, 1]}, frame.dose)
+    assert model_matrix("~ dose", frame, contrasts_arg={"dose": table}).dosetrend.tolist() == [-1, 0, 1]
+    by_position = model_matrix("~ dose", frame, contrasts_arg={"dose": table.reset_index(drop=True)})
+    assert by_position.dosetrend.tolist() == [0, 1, -1]
