@@ -159,9 +159,9 @@ def nnet(
     return NeuralNet(state)
 
 
-def used_classes(response: Column) -> Column:
-    """A factor response without its empty levels, of which it warns."""
-    used = response.used_levels()
+def used_classes(response: Column, weights: np.ndarray | None = None) -> Column:
+    """A factor response without its empty levels, of which it warns. Given `weights`, those without any are empty."""
+    used = (response if weights is None else response.take(np.flatnonzero(weights))).used_levels()
     if len(used) < 2:
         raise ValueError(f"two or more classes are needed, and the response {response.name!r} has only {used[0]!r}")
     if empty := [level for level in response.levels if level not in used]:

@@ -106,7 +106,8 @@ def multinom(
     is_counts = frame.response.values.ndim > 1
     if as_flag(censored, "censored") and not is_counts:
         raise ValueError("censored=True needs a response matrix, with a 1 for each class that a row may be in")
-    classes = _column_classes(frame.response.type.names) if is_counts else used_classes(frame.response.as_factor())
+    response = frame.response
+    classes = _column_classes(response.type.names) if is_counts else used_classes(response.as_factor(), frame.weights)
     n_outputs = len(classes.levels) if is_counts or len(classes.levels) > 2 else 1
     n_offsets = _count_offsets(frame, n_outputs)
     loss = "censored" if censored else "softmax" if n_outputs > 1 else "entropy"

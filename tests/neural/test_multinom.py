@@ -94,3 +94,15 @@ def test_predicted_classes_need_distinct_names():
         predict(fit)
     named = multinom("cbind(carb, g = gear - 2, c = cyl - 3) ~ wt", CARS, trace=False)
     assert list(predict(named).cat.categories) == ["carb", "g", "c"]
+
+
+@pytest.mark.parametrize("response", ["gear", "carb"])
+def test_a_class_without_weight_is_empty(response):
+    d = data("mtcars").query("carb <= 4")
+    counts = d[response] != d[response].min()
+    with pytest.warns(UserWarning, match="is empty"):
+        fit = multinom(f"{response} ~ qsec", d, weights=1.0 * counts, trace=False)
+    alone = multinom(f"{response} ~ qsec", d[counts], trace=False)
+    assert (fit.edf, list(fit.lev)) == (alone.edf, list(alone.lev))
+    np.testing.assert_allclose(coef(fit), coef(alone), rtol=1e-6)
+    np.testing.assert_allclose(vcov(fit), vcov(alone), rtol=1e-5)
