@@ -433,9 +433,7 @@ def bam(
     task.start = read_start(in_out, len(setup.links.names))
     if rho:
         given = call.as_fitted
-        task.errors = Autocorrelation.read(
-            rho, given.get("AR_start"), call.scope, given.get("data"), given.get("subset"), setup.frame.rows
-        )
+        task.errors = Autocorrelation.read(rho, given.get("AR_start"), call.scope, given.get("data"), setup.frame.rows)
         if task.idle:
             task.errors = task.errors.without(task.idle.positions)
     return fitted_model(task, lambda task: fit_big(task, is_discrete), is_big=True)

@@ -38,6 +38,10 @@ class Rows:
         """Those that `subset` chose. The positions are kept, since a random subset would not give them again."""
         return replace(self.take(positions), positions=positions, n_offered=self.n_kept)
 
+    @property
+    def n_in_data(self) -> int:
+        return len(self.selected) if self.positions is None else self.n_offered
+
     def counts_only(self) -> "Rows":
         return Rows(pd.RangeIndex(self.n_kept), has_labels=False, n_forgotten=self.n_omitted)
 

@@ -69,4 +69,6 @@ def refitted(model: Fit, formula: Expr | str, caller: Scope, **changes: object) 
             f"number of rows in use has changed: {text} uses {trial.rows.n_kept} rows and the start "
             f"{model.rows.n_kept}, so their AICs cannot be compared; drop the rows with missing values first"
         )
+    if model.rows.positions is not None and not trial.rows.selected.equals(model.rows.selected):
+        raise ValueError("subset now chooses other rows, so the AICs cannot be compared; draw the rows beforehand")
     return trial

@@ -119,6 +119,9 @@ class SmoothSpline(Model[SplineState]):
     def formula(self) -> NoReturn:
         raise TypeError("a smoothing spline has no formula")
 
+    def effect_type(self) -> NoReturn:
+        raise TypeError("a smoothing spline has no named predictors; draw it with plot()")
+
     def r_text(self, digits: int | None = None) -> str:
         return fit_text(self.state, digits or 7)
 

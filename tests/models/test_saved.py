@@ -19,7 +19,7 @@ from tests.models.saved_outputs import differences, probes
 pytestmark = pytest.mark.filterwarnings("ignore")
 SAVED = [(name, format) for name in MAKERS for format in formats(name)]
 # Outputs that the saving release got wrong. Other tests hold their right values.
-MENDED = {"backfit-rows": ("/preplot()/g/x/labels/",), "gam-sp": ("/aic:",)}
+MENDED = {"backfit-rows": ("/preplot()/g/x/labels/",), "gam-sp": ("/aic:",), "lm-responses": ("/fits/0:", "/fits/1:")}
 
 
 def test_every_kind_loads_in_a_new_process_with_identical_outputs():

@@ -189,3 +189,12 @@ def test_cv_glm_scores_two_classes_as_0_and_1_however_they_are_coded(labels):
     d = cars.assign(y=labels)
     expected = cv_glm(d, glm("vs ~ wt", d, family="binomial")).delta
     assert cv_glm(d, multinom("y ~ wt", d, trace=False)).delta == pytest.approx(expected, rel=1e-3)
+
+
+def test_step_refuses_a_subset_that_is_drawn_again():
+    from rflex import sample  # noqa: F401 (the subset names it)
+
+    set_seed(1)
+    fit = lm("mpg ~ .", data("mtcars"), subset="sample(1:32, 25)")
+    with pytest.raises(ValueError, match="draw the rows beforehand"):
+        step(fit, trace=0)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, strategies as st
 from scipy.interpolate import BSpline, make_smoothing_spline
 
-from rflex import data, fitted, hatvalues, plot, predict, residuals, smooth_spline, update
+from rflex import data, fitted, hatvalues, plot, plotmo, predict, residuals, smooth_spline, update
 from rflex.smoothers import splines
 
 CARS = data("cars")
@@ -112,3 +112,8 @@ def test_mostly_tied_x_needs_a_tolerance():
 def test_residuals_need_the_data():
     with pytest.raises(ValueError, match="keep_data"):
         residuals(smooth_spline(CARS, keep_data=False))
+
+
+def test_plotmo_of_a_spline_points_to_plot():
+    with pytest.raises(TypeError, match="draw it with plot"):
+        plotmo(smooth_spline(CARS.speed, CARS.dist))

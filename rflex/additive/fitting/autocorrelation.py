@@ -10,7 +10,7 @@ from rflex.columns.rows import Rows
 from rflex.columns.source import read_table
 from rflex.design.build import row_values
 from rflex.design.evaluate import Evaluator
-from rflex.hints import Data, RowArgument, Subset
+from rflex.hints import Data, RowArgument
 from rflex.language.scope import Scope
 
 
@@ -31,14 +31,14 @@ class Autocorrelation(NamedTuple):
 
     @classmethod
     def read(
-        cls, rho: float, given: RowArgument | None, scope: Scope, data: Data | None, subset: Subset | None, rows: Rows
+        cls, rho: float, given: RowArgument | None, scope: Scope, data: Data | None, rows: Rows
     ) -> "Autocorrelation":
         """`given` is the argument AR_start, on all the rows of the data."""
         starts = np.zeros(len(rows.selected), bool)
         if given is not None:
             source = read_table(data)
             evaluator = Evaluator(source, scope, {}, True)
-            source.n_rows = len(starts) if subset is None else rows.n_offered
+            source.n_rows = rows.n_in_data
             marks = row_values(given, "AR_start", evaluator).values
             if not np.isin(marks, (0, 1)).all():
                 raise ValueError("AR_start must be True in the first row of each series and False in the others")

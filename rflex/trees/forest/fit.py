@@ -306,7 +306,7 @@ def _sampling(
         return settings.plain_sampling(sampsize, len(response), replace, weights)
     if strata is not None:
         table, y = (first, second) if frame.spec.is_xy else (second, None)
-        response = read_strata(strata, frame, call.scope, table, y, subset)
+        response = read_strata(strata, frame, call.scope, table, y)
     return settings.stratified_sampling(sampsize, response, replace, weights)
 
 

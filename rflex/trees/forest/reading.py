@@ -84,16 +84,14 @@ def _one_column(column: Column) -> Column:
     return Column(column.values[:, 0].copy(), name=column.name)
 
 
-def read_strata(
-    strata: RowArgument, frame: ModelFrame, scope: Scope, table: Data | None, y: Data | None, subset: Subset | None
-) -> Column:
+def read_strata(strata: RowArgument, frame: ModelFrame, scope: Scope, table: Data | None, y: Data | None) -> Column:
     """One value for each row of the data, or as R wants it, for each row that `subset` and `na_action` leave."""
     source = read_matrix(table) if frame.spec.is_xy else read_table(table)
     evaluator = Evaluator(source, scope, {}, copy=False)
     source.align(y, "y")
     source.align(strata, "strata")
     column = evaluator.variable(parse(strata)) if isinstance(strata, str) else read_column(strata, "strata")
-    n_rows = len(frame.rows.selected) if subset is None else frame.rows.n_offered
+    n_rows = frame.rows.n_in_data
     if len(column) == n_rows:
         column = column if frame.rows.positions is None else column.take(frame.rows.positions)
         return column if frame.rows.kept is None else column.take(frame.rows.kept)
