@@ -118,11 +118,11 @@ def misses_null_minimum(difference):
 
 
 def drops_weights_of_scat(difference):
-    """R's expected weights lack the prior ones, which `bam` fits with."""
+    """R's expected weights lack the prior ones. `bam` fits with them, and `gam` counts its degrees of freedom."""
     trial = difference.trial
-    if trial.function != "bam" or trial.arguments.get("family") != "scat()" or "weights" not in trial.arguments:
+    if trial.arguments.get("family") != "scat()" or "weights" not in trial.arguments:
         return False
-    return difference.is_near_r_result_on(after(trial, WEIGHTED_SCAT))
+    return difference.is_near_r_result_on(mended(after(trial, WEIGHTED_SCAT), LEAST_NULL_DEVIANCE))
 
 
 def has_wrong_factor(difference):
@@ -188,7 +188,7 @@ EXCUSES = {
     "R's null deviance is not the least": misses_null_minimum,
     "R's likelihood depends on the unit of the weights": depends_on_unit_of_weights,
     "R's Ref.df exceeds the rank of a random effect": counts_impossible_rank,
-    "R's bam leaves the weights out of scat's": drops_weights_of_scat,
+    "R leaves the weights out of scat's": drops_weights_of_scat,
     "R's factor of X'WX is wrong": has_wrong_factor,
     "GCV cycles without converging, in R too": cycles,
     "R's bam halves steps that improve the fit": halves_sound_steps,
