@@ -205,6 +205,7 @@ def test_predict_survives_any_edit_of_a_models_arrays(model):
 def test_a_model_is_imported_when_it_is_asked_for():
     code = """
         import sys, rflex
+        rflex.model.Components
         wanted = ("rflex.trees", "rflex.additive", "scipy", "matplotlib")
         print([name for name in wanted if name in sys.modules])
         rflex.rpart
