@@ -18,6 +18,29 @@ cdef inline void subtract(out_ptr target, in_ptr column, double factor, Py_ssize
         target[i] -= factor * column[i]
 
 
+cdef inline void subtract_four(
+    out_ptr target, in_ptr a, in_ptr b, in_ptr c, in_ptr d, in_ptr factors, Py_ssize_t n
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        target[i] = target[i] - factors[0] * a[i] - factors[1] * b[i] - factors[2] * c[i] - factors[3] * d[i]
+
+
+cdef void subtract_all(
+    double* vector, double** columns, const double* factors, Py_ssize_t size, Py_ssize_t start, Py_ssize_t n
+) noexcept nogil:
+    """From `n` rows. Four columns at a time give the bits of one by one, with fewer loads and stores."""
+    cdef Py_ssize_t k
+    cdef double** four
+    for k in range(size // 4):
+        four = columns + 4 * k
+        subtract_four(
+            vector + start, four[0] + start, four[1] + start, four[2] + start, four[3] + start, factors + 4 * k, n
+        )
+    for k in range(size - size % 4, size):
+        subtract(vector + start, columns[k] + start, factors[k], n)
+
+
 cdef class Basis:
     """Gram-Schmidt with reorthogonalisation.
 
@@ -57,8 +80,7 @@ cdef class Basis:
             for block in range(n_blocks):
                 start = block * BLOCK_ROWS
                 length = min(<Py_ssize_t> BLOCK_ROWS, self.n_rows - start)
-                for k in range(size):
-                    subtract(vector + start, self.columns[k] + start, first[k], length)
+                subtract_all(vector, self.columns, first, size, start, length)
                 # A second round is needed once most of the norm is lost; its products are taken while in cache.
                 if taken > 0.75 * before:
                     for k in range(size):
@@ -68,8 +90,7 @@ cdef class Basis:
                 start = block * BLOCK_ROWS
                 length = min(<Py_ssize_t> BLOCK_ROWS, self.n_rows - start)
                 if taken > 0.75 * before:
-                    for k in range(size):
-                        subtract(vector + start, self.columns[k] + start, second[k], length)
+                    subtract_all(vector, self.columns, second, size, start, length)
                 left += dot(vector + start, vector + start, length)
                 count_work(&work, size * length)
             if coordinates:
