@@ -63,6 +63,8 @@ def _ifelse(test: Column, yes: Column, no: Column) -> Column:
         codes, levels = on_common_levels(yes, no)
         truth, first, second = aligned(numbers_of(test), *codes)
         chosen = np.where(np.isnan(truth), -1, np.where(truth != 0, first, second))
+        if chosen.ndim > 1:
+            raise ValueError("a matrix of text cannot be a variable; give ifelse() one column as its test")
         return Column(chosen.astype(np.int32), ColumnType("factor", levels, is_text=True))
     truth, first, second = aligned(numbers_of(test), yes.values, no.values)
     values = np.where(np.isnan(truth), np.nan, np.where(truth != 0, first, second))

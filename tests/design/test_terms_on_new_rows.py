@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rflex import coef, factor, fitted, lm, nobs, predict, rpart, runif, sample, set_seed, table
+from rflex import coef, data, factor, fitted, lm, nobs, predict, rpart, runif, sample, set_seed, table
 
 random = np.random.default_rng(1)
 frame = pd.DataFrame(
@@ -110,3 +110,8 @@ def test_large_integers_never_merge_into_one_level():
         predict(fit, frame)
     with pytest.raises(ValueError, match="exact.*category"):
         rpart("id ~ x", frame, method="class")
+
+
+def test_ifelse_refuses_to_make_a_matrix_of_text():
+    with pytest.raises(ValueError, match="a matrix of text"):
+        lm("mpg ~ ifelse(cbind(am, vs), 'yes', 'no')", data("mtcars"))
