@@ -100,6 +100,8 @@ class Slicer:
         names = column_names(trial) or []
         if isinstance(trial, pd.Series) and isinstance(trial.dtype, pd.CategoricalDtype):
             self.classes = list(trial.dtype.categories)
+        elif isinstance(trial, pd.Series) and trial.dtype.kind not in "fiub":  # nnet predicts classes as text
+            self.classes = list(response.type.names or response.levels)
         response = as_predicted(self.model, response, names, self.classes)
         if names:
             if nresponse is None and len(names) > 1 + response.is_factor:
@@ -180,7 +182,7 @@ class Slicer:
         if isinstance(predicted, pd.DataFrame):
             predicted = predicted.iloc[:, self.column]
         if len(self.classes):
-            return predicted.cat.codes.to_numpy() + 1.0
+            return pd.Index(self.classes).get_indexer(predicted) + 1.0
         return self._inverted(np.asarray(predicted, dtype=np.float64))
 
     def _inverted(self, values: np.ndarray) -> np.ndarray:

@@ -6,7 +6,22 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rflex import class_ind, coef, data, fitted, nnet, nnetHess, plot, predict, runif, scale, set_seed, summary, update
+from rflex import (
+    class_ind,
+    coef,
+    data,
+    fitted,
+    nnet,
+    nnetHess,
+    plot,
+    plotmo,
+    predict,
+    runif,
+    scale,
+    set_seed,
+    summary,
+    update,
+)
 from rflex.neural import network
 from rflex.numerics import kernels
 
@@ -185,3 +200,13 @@ def test_values_labelled_by_weight_go_by_label(argument):
 def test_the_hessians_targets_go_by_name():
     fit = quiet(X, Y, softmax=True, Hess=True)
     np.testing.assert_allclose(nnetHess(fit, X, Y.iloc[:, ::-1]), fit.Hessian, atol=1e-10)
+
+
+def test_plotmo_draws_predicted_classes_at_their_own_levels():
+    iris = data("iris")
+    set_seed(1)
+    fit = nnet("Species ~ Petal.Length", iris, size=2, decay=0.01, trace=False)
+    ax = np.ravel(plotmo(fit, type="class"))[0]
+    x, y = max((line.get_data() for line in ax.lines), key=lambda data: len(data[0]))
+    labels = np.array([label.get_text() for label in ax.get_yticklabels()])
+    assert labels[np.asarray(y, int) - 1].tolist() == predict(fit, {"Petal.Length": x}, type="class").tolist()
