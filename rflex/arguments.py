@@ -95,7 +95,8 @@ def refuse_unknown(given: Iterable[str], known: Collection[str], owner: str) -> 
 def require_defaults(function: str, **given: tuple[object, object]) -> None:
     """Refuse the values of R's arguments that are not implemented. Each is given as (value, default)."""
     for name, (value, default) in given.items():
-        if value is not None if default is None else value != default:
+        differs = value is not None if default is None else value != default  # an array has no one truth value
+        if differs:
             raise NotImplementedError(f"{function}() supports only {name}={default!r}; got {reprlib.repr(value)}")
 
 

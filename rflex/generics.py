@@ -694,11 +694,11 @@ def model_matrix(object: Components | str, *args: Any, **kwargs: Any) -> RowMatr
     ['(Intercept)', 'Speciesversicolor', 'Speciesvirginica', 'log(Sepal.Width)']
     """
     if isinstance(object, str):
-        scope = Scope.of(sys._getframe(2), object)
-        return guarded(_formula_matrix, "model_matrix")(scope, object, *args, **kwargs)
+        return _formula_matrix(Scope.of(sys._getframe(2), object), object, *args, **kwargs)
     return _member(object, "model_matrix")(*args, **kwargs)
 
 
+@functools.partial(guarded, name="model_matrix")
 def _formula_matrix(
     scope: Scope, formula: str, /, data: Table | None = None, contrasts_arg: Options | None = None
 ) -> RowMatrix:

@@ -156,7 +156,7 @@ def randomForest(
     keep_inbag, norm_votes = as_flag(keep_inbag, "keep_inbag"), as_flag(norm_votes, "norm_votes")
     nPerm, importance = as_count(nPerm, "nPerm", minimum=1), as_flag(importance, "importance") or localImp
     nodesize = (5 if is_regression else 1) if nodesize is None else as_count(nodesize, "nodesize")
-    sampling = _sampling(call, frame, response, sampsize, strata, as_flag(replace, "replace"), first, second, subset)
+    sampling = _sampling(call, frame, response, sampsize, strata, as_flag(replace, "replace"), first, second)
 
     columns = _split_columns(frame, is_unsupervised)
     mtry = settings.checked_mtry(mtry, len(columns.names), is_regression)
@@ -299,7 +299,6 @@ def _sampling(
     replace: bool,
     first: str | Data,
     second: Data | None,
-    subset: Subset | None,
 ) -> Sampling:
     weights = settings.checked_weights(frame.weights)
     if not settings.is_stratified(sampsize):
